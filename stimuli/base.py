@@ -1,0 +1,106 @@
+"""What a stimulus is, and what a kind of stimulus must declare."""
+
+import hashlib
+import json
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar
+
+from yoked.stimuli.columns import Column, Value, number_text
+from yoked.stimuli.errors import Problem
+from yoked.stimuli.kinds import Kind, Spelled
+from yoked.stimuli.picture import Picture
+
+Part = str | Picture
+Box = tuple[int, int, int, int]
+"""Left, top, width and height, in an image's pixels."""
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """Ordered, named parts, with the options and the one that is right."""
+
+    parts: Mapping[str, Part]
+    options: tuple[str, ...]
+    correct: str | None
+    properties: Mapping[str, Value] = field(default_factory=dict)
+    """Values of the declared columns, by name without `stim_`."""
+    boxes: tuple[Box, ...] = ()
+    """Where each option lies in the last image, for the outline and the mouse."""
+
+    def __post_init__(self) -> None:
+        if len(self.options) < 2 or len(set(self.options)) < len(self.options):
+            raise ValueError(f"a stimulus needs two or more different options, not {self.options}")
+        if self.correct is not None and self.correct not in self.options:
+            raise ValueError(f"the correct response {self.correct!r} is not among {self.options}")
+
+    @property
+    def sha256(self) -> str:
+        parts = list(self.parts.values())
+        if len(parts) == 1 and isinstance(parts[0], Picture):
+            return parts[0].sha256
+        content = {"options": self.options, "parts": [describe(part) for part in parts]}
+        return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def describe(part: Part) -> dict[str, object]:
+    """A part as JSON: its text, or its image's hash and size."""
+    return {"text": part} if isinstance(part, str) else {"image": part.sha256, "size": list(part.size)}
+
+
+class StimulusKind(Kind):
+    """Parameters that, with a level and a seed, fix one stimulus."""
+
+    family = "stimulus kind"
+    without_replacement: ClassVar[bool] = False
+    """Whether each variant comes once before any comes again, as items do."""
+
+    @abstractmethod
+    def render(self, level: float | None, seed: int) -> Stimulus:
+        """Draw the stimulus, from these arguments alone. `seed % variants` picks the variant."""
+
+    def variants(self, level: float | None) -> int:
+        """How many cases the engine balances: usually the places that the right answer can take."""
+        return 2
+
+    def columns(self) -> Sequence[Column]:
+        """The measured properties, named without `stim_`."""
+        return ()
+
+    def limits(self) -> tuple[float, float]:
+        """The lowest and highest level that can be drawn."""
+        return -math.inf, math.inf
+
+    def nearest(self, level: float) -> float:
+        """The level that is shown when a staircase asks for `level`."""
+        return float(f"{level:.10g}")
+
+    def check_level(self, level: float | None) -> None:
+        """Raise `Problem` unless `level` can be drawn just as it is."""
+        low, high = self.limits()
+        allowed = f"{number_text(low)} to {number_text(high)}"
+        if level is None:
+            raise Problem(f"{self.kind} needs a level: a staircase's name, a number or a list ({allowed})")
+        if not low <= level <= high:
+            raise Problem(f"{self.kind} cannot draw level {number_text(level)}; allowed here is {allowed}")
+        if not math.isclose(self.nearest(level), level):
+            raise Problem(
+                f"{self.kind} cannot draw level {number_text(level)}; "
+                f"the nearest that it can is {number_text(self.nearest(level))}"
+            )
+
+    def check_range(self, low: float, high: float) -> None:
+        """Raise `Problem` if some level within the limits, from `low` to `high`, cannot be drawn after all."""
+
+    def advice(self, trials: int) -> Sequence[str]:
+        """Warnings about using this stimulus for so many trials."""
+        return ()
+
+    def examples(self, level: float | None) -> Sequence[Stimulus]:
+        """Stimuli that between them have every set of options and parts, to check steps against."""
+        return [self.render(level, 0)]
+
+
+AnyStimulus = Annotated[StimulusKind, Spelled(StimulusKind.family)]

@@ -1,0 +1,60 @@
+"""The errors that Yoked shows without a traceback, and the wording that they share."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+
+KeyPath = tuple[str | int, ...]
+
+
+class YokedError(Exception):
+    """Work failed, for the reason that the message gives. The command line exits with 1."""
+
+
+class InputError(YokedError):
+    """A file, flag or argument is wrong, and nothing was started. The command line exits with 2."""
+
+
+class Problem(ValueError):
+    """A wrong value inside a parameter model, at `path` below that model."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path: KeyPath = path
+
+    def under(self, *path: str | int) -> "Problem":
+        return Problem(str(self), *path, *self.path)
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """Show a user's value on one short line, with nothing that a terminal would act on."""
+    if isinstance(value, dict | list | tuple):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    if value is None:
+        return "nothing"
+    text = str(value)
+    return f'"{printable(text[:limit])}{"…" if len(text) > limit else ""}"'
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def no_such(what: str, found: object, allowed: Iterable[str]) -> str:
+    """Say that a name is unknown, and give the nearest one or else all that are allowed."""
+    names = {name.casefold(): name for name in allowed}
+    opening = f"there is no {what} {quote(found)}."
+    if close := difflib.get_close_matches(str(found)[:100].casefold(), names, n=1, cutoff=0.65):
+        return f"{opening} Did you mean {quote(names[close[0]])}?"
+    if not names:
+        return f"{opening} None is defined."
+    shown = [printable(name) for name in list(names.values())[:30]]
+    return f"{opening} Allowed: {', '.join(shown)}{', …' if len(names) > 30 else ''}."
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse with the command that installs `extra` unless all its `modules` are there."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            note = " It needs Python 3.11 or 3.12." if extra == "lab" else ""
+            raise InputError(f'{module} is not installed. In the Yoked folder, run: pip install ".[{extra}]"{note}')

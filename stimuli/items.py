@@ -1,0 +1,246 @@
+"""The researcher's own items, from a table, as a kind of stimulus."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from yoked.stimuli.base import Part, Stimulus, StimulusKind
+from yoked.stimuli.columns import Column, Value, number_text
+from yoked.stimuli.errors import InputError, Problem, no_such, quote
+from yoked.stimuli.image_files import ImageFile, locate
+from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
+from yoked.stimuli.spec import Name, Spec, Text, dotted, problems
+from yoked.stimuli.streams import Stream
+
+MAX_OPTIONS = 9
+_OPTION = re.compile(r"option_?(\d+|[a-z])")
+_IMAGE = re.compile(r"image(_?\d+)?")
+
+
+class Item(Spec):
+    """One row of an item table."""
+
+    text: Text = ""
+    images: tuple[ImageFile, ...] = Field(default=(), max_length=8)
+    options: tuple[Name, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
+    answer: Name
+    level: float | None = None
+    more: dict[str, Text] = Field(default_factory=dict)
+    """Further columns."""
+
+    @model_validator(mode="after")
+    def _answerable(self) -> Self:
+        if not self.text and not self.images:
+            raise Problem("the item has neither a text nor an image")
+        if len(set(self.options)) < len(self.options):
+            raise Problem("two options are the same", "options")
+        if self.answer not in self.options:
+            raise Problem(no_such("option", self.answer, self.options), "answer")
+        return self
+
+
+class Items(StimulusKind):
+    """Items from a CSV or xlsx table. Each comes once, in random order, before any comes again."""
+
+    kind = "items"
+    without_replacement = True
+
+    file: Name | None = None
+    """The table, named from the protocol's folder."""
+    sheet: Name | None = None
+    """The sheet of a workbook, if several hold items."""
+    where: dict[str, str] = Field(default_factory=dict)
+    """Keeps only the rows that have these values in these columns."""
+    options: tuple[Name, ...] = ()
+    """The options of every row that gives none."""
+    shuffle_options: bool = False
+    """Shows each item's options in a random order."""
+    background: int = Field(0, ge=0, le=255)
+    """The grey level that shows through transparent images."""
+    items: tuple[Item, ...] = Field((), max_length=MAX_ROWS)
+    """The rows themselves. Yoked fills them in from `file`, so that a session holds its own copy."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        if not isinstance(data, dict) or data.get("items"):
+            return data
+        if not data.get("file"):
+            raise Problem("items needs a `file`: a CSV or xlsx table")
+        try:  # the other parameters steer the reading, so they are checked first
+            settings = cls.model_validate({**data, "items": [Item(text="-", options=("a", "b"), answer="a")]})
+        except ValidationError as error:
+            path, message = problems(error)[0]
+            raise Problem(message, *path) from error
+        try:
+            return {**data, "items": _read(settings, locate(folder, str(settings.file)))}
+        except InputError as error:
+            raise Problem(str(error), "file") from error
+
+    @cached_property
+    def _by_level(self) -> dict[float | None, list[int]]:
+        pools: defaultdict[float | None, list[int]] = defaultdict(list, {None: list(range(len(self.items)))})
+        for index, item in enumerate(self.items):
+            if item.level is not None:
+                pools[item.level].append(index)
+        return dict(pools)
+
+    @cached_property
+    def _levels(self) -> list[float]:
+        return sorted(level for level in self._by_level if level is not None)
+
+    @cached_property
+    def _further(self) -> list[str]:
+        return list(dict.fromkeys(name for item in self.items for name in item.more))
+
+    def variants(self, level: float | None) -> int:
+        return len(self._by_level[level])
+
+    def columns(self) -> Sequence[Column]:
+        return [
+            Column("item", "int", "The item's place among those that were read, from 1."),
+            Column("options", "text", "The options in the order shown, with | between them."),
+            *([Column("level", "float", "The item's level in the table.")] if self._levels else []),
+            *(Column(name, "text", "From the item table.") for name in self._further),
+        ]
+
+    def limits(self) -> tuple[float, float]:
+        if not self._levels:
+            raise Problem("the items have no `level` column, so leave the task's level out")
+        return self._levels[0], self._levels[-1]
+
+    def nearest(self, level: float) -> float:
+        return min(self._levels, key=lambda own: abs(own - level))
+
+    def check_level(self, level: float | None) -> None:
+        if level is not None and level not in self._by_level:
+            self.limits()
+            raise Problem(no_such("item of level", number_text(level), map(number_text, self._levels)))
+
+    def advice(self, trials: int) -> Sequence[str]:
+        notes = []
+        if trials > len(self.items):
+            notes.append(f"{trials} trials draw on {len(self.items)} items, so some items come again.")
+        place, count = Counter(item.options.index(item.answer) for item in self.items).most_common(1)[0]
+        chance = sum(1 / len(item.options) for item in self.items)
+        if not self.shuffle_options and count > chance + max(2, 0.1 * len(self.items)):
+            notes.append(
+                f"option {place + 1} is right in {count} of {len(self.items)} items. "
+                "Balance the table, or set `shuffle_options: true`."
+            )
+        return notes
+
+    def examples(self, level: float | None) -> Sequence[Stimulus]:
+        return [Stimulus(dict.fromkeys(_part_names(item), ""), item.options, item.answer) for item in self.items]
+
+    def render(self, level: float | None, seed: int) -> Stimulus:
+        pool = self._by_level[level]
+        index = pool[seed % len(pool)]
+        item = self.items[index]
+        parts: list[Part] = [*(image.picture() for image in item.images), *filter(None, [item.text])]
+        options = Stream(seed, "options").shuffled(item.options) if self.shuffle_options else item.options
+        properties: dict[str, Value] = {"item": index + 1, "options": "|".join(options), **item.more}
+        if self._levels:
+            properties["level"] = item.level
+        return Stimulus(dict(zip(_part_names(item), parts, strict=True)), tuple(options), item.answer, properties)
+
+
+def _part_names(item: Item) -> list[str]:
+    images = [f"image_{number}" if number > 1 else "image" for number in range(1, len(item.images) + 1)]
+    return [*images, "text"] if item.text else images
+
+
+def _read(settings: Items, path: Path) -> list[Item]:
+    sheet = read_sheet(
+        path,
+        lambda names: "answer" in names and any(name == "text" or _IMAGE.fullmatch(name) for name in names),
+        "the column `answer`, and `text` or `image`",
+        settings.sheet,
+    )
+    if "item" in sheet.columns and "id" in sheet.columns:
+        raise InputError(f"{path}: `item` is logged as `stim_id`, so the table cannot also have `id`. Rename one.")
+    where = {column_name(name): value.casefold() for name, value in settings.where.items()}
+    for name in where:
+        if name not in sheet.columns:
+            raise InputError(f"{path}: {no_such('column', name, sheet.columns)}")
+    images: dict[str, ImageFile] = {}
+    items, faults = [], []
+    for number, row in sheet.rows:
+        if all(row[name].casefold() == value for name, value in where.items()):
+            try:
+                items.append(_item(settings, sheet, row, images))
+            except Problem as problem:
+                faults.append(f"{path}, row {number}: {problem}")
+            except ValidationError as error:
+                key, message = problems(error)[0]
+                faults.append(": ".join(filter(None, [f"{path}, row {number}", dotted(key), message])))
+            if len(faults) == 10:
+                break
+    if faults:
+        raise InputError("\n".join(faults))
+    if not items:
+        raise InputError(f"{path}: the table has no items" + (" that match `where`" if where else ""))
+    return items
+
+
+def _item(settings: Items, sheet: Sheet, row: dict[str, str], images: dict[str, ImageFile]) -> Item:
+    def cells(pattern: re.Pattern[str]) -> list[str]:
+        names = sorted(filter(pattern.fullmatch, row), key=lambda name: (len(name), name))
+        return [row[name] for name in names if row[name]]
+
+    listed = [option.strip() for option in row["options"].split("|")] if row.get("options") else []
+    if listed and cells(_OPTION):
+        raise Problem("the options are given twice: in `options` and in columns of their own")
+    options = listed or cells(_OPTION) or list(settings.options)
+    if len(options) < 2:
+        raise Problem(
+            f"found {len(options)} option(s); two or more are needed. Give them as `a|b` in the column "
+            "`options`, in the columns option_1, option_2…, or as `options` in the protocol."
+        )
+    for name in cells(_IMAGE):
+        if name not in images:
+            images[name] = ImageFile.model_validate(
+                {"file": name, "background": settings.background}, context=sheet.path.parent
+            )
+    level = read_number(row["level"]) if row.get("level") else None
+    if level is None and "level" in row:
+        raise Problem(f"level: found {quote(row['level'])}; expected a number, with no thousands separator")
+    used = ("text", "answer", "options", "level")
+    more = {
+        "id" if name == "item" else name: _plain_decimal(cell)
+        for name, cell in row.items()
+        if name not in used and not _OPTION.fullmatch(name) and not _IMAGE.fullmatch(name)
+    }
+    return Item(
+        text=row.get("text", ""),
+        images=tuple(images[name] for name in cells(_IMAGE)),
+        options=tuple(options),
+        answer=_answer(row["answer"], options),
+        level=level,
+        more=more,
+    )
+
+
+def _plain_decimal(cell: str) -> str:
+    return cell.replace(",", ".") if read_number(cell) is not None else cell
+
+
+def _answer(cell: str, options: list[str]) -> str:
+    """The option that the cell spells. A spreadsheet may have changed its case or its number format."""
+    if cell in options:
+        return cell
+    number = read_number(cell)
+    alike = [
+        option
+        for option in options
+        if option.casefold() == cell.casefold() or (number is not None and read_number(option) == number)
+    ]
+    if len(alike) != 1:
+        raise Problem(
+            f"answer: found {quote(cell)}; expected one of the options, spelled out: {quote('|'.join(options), 200)}"
+        )
+    return alike[0]

@@ -1,0 +1,182 @@
+"""The registry of kinds (stimuli, steps, staircases), and how a protocol spells one."""
+
+import functools
+from collections import defaultdict
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, ClassVar
+
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import core_schema
+
+from yoked.stimuli.errors import InputError, Problem, no_such, quote
+from yoked.stimuli.spec import Spec
+
+_REGISTRY: defaultdict[str, dict[str, type["Kind"]]] = defaultdict(dict)
+
+
+class Kind(Spec):
+    """A subclass that sets `kind` can be named in protocols from then on."""
+
+    kind: ClassVar[str]
+    family: ClassVar[str]
+    short_form: ClassVar[JsonSchemaValue | None] = None
+    """The JSON Schema of what `expand` takes besides the full mapping."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        if "kind" in cls.model_fields:
+            raise InputError(f'{cls.__name__}: write kind = "name", with no type annotation')
+        if "kind" in cls.__dict__:
+            register(cls)
+
+
+def register(cls: type[Kind]) -> None:
+    """Add a kind. Users may redefine their own, as in a notebook, but none that is built in."""
+    known = _REGISTRY[cls.family].get(cls.kind)
+    if known is not None and known is not cls and is_built_in(known):
+        raise InputError(f"{cls.__name__}: the {cls.family} {quote(cls.kind)} is built in. Choose another name.")
+    _REGISTRY[cls.family][cls.kind] = cls
+
+
+def is_built_in(cls: type[Kind]) -> bool:
+    return cls.__module__.startswith("yoked.")
+
+
+def own_kinds() -> list[type[Kind]]:
+    """The kinds that users have defined in this process."""
+    return [cls for family in _REGISTRY.values() for cls in family.values() if not is_built_in(cls)]
+
+
+def kinds_of(*families: str) -> dict[str, type[Kind]]:
+    return {name: cls for family in families for name, cls in _REGISTRY[family].items()}
+
+
+@functools.cache
+def load_plugins() -> None:
+    """Import the installed packages that declare a `yoked.kinds` entry point."""
+    for entry in entry_points(group="yoked.kinds"):
+        try:
+            entry.load()
+        except Exception as error:
+            raise InputError(f"The plugin {entry.value} could not be loaded: {error}") from error
+
+
+@dataclass(frozen=True, init=False)
+class Spelled:
+    """Marks a field that holds any kind of some families, and saves it as its own class.
+
+    Inline, a kind is spelled `{kind: dot-grid, grid: 25}`; keyed, `{fixation: {ms: 500}}`.
+    """
+
+    families: tuple[str, ...]
+    keyed: bool
+
+    def __init__(self, *families: str, keyed: bool = False) -> None:
+        object.__setattr__(self, "families", families)
+        object.__setattr__(self, "keyed", keyed)
+
+    def _find(self, name: object, key: str) -> type[Kind]:
+        if not isinstance(name, str):
+            raise Problem(f"found {quote(name)}; expected the name of a {self.families[0]}", key)
+        if name not in kinds_of(*self.families):
+            load_plugins()
+        known = kinds_of(*self.families)
+        if name in known:
+            return known[name]
+        message = no_such(self.families[0], name, known)
+        if homes := [family for family, kinds in _REGISTRY.items() if name in kinds]:
+            message = f"{quote(name)} is a {homes[0]}, and cannot stand here. Allowed: {', '.join(known)}."
+        raise Problem(message, key)
+
+    def _validate(self, data: Any, info: core_schema.ValidationInfo) -> Kind:
+        if isinstance(data, Kind) and data.family in self.families:
+            return data
+        if self.keyed:
+            return self._validate_keyed({data: None} if isinstance(data, str) else data, info)
+        if not isinstance(data, dict) or "kind" not in data:
+            found = "a mapping with no kind" if isinstance(data, dict) else quote(data)
+            raise Problem(f"found {found}; expected {{kind: NAME, …}} with one of: {self._names()}")
+        parameters = {key: value for key, value in data.items() if key != "kind"}
+        return self._find(data["kind"], "kind").model_validate(parameters, context=info.context)
+
+    def _validate_keyed(self, data: Any, info: core_schema.ValidationInfo) -> Kind:
+        if not isinstance(data, dict) or len(data) != 1:
+            found = f"the keys {quote(', '.join(map(str, data)))}" if isinstance(data, dict) else quote(data)
+            raise Problem(f"found {found}; expected one key, with its parameters indented under it: {self._names()}")
+        ((name, parameters),) = data.items()
+        cls = self._find(name, name)
+        try:
+            return cls.model_validate({} if parameters is None else parameters, context=info.context)
+        except ValidationError as error:
+            moved: list[Any] = [{**item, "loc": (name, *item["loc"])} for item in error.errors()]
+            raise ValidationError.from_exception_data(error.title, moved) from None
+
+    def _names(self) -> str:
+        return ", ".join(kinds_of(*self.families))
+
+    def _dump(self, value: Kind) -> dict[str, Any]:
+        parameters = value.model_dump(mode="json")
+        return {value.kind: parameters} if self.keyed else {"kind": value.kind, **parameters}
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        return core_schema.with_info_plain_validator_function(
+            self._validate, serialization=core_schema.plain_serializer_function_ser_schema(self._dump)
+        )
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        # Kinds nest (a shuffle holds blocks), so they are only referred to here; `definitions` has them.
+        return {
+            "anyOf": [
+                {"$kind": f"{cls.family}:{name}".replace(" ", "-")} for name, cls in kinds_of(*self.families).items()
+            ],
+            "$keyed": self.keyed,
+        }
+
+
+def json_schema(root: type[Spec]) -> JsonSchemaValue:
+    """The JSON Schema of `root`, with every registered kind, for an editor to complete from."""
+    load_plugins()
+    kinds = {
+        f"{family}:{name}".replace(" ", "-"): cls
+        for family, members in _REGISTRY.items()
+        for name, cls in members.items()
+    }
+    definitions: JsonSchemaValue = {}
+
+    def schema_of(model: type[Spec]) -> JsonSchemaValue:
+        schema = model.model_json_schema()
+        definitions.update(link(schema.pop("$defs", {})))
+        return dict(link(schema))
+
+    def link(node: Any) -> Any:
+        if isinstance(node, list):
+            return [link(child) for child in node]
+        if not isinstance(node, dict):
+            return node
+        if "$keyed" not in node:
+            return {key: link(child) for key, child in node.items()}
+        names = [choice["$kind"] for choice in node["anyOf"]]
+        for name in names:
+            if name not in definitions:
+                definitions[name] = {}
+                definitions[name] = _spelling(kinds[name], schema_of(kinds[name]), node["$keyed"])
+        rest = {key: value for key, value in node.items() if key != "$keyed"}
+        return {**rest, "anyOf": [{"$ref": f"#/$defs/{name}"} for name in names]}
+
+    return {**schema_of(root), "$defs": definitions}
+
+
+def _spelling(cls: type[Kind], own: JsonSchemaValue, keyed: bool) -> JsonSchemaValue:
+    if not keyed:
+        return {**own, "properties": {"kind": {"const": cls.kind}, **own["properties"]}}
+    forms = [own, {"type": "null"}, *([cls.short_form] if cls.short_form else [])]
+    mapping = {
+        "type": "object",
+        "properties": {cls.kind: {"anyOf": forms}},
+        "required": [cls.kind],
+        "additionalProperties": False,
+    }
+    return {"anyOf": [mapping, {"const": cls.kind}]}

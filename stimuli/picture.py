@@ -1,0 +1,50 @@
+"""An image as it is shown: pixels, their hash and their PNG."""
+
+import hashlib
+import io
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+MAX_SIDE_PX = 4096
+
+
+class Picture:
+    """Read-only 8-bit pixels: height × width for grey, height × width × 3 for RGB."""
+
+    def __init__(self, pixels: NDArray[np.uint8]) -> None:
+        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)):
+            raise ValueError(
+                f"a picture needs uint8 pixels of shape (h, w) or (h, w, 3), not {pixels.dtype} {pixels.shape}"
+            )
+        if not 1 <= min(pixels.shape[:2]) <= max(pixels.shape[:2]) <= MAX_SIDE_PX:
+            raise ValueError(f"a picture's sides are 1 to {MAX_SIDE_PX} px, not {pixels.shape[:2]}")
+        if pixels.ndim == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
+            pixels = pixels[..., 0]
+        self.pixels = pixels.copy()
+        self.pixels.flags.writeable = False
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in pixels."""
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    def image(self) -> Image.Image:
+        return Image.fromarray(self.pixels)
+
+    @cached_property
+    def sha256(self) -> str:
+        """The hash of the RGB bytes, so that it depends on no encoder."""
+        if self.pixels.ndim == 3:
+            return hashlib.sha256(self.pixels.data).hexdigest()
+        rgb = np.empty((*self.pixels.shape, 3), np.uint8)
+        rgb[..., 0] = rgb[..., 1] = rgb[..., 2] = self.pixels
+        return hashlib.sha256(rgb.data).hexdigest()
+
+    @cached_property
+    def png(self) -> bytes:
+        buffer = io.BytesIO()
+        self.image().save(buffer, "PNG", compress_level=2)
+        return buffer.getvalue()

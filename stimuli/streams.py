@@ -1,0 +1,45 @@
+"""Random streams, one for each decision, that no library upgrade can change."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+SEED_LIMIT = 10**15  # a spreadsheet keeps 15 digits
+T = TypeVar("T")
+_NORMAL = NormalDist()
+
+
+class Stream:
+    """The raw output of PCG64, seeded by a SHA-256 of seed, purpose and place.
+
+    NumPy promises a stable raw stream but not stable distributions, so those are built here.
+    """
+
+    def __init__(self, seed: int, purpose: str, *place: str | int) -> None:
+        digest = hashlib.sha256(json.dumps([seed, purpose, *place]).encode()).digest()
+        self._bits = np.random.PCG64(int.from_bytes(digest[:16], "big"))
+
+    def raw(self, count: int) -> NDArray[np.uint64]:
+        return self._bits.random_raw(count)
+
+    def below(self, limit: int) -> int:
+        """A whole number from 0 to `limit` − 1."""
+        return int(self._bits.random_raw()) * limit >> 64
+
+    def permutation(self, count: int) -> NDArray[np.intp]:
+        return np.argsort(self.raw(count), kind="stable")
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        return [items[index] for index in self.permutation(len(items)).tolist()]
+
+    def uniform(self) -> float:
+        """A number strictly between 0 and 1."""
+        return ((int(self._bits.random_raw()) >> 12) + 0.5) / 2**52
+
+    def normal(self) -> float:
+        return _NORMAL.inv_cdf(self.uniform())
