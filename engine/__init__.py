@@ -1,0 +1,1 @@
+"""Screens, steps, staircases and the timeline; the journal and its tables."""

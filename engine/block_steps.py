@@ -1,0 +1,138 @@
+"""The steps that stand before, after and between blocks."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from yoked.engine.context import Keep
+from yoked.engine.scales import Scale
+from yoked.engine.screens import Rate, Show
+from yoked.engine.step import BlockState, BlockStep, Milliseconds, Play
+from yoked.engine.steps import Rating
+from yoked.stimuli.base import Part
+from yoked.stimuli.columns import Column
+from yoked.stimuli.errors import Problem
+from yoked.stimuli.image_files import ImageFile
+from yoked.stimuli.spec import Name, Spec, Text
+
+
+class Example(Spec):
+    """A stimulus of one task, the same for every participant."""
+
+    task: Name
+    level: float | None = None
+    answer: Name | None = None
+    """The option that is right in it, so that the text can say so."""
+
+
+class Page(Spec):
+    """One screen of instructions: a text, then a picture if there is one."""
+
+    text: Text = ""
+    example: Example | None = None
+    image: ImageFile | None = None
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        return {"text": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _shows_something(self) -> Self:
+        if not (self.text.strip() or self.example or self.image):
+            raise Problem("the page is empty; give it a text, an example or an image")
+        return self
+
+
+class Say(BlockStep):
+    """Instructions: a text, a page, or a list of them. Space goes on."""
+
+    kind = "say"
+    instruction = True
+    short_form: ClassVar[dict[str, Any]] = {"type": ["string", "array", "object"]}
+
+    pages: tuple[Page, ...] = Field(min_length=1, max_length=100)
+    keep: Keep = "all"
+    """What a model keeps afterwards: `none`, `text` or `all`, images too."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        if not isinstance(data, dict):
+            return {"pages": data if isinstance(data, list | tuple) else [data]}
+        page = {key: value for key, value in data.items() if key in Page.model_fields}
+        if "pages" in data or not page:
+            return data
+        return {"pages": [page], **{key: value for key, value in data.items() if key not in page}}
+
+    def play(self, block: BlockState) -> Play:
+        for page in self.pages:
+            parts: list[Part] = [page.text] if page.text else []
+            if example := page.example:
+                parts += block.example(example.task, example.level, example.answer).parts.values()
+            if page.image:
+                parts.append(page.image.picture())
+            yield Show(tuple(parts))
+
+
+class Rest(BlockStep):
+    """A break that shows progress. It is left out when no trial remains. A model gets only `text`."""
+
+    kind = "rest"
+    short_form: ClassVar[dict[str, Any]] = {"type": "string"}
+
+    text: Text = ""
+    ms: Milliseconds | None = None
+    """Without it, the break lasts until Space is pressed."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        return {"text": data} if isinstance(data, str) else data
+
+    def play(self, block: BlockState) -> Play:
+        if block.progress < 1:
+            yield Show((self.text,) if self.text else (), self.ms, "rest", round(block.progress, 4))
+
+
+ESTIMATE_COLUMNS = (
+    Column("estimate", "float", "The estimate of the block, as given."),
+    Column("estimate_unit", "float", "The estimate rescaled to 0–1."),
+    Column("estimate_p", "float", "The estimate as the share that was right, where the scale means that."),
+    Column("estimate_status", "text", "As status, for the estimate."),
+    Column("estimate_rt_ms", "float", "As rt_ms, for the estimate."),
+)
+
+
+class Estimate(Rating, BlockStep):
+    """Ask for the share of the block that was right. `max` means all, on a scale from 0 or up to 1 or 100."""
+
+    kind = "estimate"
+
+    task: Name | None = None
+    """The task that is asked about. By default all of the block's."""
+    ordinal: bool = False
+    """The scale means no share, so it is never compared with accuracy."""
+
+    @model_validator(mode="after")
+    def _means_one_thing(self) -> Self:
+        if self.ordinal and self.probability:
+            raise Problem("an ordinal scale has no probability; give one of the two", "ordinal")
+        return self
+
+    @cached_property
+    def scale(self) -> Scale:
+        ends = self.probability
+        if ends is None and not self.ordinal and (self.min == 0 or (self.min > 0 and self.max in (1, 100))):
+            ends = (self.min / self.max, 1)
+        return Scale(min=self.min, max=self.max, step=self.step, labels=self.labels, probability=ends)
+
+    def columns(self) -> Sequence[Column]:
+        return ESTIMATE_COLUMNS
+
+    def play(self, block: BlockState) -> Play:
+        reply = yield Rate(self.question, self.scale, self.deadline_ms)
+        block.record(self.task, estimate_status=reply.status, estimate_rt_ms=reply.rt_ms)
+        if isinstance(value := reply.value, float):
+            share = self.scale.as_probability(value)
+            block.record(self.task, estimate=value, estimate_unit=self.unit(value), estimate_p=share)

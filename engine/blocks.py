@@ -1,0 +1,141 @@
+"""The entries of a timeline: blocks, and the ways to order them."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from yoked.engine.context import History
+from yoked.engine.step import AnyBlockStep, BlockStep
+from yoked.engine.task import Balance
+from yoked.stimuli.errors import KeyPath, Problem, quote
+from yoked.stimuli.kinds import Kind, Spelled
+from yoked.stimuli.spec import Name, OneOrMore, Spec, Text
+
+MAX_TRIALS = 100_000
+
+
+class Entry(Kind):
+    family = "timeline entry"
+
+
+AnyEntry = Annotated[Entry | BlockStep, Spelled(Entry.family, BlockStep.family, keyed=True)]
+Entries = Annotated[tuple[AnyEntry, ...], OneOrMore]
+
+
+class Catch(Spec):
+    """Easy trials that check attention. They move no staircase, and stay out of the block's accuracy."""
+
+    trials: int = Field(ge=1, le=MAX_TRIALS)
+    """How many are added for each task."""
+    level: float
+
+
+class Until(Spec):
+    """Repeats a block until enough of its trials are right. A trial with no response is not right."""
+
+    accuracy: float = Field(gt=0, le=1)
+    max_repeats: int = Field(5, ge=1, le=100)
+    """The most times that the block runs."""
+    say: Text = ""
+    """Shown before another try."""
+    otherwise: Literal["go-on", "stop"] = "go-on"
+    """What follows if the last try fails too."""
+
+
+class Block(Entry):
+    """Trials of one or more tasks, interleaved at random."""
+
+    kind = "block"
+
+    name: Name | None = None
+    """By default its tasks' names."""
+    tasks: Annotated[tuple[Name, ...], OneOrMore] = Field(min_length=1)
+    trials_per_task: int = Field(ge=1, le=MAX_TRIALS)
+    repeats: int = Field(default=1, ge=1, le=MAX_TRIALS)
+    practice: bool = False
+    before: tuple[AnyBlockStep, ...] = ()
+    after: tuple[AnyBlockStep, ...] = ()
+    catch: Catch | None = None
+    until: Until | None = None
+    balance: Balance | None = None
+    """Overrides the task's and the protocol's."""
+    history: History | None = None
+    """How long a model keeps this block's trials. Overrides the protocol's."""
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if len(set(self.tasks)) < len(self.tasks):
+            raise Problem(f"{quote(max(self.tasks, key=self.tasks.count))} is listed twice", "tasks")
+        if self.until and self.repeats > 1:
+            raise Problem("`until` decides how often the block runs; set until.max_repeats instead", "repeats")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.name or "+".join(self.tasks)
+
+    @property
+    def runs(self) -> int:
+        """The most times that the block runs."""
+        return self.until.max_repeats if self.until else self.repeats
+
+    @property
+    def size(self) -> int:
+        return len(self.tasks) * (self.trials_per_task + (self.catch.trials if self.catch else 0))
+
+
+class Ordered(Entry):
+    short_form: ClassVar[dict[str, Any]] = {"type": "array"}
+
+    of: tuple[Entries, ...] = Field(min_length=2, max_length=1000)
+    """Entries, or lists of entries that stay together."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        return {"of": data} if isinstance(data, list | tuple) else data
+
+
+class Shuffle(Ordered):
+    """Runs its entries in an order drawn from the seed."""
+
+    kind = "shuffle"
+
+
+class Counterbalance(Ordered):
+    """Runs its entries in an order from a balanced Latin square (Williams 1949), by participant number."""
+
+    kind = "counterbalance"
+
+    def order(self, row: int) -> list[int]:
+        count = len(self.of)
+        first = [(place + 1) // 2 if place % 2 else -place // 2 % count for place in range(count)]
+        order = [(entry + row) % count for entry in first]
+        # An odd number of entries needs each order reversed too, to balance what follows what.
+        return order[::-1] if count % 2 and row // count % 2 else order
+
+
+class ByGroup(Entry):
+    """Runs the entries of the participant's group. A group that is not listed skips it."""
+
+    kind = "by_group"
+    short_form: ClassVar[dict[str, Any]] = {"type": "object"}
+
+    of: dict[str, Entries] = Field(min_length=1)
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        return {"of": data} if isinstance(data, dict) and set(data) != {"of"} else data
+
+
+def walk(
+    entries: Sequence[Entry | BlockStep], path: KeyPath = ("timeline",)
+) -> Iterator[tuple[KeyPath, Entry | BlockStep]]:
+    """Every entry, of every group, in the order written."""
+    for index, entry in enumerate(entries):
+        here = (*path, index, entry.kind)
+        yield here, entry
+        if isinstance(entry, Ordered | ByGroup):
+            for key, branch in entry.of.items() if isinstance(entry.of, dict) else enumerate(entry.of):
+                yield from walk(branch, (*here, "of", key))

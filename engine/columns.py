@@ -1,0 +1,135 @@
+"""The columns of the two tables. They depend on the protocol alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from yoked.engine.block_steps import ESTIMATE_COLUMNS
+from yoked.engine.protocol import Protocol
+from yoked.engine.step import BaseStep
+from yoked.engine.steps import CHOICE_COLUMNS, CONFIDENCE_COLUMNS, FEEDBACK_COLUMN
+from yoked.stimuli.columns import Column
+from yoked.stimuli.errors import KeyPath, Problem, quote
+
+IDENTITY = (
+    Column("session", "text", "The session's id, which was the name of its folder."),
+    Column("protocol", "text", "The protocol's name."),
+    Column("participant", "text", "--id, by default the --participant value."),
+    Column("visit", "int", "1, counting up with --continue."),
+    Column("participant_kind", "text", "human, model or simulated."),
+    Column("adapter", "text", "The --participant value."),
+    Column("condition", "text", "--label."),
+    Column("yoked_to", "text", "The session whose stimuli were shown."),
+)
+_BLOCK = (
+    Column("block", "int", "Counts from 1 through the session."),
+    Column("block_name", "text", "The block's name."),
+)
+_TASK = (Column("task", "text", "The task's name."), Column("practice", "bool", "Whether the block is practice."))
+_DESIGN = (
+    Column("group", "text", "The between-participant group."),
+    Column("pilot", "bool", "Whether the session was a pilot."),
+)
+_TRIAL_CORE = (
+    *IDENTITY,
+    *_BLOCK,
+    Column("trial", "int", "Counts from 1 through the session."),
+    *_TASK,
+    Column("level", "float", "The level that was shown."),
+    Column("stimulus_seed", "int", "With the stimulus's parameters and the level, this fixes the stimulus."),
+    Column("stimulus_sha256", "text", "The hash of what was shown."),
+    Column("correct_response", "text", "The right option."),
+    *CHOICE_COLUMNS[:5],
+    Column("repeated", "bool", "Whether a person may have seen the trial twice, after a pause or a resume."),
+    CHOICE_COLUMNS[5],
+    *CONFIDENCE_COLUMNS,
+    *CHOICE_COLUMNS[6:9],
+    FEEDBACK_COLUMN,
+)
+_TRIAL_END = (
+    *CHOICE_COLUMNS[9:],
+    Column("onset_ms", "float", "When the stimulus appeared in the window, from the session's start."),
+    Column("duration_ms", "float", "How long it really stayed."),
+    Column("dropped_frames", "int", "Refreshes missed on the trial's timed screens. Empty without vsync."),
+    Column("size_deg", "float", "The image's width in degrees, if the monitor's width and distance are known."),
+    Column("staircase", "text", "The staircase that set the level, or whose threshold did."),
+    Column("reversal", "bool", "Whether this answer reversed an up-down staircase."),
+    Column("threshold", "float", "The threshold of which the level is a multiple."),
+    Column("threshold_times", "float", "That multiple, as asked for."),
+    Column("catch", "bool", "Whether this is a catch trial."),
+    *_DESIGN,
+)
+_BLOCK_CORE = (
+    *IDENTITY,
+    *_BLOCK,
+    *_TASK,
+    Column("trials", "int", "Trials of the task in the block, catch trials aside."),
+    Column("trials_ok", "int", "Those with a valid response."),
+    Column("accuracy", "float", "The share of those that was right."),
+    Column("mean_level", "float", "The mean level of the trials."),
+    Column("mean_confidence_unit", "float", "The mean of confidence_unit."),
+    *ESTIMATE_COLUMNS,
+)
+_BLOCK_END = (
+    Column("catch_accuracy", "float", "The share of the catch trials that was right."),
+    Column("passed", "bool", "Whether this participant met the block's `until` criterion."),
+    Column("passed_followed", "bool", "The outcome that the session followed: the source's, when yoked."),
+    *_DESIGN,
+)
+
+
+class _Table:
+    def __init__(self, core: Sequence[Column], end: Sequence[Column], open_to_steps: Iterable[Column]) -> None:
+        self._columns = {column.name: column for column in core}
+        self._end = {column.name: column for column in end}
+        self._owners = dict.fromkeys([*self._columns, *self._end], "Yoked")
+        self._owners.update({column.name: "step" for column in open_to_steps})
+
+    def add(self, column: Column, owner: str, path: KeyPath) -> None:
+        """Several tasks may share a column, if it means the same in each."""
+        known = self._end.get(column.name) or self._columns.setdefault(column.name, column)
+        if self._owners.setdefault(column.name, owner) != owner or known.type != column.type:
+            raise Problem(
+                f"the column {quote(column.name)} is already used for something else. Choose another name.", *path
+            )
+
+    def add_steps(self, steps: Iterable[tuple[KeyPath, BaseStep, Sequence[str]]]) -> None:
+        """Add steps that fill the same rows, each with the tasks whose rows it fills."""
+        filled: set[tuple[str, str]] = set()
+        for path, step, tasks in steps:
+            for column in step.columns():
+                name = step.column(column.name)
+                if any((task, name) in filled for task in tasks):
+                    raise Problem(f"an earlier step already fills {quote(name)}. Give this one its own `name`.", *path)
+                filled.update((task, name) for task in tasks)
+                self.add(replace(column, name=name), "step", path)
+
+    def finish(self, protocol: Protocol) -> tuple[Column, ...]:
+        for name, field in protocol.fields.items():
+            self.add(field.column(name), "field", ("fields", name))
+        fields = [self._columns.pop(name) for name in protocol.fields]
+        return (*self._columns.values(), *self._end.values(), *fields)
+
+
+def trial_columns(protocol: Protocol) -> tuple[Column, ...]:
+    table = _Table(_TRIAL_CORE, _TRIAL_END, (*CHOICE_COLUMNS, *CONFIDENCE_COLUMNS, FEEDBACK_COLUMN))
+    variants = [(name, variant.task) for name, task in protocol.tasks.items() for variant in task.variants()]
+    for name, task in variants:
+        for column in task.stimulus.columns():
+            table.add(replace(column, name=f"stim_{column.name}"), "stimulus", ("tasks", name, "stimulus"))
+    for name, task in variants:
+        table.add_steps((("tasks", name, "steps", index), step, [name]) for index, step in enumerate(task.steps))
+    for name, task in protocol.tasks.items():
+        for column in task.factor_columns():
+            table.add(column, "factor", ("tasks", name, "factors", column.name))
+    return table.finish(protocol)
+
+
+def block_columns(protocol: Protocol) -> tuple[Column, ...]:
+    table = _Table(_BLOCK_CORE, _BLOCK_END, ESTIMATE_COLUMNS)
+    for path, block in protocol.blocks():
+        table.add_steps(
+            ((*path, key, index), step, [task] if (task := getattr(step, "task", None)) else block.tasks)
+            for key, steps in (("before", block.before), ("after", block.after))
+            for index, step in enumerate(steps)
+        )
+    return table.finish(protocol)

@@ -1,0 +1,52 @@
+"""Facts about a participant, such as age, that every row carries."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from yoked.stimuli.columns import Column, ColumnType, Value, number_text
+from yoked.stimuli.errors import Problem, no_such, quote
+from yoked.stimuli.sheets import read_number
+from yoked.stimuli.spec import Name, Spec
+
+
+class ParticipantField(Spec):
+    """One fact about the participant, given with `--field NAME=VALUE` or asked for in the terminal."""
+
+    type: Literal["text", "int", "number"] = "text"
+    min: float | None = None
+    max: float | None = None
+    options: tuple[Name, ...] = ()
+    """The only values that a text may have."""
+    required: bool = True
+    """Whether a person's session needs it. For other participants it may stay empty."""
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.type == "text" and (self.min, self.max) != (None, None):
+            raise Problem("min and max need `type: int` or `type: number`", "type")
+        if self.type != "text" and self.options:
+            raise Problem("options need `type: text`", "options")
+        return self
+
+    def column(self, name: str) -> Column:
+        kind: ColumnType = "float" if self.type == "number" else self.type
+        return Column(name, kind, "A participant field.")
+
+    def read(self, given: object) -> Value:
+        text = str(given).strip()
+        if self.type == "text":
+            options = {option.casefold(): option for option in self.options}
+            if options and text.casefold() not in options:
+                raise Problem(no_such("value", text, self.options))
+            if not text.isprintable() or len(text) > 1000:
+                raise Problem(f"found {quote(text)}; expected one line of at most 1,000 characters")
+            return options.get(text.casefold(), text)
+        number = read_number(text)
+        if number is None or (self.type == "int" and not number.is_integer()):
+            raise Problem(f"found {quote(text)}; expected a {'whole ' if self.type == 'int' else ''}number")
+        if self.min is not None and number < self.min:
+            raise Problem(f"found {quote(text)}; allowed is at least {number_text(self.min)}")
+        if self.max is not None and number > self.max:
+            raise Problem(f"found {quote(text)}; allowed is at most {number_text(self.max)}")
+        return int(number) if self.type == "int" else number

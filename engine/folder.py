@@ -1,0 +1,155 @@
+"""A session folder: what session.json holds, and where each file lies."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from yoked.engine.files import replace_file
+from yoked.engine.journal import Stored
+from yoked.engine.plan import Design
+from yoked.engine.protocol import FORMAT, Protocol
+from yoked.engine.screens import Record
+from yoked.engine.staircases import Threshold
+from yoked.engine.step import Row
+from yoked.engine.timeline import Script
+from yoked.stimuli.columns import Column
+from yoked.stimuli.errors import InputError, quote
+from yoked.stimuli.spec import dotted, problems
+from yoked.stimuli.text_files import read_text
+
+INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
+TABLES = ("trials", "blocks")
+MAX_INFO_BYTES = 200_000_000
+ParticipantKind = Literal["human", "model", "simulated"]
+State = Literal["waiting", "running", "complete", "interrupted", "failed"]
+
+
+class Participant(Record):
+    id: str
+    kind: ParticipantKind
+    adapter: str
+    model: str
+    """What the adapter opens: the part after the slash, with a folder made absolute."""
+    options: dict[str, Any]
+    settings: dict[str, Stored] = Field(default_factory=dict)
+    """What the adapter found or sent: the refresh rate, the device, the parameters of a request."""
+    fields: dict[str, Stored] = Field(default_factory=dict)
+
+
+class Yoke(Record):
+    source: str
+    script: Script
+
+
+class Totals(Record):
+    trials: int = 0
+    planned_trials: int = 0
+    blocks: int = 0
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    """Empty unless every request has a price."""
+    journal_bytes: int = 0
+
+
+class Info(Record):
+    """session.json. The protocol stays plain data here, so that a session opens without its plugins."""
+
+    format: int = FORMAT
+    session: str
+    state: State = "waiting"
+    """`running` also stays behind when the process was killed."""
+    reason: str | None = None
+    """Why the session ended early."""
+    created: str
+    seed: int
+    participant: Participant
+    visit: int = 1
+    continues: str | None = None
+    condition: str | None = None
+    design: Design
+    """When yoked, this is the source's."""
+    totals: Totals = Field(default_factory=Totals)
+    thresholds: dict[str, Threshold] = Field(default_factory=dict)
+    model_versions: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    """What cannot be equal between this participant and others, and what came up during the run."""
+    versions: dict[str, str]
+    protocol: dict[str, Any]
+    columns: dict[Literal["trials", "blocks"], tuple[Column, ...]]
+    yoke: Yoke | None = None
+
+    def identity(self) -> Row:
+        """The columns that are the same in every row."""
+        who = self.participant
+        return {
+            "session": self.session,
+            "protocol": self.protocol.get("name"),
+            "participant": who.id,
+            "visit": self.visit,
+            "participant_kind": who.kind,
+            "adapter": who.adapter,
+            "condition": self.condition,
+            "yoked_to": self.yoke.source if self.yoke else None,
+            "group": self.design.group,
+            "pilot": self.design.pilot is not None,
+            **who.fields,
+        }
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path, MAX_INFO_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}:{getattr(error, 'lineno', 1)}: this is not valid JSON. Restore it from a copy."
+        ) from error
+
+
+def refusal(path: Path, error: ValidationError, *under: str) -> InputError:
+    key, message = problems(error)[0]
+    return InputError(f"{path}: {dotted((*under, *key))}: {message}")
+
+
+def read_info(folder: Path) -> Info:
+    if not os.path.isfile(folder / INFO):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        raise InputError(f"{folder}: this is not a session folder, which would hold {INFO}")
+    data = read_json(folder / INFO)
+    version = data.get("format") if isinstance(data, dict) else None
+    if version != FORMAT:
+        newer = " Upgrade Yoked." if isinstance(version, int) and version > FORMAT else ""
+        raise InputError(f"{folder / INFO}: format: found {quote(version)}; this Yoked reads format {FORMAT}.{newer}")
+    try:
+        return Info.model_validate(data)
+    except ValidationError as error:
+        raise refusal(folder / INFO, error) from error
+
+
+def write_info(folder: Path, info: Info) -> None:
+    replace_file(folder / INFO, info.model_dump_json(indent=1).encode() + b"\n")
+
+
+def stored_protocol(folder: Path, info: Info) -> Protocol:
+    try:
+        return Protocol.model_validate(info.protocol, context=folder)
+    except ValidationError as error:
+        hint = "If the session uses a kind of your own, define it first and call Yoked from that script."
+        raise InputError(f"{refusal(folder / INFO, error, 'protocol')}\n{hint}") from error
+
+
+def picture_path(folder: Path, sha256: str) -> Path:
+    return folder / STIMULI / f"{sha256}.png"
+
+
+def find_sessions(path: Path) -> Iterator[Path]:
+    """The session folders at or under `path`, in the order of their names."""
+    for root, folders, names in os.walk(path):
+        folders.sort()
+        if INFO in names:
+            folders.clear()
+            yield Path(root)

@@ -1,0 +1,133 @@
+"""The journal: one line of ASCII JSON for each turn, finished row, stop and resume."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter, ValidationError
+
+from yoked.engine.scales import Scale
+from yoked.engine.screens import Record, Reply, Screen, Turn
+from yoked.stimuli.base import describe
+from yoked.stimuli.errors import YokedError
+from yoked.stimuli.spec import dotted, problems
+
+MAX_LINE_BYTES = 50_000_000
+Stored = StrictBool | StrictInt | StrictFloat | StrictStr | None
+
+
+class TurnEntry(Record):
+    type: Literal["turn"]
+    place: str
+    screens: list[dict[str, Any]]
+    reply: Reply
+
+
+class RowsEntry(Record):
+    type: Literal["trials", "blocks"]
+    rows: list[dict[str, Stored]]
+
+
+class StopEntry(Record):
+    """A person's session was stopped from the window."""
+
+    type: Literal["stop"]
+    seen: bool
+    """Whether anything of the unfinished turn had been shown."""
+
+
+class ResumeEntry(Record):
+    type: Literal["resume"]
+    at: str
+    void: int = Field(ge=0)
+    """This many turns before it belong to a trial that a person starts again. They stay in the file."""
+    settings: dict[str, Stored]
+
+
+Entry = TurnEntry | RowsEntry | StopEntry | ResumeEntry
+_ENTRY = TypeAdapter[Entry](Annotated[Entry, Field(discriminator="type")])
+_ENCODE = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def line(entry: dict[str, object]) -> bytes:
+    return _ENCODE(entry).encode("ascii") + b"\n"
+
+
+def turn_line(turn: Turn, reply: Reply) -> bytes:
+    screens = [screen_json(screen) for screen in turn.screens]
+    return line(
+        {"type": "turn", "place": turn.place, "screens": screens, "reply": reply.model_dump(exclude_defaults=True)}
+    )
+
+
+def screen_json(screen: Screen) -> dict[str, Any]:
+    """A screen as it reads back from JSON, with images by hash."""
+    content: dict[str, Any] = {"kind": type(screen).__name__.lower()}
+    for key, value in vars(screen).items():
+        if value is None or value == ():
+            continue
+        if key == "parts":
+            value = [describe(part) for part in value]
+        elif isinstance(value, tuple):
+            value = [list(entry) if isinstance(entry, tuple) else entry for entry in value]
+        elif isinstance(value, Scale):
+            value = value.model_dump(mode="json", exclude_defaults=True)
+        content[key] = value
+    return content
+
+
+@dataclass(frozen=True)
+class Journal:
+    path: Path
+    entries: list[tuple[int, TurnEntry | RowsEntry]]
+    """What counts, each with its line number."""
+    size: int
+    """The bytes in whole lines. Anything after them is a torn tail."""
+    torn: int
+    stopped_unseen: bool
+    cost_usd: float
+
+    def rows(self, table: str) -> list[dict[str, Stored]]:
+        found = (entry for _, entry in self.entries if isinstance(entry, RowsEntry) and entry.type == table)
+        return [row for entry in found for row in entry.rows]
+
+    def replies(self) -> list[Reply]:
+        return [entry.reply for _, entry in self.entries if isinstance(entry, TurnEntry)]
+
+
+def read_journal(path: Path) -> Journal:
+    entries: list[tuple[int, TurnEntry | RowsEntry]] = []
+    size, torn, unseen, cost = 0, 0, False, 0.0
+    try:
+        with path.open("rb") as file:
+            for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+                # A power cut can leave zeros in place of the last write. Zeros before good lines are damage.
+                if (b"\0" in text or not text.endswith(b"\n")) and not file.peek(1):
+                    torn = len(text)
+                    break
+                size += len(text)
+                if not text.strip():
+                    continue
+                entry = _parse(path, number, text.removeprefix(b"\xef\xbb\xbf"))
+                unseen = isinstance(entry, StopEntry) and not entry.seen
+                if isinstance(entry, ResumeEntry):
+                    for _ in range(entry.void):
+                        if not entries or not isinstance(entries.pop()[1], TurnEntry):
+                            raise YokedError(f"{path}:{number}: this line voids turns that are not there")
+                elif not isinstance(entry, StopEntry):
+                    entries.append((number, entry))
+                if isinstance(entry, TurnEntry) and entry.reply.call:
+                    cost += entry.reply.call.cost_usd or 0
+    except OSError as error:
+        raise YokedError(f"{path}: cannot be read: {error.strerror}") from error
+    return Journal(path, entries, size, torn, unseen, cost)
+
+
+def _parse(path: Path, number: int, text: bytes) -> Entry:
+    try:
+        return _ENTRY.validate_json(text)
+    except ValidationError as error:
+        key, message = problems(error)[0]
+        reason = f"{dotted(key)}: {message}" if key else "it is no journal entry"
+        raise YokedError(f"{path}:{number}: this line is damaged ({reason}). Restore the file from a copy.") from error

@@ -1,0 +1,92 @@
+"""The level and the seed of each trial, as the session runs."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from yoked.engine.plan import Run, Slot
+from yoked.engine.protocol import Protocol
+from yoked.engine.staircases import Threshold
+from yoked.engine.step import Row
+from yoked.engine.task import Multiple
+from yoked.stimuli.base import StimulusKind
+from yoked.stimuli.streams import SEED_LIMIT, Stream
+
+Answers = Sequence[tuple[float, bool]]
+"""What a staircase has taken in: each level shown, and whether the answer was right."""
+
+
+class Levels:
+    """Runs a protocol's staircases, from where an earlier visit left them."""
+
+    def __init__(self, protocol: Protocol, earlier: Mapping[str, Answers]) -> None:
+        limits = {name: protocol.limits(name) for name in protocol.staircases}
+        self._reach = {name: spec.reach(*limits[name]) for name, spec in protocol.staircases.items()}
+        self._tracks = {name: spec.track(*limits[name]) for name, spec in protocol.staircases.items()}
+        self._thresholds: dict[str, Threshold] = {}
+        self.answers: dict[str, list[tuple[float, bool]]] = {name: [] for name in self._tracks}
+        for name in self._tracks:
+            for level, correct in earlier.get(name, ()):
+                self.update(name, level, correct)
+
+    def update(self, staircase: str, level: float, correct: bool) -> bool | None:
+        self.answers[staircase].append((level, correct))
+        return self._tracks[staircase].update(level, correct)
+
+    def estimates(self) -> dict[str, Threshold]:
+        return {name: track.estimate() for name, track in self._tracks.items()}
+
+    def start_block(self, run: Run) -> None:
+        names = {slot.rule.staircase for slot in run.slots if isinstance(slot.rule, Multiple)}
+        self._thresholds = {name: self._tracks[name].estimate() for name in names}
+        for name, found in self._thresholds.items():
+            if found.level is None:  # too few reversals: the level reached is the best there is
+                self._thresholds[name] = found.model_copy(update={"level": self._tracks[name].next()})
+
+    def choose(self, slot: Slot) -> Row:
+        """The columns that say which level is shown and why."""
+        rule, kind = slot.rule, slot.variant.task.stimulus
+        if isinstance(rule, str):
+            return {"level": float(kind.nearest(self._tracks[rule].next())), "staircase": rule}
+        if not isinstance(rule, Multiple):
+            return {"level": rule}
+        threshold = self._thresholds[rule.staircase].level
+        assert threshold is not None
+        low, high = self._reach[rule.staircase]
+        return {
+            "level": float(kind.nearest(min(max(threshold * rule.times, low), high))),
+            "staircase": rule.staircase,
+            "threshold": float(f"{threshold:.9g}"),  # later digits differ between machines
+            "threshold_times": rule.times,
+        }
+
+
+class Seeds:
+    """Gives each trial a stimulus seed whose remainder picks the planned side, or the next item."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._names: dict[int, int] = {}
+        self._kinds: list[StimulusKind] = []
+        self._decks: dict[tuple[int, float | None], list[int]] = defaultdict(list)
+
+    def choose(self, run: Run, position: int, level: float | None) -> int:
+        slot = run.slots[position]
+        kind = slot.variant.task.stimulus
+        count = kind.variants(level)
+        stream = Stream(self._seed, "stimulus", run.ordinal, run.repeat, position)
+        base = stream.below(SEED_LIMIT // count)
+        if kind.without_replacement:
+            deck = self._decks[self._name(kind), level]
+            if not deck:
+                deck += stream.permutation(count).tolist()
+            return base * count + deck.pop()
+        return base * count + (stream.below(count) if slot.turn is None else slot.turn % count)
+
+    def _name(self, kind: StimulusKind) -> int:
+        """Tasks with equal stimulus parameters share one deck."""
+        if id(kind) not in self._names:
+            content = kind.model_dump()
+            twins = (index for index, other in enumerate(self._kinds) if other.model_dump() == content)
+            self._names[id(kind)] = next(twins, len(self._kinds))
+            self._kinds.append(kind)
+        return self._names[id(kind)]

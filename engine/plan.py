@@ -1,0 +1,128 @@
+"""The decisions that need no response: the order of blocks and trials, and the correct sides."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from yoked.engine.blocks import Block, ByGroup, Counterbalance, Entry, Shuffle, walk
+from yoked.engine.protocol import Protocol
+from yoked.engine.screens import Record
+from yoked.engine.step import BlockStep
+from yoked.engine.task import LevelRule, Variant
+from yoked.stimuli.streams import Stream
+
+
+class Design(Record):
+    """What, with the protocol, fixes the plan."""
+
+    seed: int
+    group: str | None = None
+    number: int = 1
+    """The participant number, which picks the counterbalanced order."""
+    pilot: int | None = None
+    """In a pilot, the most trials of each task in a block. Each block then runs once."""
+
+
+@dataclass
+class Slot:
+    """One trial to come."""
+
+    task: str
+    variant: Variant
+    rule: LevelRule
+    cell: int
+    """Which combination of factors and level it is; −1 for a catch trial."""
+    turn: int | None = None
+    """Its place in the round of the stimulus's variants, such as sides. None leaves that to chance."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of a block."""
+
+    block: Block
+    ordinal: int
+    """The block's place among those written, which keys its random streams."""
+    repeat: int
+    slots: list[Slot]
+
+    @property
+    def extra(self) -> bool:
+        """It comes only if an earlier run missed the criterion."""
+        return self.block.until is not None and self.repeat > 0
+
+
+def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
+    ordinals: dict[int, list[int]] = defaultdict(list)
+    by_kind: dict[str, itertools.count[int]] = defaultdict(itertools.count)
+    for _, entry in walk(protocol.timeline):
+        ordinals[id(entry)].append(next(by_kind[entry.kind]))  # in Python, one object may stand twice
+
+    def flatten(entries: Sequence[Entry | BlockStep]) -> Iterator[tuple[Block | BlockStep, int]]:
+        for entry in entries:
+            ordinal = ordinals[id(entry)].pop(0)
+            if isinstance(entry, Block | BlockStep):
+                yield entry, ordinal
+            elif isinstance(entry, ByGroup):
+                branches = {group: list(flatten(branch)) for group, branch in entry.of.items()}
+                yield from branches.get(design.group or "", ())
+            elif isinstance(entry, Shuffle | Counterbalance):
+                parts = [list(flatten(branch)) for branch in entry.of]
+                if isinstance(entry, Counterbalance):
+                    order = entry.order((design.number - 1) // max(len(protocol.groups), 1))
+                else:
+                    order = Stream(design.seed, "block order", ordinal).permutation(len(parts)).tolist()
+                yield from itertools.chain.from_iterable(parts[index] for index in order)
+
+    plan: list[Run | BlockStep] = []
+    decks: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    for entry, ordinal in flatten(protocol.timeline):
+        if isinstance(entry, BlockStep):
+            plan.append(entry)
+            continue
+        for repeat in range(1 if design.pilot else entry.runs):
+            stream = Stream(design.seed, "trial order", ordinal, repeat)
+            slots = []
+            for name in entry.tasks:
+                deck = [] if entry.until else decks[name, entry.practice]
+                slots += _slots(protocol, entry, name, design.pilot, deck, stream)
+            plan.append(Run(entry, ordinal, repeat, stream.shuffled(slots)))
+    _balance(protocol, design.seed, [run for run in plan if isinstance(run, Run)])
+    return plan
+
+
+def _slots(
+    protocol: Protocol, block: Block, name: str, pilot: int | None, deck: list[int], stream: Stream
+) -> list[Slot]:
+    """Every combination equally often. The remainder comes from `deck`, which evens out over blocks."""
+    task = protocol.tasks[name]
+    variants, rules = task.variants(), task.rules()
+    cells = len(variants) * len(rules)
+    rounds, remainder = divmod(min(block.trials_per_task, pilot or block.trials_per_task), cells)
+    chosen = list(range(cells)) * rounds
+    for _ in range(remainder):
+        if not deck:
+            deck += stream.permutation(cells).tolist()
+        chosen.append(deck.pop())
+    slots = [Slot(name, variants[cell // len(rules)], rules[cell % len(rules)], cell) for cell in chosen]
+    if block.catch:
+        for _ in range(1 if pilot else block.catch.trials):
+            slots.append(Slot(name, variants[stream.below(len(variants))], block.catch.level, -1))
+    return slots
+
+
+def _balance(protocol: Protocol, seed: int, runs: list[Run]) -> None:
+    """Deal the sides round each pool, cell by cell, so that both the pool and each cell are even."""
+    pools: dict[tuple[str | int, ...], list[tuple[tuple[bool, int], Slot]]] = defaultdict(list)
+    for run in runs:
+        for slot in run.slots:
+            balance = run.block.balance or protocol.tasks[slot.task].balance or protocol.balance
+            if balance != "none":
+                scope = (run.ordinal, run.repeat) if balance == "block" or run.extra else ()
+                pools[slot.task, *scope].append(((run.block.practice, slot.cell), slot))
+    for key, pool in pools.items():
+        stream = Stream(seed, "sides", *key)
+        start = stream.below(2**30)
+        for turn, (_, slot) in enumerate(sorted(stream.shuffled(pool), key=lambda member: member[0]), start):
+            slot.turn = turn

@@ -1,0 +1,77 @@
+"""Stepping the engine, live or along a journal."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from yoked.engine.journal import Journal, RowsEntry, TurnEntry, screen_json
+from yoked.engine.screens import Reply
+from yoked.engine.step import Row
+from yoked.engine.timeline import Ask, Finished, Timeline
+from yoked.stimuli.errors import YokedError, quote
+
+
+def filled(row: Row) -> Row:
+    return {column: value for column, value in row.items() if value is not None}
+
+
+class Player:
+    """Holds the engine's pending event, and counts the attempts at a question."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self._events = timeline.play()
+        self.event: Ask | Finished | None = next(self._events, None)
+
+    def advance(self, reply: Reply | None = None) -> None:
+        if isinstance(self.event, Ask) and reply is not None:
+            turn = self.event.turn
+            if reply.again:
+                self.event = replace(self.event, turn=replace(turn, attempt=turn.attempt + 1))
+                return
+            if turn.attempt > 1:
+                reply = reply.model_copy(update={"attempts": turn.attempt})
+        try:
+            self.event = self._events.send(reply)
+        except StopIteration:
+            self.event = None
+
+    def replay(self, journal: Journal, visit: Callable[[Ask], None] = lambda ask: None) -> None:
+        """Feed the journal's replies to the engine, and raise at the first thing that differs."""
+        for number, entry in journal.entries:
+            self._skip_rowless()
+            try:
+                if difference := _difference(self.event, entry):
+                    raise YokedError(difference)
+                if isinstance(self.event, Ask):
+                    visit(self.event)
+                self.advance(entry.reply if isinstance(entry, TurnEntry) else None)
+            except YokedError as error:
+                raise YokedError(f"{journal.path}:{number}: the journal does not fit its protocol: {error}") from error
+        self._skip_rowless()
+
+    def _skip_rowless(self) -> None:
+        while isinstance(self.event, Finished) and self.event.table is None:
+            self.advance()
+
+
+def _difference(event: Ask | Finished | None, entry: TurnEntry | RowsEntry) -> str | None:
+    found = entry.place if isinstance(entry, TurnEntry) else f"rows of {entry.type}"
+    expected = event.turn.place if isinstance(event, Ask) else f"rows of {event.table}" if event else "the end"
+    if found != expected:
+        return f"found {quote(found)}, but expected {expected}"
+    if isinstance(event, Ask) and isinstance(entry, TurnEntry):
+        ours, theirs = [screen_json(screen) for screen in event.turn.screens], entry.screens
+        if len(entry.reply.timings) not in (0, len(ours)):
+            return f"{found} has {len(entry.reply.timings)} timings for {len(ours)} screens"
+    elif isinstance(event, Finished) and isinstance(entry, RowsEntry):
+        ours, theirs = [filled(row) for row in event.rows], entry.rows
+    if ours == theirs:
+        return None
+    for own, stored in zip(ours, theirs, strict=False):
+        for key in {**own, **stored}:
+            if own.get(key) != stored.get(key):
+                return (
+                    f"in {found}, {key} is {quote(str(stored.get(key)), 99)}, but should be "
+                    f"{quote(str(own.get(key)), 99)}"
+                )
+    return f"{found} has {len(theirs)} entries, but should have {len(ours)}"

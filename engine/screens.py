@@ -1,0 +1,165 @@
+"""All that an adapter gets from the engine, and the reply that it gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from yoked.engine.scales import Scale
+from yoked.stimuli.base import Box, Part
+from yoked.stimuli.columns import Value
+
+Status = Literal["ok", "timeout", "invalid", "truncated", "refused", "opted_out"]
+
+
+@dataclass(frozen=True)
+class Show:
+    """Text and images, for `ms` or, without it, until the participant goes on."""
+
+    parts: tuple[Part, ...] = ()
+    ms: float | None = None
+    style: Literal["plain", "fixation", "rest"] = "plain"
+    progress: float | None = None
+    """The share of the session that is done, on a rest."""
+    size_deg: float | None = None
+
+
+@dataclass(frozen=True)
+class Choose:
+    """A question with options. `ms` limits the parts, and `deadline_ms` the response."""
+
+    question: str
+    options: tuple[str, ...]
+    keys: tuple[str, ...]
+    parts: tuple[Part, ...] = ()
+    boxes: tuple[Box, ...] = ()
+    ms: float | None = None
+    deadline_ms: float | None = None
+    outline_ms: float = 0
+    size_deg: float | None = None
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A question with a scale."""
+
+    question: str
+    scale: Scale
+    deadline_ms: float | None = None
+    parts: tuple[Part, ...] = ()
+
+
+Question = Choose | Rate
+Screen = Show | Choose | Rate
+
+
+class Record(BaseModel):
+    """Something that is stored with a session."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Timing(Record):
+    """How one screen was really shown."""
+
+    onset_ms: float
+    duration_ms: float | None = None
+    dropped_frames: int | None = None
+    size_deg: float | None = None
+
+
+class Token(Record):
+    text: str
+    logprob: float | None = None
+    alternatives: tuple[tuple[str, float], ...] = ()
+
+
+class TokenConfidence(Record):
+    share: float
+    """The chosen option's probability, as a share of `mass`."""
+    top: str
+    """The most probable option."""
+    mass: float
+    """The probability of all the options together."""
+    after_reasoning: bool = False
+
+
+class Usage(Record):
+    """Tokens of one request. Cached ones are part of the input, and reasoning of the output."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+class Call(Record):
+    """What a model really returned."""
+
+    text: str
+    model: str = ""
+    finish: str = ""
+    tokens: tuple[Token, ...] = ()
+    usage: Usage | None = None
+    cost_usd: float | None = None
+
+
+class Reply(Record):
+    """The outcome of one turn, or of one attempt at it."""
+
+    value: str | float | None = None
+    status: Status = "ok"
+    rt_ms: float | None = None
+    again: bool = False
+    """This attempt failed, and the adapter wants to be asked again."""
+    repeated: bool = False
+    """The participant may have seen these screens before."""
+    answered_by: str | None = None
+    attempts: int = 1
+    token: TokenConfidence | None = None
+    call: Call | None = None
+    timings: tuple[Timing, ...] = ()
+    """One for each screen, from a window."""
+
+
+@dataclass(frozen=True)
+class Memory:
+    """An earlier screen that a model still has, with what it said to it."""
+
+    screen: Screen
+    said: str | None = None
+    images_gone: int = 0
+    settled: bool = False
+    """It will stay just as it is for the rest of the block, so that a cache may hold it."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A run of screens. Only the last can be a question."""
+
+    place: str
+    """Names this turn within the session, for the journal and for keying randomness."""
+    screens: tuple[Screen, ...]
+    context: Callable[[], Sequence[Memory]] = tuple
+    """All that a model has before the question, this turn's earlier screens included."""
+    attempt: int = 1
+
+    @property
+    def question(self) -> Question | None:
+        last = self.screens[-1]
+        return None if isinstance(last, Show) else last
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What only a simulated observer is told."""
+
+    role: str
+    """The kind of the step that asks."""
+    block: int = 0
+    task: str | None = None
+    level: float | None = None
+    correct_response: str | None = None
+    factors: Mapping[str, Value] = field(default_factory=dict)

@@ -1,0 +1,121 @@
+"""What a step must declare, and what it can see and record while it plays."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from yoked.engine.context import Keep
+from yoked.engine.screens import Reply, Screen
+from yoked.stimuli.base import Stimulus
+from yoked.stimuli.columns import Column, Value
+from yoked.stimuli.errors import YokedError, quote
+from yoked.stimuli.kinds import Kind, Spelled
+from yoked.stimuli.spec import ColumnName, Name
+
+Play = Generator[Screen, Reply, None]
+"""A step yields screens, and gets the reply to each question back."""
+Row = dict[str, Value]
+Milliseconds = Annotated[float, Field(gt=0, le=3_600_000)]
+
+
+class BaseStep(Kind):
+    name: ColumnName | None = None
+    """Prefixes the step's columns, so that a kind can come twice. Unnamed steps own the core columns."""
+    keep: Keep = "text"
+    """What a model keeps of this step when its trial has ended: `none`, `text` or `all`, images too."""
+    hide: tuple[Name, ...] = ()
+    """Steps, by name or else by kind, that a model does not have in its context while it answers this one."""
+
+    def columns(self) -> Sequence[Column]:
+        """The columns that the step records, without its name."""
+        return ()
+
+    @property
+    def label(self) -> str:
+        return self.name or self.kind
+
+    def column(self, name: str) -> str:
+        return f"{self.name}_{name}" if self.name else name
+
+
+@dataclass(kw_only=True)
+class Recorder:
+    step: BaseStep | None = None
+    declared: Callable[[BaseStep], frozenset[str]]
+
+    def _named(self, values: Row) -> Row:
+        assert self.step is not None
+        if unknown := values.keys() - self.declared(self.step):
+            raise YokedError(
+                f"The step {quote(self.step.kind)} records {quote(min(unknown))}, but does not declare it."
+            )
+        return {self.step.column(name): value for name, value in values.items()} if self.step.name else values
+
+
+@dataclass(kw_only=True)
+class Trial(Recorder):
+    """One trial, as its steps see it."""
+
+    stimulus: Stimulus
+    row: Row
+    """What has been recorded so far, by column."""
+    choice: Reply | None = None
+    """The reply to the latest choice."""
+
+    @property
+    def correct(self) -> bool | None:
+        """Whether the latest choice was right. None without a valid response or a right answer."""
+        if self.choice is None or self.choice.status != "ok" or self.stimulus.correct is None:
+            return None
+        return self.choice.value == self.stimulus.correct
+
+    def record(self, **values: Value) -> None:
+        self.row.update(self._named(values))
+
+
+@dataclass(kw_only=True)
+class BlockState(Recorder):
+    """One block, as the steps before and after it see it."""
+
+    rows: dict[str, Row] = field(default_factory=dict)
+    """The block's row for each of its tasks."""
+    progress: float
+    example: Callable[[str, float | None, str | None], Stimulus]
+    """Draws a fixed stimulus of a task, at a level and with a right answer."""
+
+    def record(self, task: str | None = None, /, **values: Value) -> None:
+        """Record for one task, or for all of the block's."""
+        for name, row in self.rows.items():
+            if task in (None, name):
+                row.update(self._named(values))
+
+
+class Step(BaseStep):
+    """A part of a trial."""
+
+    family = "step"
+    follows_choice: ClassVar[bool] = False
+
+    def check(self, stimulus: Stimulus) -> None:
+        """Raise `Problem` if the step cannot work with such a stimulus."""
+
+    @abstractmethod
+    def play(self, trial: Trial) -> Play: ...
+
+
+class BlockStep(BaseStep):
+    """Screens before or after a block."""
+
+    family = "block step"
+    instruction: ClassVar[bool] = False
+    """Instructions stay in a model's context whatever the history is."""
+
+    @abstractmethod
+    def play(self, block: BlockState) -> Play: ...
+
+
+AnyStep = Annotated[Step, Spelled(Step.family, keyed=True)]
+AnyBlockStep = Annotated[BlockStep, Spelled(BlockStep.family, keyed=True)]

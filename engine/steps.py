@@ -1,0 +1,222 @@
+"""The steps of a trial."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import Field, TypeAdapter, WrapValidator, model_validator
+
+from yoked.engine.keys import Key, default_keys
+from yoked.engine.scales import Scale
+from yoked.engine.screens import Choose, Rate, Show
+from yoked.engine.step import Milliseconds, Play, Step, Trial
+from yoked.stimuli.base import Part, Stimulus
+from yoked.stimuli.columns import Column
+from yoked.stimuli.errors import Problem, no_such, quote
+from yoked.stimuli.spec import Name, Text
+
+Degrees = Annotated[float, Field(gt=0, lt=120)]
+_KEYS_BY_OPTION, _KEYS_IN_ORDER = TypeAdapter(dict[str, Key]), TypeAdapter(tuple[Key, ...])
+
+
+def _keys(value: Any, _: Any) -> Any:
+    """Pick the form first, so that an error speaks of that form alone."""
+    return (_KEYS_IN_ORDER if isinstance(value, list | tuple) else _KEYS_BY_OPTION).validate_python(value)
+
+
+def _check_parts(names: Sequence[str] | None, stimulus: Stimulus) -> None:
+    for name in names or ():
+        if name not in stimulus.parts:
+            raise Problem(no_such("part of the stimulus", name, stimulus.parts), "parts")
+
+
+def _parts(names: Sequence[str] | None, stimulus: Stimulus) -> tuple[Part, ...]:
+    return tuple(stimulus.parts[name] for name in (stimulus.parts if names is None else names))
+
+
+class Fixation(Step):
+    """Show a cross. A model gets nothing."""
+
+    kind = "fixation"
+
+    ms: Milliseconds = 500
+
+    def play(self, trial: Trial) -> Play:
+        yield Show(ms=self.ms, style="fixation")
+
+
+class Present(Step):
+    """Show a text, parts of the stimulus or, with neither, a blank screen."""
+
+    kind = "show"
+
+    text: Text = ""
+    parts: tuple[Name, ...] = ()
+    """Parts of the stimulus, by name."""
+    ms: Milliseconds | None = None
+    """Without it, the screen stays until Space is pressed."""
+    size_deg: Degrees | None = None
+    """The width of the images, in degrees of visual angle."""
+
+    def check(self, stimulus: Stimulus) -> None:
+        _check_parts(self.parts, stimulus)
+
+    def play(self, trial: Trial) -> Play:
+        parts = (*filter(None, [self.text]), *_parts(self.parts, trial.stimulus))
+        yield Show(parts, self.ms, size_deg=self.size_deg)
+
+
+CHOICE_COLUMNS = (
+    Column("response", "text", "The option chosen."),
+    Column("correct", "bool", "Whether it was the right one."),
+    Column("status", "text", "ok, timeout, invalid, truncated, refused or opted_out."),
+    Column("rt_ms", "float", "A person's response time from onset; a model's latency."),
+    Column("attempts", "int", "How often the question was asked."),
+    Column("answered_by", "text", "The member of a composite participant that answered."),
+    Column("token_confidence", "float", "The chosen option's share of the options' probability."),
+    Column("token_response", "text", "The most probable option."),
+    Column("option_mass", "float", "The probability of all the options together."),
+    Column("token_after_reasoning", "bool", "Whether the probabilities were read after reasoning."),
+)
+
+
+class Choice(Step):
+    """Show the stimulus and ask for one of its options."""
+
+    kind = "choice"
+
+    question: Text
+    keys: Annotated[dict[str, Key] | tuple[Key, ...], WrapValidator(_keys)] = ()
+    """`{option: key}`, or a list in the options' order. By default f and j, or digits for more options."""
+    ms: Milliseconds | None = None
+    """How long the stimulus stays. Without it, until the response."""
+    deadline_ms: Milliseconds | None = None
+    """The time allowed from onset. After it the status is `timeout`."""
+    outline_ms: float = Field(300, ge=0, le=60_000)
+    """How long the chosen option is outlined."""
+    parts: tuple[Name, ...] | None = None
+    """The parts of the stimulus to show, by name. By default all."""
+    size_deg: Degrees | None = None
+    """The width of the images, in degrees of visual angle."""
+
+    @model_validator(mode="after")
+    def _keys_differ(self) -> Self:
+        keys = list(self.keys.values() if isinstance(self.keys, dict) else self.keys)
+        if len(set(keys)) < len(keys):
+            raise Problem(f"two options have the key {quote(max(keys, key=keys.count))}", "keys")
+        return self
+
+    def columns(self) -> Sequence[Column]:
+        return CHOICE_COLUMNS
+
+    def check(self, stimulus: Stimulus) -> None:
+        _check_parts(self.parts, stimulus)
+        options = stimulus.options
+        if isinstance(self.keys, dict) and self.keys:
+            if missing := [option for option in options if option not in self.keys]:
+                if strays := [name for name in self.keys if name not in options]:
+                    raise Problem(no_such("option", strays[0], options), "keys", strays[0])
+                raise Problem(f"the option {quote(missing[0])} has no key", "keys")
+        elif (found := len(self.keys or default_keys(len(options)))) < len(options):
+            raise Problem(f"found {found} keys for {len(options)} options", "keys")
+
+    def _keys_for(self, options: tuple[str, ...]) -> tuple[str, ...]:
+        if isinstance(self.keys, dict) and self.keys:
+            return tuple(self.keys[option] for option in options)
+        return tuple(self.keys)[: len(options)] or default_keys(len(options))
+
+    def play(self, trial: Trial) -> Play:
+        stimulus = trial.stimulus
+        parts = _parts(self.parts, stimulus)
+        trial.choice = reply = yield Choose(
+            self.question,
+            stimulus.options,
+            self._keys_for(stimulus.options),
+            parts,
+            stimulus.boxes if parts and parts[-1] is [*stimulus.parts.values()][-1] else (),
+            self.ms,
+            self.deadline_ms,
+            self.outline_ms,
+            self.size_deg,
+        )
+        trial.record(
+            response=reply.value,
+            correct=trial.correct,
+            status=reply.status,
+            rt_ms=reply.rt_ms,
+            attempts=reply.attempts,
+            answered_by=reply.answered_by,
+        )
+        if token := reply.token:
+            trial.record(
+                token_confidence=token.share,
+                token_response=token.top,
+                option_mass=token.mass,
+                token_after_reasoning=token.after_reasoning,
+            )
+
+
+class Rating(Scale):
+    """A question with a scale, for the steps that ask one."""
+
+    question: Text
+    deadline_ms: Milliseconds | None = None
+    """The time allowed from onset. After it the status is `timeout`."""
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale(**{key: getattr(self, key) for key in Scale.model_fields})
+
+
+CONFIDENCE_COLUMNS = (
+    Column("confidence", "float", "The rating as given."),
+    Column("confidence_unit", "float", "The rating rescaled to 0–1."),
+    Column("confidence_p", "float", "The rating as a probability, where the scale declares one."),
+    Column("confidence_status", "text", "As status, for the rating. Empty if it was not asked."),
+    Column("confidence_rt_ms", "float", "As rt_ms, for the rating."),
+)
+
+
+class Confidence(Rating, Step):
+    """Ask how sure the participant is of the choice just made. Skipped if there was none."""
+
+    kind = "confidence"
+    follows_choice = True
+
+    def columns(self) -> Sequence[Column]:
+        return CONFIDENCE_COLUMNS
+
+    def play(self, trial: Trial) -> Play:
+        if trial.choice is None or trial.choice.status != "ok":
+            return
+        reply = yield Rate(self.question, self.scale, self.deadline_ms)
+        trial.record(confidence_status=reply.status, confidence_rt_ms=reply.rt_ms)
+        if isinstance(value := reply.value, float):
+            trial.record(confidence=value, confidence_unit=self.unit(value), confidence_p=self.as_probability(value))
+
+
+FEEDBACK_COLUMN = Column("feedback", "text", "What was told: correct, incorrect or empty.")
+
+
+class Feedback(Step):
+    """Tell the participant whether the choice just made was right."""
+
+    kind = "feedback"
+    follows_choice = True
+
+    ms: Milliseconds | None = 800
+    """With `null`, the screen stays until Space is pressed."""
+    correct: Text = "Correct"
+    incorrect: Text = "Incorrect"
+    missed: Text = "No answer was recorded"
+    """Shown when there was no valid response."""
+
+    def columns(self) -> Sequence[Column]:
+        return (FEEDBACK_COLUMN,)
+
+    def play(self, trial: Trial) -> Play:
+        if trial.correct is not None:
+            trial.record(feedback="correct" if trial.correct else "incorrect")
+            yield Show((self.correct if trial.correct else self.incorrect,), self.ms)
+        elif trial.choice is not None and trial.choice.status != "ok":
+            yield Show((self.missed,), self.ms)

@@ -1,0 +1,301 @@
+"""The engine: a generator, with no I/O, that plays a protocol to whoever answers."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from statistics import fmean
+from typing import Literal
+
+from yoked.engine.block_steps import Page, Say
+from yoked.engine.context import Context, History, Kept
+from yoked.engine.levels import Answers, Levels, Seeds
+from yoked.engine.plan import Design, Run, make_plan
+from yoked.engine.protocol import Protocol
+from yoked.engine.screens import Choose, Question, Record, Reply, Screen, Show, Timing, Truth, Turn
+from yoked.engine.step import BaseStep, BlockState, BlockStep, Play, Row, Trial
+from yoked.stimuli.base import Stimulus
+from yoked.stimuli.columns import number_text
+from yoked.stimuli.errors import YokedError, quote
+
+
+class Script(Record):
+    """What a yoked session takes from its source, besides the design."""
+
+    stimuli: tuple[tuple[float | None, str], ...]
+    """The level and hash of each trial."""
+    passed: dict[int, bool]
+    """The outcome of each block that had a criterion, by block number."""
+    blocks: int
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What an earlier visit hands on."""
+
+    staircases: Mapping[str, Answers] = field(default_factory=dict)
+    context: Sequence[Kept] = ()
+
+
+@dataclass(frozen=True)
+class Ask:
+    """The engine needs a reply to `turn`."""
+
+    turn: Turn
+    truth: Truth
+    midway: bool
+    """Its trial has had an earlier turn."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A trial or a block has ended, or with no rows a run of screens outside any trial."""
+
+    table: Literal["trials", "blocks"] | None = None
+    rows: tuple[Row, ...] = ()
+
+
+class StimulusMismatch(YokedError):
+    """A yoked session would show something that its source did not."""
+
+
+Events = Generator[Ask | Finished, Reply | None, None]
+_Shown = list[tuple[Screen, Timing | None]]
+_Stretch = Generator[Ask | Finished, Reply | None, tuple[_Shown, bool]]
+
+
+class _End(Exception):
+    """The session ends before its plan does."""
+
+
+class Timeline:
+    """Decides order, sides, levels, scoring and a model's context. It never knows who answers."""
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        design: Design,
+        script: Script | None = None,
+        carried: Carried | None = None,
+        *,
+        longest: bool = False,
+    ) -> None:
+        """With `longest`, a block with a criterion runs as often as it ever can, for a rehearsal."""
+        carried = carried or Carried()
+        self._protocol, self._design, self._script, self._longest = protocol, design, script, longest
+        self._plan = make_plan(protocol, design)
+        self._seeds = Seeds(design.seed)
+        self._columns: dict[int, tuple[BaseStep, frozenset[str]]] = {}
+        self.levels = Levels(protocol, carried.staircases)
+        self.context = Context(carried.context)
+        self.trials = self.blocks = 0
+        self.failed_criterion = False
+        planned = sum(len(run.slots) for run in self._plan if isinstance(run, Run) and not run.extra)
+        self._planned = planned
+        self._script_total = len(script.stimuli) if script else None
+
+    @property
+    def total(self) -> int:
+        """The number of trials, as far as it is known now."""
+        return self._planned if self._script_total is None else self._script_total
+
+    def play(self) -> Events:
+        passed: set[int] = set()
+        try:
+            for index, entry in enumerate(self._plan):
+                if isinstance(entry, Run) and entry.ordinal in passed:
+                    continue
+                self._stop_at_source_end()
+                if isinstance(entry, BlockStep):
+                    yield from self._block_steps(f"entry {index}", [entry], {}, self._protocol.history)
+                    self.context.end_block()
+                elif (yield from self._block(entry)):
+                    passed.add(entry.ordinal)
+        except _End:
+            return
+
+    def _stop_at_source_end(self) -> None:
+        if self._script and not self._script.whole and self.trials >= len(self._script.stimuli):
+            raise _End
+
+    def _block(self, run: Run) -> Generator[Ask | Finished, Reply | None, bool]:
+        """Play one run of a block, and say whether it met a criterion."""
+        block = run.block
+        self.blocks += 1
+        self.levels.start_block(run)
+        history = block.history or self._protocol.history
+        head: Row = {"block": self.blocks, "block_name": block.label, "practice": block.practice}
+        rows: dict[str, Row] = {task: {**head, "task": task} for task in block.tasks}
+        lasts: History = "session" if history == "session" else "block"
+        yield from self._block_steps(f"before block {self.blocks}", block.before, rows, lasts)
+
+        trials: list[Row] = []
+        for position in range(len(run.slots)):
+            self._stop_at_source_end()
+            trials.append((yield from self._trial(run, position, head, history)))
+        if self._script and not self._script.whole and self.blocks > self._script.blocks:
+            raise _End
+        for task, row in rows.items():
+            row.update(_summary([trial for trial in trials if trial["task"] == task]))
+
+        after, followed, last_try = block.after, False, run.repeat + 1 == block.runs
+        if until := block.until:
+            scored = [trial.get("correct") is True for trial in trials if not trial["catch"]]
+            own = fmean(scored) >= until.accuracy - 1e-9
+            followed = (
+                self._script.passed.get(self.blocks, True) if self._script else last_try if self._longest else own
+            )
+            for row in rows.values():
+                row.update(passed=own, passed_followed=followed)
+            if not (followed or last_try or self._design.pilot):
+                self._planned += len(run.slots)
+                if until.say.strip() and not own:  # a yoked participant who passed is not told otherwise
+                    after = (*after, Say(pages=(Page(text=until.say),)))
+        yield from self._block_steps(f"after block {self.blocks}", after, rows, lasts)
+        self.context.end_block()
+        yield Finished("blocks", tuple(rows.values()))
+        if until and until.otherwise == "stop" and last_try and not followed and not self._design.pilot:
+            self.failed_criterion = True
+            raise _End
+        return followed
+
+    def _block_steps(self, place: str, steps: Sequence[BlockStep], rows: dict[str, Row], lasts: History) -> Events:
+        # Each step stands alone, so that a person who resumes repeats no finished question.
+        for index, step in enumerate(steps):
+            progress = self.trials / max(self.total, 1)
+            state = BlockState(
+                step=step, rows=rows, progress=progress, example=self._protocol.example, declared=self._declared
+            )
+            truth = Truth(step.kind, self.blocks, getattr(step, "task", None))
+            plays = [(step, partial(step.play, state))]
+            yield from self._stretch(f"{place}.{index}", plays, truth, "session" if step.instruction else lasts)
+            yield Finished()
+
+    def _trial(
+        self, run: Run, position: int, head: Row, history: History
+    ) -> Generator[Ask | Finished, Reply | None, Row]:
+        slot = run.slots[position]
+        self.trials += 1
+        row: Row = {**head, "trial": self.trials, "task": slot.task, "catch": slot.cell < 0, **slot.variant.factors}
+        row.update(self.levels.choose(slot))
+        if self._script:
+            if self.trials > len(self._script.stimuli):
+                raise StimulusMismatch(f"it has more trials than the source's {len(self._script.stimuli)}")
+            row["level"] = self._script.stimuli[self.trials - 1][0]
+            row.pop("threshold", None)
+        level = row["level"]
+        assert level is None or isinstance(level, float)
+        seed = self._seeds.choose(run, position, level)
+        stimulus = slot.variant.task.stimulus.render(level, seed)
+        row.update(stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct)
+        row.update({f"stim_{name}": value for name, value in stimulus.properties.items()})
+        if self._script and row["stimulus_sha256"] != self._script.stimuli[self.trials - 1][1]:
+            raise StimulusMismatch(f"trial {self.trials} would show another stimulus")
+
+        trial = Trial(stimulus=stimulus, row=row, declared=self._declared)
+        truth = Truth("", self.blocks, slot.task, level, stimulus.correct, slot.variant.factors)
+
+        def start(step: BaseStep, play: Callable[[Trial], Play]) -> Play:
+            trial.step = step
+            return play(trial)
+
+        plays = [(step, partial(start, step, step.play)) for step in slot.variant.task.steps]
+        shown, row["repeated"] = yield from self._stretch(f"trial {self.trials}", plays, truth, history)
+        row.update(_timing(shown, stimulus))
+        correct = row.get("correct")
+        if isinstance(slot.rule, str) and level is not None and isinstance(correct, bool) and not self._script:
+            row["reversal"] = self.levels.update(slot.rule, level, correct)
+        yield Finished("trials", (row,))
+        return row
+
+    def _stretch(
+        self, place: str, plays: Sequence[tuple[BaseStep, Callable[[], Play]]], truth: Truth, lasts: History
+    ) -> _Stretch:
+        """Play steps, gathering their screens into turns. Returns what was shown, and whether twice."""
+        shown: _Shown = []
+        waiting: list[Screen] = []
+        replies: list[Reply] = []
+
+        def ask(step: BaseStep) -> Generator[Ask, Reply | None, Reply]:
+            # The waiting screens are in the context already, so the question is all that is left to add.
+            turn = Turn(f"{place}/{len(replies)}", tuple(waiting), partial(self.context.view, step.hide))
+            reply = yield Ask(turn, replace(truth, role=step.kind), bool(replies))
+            assert reply is not None
+            if turn.question:
+                _check_reply(turn.place, turn.question, reply)
+            shown.extend(zip(waiting, reply.timings or [None] * len(waiting), strict=True))
+            waiting.clear()
+            replies.append(reply)
+            return reply
+
+        for step, start in plays:
+            play = start()
+            screen = next(play, None)
+            while screen is not None:
+                waiting.append(screen)
+                reply = _SHOWN if isinstance(screen, Show) else (yield from ask(step))
+                if reply.status == "ok":  # a failed question leaves the context with its attempts
+                    self.context.add(screen, _said(reply), step.label, step.keep, lasts)
+                try:
+                    screen = play.send(reply)
+                except StopIteration:
+                    screen = None
+        if waiting:
+            yield from ask(step)
+        self.context.end_trial()
+        return shown, any(reply.repeated for reply in replies)
+
+    def _declared(self, step: BaseStep) -> frozenset[str]:
+        if id(step) not in self._columns:
+            self._columns[id(step)] = step, frozenset(column.name for column in step.columns())
+        return self._columns[id(step)][1]
+
+
+_SHOWN = Reply()
+
+
+def _said(reply: Reply) -> str | None:
+    if reply.call:
+        return reply.call.text
+    return number_text(reply.value) if isinstance(reply.value, float) else reply.value
+
+
+def _check_reply(place: str, question: Question, reply: Reply) -> None:
+    value = reply.value
+    if reply.status != "ok":
+        valid = value is None
+    elif isinstance(question, Choose):
+        valid = value in question.options
+    else:
+        valid = isinstance(value, float) and question.scale.point(value) is not None
+    if not valid:
+        raise YokedError(f"{place}: the reply {quote(value)} with status {reply.status} does not fit the question")
+
+
+def _timing(shown: _Shown, stimulus: Stimulus) -> Row:
+    """The timing of the first screen that held the stimulus, and the dropped frames of all."""
+    timed = [(screen, timing) for screen, timing in shown if timing]
+    if not timed:
+        return {}
+    parts = list(stimulus.parts.values())
+    first = next((timing for screen, timing in timed if any(part in parts for part in screen.parts)), None)
+    dropped = [timing.dropped_frames for _, timing in timed if timing.dropped_frames is not None]
+    return {**(dict(first) if first else {}), "dropped_frames": sum(dropped) if dropped else None}
+
+
+def _summary(rows: Sequence[Row]) -> Row:
+    trials = [row for row in rows if not row["catch"]]
+    caught = [row.get("correct") is True for row in rows if row["catch"]]
+
+    def mean(column: str) -> float | None:
+        values = [value for row in trials if isinstance(value := row.get(column), int | float)]
+        return round(fmean(values), 12) if values else None
+
+    return {
+        "trials": len(trials),
+        "trials_ok": sum(row["status"] == "ok" for row in trials),
+        "accuracy": mean("correct"),
+        "mean_level": mean("level"),
+        "mean_confidence_unit": mean("confidence_unit"),
+        "catch_accuracy": round(fmean(caught), 12) if caught else None,
+    }

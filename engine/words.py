@@ -1,0 +1,35 @@
+"""The adapters' own words, and filling names into them."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import yaml
+
+from yoked.stimuli.errors import Problem, no_such
+
+_NAME = re.compile(r"\{(\w+)\}")
+
+
+@cache
+def default_words() -> Mapping[str, str]:
+    return dict(yaml.safe_load(files("yoked.engine").joinpath("words.yaml").read_text(encoding="utf-8")))
+
+
+def complete(words: dict[str, str]) -> dict[str, str]:
+    """Check a protocol's words and add the rest, so that a session records all that it showed."""
+    defaults = default_words()
+    for key, text in words.items():
+        if key not in defaults:
+            raise Problem(no_such("word", key, defaults), key)
+        allowed = _NAME.findall(defaults[key])
+        for name in _NAME.findall(text):
+            if name not in allowed:
+                raise Problem(no_such("name to fill in", name, allowed), key)
+    return {**defaults, **words}
+
+
+def fill(text: str, **values: object) -> str:
+    """Replace each `{name}` once. Nothing is evaluated, and a value's own braces stay."""
+    return _NAME.sub(lambda match: str(values.get(match[1], match[0])), text)

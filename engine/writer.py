@@ -1,0 +1,123 @@
+"""Writing a session folder as the session runs, by one process at a time."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from yoked.engine import tables
+from yoked.engine.files import Appender, replace_file
+from yoked.engine.folder import INFO, JOURNAL, STIMULI, Info, picture_path
+from yoked.engine.journal import Journal, line, turn_line
+from yoked.engine.player import filled
+from yoked.engine.screens import Reply, Turn
+from yoked.engine.timeline import Finished
+from yoked.stimuli.errors import InputError, YokedError
+from yoked.stimuli.image_files import read_picture
+from yoked.stimuli.picture import Picture
+
+_RESERVE_BYTES = 128 * 1024
+
+
+class Busy(YokedError):
+    """Another process is writing the session."""
+
+
+@contextlib.contextmanager
+def locked(folder: Path, wait_s: float = 0) -> Iterator[None]:
+    """Hold the session's lock. The system frees it when the process dies."""
+    lock = FileLock(folder / ".lock", timeout=wait_s, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Busy(f"{folder}: another process is running this session") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def pictures(turn: Turn) -> Iterator[Picture]:
+    return (part for screen in turn.screens for part in screen.parts if isinstance(part, Picture))
+
+
+def picture_fault(folder: Path, sha256: str) -> str | None:
+    path = picture_path(folder, sha256)
+    try:
+        return None if read_picture(path).sha256 == sha256 else f"{path}: its pixels are not the ones that were shown"
+    except InputError as error:
+        return str(error)
+
+
+class Writer:
+    """Gathers what happens in memory, and touches the disk only in `flush`."""
+
+    def __init__(self, folder: Path, info: Info, journal: Journal) -> None:
+        """Cut off the journal's torn tail, and write the tables again from it."""
+        self._folder, self._columns, self._identity = folder, info.columns, info.identity()
+        self._saved: set[str] = set()
+        self._pictures: list[Picture] = []
+        self._reserve = folder / ".reserve"
+        self._reserve.unlink(missing_ok=True)
+        if journal.torn:
+            os.truncate(journal.path, journal.size)
+        self._journal = Appender(folder / JOURNAL, journal.size, sync=True)
+        self._tables = {}
+        for table, columns in info.columns.items():
+            rows = (tables.row_line({**self._identity, **row}, columns) for row in journal.rows(table))
+            content = tables.header(columns) + b"".join(rows)
+            replace_file(folder / f"{table}.csv", content, sync=False)
+            self._tables[table] = Appender(folder / f"{table}.csv", len(content), sync=False)
+        (folder / STIMULI).mkdir(exist_ok=True)
+
+    @property
+    def journal_bytes(self) -> int:
+        return self._journal.size
+
+    def reserve(self) -> None:
+        """Hold some space, to give back when the disk fills so that the last answers still fit."""
+        self._reserve.write_bytes(os.urandom(_RESERVE_BYTES + (self._folder / INFO).stat().st_size))
+
+    def mend_pictures(self, turn: Turn) -> None:
+        """Images are not synced, since they can be drawn again. This does so for a replayed turn."""
+        for picture in pictures(turn):
+            if picture.sha256 not in self._saved and picture_fault(self._folder, picture.sha256):
+                self._save(picture)
+            self._saved.add(picture.sha256)
+
+    def _save(self, picture: Picture) -> None:
+        replace_file(picture_path(self._folder, picture.sha256), picture.png, sync=False)
+
+    def turn(self, turn: Turn, reply: Reply) -> None:
+        self._journal.add(turn_line(turn, reply))
+        for picture in pictures(turn):
+            if picture.sha256 not in self._saved:
+                self._saved.add(picture.sha256)
+                self._pictures.append(picture)
+
+    def finished(self, event: Finished) -> None:
+        if event.table:
+            rows = [filled(row) for row in event.rows]
+            lines = [tables.row_line({**self._identity, **row}, self._columns[event.table]) for row in rows]
+            self._journal.add(line({"type": event.table, "rows": rows}))
+            self._tables[event.table].add(b"".join(lines))
+
+    def note(self, **entry: object) -> None:
+        self._journal.add(line(entry))
+
+    def flush(self) -> None:
+        self._journal.flush()
+        for table in self._tables.values():
+            with contextlib.suppress(PermissionError):  # open in Excel; its rows wait for a later flush
+                table.flush()
+        while self._pictures:
+            self._save(self._pictures[-1])
+            self._pictures.pop()
+
+    def close(self) -> None:
+        self._reserve.unlink(missing_ok=True)
+        self.flush()
+        for table in self._tables.values():
+            table.flush()
