@@ -1,0 +1,1 @@
+"""The loader, and the built-in protocols."""

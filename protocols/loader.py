@@ -1,0 +1,82 @@
+"""From a file or a built-in name, with overrides, to a validated model."""
+
+import re
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from yoked.engine.paths import set_path
+from yoked.protocols.document import MAX_BYTES, Document, parse
+from yoked.stimuli.errors import InputError, KeyPath, Problem, no_such, quote
+from yoked.stimuli.spec import Spec, problems
+from yoked.stimuli.text_files import read_text
+
+Overrides = Mapping[str, object] | Iterable[str]
+"""`{"key.path": value}`, or `"key.path=value"` as on the command line."""
+S = TypeVar("S", bound=Spec)
+_MOST_ERRORS = 10
+
+
+def built_ins() -> dict[str, Path]:
+    found = files("yoked.protocols.builtin").iterdir()
+    paths = sorted(Path(str(entry)) for entry in found if entry.name.endswith(".yaml"))
+    return {path.stem: path for path in paths}
+
+
+def read(source: str | Path) -> tuple[Document, Path]:
+    """The document, and the folder that its relative files lie in."""
+    path, known = Path(source), built_ins()
+    try:
+        exists, is_file = path.exists(), path.is_file()
+    except OSError:
+        exists = is_file = False
+    if not is_file and str(source) in known:
+        path = known[str(source)]
+    elif not exists:
+        raise InputError(f"{source}: there is no such file, and {no_such('built-in', source, known)}")
+    document = parse(read_text(path, MAX_BYTES), str(source))
+    if not isinstance(document.data, dict):
+        raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `name: …`"))
+    return document, path.parent
+
+
+def validate(model: type[S], document: Document, folder: Path, overrides: Overrides = ()) -> S:
+    for key, value in _pairs(overrides):
+        try:
+            document.data, path = set_path(document.data, key, value)
+        except Problem as problem:
+            raise InputError(f"{document.name}, --set {quote(key, 200)}: {problem}") from None
+        document.overrides[path] = key
+    try:
+        return model.model_validate(document.data, context=folder)
+    except ValidationError as error:
+        found = problems(error)
+        own = [(path, message) for path, message in found if not _inherited(document.data, path)] or found
+        reports = list(dict.fromkeys(document.report(path, message) for path, message in own))
+        more = [f"… and {len(reports) - _MOST_ERRORS} more"] if len(reports) > _MOST_ERRORS else []
+        raise InputError("\n".join(reports[:_MOST_ERRORS] + more)) from None
+
+
+def _inherited(data: Any, path: KeyPath) -> bool:
+    """Whether a fault only came with `like`, so that the task it came from reports it."""
+    if len(path) < 3 or path[0] != "tasks" or not isinstance(task := data["tasks"].get(path[1]), dict):
+        return False
+    return "like" in task and path[2] not in task
+
+
+def _pairs(overrides: Overrides) -> Iterable[tuple[str, Any]]:
+    if isinstance(overrides, Mapping):
+        yield from overrides.items()
+        return
+    for text in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--set {quote(text)}: expected KEY.PATH=VALUE")
+        if re.search("[\ud800-\udfff]", text):
+            raise InputError(f"--set {quote(key)}: the value is not in this terminal's encoding")
+        # A sentence stays as typed, with its colons and hashes. Only brackets and quotes are YAML.
+        structured = value.strip() in ("null", "~") or value.lstrip()[:1] in ("[", "{", '"', "'")
+        yield key.strip(), parse(value, f"--set {key}").data if structured else value
