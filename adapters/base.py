@@ -1,0 +1,83 @@
+"""What an adapter is given, and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from yoked.engine.folder import ParticipantKind
+from yoked.engine.rehearsal import Rehearsal
+from yoked.engine.screens import Reply, Turn
+from yoked.stimuli.columns import Value
+from yoked.stimuli.spec import Spec
+from yoked.stimuli.streams import Stream
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One participant's place in one session."""
+
+    adapter: str
+    model: str
+    options: Spec
+    participant: str
+    seed: int
+    words: Mapping[str, str]
+    notify: Callable[[str], None]
+    """Tells the experimenter something once, and records it in session.json."""
+
+    def stream(self, turn: Turn) -> Stream:
+        """Randomness that depends on the place alone, so that a resumed session goes on alike."""
+        return Stream(self.seed, "participant", self.participant, turn.place, turn.attempt)
+
+
+class Stopped(KeyboardInterrupt):
+    """The session was stopped from the window."""
+
+    def __init__(self, seen: bool) -> None:
+        super().__init__()
+        self.seen = seen
+
+
+class Adapter(ABC):
+    """Knows screens, and never a paradigm."""
+
+    kind: ClassVar[ParticipantKind]
+    Options: ClassVar[type[Spec]]
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """Distributions whose versions a session records."""
+    fixed: ClassVar[tuple[str, ...]] = ()
+    """Settings that must not change when a session resumes."""
+
+    def __init__(self, seat: Seat) -> None:
+        self.seat = seat
+
+    @classmethod
+    def resolve(cls, model: str) -> str:
+        """The model's name, in a form that holds from any working folder."""
+        return model
+
+    def check_machine(self) -> None:  # noqa: B027
+        """Raise `InputError` if this machine lacks a library, a key or a display."""
+
+    def check_protocol(self, rehearsal: Rehearsal) -> None:  # noqa: B027
+        """Raise `InputError` if the participant cannot take what is coming."""
+
+    def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:  # noqa: B027
+        """Get ready for the first turn, `elapsed_s` after the session was created."""
+
+    def close(self, *, complete: bool) -> None:  # noqa: B027
+        """Let go of what `open` took. All data are on disk by now."""
+
+    def settings(self) -> Mapping[str, Value]:
+        """What was found or will be sent, once open."""
+        return {}
+
+    def caveats(self) -> list[str]:
+        """What cannot be equal between this participant and others."""
+        return []
+
+
+class BlockingAdapter(Adapter):
+    @abstractmethod
+    def respond(self, turn: Turn) -> Reply: ...

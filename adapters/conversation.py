@@ -1,0 +1,89 @@
+"""A turn and its context as chat messages, the same for every model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from yoked.engine.screens import Choose, Memory, Question, Show, Turn
+from yoked.engine.words import fill
+from yoked.stimuli.base import Part
+from yoked.stimuli.columns import number_text
+from yoked.stimuli.picture import Picture
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    parts: tuple[Part, ...]
+    settled: bool = False
+    """Later requests will start with this message and all before it."""
+
+
+def how_to_answer(question: Question, words: Mapping[str, str], reason: bool) -> str:
+    if isinstance(question, Choose):
+        plain = not any("," in option for option in question.options)
+        options = ", ".join(question.options) if plain else "".join(f"\n{option}" for option in question.options)
+        return fill(words["reason_option" if reason else "answer_option"], options=options)
+    scale = question.scale
+    labels = ", ".join(f"{number_text(value)} = {label}" for value, label in sorted(scale.labels.items()))
+    whole = scale.spacing == 1 and float(scale.min).is_integer()
+    return fill(
+        words["reason_number" if reason else "answer_whole_number" if whole else "answer_number"],
+        min=number_text(scale.min),
+        max=number_text(scale.max),
+        step=number_text(scale.spacing),
+        labels=f" ({labels})" if labels else "",
+    )
+
+
+def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) -> list[Message]:
+    """Alternating messages that end with the turn's question. The protocol's words are unchanged."""
+    assert turn.question is not None
+    messages: list[Message] = []
+    waiting: list[Part] = []
+    settled = True
+    for memory in (*turn.context(), Memory(turn.question)):
+        screen = memory.screen
+        settled = settled and memory.settled
+        waiting += [words["image_gone"]] * memory.images_gone
+        waiting += screen.parts
+        if isinstance(screen, Show):
+            continue
+        waiting += [screen.question, how_to_answer(screen, words, reason)]
+        if memory.said is None and turn.attempt > 1:
+            waiting.append(words["answer_again"])
+        messages.append(Message("user", _joined(waiting), settled))
+        waiting = []
+        if memory.said is not None:
+            messages.append(Message("assistant", (memory.said.strip(),), settled))
+    return messages
+
+
+def _joined(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """Neighbouring texts as one, since chat templates would run them together."""
+    joined: list[Part] = []
+    for part in parts:
+        if isinstance(part, Picture):
+            joined.append(part)
+        elif joined and isinstance(joined[-1], str) and part.strip():
+            joined[-1] += "\n\n" + part
+        elif part.strip():
+            joined.append(part)
+    return tuple(joined)
+
+
+def images_in(messages: Sequence[Message]) -> list[Picture]:
+    return [part for message in messages for part in message.parts if isinstance(part, Picture)]
+
+
+def text_tokens(messages: Sequence[Message]) -> int:
+    """A rough count: four bytes a token, and four tokens a message."""
+    size = sum(len(part.encode()) for message in messages for part in message.parts if isinstance(part, str))
+    return size // 4 + 4 * len(messages)
+
+
+def transcript(messages: Sequence[Message]) -> str:
+    def show(part: Part) -> str:
+        return part if isinstance(part, str) else "<image {} × {}, sha256 {}>".format(*part.size, part.sha256)
+
+    return "\n".join(f"[{message.role}]\n" + "\n".join(map(show, message.parts)) for message in messages)

@@ -1,0 +1,44 @@
+"""Reading a server's JSON, in which any level may be null, missing or of another type."""
+
+import math
+from typing import Any
+
+from yoked.engine.screens import Token
+
+
+def dig(body: Any, *path: str | int) -> Any:
+    for step in path:
+        try:
+            body = None if isinstance(body, str) else body[step]
+        except (KeyError, IndexError, TypeError):
+            return None
+    return body
+
+
+def entries(body: Any, *path: str | int) -> list[Any]:
+    found = dig(body, *path)
+    return found if isinstance(found, list) else []
+
+
+def text(body: Any, *path: str | int) -> str:
+    """A string, with any half of a surrogate pair written out, since no file could hold it."""
+    found = dig(body, *path)
+    return found.encode("utf-8", "backslashreplace").decode() if isinstance(found, str) else ""
+
+
+def count(body: Any, *path: str | int) -> int:
+    found = dig(body, *path)
+    return int(found) if isinstance(found, int | float) and 0 <= found < 10**12 else 0
+
+
+def token(chosen: Any, alternatives: list[Any], key: str) -> Token:
+    def logprob(entry: Any) -> float | None:
+        found = dig(entry, key)
+        return float(found) if isinstance(found, int | float) and abs(found) < 1e300 and math.isfinite(found) else None
+
+    listed = ((text(entry, "token"), logprob(entry)) for entry in alternatives)
+    return Token(
+        text=text(chosen, "token"),
+        logprob=logprob(chosen),
+        alternatives=tuple((piece, value) for piece, value in listed if value is not None),
+    )

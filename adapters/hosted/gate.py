@@ -1,0 +1,47 @@
+"""What the sessions of one hosted model share: a client, and a pace that backs off under rate limits."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+
+class Gate:
+    """Bounds the requests in flight. A rate limit halves the bound, and successes raise it again."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._limit = most, float(most)
+        self._active = 0
+        self._open_at = 0.0
+        self._freed = asyncio.Condition()
+        self.successes = 0
+        self.failure: str | None = None
+        """Why no session of this model can go on."""
+        self.logprobs_refused = False
+        self.client: Any = None
+        self.close_client: Callable[[], Awaitable[None]] | None = None
+
+    @contextlib.asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        async with self._freed:
+            await self._freed.wait_for(lambda: self._active < int(self._limit))
+            self._active += 1
+        try:
+            while (pause := self._open_at - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            yield
+        finally:
+            self._active -= 1
+            async with self._freed:
+                self._freed.notify(max(int(self._limit) - self._active, 0))
+
+    def succeeded(self) -> None:
+        self.successes += 1
+        self._limit = min(self._limit + 1 / self._limit**0.5, self._most)
+
+    def slow_down(self, wait_s: float) -> None:
+        now = time.monotonic()
+        if now >= self._open_at:  # requests that were in flight together count as one warning
+            self._limit = max(min(self._limit, self._active) / 2, 1)
+        self._open_at = max(self._open_at, now + wait_s)

@@ -1,0 +1,55 @@
+"""What a request costs: the user's own price, or else that of genai-prices, offline."""
+
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import Field, model_validator
+
+from yoked.engine.screens import Usage
+from yoked.stimuli.errors import Problem
+from yoked.stimuli.spec import Spec
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
+
+Price = Annotated[float, Field(ge=0)] | None
+
+
+class OwnPrice(Spec):
+    input_price: Price = None
+    """US dollars for a million input tokens. With `output_price`, it replaces the list price."""
+    output_price: Price = None
+    """US dollars for a million output tokens."""
+    cache_read_price: Price = None
+    """The same for input read from the prompt cache. By default `input_price`."""
+    cache_write_price: Price = None
+    """The same for input written to it. By default `input_price`."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        given = [getattr(self, key) is not None for key in OwnPrice.model_fields]
+        if any(given) and not all(given[:2]):
+            raise Problem("a price of your own needs both input_price and output_price")
+        return self
+
+
+def listed(provider: str, model: str, usage: Usage) -> "PriceCalculation | None":
+    import genai_prices
+
+    counts = genai_prices.Usage(**usage.model_dump(exclude={"reasoning_tokens"}))
+    try:
+        return genai_prices.calc_price(counts, model, provider_id=provider)
+    except (LookupError, ValueError):
+        return None
+
+
+def cost_usd(own: OwnPrice, provider: str, model: str, usage: Usage) -> float | None:
+    """None means unknown, which is never the same as free."""
+    if own.input_price is None or own.output_price is None:
+        found = listed(provider, model, usage)
+        return None if found is None else float(found.total_price)
+    fresh = max(usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens, 0)
+    read, write = (
+        own.input_price if price is None else price for price in (own.cache_read_price, own.cache_write_price)
+    )
+    input_cost = fresh * own.input_price + usage.cache_read_tokens * read + usage.cache_write_tokens * write
+    return (input_cost + usage.output_tokens * own.output_price) / 1e6

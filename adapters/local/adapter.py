@@ -1,0 +1,184 @@
+"""A local Hugging Face chat model as a participant."""
+
+import math
+import os
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from yoked.adapters.base import BlockingAdapter, Seat
+from yoked.adapters.chat import ChatAdapter, ChatOptions, Output, too_long
+from yoked.adapters.conversation import Message, images_in, text_tokens
+from yoked.adapters.local import decoding
+from yoked.adapters.local.vocabulary import Prompt, Vocabulary, vocabulary
+from yoked.adapters.token_confidence import from_masses
+from yoked.engine.rehearsal import Rehearsal
+from yoked.engine.screens import Call, Choose, Question, Reply, Token, Turn, Usage
+from yoked.stimuli.columns import Value, number_text
+from yoked.stimuli.errors import InputError, YokedError, require_extra
+from yoked.stimuli.spec import Name
+
+if TYPE_CHECKING:
+    from yoked.adapters.local.network import Network
+
+
+class LocalOptions(ChatOptions):
+    constrain: bool = True
+    """Holds the model to valid answers, as keys hold a person. `reason_first` turns it off."""
+    temperature: float = Field(0, ge=0, le=100)
+    """0 takes the likeliest answer. Above 0, samples are drawn from the session's seed."""
+    revision: Name | None = None
+    """A branch, tag or commit of the model."""
+    device: Name | None = None
+    """Such as `cpu` or `cuda:1`. By default a GPU, if there is one."""
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    """By default bfloat16 on a CUDA GPU that has it, and float32 elsewhere."""
+    cache_mb: float = Field(4096, ge=0)
+    """The most key-value cache that is kept between requests. 0 reads the context anew each time."""
+    split_images: bool = False
+    """Lets a processor such as SmolVLM's cut each image into tiles, for about 13 times the tokens."""
+
+
+class LocalModel(ChatAdapter, BlockingAdapter):
+    Options = LocalOptions
+    libraries = ("torch", "transformers")
+    fixed = ("device", "dtype", "revision")
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__(seat)
+        assert isinstance(seat.options, LocalOptions)
+        self._options = seat.options
+        self._constrained = self._options.constrain and not self._options.reason_first
+        self._cap = self._options.max_tokens or (512 if self._options.reason_first else 32)
+        self._network: Network | None = None
+        self._settings: dict[str, Value] = {}
+        self._spellings: dict[tuple[str, ...], dict[decoding.Tokens, str]] = {}
+        self._locked = False
+
+    @classmethod
+    def resolve(cls, model: str) -> str:
+        path = os.path.expanduser(model)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+        return str(Path(path).resolve()) if os.path.isdir(path) else model  # noqa: PTH112
+
+    @property
+    def _words(self) -> Vocabulary:
+        return vocabulary(self.seat.model, self._options.revision, self._options.split_images)
+
+    def check_machine(self) -> None:
+        require_extra("local", "torch", "transformers")
+        from yoked.adapters.local.network import placement
+
+        placement(self._options.device, self._options.dtype)
+
+    def check_protocol(self, rehearsal: Rehearsal) -> None:
+        require_extra("local", "torch", "transformers")
+        words, exact_at = self._words, 0.0
+        largest: tuple[int, Turn, list[Message]] | None = None
+        for turn in rehearsal.whole():
+            if turn.question is None:
+                continue
+            messages = self.messages(turn)
+            images = images_in(messages)
+            if images and not words.sees:
+                raise InputError(
+                    f"{self.seat.adapter} reads only text, and this protocol shows images. Use a vision model."
+                )
+            size = text_tokens(messages) + 100 * len(images)
+            if largest is None or size > largest[0]:
+                largest = size, turn, messages
+            if size > exact_at:  # counting exactly is slow, so it is done each time the context has doubled
+                self._check_length(turn, words.encode(messages))
+                exact_at = 2 * size
+        if largest:
+            self._check_length(largest[1], words.encode(largest[2]))
+
+    def _check_length(self, turn: Turn, prompt: Prompt) -> None:
+        tokens, context = len(prompt.ids) + (8 if self._constrained else self._cap), self._words.context
+        if context and tokens > context:
+            raise too_long(self.seat.adapter, turn, f"{tokens:,} tokens with its reply, and the context is {context:,}")
+
+    def estimate_tokens(self, messages: Sequence[Message]) -> int:
+        return len(self._words.encode(messages).ids)
+
+    def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
+        from yoked.adapters.local.network import IN_USE, network, placement
+
+        device, dtype = placement(self._options.device, self._options.dtype)
+        self._locked = IN_USE.acquire()
+        words = self._words
+        self._network = network(self.seat.model, self._options.revision, words.sees, device, dtype)
+        self._network.forget()  # so that the last digits do not depend on which session came before
+        self._settings = {"device": device.partition(":")[0], "dtype": dtype, "revision": words.revision}
+
+    def close(self, *, complete: bool) -> None:
+        if self._locked:
+            from yoked.adapters.local.network import IN_USE
+
+            self._network, self._locked = None, False
+            IN_USE.release()
+
+    def settings(self) -> Mapping[str, Value]:
+        return self._settings
+
+    def caveats(self) -> list[str]:
+        held = ["The model is held to valid answers; option_mass shows how much that forced it."] * self._constrained
+        return [*super().caveats(), "The model's own processor may rescale the image.", *held]
+
+    def respond(self, turn: Turn) -> Reply:
+        if turn.question is None:
+            return Reply()
+        assert self._network is not None
+        start, words = time.perf_counter(), self._words
+        prompt = words.encode(self.messages(turn), splice=self._options.cache_mb > 0)
+        try:
+            self._check_length(turn, prompt)
+        except InputError as error:  # its own replies were longer than the rehearsal's
+            raise YokedError(str(error)) from None
+        next_logprobs = partial(self._network.next_logprobs, words, prompt)
+        model = "@".join(filter(None, [self.seat.adapter.partition("/")[2], words.revision]))
+        try:
+            if self._constrained:
+                value, call, masses = self._held(turn, turn.question, next_logprobs)
+                usage = Usage(input_tokens=len(prompt.ids), output_tokens=len(words.tokens(call.text)))
+                return Reply(
+                    value=value,
+                    rt_ms=round((time.perf_counter() - start) * 1000, 1),
+                    token=from_masses(masses, value) if isinstance(value, str) else None,
+                    call=call.model_copy(update={"model": model, "usage": usage, "cost_usd": 0.0}),
+                )
+            ends = self._network.model.generation_config.eos_token_id
+            stops = {words.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+            text, tokens, ended = decoding.generate(
+                next_logprobs,
+                words.tokenizer.decode,
+                stops,
+                self._cap,
+                self._options.temperature,
+                self.seat.stream(turn),
+            )
+            usage = Usage(input_tokens=len(prompt.ids), output_tokens=len(tokens))
+            output = Output(text, "done" if ended else "truncated", "stop" if ended else "length", model, tokens, usage)
+            return self.reply(turn, output, time.perf_counter() - start, 0.0)
+        finally:
+            self._network.bound(self._options.cache_mb * 1e6)
+
+    def _held(
+        self, turn: Turn, question: Question, next_logprobs: decoding.Next
+    ) -> tuple[str | float, Call, dict[str, float]]:
+        answers = question.options if isinstance(question, Choose) else tuple(map(number_text, question.scale.points))
+        if answers not in self._spellings:
+            self._spellings[answers] = decoding.spellings(answers, self._words.tokens)
+        masses = decoding.answer_masses(next_logprobs, self._spellings[answers])
+        if len(masses) < len(answers):
+            raise YokedError(f"{self.seat.adapter}: its tokenizer cannot tell the options of {turn.place} apart")
+        if not sum(masses.values()) > 0:
+            raise YokedError(f"{self.seat.adapter} gave no usable probabilities. Try --option dtype=float32.")
+        text = decoding.pick(masses, self._options.temperature, self.seat.stream(turn))
+        scored = {answer: math.log(mass) for answer, mass in masses.items() if mass > 0}
+        token = Token(text=text, logprob=scored.get(text), alternatives=tuple(scored.items()))
+        value = text if isinstance(question, Choose) else float(text)
+        return value, Call(text=text, finish="constrained", tokens=(token,)), masses

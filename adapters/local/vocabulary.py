@@ -1,0 +1,117 @@
+"""A local model's tokenizer and image processor: from messages to tokens."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from yoked.adapters.conversation import Message, images_in
+from yoked.stimuli.errors import InputError, printable
+from yoked.stimuli.picture import Picture
+
+# In these architectures an image's tokens depend on its size alone and take ordinary positions, so
+# images can be added to a cache one by one. The tests compare that with a fresh pass. Any other
+# vision model reads its whole context again when a request brings a new image.
+_SPLICEABLE = ("idefics3",)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    ids: tuple[int, ...]
+    images: tuple[tuple[int, int, Picture], ...] = ()
+    """Each image, after the start and end of its tokens."""
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """The processor's own output, where images cannot be spliced."""
+
+
+@contextlib.contextmanager
+def loading(name: str) -> Iterator[None]:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # transformers and the hub have no common error class
+        cause = printable(str(error).strip().partition("\n")[0][:300])
+        raise InputError(f"hf/{name}: the model could not be loaded. Check its name or folder. ({cause})") from error
+
+
+class Vocabulary:
+    def __init__(self, name: str, revision: str | None, split_images: bool) -> None:
+        import transformers
+        from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+
+        with loading(name):
+            config = transformers.AutoConfig.from_pretrained(name, revision=revision)
+            self.sees = config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+            source: Any = transformers.AutoProcessor if self.sees else transformers.AutoTokenizer
+            self._processor = source.from_pretrained(name, revision=revision)
+            stored = Path(transformers.utils.cached_file(name, "config.json", revision=revision) or name)
+        self.revision = stored.parent.name if stored.parent.parent.name == "snapshots" else None
+        self.tokenizer = self._processor.tokenizer if self.sees else self._processor
+        if not self._processor.chat_template:
+            raise InputError(f"hf/{name}: the model has no chat template. Use an instruction-tuned one.")
+        images: Any = getattr(self._processor, "image_processor", None)
+        if hasattr(images, "do_image_splitting"):
+            images.do_image_splitting = split_images
+        self.context: int | None = getattr(config.get_text_config(), "max_position_embeddings", None)
+        self._spliceable = config.model_type in _SPLICEABLE
+        self._image_ids: dict[tuple[int, int], list[int]] = {}
+        special = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
+        self._special = re.compile("|".join(re.escape(token) for token in special if len(token) > 1) or "(?!)")
+
+    def tokens(self, text: str) -> tuple[int, ...]:
+        return tuple(self.tokenizer.encode(self._as_text(text), add_special_tokens=False))
+
+    def _as_text(self, text: str) -> str:
+        """Break up what spells a control token, such as `<image>`, with a zero-width space."""
+        return self._special.sub(lambda match: match[0][0] + "\u200b" + match[0][1:], text)
+
+    def encode(self, messages: Sequence[Message], *, splice: bool = True) -> Prompt:
+        def content(message: Message) -> object:
+            parts = [self._as_text(part) if isinstance(part, str) else None for part in message.parts]
+            if not self.sees:
+                return "\n\n".join(filter(None, parts))
+            return [{"type": "image"} if part is None else {"type": "text", "text": part} for part in parts]
+
+        chat = [{"role": message.role, "content": content(message)} for message in messages]
+        text = self._processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        pictures = images_in(messages)
+        if pictures and not (splice and self._spliceable):
+            inputs = dict(self._process(text, pictures))
+            whole = tuple(inputs.pop("input_ids")[0].tolist())
+            return Prompt(whole, tuple((0, len(whole), picture) for picture in pictures), inputs)
+        plain = self.tokenizer.encode(text, add_special_tokens=False)
+        if not pictures:
+            return Prompt(tuple(plain))
+        mark = self.tokenizer.convert_tokens_to_ids(str(self._processor.image_token))
+        ids: list[int] = []
+        images: list[tuple[int, int, Picture]] = []
+        for token in plain:
+            if token == mark:
+                picture, start = pictures[len(images)], len(ids)
+                if picture.size not in self._image_ids:
+                    alone = self._process(str(self._processor.image_token), [picture])
+                    self._image_ids[picture.size] = alone["input_ids"][0].tolist()
+                ids += self._image_ids[picture.size]
+                images.append((start, len(ids), picture))
+            else:
+                ids.append(token)
+        return Prompt(tuple(ids), tuple(images))
+
+    def pixel_inputs(self, pictures: Sequence[Picture]) -> dict[str, Any]:
+        inputs = self._process(str(self._processor.image_token) * len(pictures), pictures)
+        return {key: value for key, value in inputs.items() if key.startswith("pixel")}
+
+    def _process(self, text: str, pictures: Sequence[Picture]) -> Any:
+        images = [picture.image().convert("RGB") for picture in pictures]
+        return self._processor(text=[text], images=[images], add_special_tokens=False, return_tensors="pt")
+
+
+vocabulary = functools.lru_cache(maxsize=8)(Vocabulary)

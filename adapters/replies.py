@@ -1,0 +1,140 @@
+"""Reading a model's text. What is not plainly one answer is never guessed at."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from yoked.engine.screens import Choose, Question
+
+MAX_REPLY_CHARACTERS = 1_000_000
+_DECORATION = " \t\r\n*_`\"'“”‘’«»„$#>()[]{}<.。!,;:\u200b\ufeff\u00a0"
+_THOUGHT_END = re.compile(r"</(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_THOUGHT_START = re.compile(r"<(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_MARKER = re.compile(
+    r"""\b(?:answer|choice|response|confidence|rating|estimate)[*_"' ]{0,4}(?:[:=：]|is\b:?)"""
+    r"|\\boxed(?:\{\\text)?|<answer>",
+    re.IGNORECASE,
+)
+_NEGATED = re.compile(
+    r"\b(?:not|if|whether|wrong|incorrect|unless|previous|earlier|first|maybe|perhaps)\b[^.,;!]*\Z", re.IGNORECASE
+)
+_NUMBER = re.compile(r"([+-]?(?:\d{1,9}(?:[.,]\d{1,9})?|\.\d{1,9}))\s?(%|percent)?(?:\s?(?:/|out of)\s?(\d{1,9}))?")
+_LONGEST_ANSWER = 500
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: str | float
+    start: int
+    """Where in the text the answer begins."""
+    after_reasoning: bool
+
+
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
+
+
+def bare(text: str) -> str:
+    """A text without its markup, quotes, end punctuation and letter case."""
+    return fold(text).strip(_DECORATION)
+
+
+def read_reply(text: str, question: Question) -> Reading | None:
+    """Find the answer: the whole text, what follows its last "Answer:", or a line of its own."""
+    if (whole := _answer(text, 0, len(text), question)) is not None:
+        return Reading(*whole, False)
+    begin = max((match.end() for match in _THOUGHT_END.finditer(text)), default=0)
+    if _THOUGHT_START.search(text, begin):
+        return None
+    lines = [
+        match.span() for match in re.compile(r"[^\r\n]+").finditer(text, begin) if bare(match[0][:_LONGEST_ANSWER])
+    ]
+    lines = [span for span in lines if text[slice(*span)].strip().casefold() != "```json"]
+    if not lines:
+        return None
+    alone = [(span, found) for span in lines if (found := _answer(text, *span, question))]
+    markers = [match for match in _MARKER.finditer(text, begin) if _marks(match[0], question)]
+    found = None
+    if markers and not (alone and alone[-1][0][0] > markers[-1].end()):
+        found, end = _after_marker(text, markers[-1], lines, question)
+        if found and _names_another(text[end:], found[0], question):
+            return None
+    if found is None and len({value for _, (value, _) in alone}) == 1:
+        span, found = alone[-1] if alone[-1][0] == lines[-1] else alone[0]
+        introduced = bool(markers) and markers[-1].end() <= span[0] and not bare(text[markers[-1].end() : span[0]])
+        if not (introduced or span in (lines[0], lines[-1])) or _names_another(text[span[1] :], found[0], question):
+            return None
+    if found is None:
+        return None
+    lead = _MARKER.sub("", text[: found[1]])
+    return Reading(*found, len(re.findall(r"\w", lead[-5000:])) > 16 or begin > 20)
+
+
+def _marks(marker: str, question: Question) -> bool:
+    return not (isinstance(question, Choose) and marker.casefold().startswith(("confidence", "rating", "estimate")))
+
+
+def _after_marker(
+    text: str, marker: re.Match[str], lines: Sequence[tuple[int, int]], question: Question
+) -> tuple[tuple[str | float, int] | None, int]:
+    start, end = next((span for span in lines if span[1] >= marker.end()), (0, 0))
+    if _NEGATED.search(text[max(start, marker.start() - 80) : marker.start()]):
+        return None, end
+    closing = text.find("</answer>", marker.end(), end)
+    sentence = re.compile(r"[.!][*_\"']*\s").search(text, marker.end(), end)
+    for stop in (closing if closing >= 0 else end, sentence.start() if sentence else None):
+        if stop is not None and (found := _answer(text, marker.end(), stop, question)):
+            return found, stop
+    return None, end
+
+
+def _names_another(rest: str, value: str | float, question: Question) -> bool:
+    """Whether what follows an answer could take it back."""
+    if isinstance(question, Choose):
+        rest = fold(rest)
+        others = (fold(option) for option in question.options if option != value)
+        return any(re.search(rf"(?<!\w){re.escape(option)}(?!\w)", rest) for option in others)
+    return any(float(number) != value for number in re.findall(r"\d{1,9}(?:\.\d{1,9})?", rest))
+
+
+def _answer(text: str, start: int, end: int, question: Question) -> tuple[str | float, int] | None:
+    """The answer and its position, if this stretch of the text is one and nothing else."""
+    piece = text[start:end]
+    core = piece.strip()
+    if not core or len(core) > _LONGEST_ANSWER:
+        return None
+    if isinstance(question, Choose) and core in question.options:
+        return core, start + piece.index(core)
+    lead = len(piece) - len(piece.lstrip(_DECORATION))
+    if isinstance(question, Choose):
+        option = _option(core, question.options)
+        return None if option is None else (option, start + min(lead, piece.find(option) % (len(piece) + 1)))
+    number = _number(core, question.scale.max)
+    value = None if number is None else question.scale.point(number)
+    return None if value is None else (value, start + lead)
+
+
+def _option(core: str, options: Sequence[str]) -> str | None:
+    plain = core.strip(' *_`"“”')
+    if re.match(r"[<>.,]\s?\d", plain) and plain not in options:  # ".5" and ">5" are not "5"
+        return None
+    tests: tuple[Callable[[str], bool], ...] = (
+        lambda option: option.strip() in (plain, core.strip(_DECORATION)),
+        lambda option: fold(option) == fold(plain),
+        lambda option: bare(option) == bare(core) != "" and not re.search(r"[<>$]", option),
+    )
+    for same in tests:
+        if matches := [option for option in options if same(option)]:
+            return matches[0] if len(matches) == 1 else None
+    return None
+
+
+def _number(core: str, top: float) -> float | None:
+    plain = fold(core).replace("−", "-").replace("\\%", "%").lstrip(" *_`\"'“”$([{").rstrip(_DECORATION)
+    match = _NUMBER.fullmatch(plain)
+    if not match or re.fullmatch(r"[+-]?[1-9]\d*,\d{3}", match[1]):
+        return None
+    if (match[2] and top != 100) or (match[3] and float(match[3]) != top):
+        return None
+    return float(match[1].replace(",", "."))

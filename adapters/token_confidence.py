@@ -1,0 +1,99 @@
+"""The options' probabilities, from the log-probabilities of the tokens that a model wrote."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from yoked.adapters.replies import Reading
+from yoked.engine.screens import Token, TokenConfidence
+
+MISSING = -9000.0
+"""Providers write −9999 for a log-probability that they do not have."""
+_TOLERANCE = 0.01
+"""Probability that may belong to an option unseen can be this share of the options' own, at most."""
+_MARKUP = " \t\r\n*_`\"'“”([{"
+
+
+def from_masses(masses: Mapping[str, float], chosen: str, after_reasoning: bool = False) -> TokenConfidence | None:
+    total = sum(masses.values())
+    if not masses[chosen] > 0 or total > 1.01:
+        return None
+    top = max(masses, key=lambda option: (masses[option], option == chosen))
+    return TokenConfidence(share=masses[chosen] / total, top=top, mass=min(total, 1), after_reasoning=after_reasoning)
+
+
+def answer_token(text: str, tokens: Sequence[Token], start: int) -> int | None:
+    """The index of the token in which the answer begins.
+
+    Tokens are lined up from the end, since earlier ones may hold hidden reasoning or split characters.
+    """
+    tail = text[start:].rstrip()
+    written = "".join(token.text for token in tokens)
+    position = written.rfind(tail)
+    if position < 0 and written.startswith(text[: start + 1]):
+        position = start
+    for index, token in enumerate(tokens if position >= 0 else ()):
+        position -= len(token.text)
+        if position < 0:
+            return index
+    return None
+
+
+def from_tokens(
+    text: str, tokens: Sequence[Token], reading: Reading, options: Sequence[str], *, hidden_reasoning: bool = False
+) -> TokenConfidence | None:
+    """Follow the written tokens from the answer's start until they single out one option.
+
+    Each alternative on the way that singles out an option adds to that option. The result is None,
+    never zero, where the log-probabilities cannot settle the shares.
+    """
+    first = answer_token(text, tokens, reading.start)
+    if first is None or not isinstance(reading.value, str):
+        return None
+    masses = dict.fromkeys(options, 0.0)
+    prefix, reach, unsettled, unlisted = "", 1.0, 0.0, 0.0
+    for token in tokens[first:]:
+        listed = [(piece, math.exp(min(logprob, 0))) for piece, logprob in token.alternatives if logprob > MISSING]
+        if token.logprob is None or token.logprob <= MISSING or not listed:
+            return None
+        own = math.exp(min(token.logprob, 0))
+        twin = next((entry for entry in listed if entry[0] == token.text and abs(entry[1] - own) < 0.01), None)
+        # A token that is missing among less likely ones shows that the list is from another position.
+        if twin is None and (own > min(p for _, p in listed) or any(piece == token.text for piece, _ in listed)):
+            return None
+        unlisted += reach * max(min(1 - sum(p for _, p in listed), min(p for _, p in listed)), 0)
+        if twin:
+            listed.remove(twin)
+        for piece, probability in listed:
+            fitting = _fitting(prefix + piece, options)
+            if len(fitting) == 1:
+                masses[fitting[0]] += reach * probability
+            elif fitting:
+                unsettled += reach * probability
+        prefix, reach = prefix + token.text, reach * own
+        fitting = _fitting(prefix, options)
+        if fitting == [reading.value]:
+            masses[reading.value] += reach
+            doubt = unsettled + (0 if all(masses.values()) else unlisted)
+            if doubt > _TOLERANCE * sum(masses.values()):
+                return None
+            return from_masses(masses, reading.value, reading.after_reasoning or hidden_reasoning)
+        if reading.value not in fitting:
+            return None
+    return None
+
+
+def _fitting(written: str, options: Sequence[str]) -> list[str]:
+    """The options that a reply which begins this way can still be."""
+    exact_case = len({option.casefold() for option in options}) < len(options)
+    fitting = []
+    for option in options:
+        begun = written.lstrip() if option[0] in _MARKUP else written.lstrip(_MARKUP)
+        begun, target = (begun, option) if exact_case else (begun.casefold(), option.casefold())
+        if begun and (
+            target.startswith(begun) or (begun.startswith(target) and not re.match(r"\w", begun[len(target)]))
+        ):
+            fitting.append(option)
+    longest = max(fitting, key=len, default="")
+    # "New York C" has gone past "New York", whereas "New York" may yet become "New York City".
+    return [option for option in fitting if option == longest or len(option) >= len(written.strip(_MARKUP))] or fitting

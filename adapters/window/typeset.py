@@ -1,0 +1,104 @@
+"""Text as pixels, drawn with Pillow so that a preview and the window show the same."""
+
+import functools
+import importlib.util
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from yoked.stimuli.errors import InputError, quote
+
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_NEEDS_SHAPING = re.compile("[\u0900-\u0dff\u0f00-\u109f\u1780-\u18af]")
+
+
+def find_font(name: str | None) -> Path:
+    """A font file or an installed family. The default comes with matplotlib, so every machine has it."""
+    if name is None:
+        spec = importlib.util.find_spec("matplotlib")
+        assert spec and spec.origin
+        return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
+    if Path(name).is_file():
+        return Path(name)
+    from matplotlib import font_manager
+
+    try:
+        return Path(font_manager.findfont(font_manager.FontProperties(family=[name]), fallback_to_default=False))
+    except ValueError:
+        raise InputError(f"--option font: {quote(name)} is neither a font file nor an installed family") from None
+
+
+class Typesetter:
+    def __init__(self, font: Path, background: int) -> None:
+        self._path, self._background = font, background
+        self._font = functools.cache(lambda size: ImageFont.truetype(font, size))
+        self.block = functools.lru_cache(maxsize=512)(self._block)
+        try:
+            self._shapes = self._font(12).layout_engine == ImageFont.Layout.RAQM
+        except OSError:
+            raise InputError(f"--option font: {font} is not a readable font") from None
+
+    def check(self, texts: Iterable[str]) -> None:
+        """Refuse characters that would come out as boxes, or wrongly joined."""
+        from fontTools.ttLib import TTFont
+
+        with TTFont(self._path, fontNumber=0, lazy=True) as font:
+            known = font.getBestCmap() or {}
+        missing: dict[str, str] = {}
+        for text in set(texts):
+            if not self._shapes and _NEEDS_SHAPING.search(text):
+                raise InputError(
+                    f"{quote(text)} needs text shaping. Install the FriBiDi library, which Pillow uses for it."
+                )
+            for character in self._ordered(text.expandtabs()):
+                if ord(character) not in known and character != "\n" and unicodedata.category(character) != "Cf":
+                    missing.setdefault(character, text)
+        if missing:
+            first = min(missing)
+            listed = ", ".join(f"{quote(c)} (U+{ord(c):04X})" for c in sorted(missing)[:8])
+            raise InputError(
+                f"The font {self._path.name} lacks {len(missing)} character(s): {listed}, "
+                f"as in {quote(missing[first])}. "
+                "Choose a font that has them, with --option font=FAMILY_OR_FILE."
+            )
+
+    def _ordered(self, line: str) -> str:
+        """Arabic and Hebrew in the order and forms in which they are drawn, where Pillow cannot do that."""
+        if self._shapes or not _RIGHT_TO_LEFT.search(line) or not importlib.util.find_spec("bidi"):
+            return line
+        import arabic_reshaper
+        from bidi.algorithm import get_display
+
+        return str(get_display(arabic_reshaper.reshape(line)))
+
+    def _lines(self, text: str, font: ImageFont.FreeTypeFont, width: int) -> list[str]:
+        lines = []
+        for paragraph in text.strip("\n").expandtabs().split("\n"):
+            line = ""
+            for word in re.findall(r"[^ ]+ *| +", paragraph):
+                # A word that is wider than the line, or a script with no spaces, breaks anywhere.
+                for piece in word if font.getlength(word.rstrip()) > width else [word]:
+                    if line and font.getlength((line + piece).rstrip()) > width:
+                        lines.append(line.rstrip())
+                        line = ""
+                    line += piece
+            lines.append(line.rstrip())
+        return lines
+
+    def _block(self, text: str, size: int, width: int, dim: bool = False) -> Image.Image:
+        """Centred lines of at most `width` pixels. No markup is read."""
+        font = self._font(size)
+        lines = [self._ordered(line) for line in self._lines(text, font, width)]
+        pitch = round(size * 1.4)
+        image = Image.new("L", (round(max(map(font.getlength, lines))) + 4, pitch * len(lines)), self._background)
+        draw = ImageDraw.Draw(image)
+        for index, line in enumerate(lines):
+            draw.text((image.width // 2, index * pitch + pitch // 2), line, self.ink(dim), font, anchor="mm")
+        return image
+
+    def ink(self, dim: bool = False) -> int:
+        full = 255 if self._background < 140 else 0
+        return (2 * full + self._background) // 3 if dim else full
