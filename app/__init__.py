@@ -1,0 +1,69 @@
+"""Yoked: one protocol for people and models, on the same pixels, with the same log."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from yoked.checking import Check, check, list_protocols, load, schema
+    from yoked.demonstration import Demo, demo
+    from yoked.diagnosis import Finding, doctor
+    from yoked.engine.protocol import Protocol
+    from yoked.engine.scales import Scale
+    from yoked.engine.screens import Choose, Rate, Show
+    from yoked.engine.staircases import Staircase, Threshold, Track
+    from yoked.engine.step import BlockState, BlockStep, Step, Trial
+    from yoked.estimating import DryRun, dry_run
+    from yoked.previewing import preview
+    from yoked.running import resume, run, run_many
+    from yoked.session import Interrupted, Session, Unfinished
+    from yoked.stimuli.base import Stimulus, StimulusKind
+    from yoked.stimuli.columns import Column
+    from yoked.stimuli.errors import InputError, YokedError
+    from yoked.stimuli.picture import Picture
+    from yoked.stimuli.streams import Stream
+    from yoked.verifying import Verification, verify
+
+# Each name is imported on first use, so that the command line starts at once.
+_HOMES = {
+    "checking": ("Check", "check", "list_protocols", "load", "schema"),
+    "demonstration": ("Demo", "demo"),
+    "diagnosis": ("Finding", "doctor"),
+    "engine.protocol": ("Protocol",),
+    "engine.scales": ("Scale",),
+    "engine.screens": ("Choose", "Rate", "Show"),
+    "engine.staircases": ("Staircase", "Threshold", "Track"),
+    "engine.step": ("BlockState", "BlockStep", "Step", "Trial"),
+    "estimating": ("DryRun", "dry_run"),
+    "previewing": ("preview",),
+    "running": ("resume", "run", "run_many"),
+    "session": ("Interrupted", "Session", "Unfinished"),
+    "stimuli.base": ("Stimulus", "StimulusKind"),
+    "stimuli.columns": ("Column",),
+    "stimuli.errors": ("InputError", "YokedError"),
+    "stimuli.picture": ("Picture",),
+    "stimuli.streams": ("Stream",),
+    "verifying": ("Verification", "verify"),
+}
+__all__ = [
+    "BlockState", "BlockStep", "Check", "Choose", "Column", "Demo", "DryRun", "Finding", "InputError",
+    "Interrupted", "Picture", "Protocol", "Rate", "Scale", "Session", "Show", "Staircase", "Step", "Stimulus",
+    "StimulusKind", "Stream", "Threshold", "Track", "Trial", "Unfinished", "Verification", "YokedError",
+    "check", "demo", "doctor", "dry_run", "list_protocols", "load", "preview", "resume", "run", "run_many",
+    "schema", "verify",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("yoked")
+    for module, names in _HOMES.items():
+        if name in names:
+            importlib.import_module("yoked.engine.protocol")  # the built-in kinds come before any user's
+            return getattr(importlib.import_module(f"yoked.{module}"), name)
+    raise AttributeError(f"module 'yoked' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,5 @@
+"""`python -m yoked`, the same as the `yoked` command."""
+
+from yoked.cli import main
+
+main()

@@ -1,0 +1,275 @@
+"""Turning a request into sessions that are checked and ready, and giving each its folder."""
+
+import contextlib
+import os
+import platform
+import re
+import secrets
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from importlib import metadata
+from pathlib import Path
+
+from yoked.adapters import adapter_class
+from yoked.checking import PathLike, ProtocolLike, load
+from yoked.engine.blocks import Counterbalance, walk
+from yoked.engine.carried import carried_pictures, write_carried
+from yoked.engine.columns import block_columns, trial_columns
+from yoked.engine.files import replace_file, sync_folder
+from yoked.engine.folder import JOURNAL, Info, Participant, Totals, find_sessions, write_info
+from yoked.engine.plan import Design
+from yoked.engine.protocol import Protocol
+from yoked.engine.rehearsal import Rehearsal
+from yoked.engine.tables import header
+from yoked.engine.timeline import Carried, Timeline
+from yoked.protocols.loader import Overrides
+from yoked.seating import log, participants
+from yoked.session import Session, command
+from yoked.stimuli.columns import Value
+from yoked.stimuli.errors import InputError, Problem, YokedError, no_such, quote
+from yoked.stimuli.image_files import MATERIALS, ImageFile
+from yoked.stimuli.spec import find_all
+from yoked.stimuli.streams import SEED_LIMIT
+from yoked.yoking import carry_on, sources, yoke_to
+
+MAX_SESSIONS = 10_000
+PILOT_TRIALS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What `run`, `run_many` and `dry_run` take. Each is the flag of the same name."""
+
+    sessions: int = 1
+    id: str | None = None
+    label: str | None = None
+    seed: int | None = None
+    yoke: PathLike | None = None
+    continue_from: PathLike | None = None
+    set: Overrides = ()
+    options: Mapping[str, object] = field(default_factory=dict)
+    base_url: str | None = None
+    group: str | None = None
+    number: int | None = None
+    pilot: bool = False
+    fields: Mapping[str, object] = field(default_factory=dict)
+    ask_field: Callable[[str], str] | None = None
+    """Asks the experimenter for a field that is missing."""
+    out: PathLike = "sessions"
+
+
+@dataclass(frozen=True)
+class Booking:
+    """A session that has no folder yet."""
+
+    info: Info
+    protocol: Protocol
+    carried: Carried | None
+
+    @property
+    def rehearsal(self) -> Rehearsal:
+        return Rehearsal(
+            self.protocol, self.info.design, self.info.yoke.script if self.info.yoke else None, self.carried
+        )
+
+
+def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[Booking]:
+    """Check a request, and describe each session that it asks for. Nothing is written."""
+    protocol = load(source, request.set)
+    _check_flags(request)
+    earlier = Session(request.continue_from) if request.continue_from is not None else None
+    yoked = sources(Path(request.yoke), protocol) if request.yoke is not None else []
+    count = len(names) * request.sessions * max(len(yoked), 1)
+    if count > MAX_SESSIONS:
+        raise InputError(f"This asks for {count:,} sessions; the limit for one run is {MAX_SESSIONS:,}.")
+    seated = participants(names, request.options, request.base_url, request.id)
+    if count > 1 and (earlier or any(who.kind == "human" for who in seated)):
+        raise InputError(f"This asks for {count} sessions, but a person, or --continue, takes one at a time.")
+    carried = None
+    if earlier:
+        before = earlier.info.participant
+        if (seated[0].adapter, request.id or before.id) != (before.adapter, before.id):
+            raise InputError(
+                f"--continue {earlier.path}: that is {quote(before.id)} on {before.adapter}, so this must be too"
+            )
+        inherited = {key: value for key, value in before.options.items() if value is not None}
+        url = {"base_url": request.base_url} if request.base_url else {}
+        seated = participants(names, {**inherited, **url, **request.options}, None, before.id)
+        carried = carry_on(earlier, protocol)
+
+    first_seed = secrets.randbelow(10**9) if request.seed is None else request.seed
+    yokes = [(session, yoke_to(session, protocol)) for session in yoked]
+    stored = protocol.model_dump(mode="json")
+    columns = {"trials": trial_columns(protocol), "blocks": block_columns(protocol)}
+    visit = earlier.info.visit + 1 if earlier else 1
+    bookings = []
+    for who in seated:
+        who = who.model_copy(update={"fields": _fields(protocol, who, request, earlier)})
+        versions = _versions(who.adapter)
+        for place, (origin, yoke) in enumerate(yokes or [(None, None)]):
+            for index in range(request.sessions):
+                seed = first_seed + place * request.sessions + index
+                if origin and request.seed is None:
+                    seed = origin.info.seed if index == 0 else seed
+                design = origin.info.design if origin else _design(protocol, who, request, earlier, seed, index)
+                info = Info(
+                    session="",
+                    created=datetime.now().astimezone().isoformat(timespec="milliseconds"),
+                    seed=seed,
+                    participant=who,
+                    visit=visit,
+                    continues=earlier.id if earlier else None,
+                    condition=request.label or (earlier.info.condition if earlier else None),
+                    design=design,
+                    totals=Totals(planned_trials=Timeline(protocol, design, yoke.script if yoke else None).total),
+                    versions=versions,
+                    protocol=stored,
+                    columns=columns,  # type: ignore[arg-type]
+                    yoke=yoke,
+                )
+                bookings.append(Booking(info, protocol, carried))
+    if request.id or earlier:
+        _catch_repeated_id(bookings[0].info, Path(request.out))
+    return bookings
+
+
+def _check_flags(request: Request) -> None:
+    for flag, value, low, high in (
+        ("--sessions", request.sessions, 1, MAX_SESSIONS),
+        ("--seed", request.seed, 0, SEED_LIMIT - 1 - MAX_SESSIONS),
+        ("--number", request.number, 1, SEED_LIMIT),
+    ):
+        if value is not None and not (isinstance(value, int) and low <= value <= high):
+            raise InputError(f"{flag}: found {quote(value)}; allowed is a whole number from {low} to {high:,}")
+    for flag, text in (("--id", request.id), ("--label", request.label)):
+        if text is not None and not (
+            isinstance(text, str) and text.strip() and text.isprintable() and len(text) <= 200
+        ):
+            raise InputError(f"{flag}: found {quote(text)}; allowed is one line of text, of 1 to 200 characters")
+    if request.yoke is not None and (request.group or request.number or request.pilot):
+        raise InputError("A yoked session follows its source, so --group, --number and --pilot cannot go with --yoke.")
+
+
+def _design(
+    protocol: Protocol, who: Participant, request: Request, earlier: Session | None, seed: int, index: int
+) -> Design:
+    groups, group, number = protocol.groups, request.group, request.number
+    if earlier:
+        number = number or earlier.info.design.number
+        group = group or (earlier.info.design.group if groups and not request.number else None)
+    if group is not None and group not in groups:
+        raise InputError(f"--group: {no_such('group', group, groups)}")
+    if number is None and (digits := re.search(r"(?<!\d)\d{1,9}$", request.id or "")):
+        number = int(digits[0]) or None
+    by_number = (groups and not group) or any(isinstance(entry, Counterbalance) for _, entry in walk(protocol.timeline))
+    if by_number and number is None and who.kind == "human" and not request.pilot:
+        raise InputError(
+            "This protocol assigns a group or an order by participant number. "
+            "Give --number N (from 1), or an --id that ends in it, such as P07."
+        )
+    number = (number or 1) + index
+    group = group or (groups[(number - 1) % len(groups)] if groups else None)
+    return Design(seed=seed, group=group, number=number, pilot=PILOT_TRIALS if request.pilot else None)
+
+
+def _fields(protocol: Protocol, who: Participant, request: Request, earlier: Session | None) -> dict[str, Value]:
+    for name in request.fields:
+        if name not in protocol.fields:
+            raise InputError(f"--field: {no_such('field', name, protocol.fields)}")
+    values: dict[str, Value] = {}
+    for name, spec in protocol.fields.items():
+        given = request.fields.get(name, earlier.info.participant.fields.get(name) if earlier else None)
+        needed = spec.required and who.kind == "human" and not request.pilot
+        while given in (None, "") and needed and request.ask_field:
+            given = request.ask_field(f"{name} ({', '.join(spec.options)})" if spec.options else name)
+            try:
+                spec.read(given)
+            except Problem as problem:
+                log.warning("%s: %s", name, problem)
+                given = None
+        if given in (None, "") and needed:
+            raise InputError(f"The protocol needs the field {name}. Give --field {name}=VALUE.")
+        try:
+            values[name] = None if given in (None, "") else spec.read(given)
+        except Problem as problem:
+            raise InputError(f"--field {name}: {problem}") from None
+    return values
+
+
+def _catch_repeated_id(info: Info, out: Path) -> None:
+    def key(other: Info) -> tuple[object, ...]:
+        who = other.participant
+        same = (other.protocol.get("name"), other.condition, other.visit, other.yoke and other.yoke.source)
+        return who.id.strip().casefold(), who.adapter, other.design.pilot, *same
+
+    for folder in () if info.design.pilot else find_sessions(out):
+        try:
+            other = Session(folder)
+            if key(other.info) != key(info) or not other.rows():
+                continue
+        except YokedError:
+            continue  # a damaged neighbour must not keep a participant waiting
+        message = f"{quote(info.participant.id)} already has a session of this protocol, in {folder}."
+        if info.participant.kind != "human":
+            log.warning(message)
+            return
+        done = other.state == "complete"
+        way = (
+            f"For a later visit, add {command('--continue', folder)}"
+            if done
+            else f"To finish it: {command('yoked', 'resume', folder)}"
+        )
+        raise InputError(f"--id: {message}\n{way}\nOtherwise give another --id or --label.")
+
+
+def _versions(adapter: str) -> dict[str, str]:
+    versions = {"python": platform.python_version(), "system": platform.platform()}
+    for name in ("yoked", "numpy", "pillow", "pydantic", *adapter_class(adapter).libraries):
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", text)[-32:].strip("-") or "x"
+
+
+def create(booking: Booking, out: Path, copies: dict[str, Path]) -> Path:
+    """Make a session's folder. `copies` has the images that this run has already saved, to link to."""
+    info = booking.info
+    stem = "_".join([f"{datetime.now():%Y%m%d-%H%M%S}", _slug(booking.protocol.name), _slug(info.participant.id)])
+    folder = out / f"{stem}{'_pilot' * bool(info.design.pilot)}_{secrets.token_hex(3)}"
+    try:
+        folder.mkdir(parents=True)
+    except OSError as error:
+        if isinstance(error, FileExistsError) and folder.is_dir():
+            return create(booking, out, copies)
+        raise InputError(f"--out {out}: no folder can be made here: {error.strerror}") from error
+    try:
+        tasks = [variant.task for task in booking.protocol.tasks.values() for variant in task.variants()]
+        pictures = {image.sha256: image.picture for image in find_all([booking.protocol, tasks], ImageFile)}
+        if booking.carried:
+            write_carried(folder, booking.carried)
+            pictures |= {p.sha256: (lambda p=p: p) for p in carried_pictures(booking.carried)}
+        for sha256, picture in pictures.items():
+            path = folder / MATERIALS / f"{sha256}.png"
+            path.parent.mkdir(exist_ok=True)
+            try:
+                os.link(copies[sha256], path)
+            except (KeyError, OSError):
+                replace_file(path, picture().png)
+                copies[sha256] = path
+        (folder / JOURNAL).touch()
+        for table, columns in info.columns.items():
+            (folder / f"{table}.csv").write_bytes(header(columns))
+        write_info(folder, info.model_copy(update={"session": folder.name}))  # last: it makes this a session
+        sync_folder(folder)
+        sync_folder(out)
+    except BaseException as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, OSError):
+            raise YokedError(f"{folder}: the session could not be created: {error.strerror}") from error
+        raise
+    return folder

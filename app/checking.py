@@ -1,0 +1,97 @@
+"""Loading and checking protocols."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from yoked.engine.checks import advice
+from yoked.engine.columns import trial_columns
+from yoked.engine.folder import INFO, read_info
+from yoked.engine.plan import Design
+from yoked.engine.protocol import Protocol
+from yoked.engine.timeline import Timeline
+from yoked.protocols import loader
+from yoked.protocols.document import Document
+from yoked.protocols.loader import Overrides
+from yoked.stimuli.image_files import ImageFile
+from yoked.stimuli.kinds import json_schema
+from yoked.stimuli.spec import find_all
+
+PathLike = str | os.PathLike[str]
+ProtocolLike = Protocol | PathLike
+
+
+def _load(source: ProtocolLike, overrides: Overrides) -> tuple[Protocol, Document]:
+    if isinstance(source, Protocol):
+        document = Document(source.name, source.model_dump(mode="json"))
+        if not overrides:
+            return source, document
+        images = {image.sha256: image for image in find_all(source, ImageFile)}
+        document.data = _with_images(document.data, images)
+        folder = Path()
+    elif os.path.isfile(Path(source) / INFO):  # noqa: PTH113
+        folder = Path(source)
+        document = Document(str(folder / INFO), read_info(folder).protocol)
+    else:
+        document, folder = loader.read(os.fspath(source))
+    return loader.validate(Protocol, document, folder, overrides), document
+
+
+def _with_images(node: Any, images: dict[str, ImageFile]) -> Any:
+    """Put back the images that a dump names, since only they know where their files lie."""
+    if isinstance(node, list):
+        return [_with_images(child, images) for child in node]
+    if not isinstance(node, dict):
+        return node
+    if node.keys() == ImageFile.model_fields.keys():
+        return images.get(node["sha256"], node)
+    return {key: _with_images(child, images) for key, child in node.items()}
+
+
+def load(protocol: ProtocolLike, set: Overrides = ()) -> Protocol:
+    """Read a protocol from a file, a built-in name or a session folder.
+
+    `set` changes keys by their path: `{"tasks.dots.level": 40}`.
+    """
+    return _load(protocol, set)[0]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A protocol that is valid, and what is worth knowing about it."""
+
+    protocol: Protocol
+    trials: dict[str | None, int]
+    """By group, with no repeats for a missed criterion."""
+    columns: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        counts = ", ".join(
+            f"{count:,} trials" + (f" in {group}" if group else "") for group, count in self.trials.items()
+        )
+        verdict = f"{self.protocol.name} is valid: {counts}; {len(self.columns)} columns."
+        return "\n".join([*(f"warning: {text}" for text in self.warnings), verdict])
+
+
+def check(protocol: ProtocolLike, set: Overrides = ()) -> Check:
+    """Validate a protocol, and warn of risky designs. A fault raises `InputError`."""
+    loaded, document = _load(protocol, set)
+    groups: tuple[str | None, ...] = loaded.groups or (None,)
+    return Check(
+        loaded,
+        {group: Timeline(loaded, Design(seed=0, group=group)).total for group in groups},
+        tuple(column.name for column in trial_columns(loaded)),
+        tuple(dict.fromkeys(document.report(path, message) for path, message in advice(loaded))),
+    )
+
+
+def list_protocols() -> dict[str, str]:
+    """The built-in protocols' names and descriptions."""
+    return {name: load(path).description for name, path in loader.built_ins().items()}
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of a protocol file, for an editor."""
+    return json_schema(Protocol)

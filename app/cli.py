@@ -1,0 +1,253 @@
+"""The command line. Each command is a thin call into the public API."""
+
+import contextlib
+import functools
+import io
+import json
+import logging
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ParamSpec
+
+import typer
+
+if TYPE_CHECKING:
+    from yoked.session import Session
+
+app = typer.Typer(
+    help="One psychophysics protocol for people and models: the same pixels, the same log.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which could hold an API key
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_FULL_SUMMARIES = 6
+P = ParamSpec("P")
+
+
+def _flag(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Source = Annotated[str, typer.Argument(metavar="PROTOCOL", help="A file, a built-in name or a session folder.")]
+Sets = Annotated[list[str] | None, _flag("KEY.PATH=VALUE", "Change one key of the protocol. Repeatable.", "--set")]
+Options = Annotated[list[str] | None, _flag("[WHO:]KEY=VALUE", "An adapter's own option. Repeatable.", "--option")]
+MaxCost = Annotated[float | None, _flag("USD", "Stop, resumably, when the sessions together have spent this.")]
+Concurrency = Annotated[int, _flag("N", "The most sessions of one hosted model at once. Default: 64.")]
+ClusterAddress = Annotated[str | None, _flag("ADDRESS", "Run on this Dask scheduler's workers.")]
+
+
+def _exit_codes(command: Callable[P, None]) -> Callable[P, None]:
+    """Turn errors into a message and an exit code: 1 failed, 2 bad input, 130 interrupted."""
+
+    @functools.wraps(command)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        from yoked.stimuli.errors import InputError, YokedError
+
+        try:
+            command(*args, **kwargs)
+        except BrokenPipeError:
+            raise
+        except (YokedError, OSError, EOFError, KeyboardInterrupt) as error:
+            with contextlib.suppress(YokedError, OSError):
+                _report(getattr(error, "sessions", ()))
+            print(str(error) or "Stopped.", file=sys.stderr)
+            stopped = isinstance(error, KeyboardInterrupt | EOFError)
+            raise typer.Exit(130 if stopped else 2 if isinstance(error, InputError) else 1) from None
+
+    return guarded
+
+
+def _pairs(flag: str, texts: Sequence[str] | None) -> dict[str, str]:
+    from yoked.stimuli.errors import InputError
+
+    if not all("=" in text for text in texts or ()):
+        raise InputError(f"{flag}: expected KEY=VALUE")
+    return {key.strip(): value for key, _, value in (text.partition("=") for text in texts or ())}
+
+
+def _report(sessions: Sequence["Session"]) -> None:
+    from yoked.quality import money
+
+    for session in sessions:
+        if len(sessions) <= _FULL_SUMMARIES:
+            print(f"{session.summary()}\n{session.path}")
+        else:
+            flags = session.summary().count("\n  check: ")
+            print(
+                f"{session.path}: {session.state}, {session.info.totals.trials} trials"
+                + f", {flags} warning(s) on data quality" * bool(flags)
+            )
+    costs = [session.info.totals.cost_usd for session in sessions if session.info.totals.requests]
+    if len(costs) > 1:
+        unknown = f", and {costs.count(None)} session(s) at an unknown price" * (None in costs)
+        print(f"Total cost: {money(sum(cost or 0 for cost in costs) if set(costs) != {None} else None)}{unknown}")
+
+
+@app.command()
+@_exit_codes
+def demo(out: Annotated[Path, _flag("DIR", "Default: yoked-demo.")] = Path("yoked-demo")) -> None:
+    """Run two simulated observers, one yoked to the other."""
+    from yoked import demonstration
+
+    result = demonstration.demo(out)
+    print(result)
+    raise typer.Exit(0 if result.verification else 1)
+
+
+@app.command("list")
+@_exit_codes
+def list_() -> None:
+    """List the built-in protocols and the participants."""
+    from yoked.adapters import PARTICIPANTS
+    from yoked.checking import list_protocols
+
+    print("Protocols:", *(f"  {name:<14} {text}" for name, text in list_protocols().items()), sep="\n")
+    print("Participants:", "  " + ", ".join(PARTICIPANTS), sep="\n")
+
+
+@app.command()
+@_exit_codes
+def check(protocol: Source, sets: Sets = None) -> None:
+    """Validate a protocol, and warn of risky designs."""
+    from yoked import checking
+
+    print(checking.check(protocol, sets or ()))
+
+
+@app.command()
+@_exit_codes
+def schema() -> None:
+    """Print the JSON Schema of a protocol, for an editor."""
+    from yoked import checking
+
+    print(json.dumps(checking.schema(), indent=1))
+
+
+@app.command()
+@_exit_codes
+def preview(
+    protocol: Source,
+    out: Annotated[Path, _flag("FILE", "Default: preview.png.")] = Path("preview.png"),
+    task: Annotated[str | None, _flag("NAME", "Only this task. Default: the first twelve.")] = None,
+    seed: Annotated[int, _flag("N", "Default: 0.")] = 0,
+    sets: Sets = None,
+    options: Options = None,
+) -> None:
+    """Draw a trial's screens as one picture."""
+    from yoked import previewing
+
+    out = out / "preview.png" if out.is_dir() or not out.suffix else out
+    previewing.preview(protocol, task=task, seed=seed, set=sets or (), options=_pairs("--option", options), out=out)
+    print(out)
+
+
+@app.command()
+@_exit_codes
+def run(
+    protocol: Source,
+    participant: Annotated[
+        list[str],
+        _flag(
+            "P", "psychopy, openai/MODEL, anthropic/MODEL, google/MODEL, hf/MODEL, sim/pixel or sim/sdt. Repeatable."
+        ),
+    ],
+    id: Annotated[str | None, _flag("NAME", "The participant's name in the log.")] = None,
+    label: Annotated[str | None, _flag("CONDITION", "Fills the column `condition`.")] = None,
+    seed: Annotated[int | None, _flag("N", "Default: a random one, which is logged.")] = None,
+    sessions: Annotated[int, _flag("N", "Sessions of each participant, with seeds that count up.")] = 1,
+    yoke: Annotated[
+        Path | None, _flag("SESSION", "Show this session's stimuli, or those of each person in a folder.")
+    ] = None,
+    continue_from: Annotated[
+        Path | None, _flag("SESSION", "A later visit: carry on this session's staircases and context.", "--continue")
+    ] = None,
+    sets: Sets = None,
+    options: Options = None,
+    base_url: Annotated[str | None, _flag("URL", "Point the SDK at another server.")] = None,
+    group: Annotated[str | None, _flag("NAME", "The group, named outright.")] = None,
+    number: Annotated[
+        int | None, _flag("N", "The participant number, for group and order. Default: the digits that end --id.")
+    ] = None,
+    field: Annotated[list[str] | None, _flag("NAME=VALUE", "A participant field. Repeatable.")] = None,
+    pilot: Annotated[bool, typer.Option("--pilot", help="A few trials of each block, marked as a pilot.")] = False,
+    out: Annotated[Path, _flag("DIR", "Each session gets a new folder here. Default: sessions.")] = Path("sessions"),
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show a model's conversation and estimate its cost.")
+    ] = False,
+    max_cost: MaxCost = None,
+    concurrency: Concurrency = 64,
+    cluster: ClusterAddress = None,
+) -> None:
+    """Run a protocol with a person, models or simulated observers."""
+    from yoked import estimating, running
+
+    arguments: dict[str, Any] = {
+        "id": id, "label": label, "seed": seed, "sessions": sessions, "yoke": yoke, "continue_from": continue_from,
+        "set": sets, "options": _pairs("--option", options), "base_url": base_url, "group": group, "number": number,
+        "fields": _pairs("--field", field), "pilot": pilot, "out": out,
+    }  # fmt: skip
+    if dry_run:
+        estimates = estimating.dry_run(protocol, participant, **arguments)
+        for estimate in {(one.first_request, one.last_request): one for one in reversed(estimates)}.values():
+            print(f"=== The first request to {estimate.participant} ===\n{estimate.first_request}\n")
+            print(f"=== The last request, with a stand-in's answers ===\n{estimate.last_request}\n")
+        print(*estimates, "Nothing was sent. Hidden thinking and repeated attempts would add to this.", sep="\n")
+        return
+    ask = (lambda name: input(f"{name}: ")) if sys.stdin and sys.stdin.isatty() else None
+    limits: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "cluster": cluster}
+    _report(running.run_many(protocol, participant, ask_field=ask, **limits, **arguments))
+
+
+@app.command()
+@_exit_codes
+def resume(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A session, or a folder of them.")],
+    max_cost: MaxCost = None,
+    concurrency: Concurrency = 64,
+    cluster: ClusterAddress = None,
+) -> None:
+    """Finish sessions that were stopped."""
+    from yoked import running
+
+    _report(running.resume(path, max_cost=max_cost, concurrency=concurrency, cluster=cluster))
+
+
+@app.command()
+@_exit_codes
+def verify(
+    session: Annotated[Path, typer.Argument(metavar="SESSION")],
+    other: Annotated[Path | None, typer.Argument(metavar="[SESSION]")] = None,
+) -> None:
+    """Check a session's record, or that two sessions match."""
+    from yoked import verifying
+
+    result = verifying.verify(session, other)
+    print(result)
+    raise typer.Exit(0 if result else 1)
+
+
+@app.command()
+@_exit_codes
+def doctor(options: Options = None) -> None:
+    """Check the display, keyboard, extras and API keys."""
+    from yoked import diagnosis
+
+    findings = diagnosis.doctor(_pairs("--option", options))
+    print(*findings, sep="\n")
+    raise typer.Exit(1 if any(finding.verdict == "failed" for finding in findings) else 0)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("note: %(message)s"))
+    logging.getLogger("yoked").addHandler(handler)
+    logging.getLogger("yoked").propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a job scheduler sends before its time limit
+    app(prog_name="yoked")

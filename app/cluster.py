@@ -1,0 +1,168 @@
+"""Running sessions on a Dask cluster whose workers share the sessions' folder."""
+
+import contextlib
+import logging
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from yoked.engine.folder import Info, Participant
+from yoked.ledger import Halted, Ledger, Standing
+from yoked.loops import Failures, drive_all
+from yoked.seating import log, make_adapter
+from yoked.sitting import reason_of
+from yoked.stimuli.errors import InputError, YokedError, require_extra
+from yoked.stimuli.kinds import Kind, own_kinds, register
+
+_LOCK_WAIT_S = 60  # a network file system takes a while to free a dead worker's lock
+_EXCHANGE_EVERY_S = 0.3
+
+
+class _WorkerLedger(Ledger):
+    """A session's ledger on a worker. The scheduler holds the run's, so that a dead worker loses nothing."""
+
+    def __init__(self, run: str, max_cost: float | None) -> None:
+        import distributed
+
+        super().__init__(max_cost)
+        self._client, self._run = distributed.get_client(), run
+        self._own: tuple[str, Standing] | None = None
+        self._exchanged = 0.0
+        self.notes: list[str] = []
+
+    def report(self, session: str, standing: Standing) -> None:
+        paid = standing.cost_usd != (self._own[1].cost_usd if self._own else 0)
+        self._own = session, standing
+        if paid:
+            self.exchange()
+
+    def permit(self, *, paid: bool = False) -> None:
+        if (paid and self.max_cost is not None) or time.monotonic() > self._exchanged + _EXCHANGE_EVERY_S:
+            self.exchange()
+        super().permit(paid=paid)
+
+    def exchange(self) -> None:
+        if self._own:
+            self._client.set_metadata([self._run, "sessions", self._own[0]], astuple(self._own[1]))
+        shared = self._client.get_metadata([self._run], {"stop": True, "sessions": {}})
+        self.spent = sum(Standing(*values).cost_usd for values in shared["sessions"].values())
+        self.stopping, self._exchanged = shared["stop"], time.monotonic()
+
+    def notify(self, text: str) -> None:
+        self.notes.append(text)
+
+
+def _finish(
+    folder: Path, who: Participant, run: str, max_cost: float | None, kinds: Sequence[type[Kind]]
+) -> tuple[bool, str | None, list[str]]:
+    """On a worker: whether the session was halted, why it did not finish, and its notices."""
+    for kind in kinds:
+        register(kind)
+    ledger = _WorkerLedger(run, max_cost)
+    error = drive_all({folder: who}, ledger, 1, _LOCK_WAIT_S).get(folder)
+    ledger.exchange()
+    return isinstance(error, Halted), reason_of(error) if error else None, ledger.notes
+
+
+def _inspect(probe: Path, version: str, seats: Sequence[Info]) -> str | None:
+    """On a worker: what would keep it from running the sessions."""
+    if metadata.version("yoked") != version:
+        return f"it has Yoked {metadata.version('yoked')}, and this machine {version}"
+    try:
+        with contextlib.suppress(OSError):
+            list(probe.parent.iterdir())  # makes a network file system look again
+        with probe.open("r+") as file:
+            file.write("seen")
+    except OSError as error:
+        return (
+            f"it cannot write to {probe.parent} ({error.strerror}). --out must be a folder that "
+            "all workers share, at the same path"
+        )
+    try:
+        for info in seats:
+            make_adapter(info, {}, log.warning).check_machine()
+    except YokedError as error:
+        return str(error)
+    return None
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        require_extra("cluster", "distributed")
+        import distributed
+
+        logging.getLogger("distributed").setLevel(logging.ERROR)
+        self._address = address
+        try:
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--cluster {address}: no Dask scheduler answers there ({error})") from None
+
+    def close(self) -> None:
+        self._client.close()
+
+    def check(self, folder: Path, seats: Sequence[Info]) -> None:
+        """Make sure that each worker shares `folder`, and has the keys and libraries. No key is sent."""
+        if not self._client.nthreads():
+            log.warning("Waiting for the first worker of %s.", self._address)
+            self._client.wait_for_workers(1)
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
+        probe = folder.resolve() / f".shared-{secrets.token_hex(8)}"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            probe.touch()
+            faults = self._client.run(_inspect, probe, metadata.version("yoked"), seats, on_error="return")
+        except OSError as error:
+            raise InputError(f"--cluster {self._address}: {folder} could not be checked: {error}") from None
+        finally:
+            with contextlib.suppress(OSError):
+                probe.unlink()
+                for path in made:
+                    path.rmdir()
+        for worker, fault in faults.items():
+            if fault:
+                raise InputError(f"--cluster: the worker {worker} cannot run this: {fault}")
+
+    def drive_all(self, sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int) -> Failures:
+        client, run = self._client, f"yoked-{secrets.token_hex(8)}"
+        names = {str(Path(name).resolve()): name for name in ledger.standings}
+        known = {absolute: astuple(ledger.standings[name]) for absolute, name in names.items()}
+        client.set_metadata([run], {"stop": False, "sessions": known})
+        waiting, kinds = list(sessions), own_kinds()
+        running: dict[Path, Any] = {}
+        failures: Failures = {}
+        try:
+            while waiting or running:
+                for folder in list(waiting):
+                    who = sessions[folder]
+                    if sum(sessions[other].adapter == who.adapter for other in running) < concurrency:
+                        waiting.remove(folder)
+                        running[folder] = client.submit(
+                            _finish, folder.resolve(), who, run, ledger.max_cost, kinds, pure=False
+                        )
+                time.sleep(0.1)
+                for folder in [folder for folder, future in running.items() if future.done()]:
+                    try:
+                        halted, reason, notes = running.pop(folder).result()
+                    except Exception as error:  # its workers kept dying, or the scheduler is gone
+                        halted, reason, notes = False, f"the cluster lost the session: {reason_of(error)}", []
+                    for note in notes:
+                        ledger.notify(note)
+                    if reason:
+                        failures[folder] = Halted(reason) if halted else YokedError(reason)
+                for absolute, values in client.get_metadata([run, "sessions"]).items():
+                    ledger.report(names[absolute], Standing(*values))
+        except KeyboardInterrupt:
+            client.set_metadata([run, "stop"], True)
+            patience = time.monotonic() + 30
+            while time.monotonic() < patience and not all(future.done() for future in running.values()):
+                time.sleep(0.1)
+            raise
+        except Exception as error:  # Dask has no common class for a lost scheduler
+            lost = YokedError(f"the cluster was lost: {reason_of(error)}")
+            failures |= dict.fromkeys([*waiting, *running], lost)
+        return failures

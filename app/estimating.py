@@ -1,0 +1,106 @@
+"""A dry run: the conversation that a model would get, and what it would take, with no request sent."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from yoked.adapters.chat import ChatAdapter
+from yoked.adapters.conversation import Message, transcript
+from yoked.adapters.hosted.adapter import HostedAdapter
+from yoked.booking import Booking, book
+from yoked.checking import ProtocolLike
+from yoked.engine.screens import Usage
+from yoked.quality import money
+from yoked.running import checked_adapters, request_of
+from yoked.seating import log
+from yoked.stimuli.errors import InputError
+
+_BARE_ANSWER_TOKENS, _REASONED_ANSWER_TOKENS = 3, 300
+_SMALLEST_CACHED_TOKENS = 1024
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """An estimate for all the sessions of one participant."""
+
+    participant: str
+    sessions: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    """With no help from the prompt cache. None if the price is unknown."""
+    cached_cost_usd: float | None
+    """If the cache holds all that it can."""
+    first_request: str
+    last_request: str
+    """With a stand-in's answers."""
+
+    def __str__(self) -> str:
+        cost = money(self.cost_usd)
+        if self.cost_usd and self.cached_cost_usd and self.cached_cost_usd < self.cost_usd:
+            cost += f", or {money(self.cached_cost_usd)} if the prompt cache holds"
+        return (
+            f"{self.participant}: {self.sessions:,} session(s), {self.requests:,} requests, about "
+            f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out. Estimated cost: {cost}."
+        )
+
+
+def dry_run(
+    protocol: ProtocolLike, participants: str | Sequence[str], *, sessions: int = 1, **as_for_run: Any
+) -> list[DryRun]:
+    """Estimate what `run_many` would send. It needs no key, and writes nothing.
+
+    Hidden thinking and repeated attempts are not counted. Each criterion is taken to be met at the last try.
+    """
+    names = [participants] if isinstance(participants, str) else list(participants)
+    seated = checked_adapters(book(protocol, names, request_of(sessions, as_for_run)), log.warning)
+    estimates = []
+    for name in names:
+        rehearsed: dict[object, DryRun] = {}
+        each = []
+        for booking, adapter in seated:
+            if booking.info.participant.adapter == name and isinstance(adapter, ChatAdapter):
+                if (shape := (booking.info.design.group, booking.info.totals.planned_trials)) not in rehearsed:
+                    rehearsed[shape] = _rehearse(booking, adapter)
+                each.append(rehearsed[shape])
+        if each:
+            counts = (sum(getattr(one, key) for one in each) for key in ("requests", "input_tokens", "output_tokens"))
+            costs = (_total([getattr(one, key) for one in each]) for key in ("cost_usd", "cached_cost_usd"))
+            estimates.append(DryRun(name, len(each), *counts, *costs, each[0].first_request, each[0].last_request))  # type: ignore[call-arg, arg-type]
+    if not estimates:
+        raise InputError("--dry-run shows what a model would be sent, so it needs a model as a participant")
+    return estimates
+
+
+def _total(costs: Sequence[float | None]) -> float | None:
+    return None if None in costs else math.fsum(cost or 0 for cost in costs)
+
+
+def _rehearse(booking: Booking, adapter: ChatAdapter) -> DryRun:
+    options = adapter.chat_options
+    output = min(_REASONED_ANSWER_TOKENS if options.reason_first else _BARE_ANSWER_TOKENS, options.max_tokens or 10**9)
+    first: list[Message] = []
+    last: list[Message] = []
+    usages = []
+    for turn in booking.rehearsal.whole():
+        if turn.question is None:
+            continue
+        messages = adapter.messages(turn)
+        shared = next(
+            (i for i, (a, b) in enumerate(zip(messages, last, strict=False)) if a.parts != b.parts), len(last)
+        )
+        tokens = adapter.estimate_tokens(messages)
+        read = adapter.estimate_tokens(messages[:shared]) if isinstance(adapter, HostedAdapter) else 0
+        read, written = (read, tokens - read) if read >= _SMALLEST_CACHED_TOKENS else (0, 0)
+        usages.append(
+            Usage(input_tokens=tokens, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written)
+        )
+        first, last = first or messages, messages
+    plain = [Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) for usage in usages]
+    cost, cached = (_total([adapter.cost(usage) for usage in each]) for each in (plain, usages))
+    return DryRun(
+        adapter.seat.adapter, 1, len(usages), sum(usage.input_tokens for usage in usages), output * len(usages),
+        cost, cached, transcript(first), transcript(last),
+    )  # fmt: skip

@@ -1,0 +1,103 @@
+"""The two loops that drive the engine: one that blocks, and one in which hosted models wait together."""
+
+import asyncio
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from yoked.adapters import adapter_class
+from yoked.adapters.base import Adapter
+from yoked.adapters.hosted.adapter import HostedAdapter
+from yoked.adapters.hosted.gate import Gate
+from yoked.engine.folder import Participant
+from yoked.ledger import Ledger
+from yoked.sitting import answer, sit
+from yoked.stimuli.errors import YokedError
+
+Failures = dict[Path, BaseException]
+
+
+def drive(
+    folder: Path, ledger: Ledger, wait_s: float = 0, adapter: Adapter | None = None, notes: list[str] | None = None
+) -> None:
+    with sit(folder, ledger, adapter=adapter, notes=notes, wait_s=wait_s) as sitting:
+        while (ask := sitting.pending()) is not None:
+            ledger.permit()
+            sitting.accept(answer(sitting.adapter, ask))
+
+
+async def _drive_hosted(folder: Path, ledger: Ledger, gate: Gate, wait_s: float) -> None:
+    with sit(folder, ledger, wait_s=wait_s) as sitting:
+        adapter = sitting.adapter
+        assert isinstance(adapter, HostedAdapter)
+        while (ask := sitting.pending()) is not None:
+            sitting.accept(await adapter.respond(ask.turn, gate, partial(ledger.permit, paid=True)))
+
+
+async def _drive_all_hosted(
+    sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int, wait_s: float, failures: Failures
+) -> None:
+    queues: dict[str, list[Path]] = defaultdict(list)
+    for folder, who in sessions.items():
+        queues[repr((who.adapter, who.options))].append(folder)
+    gates = {key: Gate(concurrency) for key in queues}
+
+    async def work(queue: list[Path], gate: Gate) -> None:
+        while queue:
+            folder = queue.pop(0)
+            try:
+                if gate.failure:
+                    raise YokedError(gate.failure)
+                await _drive_hosted(folder, ledger, gate, wait_s)
+            except Exception as error:  # one session's fault stops no other
+                failures[folder] = error
+
+    workers = asyncio.gather(
+        *(work(queue, gates[key]) for key, queue in queues.items() for _ in range(min(concurrency, len(queue)))),
+    )
+    try:
+        while not workers.done():
+            await asyncio.wait([workers], timeout=0.1)
+            if ledger.stopping and not workers.done():
+                workers.cancel()
+                await asyncio.gather(workers, return_exceptions=True)
+    finally:
+        for gate in gates.values():
+            if gate.close_client:
+                await gate.close_client()
+
+
+def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int, wait_s: float = 0) -> Failures:
+    """Finish sessions on this machine, and return the errors of those that did not finish.
+
+    Hosted models get an event loop in a thread of their own. That leaves Ctrl-C to this thread, and
+    works where a loop already runs, as in Jupyter.
+    """
+    failures: Failures = {}
+    hosted = {folder: who for folder, who in sessions.items() if issubclass(adapter_class(who.adapter), HostedAdapter)}
+    ended = threading.Event()
+
+    def wait_together() -> None:
+        try:
+            asyncio.run(_drive_all_hosted(hosted, ledger, concurrency, wait_s, failures))
+        finally:
+            ended.set()
+
+    if hosted:
+        threading.Thread(target=wait_together, daemon=True).start()
+    try:
+        for folder in sorted(sessions.keys() - hosted.keys(), key=lambda folder: (sessions[folder].adapter, folder)):
+            try:
+                drive(folder, ledger, wait_s)
+            except Exception as error:
+                failures[folder] = error
+        while hosted and not ended.wait(0.2):  # in steps, since Windows does not interrupt a wait
+            pass
+    except KeyboardInterrupt:
+        ledger.stopping = True
+        if hosted:
+            ended.wait()
+        raise
+    return failures

@@ -1,0 +1,103 @@
+"""A picture of a trial's screens, laid out just as the window would."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from yoked.adapters.window.layout import Layout
+from yoked.adapters.window.options import WindowOptions
+from yoked.adapters.window.typeset import Typesetter, find_font
+from yoked.checking import PathLike, ProtocolLike, load
+from yoked.engine.blocks import Block
+from yoked.engine.plan import Design
+from yoked.engine.protocol import Protocol
+from yoked.engine.rehearsal import stand_in
+from yoked.engine.screens import Choose, Screen, Show
+from yoked.engine.timeline import Ask, Timeline
+from yoked.protocols.loader import Overrides
+from yoked.seating import participants
+from yoked.stimuli.errors import InputError, no_such
+from yoked.stimuli.picture import Picture
+
+_ACROSS, _GAP, _CAPTION, _PAPER = 4, 20, 40, 245
+_MOST_TASKS = 12
+
+
+def preview(
+    protocol: ProtocolLike,
+    *,
+    task: str | None = None,
+    seed: int = 0,
+    set: Overrides = (),
+    options: Mapping[str, object] | None = None,
+    out: PathLike | None = None,
+) -> Image.Image:
+    """Draw one trial of each task, or of `task`, with the questions after its block. It needs no display.
+
+    `options` are the window's. With `out`, the picture is also saved there.
+    """
+    loaded = load(protocol, set)
+    if task is not None and task not in loaded.tasks:
+        raise InputError(f"--task: {no_such('task', task, loaded.tasks)}")
+    window = WindowOptions.model_validate(participants(["psychopy"], options or {}, None, None)[0].options)
+    rows = {
+        name: _screens(loaded, name, seed, window) for name in ([task] if task else list(loaded.tasks)[:_MOST_TASKS])
+    }
+    images = [[p for p in screen.parts if isinstance(p, Picture)] for row in rows.values() for screen in row]
+    width = max(sum(picture.size[0] + 40 for picture in each) for each in images) * window.magnification
+    height = max((picture.size[1] for each in images for picture in each), default=0) * window.magnification
+    size = window.size or (max(width + 40, 720), max(height + 180, 520))
+    layout = Layout(
+        size, size[0], window.model_copy(update={"text_px": window.text_px or max(size[1] // 32, 20)}), loaded.words
+    )
+
+    panels = [
+        [
+            (f"{name}: {_caption(screen)}", layout.paint(layout.view(screen).frame))
+            for screen in screens[start : start + _ACROSS]
+        ]
+        for name, screens in rows.items()
+        for start in range(0, len(screens), _ACROSS)
+    ]
+    cell = (size[0] + _GAP, size[1] + _CAPTION + _GAP)
+    sheet = Image.new("RGB", (cell[0] * max(map(len, panels)) + _GAP, cell[1] * len(panels) + _GAP), (_PAPER,) * 3)
+    captions = Typesetter(find_font(window.font), _PAPER)
+    for down, row in enumerate(panels):
+        for across, (caption, panel) in enumerate(row):
+            left, top = _GAP + across * cell[0], _GAP + down * cell[1]
+            sheet.paste(captions.block(caption, 22, size[0]), (left, top))
+            sheet.paste(ImageOps.expand(panel, 1, "grey"), (left - 1, top + _CAPTION - 1))
+    if out is not None:
+        try:
+            Path(out).parent.mkdir(parents=True, exist_ok=True)
+            sheet.save(out, None if Path(out).suffix else "PNG")
+        except (OSError, ValueError) as error:
+            raise InputError(f"--out {out}: the picture cannot be saved there: {error}") from error
+    return sheet
+
+
+def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[Screen]:
+    after = next((block.after for _, block in protocol.blocks() if task in block.tasks), ())
+    questions = tuple(step for step in after if step.columns() and getattr(step, "task", None) in (None, task))
+    alone = protocol.model_copy(update={"timeline": (Block(tasks=(task,), trials_per_task=1, after=questions),)})
+    screens = [
+        s
+        for event in stand_in(Timeline(alone, Design(seed=seed)))
+        if isinstance(event, Ask)
+        for s in event.turn.screens
+    ]
+    if window.distance_cm:
+        return screens
+    return [replace(screen, size_deg=None) if isinstance(screen, Show | Choose) else screen for screen in screens]
+
+
+def _caption(screen: Screen) -> str:
+    if isinstance(screen, Show):
+        what = "fixation" if screen.style == "fixation" else "shown"
+        return f"{what} for {screen.ms:g} ms" if screen.ms else "shown until Space"
+    limit = f", within {screen.deadline_ms:g} ms" if screen.deadline_ms else ""
+    if isinstance(screen, Choose):
+        return "choice" + (f", stimulus for {screen.ms:g} ms" if screen.ms else "") + limit
+    return f"rating{limit}"

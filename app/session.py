@@ -1,0 +1,89 @@
+"""A session folder, opened for reading."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from yoked.engine import tables
+from yoked.engine.folder import JOURNAL, Info, State, read_info
+from yoked.engine.journal import read_journal
+from yoked.engine.step import Row
+from yoked.quality import summarise
+from yoked.stimuli.errors import YokedError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Session:
+    """One participant's run of one protocol. Opening it needs none of the protocol's plugins."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.info: Info = read_info(self.path)
+
+    @property
+    def id(self) -> str:
+        return self.info.session
+
+    @property
+    def state(self) -> State:
+        """`complete` only while the journal is as long as it was when the session ended."""
+        journal = self.path / JOURNAL
+        cut = journal.exists() and journal.stat().st_size < self.info.totals.journal_bytes
+        return "interrupted" if self.info.state == "complete" and cut else self.info.state
+
+    def rows(self, table: Literal["trials", "blocks"] = "trials") -> list[Row]:
+        """A table as plain rows. Those of an unfinished session come from its journal."""
+        columns = self.info.columns[table]
+        if self.state == "complete":
+            return tables.read_rows(self.path / f"{table}.csv", columns)
+        head = {**dict.fromkeys(column.name for column in columns), **self.info.identity()}
+        return [{**head, **row} for row in read_journal(self.path / JOURNAL).rows(table)]
+
+    @property
+    def trials(self) -> "pd.DataFrame":
+        """trials.csv, with its declared types."""
+        return tables.frame(self.rows("trials"), self.info.columns["trials"])
+
+    @property
+    def blocks(self) -> "pd.DataFrame":
+        """blocks.csv, with its declared types."""
+        return tables.frame(self.rows("blocks"), self.info.columns["blocks"])
+
+    def summary(self) -> str:
+        """Results and data quality, in a few lines."""
+        return summarise(self.info, self.state, self.rows("trials"), self.rows("blocks"))
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"<Session {self.path}: {self.info.participant.adapter}, {self.info.totals.trials} trials, {self.state}>"
+
+
+def command(*words: object) -> str:
+    """A command line that can be pasted into this system's shell."""
+    texts = [
+        f".{os.sep}{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words
+    ]
+    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
+
+
+class Unfinished(YokedError):
+    """Some sessions failed or ran out of budget. Their finished trials are saved, and they can resume."""
+
+    def __init__(self, message: str, sessions: Sequence[Session] = ()) -> None:
+        super().__init__(message)
+        self.sessions = list(sessions)
+
+
+class Interrupted(KeyboardInterrupt):
+    """The run was stopped by hand. Its finished trials are saved, and it can resume."""
+
+    def __init__(self, message: str, sessions: Sequence[Session] = ()) -> None:
+        super().__init__(message)
+        self.sessions = list(sessions)

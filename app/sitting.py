@@ -1,0 +1,222 @@
+"""One stretch of work on one session: replay what it has, go on from there, and leave it sound."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from yoked.adapters.base import Adapter, BlockingAdapter, Stopped
+from yoked.adapters.simulated import InformedAdapter
+from yoked.engine.carried import read_carried
+from yoked.engine.folder import JOURNAL, State, Totals, read_info, stored_protocol, write_info
+from yoked.engine.journal import Journal, TurnEntry, read_journal
+from yoked.engine.player import Player
+from yoked.engine.rehearsal import Rehearsal
+from yoked.engine.screens import Reply
+from yoked.engine.timeline import Ask, Finished, Timeline
+from yoked.engine.writer import Writer, locked
+from yoked.ledger import Halted, Ledger, Standing
+from yoked.seating import make_adapter
+from yoked.stimuli.errors import InputError, YokedError, printable
+
+
+def answer(adapter: Adapter, ask: Ask) -> Reply:
+    """The reply of an adapter that blocks. Only a simulated observer is told the truth."""
+    if isinstance(adapter, InformedAdapter):
+        return adapter.respond(ask.turn, ask.truth)
+    assert isinstance(adapter, BlockingAdapter)
+    return adapter.respond(ask.turn)
+
+
+def reason_of(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt) or not isinstance(error, Exception):
+        return "stopped from the window" if isinstance(error, Stopped) else "interrupted"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'the session'} could not be written: {error.strerror}"
+    return str(error) if isinstance(error, YokedError) else printable(f"{type(error).__name__}: {error}"[:500])
+
+
+class Sitting:
+    """Both loops drive this: take `pending`, get a reply, `accept` it."""
+
+    def __init__(self, folder: Path, ledger: Ledger, adapter: Adapter | None, notes: list[str]) -> None:
+        self._folder, self._ledger, self._notes = folder, ledger, notes
+        self._info = info = read_info(folder)
+        protocol = stored_protocol(folder, info)
+        script = info.yoke.script if info.yoke else None
+        self._rehearsal = Rehearsal(protocol, info.design, script, read_carried(folder, info))
+        self.adapter = adapter or make_adapter(info, protocol.words, self._notify)
+        self._checked = adapter is not None
+        self._totals = dict(Totals(cost_usd=0 if info.participant.kind == "model" else None))
+        self._spent = 0.0
+        self._versions: dict[str, None] = {}
+        self._due = self._repeat = False
+
+        journal = read_journal(folder / JOURNAL)
+        self._writer = Writer(folder, info, journal)
+        self._void = self._unfinished_turns(journal) if info.participant.kind == "human" else 0
+        del journal.entries[len(journal.entries) - self._void :]
+        self._player = self._replay(journal)
+        self._resumed = info.state != "waiting"
+        self._repeat = (
+            self._resumed and info.participant.kind == "human" and (self._void > 0 or not journal.stopped_unseen)
+        )
+        self._totals["trials"] = len(journal.rows("trials"))
+        self._totals["blocks"] = len({row["block"] for row in journal.rows("blocks")})
+        for reply in journal.replies():
+            self._count(reply)
+
+    def _timeline(self) -> Timeline:
+        plan = self._rehearsal
+        return Timeline(plan.protocol, plan.design, plan.script, plan.carried)
+
+    def _unfinished_turns(self, journal: Journal) -> int:
+        """How many of the last turns belong to a trial that a person did not finish, and so starts again."""
+        player = Player(self._timeline())
+        player.replay(journal)
+        if not (isinstance(player.event, Ask) and player.event.midway):
+            return 0
+        stretch = player.event.turn.place.partition("/")[0]
+        turns = (entry for _, entry in journal.entries if isinstance(entry, TurnEntry))
+        return sum(entry.place.partition("/")[0] == stretch for entry in turns)
+
+    def _replay(self, journal: Journal) -> Player:
+        def visit(ask: Ask) -> None:
+            self._writer.mend_pictures(ask.turn)
+            if self.adapter.kind == "simulated":  # its state follows from the turns that it has had
+                answer(self.adapter, ask)
+
+        player = Player(self._timeline())
+        player.replay(journal, visit)
+        return player
+
+    def _notify(self, text: str) -> None:
+        if text not in self._notes:
+            self._notes.append(text)
+            self._ledger.notify(text)
+
+    def open(self) -> None:
+        """Open the adapter, unless nothing is left to ask."""
+        if self.pending() is None:
+            return
+        adapter, info = self.adapter, self._info
+        if not self._checked:
+            adapter.check_machine()
+            if adapter.kind == "human":
+                adapter.check_protocol(self._rehearsal)
+        now = datetime.now().astimezone()
+        adapter.open(self._rehearsal, (now - datetime.fromisoformat(info.created)).total_seconds())
+        settings, earlier = dict(adapter.settings()), info.participant.settings if self._writer.journal_bytes else {}
+        for key in adapter.fixed:
+            if key in earlier and earlier[key] != settings.get(key):
+                raise InputError(
+                    f"{self._folder}: the session began with {key} {earlier[key]}, and would go on with "
+                    f"{settings.get(key)}. That would change its probabilities. Resume where the first holds."
+                )
+        if self._resumed:
+            self._writer.note(type="resume", at=now.isoformat(timespec="seconds"), void=self._void, settings=settings)
+        self._info = info.model_copy(
+            update={"participant": info.participant.model_copy(update={"settings": earlier or settings})}
+        )
+        self._notes[:0] = adapter.caveats()
+        self._writer.reserve()
+        self._save("running", None)
+        self._writer.flush()
+
+    def pending(self) -> Ask | None:
+        """The next turn. What must be on disk before it starts is synced first."""
+        player = self._player
+        while isinstance(event := player.event, Finished):
+            self._writer.finished(event)
+            if event.table:
+                self._totals[event.table] += 1
+            self._due = True
+            player.advance()
+        if self._due:
+            self._writer.flush()
+            self._due = False
+            self._report()
+        return event
+
+    def accept(self, reply: Reply) -> None:
+        ask = self._player.event
+        assert isinstance(ask, Ask)
+        if self._repeat:
+            reply, self._repeat = reply.model_copy(update={"repeated": True}), False
+        self._player.advance(reply)
+        self._writer.turn(ask.turn, reply)
+        if reply.call:
+            self._due = True
+            self._count(reply)
+            self._report()
+            if reply.call.cost_usd is None and self._ledger.max_cost is not None:
+                raise YokedError("the server reported no usage, so --max-cost cannot be kept")
+
+    def _count(self, reply: Reply) -> None:
+        if call := reply.call:
+            totals = self._totals
+            totals["requests"] += 1
+            totals["input_tokens"] += call.usage.input_tokens if call.usage else 0
+            totals["output_tokens"] += call.usage.output_tokens if call.usage else 0
+            self._spent += call.cost_usd or 0
+            totals["cost_usd"] = None if None in (totals["cost_usd"], call.cost_usd) else round(self._spent, 10)
+            self._versions.update({call.model: None} if call.model else {})
+
+    def _report(self) -> None:
+        unpriced = self._totals["requests"] > 0 and self._totals["cost_usd"] is None
+        self._ledger.report(
+            str(self._folder), Standing(self._totals["trials"], self._player.timeline.total, self._spent, unpriced)
+        )
+
+    def _save(self, state: State, reason: str | None) -> None:
+        timeline, info = self._player.timeline, self._info
+        planned = self._totals["trials"] if state == "complete" and not reason else timeline.total
+        changes = {
+            "state": state,
+            "reason": reason,
+            "totals": Totals(
+                **{**self._totals, "planned_trials": planned, "journal_bytes": self._writer.journal_bytes}
+            ),
+            "thresholds": {} if info.yoke else timeline.levels.estimates(),
+            "model_versions": tuple(self._versions),
+            "caveats": tuple(dict.fromkeys([*info.caveats, *self._notes])),
+        }
+        self._info = info.model_copy(update=changes)
+        write_info(self._folder, self._info)
+
+    def finish(self) -> None:
+        self._writer.close()
+        missed = "ended early: a block's criterion was not met" if self._player.timeline.failed_criterion else None
+        self._save("complete", missed)
+
+    def abandon(self, error: BaseException) -> None:
+        """Save all that can be saved. The error that ended the sitting is the one to report."""
+        if isinstance(error, Stopped) and self._info.state == "running":
+            self._writer.note(type="stop", seen=error.seen or self._repeat)
+        with contextlib.suppress(OSError):
+            self._writer.close()
+        with contextlib.suppress(OSError, YokedError):
+            self._totals["trials"] = len(read_journal(self._folder / JOURNAL).rows("trials"))
+            failed = isinstance(error, Exception) and not isinstance(error, Halted)
+            if self._resumed or self._info.state == "running":
+                self._save("failed" if failed else "interrupted", reason_of(error))
+
+
+@contextlib.contextmanager
+def sit(
+    folder: Path, ledger: Ledger, *, adapter: Adapter | None = None, notes: list[str] | None = None, wait_s: float = 0
+) -> Iterator[Sitting]:
+    """Lock a session and open it. `adapter` may be one that has already been checked and opened."""
+    with locked(folder, wait_s):
+        sitting = Sitting(folder, ledger, adapter, [] if notes is None else notes)
+        complete = False
+        try:
+            sitting.open()
+            yield sitting
+            sitting.finish()
+            complete = True
+        except BaseException as error:
+            sitting.abandon(error)
+            raise
+        finally:
+            sitting.adapter.close(complete=complete)

@@ -1,0 +1,163 @@
+"""Checking a session against its own record, and two sessions against each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from yoked.checking import PathLike
+from yoked.engine import tables
+from yoked.engine.carried import read_carried
+from yoked.engine.columns import block_columns, trial_columns
+from yoked.engine.folder import JOURNAL, stored_protocol
+from yoked.engine.journal import Journal, read_journal
+from yoked.engine.player import Player
+from yoked.engine.step import Row
+from yoked.engine.timeline import Ask, Timeline
+from yoked.engine.writer import picture_fault, pictures
+from yoked.session import Session, command
+from yoked.stimuli.columns import Column
+from yoked.stimuli.errors import InputError, YokedError, printable, quote
+from yoked.stimuli.spec import dotted
+from yoked.yoking import differences
+
+_MOST = 5
+_SHOWN = ("task", "level", "stimulus_sha256", "correct_response")
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True if nothing differs."""
+
+    differences: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not self.differences
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, *(f"DIFFERENT: {text}" for text in self.differences)])
+
+
+def verify(session: PathLike, other: PathLike | None = None) -> Verification:
+    """Draw a session's stimuli again and replay its journal against its tables and images.
+
+    Given two sessions, check each in that way, and then that their columns and stimuli are equal.
+    """
+    sessions = [Session(path) for path in (session, other) if path is not None]
+    found: list[str] = []
+    notes: list[str] = []
+    rows = []
+    for one in sessions:
+        try:
+            journal = read_journal(one.path / JOURNAL)
+            rows.append(journal.rows("trials"))
+            faults = _replay(one, journal)
+        except InputError:
+            raise
+        except YokedError as error:
+            faults = [str(error)]
+        found += faults
+        if not faults:
+            unfinished = "" if one.state == "complete" else " The session is not finished."
+            notes.append(
+                f"{one.path}: {len(rows[-1])} trials drawn again and replayed; tables and images agree.{unfinished}"
+            )
+    if len(rows) == 2:
+        _compare(sessions, rows, found, notes)
+    return Verification(tuple(found), tuple(notes))
+
+
+def _replay(session: Session, journal: Journal) -> list[str]:
+    folder, info = session.path, session.info
+    protocol = stored_protocol(folder, info)
+    player = Player(
+        Timeline(protocol, info.design, info.yoke.script if info.yoke else None, read_carried(folder, info))
+    )
+    shown: dict[str, None] = {}
+
+    def visit(ask: Ask) -> None:
+        shown.update((picture.sha256, None) for picture in pictures(ask.turn))
+
+    player.replay(journal, visit)
+    faults = list(islice(filter(None, (picture_fault(folder, sha256) for sha256 in shown)), _MOST))
+    if info.state == "complete" and (player.event is not None or journal.torn):
+        faults.append(f"{journal.path}: the session is marked complete, but its journal is cut short")
+    for (table, columns), expected in zip(
+        info.columns.items(), (trial_columns(protocol), block_columns(protocol)), strict=False
+    ):
+        faults += [f"{folder}: in session.json, {text}" for text in _column_differences(table, columns, expected)]
+        path = folder / f"{table}.csv"
+        try:
+            stored = tables.read_rows(path, columns)
+        except YokedError as error:
+            faults.append(str(error))
+            continue
+        derived = [{**info.identity(), **row} for row in journal.rows(table)]
+        names = [column.name for column in columns]
+        for number, name, ours, theirs in islice(_cell_differences(stored, derived, names), _MOST):
+            faults.append(
+                f"{path}, row {number}: {name} is {quote(ours, 70)}, but the journal gives {quote(theirs, 70)}"
+            )
+        if len(stored) != len(derived):
+            mend = command("yoked", "resume", folder)
+            faults.append(
+                f"{path} has {len(stored)} rows, but the journal has {len(derived)}. `{mend}` writes it again."
+            )
+    return faults
+
+
+def _cell_differences(
+    first: Sequence[Row], second: Sequence[Row], names: Sequence[str]
+) -> Iterator[tuple[int, str, object, object]]:
+    for number, rows in enumerate(zip(first, second, strict=False), 1):
+        for name in names:
+            one, other = (None if row.get(name) == "" else row.get(name) for row in rows)
+            if one != other:
+                yield number, name, one, other
+
+
+def _column_differences(table: str, first: Sequence[Column], second: Sequence[Column]) -> Iterator[str]:
+    described = [[f"{column.name} ({column.type})" for column in columns] + ["missing"] for columns in (first, second)]
+    for place, (one, other) in enumerate(zip(*described, strict=False), 1):
+        if one != other:
+            yield f"the columns of {table}.csv first differ at column {place}: {one} against {other}"
+            return
+
+
+def _compare(sessions: Sequence[Session], rows: Sequence[Sequence[Row]], found: list[str], notes: list[str]) -> None:
+    first, second = (session.info for session in sessions)
+    columns = [
+        text
+        for table in first.columns
+        for text in _column_differences(table, first.columns[table], second.columns[table])
+    ]
+    found += columns
+    if not columns:
+        notes.append(
+            f"Columns are equal: {len(first.columns['trials'])} in trials.csv and "
+            f"{len(first.columns['blocks'])} in blocks.csv, with the same types."
+        )
+    counts = [len(each) for each in rows]
+    if difference := next(_cell_differences(rows[0], rows[1], _SHOWN), None):
+        number, name, one, other = difference
+        found.append(
+            f"the stimuli first differ at trial {number}: {name} is {quote(one, 16)} against {quote(other, 16)}"
+        )
+    elif counts[0] != counts[1]:
+        found.append(
+            f"the stimuli are equal through trial {min(counts)}, but one session has "
+            f"{counts[0]} trials and the other {counts[1]}"
+        )
+    else:
+        notes.append(f"Stimuli are equal on all {counts[0]} trials, pixel for pixel and in order.")
+    for path, one, other in islice(differences(first.protocol, second.protocol), _MOST):
+        notes.append(printable(f"The protocols differ in {dotted(path)}: {one} against {other}"))
+    if first.participant.kind != second.participant.kind:
+        notes += [
+            "What cannot be equal:",
+            *(f"  {printable(text)}" for text in dict.fromkeys(first.caveats + second.caveats)),
+        ]

@@ -1,0 +1,143 @@
+"""Taking the stimuli of one session for another, and carrying a session into a later visit."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from yoked.engine.blocks import Block, ByGroup, Entry, Ordered
+from yoked.engine.carried import read_carried
+from yoked.engine.folder import INFO, JOURNAL, Yoke, find_sessions, stored_protocol
+from yoked.engine.journal import read_journal
+from yoked.engine.player import Player
+from yoked.engine.protocol import Protocol
+from yoked.engine.rehearsal import stand_in
+from yoked.engine.step import BlockStep
+from yoked.engine.timeline import Carried, Script, StimulusMismatch, Timeline
+from yoked.seating import log
+from yoked.session import Session, command
+from yoked.stimuli.errors import InputError, KeyPath, quote
+from yoked.stimuli.spec import dotted
+
+_ONLY_FOR_READING = {"file", "sheet", "where"}
+
+
+def sources(path: Path, protocol: Protocol) -> list[Session]:
+    """The session at `path`, or each person's under it."""
+    if (path / INFO).is_file():
+        return [Session(path)]
+    found = [Session(folder) for folder in find_sessions(path)]
+    if not found:
+        raise InputError(f"--yoke {path}: there is no session here")
+    people = any(session.info.participant.kind == "human" for session in found)
+    chosen = []
+    for session in found:
+        info = session.info
+        if info.yoke or (people and info.participant.kind != "human"):
+            continue
+        reasons = {
+            "it is a pilot": info.design.pilot is not None,
+            f"its protocol is {quote(info.protocol.get('name'))}": info.protocol.get("name") != protocol.name,
+            "it is a later visit; yoke it by name, with --continue": info.visit > 1,
+            "it has no finished trial": not session.rows(),
+        }
+        if reason := next((text for text, holds in reasons.items() if holds), None):
+            log.warning("Left out %s: %s.", session.path, reason)
+        else:
+            chosen.append(session)
+    if not chosen:
+        raise InputError(f"--yoke {path}: none of the {len(found)} session(s) here can be a source")
+    if not people:
+        log.warning("%s holds no person's session, so its %d other session(s) are the sources.", path, len(chosen))
+    return chosen
+
+
+def yoke_to(source: Session, protocol: Protocol) -> Yoke:
+    """The script that gives `protocol` the source's stimuli. Refuses a protocol that would show others."""
+    journal = read_journal(source.path / JOURNAL)
+    trials, blocks = journal.rows("trials"), journal.rows("blocks")
+    if not trials:
+        raise InputError(f"--yoke {source.path}: the session has no finished trial")
+    refusal = f"--yoke {source.path}: this protocol would change the stimuli"
+    hint = "Give the same --set as that session had, or name the session's folder as the protocol."
+    theirs = _selection(stored_protocol(source.path, source.info))
+    for path, source_value, own in differences(theirs, _selection(protocol)):
+        raise InputError(f"{refusal}: {dotted(path)} is {own} here, but {source_value} there. {hint}")
+    whole = source.state == "complete" and (source.info.yoke is None or source.info.yoke.script.whole)
+    script = Script.model_validate(
+        {
+            "stimuli": [(row.get("level"), row.get("stimulus_sha256")) for row in trials],
+            "passed": {row["block"]: row["passed_followed"] for row in blocks if "passed_followed" in row},
+            "blocks": blocks[-1]["block"] if blocks else 0,
+            "whole": whole,
+        }
+    )
+    timeline = Timeline(protocol, source.info.design, script)
+    try:
+        for _ in stand_in(timeline):
+            pass
+        if timeline.trials != len(trials):
+            raise StimulusMismatch(f"it has {timeline.trials} trials, and the source {len(trials)}")
+    except StimulusMismatch as error:
+        raise InputError(
+            f"{refusal}: {error}. `{command('yoked', 'verify', source.path)}` checks the source."
+        ) from None
+    if not whole:
+        log.warning("%s is unfinished, so a session yoked to it ends after its %d trial(s).", source.path, len(trials))
+    return Yoke(source=source.id, script=script)
+
+
+def _selection(protocol: Protocol) -> dict[str, Any]:
+    """All of a protocol that selects stimuli."""
+
+    def entries(timeline: Sequence[Entry | BlockStep]) -> Iterator[Any]:
+        for entry in timeline:
+            if isinstance(entry, Block):
+                keys = {"tasks", "trials_per_task", "repeats", "practice", "catch", "until", "balance"}
+                yield entry.model_dump(mode="json", include=keys, exclude={"until": {"say"}})
+            elif isinstance(entry, ByGroup):
+                yield {group: list(entries(branch)) for group, branch in entry.of.items()}
+            elif isinstance(entry, Ordered):
+                yield {entry.kind: [list(entries(branch)) for branch in entry.of]}
+
+    tasks = {}
+    for name, task in protocol.tasks.items():
+        tasks[name] = task.model_dump(mode="json", include={"stimulus", "level", "balance"})
+        tasks[name]["stimulus"] = {k: v for k, v in tasks[name]["stimulus"].items() if k not in _ONLY_FOR_READING}
+        tasks[name]["factors"] = {key: len(factor.values) for key, factor in task.factors.items()}
+        shown = (getattr(step, "parts", ()) for step in task.steps)
+        tasks[name]["parts shown"] = [None if parts is None else list(parts) for parts in shown if parts != ()][:1]
+    chosen = protocol.model_dump(mode="json", include={"staircases", "groups", "balance"})
+    return {**chosen, "tasks": tasks, "blocks": dict(enumerate(entries(protocol.timeline), 1))}
+
+
+def differences(first: Any, second: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str, str]]:
+    """Each place where two documents differ, with the two values in words."""
+    if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        first, second = dict(enumerate(first)), dict(enumerate(second))
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in {**first, **second}:
+            yield from differences(first.get(key), second.get(key), (*path, key))
+    elif first != second:
+        one, other = ("not set" if v is None else json.dumps(v, ensure_ascii=False)[:80] for v in (first, second))
+        yield path, one, other
+
+
+def carry_on(earlier: Session, protocol: Protocol) -> Carried:
+    """The staircases and the context as an earlier visit left them."""
+    if earlier.state != "complete":
+        resume = command("yoked", "resume", earlier.path)
+        raise InputError(f"--continue {earlier.path}: that session is not complete. Finish it first: {resume}")
+    info = earlier.info
+    before = stored_protocol(earlier.path, info)
+    for name, staircase in protocol.staircases.items():
+        if name in before.staircases and before.staircases[name].model_dump() != staircase.model_dump():
+            raise InputError(
+                f"--continue {earlier.path}: the staircase {quote(name)} had other parameters there, so it "
+                "cannot be carried on. Keep them, or give it a new name to start afresh."
+            )
+    carried = read_carried(earlier.path, info)
+    timeline = Timeline(before, info.design, info.yoke.script if info.yoke else None, carried)
+    Player(timeline).replay(read_journal(earlier.path / JOURNAL))
+    answers = {**(carried.staircases if carried else {}), **timeline.levels.answers}
+    return Carried(answers, timeline.context.past if info.participant.kind == "model" else ())
