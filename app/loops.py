@@ -1,6 +1,8 @@
 """The two loops that drive the engine: one that blocks, and one in which hosted models wait together."""
 
 import asyncio
+import contextlib
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,6 +19,7 @@ from yoked.sitting import answer, sit
 from yoked.stimuli.errors import YokedError
 
 Failures = dict[Path, BaseException]
+_OPEN_FILES = 10_240
 
 
 def drive(
@@ -65,8 +68,18 @@ async def _drive_all_hosted(
                 await asyncio.gather(workers, return_exceptions=True)
     finally:
         for gate in gates.values():
-            if gate.close_client:
-                await gate.close_client()
+            await gate.close()
+
+
+def _allow_open_files() -> None:
+    """A running session holds five, and macOS allows a process only 256 until it asks for more."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard))
 
 
 def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int, wait_s: float = 0) -> Failures:
@@ -86,6 +99,7 @@ def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency:
             ended.set()
 
     if hosted:
+        _allow_open_files()
         threading.Thread(target=wait_together, daemon=True).start()
     try:
         for folder in sorted(sessions.keys() - hosted.keys(), key=lambda folder: (sessions[folder].adapter, folder)):

@@ -1,6 +1,7 @@
 """Writes that a crash or a full disk cannot leave half done."""
 
 import contextlib
+import io
 import os
 import time
 from pathlib import Path
@@ -45,6 +46,7 @@ class Appender:
     def __init__(self, path: Path, size: int, *, sync: bool) -> None:
         self.path, self.size, self._sync = path, size, sync
         self._pending: list[bytes] = []
+        self._file: io.FileIO | None = None
 
     def add(self, line: bytes) -> None:
         self._pending.append(line)
@@ -53,15 +55,20 @@ class Appender:
         if not self._pending:
             return
         data = b"".join(self._pending)
-        with self.path.open("r+b", buffering=0) as file:
-            try:
-                file.seek(self.size)
-                rest = memoryview(data)
-                while rest:
-                    rest = rest[file.write(rest) :]
-                if self._sync:
-                    os.fsync(file.fileno())
-            except OSError:
-                file.truncate(self.size)
-                raise
+        self._file = file = self._file or self.path.open("r+b", buffering=0)
+        try:
+            file.seek(self.size)
+            rest = memoryview(data)
+            while rest:
+                rest = rest[file.write(rest) :]
+            if self._sync:
+                os.fsync(file.fileno())
+        except OSError:
+            file.truncate(self.size)
+            raise
         self.size, self._pending = self.size + len(data), []
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None

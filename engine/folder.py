@@ -143,7 +143,7 @@ def stored_protocol(folder: Path, info: Info) -> Protocol:
 
 
 def picture_path(folder: Path, sha256: str) -> Path:
-    return folder / STIMULI / f"{sha256}.png"
+    return folder.joinpath(STIMULI, f"{sha256}.png")
 
 
 def find_sessions(path: Path) -> Iterator[Path]:

@@ -72,7 +72,7 @@ def screen_json(screen: Screen) -> dict[str, Any]:
         elif isinstance(value, tuple):
             value = [list(entry) if isinstance(entry, tuple) else entry for entry in value]
         elif isinstance(value, Scale):
-            value = value.model_dump(mode="json", exclude_defaults=True)
+            value = value.as_json
         content[key] = value
     return content
 

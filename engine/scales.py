@@ -54,6 +54,10 @@ class Scale(Spec):
         gaps = round((self.max - self.min) / self.spacing)
         return tuple(round(self.min + index * self.spacing, 9) for index in range(gaps + 1))
 
+    @cached_property
+    def as_json(self) -> dict[str, object]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
     def point(self, value: float) -> float | None:
         """The point that `value` is, or None if it is off the scale or between two points."""
         if not self.min <= value <= self.max:

@@ -1,7 +1,7 @@
 """All that an adapter gets from the engine, and the reply that it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -156,10 +156,10 @@ class Turn:
 class Truth:
     """What only a simulated observer is told."""
 
+    block: int
+    task: str | None
+    level: float | None
+    correct_response: str | None
+    factors: Mapping[str, Value]
     role: str
     """The kind of the step that asks."""
-    block: int = 0
-    task: str | None = None
-    level: float | None = None
-    correct_response: str | None = None
-    factors: Mapping[str, Value] = field(default_factory=dict)

@@ -36,9 +36,21 @@ def header(columns: Sequence[Column]) -> bytes:
     return (",".join(column.name for column in columns) + "\n").encode()
 
 
-def row_line(row: Mapping[str, Value], columns: Sequence[Column]) -> bytes:
-    cells = ["" if (value := row.get(column.name)) is None else cell(value, column) for column in columns]
-    return (",".join(cells) + "\n").encode()
+class Format:
+    """Writes the rows of one table. The cells that every row shares are made once."""
+
+    def __init__(self, columns: Sequence[Column], shared: Mapping[str, Value]) -> None:
+        self._columns = {column.name: (index, column) for index, column in enumerate(columns)}
+        self._cells = [cell(shared.get(column.name), column) for column in columns]
+
+    def line(self, row: Mapping[str, Value]) -> bytes:
+        cells = self._cells.copy()
+        for name, value in row.items():
+            if name not in self._columns:
+                raise YokedError(f"A value was recorded for {quote(name)}, which is no declared column.")
+            index, column = self._columns[name]
+            cells[index] = cell(value, column)
+        return (",".join(cells) + "\n").encode()
 
 
 def _value(text: str, column: Column) -> Value:

@@ -1,7 +1,7 @@
 """The engine: a generator, with no I/O, that plays a protocol to whoever answers."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean
 from typing import Literal
@@ -166,7 +166,7 @@ class Timeline:
             state = BlockState(
                 step=step, rows=rows, progress=progress, example=self._protocol.example, declared=self._declared
             )
-            truth = Truth(step.kind, self.blocks, getattr(step, "task", None))
+            truth = partial(Truth, self.blocks, getattr(step, "task", None), None, None, {})
             plays = [(step, partial(step.play, state))]
             yield from self._stretch(f"{place}.{index}", plays, truth, "session" if step.instruction else lasts)
             yield Finished()
@@ -193,7 +193,7 @@ class Timeline:
             raise StimulusMismatch(f"trial {self.trials} would show another stimulus")
 
         trial = Trial(stimulus=stimulus, row=row, declared=self._declared)
-        truth = Truth("", self.blocks, slot.task, level, stimulus.correct, slot.variant.factors)
+        truth = partial(Truth, self.blocks, slot.task, level, stimulus.correct, slot.variant.factors)
 
         def start(step: BaseStep, play: Callable[[Trial], Play]) -> Play:
             trial.step = step
@@ -209,7 +209,11 @@ class Timeline:
         return row
 
     def _stretch(
-        self, place: str, plays: Sequence[tuple[BaseStep, Callable[[], Play]]], truth: Truth, lasts: History
+        self,
+        place: str,
+        plays: Sequence[tuple[BaseStep, Callable[[], Play]]],
+        truth: Callable[[str], Truth],
+        lasts: History,
     ) -> _Stretch:
         """Play steps, gathering their screens into turns. Returns what was shown, and whether twice."""
         shown: _Shown = []
@@ -219,7 +223,7 @@ class Timeline:
         def ask(step: BaseStep) -> Generator[Ask, Reply | None, Reply]:
             # The waiting screens are in the context already, so the question is all that is left to add.
             turn = Turn(f"{place}/{len(replies)}", tuple(waiting), partial(self.context.view, step.hide))
-            reply = yield Ask(turn, replace(truth, role=step.kind), bool(replies))
+            reply = yield Ask(turn, truth(step.kind), bool(replies))
             assert reply is not None
             if turn.question:
                 _check_reply(turn.place, turn.question, reply)

@@ -56,7 +56,8 @@ class Writer:
 
     def __init__(self, folder: Path, info: Info, journal: Journal) -> None:
         """Cut off the journal's torn tail, and write the tables again from it."""
-        self._folder, self._columns, self._identity = folder, info.columns, info.identity()
+        self._folder = folder
+        self._formats = {table: tables.Format(columns, info.identity()) for table, columns in info.columns.items()}
         self._saved: set[str] = set()
         self._pictures: list[Picture] = []
         self._reserve = folder / ".reserve"
@@ -66,8 +67,7 @@ class Writer:
         self._journal = Appender(folder / JOURNAL, journal.size, sync=True)
         self._tables = {}
         for table, columns in info.columns.items():
-            rows = (tables.row_line({**self._identity, **row}, columns) for row in journal.rows(table))
-            content = tables.header(columns) + b"".join(rows)
+            content = tables.header(columns) + b"".join(map(self._formats[table].line, journal.rows(table)))
             replace_file(folder / f"{table}.csv", content, sync=False)
             self._tables[table] = Appender(folder / f"{table}.csv", len(content), sync=False)
         (folder / STIMULI).mkdir(exist_ok=True)
@@ -88,7 +88,7 @@ class Writer:
             self._saved.add(picture.sha256)
 
     def _save(self, picture: Picture) -> None:
-        replace_file(picture_path(self._folder, picture.sha256), picture.png, sync=False)
+        picture_path(self._folder, picture.sha256).write_bytes(picture.png)
 
     def turn(self, turn: Turn, reply: Reply) -> None:
         self._journal.add(turn_line(turn, reply))
@@ -100,7 +100,7 @@ class Writer:
     def finished(self, event: Finished) -> None:
         if event.table:
             rows = [filled(row) for row in event.rows]
-            lines = [tables.row_line({**self._identity, **row}, self._columns[event.table]) for row in rows]
+            lines = [self._formats[event.table].line(row) for row in rows]
             self._journal.add(line({"type": event.table, "rows": rows}))
             self._tables[event.table].add(b"".join(lines))
 
@@ -118,6 +118,10 @@ class Writer:
 
     def close(self) -> None:
         self._reserve.unlink(missing_ok=True)
-        self.flush()
-        for table in self._tables.values():
-            table.flush()
+        try:
+            self.flush()
+            for table in self._tables.values():
+                table.flush()
+        finally:
+            for file in (self._journal, *self._tables.values()):
+                file.close()

@@ -15,21 +15,27 @@ _NORMAL = NormalDist()
 
 
 class Stream:
-    """The raw output of PCG64, seeded by a SHA-256 of seed, purpose and place.
+    """Random numbers keyed by a SHA-256 of seed, purpose and place.
 
-    NumPy promises a stable raw stream but not stable distributions, so those are built here.
+    Arrays are the raw output of PCG64, which NumPy keeps stable, unlike its distributions.
+    Single numbers come from hashing on, which is far cheaper than starting a generator.
     """
 
     def __init__(self, seed: int, purpose: str, *place: str | int) -> None:
-        digest = hashlib.sha256(json.dumps([seed, purpose, *place]).encode()).digest()
-        self._bits = np.random.PCG64(int.from_bytes(digest[:16], "big"))
+        self._key = self._chain = hashlib.sha256(json.dumps([seed, purpose, *place]).encode()).digest()
+        self._bits: np.random.PCG64 | None = None
+
+    def _word(self) -> int:
+        self._chain = hashlib.sha256(self._chain).digest()
+        return int.from_bytes(self._chain[:8], "big")
 
     def raw(self, count: int) -> NDArray[np.uint64]:
+        self._bits = self._bits or np.random.PCG64(int.from_bytes(self._key[:16], "big"))
         return self._bits.random_raw(count)
 
     def below(self, limit: int) -> int:
         """A whole number from 0 to `limit` − 1."""
-        return int(self._bits.random_raw()) * limit >> 64
+        return self._word() * limit >> 64
 
     def permutation(self, count: int) -> NDArray[np.intp]:
         return np.argsort(self.raw(count), kind="stable")
@@ -39,7 +45,7 @@ class Stream:
 
     def uniform(self) -> float:
         """A number strictly between 0 and 1."""
-        return ((int(self._bits.random_raw()) >> 12) + 0.5) / 2**52
+        return ((self._word() >> 12) + 0.5) / 2**52
 
     def normal(self) -> float:
         return _NORMAL.inv_cdf(self.uniform())

@@ -5,7 +5,7 @@ import json
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -87,8 +87,8 @@ class HostedAdapter(ChatAdapter):
     default_url: ClassVar[str]
 
     @abstractmethod
-    def connect(self, key: str, url: str) -> tuple[Any, Callable[[], Awaitable[None]]]:
-        """An SDK client with its own retries off, and how to close it."""
+    def connect(self, key: str, url: str, http: Any) -> Any:
+        """An SDK client on the HTTP client `http`, with its own retries off."""
 
     @abstractmethod
     def parameters(self, logprobs: bool) -> dict[str, Any]:
@@ -109,6 +109,10 @@ class HostedAdapter(ChatAdapter):
     def options(self) -> HostedOptions:
         assert isinstance(self.seat.options, HostedOptions)
         return self.seat.options
+
+    @property
+    def _url(self) -> str:
+        return self.options.base_url or self.default_url
 
     def _key(self) -> str:
         names = (self.options.api_key_env,) if self.options.api_key_env else self.key_names
@@ -164,7 +168,7 @@ class HostedAdapter(ChatAdapter):
     def settings(self) -> Mapping[str, Value]:
         sent = self.parameters(logprobs=True)
         return {
-            "url": self.options.base_url or self.default_url,
+            "url": self._url,
             **{f"sent.{key}": value if isinstance(value, Value) else json.dumps(value) for key, value in sent.items()},
         }
 
@@ -180,9 +184,7 @@ class HostedAdapter(ChatAdapter):
                 if gate.failure:
                     raise YokedError(gate.failure)
                 if gate.client is None:
-                    gate.client, gate.close_client = self.connect(
-                        self._key(), self.options.base_url or self.default_url
-                    )
+                    gate.client = self.connect(self._key(), self._url, gate.http())
                 parameters = self.parameters(logprobs=not gate.logprobs_refused)
                 successes, start = gate.successes, time.perf_counter()
                 try:
@@ -222,7 +224,7 @@ class HostedAdapter(ChatAdapter):
 
     def _wait(self, fault: Fault, failures: int, gate: Gate) -> float:
         """How long to wait before the next try, if there is to be one."""
-        where = f"{self.seat.adapter} at {self.options.base_url or self.default_url}"
+        where = f"{self.seat.adapter} at {self._url}"
         message = f"{where}: {printable(self._redact(str(fault))[:500])}"
         if fault.remedy == "stop model" or (fault.wait_s or 0) > _LONGEST_WAIT_S:
             gate.failure = message + (f" It asks for a wait of {fault.wait_s:.0f} s." if fault.wait_s else "")

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -57,11 +57,12 @@ class AnthropicMessages(HostedAdapter):
         assert isinstance(self.seat.options, AnthropicOptions)
         return self.seat.options
 
-    def connect(self, key: str, url: str) -> tuple[Any, Callable[[], Awaitable[None]]]:
+    def connect(self, key: str, url: str, http: Any) -> Any:
         import anthropic
 
-        client = anthropic.AsyncAnthropic(api_key=key, base_url=url, max_retries=0, timeout=self.options.timeout_s)
-        return client, client.close
+        return anthropic.AsyncAnthropic(
+            api_key=key, base_url=url, max_retries=0, timeout=self.options.timeout_s, http_client=http
+        )
 
     def parameters(self, logprobs: bool) -> dict[str, Any]:
         options = self.options

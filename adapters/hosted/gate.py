@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from typing import Any
 
 
@@ -20,7 +20,17 @@ class Gate:
         """Why no session of this model can go on."""
         self.logprobs_refused = False
         self.client: Any = None
-        self.close_client: Callable[[], Awaitable[None]] | None = None
+        self._http: Any = None
+
+    def http(self) -> Any:
+        from yoked.adapters.hosted.lanes import Lanes
+
+        self._http = self._http or Lanes()
+        return self._http
+
+    async def close(self) -> None:
+        if self._http:
+            await self._http.aclose()
 
     @contextlib.asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:

@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -46,18 +46,15 @@ class GoogleContent(HostedAdapter):
         assert isinstance(self.seat.options, GoogleOptions)
         return self.seat.options
 
-    def connect(self, key: str, url: str) -> tuple[Any, Callable[[], Awaitable[None]]]:
-        import httpx2
+    def connect(self, key: str, url: str, http: Any) -> Any:
         from google import genai
 
-        # With a client of our own, the SDK does not switch to aiohttp, which retries by itself.
-        http = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100))
         options: Any = {
             "base_url": url,
             "timeout": math.ceil(self.options.timeout_s * 1000),
             "httpx_async_client": http,
         }
-        return genai.Client(api_key=key, vertexai=False, http_options=options), http.aclose
+        return genai.Client(api_key=key, vertexai=False, http_options=options)
 
     def parameters(self, logprobs: bool) -> dict[str, Any]:
         options = self.options

@@ -1,0 +1,86 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support import missing, need_modules
+from support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Each test works in its own folder, and with no real key or address in reach."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONUTF8", "1")
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.stop()
+    assert not server.errors
+
+
+@pytest.fixture
+def desktop(tmp_path_factory):
+    from support.desktop import Desktop
+
+    desktop = Desktop(tmp_path_factory.mktemp("home"))
+    yield desktop
+    desktop.stop()
+
+
+def _downloaded(name):
+    need_modules("torch", "transformers")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, "model.safetensors")
+    except Exception as error:
+        missing(f"{name} could not be downloaded: {error}")
+    return name
+
+
+@pytest.fixture(scope="session")
+def vision_model():
+    return _downloaded(VISION_MODEL)
+
+
+@pytest.fixture(scope="session")
+def text_model():
+    return _downloaded(TEXT_MODEL)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(vision_model, tmp_path_factory):
+    """SmolVLM's architecture and processor, with a few small random layers."""
+    import torch
+    import transformers
+
+    folder = tmp_path_factory.mktemp("tiny-model")
+    config = transformers.AutoConfig.from_pretrained(vision_model)
+    config.vision_config.update(
+        {"num_hidden_layers": 1, "hidden_size": 24, "intermediate_size": 24, "num_attention_heads": 2}
+    )
+    text = {
+        "num_hidden_layers": 2,
+        "hidden_size": 64,
+        "intermediate_size": 64,
+        "head_dim": 32,
+        "initializer_range": 0.1,
+    }
+    config.text_config.update({**text, "num_attention_heads": 2, "num_key_value_heads": 2})
+    torch.manual_seed(0)
+    transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.float32).save_pretrained(folder)
+    transformers.AutoProcessor.from_pretrained(vision_model).save_pretrained(folder)
+    return folder
