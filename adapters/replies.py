@@ -63,6 +63,9 @@ def read_reply(text: str, question: Question) -> Reading | None:
     if found is None and len({value for _, (value, _) in alone}) == 1:
         span, found = alone[-1] if alone[-1][0] == lines[-1] else alone[0]
         introduced = bool(markers) and markers[-1].end() <= span[0] and not bare(text[markers[-1].end() : span[0]])
+        marked = markers and _after_marker(text, markers[-1], lines, question)[0]
+        if marked and marked[0] != found[0]:
+            return None
         if not (introduced or span in (lines[0], lines[-1])) or _names_another(text[span[1] :], found[0], question):
             return None
     if found is None:

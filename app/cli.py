@@ -91,7 +91,7 @@ def _report(sessions: Sequence["Session"]) -> None:
 @_exit_codes
 def demo(out: Annotated[Path, _flag("DIR", "Default: yoked-demo.")] = Path("yoked-demo")) -> None:
     """Run two simulated observers, one yoked to the other."""
-    from yoked import demonstration
+    import yoked.demonstration as demonstration
 
     result = demonstration.demo(out)
     print(result)
@@ -113,7 +113,7 @@ def list_() -> None:
 @_exit_codes
 def check(protocol: Source, sets: Sets = None) -> None:
     """Validate a protocol, and warn of risky designs."""
-    from yoked import checking
+    import yoked.checking as checking
 
     print(checking.check(protocol, sets or ()))
 
@@ -122,7 +122,7 @@ def check(protocol: Source, sets: Sets = None) -> None:
 @_exit_codes
 def schema() -> None:
     """Print the JSON Schema of a protocol, for an editor."""
-    from yoked import checking
+    import yoked.checking as checking
 
     print(json.dumps(checking.schema(), indent=1))
 
@@ -138,7 +138,7 @@ def preview(
     options: Options = None,
 ) -> None:
     """Draw a trial's screens as one picture."""
-    from yoked import previewing
+    import yoked.previewing as previewing
 
     out = out / "preview.png" if out.is_dir() or not out.suffix else out
     previewing.preview(protocol, task=task, seed=seed, set=sets or (), options=_pairs("--option", options), out=out)
@@ -183,7 +183,8 @@ def run(
     cluster: ClusterAddress = None,
 ) -> None:
     """Run a protocol with a person, models or simulated observers."""
-    from yoked import estimating, running
+    import yoked.estimating as estimating
+    import yoked.running as running
 
     arguments: dict[str, Any] = {
         "id": id, "label": label, "seed": seed, "sessions": sessions, "yoke": yoke, "continue_from": continue_from,
@@ -211,7 +212,7 @@ def resume(
     cluster: ClusterAddress = None,
 ) -> None:
     """Finish sessions that were stopped."""
-    from yoked import running
+    import yoked.running as running
 
     _report(running.resume(path, max_cost=max_cost, concurrency=concurrency, cluster=cluster))
 
@@ -223,7 +224,7 @@ def verify(
     other: Annotated[Path | None, typer.Argument(metavar="[SESSION]")] = None,
 ) -> None:
     """Check a session's record, or that two sessions match."""
-    from yoked import verifying
+    import yoked.verifying as verifying
 
     result = verifying.verify(session, other)
     print(result)
@@ -234,7 +235,7 @@ def verify(
 @_exit_codes
 def doctor(options: Options = None) -> None:
     """Check the display, keyboard, extras and API keys."""
-    from yoked import diagnosis
+    import yoked.diagnosis as diagnosis
 
     findings = diagnosis.doctor(_pairs("--option", options))
     print(*findings, sep="\n")

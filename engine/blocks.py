@@ -21,7 +21,7 @@ class Entry(Kind):
 
 
 AnyEntry = Annotated[Entry | BlockStep, Spelled(Entry.family, BlockStep.family, keyed=True)]
-Entries = Annotated[tuple[AnyEntry, ...], OneOrMore]
+Entries = Annotated[tuple[AnyEntry, ...], OneOrMore()]
 
 
 class Catch(Spec):
@@ -51,7 +51,7 @@ class Block(Entry):
 
     name: Name | None = None
     """By default its tasks' names."""
-    tasks: Annotated[tuple[Name, ...], OneOrMore] = Field(min_length=1)
+    tasks: Annotated[tuple[Name, ...], OneOrMore()] = Field(min_length=1)
     trials_per_task: int = Field(ge=1, le=MAX_TRIALS)
     repeats: int = Field(default=1, ge=1, le=MAX_TRIALS)
     practice: bool = False

@@ -68,7 +68,7 @@ class UpDown(Staircase):
 
     start: float
     """The first level."""
-    step_sizes: Annotated[tuple[Annotated[float, Field(gt=0, le=1e9)], ...], OneOrMore] = Field(min_length=1)
+    step_sizes: Annotated[tuple[Annotated[float, Field(gt=0, le=1e9)], ...], OneOrMore()] = Field(min_length=1)
     """The steps down. Each reversal moves on to the next, and the last one stays."""
     down: PositiveInt = 2
     up: PositiveInt = 1

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    ConfigDict,
     Field,
     PositiveFloat,
     PrivateAttr,
@@ -34,7 +35,7 @@ class Multiples(Spec):
 
     threshold: Name
     """The staircase."""
-    times: Annotated[tuple[PositiveFloat, ...], OneOrMore] = Field((1.0,), min_length=1, max_length=1000)
+    times: Annotated[tuple[PositiveFloat, ...], OneOrMore()] = Field((1.0,), min_length=1, max_length=1000)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _level(value: Any, _: Any) -> Any:
 class Factor(Spec):
     """Something that varies within a block, crossed with the other factors and the levels."""
 
-    set: Annotated[tuple[Name, ...], OneOrMore] = Field(min_length=1)
+    set: Annotated[tuple[Name, ...], OneOrMore()] = Field(min_length=1)
     """The key or keys of the task that it sets, such as `stimulus.base` or `steps.choice.ms`."""
     values: Annotated[dict[str, Any] | list[Any], WrapValidator(lambda value, _: _values(value))]
     """A list, or `{label: value}` to log a label in place of the value."""
@@ -101,6 +102,9 @@ class Variant:
 
 class Task(Spec):
     """A stimulus, a level and the steps of one trial."""
+
+    # For an editor nothing is required, since `like` can supply it.
+    model_config = ConfigDict(json_schema_extra=lambda schema: schema.update(required=[]))
 
     like: Name | None = None
     """Starts from another task. Keys given here replace its keys; a `stimulus` with no `kind` adds to its stimulus."""

@@ -39,7 +39,10 @@ class Document:
         """`file:line: key: message`, for a path in the validated model."""
         written = self._as_written(path)
         for place, flag in reversed(self.overrides.items()):
-            if written[: len(place)] == place or (place[: len(written)] == written and written not in self.lines):
+            # The flag is to blame for what it set, and for a mapping that only it brought into being.
+            made = next((place[:end] for end in range(1, len(place)) if place[:end] not in self.lines), place)
+            made = made if self.lines else place
+            if written[: len(made)] == made:
                 return f"{self.name}, --set {printable(flag)}: {dotted(written)}: {message}"
         known = (written[:length] for length in range(len(written), -1, -1))
         line = next((self.lines[place] for place in known if place in self.lines), None)

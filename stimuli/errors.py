@@ -32,7 +32,7 @@ def quote(value: object, limit: int = 60) -> str:
         return "a mapping" if isinstance(value, dict) else "a list"
     if value is None:
         return "nothing"
-    text = str(value)
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     return f'"{printable(text[:limit])}{"…" if len(text) > limit else ""}"'
 
 

@@ -18,7 +18,7 @@ from yoked.stimuli.spec import Name, Spec, Text, dotted, problems
 from yoked.stimuli.streams import Stream
 
 MAX_OPTIONS = 9
-_OPTION = re.compile(r"option_?(\d+|[a-z])")
+_OPTION = re.compile(r"option(_?\d+|_[a-z])")
 _IMAGE = re.compile(r"image(_?\d+)?")
 
 

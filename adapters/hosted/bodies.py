@@ -40,5 +40,5 @@ def token(chosen: Any, alternatives: list[Any], key: str) -> Token:
     return Token(
         text=text(chosen, "token"),
         logprob=logprob(chosen),
-        alternatives=tuple((piece, value) for piece, value in listed if value is not None),
+        alternatives=tuple((piece, value) for piece, value in listed if piece and value is not None),
     )

@@ -1,0 +1,364 @@
+"""A real PsychoPy window under Xvfb, with real key presses and clicks."""
+
+import json
+import sys
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import yoked
+from support import (
+    CHOICE,
+    CONFIDENCE,
+    ESTIMATE,
+    column,
+    document,
+    folders,
+    journal,
+    need_modules,
+    protocol,
+    saved,
+    table,
+    wait_until,
+)
+from support.desktop import find
+from yoked.adapters.window.entry import Entry
+from yoked.booking import Request, book
+from yoked.engine.scales import Scale
+
+QUESTION, SURE, SHARE = "Which box holds more dots?", "How sure?", "What share was right?"
+PAUSED, END = "Paused. Stop the session?", "That was the end. Thank you!"
+
+
+def start(desktop, folder, study, *more, intro="Pick the fuller box.", **program):
+    arguments = [
+        "run",
+        saved(folder, study),
+        "--participant",
+        "psychopy",
+        "--seed",
+        1,
+        "--option",
+        "key_check=no",
+        *more,
+    ]
+    desktop.start(*arguments, **program)
+    if intro:
+        desktop.answer(intro, "space")
+
+
+def finish(desktop):
+    desktop.answer(END, "space")
+    code, output = desktop.finish()
+    assert code == 0, output
+    (folder,) = folders("sessions")
+    assert yoked.verify(folder).differences == ()
+    return folder, output
+
+
+def numbered(count, **choice):
+    """One task a trial, so that each question can be told from the last."""
+    study = document(steps=[CHOICE])
+    steps = {
+        n: [{"fixation": {"ms": 600}}, {"choice": {"question": f"Trial {n}", **choice}}] for n in range(1, count + 1)
+    }
+    study["tasks"] |= {f"t{n}": {"like": "dots", "steps": steps[n]} for n in steps}
+    study["timeline"][1:] = [{"block": {"tasks": [f"t{n}"], "trials_per_task": 1}} for n in steps]
+    return study
+
+
+def test_taps_held_keys_early_keys_and_deadlines(desktop, tmp_path):
+    start(desktop, tmp_path, numbered(5, ms=1500, deadline_ms=3000))
+    desktop.see("Trial 1")
+    desktop.do("key", "--delay", 0, "j")  # down and up at once, while the stimulus is still there
+
+    desktop.see("Trial 2")
+    desktop.do("keydown", "f")
+    desktop.see("Trial 3")  # the key is still down, and the X server repeats it
+    time.sleep(0.7)
+    desktop.do("keyup", "f", "key", "j")
+
+    earliest = time.monotonic()
+    while not desktop.locate(desktop.shot(), "Trial 4"):
+        earliest = time.monotonic() - 0.2
+    latest = time.monotonic()
+    time.sleep(0.5)
+    before = time.monotonic()
+    desktop.press("x", "f")
+    after = time.monotonic()
+
+    desktop.see("Trial 5")
+    folder, output = finish(desktop)
+    rows = table(folder)
+    assert [(row["response"], row["status"]) for row in rows] == [
+        ("right", "ok"),
+        ("left", "ok"),
+        ("right", "ok"),
+        ("left", "ok"),
+        ("", "timeout"),
+    ]
+    assert float(rows[2]["rt_ms"]) > 700
+    assert before - latest < float(rows[3]["rt_ms"]) / 1000 < after - earliest
+    assert float(rows[3]["rt_ms"]) < 1490 < float(rows[3]["duration_ms"])
+    assert (rows[4]["correct"], rows[4]["rt_ms"], rows[4]["dropped_frames"]) == ("", "", "")
+    assert np.diff([float(row["onset_ms"]) for row in rows]).min() > 2090
+    assert "timed by the clock" in output
+    assert "1 choice(s) with status timeout" in output
+
+
+def test_mouse_and_keyboard_both_work_on_each_scale(desktop, tmp_path):
+    fine = {"confidence": {"name": "fine", "question": "How likely?", "min": 50, "max": 100}}
+    choice = {"choice": {"question": QUESTION, "outline_ms": 1000}}
+    start(desktop, tmp_path, document(3, [choice, CONFIDENCE, fine], block={"after": [ESTIMATE]}))
+
+    desktop.see(QUESTION)
+    desktop.click(560, 384)
+    wait_until(lambda: find(desktop.shot(), Image.new("L", (92, 3), 255)) == (511, 338), "the right box's outline")
+    desktop.click(*desktop.locate(desktop.see(SURE), "5"))
+    screen = desktop.see("How likely?")
+    desktop.press("Return")  # nothing is preset, so there is nothing to confirm
+    x, y = desktop.locate(screen, "75", 18)
+    desktop.click(x, y - 30)
+    desktop.click(*desktop.locate(desktop.see("Confirm"), "Confirm"))
+
+    desktop.answer(QUESTION, "f")
+    desktop.answer(SURE, "9", "KP_Down")  # 9 is off the scale; the other is the keypad's 2
+    desktop.answer("How likely?", "4", "9", "Return", "8", "1", "BackSpace", "3", "KP_Enter")
+
+    desktop.click(*desktop.locate(desktop.see(QUESTION), "F:  left"))
+    desktop.answer(SURE, "1")
+    desktop.answer("How likely?", "Right", "Right", "Up", "Left", "Left", "Return")
+    desktop.answer(SHARE, "0", "Return")
+    folder, _ = finish(desktop)
+    assert [(row["response"], row["confidence"], row["fine_confidence"]) for row in table(folder)] == [
+        ("right", "5", "75"),
+        ("left", "2", "83"),
+        ("left", "1", "79"),
+    ]
+    assert column(folder, "estimate", "blocks") == ["0"]
+
+
+def test_escape_and_resume_lose_nothing(desktop, tmp_path):
+    start(
+        desktop,
+        tmp_path,
+        document(5, [CHOICE, CONFIDENCE, {"feedback": {"ms": 700, "incorrect": "Seen", "correct": "Seen"}}]),
+        "--id",
+        "P1",
+    )
+
+    def trial(key, rating):
+        desktop.answer(QUESTION, key)
+        desktop.answer(SURE, rating)
+
+    def stop():
+        desktop.answer(PAUSED, "y")
+        code, output = desktop.finish()
+        (folder,) = folders("sessions")
+        assert (code, f"yoked resume {folder}" in output) == (130, True)
+        return folder
+
+    trial("f", "1")
+    desktop.answer(QUESTION, "Escape")
+    desktop.answer(PAUSED, "n")
+    trial("j", "2")
+    desktop.answer("Seen", "Escape")  # during feedback: the trial is kept, and the next was never shown
+    folder = stop()
+    assert len(table(folder)) == 2
+    with pytest.raises(yoked.InputError, match=r'(?s)"p1" already has a session.*To finish it: yoked resume'):
+        yoked.run(folder, "psychopy", id="p1")
+
+    desktop.start("resume", folder)
+    trial("f", "3")
+    first_look = desktop.answer(QUESTION, "f")
+    desktop.answer(SURE, "Escape")
+    stop()
+
+    desktop.start("resume", folder)
+    assert desktop.see(QUESTION).tobytes() == first_look.tobytes()
+    trial("j", "4")
+    desktop.see(QUESTION)
+    desktop.process.kill()
+    desktop.finish()
+
+    desktop.start("resume", folder)
+    trial("f", "5")
+    finish(desktop)
+    assert [(row["response"], row["confidence"], row["repeated"]) for row in table(folder)] == [
+        ("left", "1", "0"),
+        ("right", "2", "1"),
+        ("left", "3", "0"),
+        ("right", "4", "1"),
+        ("left", "5", "1"),
+    ]
+    assert [entry["reply"]["value"] for entry in journal(folder) if entry.get("place") == "trial 4/0"] == [
+        "left",
+        "right",
+    ]
+
+
+WATCHED = """
+import json, os, sys
+from yoked import cli
+from yoked.adapters.window import display, pacing
+from yoked.stimuli.dot_grid import DotGrid
+
+timed, during, calls = [False], [], set()
+show = pacing.Pacer.show
+
+def showing(self, frame, ms=None):
+    shown = show(self, frame, ms)
+    timed[0] = bool(frame)
+    return shown
+
+def watch(owner, name):
+    real = getattr(owner, name)
+    def watched(*args, **kwargs):
+        calls.add(name)
+        during.extend([name] * timed[0])
+        return real(*args, **kwargs)
+    setattr(owner, name, watched)
+
+pacing.Pacer.show = showing
+from yoked.engine.writer import Writer
+for owner, name in ((os, "fsync"), (Writer, "flush"), (DotGrid, "render"), (display.Display, "prepare")):
+    watch(owner, name)
+try:
+    cli.main()
+finally:
+    json.dump([sorted(calls), during], open("watched.json", "w"))
+"""
+
+
+def test_own_images_pages_and_translations_with_no_work_while_a_screen_is_up(desktop, tmp_path):
+    rgba = np.random.default_rng(1).integers(0, 256, (31, 45, 4), np.uint8)
+    rgba[..., 3] = np.where(rgba[..., 3] < 100, 0, 255)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(rgba).save(tmp_path / "own.png", exif=exif)
+    settled = np.rot90(rgba[..., :3] * (rgba[..., 3:] // 255), -1)
+    (tmp_path / "items.csv").write_text("image;options;answer\nown.png;rot|grün|blau;grün\n", encoding="cp1252")
+    study = document(
+        1,
+        ["fixation", CHOICE, "feedback"],
+        words={"go_on": "Weiter mit *Leertaste*", "progress": "{percent} % geschafft"},
+    )
+    own = {"choice": {"question": "[color=red]Welche Farbe?", "size_deg": 4}}
+    study["tasks"]["own"] = {"stimulus": {"kind": "items", "file": "items.csv"}, "steps": [own]}
+    pages = ["Erste Seite", {"text": "Links sind mehr.", "example": {"task": "dots", "level": 40, "answer": "left"}}]
+    study["timeline"] = [
+        {"say": pages},
+        study["timeline"][1],
+        "rest",
+        {"block": {"tasks": "own", "trials_per_task": 1}},
+    ]
+    monitor = ["--option", "monitor_width_cm=40", "--option", "distance_cm=57"]
+    start(
+        desktop,
+        tmp_path,
+        study,
+        *monitor,
+        intro="Erste Seite",
+        program=[sys.executable, saved(tmp_path, WATCHED, "watched.py")],
+    )
+    example = yoked.load("study.yaml").example("dots", 40, "left")
+    assert example.properties == {"n_left": 60, "n_right": 20}
+    assert find(desktop.answer("Links sind mehr.", "Left"), example.parts["image"].image())
+    desktop.answer("Erste Seite", "space")
+    desktop.answer("Links sind mehr.", "space")
+    desktop.answer(QUESTION, "f")
+    rest = desktop.answer("Take a short break.", "space")
+    assert desktop.locate(rest, "50 % geschafft", 18, dim=True)
+    assert desktop.locate(rest, "Weiter mit *Leertaste*", 18, dim=True)
+    screen = desktop.answer("[color=red]Welche Farbe?", "2")
+    folder, _ = finish(desktop)
+    # 4° at 57 cm is 3.98 cm, or 102 of 1,024 px on 40 cm. That is nearest to 3 × 31 px, which is 3.65°.
+    assert find(screen, Image.fromarray(settled.repeat(3, axis=0).repeat(3, axis=1)))
+    last = table(folder)[-1]
+    assert (float(last["size_deg"]), last["response"], last["correct"]) == (pytest.approx(3.65, abs=0.005), "grün", "1")
+    assert np.array_equal(Image.open(folder / "stimuli" / f"{last['stimulus_sha256']}.png"), settled)
+    assert json.loads((tmp_path / "watched.json").read_text()) == [["flush", "fsync", "prepare", "render"], []]
+
+
+BLURRED = """
+from psychopy import visual
+from yoked import cli
+
+real = visual.ImageStim
+visual.ImageStim = lambda *args, **kwargs: real(*args, **{**kwargs, "interpolate": True})
+cli.main()
+"""
+
+
+def test_a_display_that_alters_pixels_is_refused_and_leaves_no_folder(desktop, tmp_path):
+    start(desktop, tmp_path, document(), intro=None, program=[sys.executable, saved(tmp_path, BLURRED, "blurred.py")])
+    code, output = desktop.finish()
+    assert (code, "This display alters images" in output, folders("sessions")) == (1, True, [])
+
+
+def test_doctor_checks_a_window_of_odd_size_and_names_keys_without_showing_them(desktop):
+    desktop.env["ANTHROPIC_API_KEY"] = "sk-secret-value"
+    desktop.start("doctor", "--option", "size=801x599", "--option", "background=128")
+    code, output = desktop.finish()
+    found = {line[9:25].strip(): line[:8].strip() for line in output.splitlines()}
+    expected = {
+        "display": "ok",
+        "pixels": "ok",
+        "refresh rate": "warning",
+        "keyboard": "ok",
+        "key anthropic": "ok",
+        "key openai": "absent",
+    }
+    assert (code, {subject: found[subject] for subject in expected}) == (0, expected)
+    assert "801 × 599" in output
+    assert "secret" not in output
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"tasks.dots.steps.feedback.missed": "没有回答"},
+            r"DejaVuSans.ttf lacks 4 character\(s\): \"回\" \(U\+56DE\)",
+        ),
+        ({"words.closing": "終"}, r"lacks 1 character"),
+        ({"tasks.dots.steps.choice.size_deg": 5}, "needs --option monitor_width_cm"),
+        ({"groups": ["a", "b"]}, "Give --number N"),
+        ({"fields.age": {"type": "int"}}, "needs the field age"),
+    ],
+)
+def test_what_would_spoil_a_session_is_reported_before_the_window_opens(monkeypatch, tmp_path, changes, message):
+    need_modules("psychopy")
+    monkeypatch.setenv("DISPLAY", "not opened")
+    with pytest.raises(yoked.InputError, match=message):
+        yoked.run(protocol(steps=[CHOICE, "feedback"]), "psychopy", set=changes)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_missing_field_is_asked_for_until_it_is_valid():
+    study = protocol(
+        fields={"age": {"type": "int", "min": 18}, "hand": {"options": ["left", "right"]}, "score": {"type": "number"}}
+    )
+    typed = iter(["", "twenty", "17", "23", "RIGHT"])
+    (booking,) = book(study, ["psychopy"], Request(fields={"score": "3,5"}, ask_field=lambda name: next(typed)))
+    assert booking.info.participant.fields == {"age": 23, "hand": "right", "score": 3.5}
+
+
+@pytest.mark.parametrize(
+    ("scale", "keys", "value"),
+    [
+        ((0.5, 1), "0 comma 7 5", 0.75),
+        ((0.5, 1), "left down", 0.7),
+        ((-100, 100), "minus 4 0 right", -39),
+        ((0, 10), "1 1", None),
+        ((0, 10), "1 0 up", 10),
+    ],
+)
+def test_a_long_scale_takes_typing_and_arrows(scale, keys, value):
+    entry = Entry(Scale(min=scale[0], max=scale[1]))
+    assert entry.value is None
+    for key in keys.split():
+        entry.press(key)
+    assert entry.value == value

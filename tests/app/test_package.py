@@ -1,0 +1,157 @@
+"""The command line, the public API and the package as they reach a user."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from PIL import Image
+
+import yoked
+from support import CHOICE, ROOT, cli, folders, protocol, saved, table
+from support.desktop import find
+
+LAYERS = ("adapters", "engine", "protocols", "stimuli")
+
+
+def python(*arguments, **kwargs):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, encoding="utf-8", **kwargs)
+
+
+def test_the_demo_ends_with_a_summary_and_a_picture(tmp_path):
+    result = cli("demo", env={**os.environ, "PYTHONIOENCODING": "ascii", "DISPLAY": ""})
+    assert result.returncode == 0, result.stderr
+    assert "Both observers are simulated." in result.stdout
+    assert "Stimuli are equal on all 124 trials" in result.stdout
+    assert Image.open(tmp_path / "yoked-demo" / "demo.png").width > 1000
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "first", "--participant", "sim/pixel"]])
+def test_the_command_line_imports_nothing_heavy(arguments):
+    result = python("-X", "importtime", "-m", "yoked", *arguments)
+    imported = set(re.findall(r"\| +(\w+)", result.stderr))
+    assert (result.returncode, "typer" in imported) == (0, True)
+    assert not imported & {"openai", "anthropic", "google", "pandas", "psychopy", "torch", "transformers", "matplotlib"}
+
+
+def test_list_check_and_preview(tmp_path):
+    assert "first" in cli("list").stdout
+    assert cli("check", "first", "--set", "timeline.main.repeats=1").stdout.startswith("first is valid: 24 trials")
+    assert cli("preview", "first", "--task", "dots", "--out", "p.png").returncode == 0
+    alone = yoked.run(
+        "first", "sim/sdt", seed=0, set={"timeline": [{"block": {"tasks": "dots", "trials_per_task": 1}}]}
+    )
+    assert find(Image.open(tmp_path / "p.png"), Image.open(*(alone.path / "stimuli").iterdir()))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run frist --participant sim/sdt", 'Did you mean "first"?'),
+        ("run first --participant gpt-4o", "Allowed: psychopy, openai/MODEL"),
+        ("run first --participant sim/sdt --option dprime=1", 'Did you mean "d_prime"?'),
+        ("run first --participant sim/sdt --option lapse=2", 'lapse: found "2"'),
+        ("run first --participant sim/sdt --seed -1", "--seed: found"),
+        ("run first --participant sim/sdt --yoke nowhere", "there is no session here"),
+        ("run first --participant sim/sdt --base-url http://127.0.0.1:1", "--base-url is for"),
+        ("run first --participant psychopy --sessions 2", "one at a time"),
+        ("resume .", "there is no session here"),
+        ("verify .", "this is not a session folder"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(tmp_path, arguments, message):
+    result = cli(*arguments.split())
+    assert (result.returncode, "Traceback" in result.stderr, list(tmp_path.iterdir())) == (2, False, [])
+    assert message in result.stderr
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(yoked.InputError, match=r'pip install "\.\[local\]"'):
+        yoked.run("first", "hf/any/model")
+
+
+def test_a_name_stays_text_in_a_path_and_a_spreadsheet(tmp_path):
+    name = '=HYPERLINK("../../x")'
+    sessions = [yoked.run(protocol(1), "sim/sdt", id=name, label="007", seed=1) for _ in range(2)]
+    assert [path.resolve().parent for path in folders("sessions")] == [tmp_path / "sessions"] * 2
+    assert table(sessions[0])[0]["participant"] == "'" + name
+    assert sessions[0].trials.loc[0, ["participant", "condition"]].tolist() == [name, "007"]
+
+
+def test_a_newer_session_is_refused_by_its_format():
+    session = yoked.run(protocol(1), "sim/sdt")
+    (session.path / "session.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(yoked.InputError, match=r'found "2"; this Yoked reads format 1. Upgrade'):
+        yoked.Session(session)
+
+
+def test_the_summary_flags_poor_data_and_leaves_good_data_alone():
+    study = protocol(60, block={"catch": {"trials": 6, "level": 44}})
+    poor = yoked.run(study, "sim/sdt", seed=1, options={"d_prime": 0, "criterion": 9}).summary()
+    for flag in (
+        "“left” was chosen on 100%",
+        "not clearly above chance",
+        "rating 1 was given on 100%",
+        "3 of 6 catch trials",
+    ):
+        assert flag in poor
+    assert "sat at level 1" in yoked.run(protocol(90, [CHOICE]), "sim/sdt", options={"d_prime": 50}).summary()
+    assert "nothing to flag" in yoked.run(study, "sim/sdt", seed=1, options={"sensitivity": 0.12}).summary()
+
+
+def test_the_documented_extension_runs_and_its_session_opens_without_it(tmp_path):
+    example = ROOT / "docs/examples/lines.py"
+    result = python(example)
+    assert "20 trials drawn again and replayed; tables and images agree" in result.stdout, result.stderr
+    (folder,) = folders("sessions")
+    session = yoked.Session(folder)
+    assert session.info.protocol["tasks"]["lines"]["stimulus"] == {"kind": "lines", "length_px": 120}
+    assert (session.trials["stim_longer_px"] == 120 + session.trials["level"]).all()
+    assert session.trials["effort"].between(1, 5).all()
+    assert 'there is no stimulus kind "lines"' in cli("verify", folder).stderr
+
+    installed = tmp_path / "site" / "lines-1.dist-info"
+    installed.mkdir(parents=True)
+    shutil.copy(example, installed.parent)
+    saved(installed, "Name: lines\nVersion: 1\n", "METADATA")
+    saved(installed, "[yoked.kinds]\nlines = lines\n", "entry_points.txt")
+    assert cli("verify", folder, env={**os.environ, "PYTHONPATH": str(installed.parent)}).returncode == 0
+
+
+def test_a_built_in_kind_cannot_be_replaced():
+    with pytest.raises(yoked.InputError, match="is built in"):
+
+        class Mine(yoked.Step):
+            kind = "choice"
+
+
+def test_every_public_name_resolves_and_none_is_a_subpackage():
+    assert all(getattr(yoked, name).__name__ == name for name in yoked.__all__)
+    assert not set(yoked.__all__) & {*LAYERS, *(path.stem for path in (ROOT / "app").glob("*.py"))}
+
+
+def test_no_layer_imports_the_app():
+    for path in (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")):
+        assert set(re.findall(r"(?:from|import) yoked\.?(\w*)", path.read_text(encoding="utf-8"))) <= set(LAYERS), path
+    for path in (ROOT / "app").glob("*.py"):
+        assert not re.search(r"(?:from|import) yoked\s", path.read_text(encoding="utf-8")), path
+
+
+def test_the_wheel_holds_every_source_file(tmp_path):
+    source = tmp_path / "source"
+    for folder in ("app", *LAYERS):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    expected = {
+        re.sub("^(app/)?", "yoked/", p.relative_to(source).as_posix()) for p in source.rglob("*") if p.is_file()
+    }
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    result = python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    assert result.returncode == 0, result.stdout + result.stderr
+    with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
+        assert {name for name in wheel.namelist() if name.startswith("yoked/")} == expected
