@@ -21,8 +21,9 @@ from yoked.engine.files import replace_file, sync_folder
 from yoked.engine.folder import JOURNAL, Info, Participant, Totals, find_sessions, write_info
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
-from yoked.engine.rehearsal import Rehearsal
+from yoked.engine.rehearsal import Rehearsal, stand_in
 from yoked.engine.tables import header
+from yoked.engine.task import Multiples
 from yoked.engine.timeline import Carried, Timeline
 from yoked.protocols.loader import Overrides
 from yoked.seating import log, participants
@@ -130,9 +131,29 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                     yoke=yoke,
                 )
                 bookings.append(Booking(info, protocol, carried))
+    if not yoked:
+        _check_thresholds(bookings)
     if request.id or earlier:
         _catch_repeated_id(bookings[0].info, Path(request.out))
     return bookings
+
+
+def _check_thresholds(bookings: Sequence[Booking]) -> None:
+    """Refuse a session that would need the threshold of a staircase that has not run."""
+    if not any(isinstance(task.level, Multiples) for task in bookings[0].protocol.tasks.values()):
+        return
+    for booking in bookings:
+        timeline = Timeline(
+            booking.protocol, booking.info.design.model_copy(update={"pilot": 2}), None, booking.carried
+        )
+        for _ in stand_in(timeline):
+            pass
+        for name, trials in timeline.levels.unsettled.items():
+            if not trials and not booking.info.design.pilot:
+                raise InputError(
+                    f"A block needs the threshold of {quote(name)} before any block has measured it. "
+                    "Put that block first, or give --continue with the session that did."
+                )
 
 
 def _check_flags(request: Request) -> None:

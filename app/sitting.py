@@ -170,6 +170,8 @@ class Sitting:
 
     def _save(self, state: State, reason: str | None) -> None:
         timeline, info = self._player.timeline, self._info
+        for name in () if info.yoke else timeline.levels.unsettled:
+            self._notify(f"The staircase {name} had no threshold yet when one was needed, so its level then stood in.")
         planned = self._totals["trials"] if state == "complete" and not reason else timeline.total
         changes = {
             "state": state,

@@ -23,6 +23,8 @@ class Levels:
         self._reach = {name: spec.reach(*limits[name]) for name, spec in protocol.staircases.items()}
         self._tracks = {name: spec.track(*limits[name]) for name, spec in protocol.staircases.items()}
         self._thresholds: dict[str, Threshold] = {}
+        self.unsettled: dict[str, int] = {}
+        """Staircases whose threshold was needed before they had one, with their trials at that time."""
         self.answers: dict[str, list[tuple[float, bool]]] = {name: [] for name in self._tracks}
         for name in self._tracks:
             for level, correct in earlier.get(name, ()):
@@ -40,6 +42,7 @@ class Levels:
         self._thresholds = {name: self._tracks[name].estimate() for name in names}
         for name, found in self._thresholds.items():
             if found.level is None:  # too few reversals: the level reached is the best there is
+                self.unsettled.setdefault(name, found.trials)
                 self._thresholds[name] = found.model_copy(update={"level": self._tracks[name].next()})
 
     def choose(self, slot: Slot) -> Row:

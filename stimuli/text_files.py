@@ -30,7 +30,7 @@ def read_text(path: Path, limit: int) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a newline."""
     data = read_bytes(path, limit)
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and b"\0" in data[:200]:
+    if encoding is None and data[:200].count(0) > len(data[:200]) // 5:
         encoding = "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
     try:
         text = data.decode(encoding or "utf-8")
@@ -43,4 +43,7 @@ def read_text(path: Path, limit: int) -> str:
             raise InputError(
                 f"{path}:{line}: this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8."
             ) from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}:{line}: found a NUL character, so the file is damaged or is not text")
     return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from PIL import Image, ImageDraw
 
@@ -100,10 +101,8 @@ class Layout:
     def key_name(self, key: str) -> str:
         return self.words.get(f"key_{key}") or KEY_SIGNS.get(key) or key.upper()
 
-    def _text(
-        self, text: str, em: int, top: int, *, dim: bool = False, centre: int | None = None, width: int = 0
-    ) -> Sprite:
-        image = self.type.block(text, em, width or min(self.width - 2 * em, 40 * em), dim)
+    def _text(self, text: str, em: int, top: int, *, dim: bool = False, centre: int | None = None) -> Sprite:
+        image = self.type.block(text, em, min(self.width - 2 * em, 40 * em), dim)
         return Sprite(image, (self.width // 2 if centre is None else centre) - image.width // 2, top)
 
     def _footer(self, text: str, em: int) -> Sprite:
@@ -204,14 +203,12 @@ class Layout:
         ]
         top = height + em
         centres = [box[0] + box[2] // 2 for box in boxes]
-        if len(set(centres)) == len(texts):
-            room = (max(centres) - min(centres)) // (len(texts) - 1) - em
-            labels = [
-                self._text(t, em, top, centre=c, width=max(room, em)) for t, c in zip(texts, centres, strict=True)
-            ]
+        labels = [self._text(text, em, top) for text in texts]
+        widest = max(label.box[2] for label in labels)
+        if centres and all(b - a >= widest + em // 2 for a, b in pairwise(sorted(centres))):
+            labels = [self._text(text, em, top, centre=x) for text, x in zip(texts, centres, strict=True)]
         else:
-            labels = [self._text(text, em, top) for text in texts]
-            pitch = max(label.box[2] for label in labels) + 3 * em
+            pitch = widest + 3 * em
             if pitch * len(labels) <= self.width:
                 first = self.width // 2 - pitch * (len(labels) - 1) // 2
                 labels = [self._text(text, em, top, centre=first + index * pitch) for index, text in enumerate(texts)]

@@ -86,12 +86,15 @@ def test_a_whole_number_is_scored_as_a_whole():
 @pytest.mark.parametrize("choice", [CHOICE, KEEPING], ids=["images leave", "images stay"])
 def test_the_cache_reads_far_less_and_gives_the_same_probabilities(tiny_model, choice):
     study = protocol(4, [choice, CONFIDENCE], block={"after": [ESTIMATE]})
-    sessions, read = [], []
+    yoked.run(protocol(1), f"hf/{tiny_model}", options={"device": "cpu"})
+    weights, sessions, read = network(), [], []
     for cache_mb in (4096, 0, 0.15):
+        weights.tokens_read = 0
         sessions.append(yoked.run(study, f"hf/{tiny_model}", seed=1, options={"cache_mb": cache_mb, "device": "cpu"}))
         read.append(network().tokens_read)
         assert network().cache_bytes() <= cache_mb * 1e6
-    assert (read[1] - read[0]) / read[0] > 2  # the count runs on, so the weights were loaded once
+    assert read[1] > 3 * read[0]
+    assert network() is weights
     assert network().cache_bytes() > 0
     assert len({round(choice["left"] / choice["right"], 3) for choice in masses(sessions[0])[:8:2]}) == 4
     for other in sessions[1:]:

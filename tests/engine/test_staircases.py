@@ -160,3 +160,14 @@ def test_later_levels_are_multiples_of_the_measured_threshold():
         9: 40,
     }
     assert yoked.verify(session, yoked.run(session, "sim/pixel", yoke=session))
+
+
+def test_a_threshold_that_was_never_measured_is_refused_and_a_shaky_one_is_noted():
+    test = {"tasks.test": {"like": "dots", "level": {"threshold": "main"}}}
+    blocks = [{"block": {"tasks": task, "trials_per_task": 2}} for task in ("dots", "test")]
+    with pytest.raises(yoked.InputError, match="before any block has measured it"):
+        yoked.run(protocol(), "sim/sdt", set={**test, "timeline": blocks[::-1]})
+    first = yoked.run(protocol(), "sim/sdt", set={**test, "timeline": blocks[:1]}, options={"d_prime": 50})
+    later = yoked.run(protocol(), "sim/sdt", set={**test, "timeline": blocks[1:]}, continue_from=first)
+    assert later.trials["level"].tolist() == [18, 18]
+    assert "had no threshold yet" in later.info.caveats[-1]

@@ -93,6 +93,7 @@ def test_a_workbook_reads_as_its_cells_are_shown(tmp_path):
         ("text,options,answer\n,x|y,x\n", "row 2: the item has neither a text nor an image"),
         ("text,options,answer\na, b,x|y,x\n", 'row 2: "x" stands in column 4, which has no name'),
         ('text,options,answer\n"a,x|y,x\nb,x|y,y\n', r"row 2 \(line 2\): a quote opens here and never closes"),
+        ("text,options,answer\na\0,x|y,x\n", "2: found a NUL character"),
         ("text,Text,answer\n", 'the column "text" appears 2 times'),
         ("text;options;answer;level\na;x|y;x;1,234\n", 'row 2: level: found "1,234"'),
         ("question,options,key\n", "no header was found"),

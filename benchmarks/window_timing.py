@@ -1,0 +1,127 @@
+"""RT error and the work between two trials, in Yoked's window and in a plain PsychoPy loop on the same images.
+
+It needs an X display (try `xvfb-run -s "-screen 0 1024x768x24"`). A second process presses a real key through
+XTEST a set time after each stimulus flip, and notes when. The RT error is the logged RT minus that interval.
+The work between trials runs from the flip that blanks the screen to the next fixation's flip.
+"""
+
+import argparse
+import json
+import multiprocessing
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median, quantiles
+
+FIXATION_MS, STIMULUS_MS = 100, 150
+
+
+def press_keys(pipe):
+    from Xlib import XK, X, display
+    from Xlib.ext import xtest
+
+    screen = display.Display()
+    key = screen.keysym_to_keycode(XK.string_to_keysym("f"))
+    while (due := pipe.recv()) is not None:
+        time.sleep(max(due - time.monotonic(), 0))
+        xtest.fake_input(screen, X.KeyPress, key)
+        pressed = time.monotonic()
+        screen.sync()
+        time.sleep(0.02)
+        xtest.fake_input(screen, X.KeyRelease, key)
+        screen.sync()
+        pipe.send(pressed)
+
+
+def with_yoked(trials, out):
+    import yoked
+
+    steps = [{"fixation": {"ms": FIXATION_MS}}, {"choice": {"question": "More?", "ms": STIMULUS_MS, "outline_ms": 0}}]
+    changes = {"tasks.dots.steps": steps, "timeline": [{"block": {"tasks": "dots", "trials_per_task": trials}}]}
+    session = yoked.run("first", "psychopy", seed=1, set=changes, options={"key_check": False}, out=out)
+    return [row["rt_ms"] for row in session.rows()]
+
+
+def with_psychopy(trials, out):
+    from PIL import Image
+    from psychopy import core, visual
+    from psychopy.hardware import keyboard
+
+    files = sorted(Path(out).glob("*/stimuli/*.png"))[:trials]
+    window = visual.Window(fullscr=True, units="pix", color="black", checkTiming=False)
+    cross, dots = visual.TextStim(window, "+"), visual.ImageStim(window, interpolate=False)
+    keys, times = keyboard.Keyboard(backend="ptb"), []
+    for file in files:
+        dots.image = Image.open(file).convert("RGB")
+        dots.size = dots.image.size
+        cross.draw()
+        window.flip()
+        core.wait(FIXATION_MS / 1000, 0.002)
+        dots.draw()
+        window.callOnFlip(keys.clock.reset)
+        window.flip()
+        core.wait(STIMULUS_MS / 1000, 0.002)
+        window.flip()
+        times.append(keys.waitKeys(keyList=["f"], clear=False)[0].rt * 1000)
+        window.flip()
+        keys.clearEvents()
+    window.close()
+    return times
+
+
+def measure(loop, trials, out):
+    """Both loops flip four times a trial: fixation, stimulus, stimulus off, blank."""
+    ours, theirs = multiprocessing.Pipe()
+    multiprocessing.Process(target=press_keys, args=(theirs,), daemon=True).start()
+    from psychopy import visual
+
+    flip, draw, flips, onsets, armed = visual.Window.flip, visual.ImageStim.draw, [], [], []
+
+    def drawing(self, *args):
+        armed.extend([True] * (tuple(self.size) == (580, 290)))
+        return draw(self, *args)
+
+    def flipping(self, *args):
+        result = flip(self, *args)
+        flips.append(time.monotonic())
+        if armed:
+            armed.clear()
+            onsets.append(len(flips) - 1)
+            ours.send(flips[-1] + 0.1 + 0.037 * (len(onsets) % 6))  # some during the stimulus, some after
+        return result
+
+    visual.Window.flip, visual.ImageStim.draw = flipping, drawing
+    logged = {"yoked": with_yoked, "psychopy": with_psychopy}[loop](trials, out)
+    errors = [rt - (ours.recv() - flips[onset]) * 1000 for rt, onset in zip(logged, onsets, strict=True)]
+    gaps = [(flips[onset - 1] - flips[onset - 2]) * 1000 for onset in onsets[1:]]
+    print(json.dumps([median(map(abs, errors)), max(map(abs, errors)), median(gaps), quantiles(gaps, n=20)[-1]]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--loop", nargs=2, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.loop:
+        return measure(args.loop[0], args.trials, args.loop[1])
+    results = {"yoked": [], "psychopy": []}
+    for _ in range(args.rounds):
+        with tempfile.TemporaryDirectory() as out:
+            for loop, rounds in results.items():
+                command = [sys.executable, __file__, "--trials", str(args.trials), "--loop", loop, out]
+                output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+                rounds.append(json.loads(next(line for line in output.splitlines() if line.startswith("["))))
+    for loop, rounds in results.items():
+        best = [min(values) for values in zip(*rounds, strict=True)]
+        print(
+            "{}: RT error median {:.2f} ms, largest {:.2f} ms; "
+            "between trials median {:.1f} ms, 95th percentile {:.1f} ms".format(loop, *best)
+        )
+    return None
+
+
+if __name__ == "__main__":
+    main()
