@@ -23,7 +23,9 @@ class Example(Spec):
     """A stimulus of one task, the same for every participant."""
 
     task: Name
+    """Whose stimulus is drawn."""
     level: float | None = None
+    """The level to draw it at."""
     answer: Name | None = None
     """The option that is right in it, so that the text can say so."""
 
@@ -32,8 +34,11 @@ class Page(Spec):
     """One screen of instructions: a text, then a picture if there is one."""
 
     text: Text = ""
+    """Shown as typed, with no markup."""
     example: Example | None = None
+    """A stimulus of one of the tasks."""
     image: ImageFile | None = None
+    """An image file, named from the protocol's folder."""
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
@@ -54,6 +59,7 @@ class Say(BlockStep):
     short_form: ClassVar[dict[str, Any]] = {"type": ["string", "array", "object"]}
 
     pages: tuple[Page, ...] = Field(min_length=1, max_length=100)
+    """Shown one at a time. The left arrow goes back."""
     keep: Keep = "all"
     """What a model keeps afterwards: `none`, `text` or `all`, images too."""
 
@@ -83,6 +89,7 @@ class Rest(BlockStep):
     short_form: ClassVar[dict[str, Any]] = {"type": "string"}
 
     text: Text = ""
+    """Replaces the window's own words for a break."""
     ms: Milliseconds | None = None
     """Without it, the break lasts until Space is pressed."""
 

@@ -30,12 +30,14 @@ class Catch(Spec):
     trials: int = Field(ge=1, le=MAX_TRIALS)
     """How many are added for each task."""
     level: float
+    """Their level."""
 
 
 class Until(Spec):
     """Repeats a block until enough of its trials are right. A trial with no response is not right."""
 
     accuracy: float = Field(gt=0, le=1)
+    """The share that must be right, from 0 to 1."""
     max_repeats: int = Field(5, ge=1, le=100)
     """The most times that the block runs."""
     say: Text = ""
@@ -52,13 +54,21 @@ class Block(Entry):
     name: Name | None = None
     """By default its tasks' names."""
     tasks: Annotated[tuple[Name, ...], OneOrMore()] = Field(min_length=1)
+    """One task, or a list."""
     trials_per_task: int = Field(ge=1, le=MAX_TRIALS)
+    """Catch trials come on top."""
     repeats: int = Field(default=1, ge=1, le=MAX_TRIALS)
+    """How often it runs. Each run is a block of its own in the log."""
     practice: bool = False
+    """Fills the column `practice`."""
     before: tuple[AnyBlockStep, ...] = ()
+    """Block steps before each run."""
     after: tuple[AnyBlockStep, ...] = ()
+    """Block steps after each run."""
     catch: Catch | None = None
+    """Adds catch trials."""
     until: Until | None = None
+    """Repeats the block to a criterion."""
     balance: Balance | None = None
     """Overrides the task's and the protocol's."""
     history: History | None = None
@@ -123,6 +133,7 @@ class ByGroup(Entry):
     short_form: ClassVar[dict[str, Any]] = {"type": "object"}
 
     of: dict[str, Entries] = Field(min_length=1)
+    """`{group: entries}`, which may also stand directly under `by_group`."""
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:

@@ -14,8 +14,11 @@ class ParticipantField(Spec):
     """One fact about the participant, given with `--field NAME=VALUE` or asked for in the terminal."""
 
     type: Literal["text", "int", "number"] = "text"
+    """`text`, `int` or `number`."""
     min: float | None = None
+    """The lowest number allowed."""
     max: float | None = None
+    """The highest number allowed."""
     options: tuple[Name, ...] = ()
     """The only values that a text may have."""
     required: bool = True

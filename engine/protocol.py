@@ -27,7 +27,9 @@ class Protocol(Spec):
     format: int = Field(FORMAT, ge=1)
     """The version of the file format."""
     name: Name
+    """Fills the column `protocol`."""
     description: Text = ""
+    """A line on what it is for."""
     history: History = "session"
     """How long a model keeps a trial: for the `session`, the `block` or the `trial`. Instructions always stay."""
     balance: Balance = "session"
@@ -37,8 +39,11 @@ class Protocol(Spec):
     fields: dict[ColumnName, ParticipantField] = Field(default_factory=dict, max_length=200)
     """Facts about the participant, each logged in a column of its name."""
     staircases: dict[Name, AnyStaircase] = Field(default_factory=dict, max_length=100)
+    """By name. Tasks that name the same one share its track."""
     tasks: dict[Name, Task] = Field(min_length=1, max_length=200)
+    """By name."""
     timeline: tuple[AnyEntry, ...] = Field(min_length=1)
+    """The entries and block steps, in order."""
     words: Annotated[dict[str, Text], AfterValidator(complete)] = Field(default_factory=dict, validate_default=True)
     """Translations of the adapters' own words."""
 

@@ -50,13 +50,17 @@ class QuestPlus(Staircase):
     levels: Grid
     """The levels that may be shown."""
     thresholds: Grid
+    """The thresholds that are thought possible."""
     slopes: Grid = (3.5,)
+    """The slopes that are thought possible."""
     lapses: Grid = (0.02,)
+    """The lapse rates that are thought possible."""
     guess: float = Field(0.5, ge=0, lt=1)
     """Accuracy by chance: 1 over the number of options."""
     units: Literal["linear", "log10", "db"] = "linear"
     """What the levels already are. For `log10`, z = 10 ** (slope × (level − threshold)); `db` divides by 20."""
     estimator: Literal["mean", "mode"] = "mean"
+    """The posterior's `mean` or `mode`."""
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

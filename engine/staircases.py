@@ -71,7 +71,9 @@ class UpDown(Staircase):
     step_sizes: Annotated[tuple[Annotated[float, Field(gt=0, le=1e9)], ...], OneOrMore()] = Field(min_length=1)
     """The steps down. Each reversal moves on to the next, and the last one stays."""
     down: PositiveInt = 2
+    """Right answers in a row for a step down."""
     up: PositiveInt = 1
+    """Errors in a row for a step up."""
     scale: Literal["linear", "log"] = "linear"
     """With `log`, steps are in the natural log of the level."""
     min: float | None = None

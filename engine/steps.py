@@ -40,6 +40,7 @@ class Fixation(Step):
     kind = "fixation"
 
     ms: Milliseconds = 500
+    """How long it stays."""
 
     def play(self, trial: Trial) -> Play:
         yield Show(ms=self.ms, style="fixation")
@@ -51,6 +52,7 @@ class Present(Step):
     kind = "show"
 
     text: Text = ""
+    """Shown as typed, with no markup."""
     parts: tuple[Name, ...] = ()
     """Parts of the stimulus, by name."""
     ms: Milliseconds | None = None
@@ -86,6 +88,7 @@ class Choice(Step):
     kind = "choice"
 
     question: Text
+    """Shown above the stimulus."""
     keys: Annotated[dict[str, Key] | tuple[Key, ...], WrapValidator(_keys)] = ()
     """`{option: key}`, or a list in the options' order. By default f and j, or digits for more options."""
     ms: Milliseconds | None = None
@@ -160,6 +163,7 @@ class Rating(Scale):
     """A question with a scale, for the steps that ask one."""
 
     question: Text
+    """Shown above the scale."""
     deadline_ms: Milliseconds | None = None
     """The time allowed from onset. After it the status is `timeout`."""
 
@@ -207,7 +211,9 @@ class Feedback(Step):
     ms: Milliseconds | None = 800
     """With `null`, the screen stays until Space is pressed."""
     correct: Text = "Correct"
+    """Shown after a right answer."""
     incorrect: Text = "Incorrect"
+    """Shown after an error."""
     missed: Text = "No answer was recorded"
     """Shown when there was no valid response."""
 

@@ -109,9 +109,11 @@ class Task(Spec):
     like: Name | None = None
     """Starts from another task. Keys given here replace its keys; a `stimulus` with no `kind` adds to its stimulus."""
     stimulus: AnyStimulus
+    """`{kind: …}` and that kind's keys."""
     level: Annotated[float | str | tuple[float | str, ...] | Multiples | None, WrapValidator(_level)] = None
     """A number, a staircase's name, a balanced list of either, or `{threshold: NAME, times: […]}`."""
     steps: tuple[AnyStep, ...] = Field(min_length=1, max_length=100)
+    """One trial, in order. One of them is a choice with no name."""
     factors: dict[ColumnName, Factor] = Field(default_factory=dict)
     """Each is logged in a column of its name."""
     balance: Balance | None = None

@@ -31,6 +31,7 @@ class AnthropicOptions(HostedOptions):
     reasoning_effort: Name | None = None
     """Such as `low`, `medium` or `high`."""
     thinking: Literal["adaptive", "disabled"] | None = None
+    """`adaptive` or `disabled`."""
     thinking_tokens: int | None = Field(None, ge=1024)
     """A fixed budget for thinking, for models that take one."""
     prompt_cache: bool = True

@@ -21,6 +21,7 @@ _REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", 
 
 class GoogleOptions(HostedOptions):
     temperature: float | None = Field(None, ge=0, le=2)
+    """By default the provider's."""
     seed: int | None = None
     """The provider's sampling seed."""
     reasoning_effort: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
@@ -28,6 +29,7 @@ class GoogleOptions(HostedOptions):
     thinking_tokens: int | None = Field(None, ge=0)
     """A fixed budget for thinking, for models that take one. 0 turns it off."""
     image_detail: Literal["low", "medium", "high"] | None = None
+    """The media resolution: `low`, `medium` or `high`."""
     logprobs: int = Field(20, ge=0, le=20)
     """How many alternatives to ask for at each token. 0 asks for none."""
 

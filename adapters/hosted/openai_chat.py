@@ -19,11 +19,13 @@ from yoked.stimuli.spec import Name
 
 class OpenAIOptions(HostedOptions):
     temperature: float | None = Field(None, ge=0, le=2)
+    """By default the provider's."""
     seed: int | None = None
     """The provider's sampling seed."""
     reasoning_effort: Name | None = None
     """Such as `none`, `low`, `medium` or `high`."""
     image_detail: Literal["auto", "low", "high", "original"] | None = None
+    """`auto`, `low`, `high` or `original`."""
     logprobs: int = Field(20, ge=0, le=20)
     """How many alternatives to ask for at each token. 0 asks for none."""
 

@@ -1,0 +1,81 @@
+"""Write reference.md from the parameter models and the declared columns. A test checks that it is current."""
+
+import inspect
+import json
+from pathlib import Path
+
+import yoked
+from yoked.adapters import PARTICIPANTS, adapter_class
+from yoked.adapters.hosted.adapter import HostedOptions
+from yoked.engine.block_steps import Example, Page
+from yoked.engine.blocks import Catch, Until
+from yoked.engine.columns import block_columns, trial_columns
+from yoked.engine.fields import ParticipantField
+from yoked.engine.step import BaseStep
+from yoked.engine.task import Factor, Multiples, Task
+from yoked.stimuli.kinds import is_built_in, kinds_of
+
+PARTS = {
+    "The top level": yoked.Protocol,
+    "A task": Task,
+    "`level: {threshold: …}`": Multiples,
+    "A factor": Factor,
+    "A participant field": ParticipantField,
+    "Every step": BaseStep,
+    "A page of `say`": Page,
+    "A page's `example`": Example,
+    "A block's `catch`": Catch,
+    "A block's `until`": Until,
+}
+FAMILIES = {
+    "Stimuli": "stimulus kind",
+    "Staircases": "staircase kind",
+    "Steps of a trial": "step",
+    "Steps before, after and between blocks": "block step",
+    "Timeline entries": "timeline entry",
+}
+
+
+def section(title, model, shared=None):
+    """One model's keys, but for those that it has just as `shared` does."""
+    lines = [f"### {title}", ""]
+    lines += [" ".join(inspect.cleandoc(model.__doc__).split()), ""] if model.__doc__ else []
+    rows = []
+    for key, field in model.model_fields.items():
+        twin = shared and shared.model_fields.get(key)
+        if twin and twin.default == field.default:
+            continue
+        default = "required" if field.is_required() else ""
+        if not field.is_required() and field.default_factory is None and field.default not in (None, (), ""):
+            default = f"`{json.dumps(field.default, ensure_ascii=False)}`"
+        rows.append(f"| `{key}` | {default} | {field.description or ''} |")
+    return [*lines, "| key | default | meaning |", "| --- | --- | --- |", *rows, ""] if rows else lines
+
+
+def reference():
+    lines = ["# Reference", "", "Every key, option and column. `python docs/make_reference.py` writes this page.", ""]
+    lines += ["## Protocol", ""]
+    for title, model in PARTS.items():
+        lines += section(title, model)
+    for heading, family in FAMILIES.items():
+        lines += [f"## {heading}", ""]
+        for name, kind in sorted(kinds_of(family).items()):
+            lines += section(f"`{name}`", kind, BaseStep) if is_built_in(kind) else []
+    lines += ["## Options of participants", "", *section("Every hosted model", HostedOptions)]
+    for name in PARTICIPANTS:
+        options = adapter_class(name).Options
+        lines += section(f"`{name}`", options, HostedOptions if issubclass(options, HostedOptions) else None)
+    lines += [
+        "## Columns",
+        "",
+        "These are the columns of the protocol `first`. Others add their own stimuli's, steps',",
+    ]
+    lines += ["factors' and fields' columns. What does not apply is empty.", ""]
+    for table, columns in (("trials", trial_columns), ("blocks", block_columns)):
+        lines += [f"### `{table}.csv`", "", "| column | type | meaning |", "| --- | --- | --- |"]
+        lines += [*(f"| `{c.name}` | {c.type} | {c.help} |" for c in columns(yoked.load("first"))), ""]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("reference.md").write_text(reference(), encoding="utf-8")
