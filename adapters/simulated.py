@@ -13,6 +13,7 @@ from yoked.engine.rehearsal import Rehearsal
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Choose, Reply, Truth, Turn
 from yoked.stimuli.errors import InputError, quote
+from yoked.stimuli.measure import count_shapes
 from yoked.stimuli.picture import Picture
 from yoked.stimuli.spec import Spec
 
@@ -23,13 +24,6 @@ def rating(scale: Scale, probability: float, chance: float) -> Reply:
     """Report a probability. An ordinal scale is taken to run from chance to certainty."""
     low, high = scale.probability or (chance, 1)
     return Reply(value=scale.at((probability - low) / (high - low)))
-
-
-def count_blobs(ink: NDArray[np.bool_]) -> int:
-    """The Euler number (pixels − edges + squares), which counts shapes that have no holes."""
-    across, down = ink[:, 1:] & ink[:, :-1], ink[1:] & ink[:-1]
-    counts = [np.count_nonzero(cells) for cells in (ink, across, down, across[1:] & across[:-1])]
-    return int(counts[0] - counts[1] - counts[2] + counts[3])
 
 
 class PixelOptions(Spec):
@@ -58,18 +52,22 @@ class PixelObserver(BlockingAdapter):
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         for turn in rehearsal.sample():
-            if isinstance(turn.question, Choose):
-                self._ink(turn.question)
+            if isinstance(screen := turn.question, Choose):
+                picture = screen.parts[0] if len(screen.parts) == 1 else None
+                flat = isinstance(picture, Picture) and picture.pixels.ndim == 2 and len(np.unique(picture.pixels)) <= 3
+                earlier = (part for shown in turn.screens[:-1] for part in shown.parts)
+                studied = any(isinstance(part, Picture) for part in earlier)
+                if studied or not (flat and set(screen.options) == {"left", "right"} and len(screen.boxes) == 2):
+                    raise InputError(
+                        "sim/pixel only compares the dots in the left and right halves of one grey image, so it "
+                        f"cannot answer {quote(screen.question)}. sim/sdt takes any protocol."
+                    )
 
-    def _ink(self, screen: Choose) -> NDArray[np.bool_]:
-        if len(screen.parts) == 1 and isinstance(picture := screen.parts[0], Picture):
-            ink = picture.pixels > 127
-            if set(screen.options) == {"left", "right"} and len(screen.boxes) == 2 and ink.ndim == 2:
-                return ink
-        raise InputError(
-            "sim/pixel only compares the dots in the left and right halves of one grey image, so it cannot "
-            f"answer {quote(screen.question)}. sim/sdt takes any protocol."
-        )
+    @staticmethod
+    def _ink(screen: Choose) -> NDArray[np.bool_]:
+        picture = screen.parts[0]
+        assert isinstance(picture, Picture)
+        return np.asarray(picture.pixels == picture.pixels.max())
 
     def respond(self, turn: Turn) -> Reply:
         question = turn.question
@@ -84,7 +82,7 @@ class PixelObserver(BlockingAdapter):
         if self._estimated:
             self._beliefs, self._estimated = [], False
         ink, stream, options = self._ink(question), self.seat.stream(turn), self._options
-        left, right = (count_blobs(half) + 0.5 for half in np.hsplit(ink, [ink.shape[1] // 2]))
+        left, right = (count_shapes(half) + 0.5 for half in np.hsplit(ink, [ink.shape[1] // 2]))
         evidence = math.log(max(right, 0.5) / max(left, 0.5)) + (options.noise or 1e-9) * stream.normal()
         felt = abs(evidence) + options.meta_noise * stream.normal()
         self._beliefs.append(NormalDist(0, math.hypot(options.noise, options.meta_noise) or 1e-9).cdf(felt))

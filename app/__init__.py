@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from yoked.previewing import preview
     from yoked.running import resume, run, run_many
     from yoked.session import Interrupted, Session, Unfinished
+    from yoked.set_making import StimulusSet, make_set
     from yoked.stimuli.base import Stimulus, StimulusKind
     from yoked.stimuli.columns import Column
     from yoked.stimuli.errors import InputError, YokedError
@@ -37,6 +38,7 @@ _HOMES = {
     "previewing": ("preview",),
     "running": ("resume", "run", "run_many"),
     "session": ("Interrupted", "Session", "Unfinished"),
+    "set_making": ("StimulusSet", "make_set"),
     "stimuli.base": ("Stimulus", "StimulusKind"),
     "stimuli.columns": ("Column",),
     "stimuli.errors": ("InputError", "YokedError"),
@@ -45,11 +47,47 @@ _HOMES = {
     "verifying": ("Verification", "verify"),
 }
 __all__ = [
-    "BlockState", "BlockStep", "Check", "Choose", "Column", "Demo", "DryRun", "Finding", "InputError",
-    "Interrupted", "Picture", "Protocol", "Rate", "Scale", "Session", "Show", "Staircase", "Step", "Stimulus",
-    "StimulusKind", "Stream", "Threshold", "Track", "Trial", "Unfinished", "Verification", "YokedError",
-    "check", "demo", "doctor", "dry_run", "list_protocols", "load", "preview", "resume", "run", "run_many",
-    "schema", "verify",
+    "BlockState",
+    "BlockStep",
+    "Check",
+    "Choose",
+    "Column",
+    "Demo",
+    "DryRun",
+    "Finding",
+    "InputError",
+    "Interrupted",
+    "Picture",
+    "Protocol",
+    "Rate",
+    "Scale",
+    "Session",
+    "Show",
+    "Staircase",
+    "Step",
+    "Stimulus",
+    "StimulusKind",
+    "StimulusSet",
+    "Stream",
+    "Threshold",
+    "Track",
+    "Trial",
+    "Unfinished",
+    "Verification",
+    "YokedError",
+    "check",
+    "demo",
+    "doctor",
+    "dry_run",
+    "list_protocols",
+    "load",
+    "make_set",
+    "preview",
+    "resume",
+    "run",
+    "run_many",
+    "schema",
+    "verify",
 ]  # fmt: skip
 
 

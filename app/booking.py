@@ -254,7 +254,7 @@ def _versions(adapter: str) -> dict[str, str]:
 
 
 def _slug(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]+", "-", text)[-32:].strip("-") or "x"
+    return re.sub(r"[^A-Za-z0-9]+", "-", text.rpartition("/")[2])[:32].strip("-") or "x"
 
 
 def create(booking: Booking, out: Path, copies: dict[str, Path]) -> Path:

@@ -92,6 +92,11 @@ def list_protocols() -> dict[str, str]:
     return {name: load(path).description for name, path in loader.built_ins().items()}
 
 
+def list_sets() -> dict[str, str]:
+    """The built-in stimulus sets' names and descriptions."""
+    return {name: loader.read(path)[0].data["description"] for name, path in loader.built_ins("sets").items()}
+
+
 def schema() -> dict[str, Any]:
     """The JSON Schema of a protocol file, for an editor."""
     return json_schema(Protocol)

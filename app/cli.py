@@ -33,7 +33,7 @@ def _flag(metavar: str, help: str, *names: str) -> Any:
 
 
 Source = Annotated[str, typer.Argument(metavar="PROTOCOL", help="A file, a built-in name or a session folder.")]
-Sets = Annotated[list[str] | None, _flag("KEY.PATH=VALUE", "Change one key of the protocol. Repeatable.", "--set")]
+Sets = Annotated[list[str] | None, _flag("KEY.PATH=VALUE", "Change one key of the file. Repeatable.", "--set")]
 Options = Annotated[list[str] | None, _flag("[WHO:]KEY=VALUE", "An adapter's own option. Repeatable.", "--option")]
 MaxCost = Annotated[float | None, _flag("USD", "Stop, resumably, when the sessions together have spent this.")]
 Concurrency = Annotated[int, _flag("N", "The most sessions of one hosted model at once. Default: 64.")]
@@ -101,11 +101,12 @@ def demo(out: Annotated[Path, _flag("DIR", "Default: yoked-demo.")] = Path("yoke
 @app.command("list")
 @_exit_codes
 def list_() -> None:
-    """List the built-in protocols and the participants."""
+    """List the built-in protocols and stimulus sets, and the participants."""
     from yoked.adapters import PARTICIPANTS
-    from yoked.checking import list_protocols
+    from yoked.checking import list_protocols, list_sets
 
     print("Protocols:", *(f"  {name:<14} {text}" for name, text in list_protocols().items()), sep="\n")
+    print("Stimulus sets:", *(f"  {name:<14} {text}" for name, text in list_sets().items()), sep="\n")
     print("Participants:", "  " + ", ".join(PARTICIPANTS), sep="\n")
 
 
@@ -229,6 +230,21 @@ def verify(
     result = verifying.verify(session, other)
     print(result)
     raise typer.Exit(0 if result else 1)
+
+
+@app.command()
+@_exit_codes
+def stimuli(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A file or a built-in name.")],
+    out: Annotated[Path, _flag("DIR", "A new or empty folder.")],
+    sets: Sets = None,
+    cores: Annotated[int | None, _flag("N", "Default: all.")] = None,
+    cluster: ClusterAddress = None,
+) -> None:
+    """Make a stimulus set, with a manifest and an audit of its cues."""
+    from yoked.set_making import make_set
+
+    print(make_set(spec, out, set=sets or (), cores=cores, cluster=cluster))
 
 
 @app.command()

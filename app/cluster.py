@@ -4,11 +4,13 @@ import contextlib
 import logging
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import astuple
+from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from yoked.engine.folder import Info, Participant
 from yoked.ledger import Halted, Ledger, Standing
@@ -18,6 +20,8 @@ from yoked.sitting import reason_of
 from yoked.stimuli.errors import InputError, YokedError, require_extra
 from yoked.stimuli.kinds import Kind, own_kinds, register
 
+A = TypeVar("A")
+B = TypeVar("B")
 _LOCK_WAIT_S = 60  # a network file system takes a while to free a dead worker's lock
 _EXCHANGE_EVERY_S = 0.3
 
@@ -126,6 +130,22 @@ class Cluster:
         for worker, fault in faults.items():
             if fault:
                 raise InputError(f"--cluster: the worker {worker} cannot run this: {fault}")
+
+    def map(self, function: Callable[[A], B], jobs: Iterable[A]) -> Generator[B, None, None]:
+        """Results in order, with only a few jobs for each worker under way."""
+        running: deque[Any] = deque()
+        ahead = 4 * sum(self._client.nthreads().values())
+        try:
+            for job in jobs:
+                running.append(self._client.submit(partial(function, job), pure=False))
+                if len(running) > ahead:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except (YokedError, OSError):
+            raise
+        except Exception as error:  # Dask has no common class for a lost worker or scheduler
+            raise YokedError(f"the cluster could not finish the work: {reason_of(error)}") from error
 
     def drive_all(self, sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int) -> Failures:
         client, run = self._client, f"yoked-{secrets.token_hex(8)}"

@@ -64,7 +64,7 @@ class Ledger:
 
 
 @contextmanager
-def showing_progress(ledger: Ledger) -> Iterator[None]:
+def showing_progress(ledger: Ledger, unit: str = "trials") -> Iterator[None]:
     """Keep a line on stderr up to date, once a run has taken a second. A log file gets one now and then."""
     finished = threading.Event()
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
@@ -84,7 +84,7 @@ def showing_progress(ledger: Ledger) -> Iterator[None]:
                     else f"{seconds:.0f} s"
                 )
                 left = f"about {amount} left"
-            text = ", ".join(filter(None, [f"{done:,} of {planned:,} trials", spending, left]))
+            text = ", ".join(filter(None, [f"{done:,} of {planned:,} {unit}", spending, left]))
             print(f"{text:<78}" if live else text, end="\r" if live else "\n", file=sys.stderr, flush=True)
             wait_s, shown = 0.5 if live else min(wait_s * 2, 60), True
         if shown and live:

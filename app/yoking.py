@@ -19,7 +19,7 @@ from yoked.session import Session, command
 from yoked.stimuli.errors import InputError, KeyPath, quote
 from yoked.stimuli.spec import dotted
 
-_ONLY_FOR_READING = {"file", "sheet", "where"}
+_ONLY_FOR_READING = {"file", "folder", "sheet", "where"}
 
 
 def sources(path: Path, protocol: Protocol) -> list[Session]:

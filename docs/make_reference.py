@@ -13,7 +13,9 @@ from yoked.engine.columns import block_columns, trial_columns
 from yoked.engine.fields import ParticipantField
 from yoked.engine.step import BaseStep
 from yoked.engine.task import Factor, Multiples, Task
+from yoked.stimuli.cloud.cues import Cues
 from yoked.stimuli.kinds import is_built_in, kinds_of
+from yoked.stimuli.sets import SetSpec
 
 PARTS = {
     "The top level": yoked.Protocol,
@@ -26,6 +28,8 @@ PARTS = {
     "A page's `example`": Example,
     "A block's `catch`": Catch,
     "A block's `until`": Until,
+    "The `cues` of `dot-cloud`": Cues,
+    "The specification of a stimulus set": SetSpec,
 }
 FAMILIES = {
     "Stimuli": "stimulus kind",

@@ -76,6 +76,12 @@ def _check_task(protocol: Protocol, name: str, task: Task) -> None:
             for index, step in enumerate(variant.task.steps):
                 with _at("tasks", name, "steps", index, step.kind):
                     step.check(stimulus)
+            for part in stimulus.studied:
+                if not any(part in (getattr(step, "parts", None) or ()) for step in variant.task.steps):
+                    add = f"`- show: {{parts: [{part}], ms: 2000}}`"
+                    raise Problem(
+                        f"no step shows the part {quote(part)}. Add {add} before the choice.", "tasks", name, "steps"
+                    )
 
 
 def _check_rule(protocol: Protocol, task: str, kind: StimulusKind, rule: LevelRule) -> float | None:

@@ -11,14 +11,14 @@ from pydantic import Field, ValidationError
 from yoked.engine.files import replace_file
 from yoked.engine.journal import Stored
 from yoked.engine.plan import Design
-from yoked.engine.protocol import FORMAT, Protocol
+from yoked.engine.protocol import Protocol
 from yoked.engine.screens import Record
 from yoked.engine.staircases import Threshold
 from yoked.engine.step import Row
 from yoked.engine.timeline import Script
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import InputError, quote
-from yoked.stimuli.spec import dotted, problems
+from yoked.stimuli.spec import FORMAT, dotted, problems
 from yoked.stimuli.text_files import read_text
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"

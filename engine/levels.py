@@ -69,6 +69,7 @@ class Seeds:
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._names: dict[int, int] = {}
+        self._known_sides: dict[tuple[int, float | None], Sequence[int] | None] = {}
         self._kinds: list[StimulusKind] = []
         self._decks: dict[tuple[int, float | None], list[int]] = defaultdict(list)
 
@@ -82,8 +83,17 @@ class Seeds:
             deck = self._decks[self._name(kind), level]
             if not deck:
                 deck += stream.permutation(count).tolist()
-            return base * count + deck.pop()
+            place, sides = len(deck) - 1, self._sides(kind, level)
+            if sides is not None and slot.turn is not None:
+                wanted = slot.turn % (max(sides) + 1)
+                place = next((index for index in reversed(range(len(deck))) if sides[deck[index]] == wanted), place)
+            return base * count + deck.pop(place)
         return base * count + (stream.below(count) if slot.turn is None else slot.turn % count)
+
+    def _sides(self, kind: StimulusKind, level: float | None) -> Sequence[int] | None:
+        if (key := (self._name(kind), level)) not in self._known_sides:
+            self._known_sides[key] = kind.sides(level)
+        return self._known_sides[key]
 
     def _name(self, kind: StimulusKind) -> int:
         """Tasks with equal stimulus parameters share one deck."""

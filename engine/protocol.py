@@ -14,18 +14,15 @@ from yoked.engine.staircases import AnyStaircase
 from yoked.engine.task import Balance, Multiple, Task
 from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
-from yoked.stimuli.errors import KeyPath, Problem, no_such, quote
-from yoked.stimuli.spec import ColumnName, Name, Spec, Text
+from yoked.stimuli.errors import KeyPath, Problem, no_such
+from yoked.stimuli.spec import ColumnName, Name, Text, Versioned
 
-__all__ = ["FORMAT", "Protocol", "block_steps", "quest_plus"]  # the two modules register their kinds
-FORMAT = 1
+__all__ = ["Protocol", "block_steps", "quest_plus"]  # the two modules register their kinds
 
 
-class Protocol(Spec):
+class Protocol(Versioned):
     """An experiment. Build one in Python, or read one with `yoked.load`."""
 
-    format: int = Field(FORMAT, ge=1)
-    """The version of the file format."""
     name: Name
     """Fills the column `protocol`."""
     description: Text = ""
@@ -49,14 +46,7 @@ class Protocol(Spec):
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
-        if not isinstance(data, dict):
-            return data
-        version = str(data.get("format", FORMAT))
-        if version.isdecimal() and version.lstrip("0") not in ("", str(FORMAT)):
-            raise Problem(
-                f"this is format {quote(version)}, and this Yoked reads format {FORMAT}. Upgrade Yoked.", "format"
-            )
-        tasks = data.get("tasks")
+        tasks = data.get("tasks") if isinstance(super().expand(data, folder), dict) else None
         if not isinstance(tasks, dict) or len(tasks) > 200:
             return data
         return {**data, "tasks": {name: _inherit(tasks, (name,)) for name in tasks}}

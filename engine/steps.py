@@ -31,7 +31,9 @@ def _check_parts(names: Sequence[str] | None, stimulus: Stimulus) -> None:
 
 
 def _parts(names: Sequence[str] | None, stimulus: Stimulus) -> tuple[Part, ...]:
-    return tuple(stimulus.parts[name] for name in (stimulus.parts if names is None else names))
+    if names is None:
+        return tuple(part for name, part in stimulus.parts.items() if name not in stimulus.studied)
+    return tuple(stimulus.parts[name] for name in names)
 
 
 class Fixation(Step):
@@ -98,7 +100,7 @@ class Choice(Step):
     outline_ms: float = Field(300, ge=0, le=60_000)
     """How long the chosen option is outlined."""
     parts: tuple[Name, ...] | None = None
-    """The parts of the stimulus to show, by name. By default all."""
+    """The parts of the stimulus to show, by name. By default all but those for study."""
     size_deg: Degrees | None = None
     """The width of the images, in degrees of visual angle."""
 

@@ -63,14 +63,15 @@ def _value(text: str, column: Column) -> Value:
     return int(text) if column.type == "int" else float(text)
 
 
-def read_rows(path: Path, columns: Sequence[Column]) -> list[Row]:
+def read_rows(
+    path: Path, columns: Sequence[Column], mend: str = "`yoked resume` on the session writes it again from the journal."
+) -> list[Row]:
     """Read a table that Yoked wrote."""
-    mend = "`yoked resume` on the session writes it again from the journal."
     try:
         reader = csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline=""))
         names = [column.name for column in columns]
         if next(reader, None) != names:
-            raise YokedError(f"{path}:1: the header is not the one that session.json declares. {mend}")
+            raise YokedError(f"{path}:1: the header is not the one that was written. {mend}")
         rows = []
         for cells in filter(any, reader):
             if len(cells) != len(names):

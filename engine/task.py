@@ -138,7 +138,7 @@ class Task(Spec):
                     try:
                         if not path.startswith(("stimulus.", "steps.")):
                             raise Problem(f"found {quote(path)}; a factor sets a key under `stimulus.` or `steps.`")
-                        if path.startswith("stimulus.") and hasattr(task.stimulus, "items"):
+                        if path.startswith("stimulus.") and task.stimulus.without_replacement:
                             raise Problem("an item table is read once; use one task for each table or `where`")
                         changed, _ = set_path(changed, path, value)
                     except Problem as problem:

@@ -32,7 +32,7 @@ def locked(folder: Path, wait_s: float = 0) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise Busy(f"{folder}: another process is running this session") from None
+        raise Busy(f"{folder}: another process is writing here") from None
     try:
         yield
     finally:

@@ -20,15 +20,16 @@ S = TypeVar("S", bound=Spec)
 _MOST_ERRORS = 10
 
 
-def built_ins() -> dict[str, Path]:
-    found = files("yoked.protocols.builtin").iterdir()
+def built_ins(shelf: str = "") -> dict[str, Path]:
+    """The protocols, or what lies in a folder beside them, such as `sets`."""
+    found = files("yoked.protocols.builtin").joinpath(shelf).iterdir()
     paths = sorted(Path(str(entry)) for entry in found if entry.name.endswith(".yaml"))
     return {path.stem: path for path in paths}
 
 
-def read(source: str | Path) -> tuple[Document, Path]:
+def read(source: str | Path, shelf: str = "") -> tuple[Document, Path]:
     """The document, and the folder that its relative files lie in."""
-    path, known = Path(source), built_ins()
+    path, known = Path(source), built_ins(shelf)
     try:
         exists, is_file = path.exists(), path.is_file()
     except OSError:

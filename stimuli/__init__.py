@@ -1,5 +1,6 @@
-"""Renderers, and the base of every other layer: errors, parameter models and random streams."""
+"""Renderers, measurement and stimulus sets; and the base of every other layer: errors, parameter models, streams."""
 
-from yoked.stimuli import dot_grid, items
+from yoked.stimuli import dot_grid, gabor, items, memory, stored_set
+from yoked.stimuli.cloud import kind as dot_cloud
 
-__all__ = ["dot_grid", "items"]  # imported so that their kinds are registered
+__all__ = ["dot_cloud", "dot_grid", "gabor", "items", "memory", "stored_set"]  # imported to register their kinds

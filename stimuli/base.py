@@ -13,6 +13,7 @@ from yoked.stimuli.errors import Problem
 from yoked.stimuli.kinds import Kind, Spelled
 from yoked.stimuli.picture import Picture
 
+SIDES = ("left", "right")
 Part = str | Picture
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in an image's pixels."""
@@ -29,6 +30,8 @@ class Stimulus:
     """Values of the declared columns, by name without `stim_`."""
     boxes: tuple[Box, ...] = ()
     """Where each option lies in the last image, for the outline and the mouse."""
+    studied: tuple[str, ...] = ()
+    """Parts that come before the question, in a step that names them. A choice leaves them out."""
 
     def __post_init__(self) -> None:
         if len(self.options) < 2 or len(set(self.options)) < len(self.options):
@@ -64,6 +67,10 @@ class StimulusKind(Kind):
     def variants(self, level: float | None) -> int:
         """How many cases the engine balances: usually the places that the right answer can take."""
         return 2
+
+    def sides(self, level: float | None) -> Sequence[int] | None:
+        """For variants that come without replacement: the place of each one's answer, if that is to be balanced."""
+        return None
 
     def columns(self) -> Sequence[Column]:
         """The measured properties, named without `stim_`."""

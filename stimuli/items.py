@@ -44,42 +44,22 @@ class Item(Spec):
         return self
 
 
-class Items(StimulusKind):
-    """Items from a CSV or xlsx table. Each comes once, in random order, before any comes again."""
+class ItemPool(StimulusKind):
+    """Stimuli that are stored and not drawn."""
 
-    kind = "items"
     without_replacement = True
 
-    file: Name | None = None
-    """The table, named from the protocol's folder."""
-    sheet: Name | None = None
-    """The sheet of a workbook, if several hold items."""
-    where: dict[str, str] = Field(default_factory=dict)
-    """Keeps only the rows that have these values in these columns."""
-    options: tuple[Name, ...] = ()
-    """The options of every row that gives none."""
-    shuffle_options: bool = False
-    """Shows each item's options in a random order."""
-    background: int = Field(0, ge=0, le=255)
-    """The grey level that shows through transparent images."""
     items: tuple[Item, ...] = Field((), max_length=MAX_ROWS)
-    """The rows themselves. Yoked fills them in from `file`, so that a session holds its own copy."""
+    """The rows themselves. Yoked fills them in, so that a session holds its own copy."""
 
     @classmethod
-    def expand(cls, data: Any, folder: Path) -> Any:
-        if not isinstance(data, dict) or data.get("items"):
-            return data
-        if not data.get("file"):
-            raise Problem("items needs a `file`: a CSV or xlsx table")
-        try:  # the other parameters steer the reading, so they are checked first
-            settings = cls.model_validate({**data, "items": [Item(text="-", options=("a", "b"), answer="a")]})
+    def settings(cls, data: dict[str, Any]) -> Self:
+        """The parameters that steer the reading, checked before there are items."""
+        try:
+            return cls.model_validate({**data, "items": [Item(text="-", options=("a", "b"), answer="a")]})
         except ValidationError as error:
             path, message = problems(error)[0]
             raise Problem(message, *path) from error
-        try:
-            return {**data, "items": _read(settings, locate(folder, str(settings.file)))}
-        except InputError as error:
-            raise Problem(str(error), "file") from error
 
     @cached_property
     def _by_level(self) -> dict[float | None, list[int]]:
@@ -94,19 +74,14 @@ class Items(StimulusKind):
         return sorted(level for level in self._by_level if level is not None)
 
     @cached_property
-    def _further(self) -> list[str]:
-        return list(dict.fromkeys(name for item in self.items for name in item.more))
+    def _pools(self) -> dict[float | None, list[Item]]:
+        return {level: [self.items[index] for index in indices] for level, indices in self._by_level.items()}
+
+    def pool(self, level: float | None) -> Sequence[Item]:
+        return self._pools[level]
 
     def variants(self, level: float | None) -> int:
         return len(self._by_level[level])
-
-    def columns(self) -> Sequence[Column]:
-        return [
-            Column("item", "int", "The item's place among those that were read, from 1."),
-            Column("options", "text", "The options in the order shown, with | between them."),
-            *([Column("level", "float", "The item's level in the table.")] if self._levels else []),
-            *(Column(name, "text", "From the item table.") for name in self._further),
-        ]
 
     def limits(self) -> tuple[float, float]:
         if not self._levels:
@@ -122,9 +97,55 @@ class Items(StimulusKind):
             raise Problem(no_such("item of level", number_text(level), map(number_text, self._levels)))
 
     def advice(self, trials: int) -> Sequence[str]:
-        notes = []
-        if trials > len(self.items):
-            notes.append(f"{trials} trials draw on {len(self.items)} items, so some items come again.")
+        return [f"{trials} trials draw on {len(self.items)} items, so some items come again."] * (
+            trials > len(self.items)
+        )
+
+
+class Items(ItemPool):
+    """Items from a CSV or xlsx table. Each comes once, in random order, before any comes again."""
+
+    kind = "items"
+
+    file: Name | None = None
+    """The table, named from the protocol's folder."""
+    sheet: Name | None = None
+    """The sheet of a workbook, if several hold items."""
+    where: dict[str, str] = Field(default_factory=dict)
+    """Keeps only the rows that have these values in these columns."""
+    options: tuple[Name, ...] = ()
+    """The options of every row that gives none."""
+    shuffle_options: bool = False
+    """Shows each item's options in a random order."""
+    background: int = Field(0, ge=0, le=255)
+    """The grey level that shows through transparent images."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        if not isinstance(data, dict) or data.get("items"):
+            return data
+        if not data.get("file"):
+            raise Problem("items needs a `file`: a CSV or xlsx table")
+        settings = cls.settings(data)
+        try:
+            return {**data, "items": _read(settings, locate(folder, str(settings.file)))}
+        except InputError as error:
+            raise Problem(str(error), "file") from error
+
+    @cached_property
+    def _further(self) -> list[str]:
+        return list(dict.fromkeys(name for item in self.items for name in item.more))
+
+    def columns(self) -> Sequence[Column]:
+        return [
+            Column("item", "int", "The item's place among those that were read, from 1."),
+            Column("options", "text", "The options in the order shown, with | between them."),
+            *([Column("level", "float", "The item's level in the table.")] if self._levels else []),
+            *(Column(name, "text", "From the item table.") for name in self._further),
+        ]
+
+    def advice(self, trials: int) -> Sequence[str]:
+        notes = list(super().advice(trials))
         place, count = Counter(item.options.index(item.answer) for item in self.items).most_common(1)[0]
         chance = sum(1 / len(item.options) for item in self.items)
         if not self.shuffle_options and count > chance + max(2, 0.1 * len(self.items)):
@@ -206,12 +227,14 @@ def _item(settings: Items, sheet: Sheet, row: dict[str, str], images: dict[str, 
             images[name] = ImageFile.model_validate(
                 {"file": name, "background": settings.background}, context=sheet.path.parent
             )
-    level = read_number(row["level"]) if row.get("level") else None
+    level = sheet.number(row["level"]) if row.get("level") else None
     if level is None and "level" in row:
         raise Problem(f"level: found {quote(row['level'])}; expected a number, with no thousands separator")
     used = ("text", "answer", "options", "level")
     more = {
-        "id" if name == "item" else name: _plain_decimal(cell)
+        "id" if name == "item" else name: cell.replace(",", ".")
+        if "," in cell and sheet.number(cell) is not None
+        else cell
         for name, cell in row.items()
         if name not in used and not _OPTION.fullmatch(name) and not _IMAGE.fullmatch(name)
     }
@@ -223,10 +246,6 @@ def _item(settings: Items, sheet: Sheet, row: dict[str, str], images: dict[str, 
         level=level,
         more=more,
     )
-
-
-def _plain_decimal(cell: str) -> str:
-    return cell.replace(",", ".") if read_number(cell) is not None else cell
 
 
 def _answer(cell: str, options: list[str]) -> str:

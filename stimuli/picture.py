@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import struct
+import zlib
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +16,9 @@ MAX_SIDE_PX = 4096
 class Picture:
     """Read-only 8-bit pixels: height × width for grey, height × width × 3 for RGB."""
 
-    def __init__(self, pixels: NDArray[np.uint8]) -> None:
+    def __init__(self, pixels: NDArray[np.uint8], *, long_runs: bool = False) -> None:
+        """`long_runs` says that a grey image is mostly wide, flat stretches, which are quicker to save."""
+        self._long_runs = long_runs
         if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)):
             raise ValueError(
                 f"a picture needs uint8 pixels of shape (h, w) or (h, w, 3), not {pixels.dtype} {pixels.shape}"
@@ -45,6 +49,24 @@ class Picture:
 
     @cached_property
     def png(self) -> bytes:
+        if self._long_runs and self.pixels.ndim == 2:
+            return _run_length_png(self.pixels)
         buffer = io.BytesIO()
         self.image().save(buffer, "PNG", compress_level=2)
         return buffer.getvalue()
+
+
+def _run_length_png(pixels: NDArray[np.uint8]) -> bytes:
+    """An ordinary 8-bit PNG with no row filters. Choosing them takes most of Pillow's time, and gains nothing here."""
+
+    def chunk(name: bytes, content: bytes) -> bytes:
+        return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
+
+    height, width = pixels.shape
+    rows = np.zeros((height, width + 1), np.uint8)  # each starts with its filter, which is none
+    rows[:, 1:] = pixels
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)
+    head = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0))
+    return (
+        b"\x89PNG\r\n\x1a\n" + head + chunk(b"IDAT", packer.compress(rows.data) + packer.flush()) + chunk(b"IEND", b"")
+    )

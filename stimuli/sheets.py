@@ -9,6 +9,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from yoked.stimuli.columns import number_text
@@ -32,20 +33,40 @@ class Sheet:
     rows: Sequence[tuple[int, dict[str, str]]]
     """Each row that is not blank, with its number in the file."""
 
+    @cached_property
+    def _decimal_comma(self) -> bool:
+        """Whether some cell has a comma that can only be a decimal one."""
+        return any("," in cell and read_number(cell) is not None for _, row in self.rows for cell in row.values())
+
+    def number(self, cell: str) -> float | None:
+        """As `read_number`, but the other cells settle what 1,234 means, and make 1.234 doubtful."""
+        if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell) and self._decimal_comma:
+            return float(cell.replace(",", ".")) if "," in cell else None
+        return read_number(cell)
+
 
 def column_name(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
 
 
-def read_sheet(path: Path, is_header: Callable[[set[str]], bool], needs: str, sheet: str | None = None) -> Sheet:
-    """Read the table under the first row that `is_header` accepts. `needs` says what that takes."""
-    start = read_bytes(path, MAX_TABLE_BYTES)[:4]
+def read_sheet(
+    path: Path,
+    is_header: Callable[[set[str]], bool],
+    needs: str,
+    sheet: str | None = None,
+    limits: tuple[int, int] = (MAX_TABLE_BYTES, MAX_ROWS),
+) -> Sheet:
+    """Read the table under the first row that `is_header` accepts. `needs` says what that takes.
+
+    `limits` are the most bytes and rows.
+    """
+    start = read_bytes(path, limits[0])[:4]
     if start == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{path}: this is an old or encrypted Excel file. Save it as xlsx or CSV.")
     if start == b"PK\x03\x04":
         readings = _workbook(path, sheet)
     else:
-        text = read_text(path, MAX_TABLE_BYTES)
+        text = read_text(path, limits[0])
         readings = {mark: _delimited(path, text, mark) for mark in _SEPARATORS}
 
     found = {}
@@ -59,10 +80,10 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], needs: str, sh
         raise InputError(f"{path}: no header was found in the first {_HEADER_WITHIN} rows. It needs {needs}.")
     if len(found) > 1 and start == b"PK\x03\x04":
         raise InputError(f"{path}: the sheets {quote(', '.join(found))} all hold a table. Name one with `sheet`.")
-    return _table(path, *max(found.values(), key=lambda reading: len(reading[1])))
+    return _table(path, limits[1], *max(found.values(), key=lambda reading: len(reading[1])))
 
 
-def _table(path: Path, header_row: int, header: list[str], body: _Rows) -> Sheet:
+def _table(path: Path, most_rows: int, header_row: int, header: list[str], body: _Rows) -> Sheet:
     names = [column_name(cell) for cell in header]
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
@@ -81,8 +102,8 @@ def _table(path: Path, header_row: int, header: list[str], body: _Rows) -> Sheet
                     f"{path}, row {number}: {quote(cell)} stands in column {index + 1}, which has no name. "
                     "Name the column, or put quotes around a cell that holds the separator."
                 )
-        if len(rows) == MAX_ROWS:
-            raise InputError(f"{path}: the table has more than the limit of {MAX_ROWS:,} rows")
+        if len(rows) == most_rows:
+            raise InputError(f"{path}: the table has more than the limit of {most_rows:,} rows")
         rows.append((number, {name: cells[index] if index < len(cells) else "" for index, name in named}))
     return Sheet(path, tuple(name for _, name in named), rows)
 

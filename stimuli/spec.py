@@ -8,6 +8,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    Field,
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
     StringConstraints,
@@ -19,6 +20,7 @@ from pydantic_core import core_schema
 
 from yoked.stimuli.errors import KeyPath, Problem, no_such, printable, quote
 
+FORMAT = 1
 MAX_TEXT = 50_000
 T = TypeVar("T")
 
@@ -50,6 +52,23 @@ class Spec(BaseModel):
             for key in data:
                 if key not in cls.model_fields:
                     raise Problem(no_such("key", key, cls.model_fields), key)
+        return data
+
+
+class Versioned(Spec):
+    """The top level of a file that users keep."""
+
+    format: int = Field(default=FORMAT, ge=FORMAT, le=FORMAT)
+    """The version of the file format."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        # A newer file is refused by its format, before any key that this version does not know.
+        version = str(data.get("format", FORMAT) if isinstance(data, dict) else FORMAT)
+        if version.isdecimal() and version.lstrip("0") not in ("", str(FORMAT)):
+            raise Problem(
+                f"this is format {quote(version)}, and this Yoked reads format {FORMAT}. Upgrade Yoked.", "format"
+            )
         return data
 
 

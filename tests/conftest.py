@@ -1,9 +1,11 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
 
-from support import missing, need_modules
+from support import missing, need_modules, wait_until
 from support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -84,3 +86,23 @@ def tiny_model(vision_model, tmp_path_factory):
     transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.float32).save_pretrained(folder)
     transformers.AutoProcessor.from_pretrained(vision_model).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler and two worker processes on loopback."""
+    need_modules("distributed")
+    import distributed
+
+    home = tmp_path_factory.mktemp("workers")
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address, "--no-nanny"]
+        command += ["--nthreads", "2", "--host", "127.0.0.1", "--no-dashboard"]
+        workers = [subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            wait_until(lambda: len(local.scheduler.workers) == 2, "two workers")
+            yield local.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()

@@ -25,6 +25,11 @@ def test_the_example_protocols_run_with_no_warning(tmp_path):
         assert yoked.verify(yoked.run(path, "sim/pixel"))
 
 
+def test_the_example_set_is_drawn(tmp_path):
+    spec = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/stimuli.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    assert len(yoked.make_set(saved(tmp_path, spec), "my-set").manifest) == 120
+
+
 def test_the_reference_is_current():
     code = "import sys, make_reference; sys.stdout.buffer.write(make_reference.reference().encode())"
     made = subprocess.run([sys.executable, "-B", "-c", code], cwd=ROOT / "docs", capture_output=True, check=True)

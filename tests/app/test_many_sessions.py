@@ -15,7 +15,6 @@ from support import (
     document,
     folders,
     lines_in,
-    need_modules,
     protocol,
     saved,
     tables,
@@ -122,26 +121,6 @@ def test_a_model_runs_inside_a_running_event_loop_as_in_a_notebook(server):
         return yoked.run(protocol(2), "openai/gpt-4o", base_url=server.url)
 
     assert column(asyncio.run(cell()), "status") == ["ok", "ok"]
-
-
-@pytest.fixture
-def cluster(tmp_path_factory):
-    """A scheduler and two worker processes on loopback."""
-    need_modules("distributed")
-    import distributed
-
-    home = tmp_path_factory.mktemp("workers")
-    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address, "--no-nanny"]
-        command += ["--nthreads", "2", "--host", "127.0.0.1", "--no-dashboard"]
-        workers = [subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL) for _ in range(2)]
-        try:
-            wait_until(lambda: len(local.scheduler.workers) == 2, "two workers")
-            yield local.scheduler_address, workers
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
 
 
 def test_a_cluster_gives_the_tables_of_a_local_run_also_when_a_worker_is_killed(server, cluster, tmp_path, monkeypatch):

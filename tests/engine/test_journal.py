@@ -153,7 +153,7 @@ def test_two_processes_cannot_write_one_session(tmp_path, unbroken):
         process.send_signal(signal.SIGCONT)
     process.communicate()
     assert (second.returncode, process.returncode) == (1, 0)
-    assert "another process is running this session" in second.stderr
+    assert "another process is writing here" in second.stderr
     assert tables(*folders("my runs")) == unbroken
 
 

@@ -73,7 +73,7 @@ def test_screens_differ_between_trials_in_the_image_alone():
     asks = [event for event in stand_in(Timeline(protocol(20, [CHOICE]), Design(seed=1))) if isinstance(event, Ask)]
     assert len({(ask.truth.level, ask.truth.correct_response) for ask in asks[1:]}) >= 4
     assert len({repr({**vars(ask.turn.question), "parts": None}) for ask in asks[1:]}) == 1
-    assert set(vars(asks[1].turn.question.parts[0])) <= {"pixels", "sha256", "png"}
+    assert set(vars(asks[1].turn.question.parts[0])) <= {"pixels", "sha256", "png", "_long_runs"}
 
 
 def test_another_response_changes_only_what_depends_on_it():

@@ -1,0 +1,246 @@
+"""Making a stimulus set: its images, manifest, contact sheet and audit."""
+
+import contextlib
+import itertools
+import os
+import shutil
+from array import array
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from yoked.adapters.window.typeset import Typesetter, find_font
+from yoked.checking import PathLike
+from yoked.cluster import Cluster
+from yoked.engine import tables
+from yoked.engine.files import replace_file
+from yoked.engine.step import Row
+from yoked.engine.writer import locked
+from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.protocols import loader
+from yoked.protocols.loader import Overrides
+from yoked.stimuli import audit
+from yoked.stimuli.base import StimulusKind
+from yoked.stimuli.columns import Column, Value
+from yoked.stimuli.errors import InputError, YokedError, quote
+from yoked.stimuli.picture import Picture
+from yoked.stimuli.sets import SetSpec
+from yoked.stimuli.stored_set import MANIFEST, SET_INFO, UNFINISHED, Look, SetInfo, file_columns, read_set_info
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_IMAGES, _AUDIT, _AUDIT_TEXT, _SHEET = "images", "audit.csv", "audit.txt", "contact-sheet.png"
+_BATCH = 50
+_SHEET_ROWS, _SHEET_ACROSS, _THUMBNAIL_PX = 24, 4, 384
+_Job = tuple[Path, StimulusKind, float, list[int]]
+_Drawn = tuple[list[str], str, str | None, dict[str, Value]]
+
+
+class StimulusSet:
+    """A finished set's folder."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.info = read_set_info(self.path)
+
+    @property
+    def manifest(self) -> "pd.DataFrame":
+        """One row an image, with the properties measured on its pixels."""
+        return self._frame(MANIFEST, _manifest_columns(self.info))
+
+    @property
+    def audit(self) -> "pd.DataFrame":
+        """How well each cue predicts the answer, for each condition and level."""
+        return self._frame(_AUDIT, audit.COLUMNS)
+
+    def _frame(self, name: str, columns: Sequence[Column]) -> "pd.DataFrame":
+        return tables.frame(tables.read_rows(self.path / name, columns, "Make the set again."), columns)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        found = (self.path / _AUDIT_TEXT).read_text(encoding="utf-8")
+        return f"{found}{self.info.images:,} stimuli in {self.path}, with {MANIFEST}, {_AUDIT} and {_SHEET}."
+
+
+def _manifest_columns(info: SetInfo) -> list[Column]:
+    further = dict.fromkeys(name for look in info.looks.values() for name in file_columns(look.parts)[:-1])
+    return [
+        Column("file", "text"),
+        Column("condition", "text"),
+        Column("level", "float"),
+        Column("stimulus_seed", "int"),
+        Column("stimulus_sha256", "text"),
+        Column("correct_response", "text"),
+        *(Column(f"stim_{name}", kind) for name, kind in info.columns.items()),
+        *(Column(name, "text") for name in [*further, *["split"] * bool(info.spec["splits"])]),
+    ]
+
+
+def make_set(
+    spec: PathLike,
+    out: PathLike,
+    *,
+    set: Overrides = (),
+    cores: int | None = None,
+    cluster: str | None = None,
+    progress: bool = True,
+) -> StimulusSet:
+    """Draw the set that a file or a built-in name specifies, into the new folder `out`.
+
+    It uses all cores, or `cores` of them, or a Dask cluster. The result is the same.
+    """
+    document, folder = loader.read(os.fspath(spec), "sets")
+    loaded, out = loader.validate(SetSpec, document, folder, set), Path(out)
+    if cores is not None and cores < 1:
+        raise InputError(f"--cores: found {quote(cores)}; allowed is 1 or more")
+    if out.exists() and not (out.is_dir() and ((out / UNFINISHED).exists() or not any(out.iterdir()))):
+        raise InputError(f"--out {out}: this is not an empty folder, and a set is never written over anything")
+    info = _describe(loaded)
+    with contextlib.ExitStack() as stack:
+        remote = stack.enter_context(contextlib.closing(Cluster(cluster))) if cluster else None
+        if remote:
+            remote.check(out, [])
+        out.mkdir(parents=True, exist_ok=True)
+        (out / UNFINISHED).write_text("This set is not whole. Run `yoked stimuli` for it again.\n", encoding="utf-8")
+        stack.enter_context(locked(out))
+        (out / MANIFEST).unlink(missing_ok=True)
+        shutil.rmtree(out / _IMAGES, ignore_errors=True)
+        (out / _IMAGES).mkdir()
+        jobs = _jobs(loaded, out.resolve())
+        batches = remote.map(_draw, jobs) if remote else _on_cores(jobs, 1 if info.images <= 4 * _BATCH else cores)
+        stack.enter_context(contextlib.closing(batches))
+        ledger = Ledger(None)
+        ledger.report("", Standing(0, info.images))
+        if progress:
+            stack.enter_context(showing_progress(ledger, "images"))
+        _write(loaded, info, out, itertools.chain.from_iterable(batches), ledger)
+    (out / ".lock").unlink(missing_ok=True)
+    return StimulusSet(out)
+
+
+def _describe(spec: SetSpec) -> SetInfo:
+    looks = {}
+    for cell in spec.cells():
+        sample = cell.kind.render(cell.level, 0)
+        if not all(isinstance(part, Picture) for part in sample.parts.values()):
+            raise InputError(f"A set holds images, and {cell.kind.kind} also shows text.")
+        looks[cell.condition] = Look(
+            options=sample.options, parts=tuple(sample.parts), boxes=sample.boxes, studied=sample.studied
+        )
+    return SetInfo(
+        images=len(spec.cells()) * spec.repeats,
+        spec=spec.model_dump(mode="json"),
+        looks=looks,
+        columns={column.name: column.type for cell in spec.cells() for column in cell.kind.columns()},
+        versions={name: metadata.version(name) for name in ("yoked", "numpy", "pillow")},
+    )
+
+
+def _jobs(spec: SetSpec, out: Path) -> Iterator[_Job]:
+    for index, orders in itertools.groupby(spec.orders(), lambda order: order.cell):
+        cell = spec.cells()[index]
+        while seeds := [order.seed for order in itertools.islice(orders, _BATCH)]:
+            yield out, cell.kind, cell.level, seeds
+
+
+def _draw(job: _Job) -> list[_Drawn]:
+    out, kind, level, seeds = job
+    drawn = []
+    for seed in seeds:
+        stimulus, files = kind.render(level, seed), []
+        for part in stimulus.parts.values():
+            assert isinstance(part, Picture)
+            files.append(f"{_IMAGES}/{part.sha256[:24]}.png")  # a name that tells nothing of the answer
+            (out / files[-1]).write_bytes(part.png)
+        drawn.append((files, stimulus.sha256, stimulus.correct, dict(stimulus.properties)))
+    return drawn
+
+
+def _on_cores(jobs: Iterable[_Job], cores: int | None) -> Generator[list[_Drawn], None, None]:
+    """In order. A few rounds at a time, so that results never pile up ahead of the manifest."""
+    import joblib
+
+    waiting = iter(jobs)
+    with joblib.Parallel(cores or -1, batch_size=1) as parallel:
+        while some := list(itertools.islice(waiting, 16 * joblib.effective_n_jobs(cores or -1))):
+            yield from parallel(joblib.delayed(_draw)(job) for job in some)
+
+
+def _write(spec: SetSpec, info: SetInfo, out: Path, drawn: Iterator[_Drawn], ledger: Ledger) -> None:
+    columns, found = _manifest_columns(info), audit.Audit()
+    form, partial = tables.Format(columns, {}), out / f".{MANIFEST}.new"
+    fingerprints = {split: array("Q") for split in spec.splits}
+    samples: dict[int, list[Row]] = {}
+    with partial.open("wb") as manifest:
+        manifest.write(tables.header(columns))
+        for done, (order, (files, sha256, correct, properties)) in enumerate(zip(spec.orders(), drawn, strict=True), 1):
+            cell = spec.cells()[order.cell]
+            look = info.looks[cell.condition]
+            row: Row = {"condition": cell.condition, "level": cell.level, "stimulus_seed": order.seed}
+            row |= {"stimulus_sha256": sha256, "correct_response": correct}
+            row |= zip(file_columns(look.parts), files, strict=True)
+            row |= {f"stim_{name}": value for name, value in properties.items()}
+            if order.split:
+                row["split"] = order.split
+                fingerprints[order.split].extend(int(Path(name).stem[:16], 16) for name in files)
+            manifest.write(form.line(row))
+            found.add(cell.condition, cell.name, look.options, correct, properties)
+            if len(shown := samples.setdefault(order.cell, [])) < _SHEET_ACROSS:
+                shown.append(row)
+            ledger.report("", Standing(done, info.images))
+    _check_splits(fingerprints)
+    rows = list(found.rows())
+    replace_file(
+        out / _AUDIT, tables.header(audit.COLUMNS) + b"".join(map(tables.Format(audit.COLUMNS, {}).line, rows))
+    )
+    replace_file(out / _AUDIT_TEXT, (audit.in_words(rows) + "\n").encode())
+    _contact_sheet(spec, info, out, samples).save(out / _SHEET)
+    replace_file(out / SET_INFO, info.model_dump_json(indent=1).encode())
+    partial.replace(out / MANIFEST)
+    (out / UNFINISHED).unlink()
+
+
+def _check_splits(fingerprints: dict[str, "array[int]"]) -> None:
+    for (one, first), (other, second) in itertools.combinations(fingerprints.items(), 2):
+        if common := len(np.intersect1d(first, second)):
+            raise YokedError(
+                f"The splits {quote(one)} and {quote(other)} would have {common} image(s) in common, since this "
+                "stimulus has so few different ones. Use fewer repeats, or a larger stimulus."
+            )
+
+
+def _contact_sheet(spec: SetSpec, info: SetInfo, out: Path, samples: dict[int, list[Row]]) -> Image.Image:
+    """A few images of each cell, or of evenly spaced cells if there are many."""
+    captions, rows = Typesetter(find_font(None), 255), []
+    for index in list(samples)[:: -(-len(samples) // _SHEET_ROWS)]:
+        cell, tiles = spec.cells()[index], []
+        look = info.looks[cell.condition]
+        for row, name in itertools.product(samples[index], file_columns(look.parts)):
+            with Image.open(out / str(row[name])) as file:
+                image = file.convert("RGB")
+            image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX), Image.Resampling.LANCZOS)
+            counts = [row.get(f"stim_n_{option}") for option in look.options]
+            shown = (
+                name.removeprefix("file_")
+                if name != "file"
+                else " against ".join(map(str, counts))
+                if all(counts)
+                else row["correct_response"]
+            )
+            tiles.append((image, captions.block(f"{cell.condition[:30]}, {cell.name}: {shown}", 14, 10_000)))
+        rows.append(tiles[:_SHEET_ACROSS])
+    width = max(max(image.width, min(caption.width, _THUMBNAIL_PX)) for tiles in rows for image, caption in tiles) + 10
+    height = max(image.height for tiles in rows for image, _ in tiles) + 30
+    sheet = Image.new("RGB", (width * max(map(len, rows)) + 10, height * len(rows) + 10), "white")
+    for down, tiles in enumerate(rows):
+        for across, (image, caption) in enumerate(tiles):
+            sheet.paste(caption, (10 + across * width, 8 + down * height))
+            sheet.paste(image, (10 + across * width, 30 + down * height))
+    return sheet

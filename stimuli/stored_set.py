@@ -1,0 +1,169 @@
+"""A stimulus set's folder, and such a set as a protocol's stimulus."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from yoked.stimuli.base import Box, Stimulus
+from yoked.stimuli.columns import Column, ColumnType, Value
+from yoked.stimuli.errors import InputError, Problem, no_such, quote
+from yoked.stimuli.image_files import ImageFile, locate
+from yoked.stimuli.items import Item, ItemPool
+from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
+from yoked.stimuli.spec import Name, Spec, Versioned, dotted, problems
+from yoked.stimuli.text_files import read_text
+
+MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
+_MAX_MANIFEST_BYTES = 100_000_000
+
+
+class Look(Spec):
+    """What the images of one condition share."""
+
+    options: tuple[Name, ...]
+    parts: tuple[Name, ...]
+    boxes: tuple[Box, ...]
+    studied: tuple[Name, ...]
+
+
+class SetInfo(Versioned):
+    """set.json, which is written last."""
+
+    images: int
+    spec: dict[str, Any]
+    looks: dict[str, Look]
+    columns: dict[str, ColumnType]
+    """The `stim_` columns, without that prefix."""
+    versions: dict[str, str]
+
+
+def file_columns(parts: Sequence[str]) -> list[str]:
+    """`file` is the last image, about which the question is asked."""
+    return [*(f"file_{part}" for part in parts[:-1]), "file"]
+
+
+def read_set_info(folder: Path) -> SetInfo:
+    if (folder / UNFINISHED).exists():
+        raise InputError(f"{folder}: this set was never finished. Run `yoked stimuli` for it again.")
+    try:
+        return SetInfo.model_validate(json.loads(read_text(folder / SET_INFO, _MAX_MANIFEST_BYTES)))
+    except ValidationError as error:
+        path, message = problems(error)[0]
+        raise InputError(f"{folder / SET_INFO}: {dotted(path)}: {message}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{folder / SET_INFO}: this is not valid JSON") from error
+
+
+class StoredSet(ItemPool):
+    """The images of a set from `yoked stimuli`. Each comes once before any comes again, with sides balanced."""
+
+    kind = "set"
+
+    folder: Name
+    """The set's folder, named from the protocol's."""
+    where: dict[str, str] = Field(default_factory=dict)
+    """Keeps only the rows with these values, such as `{condition: matched, split: test}`."""
+    looks: dict[str, Look] = Field(default_factory=dict)
+    """Yoked fills this in from the set."""
+    types: dict[str, ColumnType] = Field(default_factory=dict)
+    """Yoked fills this in from the set."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        if not isinstance(data, dict) or data.get("items"):
+            return data
+        settings = cls.settings(data)
+        try:
+            return {**data, **_read(locate(folder, settings.folder), settings.where)}
+        except InputError as error:
+            raise Problem(str(error), "folder") from error
+
+    def sides(self, level: float | None) -> Sequence[int]:
+        return [item.options.index(item.answer) for item in self.pool(level)]
+
+    def columns(self) -> Sequence[Column]:
+        return [Column(name, kind, "From the set's manifest.") for name, kind in self.types.items()]
+
+    def examples(self, level: float | None) -> Sequence[Stimulus]:
+        return [
+            Stimulus(dict.fromkeys(look.parts, ""), look.options, None, studied=look.studied)
+            for look in self.looks.values()
+        ]
+
+    def render(self, level: float | None, seed: int) -> Stimulus:
+        pool = self.pool(level)
+        item = pool[seed % len(pool)]
+        look = self.looks[item.more["condition"]]
+        properties: dict[str, Value] = {
+            name: {"text": str, "float": float}.get(self.types[name], int)(cell)
+            for name, cell in item.more.items()
+            if cell
+        }
+        parts = dict(zip(look.parts, (image.picture() for image in item.images), strict=True))
+        return Stimulus(parts, item.options, item.answer, {**properties, "level": item.level}, look.boxes, look.studied)
+
+
+def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
+    info, path = read_set_info(folder), folder / MANIFEST
+    needed = {"file", "condition", "level", "stimulus_sha256", "correct_response"}
+    sheet = read_sheet(
+        path, needed.issubset, f"the columns {', '.join(sorted(needed))}", limits=(_MAX_MANIFEST_BYTES, 10**6)
+    )
+    where = {column_name(name): value for name, value in where.items()}
+    for name in where:
+        if name not in sheet.columns:
+            raise InputError(f"{path}: {no_such('column', name, sheet.columns)}")
+
+    def matches(cell: str, value: str) -> bool:
+        return cell.casefold() == value.casefold() or (
+            read_number(cell) is not None and read_number(cell) == read_number(value)
+        )
+
+    rows = [
+        (number, row) for number, row in sheet.rows if all(matches(row[name], value) for name, value in where.items())
+    ]
+    if not 1 <= len(rows) <= MAX_ROWS:
+        raise InputError(f"{path}: {len(rows):,} images match; allowed are 1 to {MAX_ROWS:,}. `where` selects them.")
+    types: dict[str, ColumnType] = {**info.columns, "level": "float", "condition": "text"}
+    types |= {"split": "text"} if "split" in sheet.columns else {}
+    items = []
+    for number, row in rows:
+        try:
+            items.append(_item(info, sheet, row))
+        except Problem as problem:
+            raise InputError(f"{path}, row {number}: {problem}") from None
+        except ValidationError as error:
+            raise InputError(f"{path}, row {number}: {problems(error)[0][1]}") from None
+    used = {item.more["condition"] for item in items}
+    return {"items": items, "types": types, "looks": {name: look for name, look in info.looks.items() if name in used}}
+
+
+def _item(info: SetInfo, sheet: Sheet, row: dict[str, str]) -> Item:
+    def number(column: str) -> float:
+        if (found := sheet.number(row[column])) is None:
+            raise Problem(f"{column}: found {quote(row[column])}; expected a number, with no thousands separator")
+        return found
+
+    condition = row["condition"] if row["condition"] in info.looks else row["condition"].removeprefix("'")
+    if condition not in info.looks:
+        raise Problem(no_such("condition", condition, info.looks))
+    look, more = info.looks[condition], {"condition": condition, "split": row.get("split", "")}
+    for name, kind in info.columns.items():
+        if cell := row.get(column := column_name(f"stim_{name}")):
+            more[name] = cell if kind == "text" else repr(number(column) if kind == "float" else round(number(column)))
+    images = [
+        ImageFile.model_validate(row.get(column_name(name), ""), context=sheet.path.parent)
+        for name in file_columns(look.parts)
+    ]
+    pictures = (
+        {part: image.picture() for part, image in zip(look.parts, images, strict=True)} if len(images) > 1 else {}
+    )
+    found = Stimulus(pictures, look.options, None).sha256 if pictures else images[0].sha256
+    if found != row["stimulus_sha256"]:
+        raise Problem(f"{quote(row['file'])} no longer has the pixels that were measured")
+    return Item(
+        images=tuple(images), options=look.options, answer=row["correct_response"], level=number("level"), more=more
+    )
