@@ -48,6 +48,8 @@ class Adapter(ABC):
     """Distributions whose versions a session records."""
     fixed: ClassVar[tuple[str, ...]] = ()
     """Settings that must not change when a session resumes."""
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """Options that may change then, since they do not change what the participant is asked."""
 
     def __init__(self, seat: Seat) -> None:
         self.seat = seat

@@ -16,6 +16,7 @@ from yoked.stimuli.errors import InputError
 from yoked.stimuli.spec import Spec
 
 _TOKENS_WITH_ALTERNATIVES = 32
+_BARE_TOKENS, _REASONED_TOKENS = 3, 300
 
 
 class ChatOptions(Spec):
@@ -61,6 +62,17 @@ class ChatAdapter(Adapter):
 
     @abstractmethod
     def estimate_tokens(self, messages: Sequence[Message]) -> int: ...
+
+    @property
+    def reply_tokens(self) -> int:
+        """The length of a reply that estimates assume."""
+        options = self.chat_options
+        return min(_REASONED_TOKENS if options.reason_first else _BARE_TOKENS, options.max_tokens or _REASONED_TOKENS)
+
+    def unrehearsed(self, messages: Sequence[Message]) -> int:
+        """The tokens of reasoning that a real history would hold, where a rehearsal's has bare answers."""
+        replies = sum(message.role == "assistant" for message in messages)
+        return replies * max(self.reply_tokens - _BARE_TOKENS, 0)
 
     def cost(self, usage: Usage) -> float | None:
         """US dollars. None if the price is unknown."""

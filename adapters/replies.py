@@ -16,9 +16,11 @@ _MARKER = re.compile(
     r"|\\boxed(?:\{\\text)?|<answer>",
     re.IGNORECASE,
 )
+_DOUBT = r"\b(?:not|no|never|cannot|unable|doubt|unsure|uncertain|unclear|wrong|incorrect|maybe|perhaps)\b|n['’]t\b"
 _NEGATED = re.compile(
-    r"\b(?:not|if|whether|wrong|incorrect|unless|previous|earlier|first|maybe|perhaps)\b[^.,;!]*\Z", re.IGNORECASE
+    rf"(?:{_DOUBT}|\b(?:if|whether|unless|previous|earlier|first|possible)\b)[^.,;!]*\Z", re.IGNORECASE
 )
+_TAKEN_BACK = re.compile(rf"{_DOUBT}|\b(?:actually|wait|but|however|instead|other|second)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"([+-]?(?:\d{1,9}(?:[.,]\d{1,9})?|\.\d{1,9}))\s?(%|percent)?(?:\s?(?:/|out of)\s?(\d{1,9}))?")
 _LONGEST_ANSWER = 500
 
@@ -58,15 +60,17 @@ def read_reply(text: str, question: Question) -> Reading | None:
     found = None
     if markers and not (alone and alone[-1][0][0] > markers[-1].end()):
         found, end = _after_marker(text, markers[-1], lines, question)
-        if found and _names_another(text[end:], found[0], question):
+        if found and _taken_back(text[end:], found[0], question):
             return None
     if found is None and len({value for _, (value, _) in alone}) == 1:
         span, found = alone[-1] if alone[-1][0] == lines[-1] else alone[0]
         introduced = bool(markers) and markers[-1].end() <= span[0] and not bare(text[markers[-1].end() : span[0]])
+        if span != lines[-1] and re.search(r":|^\W*\d+[.)]\W*$", text[slice(*span)]):  # a heading, or a list's number
+            return None
         marked = markers and _after_marker(text, markers[-1], lines, question)[0]
         if marked and marked[0] != found[0]:
             return None
-        if not (introduced or span in (lines[0], lines[-1])) or _names_another(text[span[1] :], found[0], question):
+        if not (introduced or span in (lines[0], lines[-1])) or _taken_back(text[span[1] :], found[0], question):
             return None
     if found is None:
         return None
@@ -92,8 +96,10 @@ def _after_marker(
     return None, end
 
 
-def _names_another(rest: str, value: str | float, question: Question) -> bool:
+def _taken_back(rest: str, value: str | float, question: Question) -> bool:
     """Whether what follows an answer could take it back."""
+    if _TAKEN_BACK.search(rest):
+        return True
     if isinstance(question, Choose):
         rest = fold(rest)
         others = (fold(option) for option in question.options if option != value)
@@ -119,13 +125,15 @@ def _answer(text: str, start: int, end: int, question: Question) -> tuple[str | 
 
 
 def _option(core: str, options: Sequence[str]) -> str | None:
-    plain = core.strip(' *_`"“”')
-    if re.match(r"[<>.,]\s?\d", plain) and plain not in options:  # ".5" and ">5" are not "5"
+    # A sign that an option starts or ends with, as in "C#" or "$5", is no decoration.
+    signs = {sign for option in options for sign in (option[0], option[-1])}
+    plain = core.strip("".join(set(_DECORATION) - signs))
+    if re.match(r"[<>.,]\s?\d", core.lstrip(' *_`"“')) and plain[:1].isdigit():  # ".5" and ">5" are not "5"
         return None
     tests: tuple[Callable[[str], bool], ...] = (
-        lambda option: option.strip() in (plain, core.strip(_DECORATION)),
+        lambda option: option.strip() == plain,
         lambda option: fold(option) == fold(plain),
-        lambda option: bare(option) == bare(core) != "" and not re.search(r"[<>$]", option),
+        lambda option: bare(option) == bare(core) != "" and not re.search(r"[<>$#]", option + plain),
     )
     for same in tests:
         if matches := [option for option in options if same(option)]:

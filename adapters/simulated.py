@@ -34,7 +34,10 @@ class PixelOptions(Spec):
 
 
 class PixelObserver(BlockingAdapter):
-    """Counts the bright shapes in each half of the image. It is told nothing that a person is not."""
+    """Counts the bright shapes in each half of the image. It is told nothing that a person is not.
+
+    Its estimate is its mean confidence since the last estimate, instruction or break.
+    """
 
     kind = "simulated"
     Options = PixelOptions
@@ -45,7 +48,7 @@ class PixelObserver(BlockingAdapter):
         self._options = seat.options
         self._beliefs: list[float] = []
         self._stretch = ""
-        self._estimated = False
+        self._block_over = False
 
     def caveats(self) -> list[str]:
         return [_SIMULATED]
@@ -71,16 +74,17 @@ class PixelObserver(BlockingAdapter):
 
     def respond(self, turn: Turn) -> Reply:
         question = turn.question
-        if question is None:
-            return Reply()
         stretch = turn.place.partition("/")[0]
+        if question is None:
+            self._block_over = self._block_over or stretch != self._stretch
+            return Reply()
         if not isinstance(question, Choose):
             if stretch == self._stretch:  # asked in the same trial as the choice
                 return rating(question.scale, self._beliefs[-1], 0.5)
-            self._estimated = True
+            self._block_over = True
             return rating(question.scale, fmean(self._beliefs or [0.75]), 0.5)
-        if self._estimated:
-            self._beliefs, self._estimated = [], False
+        if self._block_over:
+            self._beliefs, self._block_over = [], False
         ink, stream, options = self._ink(question), self.seat.stream(turn), self._options
         left, right = (count_shapes(half) + 0.5 for half in np.hsplit(ink, [ink.shape[1] // 2]))
         evidence = math.log(max(right, 0.5) / max(left, 0.5)) + (options.noise or 1e-9) * stream.normal()

@@ -50,6 +50,8 @@ def from_tokens(
     first = answer_token(text, tokens, reading.start)
     if first is None or not isinstance(reading.value, str):
         return None
+    while first and not tokens[first - 1].text.strip(_MARKUP):  # an option may have been the rival of a "**"
+        first -= 1
     masses = dict.fromkeys(options, 0.0)
     prefix, reach, unsettled, unlisted = "", 1.0, 0.0, 0.0
     for token in tokens[first:]:
@@ -78,7 +80,7 @@ def from_tokens(
             if doubt > _TOLERANCE * sum(masses.values()):
                 return None
             return from_masses(masses, reading.value, reading.after_reasoning or hidden_reasoning)
-        if reading.value not in fitting:
+        if reading.value not in fitting and prefix.strip(_MARKUP):
             return None
     return None
 

@@ -26,8 +26,8 @@ from yoked.engine.tables import header
 from yoked.engine.task import Multiples
 from yoked.engine.timeline import Carried, Timeline
 from yoked.protocols.loader import Overrides
-from yoked.seating import log, participants
-from yoked.session import Session, command
+from yoked.seating import log, participants, visit_seed
+from yoked.session import Session, command, has_trials
 from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import InputError, Problem, YokedError, no_such, quote
 from yoked.stimuli.image_files import MATERIALS, ImageFile
@@ -95,6 +95,8 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
             raise InputError(
                 f"--continue {earlier.path}: that is {quote(before.id)} on {before.adapter}, so this must be too"
             )
+        if earlier.info.design.pilot and not request.pilot:
+            raise InputError(f"--continue {earlier.path}: that is a pilot, so only another --pilot can carry it on")
         inherited = {key: value for key, value in before.options.items() if value is not None}
         url = {"base_url": request.base_url} if request.base_url else {}
         seated = participants(names, {**inherited, **url, **request.options}, None, before.id)
@@ -192,7 +194,12 @@ def _design(
         )
     number = (number or 1) + index
     group = group or (groups[(number - 1) % len(groups)] if groups else None)
-    return Design(seed=seed, group=group, number=number, pilot=PILOT_TRIALS if request.pilot else None)
+    return Design(
+        seed=visit_seed(seed, earlier.info.visit + 1 if earlier else 1),
+        group=group,
+        number=number,
+        pilot=PILOT_TRIALS if request.pilot else None,
+    )
 
 
 def _fields(protocol: Protocol, who: Participant, request: Request, earlier: Session | None) -> dict[str, Value]:
@@ -228,7 +235,7 @@ def _catch_repeated_id(info: Info, out: Path) -> None:
     for folder in () if info.design.pilot else find_sessions(out):
         try:
             other = Session(folder)
-            if key(other.info) != key(info) or not other.rows():
+            if key(other.info) != key(info) or not has_trials(other):
                 continue
         except YokedError:
             continue  # a damaged neighbour must not keep a participant waiting

@@ -28,14 +28,25 @@ def _load(source: ProtocolLike, overrides: Overrides) -> tuple[Protocol, Documen
         if not overrides:
             return source, document
         images = {image.sha256: image for image in find_all(source, ImageFile)}
-        document.data = _with_images(document.data, images)
+        document.data = _with_images(_with_like(document.data), images)
         folder = Path()
     elif os.path.isfile(Path(source) / INFO):  # noqa: PTH113
         folder = Path(source)
-        document = Document(str(folder / INFO), read_info(folder).protocol)
+        document = Document(str(folder / INFO), _with_like(read_info(folder).protocol))
     else:
         document, folder = loader.read(os.fspath(source))
     return loader.validate(Protocol, document, folder, overrides), document
+
+
+def _with_like(data: dict[str, Any]) -> dict[str, Any]:
+    """Undo what `like` filled in, so that a change to a task reaches those that start from it, as in the file."""
+    tasks = data.get("tasks", {})
+
+    def own(task: dict[str, Any]) -> dict[str, Any]:
+        parent = tasks.get(task.get("like"), {})
+        return {key: value for key, value in task.items() if key == "like" or key not in parent or parent[key] != value}
+
+    return {**data, "tasks": {name: own(task) for name, task in tasks.items()}}
 
 
 def _with_images(node: Any, images: dict[str, ImageFile]) -> Any:

@@ -35,6 +35,7 @@ def _flag(metavar: str, help: str, *names: str) -> Any:
 Source = Annotated[str, typer.Argument(metavar="PROTOCOL", help="A file, a built-in name or a session folder.")]
 Sets = Annotated[list[str] | None, _flag("KEY.PATH=VALUE", "Change one key of the file. Repeatable.", "--set")]
 Options = Annotated[list[str] | None, _flag("[WHO:]KEY=VALUE", "An adapter's own option. Repeatable.", "--option")]
+BaseUrl = Annotated[str | None, _flag("URL", "Point the SDK at another server.")]
 MaxCost = Annotated[float | None, _flag("USD", "Stop, resumably, when the sessions together have spent this.")]
 Concurrency = Annotated[int, _flag("N", "The most sessions of one hosted model at once. Default: 64.")]
 ClusterAddress = Annotated[str | None, _flag("ADDRESS", "Run on this Dask scheduler's workers.")]
@@ -168,7 +169,7 @@ def run(
     ] = None,
     sets: Sets = None,
     options: Options = None,
-    base_url: Annotated[str | None, _flag("URL", "Point the SDK at another server.")] = None,
+    base_url: BaseUrl = None,
     group: Annotated[str | None, _flag("NAME", "The group, named outright.")] = None,
     number: Annotated[
         int | None, _flag("N", "The participant number, for group and order. Default: the digits that end --id.")
@@ -208,6 +209,8 @@ def run(
 @_exit_codes
 def resume(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A session, or a folder of them.")],
+    options: Options = None,
+    base_url: BaseUrl = None,
     max_cost: MaxCost = None,
     concurrency: Concurrency = 64,
     cluster: ClusterAddress = None,
@@ -215,7 +218,16 @@ def resume(
     """Finish sessions that were stopped."""
     import yoked.running as running
 
-    _report(running.resume(path, max_cost=max_cost, concurrency=concurrency, cluster=cluster))
+    _report(
+        running.resume(
+            path,
+            options=_pairs("--option", options),
+            base_url=base_url,
+            max_cost=max_cost,
+            concurrency=concurrency,
+            cluster=cluster,
+        )
+    )
 
 
 @app.command()

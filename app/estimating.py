@@ -16,7 +16,6 @@ from yoked.running import checked_adapters, request_of
 from yoked.seating import log
 from yoked.stimuli.errors import InputError
 
-_BARE_ANSWER_TOKENS, _REASONED_ANSWER_TOKENS = 3, 300
 _SMALLEST_CACHED_TOKENS = 1024
 
 
@@ -79,8 +78,7 @@ def _total(costs: Sequence[float | None]) -> float | None:
 
 
 def _rehearse(booking: Booking, adapter: ChatAdapter) -> DryRun:
-    options = adapter.chat_options
-    output = min(_REASONED_ANSWER_TOKENS if options.reason_first else _BARE_ANSWER_TOKENS, options.max_tokens or 10**9)
+    output = adapter.reply_tokens
     first: list[Message] = []
     last: list[Message] = []
     usages = []

@@ -88,8 +88,9 @@ def _session_warnings(info: Info, trials: Sequence[Row]) -> Iterator[str]:
         yield f"{sum(dropped):.0f} dropped frame(s), on {len(dropped)} trial(s)"
     if info.participant.kind == "human" and (fast := sum(ms < _FAST_MS for ms in _numbers(trials, "rt_ms"))):
         yield f"{fast} response(s) faster than {_FAST_MS} ms"
-    if (mass := _numbers(trials, "option_mass")) and median(mass) < 0.5:
-        yield f"the options held a median of only {median(mass):.0%} of the model's probability"
+    for column, what in (("option_mass", "options"), ("confidence_mass", "points of the scale")):
+        if (mass := _numbers(trials, column)) and median(mass) < 0.5:
+            yield f"the {what} held a median of only {median(mass):.0%} of the model's probability"
     if len(info.model_versions) > 1:
         yield f"several model versions answered: {', '.join(info.model_versions)}"
 

@@ -12,14 +12,15 @@ from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.booking import Booking, Request, book, create
 from yoked.checking import PathLike, ProtocolLike
 from yoked.cluster import Cluster
-from yoked.engine.folder import INFO, JOURNAL, Info, find_sessions
+from yoked.engine.folder import INFO, JOURNAL, Info, find_sessions, read_info, write_info
 from yoked.engine.journal import read_journal
 from yoked.engine.screens import Usage
+from yoked.engine.writer import locked
 from yoked.ledger import Halted, Ledger, Standing, showing_progress
 from yoked.loops import Failures, drive, drive_all
 from yoked.protocols.loader import Overrides
 from yoked.quality import money
-from yoked.seating import log, make_adapter
+from yoked.seating import adjusted, log, make_adapter
 from yoked.session import Interrupted, Session, Unfinished, command
 from yoked.sitting import reason_of
 from yoked.stimuli.errors import InputError, YokedError, quote
@@ -130,6 +131,8 @@ def start(
 def resume(
     path: PathLike,
     *,
+    options: Mapping[str, object] | None = None,
+    base_url: str | None = None,
     max_cost: float | None = None,
     concurrency: int = CONCURRENCY,
     cluster: str | None = None,
@@ -137,6 +140,7 @@ def resume(
 ) -> list[Session]:
     """Finish the session at `path`, or every unfinished one under it but people's.
 
+    `options` and `base_url` may change how a participant is reached, but not what it is asked.
     `max_cost` counts what the sessions there have spent already. For a session that is complete,
     this writes its tables and images again from its journal.
     """
@@ -168,8 +172,13 @@ def resume(
         elif session.state != "complete":
             log.warning("A person's session resumes only by its own name: %s", command("yoked", "resume", folder))
             folders.remove(folder)
+    changed = {folder: adjusted(info, options or {}, base_url) for folder, info in infos.items() if options or base_url}
+    infos |= changed
     asking = [info for folder, info in infos.items() if Session(folder).state != "complete"]
     with _checked(asking, path, max_cost, concurrency, cluster) as remote:
+        for folder in changed:
+            with locked(folder):
+                write_info(folder, adjusted(read_info(folder), options or {}, base_url))
         progress = progress and all(info.participant.kind != "human" for info in infos.values())
         return _work(folders, infos, path, ledger, concurrency, remote, progress, damaged)
 
@@ -238,8 +247,16 @@ def _work(
 
 def _see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Callable[[], Failures]) -> list[Session]:
     """Do the work. If any of it is left, raise with the reasons and the command that resumes it."""
-    budget = () if ledger.max_cost is None else ("--max-cost", f"{ledger.max_cost:g}")
-    saved = "Every finished trial is saved. To go on: "
+    others = []
+    for folder in set(find_sessions(root)) - set(folders):
+        with contextlib.suppress(YokedError):
+            others.append(read_info(folder))
+    # Resuming `root` counts what earlier runs there have spent too.
+    earlier = sum(info.totals.cost_usd or 0 for info in others)
+    budget = () if ledger.max_cost is None else ("--max-cost", f"{ledger.max_cost + earlier:g}")
+    waiting = sum(info.state != "complete" and info.participant.kind != "human" for info in others)
+    also = f" (also with {waiting} unfinished session(s) of other runs there)" * bool(waiting)
+    saved = f"Every finished trial is saved. To go on{also}: "
 
     def opened() -> list[Session]:
         found = []
@@ -265,7 +282,7 @@ def _see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Call
         where = affected[0] if len(affected) == 1 else f"{len(affected)} sessions"
         lines.append(reason if str(affected[0]) in reason else f"{where}: {reason}")
     if any(isinstance(error, Halted) for error in failures.values()):
-        lines.append(f"Spent so far: {money(ledger.spent)}.")
+        lines.append(f"Spent so far by the sessions there: {money(ledger.spent + earlier)}.")
         budget = ("--max-cost", "HIGHER_TOTAL")
     lines.append(saved + command("yoked", "resume", root, *budget))
     raise Unfinished("\n".join(lines), opened()) from cause

@@ -65,6 +65,11 @@ class Session:
         return f"<Session {self.path}: {self.info.participant.adapter}, {self.info.totals.trials} trials, {self.state}>"
 
 
+def has_trials(session: Session) -> bool:
+    """By the journal, so that it holds whatever a spreadsheet has done to the tables."""
+    return session.info.totals.trials > 0 or bool(read_journal(session.path / JOURNAL).rows("trials"))
+
+
 def command(*words: object) -> str:
     """A command line that can be pasted into this system's shell."""
     texts = [

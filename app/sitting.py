@@ -173,8 +173,10 @@ class Sitting:
         for name in () if info.yoke else timeline.levels.unsettled:
             self._notify(f"The staircase {name} had no threshold yet when one was needed, so its level then stood in.")
         planned = self._totals["trials"] if state == "complete" and not reason else timeline.total
+        refused = {"logprobs_refused": True} if self.adapter.settings().get("logprobs_refused") else {}
         changes = {
             "state": state,
+            "participant": info.participant.model_copy(update={"settings": {**info.participant.settings, **refused}}),
             "reason": reason,
             "totals": Totals(
                 **{**self._totals, "planned_trials": planned, "journal_bytes": self._writer.journal_bytes}
@@ -188,7 +190,10 @@ class Sitting:
 
     def finish(self) -> None:
         self._writer.close()
-        missed = "ended early: a block's criterion was not met" if self._player.timeline.failed_criterion else None
+        whose = "its source" if self._info.yoke else "the participant"
+        missed = (
+            f"ended early: {whose} did not meet a block's criterion" if self._player.timeline.failed_criterion else None
+        )
         self._save("complete", missed)
 
     def abandon(self, error: BaseException) -> None:

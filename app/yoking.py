@@ -15,11 +15,11 @@ from yoked.engine.rehearsal import stand_in
 from yoked.engine.step import BlockStep
 from yoked.engine.timeline import Carried, Script, StimulusMismatch, Timeline
 from yoked.seating import log
-from yoked.session import Session, command
+from yoked.session import Session, command, has_trials
 from yoked.stimuli.errors import InputError, KeyPath, quote
 from yoked.stimuli.spec import dotted
 
-_ONLY_FOR_READING = {"file", "folder", "sheet", "where"}
+_ONLY_FOR_READING = {"file", "folder", "sheet", "where", "read_with"}
 
 
 def sources(path: Path, protocol: Protocol) -> list[Session]:
@@ -39,7 +39,7 @@ def sources(path: Path, protocol: Protocol) -> list[Session]:
             "it is a pilot": info.design.pilot is not None,
             f"its protocol is {quote(info.protocol.get('name'))}": info.protocol.get("name") != protocol.name,
             "it is a later visit; yoke it by name, with --continue": info.visit > 1,
-            "it has no finished trial": not session.rows(),
+            "it has no finished trial": not has_trials(session),
         }
         if reason := next((text for text, holds in reasons.items() if holds), None):
             log.warning("Left out %s: %s.", session.path, reason)

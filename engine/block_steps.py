@@ -108,6 +108,7 @@ ESTIMATE_COLUMNS = (
     Column("estimate_p", "float", "The estimate as the share that was right, where the scale means that."),
     Column("estimate_status", "text", "As status, for the estimate."),
     Column("estimate_rt_ms", "float", "As rt_ms, for the estimate."),
+    Column("estimate_mass", "float", "As option_mass, for the estimate of a local model held to the scale."),
 )
 
 
@@ -140,6 +141,7 @@ class Estimate(Rating, BlockStep):
     def play(self, block: BlockState) -> Play:
         reply = yield Rate(self.question, self.scale, self.deadline_ms)
         block.record(self.task, estimate_status=reply.status, estimate_rt_ms=reply.rt_ms)
+        block.record(self.task, estimate_mass=reply.token.mass if reply.token else None)
         if isinstance(value := reply.value, float):
             share = self.scale.as_probability(value)
             block.record(self.task, estimate=value, estimate_unit=self.unit(value), estimate_p=share)

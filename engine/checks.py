@@ -202,9 +202,12 @@ def advice(protocol: Protocol) -> Iterator[tuple[KeyPath, str]]:
                 (*path, "keep"),
                 f"a model is sent instructions with its next question, so it never gets these {lost}.",
             )
+    decks = {name: hash(task.stimulus.model_dump_json()) for name, task in protocol.tasks.items()}
     parents = {task.like for task in protocol.tasks.values()}
     for name, task in protocol.tasks.items():
         if name not in used and name not in parents:
             yield ("tasks", name), "no block uses this task."
-        for note in task.stimulus.advice(used.get(name, 0)):
+        # Tasks with equal stimuli draw on the same items.
+        drawn = sum(count for other, count in used.items() if decks[other] == decks[name])
+        for note in task.stimulus.advice(drawn) if name in used else ():
             yield ("tasks", name, "stimulus"), note

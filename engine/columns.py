@@ -41,12 +41,13 @@ _TRIAL_CORE = (
     *CHOICE_COLUMNS[:5],
     Column("repeated", "bool", "Whether a person may have seen the trial twice, after a pause or a resume."),
     CHOICE_COLUMNS[5],
-    *CONFIDENCE_COLUMNS,
+    *CONFIDENCE_COLUMNS[:5],
     *CHOICE_COLUMNS[6:9],
     FEEDBACK_COLUMN,
 )
 _TRIAL_END = (
     *CHOICE_COLUMNS[9:],
+    *CONFIDENCE_COLUMNS[5:],
     Column("onset_ms", "float", "When the stimulus appeared in the window, from the session's start."),
     Column("duration_ms", "float", "How long it really stayed."),
     Column("dropped_frames", "int", "Refreshes missed on the trial's timed screens. Empty without vsync."),

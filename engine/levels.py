@@ -1,6 +1,6 @@
 """The level and the seed of each trial, as the session runs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from yoked.engine.plan import Run, Slot
@@ -71,6 +71,7 @@ class Seeds:
         self._names: dict[int, int] = {}
         self._known_sides: dict[tuple[int, float | None], Sequence[int] | None] = {}
         self._kinds: list[StimulusKind] = []
+        self._tested: dict[tuple[int, float | None], Counter[int]] = defaultdict(Counter)
         self._decks: dict[tuple[int, float | None], list[int]] = defaultdict(list)
 
     def choose(self, run: Run, position: int, level: float | None) -> int:
@@ -81,12 +82,14 @@ class Seeds:
         base = stream.below(SEED_LIMIT // count)
         if kind.without_replacement:
             deck = self._decks[self._name(kind), level]
-            if not deck:
-                deck += stream.permutation(count).tolist()
+            tested = self._tested[self._name(kind), level]
+            if not deck:  # it is dealt from the end, so items that came only in practice come back first
+                deck += sorted(stream.permutation(count).tolist(), key=lambda card: -tested[card])
             place, sides = len(deck) - 1, self._sides(kind, level)
             if sides is not None and slot.turn is not None:
                 wanted = slot.turn % (max(sides) + 1)
                 place = next((index for index in reversed(range(len(deck))) if sides[deck[index]] == wanted), place)
+            tested[deck[place]] += not run.block.practice
             return base * count + deck.pop(place)
         return base * count + (stream.below(count) if slot.turn is None else slot.turn % count)
 

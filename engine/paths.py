@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from yoked.stimuli.errors import KeyPath, Problem, no_such, quote
-from yoked.stimuli.kinds import Kind
+from yoked.stimuli.kinds import Kind, kinds_of
 
 MAX_DEPTH = 32
 
@@ -49,7 +49,10 @@ def _find(entries: list[Any], parts: list[str]) -> tuple[int, list[str]]:
     if head.isdecimal() and len(head) < 10:
         if int(head) >= len(entries):
             raise Problem(f"there is no entry {head}; the list has entries 0 to {len(entries) - 1}")
-        return int(head), rest
+        entry = entries[int(head)]
+        kind = next(iter(entry), None) if isinstance(entry, dict) and len(entry) == 1 else None
+        implied = rest and rest[0] != kind and kind in kinds_of("step", "block step", "timeline entry")
+        return int(head), [str(kind), *rest] if implied else rest
     known: dict[str, list[tuple[int, str]]] = {}
     for index, entry in enumerate(entries):
         if isinstance(entry, dict) and len(entry) == 1:

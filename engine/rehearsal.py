@@ -1,5 +1,6 @@
 """Playing a protocol to a stand-in, to see its screens before any participant does."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,9 +8,9 @@ from yoked.engine.block_steps import Page
 from yoked.engine.blocks import Until
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
-from yoked.engine.screens import Choose, Reply, Turn
+from yoked.engine.screens import Choose, Rate, Reply, Screen, Turn
+from yoked.engine.step import Trial
 from yoked.engine.timeline import Ask, Carried, Finished, Script, Timeline
-from yoked.stimuli.items import Item
 from yoked.stimuli.spec import find_all
 
 
@@ -22,15 +23,16 @@ def stand_in(timeline: Timeline) -> Iterator[Ask | Finished]:
         except StopIteration:
             return
         yield event
-        question = event.turn.question if isinstance(event, Ask) else None
-        if isinstance(event, Finished) or question is None:
-            reply = Reply()
-        elif isinstance(question, Choose):
-            choices += 1
-            right = [(option == event.truth.correct_response) == bool(choices % 4) for option in question.options]
-            reply = Reply(value=question.options[right.index(True) if any(right) else 0])
-        else:
-            reply = Reply(value=question.scale.at(0.75))
+        reply = Reply()
+        if isinstance(event, Ask):
+            choices += isinstance(event.turn.question, Choose)
+            reply = _reply(event.turn.screens[-1], event.truth.correct_response, rightly=bool(choices % 4))
+
+
+def _reply(screen: Screen, correct: str | None, *, rightly: bool) -> Reply:
+    if isinstance(screen, Choose):
+        return Reply(value=next((o for o in screen.options if (o == correct) == rightly), screen.options[0]))
+    return Reply(value=screen.scale.at(0.75)) if isinstance(screen, Rate) else Reply()
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,20 @@ class Rehearsal:
         """A trial or two of each task in each block."""
         return self._turns(Timeline(self.protocol, self.design.model_copy(update={"pilot": 2})))
 
+    def screens(self) -> Iterator[Screen]:
+        """Those of the longest session, and those of each stored item, which a stand-in may never reach."""
+        yield from (screen for turn in self.whole() for screen in turn.screens)
+        for task in (variant.task for each in self.protocol.tasks.values() for variant in each.variants()):
+            for seed in range(task.stimulus.variants(None) if task.stimulus.without_replacement else 0):
+                trial = Trial(stimulus=task.stimulus.render(None, seed), row={})
+                for step in task.steps:
+                    trial.step = step
+                    with contextlib.suppress(StopIteration):
+                        screen = next(play := step.play(trial))
+                        while True:
+                            yield screen
+                            screen = play.send(_reply(screen, trial.stimulus.correct, rightly=True))
+
     def texts(self) -> Iterator[str]:
         """Every text that could be shown, also those that a stand-in's answers do not bring up."""
         yield from (page.text for page in find_all(self.protocol.timeline, Page))
@@ -57,8 +73,6 @@ class Rehearsal:
         for task in self.protocol.tasks.values():
             for variant in task.variants():
                 yield from find_all(variant.task.steps, str)
-            for item in find_all(task.stimulus, Item):
-                yield from (item.text, *item.options)
 
     @staticmethod
     def _turns(timeline: Timeline) -> Iterator[Turn]:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -33,6 +34,10 @@ class BaseStep(Kind):
         """The columns that the step records, without its name."""
         return ()
 
+    @cached_property
+    def column_names(self) -> frozenset[str]:
+        return frozenset(column.name for column in self.columns())
+
     @property
     def label(self) -> str:
         return self.name or self.kind
@@ -44,11 +49,10 @@ class BaseStep(Kind):
 @dataclass(kw_only=True)
 class Recorder:
     step: BaseStep | None = None
-    declared: Callable[[BaseStep], frozenset[str]]
 
     def _named(self, values: Row) -> Row:
         assert self.step is not None
-        if unknown := values.keys() - self.declared(self.step):
+        if unknown := values.keys() - self.step.column_names:
             raise YokedError(
                 f"The step {quote(self.step.kind)} records {quote(min(unknown))}, but does not declare it."
             )

@@ -180,6 +180,7 @@ CONFIDENCE_COLUMNS = (
     Column("confidence_p", "float", "The rating as a probability, where the scale declares one."),
     Column("confidence_status", "text", "As status, for the rating. Empty if it was not asked."),
     Column("confidence_rt_ms", "float", "As rt_ms, for the rating."),
+    Column("confidence_mass", "float", "As option_mass, for the rating of a local model held to the scale."),
 )
 
 
@@ -197,6 +198,7 @@ class Confidence(Rating, Step):
             return
         reply = yield Rate(self.question, self.scale, self.deadline_ms)
         trial.record(confidence_status=reply.status, confidence_rt_ms=reply.rt_ms)
+        trial.record(confidence_mass=reply.token.mass if reply.token else None)
         if isinstance(value := reply.value, float):
             trial.record(confidence=value, confidence_unit=self.unit(value), confidence_p=self.as_probability(value))
 

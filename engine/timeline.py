@@ -85,7 +85,6 @@ class Timeline:
         self._protocol, self._design, self._script, self._longest = protocol, design, script, longest
         self._plan = make_plan(protocol, design)
         self._seeds = Seeds(design.seed)
-        self._columns: dict[int, tuple[BaseStep, frozenset[str]]] = {}
         self.levels = Levels(protocol, carried.staircases)
         self.context = Context(carried.context)
         self.trials = self.blocks = 0
@@ -163,9 +162,7 @@ class Timeline:
         # Each step stands alone, so that a person who resumes repeats no finished question.
         for index, step in enumerate(steps):
             progress = self.trials / max(self.total, 1)
-            state = BlockState(
-                step=step, rows=rows, progress=progress, example=self._protocol.example, declared=self._declared
-            )
+            state = BlockState(step=step, rows=rows, progress=progress, example=self._protocol.example)
             truth = partial(Truth, self.blocks, getattr(step, "task", None), None, None, {})
             plays = [(step, partial(step.play, state))]
             yield from self._stretch(f"{place}.{index}", plays, truth, "session" if step.instruction else lasts)
@@ -192,7 +189,7 @@ class Timeline:
         if self._script and row["stimulus_sha256"] != self._script.stimuli[self.trials - 1][1]:
             raise StimulusMismatch(f"trial {self.trials} would show another stimulus")
 
-        trial = Trial(stimulus=stimulus, row=row, declared=self._declared)
+        trial = Trial(stimulus=stimulus, row=row)
         truth = partial(Truth, self.blocks, slot.task, level, stimulus.correct, slot.variant.factors)
 
         def start(step: BaseStep, play: Callable[[Trial], Play]) -> Play:
@@ -248,11 +245,6 @@ class Timeline:
             yield from ask(step)
         self.context.end_trial()
         return shown, any(reply.repeated for reply in replies)
-
-    def _declared(self, step: BaseStep) -> frozenset[str]:
-        if id(step) not in self._columns:
-            self._columns[id(step)] = step, frozenset(column.name for column in step.columns())
-        return self._columns[id(step)][1]
 
 
 _SHOWN = Reply()

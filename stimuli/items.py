@@ -1,11 +1,13 @@
 """The researcher's own items, from a table, as a kind of stimulus."""
 
+import hashlib
 import re
+from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -19,7 +21,8 @@ from yoked.stimuli.streams import Stream
 
 MAX_OPTIONS = 9
 _OPTION = re.compile(r"option(_?\d+|_[a-z])")
-_IMAGE = re.compile(r"image(_?\d+)?")
+_IMAGE = re.compile(r"image(_?\d+|_[a-z])?")
+_PICTURE_FILE = re.compile(r"\.(png|jpe?g|gif|bmp|tiff?|webp)$", re.IGNORECASE)
 
 
 class Item(Spec):
@@ -48,18 +51,32 @@ class ItemPool(StimulusKind):
     """Stimuli that are stored and not drawn."""
 
     without_replacement = True
+    reading_keys: ClassVar[set[str]]
 
     items: tuple[Item, ...] = Field((), max_length=MAX_ROWS)
     """The rows themselves. Yoked fills them in, so that a session holds its own copy."""
 
+    read_with: str = ""
+    """A hash of the keys with which the rows were read. Yoked fills it in, and reads them again if it changes."""
+
     @classmethod
-    def settings(cls, data: dict[str, Any]) -> Self:
-        """The parameters that steer the reading, checked before there are items."""
-        try:
-            return cls.model_validate({**data, "items": [Item(text="-", options=("a", "b"), answer="a")]})
+    def expand(cls, data: Any, folder: Path) -> Any:
+        if not isinstance(data, dict) or (data.get("items") and not data.get("read_with")):
+            return data
+        try:  # the other keys steer the reading, so they are checked first
+            stand_in = [Item(text="-", options=("a", "b"), answer="a")]
+            settings = cls.model_validate({**data, "items": stand_in, "read_with": ""})
         except ValidationError as error:
             path, message = problems(error)[0]
             raise Problem(message, *path) from error
+        read_with = hashlib.sha256(settings.model_dump_json(include=cls.reading_keys).encode()).hexdigest()[:16]
+        if data.get("items") and data["read_with"] == read_with:
+            return data
+        return {**data, **settings.read(folder), "read_with": read_with}
+
+    @abstractmethod
+    def read(self, folder: Path) -> dict[str, Any]:
+        """The keys that come from the files, `items` among them."""
 
     @cached_property
     def _by_level(self) -> dict[float | None, list[int]]:
@@ -106,6 +123,7 @@ class Items(ItemPool):
     """Items from a CSV or xlsx table. Each comes once, in random order, before any comes again."""
 
     kind = "items"
+    reading_keys: ClassVar[set[str]] = {"file", "sheet", "where", "options", "background"}
 
     file: Name | None = None
     """The table, named from the protocol's folder."""
@@ -120,15 +138,11 @@ class Items(ItemPool):
     background: int = Field(0, ge=0, le=255)
     """The grey level that shows through transparent images."""
 
-    @classmethod
-    def expand(cls, data: Any, folder: Path) -> Any:
-        if not isinstance(data, dict) or data.get("items"):
-            return data
-        if not data.get("file"):
+    def read(self, folder: Path) -> dict[str, Any]:
+        if not self.file:
             raise Problem("items needs a `file`: a CSV or xlsx table")
-        settings = cls.settings(data)
         try:
-            return {**data, "items": _read(settings, locate(folder, str(settings.file)))}
+            return {"items": _read(self, locate(folder, self.file))}
         except InputError as error:
             raise Problem(str(error), "file") from error
 
@@ -146,6 +160,11 @@ class Items(ItemPool):
 
     def advice(self, trials: int) -> Sequence[str]:
         notes = list(super().advice(trials))
+        for name in self._further:
+            if any(_PICTURE_FILE.search(item.more.get(name, "")) for item in self.items):
+                notes.append(
+                    f"the column {quote(name)} names images, but is only logged. Name it image_2 or so to show them."
+                )
         place, count = Counter(item.options.index(item.answer) for item in self.items).most_common(1)[0]
         chance = sum(1 / len(item.options) for item in self.items)
         if not self.shuffle_options and count > chance + max(2, 0.1 * len(self.items)):
@@ -233,7 +252,7 @@ def _item(settings: Items, sheet: Sheet, row: dict[str, str], images: dict[str, 
     used = ("text", "answer", "options", "level")
     more = {
         "id" if name == "item" else name: cell.replace(",", ".")
-        if "," in cell and sheet.number(cell) is not None
+        if sheet.separator in (";", "\t") and sheet.number(cell) is not None
         else cell
         for name, cell in row.items()
         if name not in used and not _OPTION.fullmatch(name) and not _IMAGE.fullmatch(name)

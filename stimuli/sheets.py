@@ -1,5 +1,6 @@
 """Reading a table of text cells from a CSV or xlsx file, as people really save them."""
 
+import contextlib
 import csv
 import datetime
 import io
@@ -32,6 +33,8 @@ class Sheet:
     """The header, in lower case and with _ between words."""
     rows: Sequence[tuple[int, dict[str, str]]]
     """Each row that is not blank, with its number in the file."""
+    separator: str
+    """Or the name of a workbook's sheet."""
 
     @cached_property
     def _decimal_comma(self) -> bool:
@@ -71,11 +74,13 @@ def read_sheet(
 
     found = {}
     for name, rows in readings.items():
-        for number, cells in rows:
-            if is_header({column_name(cell) for cell in cells}):
-                found[name] = (number, cells, rows)
-            if name in found or number > _HEADER_WITHIN:
-                break
+        # With the wrong separator, quotes look stray.
+        with contextlib.suppress(InputError) if name in _SEPARATORS else contextlib.nullcontext():
+            for number, cells in rows:
+                if is_header({column_name(cell) for cell in cells}):
+                    found[name] = (number, cells, rows, name)
+                if name in found or number > _HEADER_WITHIN:
+                    break
     if not found:
         raise InputError(f"{path}: no header was found in the first {_HEADER_WITHIN} rows. It needs {needs}.")
     if len(found) > 1 and start == b"PK\x03\x04":
@@ -83,7 +88,7 @@ def read_sheet(
     return _table(path, limits[1], *max(found.values(), key=lambda reading: len(reading[1])))
 
 
-def _table(path: Path, most_rows: int, header_row: int, header: list[str], body: _Rows) -> Sheet:
+def _table(path: Path, most_rows: int, header_row: int, header: list[str], body: _Rows, separator: str) -> Sheet:
     names = [column_name(cell) for cell in header]
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
@@ -105,23 +110,23 @@ def _table(path: Path, most_rows: int, header_row: int, header: list[str], body:
         if len(rows) == most_rows:
             raise InputError(f"{path}: the table has more than the limit of {most_rows:,} rows")
         rows.append((number, {name: cells[index] if index < len(cells) else "" for index, name in named}))
-    return Sheet(path, tuple(name for _, name in named), rows)
+    return Sheet(path, tuple(name for _, name in named), rows, separator)
 
 
 def _delimited(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text + "\n\0")  # the last line is swallowed only by a quote left open
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
-    number, start = 0, 1
+    # Strictly, since otherwise two stray quotes would silently join the rows between them.
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+    number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            if cells == ["\0"]:
-                return
-            if cells and cells[-1].endswith("\0"):
-                raise csv.Error("a quote opens here and never closes")
             yield number, [cell.strip() for cell in cells]
-            start = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, row {number + 1 if start > number else number} (line {start}): {error}") from error
+        cause = (
+            "a cell is too long" if "limit" in str(error) else "a cell starts with a quote and does not end with one"
+        )
+        raise InputError(
+            f'{path}, row {number + 1}: {cause}. Put quotes around the whole cell, and write "" for each within.'
+        ) from error
 
 
 def _workbook(path: Path, wanted: str | None) -> dict[str, Iterator[tuple[int, list[str]]]]:

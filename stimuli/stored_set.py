@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, ValidationError
 
@@ -61,6 +61,7 @@ class StoredSet(ItemPool):
     """The images of a set from `yoked stimuli`. Each comes once before any comes again, with sides balanced."""
 
     kind = "set"
+    reading_keys: ClassVar[set[str]] = {"folder", "where"}
 
     folder: Name
     """The set's folder, named from the protocol's."""
@@ -71,13 +72,9 @@ class StoredSet(ItemPool):
     types: dict[str, ColumnType] = Field(default_factory=dict)
     """Yoked fills this in from the set."""
 
-    @classmethod
-    def expand(cls, data: Any, folder: Path) -> Any:
-        if not isinstance(data, dict) or data.get("items"):
-            return data
-        settings = cls.settings(data)
+    def read(self, folder: Path) -> dict[str, Any]:
         try:
-            return {**data, **_read(locate(folder, settings.folder), settings.where)}
+            return _read(locate(folder, self.folder), self.where)
         except InputError as error:
             raise Problem(str(error), "folder") from error
 

@@ -85,6 +85,8 @@ class HostedAdapter(ChatAdapter):
     """The environment variable that the SDK reads its address from."""
     limits: ClassVar[Limits]
     default_url: ClassVar[str]
+    adjustable = ("base_url", "api_key_env", "timeout_s", "retries", "retry_wait_s", *prices.OwnPrice.model_fields)
+    _logprobs_refused = False
 
     @abstractmethod
     def connect(self, key: str, url: str, http: Any) -> Any:
@@ -136,7 +138,7 @@ class HostedAdapter(ChatAdapter):
         return prices.cost_usd(self.options, self.provider, self.seat.model, usage)
 
     def estimate_tokens(self, messages: Sequence[Message]) -> int:
-        return text_tokens(messages) + sum(map(self.image_tokens, images_in(messages)))
+        return text_tokens(messages) + sum(map(self.image_tokens, images_in(messages))) + self.unrehearsed(messages)
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         listed = prices.listed(self.provider, self.seat.model, Usage())
@@ -168,6 +170,7 @@ class HostedAdapter(ChatAdapter):
     def settings(self) -> Mapping[str, Value]:
         sent = self.parameters(logprobs=True)
         return {
+            "logprobs_refused": self._logprobs_refused,
             "url": self._url,
             **{f"sent.{key}": value if isinstance(value, Value) else json.dumps(value) for key, value in sent.items()},
         }
@@ -246,6 +249,7 @@ class HostedAdapter(ChatAdapter):
     def _accept(self, turn: Turn, messages: Sequence[Message], output: Output, latency_s: float, gate: Gate) -> Reply:
         name, usage = self.seat.adapter, output.usage
         if gate.logprobs_refused:
+            self._logprobs_refused = True
             self.seat.notify(
                 f"{name} refuses log-probabilities, so they are no longer asked for and token confidence is empty."
             )

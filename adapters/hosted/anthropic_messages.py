@@ -101,7 +101,7 @@ class AnthropicMessages(HostedAdapter):
         return response.status_code, response.headers, response.text
 
     def read(self, body: dict[str, Any]) -> Output | None:
-        if "content" not in body:
+        if not (entries(body, "content") or body.get("usage")):
             return None
         usage, finish = body.get("usage"), text(body, "stop_reason")
         read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")

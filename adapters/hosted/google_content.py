@@ -96,7 +96,7 @@ class GoogleContent(HostedAdapter):
         return 200, result.sdk_http_response.headers or {}, result.sdk_http_response.body or ""
 
     def read(self, body: dict[str, Any]) -> Output | None:
-        if not body.keys() & {"candidates", "promptFeedback", "usageMetadata"}:
+        if not any(body.get(key) for key in ("candidates", "promptFeedback", "usageMetadata")):
             return None
         candidate, usage = dig(body, "candidates", 0), body.get("usageMetadata")
         blocked, finish = text(body, "promptFeedback", "blockReason"), text(candidate, "finishReason")

@@ -91,7 +91,7 @@ class OpenAIChat(HostedAdapter):
         return response.status_code, response.headers, response.text
 
     def read(self, body: dict[str, Any]) -> Output | None:
-        if "choices" not in body:
+        if not (entries(body, "choices") or body.get("usage")):
             return None
         choice, usage = dig(body, "choices", 0), body.get("usage")
         finish, refusal = text(choice, "finish_reason"), text(choice, "message", "refusal")

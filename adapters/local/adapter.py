@@ -18,12 +18,14 @@ from yoked.adapters.local.vocabulary import Prompt, Vocabulary, vocabulary
 from yoked.adapters.token_confidence import from_masses
 from yoked.engine.rehearsal import Rehearsal
 from yoked.engine.screens import Call, Choose, Question, Reply, Token, Turn, Usage
-from yoked.stimuli.columns import Value, number_text
+from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import InputError, YokedError, require_extra
 from yoked.stimuli.spec import Name
 
 if TYPE_CHECKING:
     from yoked.adapters.local.network import Network
+
+_CHOICE_CUTOFF, _RATING_CUTOFF = 1e-4, 1e-2  # a scale has too many points to follow up each unlikely one
 
 
 class LocalOptions(ChatOptions):
@@ -46,6 +48,7 @@ class LocalOptions(ChatOptions):
 class LocalModel(ChatAdapter, BlockingAdapter):
     Options = LocalOptions
     libraries = ("torch", "transformers")
+    adjustable = ("cache_mb", "device")
     fixed = ("device", "dtype", "revision")
 
     def __init__(self, seat: Seat) -> None:
@@ -91,18 +94,18 @@ class LocalModel(ChatAdapter, BlockingAdapter):
             if largest is None or size > largest[0]:
                 largest = size, turn, messages
             if size > exact_at:  # counting exactly is slow, so it is done each time the context has doubled
-                self._check_length(turn, words.encode(messages))
+                self._check_length(turn, words.encode(messages), self.unrehearsed(messages))
                 exact_at = 2 * size
         if largest:
-            self._check_length(largest[1], words.encode(largest[2]))
+            self._check_length(largest[1], words.encode(largest[2]), self.unrehearsed(largest[2]))
 
-    def _check_length(self, turn: Turn, prompt: Prompt) -> None:
-        tokens, context = len(prompt.ids) + (8 if self._constrained else self._cap), self._words.context
+    def _check_length(self, turn: Turn, prompt: Prompt, more: int = 0) -> None:
+        tokens, context = len(prompt.ids) + more + (8 if self._constrained else self._cap), self._words.context
         if context and tokens > context:
             raise too_long(self.seat.adapter, turn, f"{tokens:,} tokens with its reply, and the context is {context:,}")
 
     def estimate_tokens(self, messages: Sequence[Message]) -> int:
-        return len(self._words.encode(messages).ids)
+        return len(self._words.encode(messages).ids) + self.unrehearsed(messages)
 
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
         from yoked.adapters.local.network import IN_USE, network, placement
@@ -147,7 +150,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
                 return Reply(
                     value=value,
                     rt_ms=round((time.perf_counter() - start) * 1000, 1),
-                    token=from_masses(masses, value) if isinstance(value, str) else None,
+                    token=from_masses(masses, call.text),
                     call=call.model_copy(update={"model": model, "usage": usage, "cost_usd": 0.0}),
                 )
             ends = self._network.model.generation_config.eos_token_id
@@ -169,10 +172,11 @@ class LocalModel(ChatAdapter, BlockingAdapter):
     def _held(
         self, turn: Turn, question: Question, next_logprobs: decoding.Next
     ) -> tuple[str | float, Call, dict[str, float]]:
-        answers = question.options if isinstance(question, Choose) else tuple(map(number_text, question.scale.points))
-        if answers not in self._spellings:
-            self._spellings[answers] = decoding.spellings(answers, self._words.tokens)
-        masses = decoding.answer_masses(next_logprobs, self._spellings[answers])
+        answers = decoding.answers_to(question)
+        if (key := tuple(answers)) not in self._spellings:
+            self._spellings[key] = decoding.spellings(answers, self._words.tokens)
+        cutoff = _CHOICE_CUTOFF if isinstance(question, Choose) else _RATING_CUTOFF
+        masses = decoding.answer_masses(next_logprobs, self._spellings[key], self._words.endings, cutoff)
         if len(masses) < len(answers):
             raise YokedError(f"{self.seat.adapter}: its tokenizer cannot tell the options of {turn.place} apart")
         if not sum(masses.values()) > 0:

@@ -1,10 +1,12 @@
 """Two ways to get an answer from next-token probabilities: among the valid ones, or freely."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from yoked.engine.screens import Token
+from yoked.engine.screens import Choose, Question, Token
+from yoked.stimuli.columns import number_text
 from yoked.stimuli.streams import Stream
 
 if TYPE_CHECKING:
@@ -15,22 +17,48 @@ Next = Callable[[Tokens], "torch.Tensor"]
 _NEGLIGIBLE = 1e-7
 
 
-def spellings(answers: Sequence[str], tokens: Callable[[str], Tokens]) -> dict[Tokens, str]:
-    """Each answer as it is, capitalised and in lower case, with and without a space before it."""
+def spellings(answers: Mapping[str, Collection[str]], tokens: Callable[[str], Tokens]) -> dict[Tokens, str]:
+    """Each answer in each of its forms, with and without a space before it."""
     claims: dict[Tokens, set[str]] = {}
-    for answer in answers:
-        forms = {answer, answer.lower(), answer[0].upper() + answer[1:]} - (set(answers) - {answer})
-        for form in sorted(forms):
+    for answer, forms in answers.items():
+        for form in sorted({answer, *(form for form in forms if form not in answers)}):
             for text in (form, " " + form):
                 claims.setdefault(tokens(text), set()).add(answer)
     return {ids: owners.pop() for ids, owners in claims.items() if ids and len(owners) == 1}
 
 
-def answer_masses(next_logprobs: Next, spelled: Mapping[Tokens, str]) -> dict[str, float]:
-    """The probability that the reply begins with each answer, and not with a longer one.
+def answers_to(question: Question) -> dict[str, set[str]]:
+    """The valid answers, each with the other ways to write it."""
+    if isinstance(question, Choose):
+        return {option: {option.lower(), option[0].upper() + option[1:]} for option in question.options}
+    points = {number_text(point): point for point in question.scale.points}
+    decimals = max(len(text.partition(".")[2]) for text in points)
+    padded = {text: [f"{point:.{places}f}" for places in range(1, decimals + 1)] for text, point in points.items()}
+    return {text: {form for form in forms if float(form) == points[text]} for text, forms in padded.items()}
+
+
+@dataclass(frozen=True)
+class Endings:
+    """The tokens after which a reply is no longer the answer that it began as."""
+
+    words: list[int]
+    """Those that start with a letter or a digit."""
+    digits: list[int]
+    points: list[int]
+    """A point or a comma, which ends a number unless a digit follows."""
+
+
+def answer_masses(
+    next_logprobs: Next, spelled: Mapping[Tokens, str], endings: Endings, cutoff: float
+) -> dict[str, float]:
+    """The probability that the reply is each answer, and does not just begin with it: "100" is no vote for "1".
 
     Whole answers are scored, since taking the best digit each time would favour "100" over "90".
+    An answer under `cutoff` times the likeliest is not checked for what follows it.
     """
+    import torch
+
+    words, digits = (torch.tensor(ids, dtype=torch.long) for ids in (endings.words, endings.digits))
     children: dict[Tokens, set[int]] = {}
     for ids in spelled:
         for length in range(len(ids)):
@@ -39,15 +67,23 @@ def answer_masses(next_logprobs: Next, spelled: Mapping[Tokens, str]) -> dict[st
     likeliest = 0.0
     waiting: list[tuple[Tokens, float]] = [((), 1.0)]
     while waiting:  # depth first and likely first, which reuses the cache and lets the rest be skipped
-        ids, probability = waiting.pop()
-        branches: list[tuple[Tokens, float]] = []
-        if ids in children and probability > _NEGLIGIBLE * likeliest:
-            logprobs = next_logprobs(ids)
-            branches = [((*ids, token), probability * math.exp(logprobs[token])) for token in sorted(children[ids])]
+        ids, reach = waiting.pop()
+        ends_here = 1.0
+        if reach > (_NEGLIGIBLE if ids in children else cutoff) * likeliest:
+            after, further = next_logprobs(ids).exp(), sorted(children.get(ids, ()))
+            waiting += sorted((((*ids, token), reach * float(after[token])) for token in further), key=lambda w: w[1])
+            points = {token: float(after[token]) for token in endings.points if spelled.get(ids, " ")[-1].isdigit()}
+            after[[*further, *points]] = 0
+            after[words] = 0
+            ends_here = float(after.sum())
+            for token, probability in points.items():
+                matters = reach * probability > cutoff * max(likeliest, reach * ends_here)
+                ends_here += probability * (
+                    1 - float(next_logprobs((*ids, token))[digits].exp().sum()) if matters else 1
+                )
         if ids in spelled:
-            masses[spelled[ids]] += max(probability - sum(p for _, p in branches), 0)
+            masses[spelled[ids]] += reach * max(ends_here, 0)
             likeliest = max(likeliest, masses[spelled[ids]])
-        waiting += sorted(branches, key=lambda branch: branch[1])
     return masses
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from yoked.adapters.conversation import Message, images_in
+from yoked.adapters.local.decoding import Endings
 from yoked.stimuli.errors import InputError, printable
 from yoked.stimuli.picture import Picture
 
@@ -61,6 +62,7 @@ class Vocabulary:
         if hasattr(images, "do_image_splitting"):
             images.do_image_splitting = split_images
         self.context: int | None = getattr(config.get_text_config(), "max_position_embeddings", None)
+        self._outputs: int = config.get_text_config().vocab_size
         self._spliceable = config.model_type in _SPLICEABLE
         self._image_ids: dict[tuple[int, int], list[int]] = {}
         special = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
@@ -68,6 +70,18 @@ class Vocabulary:
 
     def tokens(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokenizer.encode(self._as_text(text), add_special_tokens=False))
+
+    @functools.cached_property
+    def endings(self) -> Endings:
+        anchor = self.tokens("a")[-1]  # decoded alone, a token can lose the space before it
+        lead = len(self.tokenizer.decode([anchor]))
+        pairs = [[anchor, token] for token in range(min(len(self.tokenizer), self._outputs))]
+        pieces = [text[lead:] for text in self.tokenizer.batch_decode(pairs, clean_up_tokenization_spaces=False)]
+        return Endings(
+            words=[token for token, piece in enumerate(pieces) if piece[:1].isalnum()],
+            digits=[token for token, piece in enumerate(pieces) if piece[:1].isdigit()],
+            points=[token for token, piece in enumerate(pieces) if piece in (".", ",")],
+        )
 
     def _as_text(self, text: str) -> str:
         """Break up what spells a control token, such as `<image>`, with a zero-width space."""

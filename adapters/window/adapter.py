@@ -1,8 +1,12 @@
 """A person at a PsychoPy window, as a participant."""
 
 import contextlib
+import functools
 import gc
 from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from yoked.adapters.base import BlockingAdapter, Seat
 from yoked.adapters.window.display import Display, check_display
@@ -30,6 +34,7 @@ def _texts(screen: Screen) -> list[str]:
 class Window(BlockingAdapter):
     kind = "human"
     Options = WindowOptions
+    adjustable = ("screen", "fullscreen", "size", "monitor_width_cm", "distance_cm", "key_check")
     libraries = ("psychopy-lib", "psychopy", "psychtoolbox", "pyglet")
 
     def __init__(self, seat: Seat) -> None:
@@ -46,12 +51,11 @@ class Window(BlockingAdapter):
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         distinct: dict[object, Screen] = {}
-        for turn in rehearsal.whole():
-            for screen in turn.screens:
-                sizes = tuple(part.size for part in screen.parts if isinstance(part, Picture))
-                shape = (type(screen), getattr(screen, "keys", ()), getattr(screen, "size_deg", None), sizes)
-                if (key := (*shape, *_texts(screen))) not in distinct:
-                    distinct[key] = screen
+        blank = functools.cache(lambda size: Picture(np.zeros(size[::-1], np.uint8)))  # only its size matters here
+        for screen in rehearsal.screens():
+            parts = tuple(part if isinstance(part, str) else blank(part.size) for part in screen.parts)
+            key = (type(screen), getattr(screen, "keys", ()), getattr(screen, "size_deg", None), parts, *_texts(screen))
+            distinct.setdefault(key, replace(screen, parts=parts))
         self._screens = list(distinct.values())
         layout = Layout((16_384, 16_384), 16_384, self._options.model_copy(update={"text_px": 12}), self.seat.words)
         own = [text for key, text in self.seat.words.items() if not key.startswith(_MODEL_WORDS)]

@@ -27,7 +27,7 @@ Side = Annotated[int, Field(ge=64, le=MAX_SIDE_PX)]
 _ATTEMPTS = 400
 _HULL_SHARES = (0.7, 0.88)
 """The range of the larger hull, as a share of what its dots would span in the whole field."""
-_USUAL_COVER, _MOST_COVER = 0.13, 0.4
+_USUAL_COVER, _MOST_COVER = 0.13, 0.46
 _HULL_WINDOW = (0.0001, 0.003)
 
 

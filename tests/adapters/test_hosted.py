@@ -199,6 +199,7 @@ def test_refused_log_probabilities_are_dropped_and_said_once(run, server, provid
     session = run(study=protocol(3))
     assert [request.wants_logprobs for request in server.requests] == [True] + [False] * 6
     assert column(session, "attempts") == ["1"] * 3
+    assert session.info.participant.settings["logprobs_refused"] is True
     assert caplog.text.count("refuses log-probabilities") == 1
     assert any("refuses log-probabilities" in caveat for caveat in session.info.caveats)
 
@@ -235,7 +236,7 @@ def passing_faults(provider):
         Raw(200, {"error": {"code": 429, "message": "Rate limit at the gateway"}}),
         Raw(200, "<html>Sign in to the Wi-Fi</html>", {"Content-Type": "text/html"}),
         Raw(200, '{"choices": [{"mess'),
-        Raw(200, {}),
+        Raw(200, {"choices": None, "content": None, "candidates": None}),
         DROP,
     ]
 
@@ -341,3 +342,13 @@ def test_sessions_back_off_together_under_a_rate_limit(server):
     sessions = yoked.run_many(protocol(5), "openai/gpt-4o", sessions=16, base_url=server.url, options=options)
     assert [session.state for session in sessions] == ["complete"] * 16
     assert len(server.answered) == 160 < len(server.requests) < 320
+
+
+def test_estimates_count_the_reasoning_that_stays_in_the_history(server):
+    server.script = lambda request: Say("abc " * 297 + "\nAnswer: " + ("left" if request.is_choice else "4"))
+    study, options = protocol(10), {"reason_first": True}
+    (estimate,) = yoked.dry_run(study, "openai/gpt-4o", options=options)
+    yoked.run(study, "openai/gpt-4o", base_url=server.url, options=options)
+    assert estimate.input_tokens == pytest.approx(sum(len(r.text) / 4 + 255 for r in server.requests), rel=0.05)
+    with pytest.raises(yoked.InputError, match="the context is 4,000"):
+        yoked.run(study, "openai/gpt-4o", base_url=server.url, options={**options, "context_tokens": 4000})

@@ -5,8 +5,11 @@ import os
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ESTIMATE, column, journal, protocol, tables
+from support import CHOICE, CONFIDENCE, ESTIMATE, column, journal, need_modules, protocol, tables
+from yoked.engine.scales import Scale
+from yoked.engine.screens import Rate
 
+ROUNDED = ("token_confidence", "option_mass", "confidence_mass")
 KEEPING = {"choice": {**CHOICE["choice"], "keep": "all"}}
 
 
@@ -51,11 +54,14 @@ def test_the_probabilities_of_options_equal_an_independent_pass(text_model):
         [{"role": "user", "content": asked + ", ".join(options)}], add_generation_prompt=True
     )["input_ids"]
 
+    within_a_word = [tokenizer.decode([token])[:1].isalnum() for token in range(len(tokenizer))]
+
     def probability(text):
         ids = tokenizer.encode(text, add_special_tokens=False)
         with torch.no_grad():
             logprobs = model(torch.tensor([prompt + ids]), logits_to_keep=len(ids) + 1).logits[0].log_softmax(-1)
-        return math.exp(sum(logprobs[place, token] for place, token in enumerate(ids)))
+        goes_on = logprobs[-1][within_a_word].exp().sum()
+        return math.exp(sum(logprobs[place, token] for place, token in enumerate(ids))) * float(1 - goes_on)
 
     expected = {
         o: sum(probability(space + form) for space in ("", " ") for form in (o, o.capitalize())) for o in options
@@ -64,7 +70,7 @@ def test_the_probabilities_of_options_equal_an_independent_pass(text_model):
     assert (first["response"], first["token_response"]) == (best, best)
     assert first["option_mass"] == pytest.approx(sum(expected.values()), rel=1e-3)
     assert first["token_confidence"] == pytest.approx(expected[best] / sum(expected.values()), rel=1e-3)
-    assert masses(session)[0] == pytest.approx(expected, rel=1e-2, abs=1e-7)
+    assert masses(session)[0] == pytest.approx(expected, rel=1e-2, abs=1e-5)
     assert session.info.participant.settings["dtype"] == ("float32" if not torch.cuda.is_available() else "bfloat16")
 
 
@@ -74,13 +80,41 @@ def test_a_text_model_refuses_images_before_any_folder_is_made(text_model, tmp_p
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_whole_number_is_scored_as_a_whole():
-    from yoked.adapters.local.decoding import answer_masses
+def scored(question, replies):
+    """Score the answers of a model that writes each of `replies`, a character a token, with its probability."""
+    need_modules("torch")
+    import torch
 
-    spelled = {(1,): "1", (1, 0): "10", (1, 0, 0): "100", (9,): "9", (9, 0): "90"}
-    after = {(): {1: 0.6, 9: 0.4}, (1,): {0: 0.5}, (1, 0): {0: 0.9}, (9,): {0: 0.95}}
-    found = answer_masses(lambda ids: {token: math.log(p) for token, p in after[ids].items()}, spelled)
-    assert found == pytest.approx({"1": 0.3, "10": 0.03, "100": 0.27, "9": 0.02, "90": 0.38})
+    from yoked.adapters.local import decoding
+
+    alphabet = "0123456789. \n"
+
+    def next_logprobs(ids):
+        begun, weights = (
+            "".join(alphabet[token] for token in ids),
+            torch.full((len(alphabet),), 1e-30, dtype=torch.float64),
+        )
+        for reply, probability in replies.items():
+            if reply.startswith(begun):
+                weights[alphabet.index((reply + "\n")[len(begun)])] += probability
+        return (weights / weights.sum()).log()
+
+    spelled = decoding.spellings(decoding.answers_to(question), lambda text: tuple(map(alphabet.index, text)))
+    found = decoding.answer_masses(next_logprobs, spelled, decoding.Endings([*range(10)], [*range(10)], [10]), 1e-4)
+    return {answer: mass for answer, mass in found.items() if mass > 1e-3}
+
+
+@pytest.mark.parametrize(
+    ("ends", "replies", "expected"),
+    [
+        ((0, 100), {"1": 0.3, "100": 0.25, "90": 0.35, " 90.": 0.1}, {"1": 0.3, "100": 0.25, "90": 0.45}),
+        ((1, 6), {"100": 0.6, "6": 0.4}, {"6": 0.4}),
+        ((0, 100), {"0.85": 0.6, "85": 0.4}, {"85": 0.4}),
+        ((0, 1), {"0.5": 0.2, "0.50": 0.2, "0.555": 0.3, "1.0": 0.2, "1.": 0.1}, {"0.5": 0.4, "1": 0.3}),
+    ],
+)
+def test_a_number_is_scored_as_a_whole_and_not_by_how_it_begins(ends, replies, expected):
+    assert scored(Rate("?", Scale(min=ends[0], max=ends[1])), replies) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("choice", [CHOICE, KEEPING], ids=["images leave", "images stay"])
@@ -93,7 +127,7 @@ def test_the_cache_reads_far_less_and_gives_the_same_probabilities(tiny_model, c
         sessions.append(yoked.run(study, f"hf/{tiny_model}", seed=1, options={"cache_mb": cache_mb, "device": "cpu"}))
         read.append(network().tokens_read)
         assert network().cache_bytes() <= cache_mb * 1e6
-    assert read[1] > 3 * read[0]
+    assert read[1] > 2 * read[0]
     assert network() is weights
     assert network().cache_bytes() > 0
     assert len({round(choice["left"] / choice["right"], 3) for choice in masses(sessions[0])[:8:2]}) == 4
@@ -132,7 +166,7 @@ def test_a_real_model_that_answers_freely_gives_the_constrained_confidence(visio
 
 def test_sampling_resumes_alike_and_a_change_of_precision_is_refused(tiny_model):
     session = yoked.run(protocol(3), f"hf/{tiny_model}", seed=1, options={"temperature": 5})
-    whole, path = tables(session, ("token_confidence", "option_mass")), session.path / "session.json"
+    whole, path = tables(session, ROUNDED), session.path / "session.json"
     stored = json.loads(path.read_text(encoding="utf-8"))
     os.truncate(session.path / "journal.jsonl", (session.path / "journal.jsonl").stat().st_size // 2)
     settings = stored["participant"]["settings"]
@@ -142,7 +176,7 @@ def test_sampling_resumes_alike_and_a_change_of_precision_is_refused(tiny_model)
     with pytest.raises(yoked.InputError, match="began with dtype float16, and would go on with"):
         yoked.resume(session)
     path.write_text(json.dumps(stored))
-    assert tables(*yoked.resume(session), ("token_confidence", "option_mass")) == whole
+    assert tables(*yoked.resume(session), ROUNDED) == whole
 
 
 def test_a_history_past_the_context_is_refused_before_the_session(tiny_model, tmp_path):

@@ -25,6 +25,11 @@ READINGS = [
     (SIDES, None, ["left or right", "", "...", "not left", "left?", "leftish", "left\nright", "Answer: left or right", "l"]),
     (SIDES, None, ["<think>left", "I cannot tell if the answer is left.", "Left\nNo, it is right.", "~~left~~"]),
     (SIDES, None, ["The answer is left. No, right.", "The wrong answer is left", "Answer: left\nright"]),
+    (SIDES, None, ["I don't think the answer is left.", "I doubt the answer is left", "Answer: left. Actually no, the other one."]),
+    (SIDES, None, ["**Left:**\nabout 310 dots\n\n**Box two:** about 380 dots.", "**Left**\n- about 310 dots\n\nI cannot tell."]),
+    (SIX, None, ["1.\nThe boxes were alike."]),
+    (choose("C", "C#", "D"), "C#", ["Answer: C#.", "**c#**"]),
+    (choose("5", "$5"), "$5", ["$5."]),
     (PERCENT, 85, ["85", "85%", "85 %", "**85**", "85.", "85.0", "Confidence: 85%", "85/100", "I got 17 of 20.\nAnswer: 85"]),
     (PERCENT, None, ["100 - 0 -", "101", "-5", "80-90", "85.5", "0.85", "17/20", ">85", "<85", "1e2", "nan", "9" * 5000, "~85"]),
     (PERCENT, None, ["85\n90", "1,000", "8 5", "Answer: 85 or 90", ".5", "10²"]),
@@ -97,7 +102,13 @@ def test_confidence_is_read_at_the_answer_and_not_at_the_first_mention():
         (":", 1, {}),
     ]
     assert confidence(SIDES, *reasoning, (" left", 0.9, {" right": 0.1})) == (0.9, "left", 1, True)
-    assert confidence(SIDES, ("**", 0.9, {}), ("Left", 0.8, {"Right": 0.2}), (".**", 1, {})) == (0.8, "left", 1, False)
+    assert confidence(SIDES, ("**", 0.9, {}), ("Left", 0.8, {"Right": 0.2}), (".**", 1, {})) == (
+        0.8,
+        "left",
+        0.9,
+        False,
+    )
+    assert confidence(SIDES, ("**", 0.4, {"right": 0.6}), ("left", 1, {}), ("**", 1, {})) == (0.4, "right", 1, False)
     assert confidence(SIDES, *reasoning, (" left", 0.9, {" right": 0.1}), text="left")[0] == 0.9
 
 

@@ -362,3 +362,15 @@ def test_a_long_scale_takes_typing_and_arrows(scale, keys, value):
     for key in keys.split():
         entry.press(key)
     assert entry.value == value
+
+
+def test_an_item_that_only_errors_would_reach_is_checked_to_fit_before_the_session(desktop, tmp_path):
+    for name, size in (("small", (50, 50)), ("huge", (1500, 1200))):
+        Image.new("L", size).save(tmp_path / f"{name}.png")
+    rows = "".join(f"{'huge' if level == 9 else 'small'}.png,a|b,a,{level}\n" for level in range(1, 10))
+    (tmp_path / "items.csv").write_text("image,options,answer,level\n" + rows)
+    staircases = {"main": {"kind": "up-down", "start": 5, "step_sizes": 1}}
+    study = document(8, [CHOICE], task={"stimulus": {"kind": "items", "file": "items.csv"}}, staircases=staircases)
+    start(desktop, tmp_path, study, intro=None)
+    code, output = desktop.finish()
+    assert (code, "an image of 1500 × 1200 px" in output, folders("sessions")) == (2, True, [])

@@ -185,3 +185,16 @@ def test_a_worker_that_does_not_share_the_folder_is_named(tmp_path):
     assert "must be a folder that all workers share" in _inspect(
         tmp_path / "elsewhere" / ".probe", version("yoked"), []
     )
+
+
+def test_the_printed_budget_allows_for_earlier_runs_and_resume_can_reach_another_server(server):
+    arguments = {"base_url": server.url, "options": CENT_A_REPLY}
+    yoked.run(protocol(5), "openai/gpt-4o", **arguments)
+    server.queue = [error("openai", 400, "Bad luck")]
+    with pytest.raises(yoked.Unfinished, match=r"yoked resume sessions --max-cost 0.15$"):
+        yoked.run_many(protocol(1), "openai/gpt-4o", sessions=2, max_cost=0.05, **arguments)
+    with pytest.raises(yoked.InputError, match="may change on resume"):
+        yoked.resume("sessions", options={"temperature": 1})
+    sessions = yoked.resume("sessions", max_cost=0.15, base_url=server.url + "/moved", options={"timeout_s": 9})
+    assert [session.state for session in sessions] == ["complete"] * 3
+    assert sum("On resuming, timeout_s went from 300.0 to 9.0." in session.info.caveats for session in sessions) == 1

@@ -199,3 +199,17 @@ def test_a_folder_gives_one_session_for_each_person_and_leaves_pilots_out():
     assert column(pilot, "pilot") == ["1"] * 3
     sessions = yoked.run_many(STUDY, ["sim/sdt", "sim/pixel"], yoke="lab", out="lab")
     assert [session.info.yoke.source for session in sessions] == people * 2
+
+
+def test_a_later_visit_has_new_stimuli_with_the_same_seed_and_never_follows_a_pilot(source):
+    later = yoked.run(STUDY, "sim/sdt", seed=1, continue_from=source)
+    assert not set(column(later, "stimulus_seed")) & set(column(source, "stimulus_seed"))
+    with pytest.raises(yoked.InputError, match="that is a pilot"):
+        yoked.run(STUDY, "sim/sdt", continue_from=yoked.run(STUDY, "sim/sdt", pilot=True))
+
+
+def test_a_repeated_id_is_noticed_also_after_a_spreadsheet_saved_the_table(caplog):
+    path = yoked.run(STUDY, "sim/sdt", id="P01").path / "trials.csv"
+    path.write_bytes(path.read_bytes().replace(b",", b";"))
+    yoked.run(STUDY, "sim/sdt", id="P01")
+    assert '"P01" already has a session' in caplog.text

@@ -224,3 +224,11 @@ def test_no_edit_of_a_protocol_gives_a_traceback(tmp_path, data):
         )
     with contextlib.suppress(yoked.InputError):
         assert yoked.check(saved(tmp_path, " ".join(words))).trials[None] >= 1
+
+
+def test_set_reaches_the_tasks_that_start_from_another_also_in_a_saved_protocol():
+    session = yoked.run("first", "sim/sdt")
+    for source in ("first", yoked.load("first"), session):
+        changed = yoked.load(source, ["tasks.dots.stimulus.base=100", "timeline.3.repeats=1"])
+        assert (changed.tasks["warm-up"].stimulus.base, changed.tasks["warm-up"].level) == (100, (120, 200))
+        assert changed.timeline[3].repeats == 1

@@ -92,7 +92,9 @@ def test_a_workbook_reads_as_its_cells_are_shown(tmp_path):
         ("text,options,answer\na,x|x,x\n", "row 2: options: two options are the same"),
         ("text,options,answer\n,x|y,x\n", "row 2: the item has neither a text nor an image"),
         ("text,options,answer\na, b,x|y,x\n", 'row 2: "x" stands in column 4, which has no name'),
-        ('text,options,answer\n"a,x|y,x\nb,x|y,y\n', r"row 2 \(line 2\): a quote opens here and never closes"),
+        ('text,options,answer\n"a,x|y,x\nb,x|y,y\n', "row 2: a cell starts with a quote and does not end"),
+        ('text\toptions\tanswer\n"To be\tx|y\ty\nA 12" disc\tu|v\tu\n', "row 2: a cell starts with a quote"),
+        ("text,image_a,options,answer\nq,gone.png,x|y,x\n", r"row 2: .*gone.png: cannot be read"),
         ("text,options,answer\na\0,x|y,x\n", "2: found a NUL character"),
         ("text,Text,answer\n", 'the column "text" appears 2 times'),
         ("text;options;answer;level\na;x|y;x;1,234\n", 'row 2: level: found "1,234"'),
@@ -155,3 +157,30 @@ def test_a_session_keeps_copies_so_it_verifies_and_yokes_without_the_originals(t
     model = yoked.run(moved, "openai/gpt-4o", yoke=moved, base_url=server.url)
     assert yoked.verify(moved, model).differences == ()
     assert [pixel_hash(request.images[-1]) for request in server.requests] == column(moved, "stimulus_sha256")
+
+
+def test_a_comma_is_a_decimal_one_only_where_the_table_shows_that(tmp_path):
+    assert items(tmp_path, b'text,options,answer,pair\nq,x|y,x,"3,10"\n')[0][4] == {"pair": "3,10"}
+    assert [item[3] for item in items(tmp_path, b"text;options;answer;level\nq;x|y;x;1,125\nr;x|y;x;0,5\n")] == [
+        1.125,
+        0.5,
+    ]
+
+
+def test_a_loaded_protocol_reads_its_table_again_when_set_changes_how(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(f"text,options,answer,photo\n{name},x|y,x,me.jpg\n")
+    loaded = yoked.load(saved(tmp_path, study("a.csv")))
+    assert yoked.load(loaded, {"tasks.own.stimulus.file": "b.csv"}).tasks["own"].stimulus.items[0].text == "b"
+    assert any('"photo" names images, but is only logged' in warning for warning in yoked.check(loaded).warnings)
+
+
+def test_items_that_practice_used_come_back_before_any_is_tested_twice(tmp_path):
+    (tmp_path / "items.csv").write_text(
+        "text,options,answer\n" + "".join(f"q{n},a|b,{'ab'[n % 2]}\n" for n in range(20))
+    )
+    both = study(trials=20)
+    both["tasks"]["warm-up"] = {"like": "own"}
+    both["timeline"].insert(0, {"block": {"tasks": "warm-up", "trials_per_task": 6, "practice": True}})
+    assert "26 trials draw on 20 items" in yoked.check(saved(tmp_path, both)).warnings[0]
+    assert yoked.run("study.yaml", "sim/sdt").trials["stim_item"][6:].is_unique
