@@ -211,11 +211,10 @@ class DotCloud(StimulusKind):
                 f"with {counts[0]} against {counts[1]} dots, the smallest would be under {MIN_AREA} pixels. "
                 f"Raise dot_px to {needed}, or lower spread or jitter."
             )
-        if (crowded := cover(area, 1 + self.gap_px / 2)) > _MOST_COVER:
+        if cover(area, 1 + self.gap_px / 2) > _MOST_COVER:
             raise Problem(
-                f"{counts[0]} against {counts[1]} dots, with their gaps, would cover "
-                f"{crowded:.0%} of their field, and at "
-                f"most {_MOST_COVER:.0%} can be placed. Use a larger size_px, fewer dots, or a lower dot_px or gap_px."
+                f"{counts[0]} against {counts[1]} dots, with their gaps, would cover over {_MOST_COVER:.0%} of their "
+                "field. Use a larger size_px, fewer dots, or a lower dot_px or gap_px."
             )
         return area, hull
 

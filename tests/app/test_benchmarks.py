@@ -1,0 +1,38 @@
+"""Each benchmark still runs, at a tiny size. No time is asserted."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT
+
+
+def output_of(name, arguments, env=None):
+    command = [sys.executable, ROOT / "benchmarks" / f"{name}.py", "--rounds", "1", *arguments]
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", env=env)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="peak memory is read with `resource`")
+def test_the_memory_benchmark():
+    assert re.fullmatch(r"20 images: peak \d+ MiB.*\n", output_of("matched_sets", ["--memory", "20"]))
+
+
+def test_the_journal_grows_in_proportion_to_the_trials():
+    growth = re.search(r"([\d.]+) times the journal", output_of("trial_cost", ["--trials", "40"]))[1]
+    assert 8 < float(growth) < 10.5  # the practice block does not grow
+
+
+def test_the_benchmark_of_many_sessions():
+    assert "4 session(s)" in output_of("many_sessions", ["--sessions", "4", "--trials", "2", "--delay", "0.01"])
+
+
+def test_the_cache_benchmark(tiny_model):
+    assert "same answers: True" in output_of("local_cache", ["--model", str(tiny_model), "--trials", "2"])
+
+
+def test_the_window_benchmark(desktop):
+    assert len(re.findall("RT error median", output_of("window_timing", ["--trials", "4"], desktop.env))) == 2
