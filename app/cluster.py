@@ -4,11 +4,12 @@ import contextlib
 import logging
 import secrets
 import time
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -152,18 +153,20 @@ class Cluster:
         names = {str(Path(name).resolve()): name for name in ledger.standings}
         known = {absolute: astuple(ledger.standings[name]) for absolute, name in names.items()}
         client.set_metadata([run], {"stop": False, "sessions": known})
-        waiting, kinds = list(sessions), own_kinds()
+        kinds = own_kinds()
+        waiting: dict[str, deque[Path]] = defaultdict(deque)
+        for folder, who in sessions.items():
+            waiting[who.adapter].append(folder)
         running: dict[Path, Any] = {}
         failures: Failures = {}
         try:
-            while waiting or running:
-                for folder in list(waiting):
-                    who = sessions[folder]
-                    if sum(sessions[other].adapter == who.adapter for other in running) < concurrency:
-                        waiting.remove(folder)
-                        running[folder] = client.submit(
-                            _finish, folder.resolve(), who, run, ledger.max_cost, kinds, pure=False
-                        )
+            while running or any(waiting.values()):
+                busy = Counter(sessions[folder].adapter for folder in running)
+                for adapter, queue in waiting.items():
+                    for _ in range(min(concurrency - busy[adapter], len(queue))):
+                        folder = queue.popleft()
+                        job = (folder.resolve(), sessions[folder], run, ledger.max_cost, kinds)
+                        running[folder] = client.submit(_finish, *job, pure=False)
                 time.sleep(0.1)
                 for folder in [folder for folder, future in running.items() if future.done()]:
                     try:
@@ -184,5 +187,5 @@ class Cluster:
             raise
         except Exception as error:  # Dask has no common class for a lost scheduler
             lost = YokedError(f"the cluster was lost: {reason_of(error)}")
-            failures |= dict.fromkeys([*waiting, *running], lost)
+            failures |= dict.fromkeys(chain(running, *waiting.values()), lost)
         return failures
