@@ -34,5 +34,10 @@ def test_the_cache_benchmark(tiny_model):
     assert "same answers: True" in output_of("local_cache", ["--model", str(tiny_model), "--trials", "2"])
 
 
+def test_the_accuracy_benchmark():
+    command = [sys.executable, ROOT / "benchmarks/cue_accuracy.py", "--pairs", "8"]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.count(b"AUC") == 8
+
+
 def test_the_window_benchmark(desktop):
     assert len(re.findall("RT error median", output_of("window_timing", ["--trials", "4"], desktop.env))) == 2

@@ -9,7 +9,7 @@ from scipy import ndimage, spatial, stats
 
 import yoked
 from support import CHOICE, protocol
-from support.cues import area_under_curve, both_sides, cues_of
+from support.cues import area_under_curve, cues_of, pairs
 from yoked.stimuli.cloud.kind import DotCloud
 from yoked.stimuli.errors import Problem
 from yoked.stimuli.gabor import Gabor
@@ -44,25 +44,6 @@ PINNED = [
 @pytest.mark.parametrize(("kind", "parameters", "level", "expected"), PINNED)
 def test_a_seed_gives_the_pinned_pixels(kind, parameters, level, expected):
     assert kind(**parameters).render(level, 123_456_789).sha256 == expected
-
-
-def pairs(cues, count, ratios=(1.1, 1.25, 1.5, 2), **more):
-    """Pairs of 5 to 150 dots, each as its cues on the more and the less numerous side, and whether left is right."""
-    generator = np.random.default_rng(0)
-    for index in range(count):
-        ratio = ratios[index // 4 % len(ratios)]
-        fewer = round(np.exp(generator.uniform(np.log(5), np.log(150 / ratio - 0.5))))
-        larger = max(round(fewer * ratio), fewer + 1)
-        stimulus = DotCloud(base=fewer, cues=cues, **more).render(
-            larger - fewer, int(generator.integers(2**40)) * 4 + index % 4
-        )
-        left, right = both_sides(io.BytesIO(stimulus.parts["image"].png))
-        first = stimulus.correct == "left"
-        assert (left["n"], right["n"]) == ((larger, fewer) if first else (fewer, larger))
-        for side, found in (("left", left), ("right", right)):
-            logged = {cue: stimulus.properties[f"{cue}_{side}"] for cue in list(found)[:6]}
-            assert logged == pytest.approx({cue: found[cue] for cue in logged}, rel=1e-6)
-        yield (left, right, True) if first else (right, left, False)
 
 
 @pytest.mark.parametrize(
