@@ -71,9 +71,7 @@ class Booking:
 
     @property
     def rehearsal(self) -> Rehearsal:
-        return Rehearsal(
-            self.protocol, self.info.design, self.info.yoke.script if self.info.yoke else None, self.carried
-        )
+        return Rehearsal(self.protocol, self.info.design, self.info.script, self.carried)
 
 
 def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[Booking]:

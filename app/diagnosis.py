@@ -15,7 +15,7 @@ from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
 from yoked.engine.words import default_words
-from yoked.seating import participants
+from yoked.seating import window_options
 from yoked.stimuli.errors import InputError, YokedError, require_extra
 
 _EXTRAS = {"lab": ("psychopy",), "local": ("torch", "transformers"), "cluster": ("distributed",)}
@@ -38,7 +38,7 @@ def doctor(options: Mapping[str, object] | None = None) -> list[Finding]:
 
     A window opens for a few seconds. No request is sent, so a key is only checked to be there.
     """
-    window = WindowOptions.model_validate(participants(["psychopy"], options or {}, None, None)[0].options)
+    window = window_options(options or {})
     findings = [Finding("python", "ok", f"{platform.python_version()} on {platform.system()}")]
     for extra, modules in _EXTRAS.items():
         try:

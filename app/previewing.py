@@ -17,7 +17,7 @@ from yoked.engine.rehearsal import stand_in
 from yoked.engine.screens import Choose, Screen, Show
 from yoked.engine.timeline import Ask, Timeline
 from yoked.protocols.loader import Overrides
-from yoked.seating import participants
+from yoked.seating import window_options
 from yoked.stimuli.errors import InputError, no_such
 from yoked.stimuli.picture import Picture
 
@@ -41,7 +41,7 @@ def preview(
     loaded = load(protocol, set)
     if task is not None and task not in loaded.tasks:
         raise InputError(f"--task: {no_such('task', task, loaded.tasks)}")
-    window = WindowOptions.model_validate(participants(["psychopy"], options or {}, None, None)[0].options)
+    window = window_options(options or {})
     rows = {
         name: _screens(loaded, name, seed, window) for name in ([task] if task else list(loaded.tasks)[:_MOST_TASKS])
     }

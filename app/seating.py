@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from yoked.adapters import adapter_class
 from yoked.adapters.base import Adapter, Seat
 from yoked.adapters.hosted.adapter import HostedAdapter
+from yoked.adapters.window.options import WindowOptions
 from yoked.engine.folder import Info, Participant
 from yoked.stimuli.errors import InputError, no_such, quote
 from yoked.stimuli.spec import Spec, dotted, problems
@@ -69,6 +70,11 @@ def participants(
             Participant(id=participant_id or name, kind=cls.kind, adapter=name, model=model, options=resolved)
         )
     return seated
+
+
+def window_options(options: Mapping[str, object]) -> WindowOptions:
+    """The window's options, read as `run` reads them."""
+    return WindowOptions.model_validate(participants(["psychopy"], options, None, None)[0].options)
 
 
 def adjusted(info: Info, options: Mapping[str, object], base_url: str | None) -> Info:

@@ -43,8 +43,7 @@ class Sitting:
         self._folder, self._ledger, self._notes = folder, ledger, notes
         self._info = info = read_info(folder)
         protocol = stored_protocol(folder, info)
-        script = info.yoke.script if info.yoke else None
-        self._rehearsal = Rehearsal(protocol, info.design, script, read_carried(folder, info))
+        self._rehearsal = Rehearsal(protocol, info.design, info.script, read_carried(folder, info))
         self.adapter = adapter or make_adapter(info, protocol.words, self._notify)
         self._checked = adapter is not None
         self._totals = dict(Totals(cost_usd=0 if info.participant.kind == "model" else None))

@@ -74,9 +74,7 @@ def verify(session: PathLike, other: PathLike | None = None) -> Verification:
 def _replay(session: Session, journal: Journal) -> list[str]:
     folder, info = session.path, session.info
     protocol = stored_protocol(folder, info)
-    player = Player(
-        Timeline(protocol, info.design, info.yoke.script if info.yoke else None, read_carried(folder, info))
-    )
+    player = Player(Timeline(protocol, info.design, info.script, read_carried(folder, info)))
     shown: dict[str, None] = {}
 
     def visit(ask: Ask) -> None:

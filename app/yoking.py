@@ -137,7 +137,7 @@ def carry_on(earlier: Session, protocol: Protocol) -> Carried:
                 "cannot be carried on. Keep them, or give it a new name to start afresh."
             )
     carried = read_carried(earlier.path, info)
-    timeline = Timeline(before, info.design, info.yoke.script if info.yoke else None, carried)
+    timeline = Timeline(before, info.design, info.script, carried)
     Player(timeline).replay(read_journal(earlier.path / JOURNAL))
     answers = {**(carried.staircases if carried else {}), **timeline.levels.answers}
     return Carried(answers, timeline.context.past if info.participant.kind == "model" else ())

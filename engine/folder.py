@@ -84,6 +84,10 @@ class Info(Record):
     columns: dict[Literal["trials", "blocks"], tuple[Column, ...]]
     yoke: Yoke | None = None
 
+    @property
+    def script(self) -> Script | None:
+        return self.yoke.script if self.yoke else None
+
     def identity(self) -> Row:
         """The columns that are the same in every row."""
         who = self.participant
