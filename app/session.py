@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from yoked.engine import tables
-from yoked.engine.folder import JOURNAL, Info, State, read_info
+from yoked.engine.folder import JOURNAL, Info, State, read_info, session_state
 from yoked.engine.journal import read_journal
 from yoked.engine.step import Row
 from yoked.quality import summarise
@@ -32,9 +32,7 @@ class Session:
     @property
     def state(self) -> State:
         """`complete` only while the journal is as long as it was when the session ended."""
-        journal = self.path / JOURNAL
-        cut = journal.exists() and journal.stat().st_size < self.info.totals.journal_bytes
-        return "interrupted" if self.info.state == "complete" and cut else self.info.state
+        return session_state(self.path, self.info)
 
     def rows(self, table: Literal["trials", "blocks"] = "trials") -> list[Row]:
         """A table as plain rows. Those of an unfinished session come from its journal."""

@@ -76,6 +76,8 @@ _BLOCK_END = (
     Column("passed_followed", "bool", "The outcome that the session followed: the source's, when yoked."),
     *_DESIGN,
 )
+CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_END)}
+"""The columns that every protocol has."""
 
 
 class _Table:

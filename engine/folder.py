@@ -120,18 +120,29 @@ def refusal(path: Path, error: ValidationError, *under: str) -> InputError:
     return InputError(f"{path}: {dotted((*under, *key))}: {message}")
 
 
+def check_format(path: Path, data: Any) -> None:
+    version = data.get("format") if isinstance(data, dict) else None
+    if version != FORMAT:
+        newer = " Upgrade Yoked." if isinstance(version, int) and version > FORMAT else ""
+        raise InputError(f"{path}: format: found {quote(version)}; this Yoked reads format {FORMAT}.{newer}")
+
+
 def read_info(folder: Path) -> Info:
     if not os.path.isfile(folder / INFO):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         raise InputError(f"{folder}: this is not a session folder, which would hold {INFO}")
     data = read_json(folder / INFO)
-    version = data.get("format") if isinstance(data, dict) else None
-    if version != FORMAT:
-        newer = " Upgrade Yoked." if isinstance(version, int) and version > FORMAT else ""
-        raise InputError(f"{folder / INFO}: format: found {quote(version)}; this Yoked reads format {FORMAT}.{newer}")
+    check_format(folder / INFO, data)
     try:
         return Info.model_validate(data)
     except ValidationError as error:
         raise refusal(folder / INFO, error) from error
+
+
+def session_state(folder: Path, info: Info) -> State:
+    """`complete` only while the journal is as long as it was when the session ended."""
+    journal = folder / JOURNAL
+    cut = journal.exists() and journal.stat().st_size < info.totals.journal_bytes
+    return "interrupted" if info.state == "complete" and cut else info.state
 
 
 def write_info(folder: Path, info: Info) -> None:

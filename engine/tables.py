@@ -2,10 +2,11 @@
 
 import csv
 import io
+import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from yoked.engine.step import Row
 from yoked.stimuli.columns import Column, Value, number_text
@@ -53,44 +54,67 @@ class Format:
         return (",".join(cells) + "\n").encode()
 
 
-def _value(text: str, column: Column) -> Value:
-    if not text:
-        return None
-    if column.type == "text":
-        return text[1:] if text[0] == "'" and _FORMULA.match(text[1:]) else text
-    if column.type == "bool":
-        return bool(("0", "1").index(text))
-    return int(text) if column.type == "int" else float(text)
+def plain_text(text: str) -> str:
+    """A text cell, less the apostrophe that `cell` put before it."""
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text[1:]) else text
 
 
-def read_rows(
-    path: Path, columns: Sequence[Column], mend: str = "`yoked resume` on the session writes it again from the journal."
-) -> list[Row]:
-    """Read a table that Yoked wrote."""
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+_READERS: dict[str, Callable[[str], Value]] = {
+    "text": plain_text,
+    "bool": {"0": False, "1": True}.__getitem__,
+    "int": int,
+    "float": _finite,
+}
+_MEND = "`yoked resume` on the session writes it again from the journal."
+
+
+def read_cells(path: Path, columns: Sequence[Column], mend: str = _MEND) -> dict[str, list[Value]]:
+    """Read a table that Yoked wrote, by column."""
+    lines, rows = [], []
     try:
         reader = csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline=""))
-        names = [column.name for column in columns]
-        if next(reader, None) != names:
+        if next(reader, None) != [column.name for column in columns]:
             raise YokedError(f"{path}:1: the header is not the one that was written. {mend}")
-        rows = []
         for cells in filter(any, reader):
-            if len(cells) != len(names):
-                raise YokedError(f"{path}:{reader.line_num}: found {len(cells)} cells, not {len(names)}. {mend}")
-            row: Row = {}
-            for text, column in zip(cells, columns, strict=True):
-                try:
-                    row[column.name] = _value(text, column)
-                except ValueError:
-                    where = f"{path}:{reader.line_num}: {column.name}"
-                    raise YokedError(f"{where}: found {quote(text)}; expected {column.type}. {mend}") from None
-            rows.append(row)
+            if len(cells) != len(columns):
+                raise YokedError(f"{path}:{reader.line_num}: found {len(cells)} cells, not {len(columns)}. {mend}")
+            lines.append(reader.line_num)
+            rows.append(cells)
     except (OSError, UnicodeDecodeError, csv.Error) as error:
         raise YokedError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}. {mend}") from error
-    return rows
+    table: dict[str, list[Value]] = {column.name: [] for column in columns}
+    for column, texts in zip(columns, zip(*rows, strict=True), strict=False):
+        values: dict[str, Value] = dict.fromkeys(texts)  # each distinct cell is read once
+        for text in filter(None, values):
+            try:
+                values[text] = _READERS[column.type](text)
+            except (ValueError, KeyError):
+                where = f"{path}:{lines[texts.index(text)]}: {column.name}"
+                raise YokedError(f"{where}: found {quote(text)}; expected {column.type}. {mend}") from None
+        table[column.name] = list(map(values.__getitem__, texts))
+    return table
+
+
+def read_rows(path: Path, columns: Sequence[Column], mend: str = _MEND) -> list[Row]:
+    """Read a table that Yoked wrote, by row."""
+    table = read_cells(path, columns, mend)
+    return [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
+
+
+def series(values: Sequence[Value], column: Column) -> "pd.Series[Any]":
+    import pandas as pd
+
+    return pd.Series(values, dtype=_DTYPES[column.type])
 
 
 def frame(rows: Iterable[Mapping[str, Value]], columns: Sequence[Column]) -> "pd.DataFrame":
     import pandas as pd
 
     rows = list(rows)
-    return pd.DataFrame({c.name: pd.Series([row.get(c.name) for row in rows], dtype=_DTYPES[c.type]) for c in columns})
+    return pd.DataFrame({column.name: series([row.get(column.name) for row in rows], column) for column in columns})

@@ -1,0 +1,1 @@
+"""Other programs' tables in, and shareable data sets out."""

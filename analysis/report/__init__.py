@@ -1,0 +1,1 @@
+"""The report as a page: its parts, its figures and its template."""

@@ -1,0 +1,1 @@
+"""The sections of a report. Each turns the data into tables, findings and figures."""
