@@ -58,16 +58,18 @@ def read_sheet(
     needs: str,
     sheet: str | None = None,
     limits: tuple[int, int] = (MAX_TABLE_BYTES, MAX_ROWS),
+    most_columns: int = MAX_COLUMNS,
 ) -> Sheet:
     """Read the table under the first row that `is_header` accepts. `needs` says what that takes.
 
     `limits` are the most bytes and rows.
     """
-    start = read_bytes(path, limits[0])[:4]
+    data = read_bytes(path, limits[0])
+    start = data[:4]
     if start == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{path}: this is an old or encrypted Excel file. Save it as xlsx or CSV.")
     if start == b"PK\x03\x04":
-        readings = _workbook(path, sheet)
+        readings = _workbook(path, io.BytesIO(data), sheet)
     else:
         text = read_text(path, limits[0])
         readings = {mark: _delimited(path, text, mark) for mark in _SEPARATORS}
@@ -85,24 +87,28 @@ def read_sheet(
         raise InputError(f"{path}: no header was found in the first {_HEADER_WITHIN} rows. It needs {needs}.")
     if len(found) > 1 and start == b"PK\x03\x04":
         raise InputError(f"{path}: the sheets {quote(', '.join(found))} all hold a table. Name one with `sheet`.")
-    return _table(path, limits[1], *max(found.values(), key=lambda reading: len(reading[1])))
+    return _table(path, limits[1], most_columns, *max(found.values(), key=lambda reading: len(reading[1])))
 
 
-def _table(path: Path, most_rows: int, header_row: int, header: list[str], body: _Rows, separator: str) -> Sheet:
+def _table(
+    path: Path, most_rows: int, most_columns: int, header_row: int, header: list[str], body: _Rows, separator: str
+) -> Sheet:
     names = [column_name(cell) for cell in header]
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise InputError(f"{path}, row {header_row}: the column {quote(name)} appears {count} times")
-    if sum(map(bool, names)) > MAX_COLUMNS:
-        raise InputError(f"{path}, row {header_row}: the table has more than the limit of {MAX_COLUMNS} columns")
+    if sum(map(bool, names)) > most_columns:
+        raise InputError(f"{path}, row {header_row}: the table has more than the limit of {most_columns} columns")
     named = [(index, name) for index, name in enumerate(names) if name]
+    unnamed = [index for index, name in enumerate(names) if not name]
     rows: list[tuple[int, dict[str, str]]] = []
     for number, cells in body:
         if not any(cells) or cells == header:
             continue
-        for index, cell in enumerate(cells):
+        for index in (*unnamed[: len(cells)], *range(len(names), len(cells))):
+            cell = cells[index] if index < len(cells) else ""
             # pandas and R write their row numbers into a first column with no name.
-            if cell and not (names[index : index + 1] or [""])[0] and not (index == 0 and cell.isdigit()):
+            if cell and not (index == 0 and cell.isdigit()):
                 raise InputError(
                     f"{path}, row {number}: {quote(cell)} stands in column {index + 1}, which has no name. "
                     "Name the column, or put quotes around a cell that holds the separator."
@@ -129,10 +135,9 @@ def _delimited(path: Path, text: str, separator: str) -> Iterator[tuple[int, lis
         ) from error
 
 
-def _workbook(path: Path, wanted: str | None) -> dict[str, Iterator[tuple[int, list[str]]]]:
+def _workbook(path: Path, data: io.BytesIO, wanted: str | None) -> dict[str, Iterator[tuple[int, list[str]]]]:
     import openpyxl
 
-    data = io.BytesIO(read_bytes(path, MAX_TABLE_BYTES))
     try:
         if sum(entry.file_size for entry in zipfile.ZipFile(data).infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"{path}: the workbook unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6} MB")
