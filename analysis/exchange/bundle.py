@@ -1,0 +1,189 @@
+"""A study as plain columns, with what every export says about its sessions, scales and columns."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+
+import pandas as pd
+from pydantic import ValidationError
+
+from yoked.analysis.exchange.folders import csv_bytes
+from yoked.analysis.exchange.trial_rows import OWN_NAMES
+from yoked.analysis.study import TABLES, Study, Table
+from yoked.engine.columns import CORE, IDENTITY
+from yoked.engine.folder import Info
+from yoked.engine.scales import Scale
+from yoked.stimuli.columns import Column, Value, number_text
+from yoked.stimuli.errors import InputError
+
+Cells = Mapping[str, Sequence[Value]]
+SESSION_COLUMNS = (
+    *IDENTITY,
+    Column("state", "text", "complete, or how the session was left. Empty if Yoked did not run it."),
+    Column("created", "text", "When the session was booked."),
+    Column("seed", "int", "The seed of its random decisions."),
+    Column("model_versions", "text", "The versions that the provider reported."),
+    Column("options", "text", "The adapter's options, as JSON."),
+)
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """One session."""
+
+    row: Mapping[str, Value]
+    """Its values of `SESSION_COLUMNS`."""
+    subject: str
+    """The same for the sessions of one person, or the visits of one model."""
+    rows: Mapping[Table, Sequence[int]]
+    columns: Mapping[Table, frozenset[str]]
+    private: frozenset[str]
+    """Its participant fields, or the columns that another program wrote."""
+    scales: Mapping[str, Scale]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    tables: Mapping[Table, Cells]
+    columns: Mapping[Table, Sequence[Column]]
+    sessions: Sequence[Sitting]
+    notes: Sequence[str]
+    """For whoever exports. They may name people and paths, so no file holds them."""
+    anonymous: bool = False
+
+    def part(self, table: Table, sessions: Iterable[Sitting]) -> dict[str, list[Value]]:
+        rows = [row for session in sessions for row in session.rows[table]]
+        return {name: [values[row] for row in rows] for name, values in self.tables[table].items()}
+
+    def columns_of(self, table: Table, sessions: Iterable[Sitting]) -> list[Column]:
+        names = set[str]().union(*(session.columns[table] for session in sessions))
+        return [column for column in self.columns[table] if column.name in names]
+
+    def session_table(self) -> tuple[list[Column], Cells]:
+        helps = {column.name: column for column in self.columns["trials"] if column.name in OWN_NAMES}
+        columns = [helps.get(c.name, c) for c in SESSION_COLUMNS if c.name in self.sessions[0].row]
+        return columns, {column.name: [session.row[column.name] for session in self.sessions] for column in columns}
+
+    def summary(self, sessions: Sequence[Sitting] | None = None) -> list[str]:
+        """Sentences for a readme: who answered, and what was done to the data."""
+        kinds = [session.row["participant_kind"] for session in sessions or self.sessions]
+        words: dict[Value, str] = {"human": "people", "model": "models", "simulated": "simulated observers"}
+        counts = (f"{kinds.count(kind):,} of {words.get(kind, 'unknown kind')}" for kind in dict.fromkeys(kinds))
+        lines = [f"Written by Yoked {version('yoked')}. Sessions: {', '.join(counts)}."]
+        if "simulated" in kinds:
+            lines.append("The rows of kind `simulated` were made by a program. They are no observations.")
+        if "model" in kinds:
+            lines.append("A model's response time is the latency of its reply.")
+        if self.anonymous:
+            lines.append("Participants and sessions have new names. Dates and participant fields were removed.")
+        return lines
+
+
+def gather(study: Study) -> Bundle:
+    if study.trials.empty:
+        raise InputError("These sessions hold no trial, so there is nothing to export.")
+    tables = {"trials": _plain(study.trials), "blocks": _plain(study.blocks)}
+    rows: dict[str, dict[Table, list[int]]] = {}
+    for table in TABLES:
+        for index, session in enumerate(tables[table]["session"]):
+            rows.setdefault(str(session), {"trials": [], "blocks": []})[table].append(index)
+    sessions = [
+        _sitting(study, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
+    ]
+    notes = list(study.notes)
+    if count := len(study.sessions.keys() - rows.keys()):
+        notes.append(f"{count:,} session(s) hold no trial, and were left out.")
+    if count := sum(session.row["state"] not in (None, "complete") for session in sessions):
+        notes.append(f"{count:,} session(s) are unfinished. Their finished trials are included.")
+    if count := sum(session.row["participant_kind"] == "simulated" for session in sessions):
+        notes.append(f"{count:,} session(s) are simulated, and are labelled so.")
+    columns = {table: [_explained(column) for column in study.columns[table].values()] for table in TABLES}
+    return Bundle({table: tables[table] for table in TABLES}, columns, sessions, notes)
+
+
+def _explained(column: Column) -> Column:
+    """Some helps name a flag, which says little to a reader of the data."""
+    helps = {
+        "participant": "The participant's name or, where none was given, the adapter's.",
+        "visit": "1, counting up with each later visit.",
+        "adapter": "What answered: psychopy for a person, a model's or simulated observer's name, or imported.",
+        "condition": "The label of the session's condition.",
+    }
+    return replace(column, help=helps.get(column.name) or column.help or "No description was given.")
+
+
+def _plain(frame: pd.DataFrame) -> dict[str, list[Value]]:
+    return {str(name): cells.astype(object).where(cells.notna(), None).tolist() for name, cells in frame.items()}
+
+
+def _sitting(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[int]]) -> Sitting:
+    first = (rows["trials"] or rows["blocks"])[0]
+    row: dict[str, Value] = {c.name: cells[c.name][first] if c in IDENTITY else None for c in SESSION_COLUMNS}
+    about = study.sessions.get(id) or study.imports.get(id)
+    declared = {t: about.columns.get(t, ()) if about else tuple(study.columns[t].values()) for t in TABLES}
+    names = {table: frozenset(column.name for column in (*declared[table], *CORE[table])) for table in TABLES}
+    named = row["participant"] not in (None, row["adapter"])
+    if not isinstance(about, Info):
+        subject = json.dumps(["imported", row["protocol"], row["participant"]] if named else ["session", id])
+        private = (names["trials"] | names["blocks"]) - OWN_NAMES
+        return Sitting(row, subject, rows, names, private, about.scales if about else {})
+    row.update(state=about.state, created=about.created, seed=about.seed)
+    row.update(model_versions=", ".join(about.model_versions) or None, options=json.dumps(about.participant.options))
+    # Unnamed people all go by their adapter's name, and so do the runs of one model. Only --continue links those.
+    is_person = named and row["participant_kind"] == "human"
+    subject = json.dumps(["person", row["participant"]] if is_person else ["session", _first_visit(study, id)])
+    private = frozenset({*(about.protocol.get("fields") or ()), *about.participant.fields})
+    return Sitting(row, subject, rows, names, private, _scales(about, cells, rows["trials"]))
+
+
+def _first_visit(study: Study, id: str) -> str:
+    seen = {id}
+    while (info := study.sessions.get(id)) and info.continues and info.continues not in seen:
+        seen.add(id := info.continues)
+    return id
+
+
+def _scales(info: Info, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:
+    """Each task's confidence scale, unless its ratings show that a factor or a group changed it."""
+    scales = {}
+    for name, task in (info.protocol.get("tasks") or {}).items():
+        for step in task.get("steps") or ():
+            keys = step.get("confidence") if isinstance(step, dict) else None
+            if isinstance(keys, dict) and not keys.get("name"):
+                try:
+                    scales[name] = Scale.model_validate({key: keys[key] for key in Scale.model_fields if key in keys})
+                except ValidationError:
+                    continue
+    for task, value, unit in {(cells["task"][r], cells["confidence"][r], cells["confidence_unit"][r]) for r in rows}:
+        scale = scales.get(str(task))
+        if scale and value is not None and not math.isclose(scale.unit(float(value)), float(unit or 0), abs_tol=1e-9):
+            del scales[str(task)]
+    return scales
+
+
+def scale_words(scale: Scale) -> str:
+    low, high, step = map(number_text, (scale.min, scale.max, scale.spacing))
+    labels = ", ".join(f"{number_text(point)} = {word}" for point, word in scale.labels.items())
+    meaning = "ordinal"
+    if scale.probability:
+        meaning = f"its ends mean the probabilities {' and '.join(map(number_text, scale.probability))}"
+    return f"{low} to {high} in steps of {step}{f' ({labels})' if labels else ''}; {meaning}"
+
+
+def scale_lines(sessions: Iterable[Sitting]) -> list[str]:
+    return list(
+        dict.fromkeys(
+            f"{session.row['protocol']}, task {task}: {scale_words(scale)}."
+            for session in sessions
+            for task, scale in session.scales.items()
+        )
+    )
+
+
+def dictionary(files: Mapping[str, Sequence[Column]]) -> bytes:
+    """dictionary.csv: a row for each column of each file."""
+    rows = [(name, column.name, column.type, column.help) for name, columns in files.items() for column in columns]
+    columns = [Column(name, "text") for name in ("file", "column", "type", "meaning")]
+    return csv_bytes(columns, {column.name: [row[index] for row in rows] for index, column in enumerate(columns)})

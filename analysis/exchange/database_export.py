@@ -1,0 +1,165 @@
+"""The export in the form of the Confidence Database (Rahnev and others 2020): data_NAME.csv and readme_NAME.txt."""
+
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from yoked.analysis.exchange.bundle import Bundle, Cells, Sitting, dictionary, scale_lines
+from yoked.analysis.exchange.cells import code
+from yoked.analysis.exchange.folders import File, Names, csv_bytes
+from yoked.engine.scales import Scale
+from yoked.stimuli.columns import Column, Value, number_text
+from yoked.stimuli.errors import printable
+from yoked.stimuli.sheets import column_name, read_number
+
+_TO_FILL = (
+    "Contributors",
+    "Citation",
+    "Subject population",
+    "Response device",
+    "Experiment setting",
+    "Experiment goal",
+)
+_RENAMED = {
+    "task": "Task", "block": "Block", "trial": "Trial", "practice": "Training", "catch": "Catch", "pilot": "Pilot",
+    "status": "Status", "participant_kind": "Participant_kind", "condition": "Condition", "group": "Group",
+}  # fmt: skip
+_REPLACED = {"correct_response", "response", "confidence", "correct", "rt_ms", "confidence_rt_ms", "visit"}
+# An importer would take a further column with one of these names for the database's own.
+_RESERVED = ("rt_decision", "rt_decconf", "rt_confidence", "practice", *_RENAMED.values())
+_Codes = Mapping[tuple[Value, Value], str]
+
+
+def files(data: Bundle) -> Iterator[File]:
+    """The database has one experiment a file, so nothing that an analysis keeps apart shares one."""
+    groups: dict[tuple[object, ...], list[Sitting]] = defaultdict(list)
+    for session in data.sessions:
+        row = session.row
+        setup = () if row["participant_kind"] == "human" else (row["model_versions"], row["options"])
+        scales = sorted(scale_lines([session]))
+        groups[row["protocol"], row["participant_kind"], row["adapter"], *setup, *scales].append(session)
+    names, tables = Names("_"), {}
+    for sessions in groups.values():
+        row = sessions[0].row
+        parts = [
+            row["protocol"],
+            *([] if row["participant_kind"] == "human" else [row["participant_kind"], row["adapter"]]),
+        ]
+        name = names.claim(
+            "_".join(re.sub(r"[^A-Za-z0-9_-]+", "-", str(p or "")).strip("-")[:60] or "x" for p in parts)
+        )
+        cells = data.part("trials", sessions)
+        codes = _codes(cells)
+        table = tables[f"data_{name}.csv"] = _table(data, sessions, cells, codes)
+        yield f"readme_{name}.txt", _readme(data, name, sessions, list(table), cells, codes)
+    yield "dictionary.csv", dictionary({name: list(table) for name, table in tables.items()})
+    for name, table in tables.items():
+        yield name, csv_bytes(list(table), {column.name: values for column, values in table.items()}, "NaN")
+
+
+def _codes(cells: Cells) -> _Codes:
+    """Options that are no numbers become 1, 2, … in alphabetical order within each task."""
+    options: dict[Value, set[str]] = defaultdict(set)
+    for name in ("correct_response", "response"):
+        for task, option in dict.fromkeys(zip(cells["task"], cells[name], strict=True)):
+            options[task].update([] if option is None else [str(option)])
+    codes: dict[tuple[Value, Value], str] = {}
+    for task, own in options.items():
+        numeric = all(read_number(option) is not None and code(option) == option for option in own)
+        codes |= {(task, option): option if numeric else str(n) for n, option in enumerate(sorted(own), 1)}
+    return codes
+
+
+def _table(data: Bundle, sessions: Sequence[Sitting], cells: Cells, codes: _Codes) -> dict[Column, Sequence[Value]]:
+    numbers: dict[str, int] = {}
+    visits: dict[Value, int] = {}
+    counts: Counter[str] = Counter()
+    for session in sorted(sessions, key=lambda session: int(session.row["visit"] or 1)):
+        numbers.setdefault(session.subject, len(numbers) + 1)
+        counts[session.subject] = visits[session.row["session"]] = max(
+            counts[session.subject] + 1, int(session.row["visit"] or 1)
+        )
+
+    def each(values: Sequence[Value]) -> list[Value]:
+        return [value for value, session in zip(values, sessions, strict=True) for _ in session.rows["trials"]]
+
+    def coded(name: str) -> list[Value]:
+        return list(map(codes.get, zip(cells["task"], cells[name], strict=True)))
+
+    def seconds(name: str) -> list[Value]:
+        return [None if time is None else round(float(time) / 1000, 12) for time in cells[name]]
+
+    table: dict[Column, Sequence[Value]] = {
+        Column("Subj_idx", "int", "The participant's number in this file."): each(
+            [numbers[s.subject] for s in sessions]
+        ),
+        Column("Stimulus", "text", "The code of the right option."): coded("correct_response"),
+        Column("Response", "text", "The code of the option chosen."): coded("response"),
+        Column("Confidence", "float", "The rating as given."): cells["confidence"],
+        Column("RT_dec", "float", "A person's response time, or a model's latency, in seconds."): seconds("rt_ms"),
+        Column("RT_conf", "float", "As RT_dec, for the rating."): seconds("confidence_rt_ms"),
+        Column("Accuracy", "bool", "1 if the response was right, 0 if it was wrong."): cells["correct"],
+        Column("Visit", "int", "Counts the participant's sessions."): each(
+            [visits[s.row["session"]] for s in sessions]
+        ),
+    }
+    names = Names("_", (*(column.name for column in table), *_RESERVED))
+    own = [c for c in data.columns_of("trials", sessions) if any(value is not None for value in cells[c.name])]
+    for column in sorted(own, key=lambda column: column.name not in _RENAMED):
+        if column.name not in _REPLACED:
+            name = _RENAMED.get(column.name) or names.claim(column_name(column.name).capitalize() or "Column")
+            table[Column(name, column.type, column.help)] = cells[column.name]
+    return table
+
+
+def _import_command(name: str, scales: Mapping[str, Scale], cells: Cells) -> str:
+    words = ["yoked", "import", "confidence-database", f"data_{name}.csv", "--out", f"./{name}", "--rt-unit", "s"]
+    words += ["--level", "Level"] * any(level is not None for level in cells.get("level", ()))
+    tasks = set(cells["task"])
+    for task, scale in scales.items():
+        if task in tasks:
+            words.append(f"--scale={task}={':'.join(map(number_text, (scale.min, scale.max, scale.spacing)))}")
+            if scale.probability:
+                words.append(f"--probability={task}={':'.join(map(number_text, scale.probability))}")
+    return shlex.join(words)
+
+
+def _readme(
+    data: Bundle, name: str, sessions: Sequence[Sitting], columns: Sequence[Column], cells: Cells, codes: _Codes
+) -> bytes:
+    options = defaultdict(list)
+    for (task, option), number in codes.items():
+        options[task].append(f"{number} = {option}")
+    sizes = sorted(set(Counter(zip(cells["session"], cells["block"], strict=True)).values())) or [0]
+    told = sum(feedback is not None for feedback in cells["feedback"])
+    row = sessions[0].row
+    known = row["state"] is not None or told
+    lines = [
+        *(f"{heading}: [to be filled in]" for heading in _TO_FILL),
+        "",
+        *data.summary(sessions),
+        *(
+            []
+            if row["participant_kind"] == "human"
+            else [f"Participant: {row['adapter']}, with options {row['options']}."]
+        ),
+        "",
+        "Stimulus and Response:",
+        *(f"task {task}: {', '.join(own)}." for task, own in options.items()),
+        "",
+        "Confidence scale:",
+        *(scale_lines(sessions) or ["[to be filled in]"]),
+        "",
+        f"Block size: {' to '.join(map(str, dict.fromkeys((sizes[0], sizes[-1]))))} trials.",
+        f"Feedback: given on {told:,} of {len(cells['session']):,} trials." if known else "Feedback: [to be filled in]",
+        "NaN fields: no response or rating was given, or the column does not apply to the trial.",
+        "Training: rows with Training 1 are practice. Leave them out of an analysis, as those with Catch or Pilot 1.",
+        "",
+        "Columns:",
+        *(f"{column.name}: {column.help}" for column in columns),
+        "",
+        "To read the file back into Yoked:",
+        _import_command(name, sessions[0].scales, cells),
+    ]
+    return "\n".join([*map(printable, lines), ""]).encode()

@@ -1,0 +1,83 @@
+"""Writing a new folder whole or not at all, and naming what lies in it."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from yoked.engine import tables
+from yoked.engine.files import replace_file, sync_folder
+from yoked.stimuli.columns import Column, Value
+from yoked.stimuli.errors import InputError, YokedError
+
+File = tuple[str, bytes]
+"""A path within the folder, and its content."""
+_STAGE = ".unfinished"
+
+
+def check_free(out: Path) -> None:
+    try:
+        taken = os.path.lexists(out) and (not out.is_dir() or any(out.iterdir()))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{out}: cannot be used: {getattr(error, 'strerror', None) or error}") from error
+    if taken:
+        raise InputError(f"{out}: something is there already, and nothing is overwritten. Name a new or empty folder.")
+
+
+def write_folder(out: Path, files: Iterable[File]) -> None:
+    """Files appear once all are written, in their order. So the one that marks the folder as whole comes last."""
+    check_free(out)
+    stage, existed = out / _STAGE, out.exists()
+    try:
+        stage.mkdir(parents=True)  # which also keeps a second process out
+    except (OSError, ValueError) as error:
+        raise InputError(f"{out}: cannot be made: {getattr(error, 'strerror', None) or error}") from error
+    entries: dict[str, None] = {}
+    try:
+        for name, data in files:
+            path = stage / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, data, sync=path.parent == stage)
+            entries[name.partition("/")[0]] = None
+        for entry in entries:
+            (stage / entry).rename(out / entry)
+        stage.rmdir()
+    except BaseException as error:
+        for entry in entries:
+            with contextlib.suppress(OSError):
+                (out / entry).rename(stage / entry)
+        shutil.rmtree(stage, ignore_errors=True)
+        if not existed:
+            with contextlib.suppress(OSError):
+                out.rmdir()
+        if isinstance(error, OSError):
+            raise YokedError(f"{out}: cannot be written: {error.strerror or error}. Nothing was kept.") from error
+        raise
+    sync_folder(out)
+
+
+def csv_bytes(columns: Sequence[Column], cells: Mapping[str, Sequence[Value]], empty: str = "") -> bytes:
+    """A table in the bytes that `tables.Format` gives. Going by column, each distinct value is formatted once."""
+    size = max(map(len, cells.values()), default=0)
+    texts = []
+    for column in columns:
+        values = cells.get(column.name) or [None] * size
+        made = {value: tables.cell(value, column) or empty for value in set(values)}
+        texts.append(map(made.__getitem__, values))
+    return tables.header(columns) + "".join(",".join(row) + "\n" for row in zip(*texts, strict=True)).encode()
+
+
+class Names:
+    """Hands out names that differ from one another, also where case is ignored."""
+
+    def __init__(self, joint: str, taken: Iterable[str] = ()) -> None:
+        self._joint, self._counts = joint, {name.casefold(): 1 for name in taken}
+
+    def claim(self, wanted: str) -> str:
+        name, key = wanted, wanted.casefold()
+        while name.casefold() in self._counts:
+            self._counts[key] += 1
+            name = f"{wanted}{self._joint}{self._counts[key]}"
+        self._counts[name.casefold()] = 1
+        return name

@@ -1,0 +1,36 @@
+"""The export to Parquet, in which each column keeps its declared type."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+from yoked.analysis.exchange.bundle import Bundle, Cells, dictionary, scale_lines
+from yoked.analysis.exchange.folders import File
+from yoked.analysis.study import TABLES
+from yoked.engine.tables import series
+from yoked.stimuli.columns import Column
+
+
+def files(data: Bundle) -> Iterator[File]:
+    tables: dict[str, tuple[Sequence[Column], Cells]] = {"sessions.parquet": data.session_table()}
+    tables |= {f"{table}.parquet": (data.columns[table], data.tables[table]) for table in reversed(TABLES)}
+    lines = [*data.summary(), "dictionary.csv explains each column."]
+    if scales := scale_lines(data.sessions):
+        lines += ["", "Confidence scales:", *scales]
+    yield "README.txt", "\n".join([*lines, ""]).encode()
+    yield "dictionary.csv", dictionary({name: columns for name, (columns, _) in reversed(tables.items())})
+    for name, (columns, cells) in tables.items():
+        yield name, _parquet(columns, cells)
+
+
+def _parquet(columns: Sequence[Column], cells: Cells) -> bytes:
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = {"text": pa.string(), "int": pa.int64(), "float": pa.float64(), "bool": pa.bool_()}
+    schema = pa.schema([pa.field(c.name, types[c.type], metadata={"description": c.help}) for c in columns])
+    # By way of pandas, whose note in the file lets it read whole numbers with gaps back as whole numbers.
+    frame = pd.DataFrame({column.name: series(cells[column.name], column) for column in columns})
+    file = io.BytesIO()
+    pq.write_table(pa.Table.from_pandas(frame, schema, preserve_index=False), file)
+    return file.getvalue()

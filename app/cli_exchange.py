@@ -1,0 +1,74 @@
+"""The commands `import` and `export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli import _exit_codes, _flag, app
+
+NewFolder = Annotated[Path, _flag("DIR", "A new or empty folder.")]
+
+
+@app.command("import")
+@_exit_codes
+def import_(
+    format: Annotated[str, typer.Argument(metavar="FORMAT", help="confidence-database or csv.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or, for csv, a folder of them.")],
+    out: NewFolder,
+    name: Annotated[
+        str | None, _flag("NAME", "The data set's name. Default: the map's, or the file's.", "--name")
+    ] = None,
+    map: Annotated[Path | None, _flag("FILE", "csv: the map of columns.")] = None,
+    rt_unit: Annotated[
+        list[str] | None, _flag("[COLUMN=]UNIT", "confidence-database: s or ms. Repeatable. Default: inferred.")
+    ] = None,
+    scale: Annotated[
+        list[str] | None,
+        _flag("[TASK=]MIN:MAX[:STEP]", "confidence-database: the confidence scale. Default: the ratings' range."),
+    ] = None,
+    probability: Annotated[
+        list[str] | None, _flag("[TASK=]LOW:HIGH", "confidence-database: the probabilities that its ends mean.")
+    ] = None,
+    level: Annotated[str | None, _flag("COLUMN", "confidence-database: the column that holds the level.")] = None,
+    level_log: Annotated[str | None, _flag("BASE", "confidence-database: that column is a log, to e, 2 or 10.")] = None,
+    task: Annotated[
+        list[str] | None, _flag("COLUMN", "confidence-database: a column that tells tasks apart. Repeatable.")
+    ] = None,
+    correct: Annotated[
+        str | None, _flag("FROM", "confidence-database: score by `accuracy`, or by `stimulus` equal to response.")
+    ] = None,
+    stimulus: Annotated[
+        list[str] | None, _flag("CODE=RESPONSE", "confidence-database: a stimulus's right response. Repeatable.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _flag("COLUMN=CODE", "confidence-database: a code that means no value. Repeatable.")
+    ] = None,
+) -> None:
+    """Bring another program's trials into Yoked's tables."""
+    from yoked.exchanging import import_data
+
+    print(
+        import_data(
+            format, path, out, name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
+            probability=probability or (), level=level, level_log=level_log, task=task or (), correct=correct,
+            stimulus=stimulus or (), missing=missing or (),
+        )
+    )  # fmt: skip
+
+
+@app.command()
+@_exit_codes
+def export(
+    format: Annotated[str, typer.Argument(metavar="FORMAT", help="bids, confidence-database or parquet.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Sessions, imports, or folders of them.")],
+    out: NewFolder,
+    anonymise: Annotated[
+        bool, typer.Option("--anonymise", help="Strip ids, dates, participant fields and kept source columns.")
+    ] = False,
+    keep: Annotated[list[str] | None, _flag("COLUMN", "Keep this column despite --anonymise. Repeatable.")] = None,
+) -> None:
+    """Write sessions as a data set to share, with a dictionary of its columns."""
+    from yoked.exchanging import export_data
+
+    print(export_data(format, paths, out, anonymise=anonymise, keep=keep or ()))

@@ -1,0 +1,107 @@
+"""Importing other programs' tables, and exporting data sets to share."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from yoked.stimuli.errors import InputError, no_such, printable
+
+_IMPORTS = ("confidence-database", "csv")
+_EXPORTS = ("bids", "confidence-database", "parquet")
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """What an import or an export wrote."""
+
+    path: Path
+    sessions: int
+    trials: int
+    notes: tuple[str, ...]
+    """What was inferred, changed or left out."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        notes = (f"  note: {printable(note)}" for note in self.notes)
+        return "\n".join([f"{self.trials:,} trials of {self.sessions:,} session(s)", *notes, str(self.path)])
+
+
+def import_data(
+    format: str,
+    path: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    map: str | os.PathLike[str] | None = None,
+    rt_unit: str | Sequence[str] = (),
+    scale: str | Sequence[str] = (),
+    probability: str | Sequence[str] = (),
+    level: str | None = None,
+    level_log: str | None = None,
+    task: str | Sequence[str] = (),
+    correct: str | None = None,
+    stimulus: str | Sequence[str] = (),
+    missing: str | Sequence[str] = (),
+) -> Transfer:
+    """Write the new folder `out` from a `confidence-database` file, or from `csv` files and their `map`.
+
+    The arguments after `map` are for the first format, and are written as their flags are: `scale="1:6"`.
+    """
+    from yoked.analysis.exchange import database_flags, folders, importing
+
+    if format not in _IMPORTS:
+        raise InputError(no_such("import format", format, _IMPORTS))
+    flags = database_flags.Flags(
+        rt_unit=_several(rt_unit), scale=_several(scale), probability=_several(probability), level=level,
+        level_log=level_log, task=_several(task), correct=correct, stimulus=_several(stimulus),
+        missing=_several(missing),
+    )  # fmt: skip
+    folders.check_free(Path(out))
+    if format == "csv":
+        if given := flags.given():
+            raise InputError(f"{given[0]} is for confidence-database. For csv, say it in the map.")
+        if map is None:
+            raise InputError("csv needs --map FILE, which says what each column holds. See docs/exchange.md.")
+        data = importing.from_map(Path(path), Path(map), name)
+    elif map is not None:
+        raise InputError("--map is for csv. To read this file by a map, use `yoked import csv`.")
+    else:
+        data = importing.from_database(Path(path), flags, name)
+    folders.write_folder(Path(out), data.files())
+    sessions = data.tables["trials"]["session"]
+    return Transfer(Path(out), len(set(sessions)), len(sessions), data.about.notes)
+
+
+def export_data(
+    format: str,
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    out: str | os.PathLike[str],
+    *,
+    anonymise: bool = False,
+    keep: str | Sequence[str] = (),
+) -> Transfer:
+    """Write all that lies at or under `paths` into the new folder `out`: `bids`, `confidence-database` or `parquet`.
+
+    `anonymise` strips ids, dates, participant fields and kept source columns, but for the columns in `keep`.
+    """
+    from yoked.analysis.exchange import anonymity, bids, bundle, database_export, folders, parquet
+    from yoked.analysis.study import read_study
+
+    if format not in _EXPORTS:
+        raise InputError(no_such("export format", format, _EXPORTS))
+    if keep and not anonymise:
+        raise InputError("--keep is for --anonymise. Without that, every column is kept.")
+    folders.check_free(Path(out))
+    data = bundle.gather(read_study([paths] if isinstance(paths, str | os.PathLike) else paths))
+    if anonymise:
+        data = anonymity.anonymise(data, _several(keep))
+    writer = {"bids": bids.files, "confidence-database": database_export.files, "parquet": parquet.files}[format]
+    folders.write_folder(Path(out), writer(data))
+    return Transfer(Path(out), len(data.sessions), len(data.tables["trials"]["session"]), tuple(data.notes))
+
+
+def _several(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
