@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import TypeVar
 
 from yoked.analysis.exchange.cells import Reader, some
+from yoked.analysis.exchange.filling import CHOSEN, PREDICTION, Table, kept_help, rated, required
 from yoked.analysis.exchange.maps import BlockMap, Chosen, Rating, Source, describe
-from yoked.analysis.exchange.trial_rows import CHOSEN, PREDICTION, Table, kept_help, rated, required
 from yoked.engine.columns import CORE
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, quote

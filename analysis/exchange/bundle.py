@@ -9,8 +9,8 @@ from importlib.metadata import version
 import pandas as pd
 from pydantic import ValidationError
 
+from yoked.analysis.exchange.filling import OWN_NAMES
 from yoked.analysis.exchange.folders import csv_bytes
-from yoked.analysis.exchange.trial_rows import OWN_NAMES
 from yoked.analysis.study import TABLES, Study, Table
 from yoked.engine.columns import CORE, IDENTITY
 from yoked.engine.folder import Info

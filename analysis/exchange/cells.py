@@ -45,6 +45,11 @@ class _File:
     def __init__(self, sheet: Sheet, rows: _Match | None) -> None:
         self.sheet = sheet
         self.trials = self.matching(rows) if rows else list(range(len(sheet.rows)))
+        if not rows and len(sheet.columns) > 2 and len(sheet.rows) > 1:
+            (_, before), (number, last) = sheet.rows[-2:]
+            first, *others = last.values()
+            if not any(others) and first != before[sheet.columns[0]]:
+                raise InputError(f"{sheet.path}, row {number}: {quote(first)} stands alone under the table. Delete it.")
 
     def matching(self, match: _Match) -> list[int]:
         found = list(range(len(self.sheet.rows)))

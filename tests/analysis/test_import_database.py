@@ -192,12 +192,13 @@ def test_continuous_ratings_stay_as_given():
     assert column(result, "confidence_unit") == ["0", "0.3141592", "0.7071", "1"]
 
 
-def test_swapped_codes_and_one_participants_other_unit_are_reported():
+def test_swapped_codes_a_row_of_totals_and_one_participants_other_unit_are_reported():
     rows = [
         f"{who},{1 + n % 2},{2 - n % 2},{1 + n % 4},{600 if who == 3 else 0.6}" for who in (1, 2, 3) for n in range(20)
     ]
-    notes = said(bring("\n".join([f"{HEAD},RT_dec", *rows])))
-    assert "Only 0% of the responses are right" in notes
+    notes = said(bring("\n".join([f"{HEAD},RT_dec", *rows, "Total,1,1,2,0.6"])))
+    assert '"x-Total" have one trial' in notes
+    assert "Only 2% of the responses are right" in notes
     assert 'over 2 minutes for participant "3"' in notes
 
 
@@ -206,6 +207,7 @@ def test_swapped_codes_and_one_participants_other_unit_are_reported():
     [
         ("a,b\n1,2\n", {}, "It needs the columns Subj_idx"),
         (f"{HEAD}\n", {}, "there is no trial"),
+        (f"{HEAD}\n1,1,1,1\n1,2,2,2\nEnd of data\n", {}, 'row 4: "End of data" stands alone'),
         (f"{HEAD}\n1,1,1,1\n,2,2,2\n", {}, "row 3: subj_idx: the cell is empty"),
         (f"{HEAD}\n1,1,1,1\n1,2,2,high\n", {}, 'row 3: confidence: found "high"; expected a number'),
         (f"{HEAD},RT_dec\n1,1,1,1,850\n1,2,2,2,1.250\n", {}, 'row 3: rt_dec: found "1.250", in which the mark'),

@@ -1,0 +1,86 @@
+"""What the two tables of an import share: their further columns, required cells and ratings."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from yoked.analysis.exchange.cells import Reader
+from yoked.analysis.exchange.folders import Names
+from yoked.analysis.exchange.maps import Kept, Rating, Source, describe
+from yoked.engine.columns import CORE
+from yoked.stimuli.columns import Column, Value, number_text
+from yoked.stimuli.errors import InputError, no_such, quote
+from yoked.stimuli.sheets import column_name
+
+T = TypeVar("T")
+PREDICTION = (
+    Column("prediction", "float", "The estimate that was made before the block, as given."),
+    Column("prediction_unit", "float", "The prediction rescaled to 0–1."),
+    Column("prediction_p", "float", "The prediction as the share that will be right, where the scale means that."),
+)
+CHOSEN = Column("chosen", "bool", "Whether this task was the one chosen after the block.")
+OWN_NAMES = frozenset(column.name for column in (*CORE["trials"], *CORE["blocks"], *PREDICTION, CHOSEN))
+"""The columns whose meaning Yoked knows. No kept column takes one of these names."""
+
+
+@dataclass
+class Table:
+    """A table by column. A column without cells is empty."""
+
+    columns: list[Column]
+    cells: dict[str, Sequence[Value]] = field(default_factory=dict)
+
+    def name_for(self, kept: Kept, notes: list[str]) -> str:
+        wanted = kept.name or column_name(kept.names[0])
+        taken = [*OWN_NAMES, *(column.name for column in self.columns)]
+        name = Names("_", taken).claim(f"source_{wanted}" if wanted.casefold() in taken else wanted)
+        if name != wanted:
+            notes.append(f"The column {quote(wanted)} is kept as {quote(name)}, since its name has another use.")
+        return name
+
+    def add(self, column: Column, values: Sequence[Value]) -> None:
+        self.columns.append(column)
+        self.cells[column.name] = values
+
+
+def kept_help(kept: Kept) -> str:
+    return kept.help or f"From the source: {describe(kept)}."
+
+
+def required(reader: Reader, source: Source, values: Sequence[T | None], what: str) -> list[T]:
+    if None in values:
+        raise InputError(
+            f"{reader.place(source, values.index(None))}: the cell is empty; every trial needs {what}. "
+            "Fill it, or leave the row out (in a map, with `rows`)."
+        )
+    return [value for value in values if value is not None]
+
+
+def rated(
+    reader: Reader, rating: Rating, tasks: Sequence[Value], notes: list[str], row_of: Callable[[int], int] = int,
+    values: Sequence[float | None] | None = None,
+) -> tuple[Sequence[float | None], list[float | None], list[float | None]]:  # fmt: skip
+    """Ratings as given, rescaled to 0–1 and as probabilities. `row_of` finds a value's row in the reader."""
+    values = reader.numbers(rating) if values is None else values
+    known = list(map(str, dict.fromkeys(tasks)))
+    if unknown := [name for name in rating.task_scales if name not in known]:
+        raise InputError(f"The `task_scales` of {describe(rating)}: {no_such('task', unknown[0], known)}")
+    pairs = list(zip(tasks, values, strict=True))
+    units: dict[tuple[Value, float | None], float] = {}
+    shares: dict[tuple[Value, float | None], float | None] = {}
+    between = 0
+    for (task, value), count in Counter(pairs).items():
+        if value is None:
+            continue
+        scale = rating.scale_of(task)
+        if not scale.min <= value <= scale.max:
+            raise InputError(
+                f"{reader.place(rating, row_of(pairs.index((task, value))))}: found {quote(value)}; the scale runs "
+                f"from {number_text(scale.min)} to {number_text(scale.max)}. Widen it, or declare a `missing` code."
+            )
+        units[task, value], shares[task, value] = scale.unit(value), scale.as_probability(value)
+        between += count * (scale.point(value) is None)
+    if between:
+        notes.append(f"{between:,} rating(s) in {describe(rating)} lie between the scale's points, and stay as given.")
+    return values, list(map(units.get, pairs)), list(map(shares.get, pairs))
