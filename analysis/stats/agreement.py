@@ -1,0 +1,66 @@
+"""Whether two participants, or two kinds of confidence, agree trial by trial."""
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.stats import cases
+from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
+from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, interval, ratio
+
+
+def kappa(
+    first: Values,
+    second: Values,
+    strata: Values | None = None,
+    *,
+    min_trials: int = MIN_TRIALS,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Estimate:
+    """Cohen's (1960) κ = (observed − expected) / (1 − expected) of two series of right (1) and wrong (0).
+
+    Expected agreement is a₁a₂ + (1 − a₁)(1 − a₂) for the two accuracies (error consistency; Geirhos and
+    others 2020). With `strata`, such as levels, it is taken within each, so that shared difficulty is not counted.
+    """
+    given = complete(first=first, second=second, strata=np.zeros(len(first)) if strata is None else strata)
+    one, two, stratum = outcomes("first", given[0]), outcomes("second", given[1]), pd.factorize(given[2], sort=True)[0]
+    n = len(one)
+    if fault := too_few(n, min_trials):
+        return Estimate(n=n, note=fault)
+    if min(np.bincount(side, minlength=2).min() for side in (one, two)) < MIN_CASES:
+        return Estimate(n=n, note="one of the two has too few errors or right answers")
+
+    def statistic(weights: Floats) -> Floats:
+        table = weights.reshape(len(weights), -1, 2, 2)
+        expected = ((table.sum(2) * table.sum(3)).sum(-1) / np.maximum(table.sum((2, 3)), 1)).sum(-1)
+        return ratio(np.trace(table, axis1=2, axis2=3).sum(-1) - expected, n - expected)
+
+    counts = np.bincount(stratum * 4 + one * 2 + two, minlength=4 * (stratum.max() + 1))
+    return flagged(interval(Bootstrap(resamples, seed).draws(counts, statistic), n))
+
+
+def weighted_correlation(weights: Floats, x: Floats, y: Floats) -> Floats:
+    """Pearson's r under each row of weights."""
+    x, y = x - x.mean(), y - y.mean()
+    mx, my, xx, yy, xy = ratio((weights @ np.column_stack([x, y, x * x, y * y, x * y])).T, weights.sum(1))
+    spread = (xx - mx**2) * (yy - my**2)
+    return ratio(xy - mx * my, np.sqrt(np.where(spread > 1e-12 * xx * yy, spread, 0)))
+
+
+def ranks(values: Floats) -> Floats:
+    """From 1, with ties at their mean rank."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[place])
+
+
+def rank_correlation(
+    first: Values, second: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
+) -> Estimate:
+    """Spearman's ρ. The interval resamples pairs of ranks."""
+    given = complete(first=first, second=second)
+    one, two = numbers("first", given[0]), numbers("second", given[1])
+    if fault := too_few(len(one), min_trials) or cases.no_spread(one) or cases.no_spread(two):
+        return Estimate(n=len(one), note=fault)
+    (x, y), counts = cases.kinds(ranks(one), ranks(two))
+    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: weighted_correlation(weights, x, y))
+    return flagged(interval(draws, len(one)))

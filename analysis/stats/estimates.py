@@ -1,0 +1,152 @@
+"""A statistic with its 95% interval, and the ways that intervals are made and combined."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Z = 1.959963984540054
+RESAMPLES = 1000
+MIN_UNITS = 3
+"""With fewer people or sessions than this, an interval comes from their trials."""
+ANY = (-math.inf, math.inf)
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval, from `n` cases. What cannot be estimated is NaN, and `note` says why."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    n: int = 0
+    note: str = ""
+
+    def __bool__(self) -> bool:
+        return math.isfinite(self.value)
+
+    @property
+    def bounded(self) -> bool:
+        return math.isfinite(self.low) and math.isfinite(self.high)
+
+    @property
+    def sign(self) -> int:
+        """1 or −1 if the interval lies on one side of zero, else 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
+    def __format__(self, spec: str) -> str:
+        """Such as `0.73 [0.70, 0.76]`. `spec` formats each number."""
+        value, low, high = (number(x, spec or ".2f") for x in (self.value, self.low, self.high))
+        if not self:
+            return f"not estimated ({self.note})" if self.note else "not estimated"
+        return value if math.isnan(self.low) and math.isnan(self.high) else f"{value} [{low}, {high}]"
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def noting(self, note: str) -> "Estimate":
+        return replace(self, note="; ".join(filter(None, [self.note, note])))
+
+    def within(self, limits: tuple[float, float]) -> "Estimate":
+        return replace(self, low=float(np.clip(self.low, *limits)), high=float(np.clip(self.high, *limits)))
+
+    def mapped(self, rising: Callable[[float], Any]) -> "Estimate":
+        """The same estimate on another scale, by a function that keeps order."""
+        value, low, high = (float(rising(x)) for x in (self.value, self.low, self.high))
+        return replace(self, value=value, low=low, high=high)
+
+    def row(self) -> dict[str, Any]:
+        return {"value": self.value, "ci_low": self.low, "ci_high": self.high, "n": self.n, "note": self.note}
+
+
+def number(value: float, spec: str = ".2f") -> str:
+    """With a true minus, and none before a zero."""
+    if not math.isfinite(value):
+        return "?"
+    text = format(value, spec)
+    return text.replace("-", "−") if text.strip("+-0.%") else text.lstrip("+-")
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom != 0, bottom, np.nan))
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Percentile intervals (Efron and Tibshirani 1993). The same data and seed give the same interval."""
+
+    resamples: int = RESAMPLES
+    seed: int = 0
+
+    def draws(self, counts: NDArray[Any], statistic: Callable[[Floats], Floats]) -> Floats:
+        """The statistic of the data, then of each resample.
+
+        `counts` says how many cases of each kind there are. `statistic` takes a row of such counts
+        for each sample, so that cases that are alike cost no more than one.
+        """
+        counts = np.asarray(counts, dtype=float)
+        total, generator = int(counts.sum()), np.random.default_rng(self.seed)
+        parts, at_once = [statistic(counts[None])], max(_CELLS_AT_ONCE // len(counts), 1)
+        for start in range(0, self.resamples, at_once):
+            size = min(at_once, self.resamples - start)
+            parts.append(statistic(generator.multinomial(total, counts / total, size).astype(float)))
+        return np.concatenate(parts)
+
+    def mean(self, values: Floats) -> Estimate:
+        """The mean over people or sessions, one value each."""
+        values = np.sort(values[np.isfinite(values)])
+        if len(values) < MIN_UNITS:
+            return Estimate(float(values.mean()) if len(values) else math.nan, n=len(values))
+        draws = self.draws(np.ones(len(values)), lambda weights: weights @ values / len(values))
+        return interval(draws, len(values), widen=True)
+
+
+def interval(draws: Floats, n: int, *, widen: bool = False, note: str = "") -> Estimate:
+    """From `Bootstrap.draws`. The interval is left out if over 5% of the resamples have no value.
+
+    A percentile interval is too narrow when the cases are few. `widen` stretches it by
+    t(n − 1) / z × √(n / (n − 1)), which makes it Student's for a mean (after Hesterberg 2015).
+    """
+    value, rest = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
+    if not math.isfinite(value):
+        return Estimate(n=n, note=note or "too few trials")
+    if len(draws) == 1:
+        return Estimate(value, n=n)
+    if len(rest) < 0.95 * (len(draws) - 1) or n < 2:
+        return Estimate(value, n=n, note="too unstable for an interval")
+    ends = np.quantile(rest, [0.025, 0.975], method="weibull")
+    if widen:
+        ends = value + (ends - value) * stdtrit(n - 1, 0.975) / Z * math.sqrt(n / (n - 1))
+    return Estimate(value, float(ends[0]), float(ends[1]), n)
+
+
+def share(hits: float, n: int) -> Estimate:
+    """A proportion with Wilson's (1927) interval, which stays honest at 0 and 1."""
+    if not n:
+        return Estimate(note="no trials")
+    centre = (hits + Z**2 / 2) / (n + Z**2)
+    half = Z * math.sqrt(hits * (n - hits) / n + Z**2 / 4) / (n + Z**2)
+    return Estimate(hits / n, max(centre - half, 0), min(centre + half, 1), n)
+
+
+def weighted_sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
+    """Of independent estimates, with an interval recovered from theirs (MOVER; Zou and Donner 2008)."""
+    if missing := [estimate for estimate in estimates if not estimate]:
+        return Estimate(note=missing[0].note)
+    terms = list(zip(estimates, weights, strict=True))
+    value = sum(weight * e.value for e, weight in terms)
+    down = math.hypot(*(weight * (e.value - e.low if weight > 0 else e.high - e.value) for e, weight in terms))
+    up = math.hypot(*(weight * (e.high - e.value if weight > 0 else e.value - e.low) for e, weight in terms))
+    return Estimate(value, value - down, value + up, sum(e.n for e in estimates))
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    return weighted_sum([first, second], [1, -1])

@@ -1,0 +1,130 @@
+"""A group's M-ratio from few trials a person: the model of HMeta-d (Fleming 2017), integrated on a grid.
+
+log M ~ N(μ, σ) over people, with the priors μ ~ N(0, 1) and σ ~ half-N(0, 1). Nothing is padded. It departs from
+HMeta-d in two ways. Each person's confidence criteria are profiled out, with no prior. And each d′ is
+shrunk toward the group's and kept uncertain, since taking a noisy d′ as exact pulls the M-ratio down.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.interpolate import CubicSpline
+
+from yoked.analysis.stats import cases
+from yoked.analysis.stats.cases import Values, complete, numbers
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, Z
+from yoked.analysis.stats.first_order import sensitivity
+from yoked.analysis.stats.meta_d_fit import maximise
+from yoked.analysis.stats.second_order import Binning, bin_ratings, count_table, near_zero
+
+_RATIOS = np.linspace(0, 2.5, 21) ** 2
+_LOG_M = np.arange(-4.5, 1.81, 0.02)
+_MU = np.arange(-3.5, 1.51, 0.05)
+_SIGMA = np.arange(0.015, 1.8, 0.03)
+_FLOOR = -300  # of a log; products of smaller numbers are denormal, and slow
+
+
+@dataclass(frozen=True)
+class GroupMRatio:
+    """Posterior medians with 95% credible intervals. `n` counts the people."""
+
+    m_ratio: Estimate
+    """exp(μ), the median person's."""
+    spread: Estimate
+    """σ, the SD of log M between people."""
+
+
+def group_m_ratio(
+    person: Values,
+    stimulus: Values,
+    response: Values,
+    confidence: Values,
+    *,
+    points: Values | None = None,
+    bins: int | None = None,
+    binning: Binning = "quantile",
+) -> GroupMRatio:
+    """Takes one entry a trial. A person who gave one rating or one response throughout is left out."""
+    given = complete(person=person, stimulus=stimulus, response=response, confidence=confidence)
+    shown, said, fault = cases.two_options(given[1], given[2])
+    rating, tables = numbers("confidence", given[3]), []
+    people = pd.DataFrame({"person": given[0]}).groupby("person").indices
+    for rows in () if fault else people.values():
+        level, ratings = bin_ratings(rating[rows], points, bins, binning)
+        if min(len(np.unique(column)) for column in (level, shown[rows], said[rows])) > 1:
+            tables.append(count_table(shown[rows], said[rows], level, ratings))
+
+    def empty(reason: str) -> GroupMRatio:
+        return GroupMRatio(*[Estimate(n=len(tables), note=reason)] * 2)
+
+    if fault or len(tables) < MIN_UNITS:
+        return empty(fault or f"under {MIN_UNITS} participants with more than one rating and response")
+    first_order = np.array([table.reshape(2, 2, -1).sum(-1) for table in tables])
+    if (first_order[:, 0, 1] + first_order[:, 1, 0]).sum() < 4 * cases.MIN_CASES:
+        return empty("too few errors")
+    d_prime, criterion, variance = sensitivity(first_order + 0.5)
+    if fault := near_zero(float(d_prime.mean()), float(variance.mean() / len(tables))):
+        return empty(fault)
+    between = max(d_prime.var(ddof=1) - variance.mean(), 0.01)
+    own = between / (between + variance)
+    shrunk = np.maximum(own * d_prime + (1 - own) * d_prime.mean(), 0.1)
+    curves = _curves(tables, criterion / shrunk, shrunk)
+    if (pooled := curves.sum(0)).max() - pooled[0] < Z**2 / 2:
+        return empty("meta-d′ is not clearly above zero, which this model assumes")
+
+    m_ratio, spread = _posterior(_over_d_prime(curves, np.sqrt(own * variance) / shrunk))
+    # The error of the group's mean d′ is shared by all, so that no number of shrunk values averages it out.
+    shared = Z * float(np.sqrt(((1 - own) ** 2 * variance).mean() / len(tables)) / d_prime.mean())
+    low, high = (float(np.hypot(end - m_ratio[1], shared)) for end in m_ratio[::2])
+    left_out = len(people) - len(tables)
+    note = f"{left_out} with one rating or response throughout left out" * bool(left_out)
+    return GroupMRatio(
+        Estimate(m_ratio[1], m_ratio[1] - low, m_ratio[1] + high, len(tables), note).mapped(np.exp),
+        Estimate(spread[1], spread[0], spread[2], len(tables), note),
+    )
+
+
+def _curves(tables: list[Floats], relative_c: Floats, d_prime: Floats) -> Floats:
+    """Each person's log likelihood at each of `_RATIOS`, with the best criteria for it."""
+    curves = np.zeros((len(tables), len(_RATIOS)))
+    by_size = defaultdict(list)
+    for index, table in enumerate(tables):
+        by_size[table.size].append(index)
+    for members in by_size.values():
+        counts = np.repeat([tables[index] for index in members], len(_RATIOS), axis=0)
+        meta_d = np.outer(d_prime[members], _RATIOS).ravel()
+        _, likelihood = maximise(counts, np.repeat(relative_c[members], len(_RATIOS)), meta_d, fixed=True)
+        curves[members] = likelihood.reshape(len(members), -1)
+    # A fit fails only where meta-d′ is so large that a count has no probability left.
+    for column in range(1, len(_RATIOS)):
+        curves[:, column] = np.where(np.isnan(curves[:, column]), curves[:, column - 1] - 1, curves[:, column])
+    return np.asarray(curves - curves.max(1, keepdims=True))
+
+
+def _over_d_prime(curves: Floats, relative_error: Floats) -> Floats:
+    """The likelihood at each of `_LOG_M`, averaged over what each person's d′ may be."""
+    nodes = np.linspace(-3.5, 3.5, 29)
+    rows = []
+    for curve, error in zip(curves, relative_error, strict=True):
+        ratios = np.clip(np.outer(np.exp(_LOG_M), 1 + error * nodes), 0, _RATIOS[-1])
+        rows.append(np.logaddexp.reduce(CubicSpline(_RATIOS, curve)(ratios) - nodes**2 / 2, axis=1))
+    return np.asarray(np.exp(np.maximum(np.array(rows) - np.max(rows, axis=1, keepdims=True), _FLOOR)))
+
+
+def _posterior(likelihood: Floats) -> tuple[list[float], list[float]]:
+    """The 2.5, 50 and 97.5% points of μ and of σ."""
+    log_posterior = np.zeros((len(_MU), len(_SIGMA)))
+    for column, sigma in enumerate(_SIGMA):
+        prior = np.exp(np.maximum(-0.5 * ((_LOG_M[:, None] - _MU) / sigma) ** 2, _FLOOR))
+        marginal = np.log(likelihood @ (prior / prior.sum(0))).sum(0)
+        log_posterior[:, column] = marginal - _MU**2 / 2 - sigma**2 / 2
+    mu = np.linspace(_MU[0], _MU[-1], 2501)
+    fine = CubicSpline(_MU, log_posterior)(mu)
+    weights = np.exp(fine - fine.max())
+
+    def points(grid: Floats, mass: Floats) -> list[float]:
+        return [float(x) for x in np.interp([0.025, 0.5, 0.975], (np.cumsum(mass) - mass / 2) / mass.sum(), grid)]
+
+    return points(mu, weights.sum(1)), points(_SIGMA, weights.sum(0))

@@ -1,0 +1,59 @@
+"""Measures for confidence that means a probability: bias, calibration and the Brier score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, kinds, numbers, outcomes, too_few
+from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Integers, interval, share
+from yoked.analysis.stats.second_order import MAX_RATINGS
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """brier = reliability − resolution + uncertainty + within_bins."""
+
+    overconfidence: Estimate
+    """Mean probability minus accuracy."""
+    brier: Estimate
+    """The mean of (probability − outcome)²."""
+    curve: pd.DataFrame
+    """A row a bin: probability, accuracy, ci_low, ci_high, trials."""
+    reliability: float = np.nan
+    resolution: float = np.nan
+    uncertainty: float = np.nan
+    within_bins: float = np.nan
+    """What binning leaves over: 0 when each value has a bin of its own."""
+
+
+def probability_bins(probability: Floats) -> Integers:
+    """A bin for each value if there are up to 11, and otherwise tenths."""
+    distinct, rank = np.unique(probability, return_inverse=True)
+    return rank if len(distinct) <= MAX_RATINGS else np.minimum(probability * 10 + 1e-9, 9).astype(np.intp)
+
+
+def calibration(
+    correct: Values, probability: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
+) -> Calibration:
+    """The Brier (1950) score with Murphy's (1973) parts, over bins of n trials, probability p and accuracy a.
+
+    reliability = Σ n (p − a)² / N, resolution = Σ n (a − ā)² / N and uncertainty = ā (1 − ā).
+    """
+    given = complete(correct=correct, probability=probability)
+    right, p = outcomes("correct", given[0]), numbers("probability", given[1], (0, 1))
+    n, bins = len(right), probability_bins(p)
+    trials, total, hits = (np.bincount(bins, weights)[np.unique(bins)] for weights in (None, p, right))
+    shares = [share(k, size) for k, size in zip(hits, trials, strict=True)]
+    stated, real = total / trials, hits / trials
+    ends = {"ci_low": [s.low for s in shares], "ci_high": [s.high for s in shares]}
+    curve = pd.DataFrame({"probability": stated, "accuracy": real, **ends, "trials": trials})
+    if fault := too_few(n, min_trials):
+        return Calibration(Estimate(n=n, note=fault), Estimate(n=n, note=fault), curve)
+    (gap,), counts = kinds(p - right)
+    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: weights @ np.column_stack([gap, gap**2]) / n)
+    reliability = float(trials @ (stated - real) ** 2 / n)
+    resolution, uncertainty = float(trials @ (real - right.mean()) ** 2 / n), float(right.var())
+    within = round(float(draws[0, 1]) - reliability + resolution - uncertainty, 12)
+    overconfidence, brier = (flagged(interval(column, n)) for column in draws.T)
+    return Calibration(overconfidence, brier, curve, reliability, resolution, uncertainty, within)

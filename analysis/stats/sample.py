@@ -1,0 +1,75 @@
+"""Statistics over the pooled rows of many people, with intervals that resample the people."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from yoked.analysis.stats.estimates import ANY, MIN_UNITS, Bootstrap, Estimate, Floats, interval, ratio
+from yoked.analysis.stats.second_order import area
+
+_MOST_RUNS = 1000
+_MOST_RANKS = 256
+
+
+class Sample:
+    """Each method gives draws: the statistic of the data, then of each resample.
+
+    All share their resamples, so that a difference or a ratio of draws is a paired one. With under three
+    people or sessions the rows themselves are resampled, and an interval is about those people alone.
+    """
+
+    def __init__(self, units: ArrayLike, bootstrap: Bootstrap) -> None:
+        codes, names = pd.factorize(np.asarray(units), sort=True)
+        self.by_unit = len(names) >= MIN_UNITS
+        self.size = len(names) if self.by_unit else min(len(codes), _MOST_RUNS)
+        self.codes = codes if self.by_unit else np.arange(len(codes)) * self.size // max(len(codes), 1)
+        self.weights = bootstrap.draws(np.ones(self.size), lambda weights: weights) if self.size else np.zeros((1, 0))
+
+    def _rows(self, where: ArrayLike | None, *values: Floats) -> NDArray[np.bool_]:
+        rows = np.ones(len(self.codes), bool) if where is None else np.asarray(where, dtype=bool)
+        return np.asarray(np.logical_and.reduce([rows, *map(np.isfinite, values)]))
+
+    def total(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        numbers = np.broadcast_to(np.asarray(values, dtype=float), self.codes.shape)
+        rows = self._rows(where, numbers)
+        return np.asarray(self.weights @ np.bincount(self.codes[rows], numbers[rows], self.size))
+
+    def mean(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        numbers = np.asarray(values, dtype=float)
+        return ratio(self.total(numbers, where), self.total(np.isfinite(numbers), where))
+
+    def covariance(self, x: ArrayLike, y: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        one, two = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+        rows = self._rows(where, one, two)
+        if rows.any():
+            one, two = one - one[rows][0], two - two[rows][0]  # so that a constant has no variance at all
+        return self.mean(one * two, rows) - self.mean(one, rows) * self.mean(two, rows)
+
+    def slope(self, x: ArrayLike, y: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        """Of y on x, by least squares."""
+        rows = self._rows(where, np.asarray(y, dtype=float))
+        return ratio(self.covariance(x, y, rows), self.covariance(x, x, rows))
+
+    def correlation(self, x: ArrayLike, y: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        rows = self._rows(where, np.asarray(x, dtype=float), np.asarray(y, dtype=float))
+        spread = np.maximum(self.covariance(x, x, rows) * self.covariance(y, y, rows), 0)
+        return ratio(self.covariance(x, y, rows), np.sqrt(spread))
+
+    def auroc2(self, correct: ArrayLike, confidence: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        """From pairs of an error and a right answer of the same person, so that people's biases do not count."""
+        right, rating = np.asarray(correct, dtype=float), np.asarray(confidence, dtype=float)
+        rows = self._rows(where, right, rating)
+        distinct, rank = np.unique(rating[rows], return_inverse=True)
+        ranks = max(min(len(distinct), _MOST_RANKS), 1)
+        cell = (self.codes[rows] * 2 + right[rows].astype(int)) * ranks + rank * ranks // max(len(distinct), 1)
+        counts = np.bincount(cell, minlength=self.size * 2 * ranks).reshape(self.size, 2, ranks).astype(float)
+        if not self.by_unit:
+            return area(self.weights @ counts[:, 0], self.weights @ counts[:, 1])
+        pairs = counts.sum(2).prod(1)
+        return ratio(self.weights @ np.nan_to_num(area(counts[:, 0], counts[:, 1]) * pairs), self.weights @ pairs)
+
+    def estimate(self, draws: NDArray[Any], limits: tuple[float, float] = ANY, note: str = "") -> Estimate:
+        """`note` says why, should there be no value."""
+        return interval(draws, self.size, widen=True, note=note).within(limits)

@@ -1,0 +1,137 @@
+"""How well confidence tells right answers from errors: AUROC2, meta-d′ and the M-ratio."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from yoked.analysis.stats import cases
+from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
+from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Integers, Z, interval, number, ratio
+from yoked.analysis.stats.first_order import sensitivity
+from yoked.analysis.stats.meta_d_fit import fit_meta_d
+from yoked.stimuli.errors import InputError, quote
+
+Binning = Literal["quantile", "equal-width"]
+MAX_RATINGS = 11
+"""A scale with more points than this is binned."""
+BINS = 4
+MIN_D_PRIME = 0.2
+
+
+@dataclass(frozen=True)
+class MetaD:
+    meta_d: Estimate
+    m_ratio: Estimate
+    d_prime: float = np.nan
+    """The M-ratio's denominator: d′ of the rated trials, after padding."""
+    ratings: int = 0
+    """The levels of confidence, after binning."""
+
+
+def area(errors: Floats, hits: Floats) -> Floats:
+    """The area under the ROC from counts at rising confidence, along the last axis. A tie counts half."""
+    below = np.cumsum(errors, axis=-1) - errors / 2
+    return ratio((hits * below).sum(-1), hits.sum(-1) * errors.sum(-1))
+
+
+def auroc2(
+    correct: Values, confidence: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
+) -> Estimate:
+    """P(confidence on a right answer > confidence on an error) + P(equal) / 2 (Fleming and Lau 2014). Unbinned."""
+    given = complete(correct=correct, confidence=confidence)
+    right, rating = outcomes("correct", given[0]), numbers("confidence", given[1])
+    if fault := too_few(len(right), min_trials) or cases.no_contrast(right, rating):
+        return Estimate(n=len(right), note=fault)
+    distinct, rank = np.unique(rating, return_inverse=True)
+    counts = np.bincount(right * len(distinct) + rank, minlength=2 * len(distinct))
+    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: area(*np.split(weights, 2, axis=1)))
+    return flagged(interval(draws, len(right)))
+
+
+def bin_ratings(
+    confidence: Floats, points: Values | None = None, bins: int | None = None, binning: Binning = "quantile"
+) -> tuple[Integers, int]:
+    """Each rating's level from 0, and the number of levels.
+
+    Unless `bins` is given, a scale of up to 11 `points` keeps them, used or not, and a longer one gets 4 bins.
+    Without `points`, the ratings that occur are the scale. Quantile bins never split a tie, so ties give fewer.
+    """
+    if binning not in ("quantile", "equal-width") or not (bins is None or 2 <= bins <= 100):
+        found = f"{quote(binning)} and {quote(bins)}"
+        raise InputError(f"binning, bins: found {found}; allowed are quantile or equal-width, and 2 to 100")
+    distinct, counts = np.unique(confidence, return_counts=True)
+    scale = distinct if points is None else np.unique(numbers("points", complete(points=points)[0]))
+    if bins is None and len(scale) <= MAX_RATINGS:
+        levels = np.searchsorted((scale[1:] + scale[:-1]) / 2, confidence)
+        if len(strays := confidence[~np.isclose(scale[levels], confidence)]):
+            raise InputError(f"confidence: found {quote(float(strays[0]))}, which is not among `points`")
+        return levels, len(scale)
+    bins = bins or BINS
+    if binning == "equal-width":
+        place = (confidence - scale[0]) / (scale[-1] - scale[0] or 1)
+        return np.clip(np.floor(place * bins + 1e-9), 0, bins - 1).astype(np.intp), bins
+    cuts = np.arange(len(distinct) - 1)
+    if len(distinct) > bins:
+        below = np.cumsum(counts)[:-1] / len(confidence)
+        cuts = np.unique([np.abs(below - step / bins).argmin() for step in range(1, bins)])
+    return np.searchsorted(distinct[cuts], confidence), len(cuts) + 1
+
+
+def count_table(shown: Integers, said: Integers, level: Integers, ratings: int) -> Floats:
+    """[stimulus, cell], in the order that `fit_meta_d` takes."""
+    cell = np.where(said == 1, ratings + level, ratings - 1 - level)
+    return np.bincount(shown * 2 * ratings + cell, minlength=4 * ratings).reshape(2, -1).astype(float)
+
+
+def near_zero(d_prime: float, variance: float) -> str:
+    """meta-d′ is scaled by d′, and its criterion by 1 / d′, so neither means anything at chance."""
+    clear = d_prime >= MIN_D_PRIME and d_prime > Z * variance**0.5
+    return "" if clear else f"d′ ({number(d_prime)}) is near or below zero"
+
+
+def meta_d(
+    stimulus: Values,
+    response: Values,
+    confidence: Values,
+    *,
+    points: Values | None = None,
+    bins: int | None = None,
+    binning: Binning = "quantile",
+    padding: float | None = None,
+    min_trials: int = MIN_TRIALS,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> MetaD:
+    """The d′ that an ideal observer would need to give these ratings (Maniscalco and Lau 2012), and meta-d′ / d′.
+
+    `stimulus` is the right response, and `points` are those of the scale. It needs twice `min_trials`.
+    See `bin_ratings` and `fit_meta_d`.
+    """
+    given = complete(stimulus=stimulus, response=response, confidence=confidence)
+    shown, said, fault = cases.two_options(given[0], given[1])
+    rating, n = numbers("confidence", given[2]), len(shown)
+
+    def empty(reason: str) -> MetaD:
+        return MetaD(Estimate(n=n, note=reason), Estimate(n=n, note=reason))
+
+    if fault := too_few(n, 2 * min_trials) or fault:
+        return empty(fault)
+    level, ratings = bin_ratings(rating, points, bins, binning)
+    table = count_table(shown, said, level, ratings)
+    d_prime, _, variance = sensitivity(table.reshape(2, 2, -1).sum(-1) + 0.5)
+    if fault := (
+        cases.no_contrast((shown == said).astype(np.intp), level)
+        or "one response almost throughout" * bool(np.bincount(said).min() < MIN_CASES)
+        or near_zero(float(d_prime), float(variance))
+    ):
+        return empty(fault)
+
+    def statistic(weights: Floats) -> Floats:
+        fit = fit_meta_d(weights[:, : 2 * ratings], weights[:, 2 * ratings :], padding)
+        return np.column_stack([fit.meta_d, fit.m_ratio, fit.d_prime])
+
+    draws = Bootstrap(resamples, seed).draws(table.ravel(), statistic)
+    if np.isnan(draws[0, 0]):
+        return empty("the likelihood has no peak")
+    return MetaD(flagged(interval(draws[:, 0], n)), flagged(interval(draws[:, 1], n)), float(draws[0, 2]), ratings)

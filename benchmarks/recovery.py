@@ -1,0 +1,76 @@
+"""Do intervals cover known parameters, and does the hierarchical M-ratio beat single fits? All data are simulated."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.observers import group_trials, rated_trials, true_auroc2
+from yoked import stats
+
+
+def one_study(rng, trials=400):
+    """Each measure's estimate and true value."""
+    stimulus, response, rating = rated_trials(rng, trials, 1.4, 0.2, 0.7)
+    correct, first = stimulus == response, stats.detection(stimulus, response)
+    second = stats.meta_d(stimulus, response, rating, points=[1, 2, 3, 4])
+    yield "accuracy", stats.accuracy(correct), (ndtr(0.5) + ndtr(0.9)) / 2
+    yield "d′", first.d_prime, 1.4
+    yield "criterion", first.criterion, 0.2
+    yield "AUROC2", stats.auroc2(correct, rating), true_auroc2(1.4, 0.2, 0.7)
+    yield "meta-d′", second.meta_d, 0.98
+    yield "M-ratio", second.m_ratio, 0.7
+    evidence = rng.normal((stimulus - 0.5) * 1.4)  # an ideal observer, with continuous confidence
+    posterior, said = expit(1.4 * np.abs(evidence)), evidence > 0
+    yield "M-ratio, continuous confidence", stats.meta_d(stimulus, said * 1, posterior).m_ratio, 1
+    yield "overconfidence", stats.calibration(said == stimulus, posterior).overconfidence, 0
+    level = np.arange(trials) % 8 * 10 + 5
+    right = rng.uniform(size=trials) < 0.5 + 0.48 * ndtr((level - 35) / 15)
+    yield "psychometric threshold", stats.psychometric(level, right).threshold, 35
+
+
+def coverage(studies):
+    found = {}
+    for seed in range(studies):
+        for name, estimate, truth in one_study(np.random.default_rng(seed)):
+            found.setdefault((name, truth), []).append((estimate.value, estimate.low <= truth <= estimate.high))
+    print(f"{studies} simulated studies of 400 trials. An empty interval counts as a miss.")
+    for (name, truth), results in found.items():
+        mean, covered = np.nanmean(results, axis=0)
+        print(f"  {name}: true {truth:.3f}, mean estimate {mean:.3f}, covered {covered:.1%}")
+
+
+def hierarchy(studies):
+    print(f"{studies} simulated studies of 40 observers with 60 trials; log M has an SD of 0.3.")
+    for truth in (0.5, 0.8, 1.0):
+        rows = []
+        for seed in range(studies):
+            person, *trials = group_trials(np.random.default_rng(seed), 40, 60, truth)
+            group = stats.group_m_ratio(person, *trials, points=[1, 2, 3, 4]).m_ratio
+            alone = [
+                stats.meta_d(*(x[person == p] for x in trials), points=[1, 2, 3, 4], resamples=0) for p in range(40)
+            ]
+            rows.append(
+                (group.value, np.nanmean([fit.m_ratio.value for fit in alone]), group.low <= truth <= group.high)
+            )
+        group, single, covered = np.array(rows).T
+        errors = [
+            np.sqrt(np.nanmean((x - t) ** 2))
+            for x, t in ((group, truth), (single, truth), (single, truth * np.exp(0.045)))
+        ]
+        print(
+            f"  median M {truth}: hierarchical RMSE {errors[0]:.3f}, covered {covered.mean():.1%}; mean of single fits "
+            f"RMSE {errors[1]:.3f} ({errors[2]:.3f} against the mean M)"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--groups", type=int, default=200)
+    arguments = parser.parse_args()
+    coverage(arguments.studies)
+    hierarchy(arguments.groups)
