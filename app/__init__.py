@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import yoked.stats as stats
+    from yoked.analyzing import Analysis, analyze
     from yoked.checking import Check, check, list_protocols, load, schema
     from yoked.demonstration import Demo, demo
     from yoked.diagnosis import Finding, doctor
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from yoked.engine.staircases import Staircase, Threshold, Track
     from yoked.engine.step import BlockState, BlockStep, Step, Trial
     from yoked.estimating import DryRun, dry_run
+    from yoked.exchanging import Transfer, export_data, import_data
     from yoked.previewing import preview
     from yoked.running import resume, run, run_many
     from yoked.session import Interrupted, Session, Unfinished
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
+    "analyzing": ("Analysis", "analyze"),
     "checking": ("Check", "check", "list_protocols", "load", "schema"),
     "demonstration": ("Demo", "demo"),
     "diagnosis": ("Finding", "doctor"),
@@ -35,6 +39,7 @@ _HOMES = {
     "engine.staircases": ("Staircase", "Threshold", "Track"),
     "engine.step": ("BlockState", "BlockStep", "Step", "Trial"),
     "estimating": ("DryRun", "dry_run"),
+    "exchanging": ("Transfer", "export_data", "import_data"),
     "previewing": ("preview",),
     "running": ("resume", "run", "run_many"),
     "session": ("Interrupted", "Session", "Unfinished"),
@@ -47,6 +52,7 @@ _HOMES = {
     "verifying": ("Verification", "verify"),
 }
 __all__ = [
+    "Analysis",
     "BlockState",
     "BlockStep",
     "Check",
@@ -71,14 +77,18 @@ __all__ = [
     "Stream",
     "Threshold",
     "Track",
+    "Transfer",
     "Trial",
     "Unfinished",
     "Verification",
     "YokedError",
+    "analyze",
     "check",
     "demo",
     "doctor",
     "dry_run",
+    "export_data",
+    "import_data",
     "list_protocols",
     "load",
     "make_set",
@@ -87,6 +97,7 @@ __all__ = [
     "run",
     "run_many",
     "schema",
+    "stats",
     "verify",
 ]  # fmt: skip
 
@@ -96,6 +107,8 @@ def __getattr__(name: str) -> Any:
         from importlib.metadata import version
 
         return version("yoked")
+    if name == "stats":
+        return importlib.import_module("yoked.stats")
     for module, names in _HOMES.items():
         if name in names:
             importlib.import_module("yoked.engine.protocol")  # the built-in kinds come before any user's

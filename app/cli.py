@@ -91,7 +91,7 @@ def _report(sessions: Sequence["Session"]) -> None:
 @app.command()
 @_exit_codes
 def demo(out: Annotated[Path, _flag("DIR", "Default: yoked-demo.")] = Path("yoked-demo")) -> None:
-    """Run two simulated observers, one yoked to the other."""
+    """Run simulated observers, yoke others to them, and write a report."""
     import yoked.demonstration as demonstration
 
     result = demonstration.demo(out)
@@ -246,6 +246,28 @@ def verify(
 
 @app.command()
 @_exit_codes
+def analyze(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Sessions, imported data, or folders of them.")
+    ],
+    out: Annotated[Path, _flag("DIR", "Default: report. An earlier analysis there is replaced.")] = Path("report"),
+    plan: Annotated[
+        Path | None, _flag("FILE", "Exclusions, binning and contrasts. The report prints its hash.")
+    ] = None,
+    sets: Annotated[list[str] | None, _flag("KEY.PATH=VALUE", "Set one key of the plan. Repeatable.", "--set")] = None,
+    pool: Annotated[
+        list[str] | None, _flag("WHAT", "Pool across protocol, condition, options, version or yoking. Repeatable.")
+    ] = None,
+) -> None:
+    """Write tables, figures and one report on people and models."""
+    import yoked.analyzing as analyzing
+
+    pooling = [f"pool={json.dumps(pool)}"] if pool else []
+    print(analyzing.analyze(paths, out, plan=plan, set=[*(sets or ()), *pooling]))
+
+
+@app.command()
+@_exit_codes
 def stimuli(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="A file or a built-in name.")],
     out: Annotated[Path, _flag("DIR", "A new or empty folder.")],
@@ -271,6 +293,8 @@ def doctor(options: Options = None) -> None:
 
 
 def main() -> None:
+    import yoked.cli_exchange  # noqa: F401 (adds its commands to `app`)
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

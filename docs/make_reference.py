@@ -7,6 +7,7 @@ from pathlib import Path
 import yoked
 from yoked.adapters import PARTICIPANTS, adapter_class
 from yoked.adapters.hosted.adapter import HostedOptions
+from yoked.analysis import plan
 from yoked.engine.block_steps import Example, Page
 from yoked.engine.blocks import Catch, Until
 from yoked.engine.columns import block_columns, trial_columns
@@ -17,6 +18,7 @@ from yoked.stimuli.cloud.cues import Cues
 from yoked.stimuli.kinds import is_built_in, kinds_of
 from yoked.stimuli.sets import SetSpec
 
+PLAIN = (str, int, float, tuple)
 PARTS = {
     "The top level": yoked.Protocol,
     "A task": Task,
@@ -30,6 +32,12 @@ PARTS = {
     "A block's `until`": Until,
     "The `cues` of `dot-cloud`": Cues,
     "The specification of a stimulus set": SetSpec,
+}
+PLAN = {
+    "The top level of a plan": plan.Plan,
+    "`exclude.sessions`": plan.SessionRules,
+    "`exclude.trials`": plan.TrialRules,
+    "A contrast": plan.Contrast,
 }
 FAMILIES = {
     "Stimuli": "stimulus kind",
@@ -50,7 +58,12 @@ def section(title, model, shared=None):
         if twin and twin.default == field.default:
             continue
         default = "required" if field.is_required() else ""
-        if not field.is_required() and field.default_factory is None and field.default not in (None, (), ""):
+        if (
+            not field.is_required()
+            and field.default_factory is None
+            and isinstance(field.default, PLAIN)
+            and field.default not in ((), "")
+        ):
             default = f"`{json.dumps(field.default, ensure_ascii=False)}`"
         rows.append(f"| `{key}` | {default} | {field.description or ''} |")
     return [*lines, "| key | default | meaning |", "| --- | --- | --- |", *rows, ""] if rows else lines
@@ -69,6 +82,7 @@ def reference():
     for name in PARTICIPANTS:
         options = adapter_class(name).Options
         lines += section(f"`{name}`", options, HostedOptions if issubclass(options, HostedOptions) else None)
+    lines += ["## Analysis plan", "", *(line for title, model in PLAN.items() for line in section(title, model))]
     lines += [
         "## Columns",
         "",

@@ -8,6 +8,8 @@ from hypothesis import settings
 from support import missing, need_modules, wait_until
 from support.server import Server
 
+# Tests run side by side, and on small matrices more threads only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import ROOT
+from support import ROOT, shared
 
 
 def output_of(name, arguments, env=None):
@@ -41,3 +41,13 @@ def test_the_accuracy_benchmark():
 
 def test_the_window_benchmark(desktop):
     assert len(re.findall("RT error median", output_of("window_timing", ["--trials", "4"], desktop.env))) == 2
+
+
+def test_the_recovery_benchmark():
+    command = [sys.executable, ROOT / "benchmarks/recovery.py", "--studies", "2", "--groups", "1"]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.count(b"covered") == 12
+
+
+def test_the_meta_d_benchmark():
+    trials = shared("data/human/rouault2018_exp2_trials.csv")
+    assert "497 fits" in output_of("meta_d_speed", [trials, "--only", "fits"])

@@ -40,3 +40,12 @@ def test_the_reference_is_current():
 def test_every_link_leads_to_a_file(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_analysis_guides_plan_and_python_run(tmp_path):
+    people = yoked.run_many("first", "sim/pixel", sessions=2, seed=1, out="people")
+    yoked.run("first", "sim/sdt", yoke=people[0], out="models")
+    plan = first_block("docs/analysis.md", "yaml").replace("openai/gpt-4o", "sim/sdt").replace("human", "sim/pixel")
+    saved(tmp_path, plan, "plan.yaml")
+    exec(first_block("docs/analysis.md", "python"), {})
+    assert (tmp_path / "report" / "contrasts.csv").read_text("utf-8").count("sim/sdt,sim/pixel,dots") == 2

@@ -22,12 +22,13 @@ def python(*arguments, **kwargs):
     return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, encoding="utf-8", **kwargs)
 
 
-def test_the_demo_ends_with_a_summary_and_a_picture(tmp_path):
+def test_the_demo_ends_with_a_report(tmp_path):
     result = cli("demo", env={**os.environ, "PYTHONIOENCODING": "ascii", "DISPLAY": ""})
     assert result.returncode == 0, result.stderr
-    assert "Both observers are simulated." in result.stdout
+    assert "Simulated, not measured: sim/pixel and sim/sdt." in result.stdout
     assert "Stimuli are equal on all 124 trials" in result.stdout
-    assert Image.open(tmp_path / "yoked-demo" / "demo.png").width > 1000
+    assert result.stdout.endswith(f"Report: yoked-demo{os.sep}report.html\n")
+    assert "<h2>Data quality</h2>" in (tmp_path / "yoked-demo" / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "first", "--participant", "sim/pixel"]])

@@ -1,0 +1,88 @@
+"""What may be wrong with one session's data. The summary of a run and the report both print these."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist, fmean, median
+
+from yoked.engine.step import Row
+
+COLUMNS = (
+    "task", "practice", "catch", "status", "confidence_status", "correct", "response", "correct_response", "repeated",
+    "dropped_frames", "rt_ms", "confidence", "option_mass", "confidence_mass", "token_after_reasoning", "level",
+    "staircase", "threshold_times", "yoked_to", "participant_kind",
+)  # fmt: skip
+"""What the checks read of a trial."""
+Flag = tuple[str, str]
+"""The check's name, and what it found."""
+_FAST_MS = 150
+_ENOUGH = 20
+
+
+def numbers(rows: Sequence[Row], column: str) -> list[float]:
+    return [float(value) for row in rows if isinstance(value := row.get(column), int | float)]
+
+
+def flags(trials: Sequence[Row], blocks: Sequence[Row], model_versions: Sequence[str] = ()) -> Iterator[Flag]:
+    yield from _session(trials, blocks)
+    if len(model_versions) > 1:
+        yield "model version", f"several model versions answered: {', '.join(model_versions)}"
+    tasks: dict[object, list[Row]] = {}
+    for row in trials:
+        if not row["practice"] and not row["catch"]:
+            tasks.setdefault(row["task"], []).append(row)
+    for task, rows in tasks.items():
+        yield from ((name, f"{task}: {text}") for name, text in _task(rows))
+
+
+def _session(trials: Sequence[Row], blocks: Sequence[Row]) -> Iterator[Flag]:
+    asked = (
+        (trials, "status", "choice"),
+        (trials, "confidence_status", "rating"),
+        (blocks, "estimate_status", "estimate"),
+    )
+    for rows, column, what in asked:
+        failed = Counter(row[column] for row in rows if row[column] not in ("ok", "opted_out", None))
+        yield from (("invalid replies", f"{count} {what}(s) with status {status}") for status, count in failed.items())
+    caught = [row["correct"] is True for row in trials if row["catch"]]
+    if not all(caught):
+        yield "catch trials missed", f"{caught.count(False)} of {len(caught)} catch trials missed"
+    if repeated := sum(bool(row["repeated"]) for row in trials):
+        yield "trials shown twice", f"{repeated} trial(s) shown again after a pause or a resume"
+    if dropped := [count for count in numbers(trials, "dropped_frames") if count]:
+        yield "dropped frames", f"{sum(dropped):.0f} dropped frame(s), on {len(dropped)} trial(s)"
+    people = [row for row in trials if row["participant_kind"] == "human"]
+    if fast := sum(ms < _FAST_MS for ms in numbers(people, "rt_ms")):
+        yield "very fast responses", f"{fast} response(s) faster than {_FAST_MS} ms"
+    held = ((trials, "option_mass", "options"), (trials, "confidence_mass", "points of the scale"),
+            (blocks, "estimate_mass", "points of the estimate's scale"))  # fmt: skip
+    for rows, column, what in held:
+        if (mass := numbers(rows, column)) and median(mass) < 0.5:
+            yield "forced replies", f"the {what} held a median of only {median(mass):.0%} of the model's probability"
+    if late := sum(bool(row["token_after_reasoning"]) for row in trials):
+        yield "token confidence after reasoning", f"on {late} trial(s) it was read after reasoning, where it is near 1"
+
+
+def _task(rows: Sequence[Row]) -> Iterator[Flag]:
+    scored = [row for row in rows if None not in (row["correct"], row["response"], row["correct_response"])]
+    if (count := len(scored)) >= _ENOUGH:
+        responses, answers = (Counter(row[column] for row in scored) for column in ("response", "correct_response"))
+        favourite = max(responses, key=lambda option: responses[option] - answers[option])
+        if (responses[favourite] - answers[favourite]) / count > 0.25:
+            shares = f"{responses[favourite] / count:.0%} of trials, but was right on {answers[favourite] / count:.0%}"
+            yield "side bias", f"“{favourite}” was chosen on {shares}"
+        # What the same responses would score if they had nothing to do with the stimuli.
+        chance = sum(responses[option] * answers[option] for option in responses) / count**2
+        margin = NormalDist().inv_cdf(0.95) * (chance * (1 - chance) / count) ** 0.5
+        if (accuracy := fmean(numbers(scored, "correct"))) <= chance + margin:
+            yield "chance performance", f"{accuracy:.0%} correct is not clearly above chance ({chance:.0%})"
+    if len(ratings := numbers(rows, "confidence")) >= _ENOUGH:
+        rating, times = Counter(ratings).most_common(1)[0]
+        if times / len(ratings) >= 0.9:
+            yield "unused scale", f"the rating {rating:g} was given on {times / len(ratings):.0%} of trials"
+    steered = numbers(
+        [row for row in rows if row["staircase"] and not (row["threshold_times"] or row["yoked_to"])], "level"
+    )
+    for bound in sorted({min(steered), max(steered)}) if len(steered) >= _ENOUGH else ():
+        if (times := steered.count(bound)) / len(steered) > 0.4:
+            text = f"the staircase sat at level {bound:g}, the end of its track, on {times} of {len(steered)} trials"
+            yield "staircase stuck", text

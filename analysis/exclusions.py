@@ -1,0 +1,104 @@
+"""Applies a plan's exclusions, and counts what each rule took."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.frames import Mask, equals, floats
+from yoked.analysis.plan import Planned
+from yoked.analysis.study import Study
+from yoked.engine.task import as_number
+from yoked.stimuli.errors import no_such, quote
+
+
+@dataclass(frozen=True)
+class Sifted:
+    kept: Mask
+    """For each trial of the study."""
+    sessions_out: frozenset[str]
+    counts: pd.DataFrame
+    """A row a session and rule: session, participant, rule, whole_session, trials."""
+
+
+def sift(study: Study, planned: Planned) -> Sifted:
+    trials = study.trials
+    practice, catch = equals(trials["practice"], True), equals(trials["catch"], True)
+    main = ~practice & ~catch
+    whole = [(text, trials["session"].isin(ids).to_numpy(bool)) for text, ids in _sessions(study, planned, main)]
+    rules = [*whole, ("practice", practice), ("catch trial", catch), *_trials(trials, planned, main)]
+    taken_by = np.full(len(trials), -1)
+    for index, (_, mask) in enumerate(rules):
+        taken_by[mask & (taken_by < 0)] = index
+    out = trials.loc[taken_by >= 0, ["session", "participant"]].assign(rule=taken_by[taken_by >= 0])
+    counts = out.groupby(["rule", "session", "participant"], dropna=False).size().reset_index(name="trials")
+    counts["whole_session"] = counts["rule"] < len(whole)
+    counts["rule"] = [rules[index][0] for index in counts["rule"]]
+    gone = frozenset(counts.loc[counts["whole_session"], "session"])
+    return Sifted(taken_by < 0, gone, counts[["session", "participant", "rule", "whole_session", "trials"]])
+
+
+def _sessions(study: Study, planned: Planned, main: Mask) -> Iterator[tuple[str, list[str]]]:
+    rules, trials = planned.plan.exclude.sessions, study.trials
+    session = trials["session"].to_numpy(object)
+
+    def mean(values: np.typing.ArrayLike, where: Mask) -> "pd.Series[float]":
+        return pd.Series(np.asarray(values, dtype=float)[where]).groupby(session[where]).mean()
+
+    def those(test: "pd.Series[bool]") -> list[str]:
+        return list(test.index[test])
+
+    pilot = equals(trials["pilot"], True)
+    if rules.pilots and not pilot.all():
+        yield "pilot", list(set(session[pilot]))
+    names = {*trials["participant"].dropna(), *session, *study.sessions}
+    for name in rules.ids:
+        if name not in names:
+            raise planned.refusal(no_such("participant or session", name, sorted(names)), "exclude", "sessions", "ids")
+    yield "named in the plan", [*rules.ids, *set(session[trials["participant"].isin(rules.ids).to_numpy(bool)])]
+    if rules.unfinished:
+        yield "unfinished", [id for id, info in study.sessions.items() if info.state != "complete"]
+    if (limit := rules.invalid_above) is not None:
+        invalid = trials["status"].notna() & ~trials["status"].isin(["ok", "opted_out"])
+        yield f"over {limit:.4g} of responses invalid", those(mean(invalid, main) > limit + 1e-12)
+    if (limit := rules.accuracy_below) is not None:
+        yield f"accuracy under {limit:.4g}", those(mean(floats(trials["correct"]), main) < limit - 1e-12)
+    if (limit := rules.catch_accuracy_below) is not None:
+        caught = mean(equals(trials["correct"], True), equals(trials["catch"], True))
+        yield f"catch accuracy under {limit:.4g}", those(caught < limit - 1e-12)
+    if (limit := rules.one_rating_above) is not None:
+        shares = trials[main].groupby("session")["confidence"].value_counts(normalize=True)
+        yield f"one rating on over {limit:.4g} of trials", those(shares.groupby("session").max() > limit + 1e-12)
+
+
+def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tuple[str, Mask]]:
+    rules = planned.plan.exclude.trials
+    if rules.first:
+        count = pd.Series(main, trials.index).groupby([trials["session"], trials["task"]]).cumsum()
+        yield f"among the first {rules.first} of its task", (count <= rules.first).to_numpy(bool)
+    if rules.repeated:
+        yield "shown twice", equals(trials["repeated"], True)
+    if rules.dropped_frames_above is not None:
+        dropped = floats(trials["dropped_frames"]) > rules.dropped_frames_above
+        yield f"over {rules.dropped_frames_above} dropped frames", dropped
+    rt = trials["rt_ms"].where(equals(trials["participant_kind"], "human") & main & trials["correct"].notna())
+    if rules.rt_below_ms is not None:
+        yield f"RT under {rules.rt_below_ms:g} ms", floats(rt) < rules.rt_below_ms
+    if rules.rt_above_ms is not None:
+        yield f"RT over {rules.rt_above_ms:g} ms", floats(rt) > rules.rt_above_ms
+    if rules.rt_sd_above is not None:
+        sessions = rt.groupby(trials["session"])
+        far = (rt - sessions.transform("mean")).abs() > rules.rt_sd_above * sessions.transform("std")
+        yield f"RT over {rules.rt_sd_above:g} SD from the session's mean", far.to_numpy(bool)
+    for name, values in rules.where.items():
+        place = ("exclude", "trials", "where", name)
+        if name not in trials:
+            raise planned.refusal(no_such("column", name, trials.columns), *place)
+        if not pd.api.types.is_numeric_dtype(trials[name]):
+            yield f"{name} is {' or '.join(values)}", trials[name].isin(values).to_numpy(bool)
+            continue
+        numbers = [{"true": 1.0, "false": 0.0}.get(value.casefold(), as_number(value)) for value in values]
+        if None in numbers:
+            raise planned.refusal(f"found {quote(values[numbers.index(None)])}; this column holds numbers", *place)
+        yield f"{name} is {' or '.join(values)}", np.isin(floats(trials[name]), np.array(numbers, dtype=float))

@@ -1,0 +1,77 @@
+"""Puts the sections of a report together."""
+
+from collections.abc import Callable
+
+from yoked.analysis.arms import Data
+from yoked.analysis.frames import equals
+from yoked.analysis.report.page import Page
+from yoked.analysis.report.parts import Section, counted, listed
+from yoked.analysis.report.results import cell
+from yoked.analysis.scores import ACCURACY, D_PRIME, VERBAL, Scores
+from yoked.analysis.sections import confidence, contrasts, methods, pairs, performance, quality
+
+# Each returns an empty section unless the data allow it. Confidence comes before the contrasts, which use its fits.
+_SECTIONS: tuple[Callable[[Scores], Section], ...] = (
+    performance.section,
+    confidence.section,
+    contrasts.section,
+    pairs.section,
+)
+_MOST_FINDINGS = 12
+"""From one section."""
+
+
+def build(data: Data, tick: Callable[[int, int], None]) -> Page:
+    list(contrasts.pairs(data))  # a plan's faults come before the long work
+    scores = Scores(data, tick)
+    sections = [section(scores) for section in _SECTIONS]
+    findings = Section("Findings")
+    findings.method(
+        "Square brackets hold 95% intervals. “Clearly” means that the interval leaves out the value of no effect."
+    )
+    for section in sections:
+        for text in section.findings[:_MOST_FINDINGS]:
+            findings.say(text)
+        if (more := len(section.findings) - _MOST_FINDINGS) > 0:
+            findings.say(f"The tables hold {more} more such results.")
+    ordered = [quality.section(scores), findings, *sections, _participants(scores), methods.section(scores)]
+
+    simulated = [arm.name for arm in data.arms if arm.traits["kind"] == "simulated"]
+    banners = [f"Simulated, not measured: {listed(simulated)}."] * bool(simulated)
+    banners += ["This includes pilot sessions."] * any(equals(arm.trials["pilot"], True).any() for arm in data.arms)
+    mark = "" if not simulated else "simulated" if len(simulated) == len(data.arms) else "sim/ arms are simulated"
+    sessions, trials = (
+        sum(len(part) for part in parts) for parts in zip(*((a.unit, a.trials) for a in data.arms), strict=True)
+    )
+    lead = (
+        f"{counted(sessions, 'session')} and {counted(trials, 'trial')}, from {listed(arm.name for arm in data.arms)}."
+    )
+    if data.planned.sha256:
+        lead += (
+            f" Plan: {data.planned.file}, SHA-256 {data.planned.sha256}{', with changes' * bool(data.planned.changed)}."
+        )
+    title = "Yoked report: " + listed(dict.fromkeys(arm.traits["protocol"] or "unnamed data" for arm in data.arms), 3)
+    return Page(title, lead, [section for section in ordered if section.parts or section.findings], banners, mark)
+
+
+def _participants(scores: Scores) -> Section:
+    out, measures = Section("Participants"), (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio)
+    rows = []
+    for (arm, task), found in scores.cells.items():
+        for score in found:
+            who = scores.data.identity[score.session]
+            name = str(who["participant"]) + f", visit {who['visit']}" * (who["visit"] not in (1, None))
+            values = (cell(score.estimates.get(measure), measure.spec) for measure in measures)
+            rows.append(
+                [
+                    f"{name}\n{score.session if who['participant'] == who['adapter'] else arm.name}",
+                    task,
+                    score.facts["trials"],
+                    *values,
+                ]
+            )
+    out.show(
+        "Each session and task", ["participant", "task", "trials", *(m.label for m in measures)], rows, fold_over=6
+    )
+    out.tables.update(participants=scores.table(), groups=scores.means.frame())
+    return out

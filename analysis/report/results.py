@@ -1,0 +1,94 @@
+"""Collects a section's estimates, to save as one tidy table and to show with the arms side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from yoked.analysis.arms import Arm
+from yoked.analysis.report.charts import Dots, Series, Strip
+from yoked.analysis.report.parts import Section
+from yoked.analysis.stats.estimates import ANY, Estimate
+
+UNIT = (0.0, 1.0)
+SIGNED = (-1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    """In tables."""
+    label: str
+    """In the report."""
+    spec: str = ".2f"
+    limits: tuple[float, float] = ANY
+    reference: float | None = None
+    """The value of no effect, or of an ideal observer."""
+
+
+def cell(estimate: Estimate | None, spec: str = ".2f") -> str:
+    if estimate is None:
+        return ""
+    return "\n".join(filter(None, [format(estimate, spec) if estimate else "–", estimate.note]))
+
+
+@dataclass
+class Results:
+    """Each estimate belongs to an arm, a measure and a case, such as a task."""
+
+    case: str = "task"
+    """What the cases are. It names their column."""
+    found: dict[tuple[Arm, str, Measure], Estimate] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.found)
+
+    def add(self, arm: Arm, case: str, measure: Measure, estimate: Estimate) -> Estimate:
+        self.found[arm, case, measure] = estimate = estimate.within(measure.limits)
+        return estimate
+
+    def get(self, arm: Arm, case: str, measure: Measure) -> Estimate:
+        return self.found.get((arm, case, measure), Estimate())
+
+    def only(self, measures: Sequence[Measure]) -> "Results":
+        return Results(self.case, {key: value for key, value in self.found.items() if key[2] in measures})
+
+    @property
+    def arms(self) -> list[Arm]:
+        return sorted({arm for arm, _, _ in self.found}, key=lambda arm: arm.number)
+
+    def frame(self) -> pd.DataFrame:
+        rows = [
+            {**arm.head(), "arm": arm.name, self.case: case or None, "measure": measure.name, **estimate.row()}
+            for (arm, case, measure), estimate in self.found.items()
+        ]
+        names = ["protocol", "adapter", "condition", "arm", self.case, "measure", *Estimate().row()]
+        return pd.DataFrame(rows, columns=names)
+
+    def report(self, section: Section, title: str, file: str = "") -> None:
+        """Show the table in `section`, and save it as `file`."""
+        arms, cases = self.arms, list(dict.fromkeys(case for _, case, _ in self.found))
+        lines = sorted(dict.fromkeys(key[1:] for key in self.found), key=lambda line: cases.index(line[0]))
+        many = len(cases) > 1
+        section.show(
+            title,
+            [*[self.case] * many, "measure", *(arm.name for arm in arms)],
+            (
+                [*[case] * many, m.label, *(cell(self.found.get((arm, case, m)), m.spec) for arm in arms)]
+                for case, m in lines
+            ),
+            fold_over=30,
+        )
+        if file and self.found:
+            section.tables[file] = self.frame()
+
+    def series(self, measure: Measure, cases: Sequence[str] | None = None) -> Iterator[Series]:
+        """The measure over the cases, for each arm."""
+        for arm in self.arms:
+            own = [case for a, case, m in self.found if a is arm and m == measure] if cases is None else cases
+            if own := [case for case in own if self.get(arm, case, measure)]:
+                yield Series(arm.name, arm.number, own, [self.get(arm, case, measure) for case in own], "points")
+
+    def strip(self, measure: Measure, case: str = "", title: str = "") -> Strip:
+        rows = [Dots(arm.name, arm.number, self.get(arm, case, measure)) for arm in self.arms]
+        return Strip(title or measure.label, rows, measure.reference)

@@ -1,0 +1,134 @@
+"""Second order: whether confidence follows accuracy from trial to trial."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.arms import Arm
+from yoked.analysis.report.charts import Panel, Series
+from yoked.analysis.report.parts import Section, listed
+from yoked.analysis.report.results import UNIT, Measure
+from yoked.analysis.scores import ACCURACY, AGREEMENT, D_PRIME, RATING, TOKEN, VERBAL, Scores, Signal, binning, rated
+from yoked.analysis.sections.performance import STRIPS, strips
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share
+from yoked.analysis.stats.hierarchical import group_m_ratio
+from yoked.analysis.stats.probability import probability_bins
+from yoked.analysis.stats.sample import Sample
+from yoked.engine.step import Row
+
+_FEWEST_IN_BIN = 5
+
+
+def section(scores: Scores) -> Section:
+    out, means = Section("Confidence"), scores.means
+    signals = [signal for signal in (VERBAL, TOKEN) if means.only([signal.auroc2])]
+    for signal in signals:
+        _hierarchical(scores, signal)
+    out.findings += (" ".join(_finding(scores, arm, task)) for arm, task in scores.cells)
+    varied = dict.fromkeys(
+        task
+        for (_, task), cell in scores.cells.items()
+        if any(s.facts.get("levels", 1) != 1 and any(s.estimates.get(k.meta_d) for k in signals) for s in cell)
+    )
+    if varied:
+        out.warn(
+            f"The level varies from trial to trial in {listed(varied)}. Easy trials are both more often right and "
+            "rated higher, so varying levels, as from a staircase, inflate meta-d′, the M-ratio and AUROC2 (Rahnev and "
+            "Fleming 2019). Compare only participants whose levels varied alike, or test at one level."
+        )
+    curves: list[Row] = []
+    for signal in signals:
+        main = (signal.mean, signal.auroc2, signal.meta_d, signal.m_ratio)
+        out.chart(
+            f"{signal.word}-confidence", f"Metacognition, from {signal.word} confidence. {STRIPS}", strips(scores, main)
+        )
+        measures = [*signal.measures, RATING if signal is VERBAL else AGREEMENT]
+        means.only(measures).report(out, f"From {signal.word} confidence: means with 95% intervals")
+        out.chart(
+            f"{signal.word}-calibration",
+            f"Accuracy at each level of {signal.word} confidence, in bins of {_FEWEST_IN_BIN} trials or more. Where "
+            "the scale means a probability, points under the diagonal are overconfident.",
+            [_curve(scores, task, signal, curves) for task in scores.data.tasks],
+        )
+    if signals:
+        out.tables["calibration"] = pd.DataFrame(curves)
+        out.method(
+            "AUROC2 is the chance that a right answer is rated above an error, so 0.5 is no insight. An M-ratio of 1 "
+            "means that confidence used all the evidence that the choice did. The hierarchical M-ratio is the median "
+            "participant's, and is the better estimate when each has few trials. Overconfidence is the stated "
+            "probability minus accuracy, and is given only for a scale that means a probability."
+            + " Token confidence is scored on the most probable option."
+            * (TOKEN in signals)
+        )
+    return out
+
+
+def _hierarchical(scores: Scores, signal: Signal) -> None:
+    for arm, task in scores.cells:
+        given = rated(arm.tasks[task], signal)
+        people = [arm.unit[session] for session in given.session]
+        if len(set(people)) >= MIN_UNITS and pd.notna(given.stimulus).any() and pd.notna(given.response).any():
+            bins = binning(scores.data, given.session[0], task, signal, given.confidence)
+            fit = group_m_ratio(people, given.stimulus, given.response, given.confidence, **bins)
+            scores.means.add(arm, task, signal.group_m_ratio, fit.m_ratio)
+
+
+def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
+    def get(measure: Measure) -> Estimate:
+        return scores.means.get(arm, task, measure)
+
+    accuracy, d_prime = get(ACCURACY), get(D_PRIME)
+    who = arm.name + f", in {task}" * (len(scores.data.tasks) > 1)
+    if not accuracy:
+        yield f"{who}: no accuracy, since {accuracy.note}."
+        return
+    yield f"{who}: right on {accuracy:.1%} of trials" + (
+        "." if not d_prime else f", d′ {d_prime}" + ", which is not clearly above chance" * (d_prime.sign < 1) + "."
+    )
+    for signal in (VERBAL, TOKEN):
+        if (arm, task, signal.auroc2) not in scores.means.found:
+            continue
+        name, area = "Confidence" if signal is VERBAL else "Token confidence", get(signal.auroc2)
+        if area:
+            told = (
+                "did not clearly tell right answers from errors",
+                "was higher on right answers than on errors",
+                "was higher on errors",
+            )
+            yield f"{name} {told[area.mapped(lambda x: x - 0.5).sign]} (AUROC2 {area})."
+        else:
+            yield f"{name} cannot be scored ({area.note})."
+        measure = signal.group_m_ratio if get(signal.group_m_ratio) else signal.m_ratio
+        if ratio := get(measure):
+            place = ("not clearly different from", "above", "below")[ratio.mapped(lambda x: x - 1).sign]
+            yield f"The {measure.label} was {ratio}, {place} an ideal observer's 1."
+        elif area:
+            yield f"There is no {measure.label} ({ratio.note})."
+        if bias := get(signal.overconfidence):
+            verdict = ("not clearly over- or underconfident", "overconfident", "underconfident")[bias.sign]
+            yield f"It was {verdict}: stated probability minus accuracy was {bias:+.1%}."
+
+
+def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel:
+    arms = {arm: rated(arm.tasks[task], signal) for arm in scores.data.arms if task in arm.tasks}
+    arms = {arm: given for arm, given in arms.items() if len(given.correct)}
+    stated = all(np.isfinite(given.probability).all() for given in arms.values())
+    series = []
+    for arm, given in arms.items():
+        x = given.probability if stated else given.confidence
+        bins, points = probability_bins(x if 0 <= x.min() <= x.max() <= 1 else (x - x.min()) / (np.ptp(x) or 1)), []
+        sample = Sample([arm.unit[session] for session in given.session], arm.plan.bootstrap)
+        for inside in (bins == index for index in np.unique(bins)):
+            accuracy = share(given.correct[inside].sum(), int(inside.sum()))
+            if sample.by_unit:
+                accuracy = sample.estimate(sample.mean(given.correct, inside), UNIT)
+            points += [(float(x[inside].mean()), accuracy)] * bool(inside.sum() >= _FEWEST_IN_BIN)
+            table.append(
+                {**arm.head(), "arm": arm.name, "task": task, "signal": signal.word, "is_probability": stated}
+                | {"confidence": float(x[inside].mean()), "trials": int(inside.sum()), "accuracy": accuracy.value}
+                | {"ci_low": accuracy.low, "ci_high": accuracy.high}
+            )
+        series.append(Series(arm.name, arm.number, [x for x, _ in points], [y for _, y in points]))
+    label = "stated probability" if stated else "confidence (0–1, ordinal)"
+    return Panel(task, label, "accuracy", series, "diagonal" if stated else None)

@@ -1,0 +1,185 @@
+"""A methods paragraph, made from the protocol and the plan."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from yoked.analysis.arms import Arm, Data
+from yoked.analysis.report.parts import Section, counted, listed
+from yoked.analysis.scores import Scores
+from yoked.analysis.stats.cases import MIN_CASES
+from yoked.analysis.stats.psychometrics import MAX_LAPSE
+from yoked.analysis.stats.second_order import BINS, MAX_RATINGS, MIN_D_PRIME
+from yoked.stimuli.columns import number_text
+
+LIBRARIES = ("yoked", "numpy", "scipy", "pandas", "statsmodels")
+_HISTORY = {"session": "the whole session", "block": "the current block", "trial": "only the current trial"}
+_MOST_TASKS = 8
+
+
+def section(scores: Scores) -> Section:
+    data, out = scores.data, Section("Methods")
+    protocols: dict[tuple[str, str], list[Arm]] = {}
+    for arm in data.arms:
+        protocols.setdefault((arm.traits["protocol"], arm.traits["variant"]), []).append(arm)
+    for (name, _), arms in protocols.items():
+        who = listed((_who(arm) for arm in arms), 20)
+        if protocol := data.protocol(arms[0]):
+            ran = listed(
+                sorted(
+                    {
+                        data.study.sessions[id].versions.get("yoked", "")
+                        for arm in arms
+                        for id in arm.unit
+                        if id in data.study.sessions
+                    }
+                )
+            )
+            out.say(
+                " ".join([f"The protocol “{name}” was run in Yoked {ran} with {who}.", *_procedure(protocol, arms)])
+            )
+        else:
+            out.say(
+                f"The data of “{name}” come from {who}. They were not run in Yoked, so their "
+                "source describes the procedure."
+            )
+    out.say(" ".join(_analysis(data)))
+    planned = data.planned
+    if planned.file:
+        out.say(
+            f"The analysis followed the plan {planned.file}, whose SHA-256 is {planned.sha256}. {data.plan.description}"
+        )
+    else:
+        out.say("No plan file was given.")
+    if planned.changed:
+        (out.warn if planned.file else out.say)(
+            f"Set outside a plan file: {listed(planned.changed, 20)}. analysis.json holds the values."
+        )
+    out.method("Analysed with " + listed(f"{name} {version(name)}" for name in LIBRARIES) + ".")
+    return out
+
+
+def _who(arm: Arm) -> str:
+    sessions = counted(len(arm.unit), "session")
+    yoked = ", on the stimuli of other sessions" * (arm.traits["yoking"] == "yoked")
+    if arm.human:
+        return f"{counted(len(set(arm.unit.values())), 'person', 'people')} ({arm.name}; {sessions}{yoked})".replace(
+            "(people; ", "("
+        )
+    what = {"model": "the model ", "simulated": "the simulated observer "}.get(arm.traits["kind"], "")
+    return f"{what}{arm.name} ({'; '.join(filter(None, [arm.traits['version'], sessions]))}{yoked})"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return "/".join(map(_value, value))
+    return number_text(value) if isinstance(value, float) else str(value)
+
+
+def _settings(spec: Mapping[str, Any]) -> str:
+    """The plain parameters of a kind."""
+    plain = (
+        (key, value) for key, value in spec.items()
+        if key != "kind" and value not in (None, [], "") and value is not False
+        and not isinstance(value, dict) and len(str(value)) < 60
+    )  # fmt: skip
+    text = ", ".join(f"{key} {_value(value)}" for key, value in plain)
+    return f"{spec.get('kind')} ({text})" if text else str(spec.get("kind"))
+
+
+def _step(entry: Mapping[str, Any]) -> str:
+    ((kind, step),) = entry.items()
+    timed = f" for {step['ms']:g} ms" if isinstance(step.get("ms"), int | float) else ""
+    question = f"“{step['question']}”" if step.get("question") else ""
+    if "min" in step and "max" in step:
+        labels = "".join(f"; {float(point):g} = {text}" for point, text in step.get("labels", {}).items())
+        what = {"confidence": "a confidence rating", "estimate": "an estimate"}.get(
+            kind, f"a rating of the kind {kind}"
+        )
+        return f"{what} ({question}; {step['min']:g} to {step['max']:g}{labels})"
+    if kind == "choice":
+        deadline = f", within {step['deadline_ms']:g} ms" if step.get("deadline_ms") else ""
+        return f"the stimulus{timed} with a choice ({question}{deadline})"
+    what = {"fixation": "a fixation cross", "show": "a screen", "feedback": "feedback"}.get(
+        kind, f"a step of the kind {kind}"
+    )
+    return what + timed + f" ({question})" * bool(question)
+
+
+def _level(level: Any, staircases: Mapping[str, Any]) -> str:
+    if isinstance(level, dict):
+        return f"{_value(level['times'])} times the threshold of the staircase {level['threshold']}"
+    levels = level if isinstance(level, list) else [level]
+    return listed(
+        f"set by a staircase of the kind {_settings(staircases[x])}" if x in staircases else _value(x) for x in levels
+    )
+
+
+def _blocks(node: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(node, dict) and isinstance(node.get("block"), dict):
+        yield node["block"]
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from _blocks(child)
+
+
+def _span(counts: Sequence[int]) -> str:
+    return f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
+
+
+def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str]:
+    names = [name for name in protocol["tasks"] if any(name in arm.tasks for arm in arms)]
+    for name in names[:_MOST_TASKS]:
+        task = protocol["tasks"][name]
+        yield f"In the task “{name}”, the stimulus was {_settings(task['stimulus'])}."
+        if task.get("level") is not None:
+            yield f"The level was {_level(task['level'], protocol.get('staircases', {}))}."
+        for factor, values in task.get("factors", {}).items():
+            yield f"The factor {factor} took the values {listed(map(_value, values['values']))}."
+        yield f"A trial consisted of {listed(map(_step, task['steps']), 20)}."
+    if len(names) > _MOST_TASKS:
+        yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
+    blocks = list(_blocks(protocol["timeline"]))
+    if sizes := [size for arm in arms for size in arm.blocks.groupby(["session", "block"])["trials"].sum()]:
+        runs = [count for arm in arms for count in arm.blocks.groupby("session")["block"].nunique()]
+        practice = ", besides practice" * any(block.get("practice") for block in blocks)
+        yield f"A session had {_span(runs)} block{'s' * (max(runs) > 1)} of {_span(sizes)} trials{practice}."
+    for when in ("before", "after"):
+        asked = dict.fromkeys(
+            _step(step) for block in blocks for step in block.get(when, ()) if "question" in next(iter(step.values()))
+        )
+        if asked:
+            yield f"{when.capitalize()} a block came {listed(asked, 4)}."
+    if groups := protocol.get("groups"):
+        yield f"Participants were assigned to the groups {listed(groups)}."
+    if any(arm.traits["kind"] == "model" for arm in arms):
+        kept = _HISTORY.get(protocol.get("history", ""), "its history")
+        yield f"A model got the same words and images, one question a turn, and by default kept {kept} in its context."
+
+
+def _analysis(data: Data) -> Iterator[str]:
+    plan = data.plan
+    yield "d′ and the criterion were computed with 0.5 added to each count (Hautus 1995)."
+    yield f"Psychometric functions were cumulative normals in the level, with a lapse rate of up to {MAX_LAPSE}."
+    padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"
+    yield f"meta-d′ was fitted by maximum likelihood (Maniscalco and Lau 2012), with {padding} added to each cell."
+    how = "at each session's quantiles, keeping ties together" if plan.binning == "quantile" else "of equal width"
+    which = "Confidence" if plan.bins else f"Confidence with more than {MAX_RATINGS} possible values"
+    yield f"{which} was first cut into {plan.bins or BINS} bins {how}; AUROC2 used the ratings as given."
+    yield (
+        f"These measures were left empty with under {plan.min_trials} trials ({2 * plan.min_trials} for "
+        f"meta-d′). AUROC2 and meta-d′ also needed {MIN_CASES} "
+        f"errors and {MIN_CASES} ratings other than the commonest, and meta-d′ a d′ of at least {MIN_D_PRIME} and 1.96 "
+        "standard errors."
+    )
+    yield "The hierarchical M-ratio is a posterior median under the model of Fleming (2017), integrated on a grid."
+    yield (
+        f"Intervals are 95% percentile intervals from {plan.resamples:,} bootstrap "
+        f"resamples (seed {plan.seed}): of trials "
+        "for one session, and for an arm of its people or a model's sessions, widened for small samples. With under "
+        "three of those, an arm's interval rests on trials, and speaks of those participants alone."
+    )
+    if any(arm.traits["kind"] == "model" for arm in data.arms):
+        yield "Many sessions of a model are still one model, so its results are about that model alone."
+    if plan.pool:
+        yield f"Sessions were pooled across {listed(plan.pool)}."

@@ -1,0 +1,97 @@
+"""First order: how well the task was done."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.arms import Arm
+from yoked.analysis.frames import floats
+from yoked.analysis.report.charts import Dots, Panel, Series, Strip
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import Measure
+from yoked.analysis.scores import ACCURACY, CRITERION, D_PRIME, FIRST_ORDER, RT, Scores, by_unit
+from yoked.analysis.stats.estimates import share
+
+_MOST_LINES = 30
+_MOST_LEVELS = 10
+STRIPS = "The marker is the arm's mean with its 95% interval, and each small dot is one participant or session."
+
+
+def section(scores: Scores) -> Section:
+    out, tasks = Section("Performance"), scores.data.tasks
+    out.chart("performance", f"First-order performance. {STRIPS}", strips(scores, (ACCURACY, D_PRIME, CRITERION, RT)))
+    scores.means.only(FIRST_ORDER).report(out, "Means with 95% intervals")
+    out.method(
+        "A criterion above zero favours the option that sorts first, such as left. A model's latency is no response "
+        "time, so only people have an RT. The threshold is the level halfway from guessing to the best performance."
+    )
+    caption = (
+        f"The level on each trial. The bold line is the arm's median; up to {_MOST_LINES} sessions are drawn thin."
+    )
+    out.chart("staircase", caption, (_tracks(scores, task) for task in tasks))
+    caption = (
+        f"Accuracy by level. The curves are fits to single sessions, up to {_MOST_LINES} of an arm. Points are drawn "
+        "only for a single session or shared levels, since pooling the staircases of several people flattens the curve."
+    )
+    out.chart("psychometric", caption, (_curves(scores, task) for task in tasks))
+    return out
+
+
+def strips(scores: Scores, measures: Sequence[Measure]) -> Iterator[Strip]:
+    cells = sorted(scores.cells, key=lambda cell: (scores.data.tasks.index(cell[1]), cell[0].number))
+    cells = [(arm, task) for arm, task in cells if any((arm, task, m) in scores.means.found for m in measures)]
+    for measure in measures:
+        rows = []
+        for arm, task in cells[:24]:
+            label = ": ".join([task] * (len(scores.data.tasks) > 1) + [arm.name] * (len(scores.data.arms) > 1))
+            mean = scores.means.get(arm, task, measure)
+            each = list(by_unit(scores.of(arm, task, measure), arm.unit).values()) if mean else []
+            rows.append(Dots(label or arm.name, arm.number, mean, each))
+        yield Strip(measure.label, rows, measure.reference)
+
+
+def _staircased(arm: Arm, trials: pd.DataFrame) -> bool:
+    """Imported data name no staircase, but under one each level lies near the last."""
+    if trials["staircase"].notna().any():
+        return bool(trials["threshold_times"].isna().any())
+    levels = trials.groupby("session")["level"]
+    return arm.traits["adapter"] == "imported" and bool(levels.diff().std() < 0.7 * levels.std().mean())
+
+
+def _tracks(scores: Scores, task: str) -> Panel:
+    series = []
+    for arm in scores.data.arms:
+        if task in arm.tasks and _staircased(arm, trials := arm.tasks[task]):
+            sessions = trials.groupby("session", sort=False)
+            for _, own in list(sessions["level"])[:_MOST_LINES] if len(sessions) > 1 else ():
+                series.append(Series("", arm.number, range(1, len(own) + 1), own.tolist(), "faint"))
+            middle = trials["level"].groupby(sessions.cumcount() + 1).median()
+            series.append(Series(arm.name, arm.number, middle.index.tolist(), middle.tolist(), "line"))
+    return Panel(task, "trial of the task", "level", sorted(series, key=lambda line: line.style))
+
+
+def _curves(scores: Scores, task: str) -> Panel:
+    series = []
+    for arm in (arm for arm in scores.data.arms if task in arm.tasks):
+        trials, cell = arm.tasks[task].dropna(subset=["level", "correct"]), scores.cells[arm, task]
+        fitted = [score for score in cell if score.curve and score.curve.threshold][:_MOST_LINES]
+        for score in fitted:
+            own = floats(trials.loc[trials["session"] == score.session, "level"])
+            x = np.linspace(own.min(), own.max(), 60)
+            assert score.curve
+            series.append(
+                Series(arm.name, arm.number, x.tolist(), score.curve(x).tolist(), "faint" if len(cell) > 3 else "line")
+            )
+        levels = trials["level"].nunique()
+        if levels > 1 and (len(cell) == 1 or (levels <= _MOST_LEVELS and not _staircased(arm, trials))):
+            groups = trials["level"] if levels <= _MOST_LEVELS else pd.qcut(trials["level"], 6, duplicates="drop")
+            parts = [part for _, part in trials.groupby(groups, observed=True)]
+            shares = [
+                share(part["correct"].sum(), len(part))
+                if len(cell) == 1
+                else (s := arm.sample(part)).estimate(s.mean(floats(part["correct"])), ACCURACY.limits)
+                for part in parts
+            ]
+            series.append(Series(arm.name, arm.number, [part["level"].mean() for part in parts], shares, "points"))
+    return Panel(task, "level", "accuracy", series)

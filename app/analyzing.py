@@ -1,0 +1,72 @@
+"""Analysing sessions: tables, figures and one report."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from yoked.analysis import overview
+from yoked.analysis.arms import organise
+from yoked.analysis.plan import load_plan
+from yoked.analysis.report import page
+from yoked.analysis.sections.methods import LIBRARIES
+from yoked.analysis.study import read_study
+from yoked.checking import PathLike
+from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.protocols.loader import Overrides
+from yoked.stimuli.errors import printable
+
+_MOST_LINES = 16
+
+
+@dataclass(frozen=True)
+class Analysis:
+    tables: Mapping[str, pd.DataFrame] = field(repr=False)
+    """By the name of their file, such as `participants` or `groups`."""
+    findings: tuple[str, ...] = field(repr=False)
+    """In plain words, with those on data quality first."""
+    report: Path | None
+    """report.html, if the analysis was saved."""
+
+    def __str__(self) -> str:
+        more = [f"… and {len(self.findings) - _MOST_LINES} more findings."] * (len(self.findings) > _MOST_LINES)
+        lines = [*self.findings[:_MOST_LINES], *more, *[f"Report: {self.report}"] * bool(self.report)]
+        return "\n".join(map(printable, lines))
+
+
+def analyze(
+    paths: PathLike | Iterable[PathLike],
+    out: PathLike | None = None,
+    *,
+    plan: PathLike | None = None,
+    set: Overrides = (),
+    progress: bool = True,
+) -> Analysis:
+    """Analyse the sessions and imported data at or under `paths`. With `out`, save the report, figures and tables.
+
+    `set` changes keys of the plan, such as `{"bins": 6}` or `{"pool": "options"}`.
+    """
+    planned = load_plan(None if plan is None else Path(plan), set)
+    if out is not None:
+        page.earlier_files(Path(out))
+    data = organise(read_study([paths] if isinstance(paths, str | os.PathLike) else paths), planned)
+    ledger, report = Ledger(None), None
+    ledger.report("", Standing(0, int(data.sifted.kept.sum())))
+    with showing_progress(ledger) if progress else contextlib.nullcontext():
+        built = overview.build(data, lambda done, total: ledger.report("", Standing(done, total)))
+        if out is not None:
+            record = {
+                "plan": planned.plan.model_dump(mode="json"),
+                "plan_sha256": planned.sha256,
+                "versions": {name: version(name) for name in LIBRARIES},
+                "arms": {arm.name: list(arm.unit) for arm in data.arms},
+            }
+            report = page.write(built, Path(out), record)
+    tables = {name: table for section in built.sections for name, table in section.tables.items()}
+    return Analysis(
+        tables, (*built.banners, *(text for section in built.sections for text in section.findings)), report
+    )

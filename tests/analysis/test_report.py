@@ -1,0 +1,262 @@
+"""`yoked analyze`, from folders to tables and the page."""
+
+import hashlib
+import json
+import shutil
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats as scipy
+from sklearn import metrics
+
+import yoked
+from support import CHOICE, ROOT, cli, protocol, saved, shared, table
+from support.browser import chromium, visit
+from support.observers import rated_trials
+
+PERCENT = {"confidence": {"question": "How likely?", "min": 50, "max": 100, "probability": [0.5, 1]}}
+QUICK = {"resamples": 100}
+
+
+def simulate(out, trials=60, sessions=1, yoke=None, label=None, seed=1, **options):
+    study = protocol(trials, steps=(CHOICE, PERCENT), level=10)
+    more = {"yoke": yoke} if yoke else {"seed": seed, "sessions": sessions}
+    return yoked.run_many(study, "sim/sdt", options={"d_prime": 1.4, **options}, label=label, out=out, **more)
+
+
+def by_hand(folder, people=4, trials=100, seed=0, **columns):
+    """A bare trials.csv, as another program might write it."""
+    rng, parts = np.random.default_rng(seed), []
+    for person in range(people):
+        stimulus, response, rating = rated_trials(rng, trials)
+        part = {"session": f"{folder.name}-{person}", "participant": f"P{person}", "participant_kind": "human"}
+        part |= {"protocol": "study", "task": "dots", "correct_response": stimulus, "response": response}
+        part |= {"correct": 1 * (stimulus == response), "confidence": rating, "confidence_unit": (rating - 1) / 3}
+        parts.append(pd.DataFrame({**part, "rt_ms": rng.uniform(300, 900, trials), "trial": range(1, trials + 1)}))
+    frame = pd.concat(parts, ignore_index=True).assign(**columns)
+    folder.mkdir()
+    frame.to_csv(folder / "trials.csv", index=False)
+    return frame
+
+
+def group(analysis, measure, arm=None):
+    groups = analysis.tables["groups"]
+    (row,) = groups[(groups["measure"] == measure) & (groups["arm"] == (arm or groups["arm"]))].itertuples()
+    return row
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def rouault(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rouault")
+    source, columns = shared("data/human/rouault2018_exp2_trials.csv"), ROOT / "docs/examples/rouault2018-map.yaml"
+    yoked.import_data("csv", source, folder / "data", map=columns)
+    return yoked.analyze(folder / "data", folder / "report", set=QUICK)
+
+
+def test_rouault_2018_gives_the_published_figures_and_the_authors_fits(rouault):
+    assert round(group(rouault, "accuracy").value, 3) == 0.731
+    assert round(group(rouault, "mean_confidence").value, 2) == 3.82
+    ours = pd.read_csv(rouault.report.parent / "participants.csv")
+    theirs = pd.read_csv(shared("data/human/rouault2018_exp2_author_fits.csv"))
+    both = ours.merge(theirs, left_on="participant", right_on="subject").dropna(subset="meta_d_x")
+    assert (len(ours), len(both) >= 490) == (497, True)
+    assert both["meta_d_x"].corr(both["meta_d_y"]) >= 0.99
+    assert ours.loc[ours["meta_d"].isna(), "note"].str.contains("meta_d").all()
+
+
+def test_the_report_on_497_people_is_a_page_that_one_can_read(rouault, browser):
+    text = visit(browser, rouault.report)
+    assert "inflate meta-d′" in text
+    assert browser.execute_script("return document.documentElement.scrollHeight") < 7000
+    assert rouault.report.stat().st_size < 3_000_000
+    assert browser.execute_script("return document.querySelector('h2').textContent") == "Data quality"
+
+
+def test_markup_and_formulas_in_names_stay_text(tmp_path, browser):
+    name = "=<img src=x onerror=alert(1)><script>document.title='x'</script> $\\frac{"
+    study = protocol(
+        40, steps=({"choice": {"question": "<b>Which</b> {{ 7*7 }}?"}}, PERCENT), level=10, name="<i>s</i>"
+    )
+    session = yoked.run(study, "sim/sdt", id=name, label=name, seed=1, options={"d_prime": 1})
+    analysis = yoked.analyze(session, "out", set=QUICK)
+    text = visit(browser, analysis.report)
+    assert (name in text, "<b>Which</b> {{ 7*7 }}?" in text, browser.title) == (True, True, "Yoked report: <i>s</i>")
+    assert browser.execute_script("return document.querySelectorAll('script, b, i, img:not([alt])').length") == 0
+    assert table("out", "participants")[0]["participant"] == "'" + name
+    for figure in (tmp_path / "out" / "figures").iterdir():
+        assert not [node for node in ET.parse(figure).iter() if node.tag.endswith(("script", "img"))]
+
+
+def test_participants_csv_starts_with_the_contracts_columns_and_leaves_practice_out():
+    session = yoked.run("first", "sim/pixel", seed=3)
+    result = cli("analyze", session.path, "--out", "out")
+    assert (result.returncode, "Simulated, not measured" in result.stdout) == (0, True), result.stderr
+    (row,) = table("out", "participants")
+    identity = "session protocol participant visit participant_kind adapter condition yoked_to"
+    measures = "task trials accuracy d_prime criterion mean_confidence_unit auroc2 meta_d m_ratio note"
+    assert list(row)[:18] == f"{identity} {measures}".split()
+    main = session.trials[~session.trials["practice"]]
+    assert (row["task"], row["trials"], row["note"].endswith("under 100 trials are rough")) == ("dots", "60", True)
+    assert float(row["auroc2"]) == pytest.approx(metrics.roc_auc_score(main["correct"].astype(int), main["confidence"]))
+    assert not {"overconfidence", "median_rt_ms"} & row.keys()  # an ordinal scale, and no person
+    assert table("out", "exclusions")[0] | {"session": ""} == {
+        "session": "", "participant": "sim/pixel", "rule": "practice", "whole_session": "0", "trials": "4",
+    }  # fmt: skip
+
+
+def test_a_simulated_observers_parameters_come_back():
+    simulate("a", 600, 5, criterion=0.3)
+    simulate("a", 300, 4, confidence_bias=1, meta_noise=1, label="poor")
+    analysis = yoked.analyze("a", set=QUICK)
+    for measure, truth in (("d_prime", 1.4), ("criterion", 0.3), ("hierarchical_m_ratio", 1)):
+        assert group(analysis, measure, "sim/sdt").value == pytest.approx(truth, abs=0.1)
+    assert group(analysis, "hierarchical_m_ratio", "sim/sdt, poor").ci_high < 0.85
+    assert group(analysis, "overconfidence", "sim/sdt, poor").ci_low > 0.03
+    assert any("It was overconfident" in text and "poor" in text for text in analysis.findings)
+
+
+def test_what_differs_is_never_pooled_unless_the_plan_says_so():
+    first, *_ = simulate("a", sessions=2)
+    simulate("a", lapse=0.1)
+    simulate("a", label="late")
+    simulate("a", yoke=first.path)
+    simulate("a", trials=61)
+
+    def arms(*pool):
+        return yoked.analyze("a", set={**QUICK, "pool": list(pool)}).tables["participants"]["arm"].nunique()
+
+    assert arms() == 5
+    assert [arms("options"), arms("condition", "yoking"), arms("options", "condition", "yoking", "protocol")] == [
+        4,
+        3,
+        1,
+    ]
+
+
+def test_yoked_pairs_get_kappa_and_a_paired_contrast():
+    simulate("people", 100, 4)
+    followers = simulate("models", 100, yoke="people", label="biased", confidence_bias=1)
+    analysis = yoked.analyze(["people", "models"], set=QUICK)
+    mine, theirs = followers[0].trials, yoked.Session(f"people/{followers[0].info.yoke.source}").trials
+    row = analysis.tables["pairs"].set_index("session").loc[followers[0].id]
+    assert row["kappa"] == pytest.approx(
+        metrics.cohen_kappa_score(mine["correct"].astype(int), theirs["correct"].astype(int))
+    )
+    assert row["confidence_rho"] == pytest.approx(scipy.spearmanr(mine["confidence"], theirs["confidence"]).statistic)
+    contrast = analysis.tables["contrasts"].set_index("measure").loc["mean_confidence_unit"]
+    assert (contrast["of"], contrast["paired"], contrast["n"], contrast["ci_low"] > 0) == (
+        "sim/sdt, biased",
+        True,
+        4,
+        True,
+    )
+
+
+def test_two_visits_are_one_person(tmp_path):
+    frame = by_hand(tmp_path / "data", 6, participant=np.repeat(["A", "A", "A", "A", "B", "C"], 100))
+    found = group(yoked.analyze("data", set=QUICK), "accuracy")
+    assert (found.n, found.value) == (3, pytest.approx(frame.groupby("participant")["correct"].mean().mean()))
+
+
+def test_token_confidence_is_scored_on_the_most_probable_option(tmp_path):
+    frame = by_hand(tmp_path / "data", 1, 400)
+    top, sure = frame["response"], 0.5 + frame["confidence"] / 9
+    sampled = np.where(np.arange(400) % 4 == 0, 1 - top, top)
+    frame.assign(
+        participant_kind="model", token_response=top, response=sampled,
+        correct=1 * (sampled == frame["correct_response"]), token_confidence=np.where(sampled == top, sure, 1 - sure),
+    ).to_csv(tmp_path / "data" / "trials.csv", index=False)  # fmt: skip
+    row = yoked.analyze("data", set=QUICK).tables["participants"].iloc[0]
+    assert row["token_auroc2"] == pytest.approx(metrics.roc_auc_score(frame["correct"], sure))
+    assert row["token_overconfidence"] == pytest.approx(sure.mean() - frame["correct"].mean())
+    assert "median_rt_ms" not in row
+
+
+def test_a_plan_excludes_counts_and_is_printed_by_its_hash(tmp_path):
+    frame = by_hand(tmp_path / "data", 5, flag=np.arange(500) % 100 == 7)
+    text = "exclude:\n  sessions: {ids: P0}\n  trials: {rt_below_ms: 400, where: {flag: 'True'}}\nbins: 2\n"
+    plan = saved(tmp_path, text, "plan.yaml")
+    analysis = yoked.analyze("data", "out", plan=plan, set=QUICK)
+    rest = frame[frame["participant"] != "P0"]
+    fast = rest["rt_ms"] < 400
+    expected = {"named in the plan": 100, "RT under 400 ms": fast.sum(), "flag is True": (rest["flag"] & ~fast).sum()}
+    assert analysis.tables["exclusions"].groupby("rule")["trials"].sum().to_dict() == expected
+    assert analysis.tables["participants"]["trials"].sum() == 500 - sum(expected.values())
+    assert set(analysis.tables["participants"]["ratings"]) == {2}
+    page = analysis.report.read_text("utf-8")
+    assert hashlib.sha256(text.encode()).hexdigest() in page
+    assert "Set outside a plan file: resamples" in page
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("bins: 1", 'plan.yaml:1: bins: found "1"'),
+        (
+            "exclude:\n  sessions:\n    ids: [P9]",
+            'plan.yaml:3: exclude.sessions.ids: there is no participant or session "P9"',
+        ),
+        ("exclude: {trials: {where: {rtms: 1}}}", 'Did you mean "rt_ms"?'),
+        (
+            "contrasts:\n  - {of: gpt, against: human}",
+            'plan.yaml:2: contrasts.0.of: "gpt" fits no arm. The arms are "people"',
+        ),
+        ("split: response", '"response" varies within a session'),
+        ("exclude: {sessions: {accuracy_below: 1}}", "No trial is left to analyse: 200 accuracy under 1"),
+    ],
+)
+def test_a_faulty_plan_is_refused_by_place(tmp_path, text, message):
+    by_hand(tmp_path / "data", 2)
+    with pytest.raises(yoked.InputError) as caught:
+        yoked.analyze("data", "out", plan=saved(tmp_path, text, "plan.yaml"))
+    assert (message in str(caught.value), (tmp_path / "out").exists()) == (True, False), caught.value
+
+
+def test_a_planned_contrast_within_people_is_paired(tmp_path):
+    early, late = by_hand(tmp_path / "a", condition="early"), by_hand(tmp_path / "b", seed=1, condition="late")
+    plan = {**QUICK, "contrasts": [{"of": "late", "against": "early", "measures": "accuracy"}]}
+    (row,) = yoked.analyze(["a", "b"], set=plan).tables["contrasts"].itertuples()
+    assert (row.paired, row.n, row.value) == (True, 4, pytest.approx(late["correct"].mean() - early["correct"].mean()))
+
+
+def test_a_participant_at_chance_with_one_rating_is_flagged_and_gets_no_number():
+    simulate("a", 80, 4, d_prime=0, criterion=1)
+    analysis = yoked.analyze("a", "out", set=QUICK)
+    assert {"side bias", "chance performance", "unused scale"} == set(analysis.tables["quality"]["check"])
+    assert analysis.tables["participants"][["auroc2", "meta_d", "m_ratio"]].isna().all(axis=None)
+    assert analysis.findings[1].startswith("Check sim/sdt: ")
+    assert "Confidence cannot be scored (no value in 4 of 4 sessions: one rating throughout)" in analysis.findings[2]
+
+
+def test_copies_count_once_and_changed_tables_give_way_to_the_journal(tmp_path):
+    (session,) = simulate("a")
+    clean = yoked.analyze("a", set=QUICK).tables["participants"]
+    shutil.copytree(session.path, tmp_path / "a" / "backup")
+    trials = session.path / "trials.csv"
+    trials.write_text("".join(trials.read_text("utf-8").replace(",", ";").splitlines(True)[:30]), "utf-8")
+    analysis = yoked.analyze("a", "out", set=QUICK)
+    pd.testing.assert_frame_equal(analysis.tables["participants"], clean)
+    page = analysis.report.read_text("utf-8")
+    assert ("is a copy of" in page, "the journal was read in their place" in page) == (True, True)
+
+
+def test_a_new_analysis_replaces_the_old_one_whole_and_nothing_else(tmp_path):
+    (first,) = simulate("a")
+    simulate("b", yoke=first.path)
+    yoked.analyze(["a", "b"], "out", set=QUICK)
+    (tmp_path / "out" / "notes.csv").write_text("mine")
+    yoked.analyze("a", "out", set=QUICK)
+    files = {path.relative_to("out").as_posix() for path in (tmp_path / "out").relative_to(tmp_path).rglob("*.*")}
+    assert files == {"notes.csv", "analysis.json", *json.loads((tmp_path / "out/analysis.json").read_text())["files"]}
+    assert "pairs.csv" not in files
+    (tmp_path / "out" / "analysis.json").unlink()
+    with pytest.raises(yoked.InputError, match="would be overwritten"):
+        yoked.analyze("a", "out", set=QUICK)
