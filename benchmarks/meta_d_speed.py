@@ -39,14 +39,17 @@ def against_metadpy(trials, rounds):
     if importlib.util.find_spec("metadpy"):
         from metadpy.mle import fit_metad
 
-        def peer():
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return [fit_metad(*(table + 1 / 12), nRatings=6)["meta_d"] for table in tables]
+        def peer(table):
+            try:
+                return fit_metad(*(table + 1 / 12), nRatings=6)["meta_d"]
+            except ZeroDivisionError:  # it gives up early, which only shortens its time
+                return np.nan
 
-        theirs, values = best(peer, rounds)
+        warnings.simplefilter("ignore")
+        theirs, values = best(lambda: np.array([peer(table) for table in tables]), rounds)
         agree = np.sum(np.abs(fit.meta_d - values) < 1e-3)
         print(f"metadpy: {theirs:.1f} s, {theirs / ours:,.0f} times as long. {agree} fits agree to 0.001.")
+        print(f"It failed on {np.isnan(values).sum()}.")
 
 
 def growth(trials, rounds, people):

@@ -44,11 +44,11 @@ def coverage(studies):
 
 
 def hierarchy(studies):
-    print(f"{studies} simulated studies of 40 observers with 60 trials; log M has an SD of 0.3.")
-    for truth in (0.5, 0.8, 1.0):
+    print(f"{studies} simulated studies of 40 observers with 60 trials.")
+    for truth, spread in ((0.5, 0.3), (0.8, 0.3), (0.8, 0)):
         rows = []
         for seed in range(studies):
-            person, *trials = group_trials(np.random.default_rng(seed), 40, 60, truth)
+            person, *trials = group_trials(np.random.default_rng(seed), 40, 60, truth, spread)
             group = stats.group_m_ratio(person, *trials, points=[1, 2, 3, 4]).m_ratio
             alone = [
                 stats.meta_d(*(x[person == p] for x in trials), points=[1, 2, 3, 4], resamples=0) for p in range(40)
@@ -59,10 +59,10 @@ def hierarchy(studies):
         group, single, covered = np.array(rows).T
         errors = [
             np.sqrt(np.nanmean((x - t) ** 2))
-            for x, t in ((group, truth), (single, truth), (single, truth * np.exp(0.045)))
+            for x, t in ((group, truth), (single, truth), (single, truth * np.exp(spread**2 / 2)))
         ]
         print(
-            f"  median M {truth}: hierarchical RMSE {errors[0]:.3f}, covered {covered.mean():.1%}; mean of single fits "
+            f"  median M {truth}, SD of log M {spread}: hierarchical RMSE {errors[0]:.3f}, covered {covered.mean():.1%}; mean of single fits "
             f"RMSE {errors[1]:.3f} ({errors[2]:.3f} against the mean M)"
         )
 

@@ -1,6 +1,6 @@
 """A group's M-ratio from few trials a person: the model of HMeta-d (Fleming 2017), integrated on a grid.
 
-log M ~ N(μ, σ) over people, with the priors μ ~ N(0, 1) and σ ~ half-N(0, 1). Nothing is padded. It departs from
+log M ~ N(μ, σ) over people, with μ ~ N(0, 1) and σ a uniform times a half-normal. Nothing is padded. It departs from
 HMeta-d in two ways. Each person's confidence criteria are profiled out, with no prior. And each d′ is
 shrunk toward the group's and kept uncertain, since taking a noisy d′ as exact pulls the M-ratio down.
 """
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicSpline
+from scipy.special import exp1
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import Values, complete, numbers
@@ -119,7 +120,7 @@ def _posterior(likelihood: Floats) -> tuple[list[float], list[float]]:
     for column, sigma in enumerate(_SIGMA):
         prior = np.exp(np.maximum(-0.5 * ((_LOG_M[:, None] - _MU) / sigma) ** 2, _FLOOR))
         marginal = np.log(likelihood @ (prior / prior.sum(0))).sum(0)
-        log_posterior[:, column] = marginal - _MU**2 / 2 - sigma**2 / 2
+        log_posterior[:, column] = marginal - _MU**2 / 2 + np.log(exp1(sigma**2 / 2))  # the density of that product
     mu = np.linspace(_MU[0], _MU[-1], 2501)
     fine = CubicSpline(_MU, log_posterior)(mu)
     weights = np.exp(fine - fine.max())
