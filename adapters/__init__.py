@@ -11,8 +11,8 @@ _ADAPTERS = {
     "anthropic/MODEL": "hosted.anthropic_messages:AnthropicMessages",
     "google/MODEL": "hosted.google_content:GoogleContent",
     "hf/MODEL": "local.adapter:LocalModel",
-    "sim/pixel": "simulated:PixelObserver",
-    "sim/sdt": "simulated:SdtObserver",
+    "sim/pixel": "simulated.pixel:PixelObserver",
+    "sim/sdt": "simulated.sdt:SdtObserver",
 }
 PARTICIPANTS = tuple(_ADAPTERS)
 

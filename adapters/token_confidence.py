@@ -19,7 +19,10 @@ def from_masses(masses: Mapping[str, float], chosen: str, after_reasoning: bool 
     if not masses[chosen] > 0 or total > 1.01:
         return None
     top = max(masses, key=lambda option: (masses[option], option == chosen))
-    return TokenConfidence(share=masses[chosen] / total, top=top, mass=min(total, 1), after_reasoning=after_reasoning)
+    share, top_share = masses[chosen] / total, masses[top] / total
+    return TokenConfidence(
+        share=share, top=top, top_share=top_share, mass=min(total, 1), after_reasoning=after_reasoning
+    )
 
 
 def answer_token(text: str, tokens: Sequence[Token], start: int) -> int | None:

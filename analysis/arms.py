@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,8 @@ from yoked.engine.step import Row
 from yoked.stimuli.columns import number_text
 from yoked.stimuli.errors import InputError, no_such, quote
 
+_MOST_PARTS = 50
+
 
 @dataclass(frozen=True, eq=False)
 class Arm:
@@ -33,10 +35,14 @@ class Arm:
     traits: Mapping[str, str]
     """What its sessions share: protocol, adapter, kind, condition, yoking and so on. Pooled values are joined by +."""
     unit: Mapping[str, str]
-    """What is resampled, for each session: the person or, for a model, the first of a chain of visits."""
+    """What is resampled, for each session: the person or, for a model, the stimuli, since it repeats itself on them."""
     trials: pd.DataFrame
     blocks: pd.DataFrame
     plan: Plan
+    protocol: Mapping[str, Any]
+    """As its first session stored it. Imported data have none."""
+    factors: Sequence[str] = ()
+    """Columns that the plan splits each task by."""
 
     @property
     def human(self) -> bool:
@@ -44,13 +50,38 @@ class Arm:
 
     @cached_property
     def tasks(self) -> dict[str, pd.DataFrame]:
-        return {str(task): trials for task, trials in self.trials.groupby("task", sort=False)}
+        """The trials of each task, or of each part of it that the plan splits off."""
+        found = {}
+        for key, trials in self.trials.groupby(["task", *self.factors], sort=bool(self.factors), dropna=False):
+            parts = (
+                f"{name} {_text(value)}" for name, value in zip(self.factors, key[1:], strict=True) if pd.notna(value)
+            )
+            found[", ".join([str(key[0]), *parts])] = trials
+        return found
+
+    def steps(self, task: str) -> list[tuple[str, Mapping[str, Any]]]:
+        """The kind and the parameters of each."""
+        return [
+            step for entry in self.protocol.get("tasks", {}).get(task, {}).get("steps", ()) for step in entry.items()
+        ]
+
+    def rated_choice(self, task: str) -> str:
+        """The prefix of the columns of the choice that `confidence` is about: the latest before it."""
+        prefix = ""
+        for kind, step in self.steps(task):
+            if kind == "confidence" and not step.get("name"):
+                return prefix
+            if kind == "choice":
+                prefix = f"{step['name']}_" if step.get("name") else ""
+        return ""
 
     def units(self, frame: pd.DataFrame) -> NDArray[Any]:
         return frame["session"].map(self.unit).to_numpy(object)
 
     def sample(self, frame: pd.DataFrame) -> Sample:
-        return Sample(self.units(frame), self.plan.bootstrap)
+        """Of trials or blocks. Sessions that replay the same ones add nothing to an interval over those."""
+        place = next((name for name in ("trial", "block") if name in frame and frame[name].notna().all()), None)
+        return Sample(self.units(frame), self.plan.bootstrap, None if self.human or not place else frame[place])
 
     def head(self) -> Row:
         """The columns that start a row about this arm."""
@@ -76,13 +107,9 @@ class Data:
     def tasks(self) -> list[str]:
         return list(dict.fromkeys(task for arm in self.arms for task in arm.tasks))
 
-    def protocol(self, arm: Arm) -> Mapping[str, Any]:
-        """As its first session stored it. Imported data have none."""
-        info = self.study.sessions.get(next(iter(arm.unit)))
-        return info.protocol if info else {}
-
-    def scale(self, session: str, task: str) -> Scale | None:
-        """The scale of `confidence`, where it is known."""
+    def scale(self, trials: pd.DataFrame) -> Scale | None:
+        """The scale of `confidence` on the first of these trials, where it is known."""
+        session, task = trials["session"].iloc[0], trials["task"].iloc[0]
         if imported := self.study.imports.get(session):
             return imported.scales.get(task)
         info = self.study.sessions.get(session)
@@ -107,9 +134,18 @@ def organise(study: Study, planned: Planned) -> Data:
     names = [column.name for column in IDENTITY]
     identity = {str(row["session"]): row for row in rows(study.trials.drop_duplicates("session"), names)}
     traits = {id: _traits(study, identity[id]) for id in trials["session"].unique()}
-    for name, values in _splits(trials, planned):
-        for id, value in values.items():
-            traits[id][f"split {name}"] = value
+    factors = []
+    for name in planned.plan.split:
+        if name not in trials:
+            raise planned.refusal(no_such("column", name, trials.columns), "split")
+        values = trials[["session", name]].drop_duplicates()
+        if (count := values.groupby("session").size().max()) > _MOST_PARTS:
+            raise planned.refusal(
+                f"{quote(name)} takes {count} values in a session; the limit is {_MOST_PARTS}", "split"
+            )
+        factors += [name] * bool(count > 1)
+        for row in rows(values) if count == 1 else ():
+            traits[str(row["session"])][f"split {name}"] = "none" if row[name] is None else _text(row[name])
 
     members = defaultdict(list)
     for id, own in traits.items():
@@ -127,7 +163,8 @@ def organise(study: Study, planned: Planned) -> Data:
             for table, place in zip((trials, blocks), places, strict=True)
         ]
         unit = {id: _unit(study, identity[id]) for id in ids}
-        arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan))
+        protocol = study.sessions[ids[0]].protocol if ids[0] in study.sessions else {}
+        arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors))
     return Data(study, planned, sifted, arms, identity)
 
 
@@ -152,16 +189,6 @@ def _traits(study: Study, row: Row) -> dict[str, str]:
 
 def _text(value: object) -> str:
     return number_text(value) if isinstance(value, float) else value if isinstance(value, str) else json.dumps(value)
-
-
-def _splits(trials: pd.DataFrame, planned: Planned) -> Iterator[tuple[str, dict[str, str]]]:
-    for name in planned.plan.split:
-        if name not in trials:
-            raise planned.refusal(no_such("column", name, trials.columns), "split")
-        pairs = trials[["session", name]].drop_duplicates()
-        if pairs["session"].duplicated().any():
-            raise planned.refusal(f"{quote(name)} varies within a session, so it cannot part sessions", "split")
-        yield name, {str(row["session"]): "none" if row[name] is None else _text(row[name]) for row in rows(pairs)}
 
 
 def _shared(sessions: Sequence[Mapping[str, str]]) -> dict[str, str]:
@@ -210,4 +237,6 @@ def _unit(study: Study, row: Row) -> str:
         if not (earlier := id in study.sessions and study.sessions[id].continues):
             break
         id = earlier
-    return id
+    if row["participant_kind"] == "human" or not (info := study.sessions.get(id)):
+        return str(row["yoked_to"] or id) if row["participant_kind"] != "human" else id
+    return info.yoke.source if info.yoke else f"seed {info.design.seed}"

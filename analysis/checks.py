@@ -9,7 +9,7 @@ from yoked.engine.step import Row
 COLUMNS = (
     "task", "practice", "catch", "status", "confidence_status", "correct", "response", "correct_response", "repeated",
     "dropped_frames", "rt_ms", "confidence", "option_mass", "confidence_mass", "token_after_reasoning", "level",
-    "staircase", "threshold_times", "yoked_to", "participant_kind",
+    "staircase", "threshold_times", "yoked_to", "participant_kind", "n_options",
 )  # fmt: skip
 """What the checks read of a trial."""
 Flag = tuple[str, str]
@@ -62,19 +62,38 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row]) -> Iterator[Flag]:
         yield "token confidence after reasoning", f"on {late} trial(s) it was read after reasoning, where it is near 1"
 
 
+def chance(rows: Sequence[Row]) -> float | None:
+    """What the same responses would score if they had nothing to do with the stimuli. None if that is unknown."""
+    responses, answers = (Counter(row[column] for row in rows) for column in ("response", "correct_response"))
+    offered = numbers(rows, "n_options")
+    if offered and len(responses | answers) > max(offered):  # the options differ between items
+        return fmean(1 / count for count in offered)
+    if None in responses:
+        return None
+    if None in answers:
+        return 1 / max(len(responses), 2)
+    return sum(responses[option] * answers[option] for option in responses) / len(rows) ** 2
+
+
+def at_chance(scored: Sequence[Row]) -> str:
+    """Says so if accuracy fails a one-sided test against chance."""
+    if len(scored) < _ENOUGH or (floor := chance(scored)) is None:
+        return ""
+    margin = NormalDist().inv_cdf(0.95) * (floor * (1 - floor) / len(scored)) ** 0.5
+    accuracy = fmean(numbers(scored, "correct"))
+    return f"{accuracy:.0%} correct is not clearly above chance ({floor:.0%})" * bool(accuracy <= floor + margin)
+
+
 def _task(rows: Sequence[Row]) -> Iterator[Flag]:
-    scored = [row for row in rows if None not in (row["correct"], row["response"], row["correct_response"])]
-    if (count := len(scored)) >= _ENOUGH:
-        responses, answers = (Counter(row[column] for row in scored) for column in ("response", "correct_response"))
+    scored = [row for row in rows if row["correct"] is not None]
+    responses, answers = (Counter(row[column] for row in scored) for column in ("response", "correct_response"))
+    if (count := len(scored)) >= _ENOUGH and None not in responses and None not in answers:
         favourite = max(responses, key=lambda option: responses[option] - answers[option])
         if (responses[favourite] - answers[favourite]) / count > 0.25:
             shares = f"{responses[favourite] / count:.0%} of trials, but was right on {answers[favourite] / count:.0%}"
             yield "side bias", f"“{favourite}” was chosen on {shares}"
-        # What the same responses would score if they had nothing to do with the stimuli.
-        chance = sum(responses[option] * answers[option] for option in responses) / count**2
-        margin = NormalDist().inv_cdf(0.95) * (chance * (1 - chance) / count) ** 0.5
-        if (accuracy := fmean(numbers(scored, "correct"))) <= chance + margin:
-            yield "chance performance", f"{accuracy:.0%} correct is not clearly above chance ({chance:.0%})"
+    if text := at_chance(scored):
+        yield "chance performance", text
     if len(ratings := numbers(rows, "confidence")) >= _ENOUGH:
         rating, times = Counter(ratings).most_common(1)[0]
         if times / len(ratings) >= 0.9:

@@ -20,6 +20,8 @@ class Sifted:
     sessions_out: frozenset[str]
     counts: pd.DataFrame
     """A row a session and rule: session, participant, rule, whole_session, trials."""
+    idle: list[str]
+    """The plan's rules that took nothing."""
 
 
 def sift(study: Study, planned: Planned) -> Sifted:
@@ -36,7 +38,8 @@ def sift(study: Study, planned: Planned) -> Sifted:
     counts["whole_session"] = counts["rule"] < len(whole)
     counts["rule"] = [rules[index][0] for index in counts["rule"]]
     gone = frozenset(counts.loc[counts["whole_session"], "session"])
-    return Sifted(taken_by < 0, gone, counts[["session", "participant", "rule", "whole_session", "trials"]])
+    idle = [text for text, _ in rules if text not in {*counts["rule"], "pilot", "practice", "catch trial"}]
+    return Sifted(taken_by < 0, gone, counts[["session", "participant", "rule", "whole_session", "trials"]], idle)
 
 
 def _sessions(study: Study, planned: Planned, main: Mask) -> Iterator[tuple[str, list[str]]]:
@@ -56,7 +59,8 @@ def _sessions(study: Study, planned: Planned, main: Mask) -> Iterator[tuple[str,
     for name in rules.ids:
         if name not in names:
             raise planned.refusal(no_such("participant or session", name, sorted(names)), "exclude", "sessions", "ids")
-    yield "named in the plan", [*rules.ids, *set(session[trials["participant"].isin(rules.ids).to_numpy(bool)])]
+    if rules.ids:
+        yield "named in the plan", [*rules.ids, *set(session[trials["participant"].isin(rules.ids).to_numpy(bool)])]
     if rules.unfinished:
         yield "unfinished", [id for id, info in study.sessions.items() if info.state != "complete"]
     if (limit := rules.invalid_above) is not None:
@@ -82,7 +86,9 @@ def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tupl
     if rules.dropped_frames_above is not None:
         dropped = floats(trials["dropped_frames"]) > rules.dropped_frames_above
         yield f"over {rules.dropped_frames_above} dropped frames", dropped
-    rt = trials["rt_ms"].where(equals(trials["participant_kind"], "human") & main & trials["correct"].notna())
+    rt = trials["rt_ms"].where(
+        ~trials["participant_kind"].isin(["model", "simulated"]) & main & trials["correct"].notna()
+    )
     if rules.rt_below_ms is not None:
         yield f"RT under {rules.rt_below_ms:g} ms", floats(rt) < rules.rt_below_ms
     if rules.rt_above_ms is not None:

@@ -6,9 +6,20 @@ from yoked.analysis.arms import Data
 from yoked.analysis.frames import equals
 from yoked.analysis.report.page import Page
 from yoked.analysis.report.parts import Section, counted, listed
-from yoked.analysis.report.results import cell
+from yoked.analysis.report.results import Probe, cell
 from yoked.analysis.scores import ACCURACY, D_PRIME, VERBAL, Scores
-from yoked.analysis.sections import confidence, contrasts, methods, pairs, performance, quality
+from yoked.analysis.sections import (
+    confidence,
+    contrasts,
+    estimates,
+    intervention,
+    learning,
+    methods,
+    pairs,
+    performance,
+    quality,
+    task_choice,
+)
 
 # Each returns an empty section unless the data allow it. Confidence comes before the contrasts, which use its fits.
 _SECTIONS: tuple[Callable[[Scores], Section], ...] = (
@@ -16,13 +27,28 @@ _SECTIONS: tuple[Callable[[Scores], Section], ...] = (
     confidence.section,
     contrasts.section,
     pairs.section,
+    estimates.section,
+    task_choice.section,
+    learning.section,
+    intervention.section,
 )
+PROBES: tuple[Probe, ...] = (
+    confidence.pooled,
+    estimates.biases,
+    estimates.slopes,
+    estimates.weights,
+    task_choice.preferences,
+    learning.parameters,
+    intervention.effects,
+)
+"""What `yoked power` can look for."""
 _MOST_FINDINGS = 12
 """From one section."""
 
 
 def build(data: Data, tick: Callable[[int, int], None]) -> Page:
     list(contrasts.pairs(data))  # a plan's faults come before the long work
+    learning.check(data)
     scores = Scores(data, tick)
     sections = [section(scores) for section in _SECTIONS]
     findings = Section("Findings")

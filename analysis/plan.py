@@ -9,6 +9,7 @@ from pydantic import Field
 
 from yoked.analysis.stats.cases import MIN_TRIALS
 from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap
+from yoked.analysis.stats.global_estimates import SMALLEST_EFFECT
 from yoked.analysis.stats.second_order import Binning
 from yoked.engine.scales import Probability
 from yoked.protocols.document import MAX_BYTES, Document, parse
@@ -89,7 +90,7 @@ class Plan(Versioned):
     pool: Annotated[tuple[Poolable, ...], OneOrMore()] = ()
     """Differences between sessions to ignore: `protocol`, `condition`, `options`, model `version`, `yoking`."""
     split: Names = ()
-    """Columns that are constant in a session and should part the arms too, such as `group` or `visit`."""
+    """Columns whose values are to be analysed apart: `group` or `visit` parts the arms, and a factor the tasks."""
     contrasts: tuple[Contrast, ...] | None = None
     """By default each arm against the people of its protocol or, without people, against its first arm."""
     bins: int | None = Field(default=None, ge=2, le=100)
@@ -100,6 +101,12 @@ class Plan(Versioned):
     """Added to each cell of the table for meta-d′. By default 1 / (2 × ratings)."""
     min_trials: int = Field(MIN_TRIALS, ge=10)
     """With fewer, a session's d′, AUROC2 and the like are left empty. meta-d′ needs twice as many."""
+    smallest_effect: float = Field(SMALLEST_EFFECT, gt=0, lt=1)
+    """The smallest partial correlation that counts as an estimate following confidence or accuracy."""
+    covariate: Name | None = None
+    """A number for each participant, such as a field, on which the learning model's asymmetries may depend."""
+    rescale_confidence: bool = False
+    """Feeds ordinal scales, as 0 to 1, to the learning model. Only for reproducing Katyal and others' analysis."""
     resamples: int = Field(RESAMPLES, ge=100, le=20_000)
     """For each bootstrap interval."""
     seed: int = Field(default=0, ge=0)

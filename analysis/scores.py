@@ -86,7 +86,7 @@ _FIRST_COLUMNS = (ACCURACY, D_PRIME, CRITERION, VERBAL.mean, VERBAL.auroc2, VERB
 class Rated:
     """The trials that have one kind of confidence, a valid response and a right answer."""
 
-    session: NDArray[Any]
+    trials: pd.DataFrame
     stimulus: NDArray[Any]
     response: NDArray[Any]
     correct: Floats
@@ -95,31 +95,27 @@ class Rated:
     probability: Floats
 
 
-def rated(trials: pd.DataFrame, signal: Signal) -> Rated:
-    """Token confidence is scored on the most probable option, which a sampled reply may not be."""
-    stimulus, response, correct = (
-        texts(trials["correct_response"]),
-        texts(trials["response"]),
-        floats(trials["correct"]),
-    )
+def rated(arm: Arm, trials: pd.DataFrame, signal: Signal) -> Rated:
+    """For one task. Token confidence is scored on the most probable option, which a sampled reply may not be."""
+    choice = arm.rated_choice(trials["task"].iloc[0]) if signal is VERBAL else ""
+    stimulus, response = texts(trials["correct_response"]), texts(trials[f"{choice}response"])
+    correct = floats(trials[f"{choice}correct"])
     if signal is VERBAL:
         confidence, stated = floats(trials["confidence_unit"]), floats(trials["confidence_p"])
         confidence = floats(trials["confidence"]) if np.isnan(confidence).all() else confidence
     else:
-        top, share = texts(trials["token_response"]), floats(trials["token_confidence"])
-        two = len({*stimulus, *response, *top} - {None}) == 2
-        confidence = stated = np.where(top == response, share, 1 - share if two else np.nan)
-        response, correct = top, np.where(np.isnan(correct), np.nan, top == stimulus)
+        response, confidence = texts(trials["token_response"]), floats(trials["token_top_confidence"])
+        correct, stated = np.where(np.isnan(correct), np.nan, response == stimulus), confidence
     kept = np.isfinite(confidence) & np.isfinite(correct)
-    columns = (texts(trials["session"]), stimulus, response, correct, confidence, stated)
-    return Rated(*(column[kept] for column in columns))
+    columns = (stimulus, response, correct, confidence, stated)
+    return Rated(trials[kept], *(column[kept] for column in columns))
 
 
-def binning(data: Data, session: str, task: str, signal: Signal, confidence: Floats) -> dict[str, Any]:
+def binning(data: Data, signal: Signal, given: Rated) -> dict[str, Any]:
     """How `meta_d` is to bin these ratings."""
-    scale = data.scale(session, task) if signal is VERBAL else None
+    scale = data.scale(given.trials) if signal is VERBAL else None
     points = np.array([scale.unit(point) for point in scale.points]) if scale else None
-    if points is not None and not np.isin(np.unique(confidence).round(6), points.round(6)).all():
+    if points is not None and not np.isin(np.unique(given.confidence).round(6), points.round(6)).all():
         points = np.linspace(0, 1, 101)  # a slider, or a scale that a factor changes
     return {"points": points, "bins": data.plan.bins, "binning": data.plan.binning}
 
@@ -158,7 +154,8 @@ def _score(data: Data, arm: Arm, session: str, task: str, trials: pd.DataFrame) 
         found[LEVEL] = Estimate(float(np.nanmean(levels)), n=len(levels))
         score.facts["levels"] = len(distinct)
     if len(distinct) >= 3:
-        guess: psychometrics.Guess = 0.5 if len(options) == 2 else "free"
+        offered = trials["n_options"].dropna().unique()
+        guess: psychometrics.Guess = 1 / offered[0] if len(offered) == 1 else 0.5 if len(options) == 2 else "free"
         score.curve = curve = psychometrics.psychometric(levels, correct, guess=guess, min_trials=plan.min_trials)
         found[THRESHOLD] = curve.threshold
         score.facts.update(
@@ -175,12 +172,13 @@ def _score(data: Data, arm: Arm, session: str, task: str, trials: pd.DataFrame) 
         found[RATING] = first_order.mean(trials["confidence"], resamples=plan.resamples, seed=plan.seed)
         found[VERBAL.mean] = first_order.mean(trials["confidence_unit"], resamples=plan.resamples, seed=plan.seed)
     for signal in (VERBAL, TOKEN):
-        if len((given := rated(trials, signal)).correct):
+        if len((given := rated(arm, trials, signal)).correct):
             _second_order(data, score, signal, given)
             if unknown:
                 found[signal.meta_d] = found[signal.m_ratio] = found[D_PRIME]
     if VERBAL.auroc2 in found and TOKEN.auroc2 in found:
-        found[AGREEMENT] = agreement.rank_correlation(trials["confidence"], trials["token_confidence"], **plan.settings)
+        token = trials[arm.rated_choice(trials["task"].iloc[0]) + "token_confidence"]
+        found[AGREEMENT] = agreement.rank_correlation(trials["confidence"], token, **plan.settings)
     return score
 
 
@@ -189,7 +187,7 @@ def _second_order(data: Data, score: Score, signal: Signal, given: Rated) -> Non
     if signal is TOKEN:
         found[signal.mean] = first_order.mean(given.confidence, resamples=plan.resamples, seed=plan.seed)
     found[signal.auroc2] = second_order.auroc2(given.correct, given.confidence, **plan.settings)
-    bins = binning(data, score.session, score.task, signal, given.confidence)
+    bins = binning(data, signal, given)
     fit = second_order.meta_d(
         given.stimulus, given.response, given.confidence, padding=plan.padding, **bins, **plan.settings
     )
@@ -223,11 +221,13 @@ def summarise(estimates: Mapping[str, Estimate], unit: Mapping[str, str], bootst
     people = by_unit(estimates, unit)
     if len(people) >= MIN_UNITS:
         return bootstrap.mean(np.array(list(people.values()))).noting(note)
-    good = {session: estimate for session, estimate in estimates.items() if estimate}
-    units = [unit[session] for session in good]
-    found = weighted_sum(list(good.values()), [1 / len(people) / units.count(name) for name in units])
-    rough = FEW * any(FEW in estimate.note for estimate in good.values())
-    return replace(found, n=len(people)).noting(note).noting(rough)
+    # A unit's sessions may repeat each other, so its interval is their mean one, and no narrower.
+    ends: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    for session, estimate in estimates.items():
+        ends[unit[session]] += [(estimate.value, estimate.low, estimate.high)] * bool(estimate)
+    each = [replace(Estimate(*np.mean(own, axis=0)), n=1) for own in ends.values() if own]
+    rough = FEW * any(FEW in estimate.note for estimate in estimates.values())
+    return weighted_sum(each, [1 / len(each)] * len(each)).noting(note).noting(rough)
 
 
 class Scores:
@@ -243,7 +243,9 @@ class Scores:
                     self.cells[arm, task].append(_score(data, arm, str(session), task, own))
                     tick(done := done + len(own), total)
                 for measure in MEASURES:
-                    if estimates := self.of(arm, task, measure):
+                    if measure == RATING and trials.groupby("confidence")["confidence_unit"].nunique().max() > 1:
+                        self.means.add(arm, task, measure, Estimate(note="the scales differ"))
+                    elif estimates := self.of(arm, task, measure):
                         self.means.add(arm, task, measure, summarise(estimates, arm.unit, data.plan.bootstrap))
 
     def of(self, arm: Arm, task: str, measure: Measure) -> dict[str, Estimate]:
@@ -277,7 +279,7 @@ class Scores:
 def _note(estimates: Mapping[Measure, Estimate]) -> str:
     reasons: dict[str, list[str]] = defaultdict(list)
     if VERBAL.auroc2 not in estimates:
-        reasons["no confidence rating of a scored response"] = [
+        reasons["no scored response has a rating from a confidence step with no name"] = [
             VERBAL.auroc2.name,
             VERBAL.meta_d.name,
             VERBAL.m_ratio.name,

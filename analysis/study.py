@@ -85,7 +85,7 @@ def read_study(paths: Iterable[str | os.PathLike[str]]) -> Study:
     if not found:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
     folders, notes = _without_copies(map(_read_folder, found.values()))
-    joined = {table: _join([folder.tables[table] for folder in folders], table) for table in TABLES}
+    joined = {table: join([folder.tables[table] for folder in folders], table) for table in TABLES}
     return Study(
         joined["trials"][0],
         joined["blocks"][0],
@@ -154,25 +154,23 @@ def _read_folder(path: Path) -> _Folder:
 
 
 def _read_session(path: Path) -> _Folder:
-    """The journal is the record, so it stands in for tables that are unfinished or were changed."""
+    """The journal is the record. The tables are read only to see whether someone has changed them."""
     info = read_info(path)
-    state, notes = session_state(path, info), []
+    state = session_state(path, info)
+    if not (path / JOURNAL).exists() and state == "complete":
+        alone = {table: _read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
+        return _Folder(path, info, alone, [f"{path} has no journal, so its tables could not be checked."])
+    journal, head, changed = read_journal(path / JOURNAL), info.identity(), False
     read: dict[Table, tuple[Sequence[Column], Cells]] = {}
-    if state == "complete":
-        with contextlib.suppress(YokedError):
-            read = {t: (info.columns[t], tables.read_cells(path / f"{t}.csv", info.columns[t])) for t in TABLES}
-        if not read or len(read["trials"][1]["session"]) != info.totals.trials:
-            if not (path / JOURNAL).exists():
-                read = {table: _read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
-                return _Folder(path, info, read, [f"{path}: the tables were changed, and there is no journal."])
-            read = {}
-            notes.append(f"{path}: the tables were changed after the run, so the journal was read in their place.")
-    if not read:
-        journal, head = read_journal(path / JOURNAL), info.identity()
-        for table in TABLES:
-            rows, columns = journal.rows(table), info.columns[table]
-            read[table] = columns, {c.name: [row.get(c.name, head.get(c.name)) for row in rows] for c in columns}
-    return _Folder(path, info.model_copy(update={"state": state}), read, notes)
+    for table in TABLES:
+        rows, columns = [head | row for row in journal.rows(table)], info.columns[table]
+        read[table] = columns, {column.name: [row.get(column.name) for row in rows] for column in columns}
+        try:
+            changed |= state == "complete" and tables.read_cells(path / f"{table}.csv", columns) != read[table][1]
+        except YokedError:
+            changed = True
+    note = f"{path}: the tables were changed after the run, so the journal was read in their place."
+    return _Folder(path, info.model_copy(update={"state": state}), read, [note] * changed)
 
 
 def _read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
@@ -215,7 +213,8 @@ def _value(sheet: Sheet, row: int, cell: str, column: Column) -> Value:
     raise InputError(f"{sheet.path}, row {row}: {column.name}: found {quote(cell)}; expected {expected}")
 
 
-def _join(parts: Sequence[tuple[Sequence[Column], Cells]], table: Table) -> tuple[pd.DataFrame, dict[str, Column]]:
+def join(parts: Sequence[tuple[Sequence[Column], Cells]], table: Table) -> tuple[pd.DataFrame, dict[str, Column]]:
+    """One frame of several tables, with every core column."""
     columns: dict[str, Column] = {}
     for column in (*(column for own, _ in parts for column in own), *CORE[table]):
         known = columns.setdefault(column.name, column)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from yoked.engine.step import BlockState, BlockStep, Step, Trial
     from yoked.estimating import DryRun, dry_run
     from yoked.exchanging import Transfer, export_data, import_data
+    from yoked.planning import Power, power
     from yoked.previewing import preview
     from yoked.running import resume, run, run_many
     from yoked.session import Interrupted, Session, Unfinished
@@ -40,6 +41,7 @@ _HOMES = {
     "engine.step": ("BlockState", "BlockStep", "Step", "Trial"),
     "estimating": ("DryRun", "dry_run"),
     "exchanging": ("Transfer", "export_data", "import_data"),
+    "planning": ("Power", "power"),
     "previewing": ("preview",),
     "running": ("resume", "run", "run_many"),
     "session": ("Interrupted", "Session", "Unfinished"),
@@ -64,6 +66,7 @@ __all__ = [
     "InputError",
     "Interrupted",
     "Picture",
+    "Power",
     "Protocol",
     "Rate",
     "Scale",
@@ -92,6 +95,7 @@ __all__ = [
     "list_protocols",
     "load",
     "make_set",
+    "power",
     "preview",
     "resume",
     "run",

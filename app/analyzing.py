@@ -20,7 +20,8 @@ from yoked.ledger import Ledger, Standing, showing_progress
 from yoked.protocols.loader import Overrides
 from yoked.stimuli.errors import printable
 
-_MOST_LINES = 16
+_MOST_LINES = 4
+"""Of one section, in the terminal."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,12 @@ class Analysis:
     """In plain words, with those on data quality first."""
     report: Path | None
     """report.html, if the analysis was saved."""
+    _brief: tuple[str, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
-        more = [f"… and {len(self.findings) - _MOST_LINES} more findings."] * (len(self.findings) > _MOST_LINES)
-        lines = [*self.findings[:_MOST_LINES], *more, *[f"Report: {self.report}"] * bool(self.report)]
-        return "\n".join(map(printable, lines))
+        more = len(self.findings) - len(self._brief)
+        rest = [f"… and {more} more findings."] * bool(more) + [f"Report: {self.report}"] * bool(self.report)
+        return "\n".join(map(printable, [*self._brief, *rest]))
 
 
 def analyze(
@@ -67,6 +69,8 @@ def analyze(
             }
             report = page.write(built, Path(out), record)
     tables = {name: table for section in built.sections for name, table in section.tables.items()}
-    return Analysis(
-        tables, (*built.banners, *(text for section in built.sections for text in section.findings)), report
+    findings, brief = (
+        (*built.banners, *(text for section in built.sections for text in section.findings[:most]))
+        for most in (None, _MOST_LINES)
     )
+    return Analysis(tables, findings, report, brief)

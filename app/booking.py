@@ -16,6 +16,7 @@ from yoked.adapters import adapter_class
 from yoked.checking import PathLike, ProtocolLike, load
 from yoked.engine.blocks import Counterbalance, walk
 from yoked.engine.carried import carried_pictures, write_carried
+from yoked.engine.checks import model_caveats
 from yoked.engine.columns import block_columns, trial_columns
 from yoked.engine.files import replace_file, sync_folder
 from yoked.engine.folder import JOURNAL, Info, Participant, Totals, find_sessions, write_info
@@ -125,6 +126,7 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                     condition=request.label or (earlier.info.condition if earlier else None),
                     design=design,
                     totals=Totals(planned_trials=Timeline(protocol, design, yoke.script if yoke else None).total),
+                    caveats=tuple(model_caveats(protocol)) if who.kind == "model" else (),
                     versions=versions,
                     protocol=stored,
                     columns=columns,  # type: ignore[arg-type]

@@ -100,7 +100,7 @@ def check(protocol: ProtocolLike, set: Overrides = ()) -> Check:
 
 def list_protocols() -> dict[str, str]:
     """The built-in protocols' names and descriptions."""
-    return {name: load(path).description for name, path in loader.built_ins().items()}
+    return {name: loader.read(path)[0].data["description"] for name, path in loader.built_ins().items()}
 
 
 def list_sets() -> dict[str, str]:

@@ -106,8 +106,8 @@ def list_() -> None:
     from yoked.adapters import PARTICIPANTS
     from yoked.checking import list_protocols, list_sets
 
-    print("Protocols:", *(f"  {name:<14} {text}" for name, text in list_protocols().items()), sep="\n")
-    print("Stimulus sets:", *(f"  {name:<14} {text}" for name, text in list_sets().items()), sep="\n")
+    print("Protocols:", *(f"  {name:<26} {text}" for name, text in list_protocols().items()), sep="\n")
+    print("Stimulus sets:", *(f"  {name:<26} {text}" for name, text in list_sets().items()), sep="\n")
     print("Participants:", "  " + ", ".join(PARTICIPANTS), sep="\n")
 
 
@@ -264,6 +264,36 @@ def analyze(
 
     pooling = [f"pool={json.dumps(pool)}"] if pool else []
     print(analyzing.analyze(paths, out, plan=plan, set=[*(sets or ()), *pooling]))
+
+
+@app.command()
+@_exit_codes
+def power(
+    protocol: Source,
+    options: Annotated[
+        list[str] | None, _flag("KEY=VALUE", "An option of sim/sdt, such as rule=both. Repeatable.", "--option")
+    ] = None,
+    effect: Annotated[
+        str | None, _flag("MEASURE", "What to find. Default: the right verdict on the estimates.")
+    ] = None,
+    sessions: Annotated[
+        list[int] | None, _flag("N", "A size to try. Repeatable. Default: more until it is enough.")
+    ] = None,
+    studies: Annotated[int, _flag("N", "Studies of each size. Default: 100.")] = 100,
+    target: Annotated[float, _flag("POWER", "Default: 0.8.")] = 0.8,
+    seed: Annotated[int, _flag("N", "Default: 0.")] = 0,
+    sets: Sets = None,
+    plan: Annotated[Path | None, _flag("FILE", "Analyse each study by this plan.")] = None,
+) -> None:
+    """Simulate studies, to see how many sessions an effect needs."""
+    import yoked.planning as planning
+
+    print(
+        planning.power(
+            protocol, options=_pairs("--option", options), effect=effect, sessions=sessions or (), studies=studies,
+            target=target, seed=seed, set=sets or (), plan=plan,
+        )
+    )  # fmt: skip
 
 
 @app.command()

@@ -9,7 +9,7 @@ from yoked.running import run, run_many
 from yoked.session import Session
 from yoked.verifying import Verification, verify
 
-_SESSIONS = 6
+_SESSIONS = 12
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,17 @@ class Demo:
 
     def __str__(self) -> str:
         opening = (
-            f"{_SESSIONS} simulated observers counted dots, and {_SESSIONS} overconfident ones were yoked to them."
+            f"{_SESSIONS} simulated observers (sim/pixel) counted dots, and estimated "
+            "each block from their confidence.\n"
+            f"{_SESSIONS} others (sim/sdt) were yoked to them, and estimated from their accuracy."
         )
         return "\n\n".join([opening, str(self.verification), str(self.analysis)])
 
 
 def demo(out: PathLike = "yoked-demo") -> Demo:
     """Run the demo, with no key, display or download."""
-    folder, longer = Path(out) / "sessions", {"timeline.main.repeats": 6}
-    sources = run_many("first", "sim/pixel", seed=1, sessions=_SESSIONS, set=longer, out=folder)
-    options = {"confidence_bias": 0.5, "meta_noise": 0.5}
-    yoked = [run("first", "sim/sdt", yoke=source, set=longer, options=options, out=folder) for source in sources]
-    return Demo((*sources, *yoked), verify(sources[0], yoked[0]), analyze([*sources, *yoked], out))
+    folder = Path(out) / "sessions"
+    sources = run_many("local-global", "sim/pixel", seed=1, sessions=_SESSIONS, out=folder, progress=False)
+    options = {"rule": "accuracy", "confidence_bias": 0.5, "meta_noise": 0.5, "estimate_bias": -0.08}
+    yoked = [run("local-global", "sim/sdt", yoke=one, options=options, out=folder, progress=False) for one in sources]
+    return Demo((*sources, *yoked), verify(sources[0], yoked[0]), analyze([*sources, *yoked], out, progress=False))

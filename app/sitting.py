@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from yoked.adapters.base import Adapter, BlockingAdapter, Stopped
-from yoked.adapters.simulated import InformedAdapter
+from yoked.adapters.simulated.base import InformedAdapter
 from yoked.engine.carried import read_carried
 from yoked.engine.folder import JOURNAL, State, Totals, read_info, stored_protocol, write_info
 from yoked.engine.journal import Journal, TurnEntry, read_journal

@@ -68,6 +68,7 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
         {
             "stimuli": [(row.get("level"), row.get("stimulus_sha256")) for row in trials],
             "passed": {row["block"]: row["passed_followed"] for row in blocks if "passed_followed" in row},
+            "chosen": {row["block"]: row["task"] for row in blocks if row.get("chosen_followed")},
             "blocks": blocks[-1]["block"] if blocks else 0,
             "whole": whole,
         }
@@ -93,8 +94,8 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
     def entries(timeline: Sequence[Entry | BlockStep]) -> Iterator[Any]:
         for entry in timeline:
             if isinstance(entry, Block):
-                keys = {"tasks", "trials_per_task", "repeats", "practice", "catch", "until", "balance"}
-                yield entry.model_dump(mode="json", include=keys, exclude={"until": {"say"}})
+                keys = {"tasks", "trials_per_task", "repeats", "practice", "catch", "until", "balance", "level", "test"}
+                yield entry.model_dump(mode="json", include=keys, exclude={"until": {"say"}, "test": {"say"}})
             elif isinstance(entry, ByGroup):
                 yield {group: list(entries(branch)) for group, branch in entry.of.items()}
             elif isinstance(entry, Ordered):
@@ -107,7 +108,7 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
         tasks[name]["factors"] = {key: len(factor.values) for key, factor in task.factors.items()}
         shown = (getattr(step, "parts", ()) for step in task.steps)
         tasks[name]["parts shown"] = [None if parts is None else list(parts) for parts in shown if parts != ()][:1]
-    chosen = protocol.model_dump(mode="json", include={"staircases", "groups", "balance"})
+    chosen = protocol.model_dump(mode="json", include={"staircases", "groups", "balance", "cues"})
     return {**chosen, "tasks": tasks, "blocks": dict(enumerate(entries(protocol.timeline), 1))}
 
 

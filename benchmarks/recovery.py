@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.observers import group_trials, rated_trials, true_auroc2
+from support.observers import count_tables, group_trials, rated_trials, true_auroc2
 from yoked import stats
 
 
@@ -44,26 +44,21 @@ def coverage(studies):
 
 
 def hierarchy(studies):
-    print(f"{studies} simulated studies of 40 observers with 60 trials.")
+    print(f"{studies} simulated studies of 40 observers with 60 trials: the RMSE of each estimate of the median M.")
     for truth, spread in ((0.5, 0.3), (0.8, 0.3), (0.8, 0)):
         rows = []
         for seed in range(studies):
             person, *trials = group_trials(np.random.default_rng(seed), 40, 60, truth, spread)
             group = stats.group_m_ratio(person, *trials, points=[1, 2, 3, 4]).m_ratio
-            alone = [
-                stats.meta_d(*(x[person == p] for x in trials), points=[1, 2, 3, 4], resamples=0) for p in range(40)
-            ]
-            rows.append(
-                (group.value, np.nanmean([fit.m_ratio.value for fit in alone]), group.low <= truth <= group.high)
-            )
-        group, single, covered = np.array(rows).T
-        errors = [
-            np.sqrt(np.nanmean((x - t) ** 2))
-            for x, t in ((group, truth), (single, truth), (single, truth * np.exp(spread**2 / 2)))
-        ]
+            alone = [[column[person == who] for column in trials] for who in range(40)]
+            screened = [stats.meta_d(*own, points=[1, 2, 3, 4], resamples=0).m_ratio.value for own in alone]
+            plain = stats.fit_meta_d(*count_tables(person, *trials)).m_ratio
+            rows.append((group.low <= truth <= group.high, group.value, np.nanmean(plain), np.nanmean(screened)))
+        covered, *estimates = np.array(rows).T
+        group, plain, screened = np.sqrt(np.nanmean((np.array(estimates) - truth) ** 2, axis=1))
         print(
-            f"  median M {truth}, SD of log M {spread}: hierarchical RMSE {errors[0]:.3f}, covered {covered.mean():.1%}; mean of single fits "
-            f"RMSE {errors[1]:.3f} ({errors[2]:.3f} against the mean M)"
+            f"  M {truth}, SD of log M {spread}: hierarchical {group:.3f} (covered {covered.mean():.1%}); "
+            f"mean of single fits {plain:.3f}, and of those that the tables keep {screened:.3f}"
         )
 
 

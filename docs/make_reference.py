@@ -9,7 +9,7 @@ from yoked.adapters import PARTICIPANTS, adapter_class
 from yoked.adapters.hosted.adapter import HostedOptions
 from yoked.analysis import plan
 from yoked.engine.block_steps import Example, Page
-from yoked.engine.blocks import Catch, Until
+from yoked.engine.blocks import Catch, TestBlock, Until
 from yoked.engine.columns import block_columns, trial_columns
 from yoked.engine.fields import ParticipantField
 from yoked.engine.step import BaseStep
@@ -30,6 +30,7 @@ PARTS = {
     "A page's `example`": Example,
     "A block's `catch`": Catch,
     "A block's `until`": Until,
+    "A block's `test`": TestBlock,
     "The `cues` of `dot-cloud`": Cues,
     "The specification of a stimulus set": SetSpec,
 }
@@ -65,7 +66,7 @@ def section(title, model, shared=None):
             and field.default not in ((), "")
         ):
             default = f"`{json.dumps(field.default, ensure_ascii=False)}`"
-        rows.append(f"| `{key}` | {default} | {field.description or ''} |")
+        rows.append(f"| `{key}` | {default} | {' '.join((field.description or '').split())} |")
     return [*lines, "| key | default | meaning |", "| --- | --- | --- |", *rows, ""] if rows else lines
 
 

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from yoked.engine.context import Keep
+from yoked.engine.keys import default_keys
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Rate, Show
+from yoked.engine.screens import Choose, Rate, Show
 from yoked.engine.step import BlockState, BlockStep, Milliseconds, Play
-from yoked.engine.steps import Rating
+from yoked.engine.steps import Rating, rating_columns
 from yoked.stimuli.base import Part
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import Problem
@@ -102,13 +103,14 @@ class Rest(BlockStep):
             yield Show((self.text,) if self.text else (), self.ms, "rest", round(block.progress, 4))
 
 
+_SHARE = "the share that is right, where the scale means that"
 ESTIMATE_COLUMNS = (
-    Column("estimate", "float", "The estimate of the block, as given."),
-    Column("estimate_unit", "float", "The estimate rescaled to 0–1."),
-    Column("estimate_p", "float", "The estimate as the share that was right, where the scale means that."),
-    Column("estimate_status", "text", "As status, for the estimate."),
-    Column("estimate_rt_ms", "float", "As rt_ms, for the estimate."),
-    Column("estimate_mass", "float", "As option_mass, for the estimate of a local model held to the scale."),
+    *rating_columns("estimate", "The estimate of the block", _SHARE),
+    Column("estimate_task", "text", "The task that was asked about. Empty if it was the whole block."),
+)
+PREDICTION_COLUMNS = (
+    *rating_columns("prediction", "The prediction of the block", _SHARE),
+    Column("prediction_task", "text", "As estimate_task."),
 )
 
 
@@ -118,7 +120,9 @@ class Estimate(Rating, BlockStep):
     kind = "estimate"
 
     task: Name | None = None
-    """The task that is asked about. By default all of the block's."""
+    """The task that is asked about. By default all of the block's, together."""
+    each_task: bool = False
+    """Ask once for each task, in the order of their cues. `{cue}` in the question names it."""
     ordinal: bool = False
     """The scale means no share, so it is never compared with accuracy."""
 
@@ -126,6 +130,8 @@ class Estimate(Rating, BlockStep):
     def _means_one_thing(self) -> Self:
         if self.ordinal and self.probability:
             raise Problem("an ordinal scale has no probability; give one of the two", "ordinal")
+        if self.each_task and (self.task or "{cue}" not in self.question):
+            raise Problem("this needs {cue} in the question, to say which task is meant, and no `task`", "each_task")
         return self
 
     @cached_property
@@ -139,9 +145,40 @@ class Estimate(Rating, BlockStep):
         return ESTIMATE_COLUMNS
 
     def play(self, block: BlockState) -> Play:
-        reply = yield Rate(self.question, self.scale, self.deadline_ms)
-        block.record(self.task, estimate_status=reply.status, estimate_rt_ms=reply.rt_ms)
-        block.record(self.task, estimate_mass=reply.token.mass if reply.token else None)
-        if isinstance(value := reply.value, float):
-            share = self.scale.as_probability(value)
-            block.record(self.task, estimate=value, estimate_unit=self.unit(value), estimate_p=share)
+        for task in list(block.cues) if self.each_task else [self.task]:
+            block.about = task
+            reply = yield Rate(block.fill(self.question, task), self.scale, self.deadline_ms)
+            block.record(task, **self.values(self.kind, reply), **{f"{self.kind}_task": task})
+
+
+class Prediction(Estimate):
+    """Ask, before a block, for the share of it that will be right. The scale is read as an estimate's is."""
+
+    kind = "prediction"
+
+    def columns(self) -> Sequence[Column]:
+        return PREDICTION_COLUMNS
+
+
+class TaskChoice(BlockStep):
+    """Ask for one of the block's tasks, by its cue or, without cues, by its name."""
+
+    kind = "task_choice"
+
+    question: Text
+    """Shown above the options."""
+
+    def columns(self) -> Sequence[Column]:
+        return (
+            Column("chosen", "bool", "Whether the participant chose this task."),
+            Column("chosen_status", "text", "As status, for the choice of a task."),
+            Column("chosen_rt_ms", "float", "As rt_ms, for the choice of a task."),
+        )
+
+    def play(self, block: BlockState) -> Play:
+        tasks = {cue.name: task for task, cue in block.cues.items()} or {task: task for task in block.rows}
+        block.meanings = tasks
+        reply = yield Choose(self.question, tuple(tasks), default_keys(len(tasks)), outline_ms=300)
+        block.record(chosen_status=reply.status, chosen_rt_ms=reply.rt_ms)
+        for option, task in tasks.items() if reply.status == "ok" else ():
+            block.record(task, chosen=option == reply.value)

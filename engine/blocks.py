@@ -1,17 +1,19 @@
 """The entries of a timeline: blocks, and the ways to order them."""
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from yoked.engine.context import History
-from yoked.engine.step import AnyBlockStep, BlockStep
+from yoked.engine.step import AnyBlockStep, BlockStep, Rates
 from yoked.engine.task import Balance
 from yoked.stimuli.errors import KeyPath, Problem, quote
 from yoked.stimuli.kinds import Kind, Spelled
-from yoked.stimuli.spec import Name, OneOrMore, Spec, Text
+from yoked.stimuli.spec import Name, OneOrMore, Spec, Text, problems
 
 MAX_TRIALS = 100_000
 
@@ -46,6 +48,15 @@ class Until(Spec):
     """What follows if the last try fails too."""
 
 
+class TestBlock(Spec):
+    """A further block, named `test`, of the task that the block's `task_choice` picked."""
+
+    trials: int = Field(ge=1, le=MAX_TRIALS)
+    """How many."""
+    say: Text = ""
+    """Shown first, with `{cue}` for the task. A yoked participant gets its source's task, so do not call it theirs."""
+
+
 class Block(Entry):
     """Trials of one or more tasks, interleaved at random."""
 
@@ -65,6 +76,12 @@ class Block(Entry):
     """Block steps before each run."""
     after: tuple[AnyBlockStep, ...] = ()
     """Block steps after each run."""
+    level: float | None = None
+    """One level for all its trials, in place of its tasks' own."""
+    feedback: Rates | None = None
+    """`{after_correct: …, after_error: …}`, in place of the rates of its tasks' feedback steps."""
+    test: TestBlock | None = None
+    """Adds a block of the chosen task after each run."""
     catch: Catch | None = None
     """Adds catch trials."""
     until: Until | None = None
@@ -80,6 +97,8 @@ class Block(Entry):
             raise Problem(f"{quote(max(self.tasks, key=self.tasks.count))} is listed twice", "tasks")
         if self.until and self.repeats > 1:
             raise Problem("`until` decides how often the block runs; set until.max_repeats instead", "repeats")
+        if self.test and (self.until or not any(step.kind == "task_choice" and not step.name for step in self.after)):
+            raise Problem("a test block needs a `task_choice` with no name under `after`, and no `until`", "test")
         return self
 
     @property
@@ -93,7 +112,9 @@ class Block(Entry):
 
     @property
     def size(self) -> int:
-        return len(self.tasks) * (self.trials_per_task + (self.catch.trials if self.catch else 0))
+        """The trials of one run, with its test block."""
+        each = self.trials_per_task + (self.catch.trials if self.catch else 0)
+        return len(self.tasks) * each + (self.test.trials if self.test else 0)
 
 
 class Ordered(Entry):
@@ -108,9 +129,34 @@ class Ordered(Entry):
 
 
 class Shuffle(Ordered):
-    """Runs its entries in an order drawn from the seed."""
+    """Runs its entries in an order drawn from the seed.
+
+    `{block: {…}, vary: {key: [values]}}` stands for that block under each combination of the values.
+    """
 
     kind = "shuffle"
+    short_form: ClassVar[dict[str, Any]] = {"type": ["array", "object"]}
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        if not (isinstance(data, dict) and data.keys() & {"block", "vary"}):
+            return super().expand(data, folder)
+        block, vary = data.get("block"), data.get("vary")
+        if data.keys() != {"block", "vary"} or not (isinstance(block, dict) and isinstance(vary, dict) and vary):
+            raise Problem("expected just `block: {…}` and `vary: {key: [values]}`")
+        for key, values in vary.items():
+            if not isinstance(values, list | tuple) or not values:
+                raise Problem(f"found {quote(values or None)}; expected a list of values", "vary", key)
+        if (count := math.prod(map(len, vary.values()))) not in range(2, 1001):
+            raise Problem(f"these make {count:,} block(s); allowed are 2 to 1,000", "vary")
+        blocks = []
+        for values in itertools.product(*vary.values()):
+            try:
+                blocks.append(Block.model_validate({**block, **dict(zip(vary, values, strict=True))}, context=folder))
+            except ValidationError as error:
+                path, message = problems(error)[0]
+                raise Problem(message, "vary" if path and path[0] in vary else "block", *path) from None
+        return {"of": blocks}
 
 
 class Counterbalance(Ordered):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from yoked.engine.block_steps import Estimate, Say
+from yoked.engine.block_steps import Estimate, Say, TaskChoice
 from yoked.engine.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
 from yoked.engine.columns import block_columns, trial_columns
 from yoked.engine.protocol import Protocol
@@ -127,10 +127,29 @@ def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:
             if entry.catch:
                 with _at("catch", "level"):
                     variant.task.stimulus.check_level(entry.catch.level)
+            if entry.level is not None:
+                with _at("level"):
+                    variant.task.stimulus.check_level(entry.level)
+    cued = protocol.cued(entry)
+    if cued and len(cued) < len(entry.tasks):
+        raise Problem(f"{quote(cued[0])} has a `cue` step, so every task of this block needs one", "tasks")
+    if len(cued) > len(protocol.cues):
+        raise Problem(f"its tasks show cues, so `cues` needs {len(cued)} colour(s) or more at the top level", "tasks")
+    steps_told = (isinstance(step, Feedback) for name in entry.tasks for step in protocol.tasks[name].steps)
+    if entry.feedback and not any(steps_told):
+        raise Problem("none of this block's tasks has a `feedback` step", "feedback")
     for key, steps in (("before", entry.before), ("after", entry.after)):
         for index, step in enumerate(steps):
             if isinstance(step, Estimate) and step.task not in (None, *entry.tasks):
                 raise Problem(no_such("task in this block", step.task, entry.tasks), key, index, step.kind, "task")
+            if isinstance(step, Estimate) and "{cue}" in step.question and not (cued and (step.task or step.each_task)):
+                raise Problem("{cue} needs tasks with a `cue` step, and `task` or `each_task`", key, index, step.kind)
+            if isinstance(step, TaskChoice) and not 2 <= len(entry.tasks) <= 9:
+                raise Problem("this needs a block of 2 to 9 tasks", key, index, step.kind)
+            if isinstance(step, Estimate) and (step.kind == "prediction") != (key == "before"):
+                raise Problem(
+                    "a `prediction` goes under `before`, and an `estimate` under `after`", key, index, step.kind
+                )
 
 
 def _most_trials(entries: Sequence[Entry | BlockStep], group: str | None) -> int:
@@ -173,11 +192,12 @@ def advice(protocol: Protocol) -> Iterator[tuple[KeyPath, str]]:
                     ),
                 )
             cells = len(task.variants()) * len(task.rules())
-            if block.trials_per_task % cells and not block.practice:
+            if block.trials_per_task * block.repeats % cells and not block.practice and block.level is None:
                 yield (
                     (*path, "trials_per_task"),
                     (
-                        f"{block.trials_per_task} trials do not divide evenly among the {cells} combinations of "
+                        f"{block.trials_per_task * block.repeats} trials do not divide evenly "
+                        f"among the {cells} combinations of "
                         f"{quote(name)}, so they are balanced only across blocks."
                     ),
                 )
@@ -211,3 +231,27 @@ def advice(protocol: Protocol) -> Iterator[tuple[KeyPath, str]]:
         drawn = sum(count for other, count in used.items() if decks[other] == decks[name])
         for note in task.stimulus.advice(drawn) if name in used else ():
             yield ("tasks", name, "stimulus"), note
+
+
+def model_caveats(protocol: Protocol) -> Iterator[str]:
+    """What a test of memory measures in a model, which has no memory but its context."""
+    for name, task in protocol.tasks.items():
+        levels = [rule for rule in task.rules() if not isinstance(rule, str | Multiple)]
+        level = levels[0] if levels else task.stimulus.nearest(task.stimulus.limits()[0])
+        studied = (
+            {part for stimulus in task.stimulus.examples(level) for part in stimulus.studied}
+            if _studies(task)
+            else set()
+        )
+        for step in task.steps:
+            if studied.intersection(getattr(step, "parts", None) or ()):
+                yield (
+                    f"In {name}, a model still has what was studied when it answers. That tests comparison, not memory."
+                    if step.keep == "all" or step.kind != "show"
+                    else f"In {name}, what was studied has left a model's context when it answers, so it can only "
+                    "guess. That tests whether its confidence shows this."
+                )
+
+
+def _studies(task: Task) -> bool:
+    return any(getattr(step, "parts", None) for step in task.steps)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from yoked.engine.block_steps import ESTIMATE_COLUMNS
 from yoked.engine.protocol import Protocol
 from yoked.engine.step import BaseStep
-from yoked.engine.steps import CHOICE_COLUMNS, CONFIDENCE_COLUMNS, FEEDBACK_COLUMN
+from yoked.engine.steps import CHOICE_COLUMNS, CONFIDENCE_COLUMNS, CUE_COLUMN, FEEDBACK_COLUMN
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import KeyPath, Problem, quote
 
@@ -29,6 +29,13 @@ _DESIGN = (
     Column("group", "text", "The between-participant group."),
     Column("pilot", "bool", "Whether the session was a pilot."),
 )
+_OF_STEPS = {column.name: column for column in (*CHOICE_COLUMNS, *CONFIDENCE_COLUMNS, FEEDBACK_COLUMN)}
+
+
+def _of_steps(names: str) -> list[Column]:
+    return [_OF_STEPS[name] for name in names.split()]
+
+
 _TRIAL_CORE = (
     *IDENTITY,
     *_BLOCK,
@@ -38,16 +45,14 @@ _TRIAL_CORE = (
     Column("stimulus_seed", "int", "With the stimulus's parameters and the level, this fixes the stimulus."),
     Column("stimulus_sha256", "text", "The hash of what was shown."),
     Column("correct_response", "text", "The right option."),
-    *CHOICE_COLUMNS[:5],
+    *_of_steps("response correct status rt_ms attempts"),
     Column("repeated", "bool", "Whether a person may have seen the trial twice, after a pause or a resume."),
-    CHOICE_COLUMNS[5],
-    *CONFIDENCE_COLUMNS[:5],
-    *CHOICE_COLUMNS[6:9],
-    FEEDBACK_COLUMN,
+    *_of_steps("answered_by confidence confidence_unit confidence_p confidence_status confidence_rt_ms"),
+    *_of_steps("token_confidence token_response option_mass feedback"),
 )
 _TRIAL_END = (
-    *CHOICE_COLUMNS[9:],
-    *CONFIDENCE_COLUMNS[5:],
+    Column("n_options", "int", "How many options the stimulus had."),
+    *_of_steps("token_top_confidence token_after_reasoning confidence_mass"),
     Column("onset_ms", "float", "When the stimulus appeared in the window, from the session's start."),
     Column("duration_ms", "float", "How long it really stayed."),
     Column("dropped_frames", "int", "Refreshes missed on the trial's timed screens. Empty without vsync."),
@@ -76,6 +81,7 @@ _BLOCK_END = (
     Column("passed_followed", "bool", "The outcome that the session followed: the source's, when yoked."),
     *_DESIGN,
 )
+_FOLLOWED = Column("chosen_followed", "bool", "Whether the test block had this task: the source's choice, when yoked.")
 CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_END)}
 """The columns that every protocol has."""
 
@@ -114,7 +120,7 @@ class _Table:
 
 
 def trial_columns(protocol: Protocol) -> tuple[Column, ...]:
-    table = _Table(_TRIAL_CORE, _TRIAL_END, (*CHOICE_COLUMNS, *CONFIDENCE_COLUMNS, FEEDBACK_COLUMN))
+    table = _Table(_TRIAL_CORE, _TRIAL_END, _OF_STEPS.values())
     variants = [(name, variant.task) for name, task in protocol.tasks.items() for variant in task.variants()]
     for name, task in variants:
         for column in task.stimulus.columns():
@@ -135,4 +141,8 @@ def block_columns(protocol: Protocol) -> tuple[Column, ...]:
             for key, steps in (("before", block.before), ("after", block.after))
             for index, step in enumerate(steps)
         )
+        if protocol.cued(block):
+            table.add(CUE_COLUMN, "Yoked", path)
+        if block.test:
+            table.add(_FOLLOWED, "Yoked", path)
     return table.finish(protocol)

@@ -1,10 +1,11 @@
 """What a model still has in its context."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from yoked.engine.screens import Memory, Screen, Show
+from yoked.stimuli.base import Part
 
 History = Literal["session", "block", "trial"]
 Keep = Literal["none", "text", "all"]
@@ -26,9 +27,20 @@ class Context:
         self._block_start = len(self.past)
         self._current: list[Kept] = []
 
-    def add(self, screen: Screen, said: str | None, step: str, keep: Keep, lasts: History) -> None:
-        if screen.parts or not isinstance(screen, Show):
-            self._current.append(Kept(Memory(screen, said), step, keep, lasts))
+    def add(
+        self, screen: Screen, said: str | None, step: str, keep: Keep, lasts: History, studied: Sequence[Part] = ()
+    ) -> None:
+        """`studied` parts leave with their screen, or a test of memory would be one of reading."""
+        gone = [] if keep == "all" else [part for part in screen.parts if any(part is other for other in studied)]
+        if gone:
+            screen = replace(screen, parts=tuple(part for part in screen.parts if part not in gone))
+        if screen.parts or gone or not isinstance(screen, Show):
+            images = sum(not isinstance(part, str) for part in gone)
+            self._current.append(Kept(Memory(screen, said, images), step, keep, lasts))
+
+    def rewrite(self, said: str) -> None:
+        """Change the reply to the latest screen."""
+        self._current[-1] = replace(self._current[-1], memory=replace(self._current[-1].memory, said=said))
 
     def view(self, hide: Collection[str]) -> list[Memory]:
         return [kept.memory for kept in (*self.past, *self._current) if kept.step not in hide]
@@ -40,7 +52,8 @@ class Context:
             screen = kept.memory.screen
             parts = tuple(part for part in screen.parts if kept.keep == "all" or isinstance(part, str))
             gone = len(screen.parts) - len(parts)
-            memory = Memory(replace(screen, parts=parts) if gone else screen, kept.memory.said, gone, True)
+            screen = replace(screen, parts=parts) if gone else screen
+            memory = Memory(screen, kept.memory.said, kept.memory.images_gone + gone, True)
             self.past.append(Kept(memory, kept.step, kept.keep, kept.lasts))
         self._current.clear()
 

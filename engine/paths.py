@@ -13,7 +13,8 @@ MAX_DEPTH = 32
 def set_path(document: Any, path: str, value: Any) -> tuple[Any, KeyPath]:
     """A copy of `document` with `value` at `path`, and that path in full.
 
-    In a list, a part is a position from 0, or the kind or `name` of exactly one entry.
+    In a list, a part is a position from 0, or the kind or `name` of exactly one entry. `*` stands for every key of a
+    mapping, and a name after it for every entry of that name.
     """
     parts = path.split(".")
     if not all(parts) or len(parts) > MAX_DEPTH:
@@ -21,20 +22,25 @@ def set_path(document: Any, path: str, value: Any) -> tuple[Any, KeyPath]:
     return _set(document, parts, value)
 
 
-def _set(node: Any, parts: list[str], value: Any) -> tuple[Any, KeyPath]:
+def _set(node: Any, parts: list[str], value: Any, every: bool = False) -> tuple[Any, KeyPath]:
     if not parts:
         return value, ()
     if isinstance(node, BaseModel):
         node = {**({"kind": node.kind} if isinstance(node, Kind) else {}), **dict(node)}
     if isinstance(node, list | tuple):
         entries = [_keyed(entry) for entry in node]
-        index, rest = _find(entries, parts)
-        child, below = _set(entries[index] if rest else None, rest, value)
-        return [*node[:index], child, *node[index + 1 :]], (index, *below)
+        changed = list(node)
+        for index, rest in _find(entries, parts, every):
+            changed[index], below = _set(entries[index] if rest else None, rest, value, every)
+        return changed, (index, *below)
+    if parts[0] == "*":
+        if not isinstance(node, dict) or not node:
+            raise Problem("* stands for every key of a mapping, but there is none here")
+        return {key: _set(child, parts[1:], value, True)[0] for key, child in node.items()}, ()
     if node is not None and not isinstance(node, dict):
         raise Problem(f"{quote(node)} is a single value, so it has no key {quote(parts[0])}")
     node = node or {}
-    child, below = _set(node.get(parts[0]), parts[1:], value)
+    child, below = _set(node.get(parts[0]), parts[1:], value, every)
     return {**node, parts[0]: child}, (parts[0], *below)
 
 
@@ -44,7 +50,7 @@ def _keyed(entry: Any) -> Any:
     return {entry: None} if isinstance(entry, str) and entry.isidentifier() else entry
 
 
-def _find(entries: list[Any], parts: list[str]) -> tuple[int, list[str]]:
+def _find(entries: list[Any], parts: list[str], every: bool) -> list[tuple[int, list[str]]]:
     head, rest = parts[0], parts[1:]
     if head.isdecimal() and len(head) < 10:
         if int(head) >= len(entries):
@@ -52,7 +58,7 @@ def _find(entries: list[Any], parts: list[str]) -> tuple[int, list[str]]:
         entry = entries[int(head)]
         kind = next(iter(entry), None) if isinstance(entry, dict) and len(entry) == 1 else None
         implied = rest and rest[0] != kind and kind in kinds_of("step", "block step", "timeline entry")
-        return int(head), [str(kind), *rest] if implied else rest
+        return [(int(head), [str(kind), *rest] if implied else rest)]
     known: dict[str, list[tuple[int, str]]] = {}
     for index, entry in enumerate(entries):
         if isinstance(entry, dict) and len(entry) == 1:
@@ -62,8 +68,7 @@ def _find(entries: list[Any], parts: list[str]) -> tuple[int, list[str]]:
     matches = known.get(head) or [match for found in known.values() for match in found if match[1] == head]
     if not matches:
         raise Problem(no_such("entry", head, [*known, *map(str, range(len(entries)))]))
-    if len(matches) > 1:
+    if len(matches) > 1 and not every:
         places = ", ".join(str(index) for index, _ in matches)
         raise Problem(f"{quote(head)} matches the entries {places}; give the position of one")
-    index, kind = matches[0]
-    return index, rest if rest[:1] == [kind] else [kind, *rest]
+    return [(index, rest if rest[:1] == [kind] else [kind, *rest]) for index, kind in matches]

@@ -46,6 +46,15 @@ class Run:
     """The block's place among those written, which keys its random streams."""
     repeat: int
     slots: list[Slot]
+    test: "Run | None" = None
+    """The block that follows, with the trials of each task that could be chosen. Its `repeat` is negative."""
+
+    @property
+    def planned(self) -> int:
+        """The trials that are sure to come."""
+        return (
+            0 if self.extra else len(self.slots) + (len(self.test.slots) // len(self.block.tasks) if self.test else 0)
+        )
 
     @property
     def extra(self) -> bool:
@@ -76,7 +85,7 @@ def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
                 yield from itertools.chain.from_iterable(parts[index] for index in order)
 
     plan: list[Run | BlockStep] = []
-    decks: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    decks: dict[tuple[str, bool, bool], list[int]] = defaultdict(list)
     for entry, ordinal in flatten(protocol.timeline):
         if isinstance(entry, BlockStep):
             plan.append(entry)
@@ -85,10 +94,19 @@ def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
             stream = Stream(design.seed, "trial order", ordinal, repeat)
             slots = []
             for name in entry.tasks:
-                deck = [] if entry.until else decks[name, entry.practice]
+                deck = [] if entry.until else decks[name, entry.practice, entry.level is None]
                 slots += _slots(protocol, entry, name, design.pilot, deck, stream)
-            plan.append(Run(entry, ordinal, repeat, stream.shuffled(slots)))
-    _balance(protocol, design.seed, [run for run in plan if isinstance(run, Run)])
+            test = None
+            if entry.test:
+                keys = {"name": "test", "trials_per_task": entry.test.trials, "before": (), "after": (), "catch": None}
+                block, order = entry.model_copy(update=keys), Stream(design.seed, "test order", ordinal, repeat)
+                options = [
+                    slot for name in block.tasks for slot in _slots(protocol, block, name, design.pilot, [], order)
+                ]
+                test = Run(block, ordinal, -1 - repeat, order.shuffled(options))
+            plan.append(Run(entry, ordinal, repeat, stream.shuffled(slots), test))
+    runs = [run for run in plan if isinstance(run, Run)]
+    _balance(protocol, design.seed, [*runs, *(run.test for run in runs if run.test)])
     return plan
 
 
@@ -97,7 +115,7 @@ def _slots(
 ) -> list[Slot]:
     """Every combination equally often. The remainder comes from `deck`, which evens out over blocks."""
     task = protocol.tasks[name]
-    variants, rules = task.variants(), task.rules()
+    variants, rules = task.variants(), task.rules() if block.level is None else [block.level]
     cells = len(variants) * len(rules)
     rounds, remainder = divmod(min(block.trials_per_task, pilot or block.trials_per_task), cells)
     chosen = list(range(cells)) * rounds
@@ -119,7 +137,7 @@ def _balance(protocol: Protocol, seed: int, runs: list[Run]) -> None:
         for slot in run.slots:
             balance = run.block.balance or protocol.tasks[slot.task].balance or protocol.balance
             if balance != "none":
-                scope = (run.ordinal, run.repeat) if balance == "block" or run.extra else ()
+                scope = (run.ordinal, run.repeat) if balance == "block" or run.extra or run.repeat < 0 else ()
                 pools[slot.task, *scope].append(((run.block.practice, slot.cell), slot))
     for key, pool in pools.items():
         stream = Stream(seed, "sides", *key)

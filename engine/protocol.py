@@ -18,6 +18,7 @@ from yoked.stimuli.errors import KeyPath, Problem, no_such
 from yoked.stimuli.spec import ColumnName, Name, Text, Versioned
 
 __all__ = ["Protocol", "block_steps", "quest_plus"]  # the two modules register their kinds
+Byte = Annotated[int, Field(ge=0, le=255)]
 
 
 class Protocol(Versioned):
@@ -35,6 +36,8 @@ class Protocol(Versioned):
     """Between-participant groups, assigned in turn by participant number."""
     fields: dict[ColumnName, ParticipantField] = Field(default_factory=dict, max_length=200)
     """Facts about the participant, each logged in a column of its name."""
+    cues: dict[Name, tuple[Byte, Byte, Byte]] = Field(default_factory=dict, max_length=100)
+    """`{name: [red, green, blue]}`. Each block deals these at random to those of its tasks that have a `cue` step."""
     staircases: dict[Name, AnyStaircase] = Field(default_factory=dict, max_length=100)
     """By name. Tasks that name the same one share its track."""
     tasks: dict[Name, Task] = Field(min_length=1, max_length=200)
@@ -60,6 +63,10 @@ class Protocol(Versioned):
 
     def blocks(self) -> Iterator[tuple[KeyPath, Block]]:
         return ((path, entry) for path, entry in walk(self.timeline) if isinstance(entry, Block))
+
+    def cued(self, block: Block) -> list[str]:
+        """The block's tasks that show a cue."""
+        return [name for name in block.tasks if any(step.kind == "cue" for step in self.tasks[name].steps)]
 
     def limits(self, staircase: str) -> tuple[float, float]:
         """The levels that every stimulus on a staircase, or on its threshold, can draw."""

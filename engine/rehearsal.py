@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from yoked.engine.block_steps import Page
-from yoked.engine.blocks import Until
+from yoked.engine.blocks import TestBlock, Until
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
 from yoked.engine.screens import Choose, Rate, Reply, Screen, Turn
@@ -70,6 +70,7 @@ class Rehearsal:
         """Every text that could be shown, also those that a stand-in's answers do not bring up."""
         yield from (page.text for page in find_all(self.protocol.timeline, Page))
         yield from (until.say for until in find_all(self.protocol.timeline, Until))
+        yield from (*self.protocol.cues, *(test.say for test in find_all(self.protocol.timeline, TestBlock)))
         for task in self.protocol.tasks.values():
             for variant in task.variants():
                 yield from find_all(variant.task.steps, str)

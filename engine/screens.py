@@ -1,7 +1,7 @@
 """All that an adapter gets from the engine, and the reply that it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -80,6 +80,7 @@ class TokenConfidence(Record):
     """The chosen option's probability, as a share of `mass`."""
     top: str
     """The most probable option."""
+    top_share: float
     mass: float
     """The probability of all the options together."""
     after_reasoning: bool = False
@@ -163,3 +164,8 @@ class Truth:
     factors: Mapping[str, Value]
     role: str
     """The kind of the step that asks."""
+    row: Mapping[str, Value] = field(default_factory=dict)
+    """What the trial has recorded so far."""
+    meanings: Mapping[str, Value] = field(default_factory=dict)
+    """What each option of a question stands for, where it is no answer to the stimulus."""
+    typical_d_prime: float | None = None

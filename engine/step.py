@@ -1,7 +1,7 @@
 """What a step must declare, and what it can see and record while it plays."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, ClassVar
@@ -9,17 +9,29 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from yoked.engine.context import Keep
+from yoked.engine.scales import Probability
 from yoked.engine.screens import Reply, Screen
+from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.columns import Column, Value
 from yoked.stimuli.errors import YokedError, quote
 from yoked.stimuli.kinds import Kind, Spelled
-from yoked.stimuli.spec import ColumnName, Name
+from yoked.stimuli.spec import ColumnName, Name, Spec
+from yoked.stimuli.streams import Stream
 
 Play = Generator[Screen, Reply, None]
 """A step yields screens, and gets the reply to each question back."""
 Row = dict[str, Value]
 Milliseconds = Annotated[float, Field(gt=0, le=3_600_000)]
+
+
+class Rates(Spec):
+    """How often feedback is given. What it says is always true."""
+
+    after_correct: Probability = 1
+    """The probability of feedback after a right answer."""
+    after_error: Probability = 1
+    """The probability of feedback after an error."""
 
 
 class BaseStep(Kind):
@@ -46,9 +58,29 @@ class BaseStep(Kind):
         return f"{self.name}_{name}" if self.name else name
 
 
+@dataclass(frozen=True)
+class Cue:
+    """A colour that stands for a task throughout one block."""
+
+    name: str
+    colour: tuple[int, int, int]
+
+
 @dataclass(kw_only=True)
 class Recorder:
     step: BaseStep | None = None
+    seed: int = 0
+    """The session's or, when it is yoked, its source's."""
+    cues: Mapping[str, Cue] = field(default_factory=dict)
+    """The cue of each task of the block, in the protocol's order of cues."""
+    about: str | None = None
+    """The task that the next question is about, for a simulated observer."""
+    meanings: Mapping[str, Value] = field(default_factory=dict)
+    """What its options stand for, likewise."""
+
+    def fill(self, text: str, task: str | None) -> str:
+        """Put the task's cue in place of `{cue}`."""
+        return fill(text, cue=self.cues[task].name) if task is not None and task in self.cues else text
 
     def _named(self, values: Row) -> Row:
         assert self.step is not None
@@ -68,6 +100,15 @@ class Trial(Recorder):
     """What has been recorded so far, by column."""
     choice: Reply | None = None
     """The reply to the latest choice."""
+    feedback: Rates | None = None
+    """The block's rates of feedback, if it has its own."""
+    rewrite: Callable[[str], None] = lambda said: None
+    """Changes what a model's context shows as its latest reply."""
+
+    def stream(self) -> Stream:
+        """Randomness for this step of this trial alone."""
+        assert self.step is not None
+        return Stream(self.seed, "step", self.step.label, str(self.row.get("stimulus_seed")))
 
     @property
     def correct(self) -> bool | None:

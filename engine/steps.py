@@ -1,19 +1,22 @@
 """The steps of a trial."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
 from yoked.engine.keys import Key, default_keys
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Choose, Rate, Show
-from yoked.engine.step import Milliseconds, Play, Step, Trial
+from yoked.engine.screens import Choose, Rate, Reply, Show
+from yoked.engine.step import Milliseconds, Play, Rates, Row, Step, Trial
 from yoked.stimuli.base import Part, Stimulus
-from yoked.stimuli.columns import Column
+from yoked.stimuli.columns import Column, number_text
 from yoked.stimuli.errors import Problem, no_such, quote
+from yoked.stimuli.picture import Picture
 from yoked.stimuli.spec import Name, Text
+from yoked.stimuli.streams import Stream
 
 Degrees = Annotated[float, Field(gt=0, lt=120)]
 _KEYS_BY_OPTION, _KEYS_IN_ORDER = TypeAdapter(dict[str, Key]), TypeAdapter(tuple[Key, ...])
@@ -80,6 +83,7 @@ CHOICE_COLUMNS = (
     Column("token_confidence", "float", "The chosen option's share of the options' probability."),
     Column("token_response", "text", "The most probable option."),
     Column("option_mass", "float", "The probability of all the options together."),
+    Column("token_top_confidence", "float", "The most probable option's share."),
     Column("token_after_reasoning", "bool", "Whether the probabilities were read after reasoning."),
 )
 
@@ -156,9 +160,21 @@ class Choice(Step):
             trial.record(
                 token_confidence=token.share,
                 token_response=token.top,
+                token_top_confidence=token.top_share,
                 option_mass=token.mass,
                 token_after_reasoning=token.after_reasoning,
             )
+
+
+def rating_columns(name: str, what: str, as_probability: str) -> tuple[Column, ...]:
+    return (
+        Column(name, "float", f"{what} as given."),
+        Column(f"{name}_unit", "float", f"{what} rescaled to 0–1."),
+        Column(f"{name}_p", "float", f"{what} as {as_probability}."),
+        Column(f"{name}_status", "text", "As status. Empty if it was not asked."),
+        Column(f"{name}_rt_ms", "float", "As rt_ms."),
+        Column(f"{name}_mass", "float", "As option_mass, for a local model held to the scale."),
+    )
 
 
 class Rating(Scale):
@@ -173,14 +189,19 @@ class Rating(Scale):
     def scale(self) -> Scale:
         return Scale(**{key: getattr(self, key) for key in Scale.model_fields})
 
+    def values(self, name: str, reply: Reply) -> Row:
+        """What a reply puts into the `rating_columns` of that name."""
+        row: Row = {f"{name}_status": reply.status, f"{name}_rt_ms": reply.rt_ms}
+        row[f"{name}_mass"] = reply.token.mass if reply.token else None
+        if isinstance(value := reply.value, float):
+            row |= {name: value, f"{name}_unit": self.unit(value), f"{name}_p": self.scale.as_probability(value)}
+        return row
 
-CONFIDENCE_COLUMNS = (
-    Column("confidence", "float", "The rating as given."),
-    Column("confidence_unit", "float", "The rating rescaled to 0–1."),
-    Column("confidence_p", "float", "The rating as a probability, where the scale declares one."),
-    Column("confidence_status", "text", "As status, for the rating. Empty if it was not asked."),
-    Column("confidence_rt_ms", "float", "As rt_ms, for the rating."),
-    Column("confidence_mass", "float", "As option_mass, for the rating of a local model held to the scale."),
+
+CONFIDENCE_COLUMNS = rating_columns("confidence", "The rating", "a probability, where the scale declares one")
+_EDITED_COLUMNS = (
+    Column("confidence_shift", "float", "What the block's edit adds to a rating."),
+    Column("confidence_edit_unit", "float", "What it really added, within the scale, as a share of the scale."),
 )
 
 
@@ -190,23 +211,56 @@ class Confidence(Rating, Step):
     kind = "confidence"
     follows_choice = True
 
+    edit: tuple[float, ...] = Field((), max_length=100)
+    """Shifts, such as `[-10, 10]`. Each block draws one, and a model's context then shows its ratings moved by that."""
+
     def columns(self) -> Sequence[Column]:
-        return CONFIDENCE_COLUMNS
+        return CONFIDENCE_COLUMNS + _EDITED_COLUMNS * bool(self.edit)
 
     def play(self, trial: Trial) -> Play:
         if trial.choice is None or trial.choice.status != "ok":
             return
         reply = yield Rate(self.question, self.scale, self.deadline_ms)
-        trial.record(confidence_status=reply.status, confidence_rt_ms=reply.rt_ms)
-        trial.record(confidence_mass=reply.token.mass if reply.token else None)
-        if isinstance(value := reply.value, float):
-            trial.record(confidence=value, confidence_unit=self.unit(value), confidence_p=self.as_probability(value))
+        trial.record(**self.values("confidence", reply))
+        if self.edit and isinstance(value := reply.value, float):
+            deal, place = divmod(int(trial.row.get("block") or 1) - 1, len(self.edit))
+            shift = Stream(trial.seed, "edit", deal).shuffled(self.edit)[place]
+            shown = self.at(self.unit(value + shift))
+            trial.rewrite(number_text(shown))
+            trial.record(confidence_shift=shift, confidence_edit_unit=round(self.unit(shown) - self.unit(value), 12))
+
+
+CUE_COLUMN = Column("cue", "text", "The colour that stood for the task in this block.")
+
+
+class ShowCue(Step):
+    """Show which of the block's tasks comes, by a colour that the block draws from the protocol's `cues`."""
+
+    kind = "cue"
+
+    text: Text = "{cue} task"
+    """Shown above a patch of the colour."""
+    ms: Milliseconds | None = 1000
+    """With `null`, the screen stays until Space is pressed."""
+
+    def columns(self) -> Sequence[Column]:
+        return (CUE_COLUMN,)
+
+    def play(self, trial: Trial) -> Play:
+        if cue := trial.cues.get(task := str(trial.row.get("task"))):
+            trial.record(cue=cue.name)
+            yield Show((*filter(None, [trial.fill(self.text, task)]), _patch(cue.colour)), self.ms)
+
+
+@cache
+def _patch(colour: tuple[int, int, int]) -> Picture:
+    return Picture(np.full((96, 96, 3), colour, np.uint8))
 
 
 FEEDBACK_COLUMN = Column("feedback", "text", "What was told: correct, incorrect or empty.")
 
 
-class Feedback(Step):
+class Feedback(Rates, Step):
     """Tell the participant whether the choice just made was right."""
 
     kind = "feedback"
@@ -225,8 +279,13 @@ class Feedback(Step):
         return (FEEDBACK_COLUMN,)
 
     def play(self, trial: Trial) -> Play:
-        if trial.correct is not None:
+        rates = trial.feedback or self
+        if trial.correct is None:
+            # Where feedback is rare, a word on each miss would stand out as feedback of its own.
+            if trial.choice is not None and trial.choice.status != "ok" and rates.after_error == 1:
+                yield Show((self.missed,), self.ms)
+        elif (
+            rate := rates.after_correct if trial.correct else rates.after_error
+        ) == 1 or trial.stream().uniform() < rate:
             trial.record(feedback="correct" if trial.correct else "incorrect")
             yield Show((self.correct if trial.correct else self.incorrect,), self.ms)
-        elif trial.choice is not None and trial.choice.status != "ok":
-            yield Show((self.missed,), self.ms)

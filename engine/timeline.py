@@ -4,18 +4,23 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean
-from typing import Literal
+from types import MappingProxyType
+from typing import Any, Literal, cast
 
-from yoked.engine.block_steps import Page, Say
+from pydantic import Field
+
+from yoked.engine.block_steps import Page, Rest, Say
 from yoked.engine.context import Context, History, Kept
 from yoked.engine.levels import Answers, Levels, Seeds
 from yoked.engine.plan import Design, Run, make_plan
 from yoked.engine.protocol import Protocol
 from yoked.engine.screens import Choose, Question, Record, Reply, Screen, Show, Timing, Truth, Turn
-from yoked.engine.step import BaseStep, BlockState, BlockStep, Play, Row, Trial
-from yoked.stimuli.base import Stimulus
-from yoked.stimuli.columns import number_text
+from yoked.engine.step import BaseStep, BlockState, BlockStep, Cue, Row, Step, Trial
+from yoked.engine.words import fill
+from yoked.stimuli.base import Stimulus, StimulusKind
+from yoked.stimuli.columns import Value, number_text
 from yoked.stimuli.errors import YokedError, quote
+from yoked.stimuli.streams import Stream
 
 
 class Script(Record):
@@ -25,6 +30,8 @@ class Script(Record):
     """The level and hash of each trial."""
     passed: dict[int, bool]
     """The outcome of each block that had a criterion, by block number."""
+    chosen: dict[int, str] = Field(default_factory=dict)
+    """The task of the test block that followed, by block number."""
     blocks: int
     whole: bool
 
@@ -79,8 +86,14 @@ class Timeline:
         carried: Carried | None = None,
         *,
         longest: bool = False,
+        render: Callable[[StimulusKind, float | None, int], Stimulus] = lambda kind, level, seed: kind.render(
+            level, seed
+        ),
     ) -> None:
-        """With `longest`, a block with a criterion runs as often as it ever can, for a rehearsal."""
+        """With `longest`, a block with a criterion runs as often as it ever can, for a rehearsal.
+
+        `render` lets a simulation that looks at no pixel skip the drawing.
+        """
         carried = carried or Carried()
         self._protocol, self._design, self._script, self._longest = protocol, design, script, longest
         self._plan = make_plan(protocol, design)
@@ -89,8 +102,9 @@ class Timeline:
         self.context = Context(carried.context)
         self.trials = self.blocks = 0
         self.failed_criterion = False
-        planned = sum(len(run.slots) for run in self._plan if isinstance(run, Run) and not run.extra)
-        self._planned = planned
+        self._planned = sum(run.planned for run in self._plan if isinstance(run, Run))
+        self._cues: dict[str, Cue] = {}
+        self._render = render
         self._script_total = len(script.stimuli) if script else None
 
     @property
@@ -105,6 +119,7 @@ class Timeline:
                 if isinstance(entry, Run) and entry.ordinal in passed:
                     continue
                 self._stop_at_source_end()
+                self._cues = {} if isinstance(entry, BlockStep) else self._deal_cues(entry)
                 if isinstance(entry, BlockStep):
                     yield from self._block_steps(f"entry {index}", [entry], {}, self._protocol.history)
                     self.context.end_block()
@@ -117,19 +132,31 @@ class Timeline:
         if self._script and not self._script.whole and self.trials >= len(self._script.stimuli):
             raise _End
 
-    def _block(self, run: Run) -> Generator[Ask | Finished, Reply | None, bool]:
-        """Play one run of a block, and say whether it met a criterion."""
+    def _deal_cues(self, run: Run) -> dict[str, Cue]:
+        if not (tasks := self._protocol.cued(run.block)):
+            return {}
+        stream, colours = Stream(self._design.seed, "cues", run.ordinal, run.repeat), self._protocol.cues
+        dealt = dict(zip(stream.shuffled(list(colours)), tasks, strict=False))
+        return {dealt[name]: Cue(name, colour) for name, colour in colours.items() if name in dealt}
+
+    def _block(self, run: Run, only: str | None = None) -> Generator[Ask | Finished, Reply | None, bool]:
+        """Play one run of a block, or of `only` one of its tasks, and say whether it met a criterion."""
         block = run.block
         self.blocks += 1
         self.levels.start_block(run)
         history = block.history or self._protocol.history
         head: Row = {"block": self.blocks, "block_name": block.label, "practice": block.practice}
-        rows: dict[str, Row] = {task: {**head, "task": task} for task in block.tasks}
+        rows: dict[str, Row] = {task: {**head, "task": task} for task in block.tasks if only in (None, task)}
+        for task, cue in self._cues.items():
+            rows.get(task, {})["cue"] = cue.name
         lasts: History = "session" if history == "session" else "block"
-        yield from self._block_steps(f"before block {self.blocks}", block.before, rows, lasts)
+        before = block.before
+        if only and block.test and block.test.say.strip():
+            before = (Rest(text=fill(block.test.say, cue=rows[only].get("cue", only))),)
+        yield from self._block_steps(f"before block {self.blocks}", before, rows, lasts)
 
         trials: list[Row] = []
-        for position in range(len(run.slots)):
+        for position in (position for position, slot in enumerate(run.slots) if slot.task in rows):
             self._stop_at_source_end()
             trials.append((yield from self._trial(run, position, head, history)))
         if self._script and not self._script.whole and self.blocks > self._script.blocks:
@@ -152,20 +179,32 @@ class Timeline:
                     after = (*after, Say(pages=(Page(text=until.say),)))
         yield from self._block_steps(f"after block {self.blocks}", after, rows, lasts)
         self.context.end_block()
+        chosen = self._follow(run, rows) if run.test else None
         yield Finished("blocks", tuple(rows.values()))
+        if run.test:
+            self._stop_at_source_end()
+            yield from self._block(run.test, chosen)
         if until and until.otherwise == "stop" and last_try and not followed and not self._design.pilot:
             self.failed_criterion = True
             raise _End
         return followed
 
+    def _follow(self, run: Run, rows: dict[str, Row]) -> str:
+        """The task to test: the source's when yoked, and a random one if no choice was made."""
+        chosen = next((task for task, row in rows.items() if row.get("chosen")), None)
+        if self._script:
+            chosen = self._script.chosen.get(self.blocks)
+        chosen = chosen or Stream(self._design.seed, "test task", run.ordinal, run.repeat).shuffled(list(rows))[0]
+        for task, row in rows.items():
+            row["chosen_followed"] = task == chosen
+        return chosen
+
     def _block_steps(self, place: str, steps: Sequence[BlockStep], rows: dict[str, Row], lasts: History) -> Events:
         # Each step stands alone, so that a person who resumes repeats no finished question.
         for index, step in enumerate(steps):
             progress = self.trials / max(self.total, 1)
-            state = BlockState(step=step, rows=rows, progress=progress, example=self._protocol.example)
-            truth = partial(Truth, self.blocks, getattr(step, "task", None), None, None, {})
-            plays = [(step, partial(step.play, state))]
-            yield from self._stretch(f"{place}.{index}", plays, truth, "session" if step.instruction else lasts)
+            state = BlockState(rows=rows, progress=progress, example=self._protocol.example, **self._shared())
+            yield from self._stretch(f"{place}.{index}", [step], state, "session" if step.instruction else lasts)
             yield Finished()
 
     def _trial(
@@ -183,21 +222,22 @@ class Timeline:
         level = row["level"]
         assert level is None or isinstance(level, float)
         seed = self._seeds.choose(run, position, level)
-        stimulus = slot.variant.task.stimulus.render(level, seed)
+        stimulus = self._render(slot.variant.task.stimulus, level, seed)
         row.update(stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct)
-        row.update({f"stim_{name}": value for name, value in stimulus.properties.items()})
+        row.update(
+            {f"stim_{name}": value for name, value in stimulus.properties.items()}, n_options=len(stimulus.options)
+        )
         if self._script and row["stimulus_sha256"] != self._script.stimuli[self.trials - 1][1]:
             raise StimulusMismatch(f"trial {self.trials} would show another stimulus")
 
-        trial = Trial(stimulus=stimulus, row=row)
-        truth = partial(Truth, self.blocks, slot.task, level, stimulus.correct, slot.variant.factors)
-
-        def start(step: BaseStep, play: Callable[[Trial], Play]) -> Play:
-            trial.step = step
-            return play(trial)
-
-        plays = [(step, partial(start, step, step.play)) for step in slot.variant.task.steps]
-        shown, row["repeated"] = yield from self._stretch(f"trial {self.trials}", plays, truth, history)
+        trial = Trial(
+            stimulus=stimulus, row=row, feedback=run.block.feedback, rewrite=self.context.rewrite, **self._shared()
+        )
+        trial.about = slot.task
+        steps = slot.variant.task.steps
+        shown, row["repeated"] = yield from self._stretch(
+            f"trial {self.trials}", steps, trial, history, slot.variant.factors
+        )
         row.update(_timing(shown, stimulus))
         correct = row.get("correct")
         if isinstance(slot.rule, str) and level is not None and isinstance(correct, bool) and not self._script:
@@ -205,22 +245,31 @@ class Timeline:
         yield Finished("trials", (row,))
         return row
 
+    def _shared(self) -> dict[str, Any]:
+        return {"seed": self._design.seed, "cues": self._cues}
+
     def _stretch(
         self,
         place: str,
-        plays: Sequence[tuple[BaseStep, Callable[[], Play]]],
-        truth: Callable[[str], Truth],
+        steps: Sequence[Step | BlockStep],
+        state: Trial | BlockState,
         lasts: History,
+        factors: Mapping[str, Value] = MappingProxyType({}),
     ) -> _Stretch:
         """Play steps, gathering their screens into turns. Returns what was shown, and whether twice."""
         shown: _Shown = []
         waiting: list[Screen] = []
         replies: list[Reply] = []
+        row, stimulus = (state.row, state.stimulus) if isinstance(state, Trial) else ({}, None)
+        level, right = cast("float | None", row.get("level")), stimulus.correct if stimulus else None
+        typical = stimulus.typical_d_prime if stimulus else None
+        studied = [stimulus.parts[name] for name in stimulus.studied] if stimulus else []
 
         def ask(step: BaseStep) -> Generator[Ask, Reply | None, Reply]:
             # The waiting screens are in the context already, so the question is all that is left to add.
             turn = Turn(f"{place}/{len(replies)}", tuple(waiting), partial(self.context.view, step.hide))
-            reply = yield Ask(turn, truth(step.kind), bool(replies))
+            truth = Truth(self.blocks, state.about, level, right, factors, step.kind, row, state.meanings, typical)
+            reply = yield Ask(turn, truth, bool(replies))
             assert reply is not None
             if turn.question:
                 _check_reply(turn.place, turn.question, reply)
@@ -229,14 +278,17 @@ class Timeline:
             replies.append(reply)
             return reply
 
-        for step, start in plays:
-            play = start()
+        for step in steps:
+            state.step, state.meanings = step, {}
+            play = step.play(state)  # type: ignore[arg-type]  # each family of steps gets its own state
             screen = next(play, None)
             while screen is not None:
                 waiting.append(screen)
                 reply = _SHOWN if isinstance(screen, Show) else (yield from ask(step))
                 if reply.status == "ok":  # a failed question leaves the context with its attempts
-                    self.context.add(screen, _said(reply), step.label, step.keep, lasts)
+                    self.context.add(
+                        screen, _said(reply), step.label, step.keep, lasts, studied if isinstance(screen, Show) else ()
+                    )
                 try:
                     screen = play.send(reply)
                 except StopIteration:

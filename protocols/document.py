@@ -34,6 +34,8 @@ class Document:
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     overrides: dict[KeyPath, str] = field(default_factory=dict)
+    origins: dict[KeyPath, str] = field(default_factory=dict)
+    """The file and line of each key that was set on top of a built-in."""
 
     def report(self, path: KeyPath, message: str) -> str:
         """`file:line: key: message`, for a path in the validated model."""
@@ -44,6 +46,9 @@ class Document:
             made = made if self.lines else place
             if written[: len(made)] == made:
                 return f"{self.name}, --set {printable(flag)}: {dotted(written)}: {message}"
+        for place, origin in reversed(self.origins.items()):
+            if written[: len(place)] == place or place[: len(written)] == written != ():
+                return f"{origin}: {dotted(written)}: {message}"
         known = (written[:length] for length in range(len(written), -1, -1))
         line = next((self.lines[place] for place in known if place in self.lines), None)
         return ": ".join(filter(None, [f"{self.name}:{line}" if line else self.name, dotted(written), message]))

@@ -18,13 +18,18 @@ Overrides = Mapping[str, object] | Iterable[str]
 """`{"key.path": value}`, or `"key.path=value"` as on the command line."""
 S = TypeVar("S", bound=Spec)
 _MOST_ERRORS = 10
+_LAST_EXPERIMENTS = {
+    "katyal-2025-exp2": "katyal-2025",
+    "rouault-2018-exp2": "rouault-2018",
+    "rouault-2019-exp3": "rouault-2019",
+}
 
 
 def built_ins(shelf: str = "") -> dict[str, Path]:
     """The protocols, or what lies in a folder beside them, such as `sets`."""
     found = files("yoked.protocols.builtin").joinpath(shelf).iterdir()
-    paths = sorted(Path(str(entry)) for entry in found if entry.name.endswith(".yaml"))
-    return {path.stem: path for path in paths}
+    paths = [Path(str(entry)) for entry in found if entry.name.endswith(".yaml")]
+    return dict(sorted((path.stem, path) for path in paths))
 
 
 def read(source: str | Path, shelf: str = "") -> tuple[Document, Path]:
@@ -34,14 +39,35 @@ def read(source: str | Path, shelf: str = "") -> tuple[Document, Path]:
         exists, is_file = path.exists(), path.is_file()
     except OSError:
         exists = is_file = False
-    if not is_file and str(source) in known:
-        path = known[str(source)]
+    if not is_file and (name := _LAST_EXPERIMENTS.get(str(source), str(source))) in known:
+        path = known[name]
     elif not exists:
         raise InputError(f"{source}: there is no such file, and {no_such('built-in', source, known)}")
     document = parse(read_text(path, MAX_BYTES), str(source))
     if not isinstance(document.data, dict):
         raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `name: …`"))
+    if "like" in document.data:
+        document = _start_from(document, shelf)
     return document, path.parent
+
+
+def _start_from(document: Document, shelf: str) -> Document:
+    """Resolve a top-level `like`: a built-in, with each other key of the file set as `--set` would."""
+    like, known = document.data["like"], built_ins(shelf)
+    if not isinstance(like, str) or like not in known:
+        raise InputError(document.report(("like",), no_such("built-in", like, known)))
+    if "name" not in document.data:
+        raise InputError(document.report((), "a file that starts from a built-in needs a `name` of its own"))
+    base = read(known[like], shelf)[0]
+    base.name = f"{document.name}, from {like}"
+    for key, value in document.data.items():
+        try:
+            if key != "like":
+                base.data, path = set_path(base.data, key, value)
+                base.origins[path] = f"{document.name}:{document.lines.get((key,), 1)}"
+        except Problem as problem:
+            raise InputError(document.report((key,), str(problem))) from None
+    return base
 
 
 def validate(model: type[S], document: Document, folder: Path, overrides: Overrides = ()) -> S:

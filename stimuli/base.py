@@ -32,6 +32,8 @@ class Stimulus:
     """Where each option lies in the last image, for the outline and the mouse."""
     studied: tuple[str, ...] = ()
     """Parts that come before the question, in a step that names them. A choice leaves them out."""
+    typical_d_prime: float | None = None
+    """Roughly how hard it is for a person, so that `sim/sdt` finds any kind about as hard. It is never logged."""
 
     def __post_init__(self) -> None:
         if len(self.options) < 2 or len(set(self.options)) < len(self.options):

@@ -92,4 +92,5 @@ class Gabor(StimulusKind):
             properties[f"rms_contrast{place}"] = round(math.sqrt(squares * greys.size - total * total) / total, 6)
             properties[f"mean_grey{place}"] = round(total / greys.size, 4)
         boxes = tuple((index * size + 8, 8, size - 16, size - 16) for index in (0, 1)) if len(patches) == 2 else ()
-        return Stimulus({"image": Picture(np.hstack(patches))}, SIDES, SIDES[side], properties, boxes)
+        typical = level / (1.5 if self.judge == "tilt" else 0.01 + 0.12 * self.contrast)
+        return Stimulus({"image": Picture(np.hstack(patches))}, SIDES, SIDES[side], properties, boxes, (), typical)

@@ -75,4 +75,5 @@ class ShapeMemory(StimulusKind):
             properties,
             boxes,
             ("study",),
+            typical_d_prime=6 * moved / cells,
         )

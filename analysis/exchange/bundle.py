@@ -42,6 +42,8 @@ class Sitting:
     private: frozenset[str]
     """Its participant fields, or the columns that another program wrote."""
     scales: Mapping[str, Scale]
+    design: str = ""
+    """Its whole protocol, as JSON."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,9 @@ def _sitting(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[
     is_person = named and row["participant_kind"] == "human"
     subject = json.dumps(["person", row["participant"]] if is_person else ["session", _first_visit(study, id)])
     private = frozenset({*(about.protocol.get("fields") or ()), *about.participant.fields})
-    return Sitting(row, subject, rows, names, private, _scales(about, cells, rows["trials"]))
+    return Sitting(
+        row, subject, rows, names, private, _scales(about, cells, rows["trials"]), json.dumps(about.protocol)
+    )
 
 
 def _first_visit(study: Study, id: str) -> str:

@@ -38,7 +38,8 @@ def files(data: Bundle) -> Iterator[File]:
         row = session.row
         setup = () if row["participant_kind"] == "human" else (row["model_versions"], row["options"])
         scales = sorted(scale_lines([session]))
-        groups[row["protocol"], row["participant_kind"], row["adapter"], *setup, *scales].append(session)
+        design = session.design, bool(row["yoked_to"])
+        groups[row["protocol"], row["participant_kind"], row["adapter"], *design, *setup, *scales].append(session)
     names, tables = Names("_"), {}
     for sessions in groups.values():
         row = sessions[0].row

@@ -172,7 +172,7 @@ def _strip(axes: "Axes", strip: Strip, named: bool) -> None:
             value, low, high = _ends([row.mean])
             bars = _bars(value, low, high)
             axes.errorbar(value, place, xerr=bars, ms=6, mec="black", mew=0.7, ecolor="black", lw=1.3, **look)
-        else:
+        elif row.arm != PUBLISHED:
             axes.text(
                 0.5, place, "no value", transform=axes.get_yaxis_transform(), ha="center", va="center", color="#777777"
             )

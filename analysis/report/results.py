@@ -1,14 +1,15 @@
 """Collects a section's estimates, to save as one tidy table and to show with the arms side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.report.charts import Dots, Series, Strip
+from yoked.analysis.published import Source, figures
+from yoked.analysis.report.charts import PUBLISHED, Dots, Series, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import ANY, Estimate
+from yoked.analysis.stats.estimates import ANY, Estimate, number
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
@@ -24,6 +25,11 @@ class Measure:
     limits: tuple[float, float] = ANY
     reference: float | None = None
     """The value of no effect, or of an ideal observer."""
+
+
+Found = Iterator[tuple[str, Measure, Estimate]]
+Probe = Callable[[Arm], Found]
+"""Measures one arm, by case. It finds nothing in data that do not allow it."""
 
 
 def cell(estimate: Estimate | None, spec: str = ".2f") -> str:
@@ -47,6 +53,22 @@ class Results:
         self.found[arm, case, measure] = estimate = estimate.within(measure.limits)
         return estimate
 
+    @classmethod
+    def of(cls, arms: Sequence[Arm], probe: Probe, case: str = "task") -> "Results":
+        results = cls(case)
+        for arm in arms:
+            for found in probe(arm):
+                results.add(arm, *found)
+        return results
+
+    def published(self, case: str, measure: Measure) -> list[tuple[Source, float]]:
+        """Figures from papers on the protocols of the arms that have this result."""
+        protocols = dict.fromkeys(arm.traits["protocol"] for arm in self.arms if (arm, case, measure) in self.found)
+        return list(dict(found for name in protocols for found in figures(name, case, measure.name)).items())
+
+    def published_dots(self, case: str, measure: Measure) -> list[Dots]:
+        return [Dots(source.label, PUBLISHED, Estimate(value)) for source, value in self.published(case, measure)]
+
     def get(self, arm: Arm, case: str, measure: Measure) -> Estimate:
         return self.found.get((arm, case, measure), Estimate())
 
@@ -69,16 +91,20 @@ class Results:
         """Show the table in `section`, and save it as `file`."""
         arms, cases = self.arms, list(dict.fromkeys(case for _, case, _ in self.found))
         lines = sorted(dict.fromkeys(key[1:] for key in self.found), key=lambda line: cases.index(line[0]))
-        many = len(cases) > 1
+        many, beside = len(cases) > 1 or any(cases), {line: dict(self.published(*line)) for line in lines}
+        sources = list(dict.fromkeys(source for found in beside.values() for source in found))
         section.show(
             title,
-            [*[self.case] * many, "measure", *(arm.name for arm in arms)],
+            [*[self.case] * many, "measure", *(arm.name for arm in arms), *(source.label for source in sources)],
             (
                 [*[case] * many, m.label, *(cell(self.found.get((arm, case, m)), m.spec) for arm in arms)]
+                + [number(beside[case, m][source], m.spec) if source in beside[case, m] else "" for source in sources]
                 for case, m in lines
             ),
             fold_over=30,
         )
+        for source in sources:
+            section.method(f"{source.label}: {source.credit}")
         if file and self.found:
             section.tables[file] = self.frame()
 
@@ -88,7 +114,14 @@ class Results:
             own = [case for a, case, m in self.found if a is arm and m == measure] if cases is None else cases
             if own := [case for case in own if self.get(arm, case, measure)]:
                 yield Series(arm.name, arm.number, own, [self.get(arm, case, measure) for case in own], "points")
+        papers: dict[Source, dict[str, float]] = {}
+        for case in cases or dict.fromkeys(case for _, case, _ in self.found):
+            for source, value in self.published(case, measure):
+                papers.setdefault(source, {})[case] = value
+        yield from (
+            Series(s.label, PUBLISHED, list(found), list(found.values()), "points") for s, found in papers.items()
+        )
 
     def strip(self, measure: Measure, case: str = "", title: str = "") -> Strip:
         rows = [Dots(arm.name, arm.number, self.get(arm, case, measure)) for arm in self.arms]
-        return Strip(title or measure.label, rows, measure.reference)
+        return Strip(title or measure.label, rows + self.published_dots(case, measure), measure.reference)

@@ -8,13 +8,12 @@ import pandas as pd
 from yoked.analysis.arms import Arm
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section, listed
-from yoked.analysis.report.results import UNIT, Measure
+from yoked.analysis.report.results import UNIT, Found, Measure
 from yoked.analysis.scores import ACCURACY, AGREEMENT, D_PRIME, RATING, TOKEN, VERBAL, Scores, Signal, binning, rated
 from yoked.analysis.sections.performance import STRIPS, strips
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share
 from yoked.analysis.stats.hierarchical import group_m_ratio
 from yoked.analysis.stats.probability import probability_bins
-from yoked.analysis.stats.sample import Sample
 from yoked.engine.step import Row
 
 _FEWEST_IN_BIN = 5
@@ -29,9 +28,10 @@ def section(scores: Scores) -> Section:
     varied = dict.fromkeys(
         task
         for (_, task), cell in scores.cells.items()
-        if any(s.facts.get("levels", 1) != 1 and any(s.estimates.get(k.meta_d) for k in signals) for s in cell)
+        if any(s.facts.get("levels", 1) != 1 and any(s.estimates.get(k.auroc2) for k in signals) for s in cell)
     )
     if varied:
+        out.findings.append("The level varied between trials, which inflates AUROC2, meta-d′ and the M-ratio.")
         out.warn(
             f"The level varies from trial to trial in {listed(varied)}. Easy trials are both more often right and "
             "rated higher, so varying levels, as from a staircase, inflate meta-d′, the M-ratio and AUROC2 (Rahnev and "
@@ -64,14 +64,30 @@ def section(scores: Scores) -> Section:
     return out
 
 
+def pooled(arm: Arm) -> Found:
+    """Quick measures over all of an arm's trials, for the many studies of a power analysis."""
+    for task, trials in arm.tasks.items():
+        if len((given := rated(arm, trials, VERBAL)).correct):
+            sample = arm.sample(given.trials)
+            yield task, VERBAL.auroc2, sample.estimate(sample.auroc2(given.correct, given.confidence))
+            if np.isfinite(given.probability).any():
+                yield task, VERBAL.overconfidence, sample.estimate(sample.mean(given.probability - given.correct))
+
+
 def _hierarchical(scores: Scores, signal: Signal) -> None:
     for arm, task in scores.cells:
-        given = rated(arm.tasks[task], signal)
-        people = [arm.unit[session] for session in given.session]
+        given = rated(arm, arm.tasks[task], signal)
+        people = arm.units(given.trials)
         if len(set(people)) >= MIN_UNITS and pd.notna(given.stimulus).any() and pd.notna(given.response).any():
-            bins = binning(scores.data, given.session[0], task, signal, given.confidence)
+            bins = binning(scores.data, signal, given)
             fit = group_m_ratio(people, given.stimulus, given.response, given.confidence, **bins)
             scores.means.add(arm, task, signal.group_m_ratio, fit.m_ratio)
+
+
+def _stated(estimate: Estimate) -> str:
+    """With a word on the sessions that it leaves out."""
+    left_out = [note for note in estimate.note.split("; ") if note.startswith("no value in") or "left out" in note]
+    return f"{estimate}" + "".join(f" ({note})" for note in left_out)
 
 
 def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
@@ -83,8 +99,16 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
     if not accuracy:
         yield f"{who}: no accuracy, since {accuracy.note}."
         return
-    yield f"{who}: right on {accuracy:.1%} of trials" + (
-        "." if not d_prime else f", d′ {d_prime}" + ", which is not clearly above chance" * (d_prime.sign < 1) + "."
+    correct = arm.tasks[task]["correct"]
+    of = (
+        "trials"
+        if correct.notna().all()
+        else f"the {correct.count():,} of {len(correct):,} trials that could be scored"
+    )
+    yield f"{who}: right on {accuracy:.1%} of {of}" + (
+        "."
+        if not d_prime
+        else f", d′ {_stated(d_prime)}" + ", which is not clearly above chance" * (d_prime.sign < 1) + "."
     )
     for signal in (VERBAL, TOKEN):
         if (arm, task, signal.auroc2) not in scores.means.found:
@@ -96,13 +120,13 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
                 "was higher on right answers than on errors",
                 "was higher on errors",
             )
-            yield f"{name} {told[area.mapped(lambda x: x - 0.5).sign]} (AUROC2 {area})."
+            yield f"{name} {told[area.mapped(lambda x: x - 0.5).sign]} (AUROC2 {_stated(area)})."
         else:
-            yield f"{name} cannot be scored ({area.note})."
+            yield f"There is no {signal.auroc2.label} ({area.note})."
         measure = signal.group_m_ratio if get(signal.group_m_ratio) else signal.m_ratio
         if ratio := get(measure):
             place = ("not clearly different from", "above", "below")[ratio.mapped(lambda x: x - 1).sign]
-            yield f"The {measure.label} was {ratio}, {place} an ideal observer's 1."
+            yield f"The {measure.label} was {_stated(ratio)}, {place} an ideal observer's 1."
         elif area:
             yield f"There is no {measure.label} ({ratio.note})."
         if bias := get(signal.overconfidence):
@@ -111,14 +135,14 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
 
 
 def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel:
-    arms = {arm: rated(arm.tasks[task], signal) for arm in scores.data.arms if task in arm.tasks}
+    arms = {arm: rated(arm, arm.tasks[task], signal) for arm in scores.data.arms if task in arm.tasks}
     arms = {arm: given for arm, given in arms.items() if len(given.correct)}
     stated = all(np.isfinite(given.probability).all() for given in arms.values())
     series = []
     for arm, given in arms.items():
         x = given.probability if stated else given.confidence
         bins, points = probability_bins(x if 0 <= x.min() <= x.max() <= 1 else (x - x.min()) / (np.ptp(x) or 1)), []
-        sample = Sample([arm.unit[session] for session in given.session], arm.plan.bootstrap)
+        sample = arm.sample(given.trials)
         for inside in (bins == index for index in np.unique(bins)):
             accuracy = share(given.correct[inside].sum(), int(inside.sum()))
             if sample.by_unit:

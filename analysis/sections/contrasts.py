@@ -14,6 +14,7 @@ from yoked.stimuli.errors import no_such, quote
 
 _MAIN = (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.group_m_ratio, VERBAL.overconfidence,
          VERBAL.brier, TOKEN.auroc2)  # fmt: skip
+ALONE = "the interval is about these few participants alone"
 
 
 def pairs(data: Data) -> Iterator[tuple[Arm, Arm, Sequence[Measure]]]:
@@ -67,13 +68,14 @@ def _contrast(scores: Scores, of: Arm, against: Arm, task: str, measure: Measure
         )
         if apart and len(shared := one.keys() & two.keys()) >= MIN_UNITS:
             return data.plan.bootstrap.mean(np.array([one[key] - two[key] for key in shared])), True
-    return apart, False
+    few = any(len(set(arm.unit.values())) < MIN_UNITS for arm in (of, against))
+    return apart.noting(ALONE * (few and apart.bounded)), False
 
 
 def section(scores: Scores) -> Section:
     out, table, shown = Section("Contrasts"), [], []
     for of, against, measures in pairs(scores.data):
-        clear, tested = [], 0
+        clear, tested, few = [], 0, False
         for task in (task for task in of.tasks if task in against.tasks):
             for measure in measures:
                 if any((arm, task, measure) not in scores.means.found for arm in (of, against)):
@@ -99,12 +101,13 @@ def section(scores: Scores) -> Section:
                         f"{found.n} pairs" if paired else "no",
                     ]
                 )
-                tested += found.bounded
+                tested, few = tested + found.bounded, few or ALONE in found.note
                 if found.sign:
                     clear.append(f"{measure.label}{f' in {task}' * (len(of.tasks) > 1)} {found:{spec}}")
         if tested:
             differences = listed(clear, 6) if clear else f"none of {tested} measures differs clearly"
-            out.findings.append(f"{of.name}, against {against.name}: {differences}.")
+            caveat = " An arm has under three participants or sets of stimuli, so this speaks of those alone." * few
+            out.findings.append(f"{of.name}, against {against.name}: {differences}." + caveat)
     if table:
         out.show("Differences with 95% intervals", ["contrast", "task", "measure", "difference", "paired"], shown)
         out.method(

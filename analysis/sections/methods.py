@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from yoked.analysis.arms import Arm, Data
+from yoked.analysis.frames import equals
 from yoked.analysis.report.parts import Section, counted, listed
 from yoked.analysis.scores import Scores
 from yoked.analysis.stats.cases import MIN_CASES
@@ -24,7 +25,7 @@ def section(scores: Scores) -> Section:
         protocols.setdefault((arm.traits["protocol"], arm.traits["variant"]), []).append(arm)
     for (name, _), arms in protocols.items():
         who = listed((_who(arm) for arm in arms), 20)
-        if protocol := data.protocol(arms[0]):
+        if protocol := arms[0].protocol:
             ran = listed(
                 sorted(
                     {
@@ -38,6 +39,9 @@ def section(scores: Scores) -> Section:
             out.say(
                 " ".join([f"The protocol “{name}” was run in Yoked {ran} with {who}.", *_procedure(protocol, arms)])
             )
+            infos = [data.study.sessions[id] for id in arms[0].unit if id in data.study.sessions]
+            if any(info.protocol != protocol for info in infos):
+                out.warn("Different protocols were pooled, and that paragraph describes only the first session's.")
         else:
             out.say(
                 f"The data of “{name}” come from {who}. They were not run in Yoked, so their "
@@ -128,7 +132,7 @@ def _span(counts: Sequence[int]) -> str:
 
 
 def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str]:
-    names = [name for name in protocol["tasks"] if any(name in arm.tasks for arm in arms)]
+    names = [name for name in protocol["tasks"] if any(equals(arm.trials["task"], name).any() for arm in arms)]
     for name in names[:_MOST_TASKS]:
         task = protocol["tasks"][name]
         yield f"In the task “{name}”, the stimulus was {_settings(task['stimulus'])}."
@@ -160,7 +164,8 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
 def _analysis(data: Data) -> Iterator[str]:
     plan = data.plan
     yield "d′ and the criterion were computed with 0.5 added to each count (Hautus 1995)."
-    yield f"Psychometric functions were cumulative normals in the level, with a lapse rate of up to {MAX_LAPSE}."
+    if any(arm.trials["level"].nunique() > 2 for arm in data.arms):
+        yield f"Psychometric functions were cumulative normals in the level, with a lapse rate of up to {MAX_LAPSE}."
     padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"
     yield f"meta-d′ was fitted by maximum likelihood (Maniscalco and Lau 2012), with {padding} added to each cell."
     how = "at each session's quantiles, keeping ties together" if plan.binning == "quantile" else "of equal width"

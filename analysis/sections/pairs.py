@@ -12,7 +12,7 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, Measure, Results
 from yoked.analysis.scores import Scores, summarise
 from yoked.analysis.stats.agreement import kappa, rank_correlation
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate
+from yoked.analysis.stats.estimates import Estimate
 
 KAPPA = Measure("kappa", "agreement of errors (κ)", limits=SIGNED, reference=0)
 KAPPA_WITHIN = Measure("kappa_within_level", "κ within levels", limits=SIGNED, reference=0)
@@ -57,7 +57,7 @@ def section(scores: Scores) -> Section:
     results, several = Results("pair"), len({(other, task) for _, other, task, _ in found}) > 1
     for (arm, other, task, measure), estimates in found.items():
         unit = {id: other.unit[str(data.identity[id]["yoked_to"])] for id in estimates}
-        unit = unit if len(set(unit.values())) >= MIN_UNITS else dict(arm.unit)
+        unit = dict(arm.unit) if arm.human else unit
         results.add(arm, f"{task}, with {other.name}", measure, summarise(estimates, unit, data.plan.bootstrap))
     for arm, other, task in dict.fromkeys(key[:3] for key in found):
         out.findings += _finding(results, arm, other, task, several)

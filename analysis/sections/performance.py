@@ -1,6 +1,7 @@
 """First order: how well the task was done."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,9 @@ def strips(scores: Scores, measures: Sequence[Measure]) -> Iterator[Strip]:
             mean = scores.means.get(arm, task, measure)
             each = list(by_unit(scores.of(arm, task, measure), arm.unit).values()) if mean else []
             rows.append(Dots(label or arm.name, arm.number, mean, each))
+        for task in dict.fromkeys(task for _, task in cells[:24]):
+            prefix = f"{task}: " * (len(scores.data.tasks) > 1)
+            rows += (replace(row, label=prefix + row.label) for row in scores.means.published_dots(task, measure))
         yield Strip(measure.label, rows, measure.reference)
 
 

@@ -14,6 +14,7 @@ from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section, counted, listed
 from yoked.analysis.scores import Scores
 from yoked.engine.step import Row
+from yoked.stimuli.columns import number_text
 
 _MOST_POINTS = 21
 
@@ -28,6 +29,7 @@ def section(scores: Scores) -> Section:
     for note in (*data.study.notes[:20], *_import_notes(data)):
         out.say(note)
     _differences(data, out)
+    _pooled(data, out)
     caption = "How the confidence scale was used, as a share of each arm's ratings."
     out.chart("scale-use", caption, (_scale_use(data, task) for task in data.tasks))
     return out
@@ -86,10 +88,13 @@ def _flags(data: Data, out: Section) -> None:
 
 def _exclusions(data: Data, out: Section) -> None:
     counts, total = data.sifted.counts, len(data.study.trials)
+    blank = sum(int(arm.trials["correct"].isna().sum()) for arm in data.arms)
     gone = len(data.sifted.sessions_out)
     out.say(
         f"Of {counted(total, 'trial')}, {total - int(counts['trials'].sum()):,} are analysed. "
         f"{counted(gone, 'session') if gone else 'No session'} {'were' if gone > 1 else 'was'} excluded."
+        + f" Of those analysed, {blank:,} have no response that can be scored, and enter no measure of accuracy."
+        * bool(blank)
     )
     out.show(
         "Excluded, each under the first rule that it meets",
@@ -100,6 +105,8 @@ def _exclusions(data: Data, out: Section) -> None:
         ),
     )
     out.tables["exclusions"] = counts
+    if idle := data.sifted.idle:
+        out.say(f"These rules of the plan excluded nothing: {'; '.join(idle)}.")
     if empty := sorted(data.study.sessions.keys() - data.identity.keys()):
         out.warn(f"{counted(len(empty), 'session')} had no finished trial: {listed(empty, 4)}.")
 
@@ -126,12 +133,28 @@ def _differences(data: Data, out: Section) -> None:
         out.say(f"Sessions that differ in {listed(reasons)} are kept in separate arms. To join them, add: {flags}")
 
 
+def _pooled(data: Data, out: Section) -> None:
+    mixed = {}
+    for arm in data.arms:
+        factors = (name for task in arm.protocol.get("tasks", {}).values() for name in task.get("factors", ()))
+        for name in ("group", "visit", *factors):
+            if name not in data.plan.split and len(values := arm.trials[name].dropna().unique()) > 1:
+                mixed[name] = (
+                    f"{name} ({listed(sorted(number_text(v) if isinstance(v, float) else v for v in values))})"
+                )
+    if mixed:
+        flag = f"--set split={next(iter(mixed))}"
+        out.say(
+            f"Unless a section says otherwise, results pool over {listed(mixed.values())}. To part one, add: {flag}"
+        )
+
+
 def _scale_use(data: Data, task: str) -> Panel:
     series = []
     for arm in data.arms:
         ratings = floats(arm.tasks[task]["confidence_unit"].dropna()) if task in arm.tasks else np.zeros(0)
         if len(ratings):
-            scale = data.scale(str(arm.tasks[task]["session"].iloc[0]), task)
+            scale = data.scale(arm.tasks[task])
             points = np.linspace(0, 1, min(len(scale.points), _MOST_POINTS) if scale else _MOST_POINTS)
             shares = np.bincount(np.rint(ratings * (len(points) - 1)).astype(int), minlength=len(points)) / len(ratings)
             series.append(Series(arm.name, arm.number, points.tolist(), shares.tolist()))

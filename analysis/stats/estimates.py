@@ -123,6 +123,8 @@ def interval(draws: Floats, n: int, *, widen: bool = False, note: str = "") -> E
     if len(rest) < 0.95 * (len(draws) - 1) or n < 2:
         return Estimate(value, n=n, note="too unstable for an interval")
     ends = np.quantile(rest, [0.025, 0.975], method="weibull")
+    if ends[1] - ends[0] <= 1e-9 * max(abs(value), 1):
+        return Estimate(value, n=n, note="no interval, since nothing varied")
     if widen:
         ends = value + (ends - value) * stdtrit(n - 1, 0.975) / Z * math.sqrt(n / (n - 1))
     return Estimate(value, float(ends[0]), float(ends[1]), n)

@@ -62,6 +62,8 @@ def group_m_ratio(
 
     if fault or len(tables) < MIN_UNITS:
         return empty(fault or f"under {MIN_UNITS} participants with more than one rating and response")
+    if fault := cases.too_few(int(np.median([table.sum() for table in tables])), cases.MIN_TRIALS):
+        return empty(f"{fault} a participant")
     first_order = np.array([table.reshape(2, 2, -1).sum(-1) for table in tables])
     if (first_order[:, 0, 1] + first_order[:, 1, 0]).sum() < 4 * cases.MIN_CASES:
         return empty("too few errors")

@@ -20,11 +20,16 @@ class Sample:
     people or sessions the rows themselves are resampled, and an interval is about those people alone.
     """
 
-    def __init__(self, units: ArrayLike, bootstrap: Bootstrap) -> None:
+    def __init__(self, units: ArrayLike, bootstrap: Bootstrap, places: ArrayLike | None = None) -> None:
+        """Rows of one unit with the same one of `places` stay together when rows are resampled."""
         codes, names = pd.factorize(np.asarray(units), sort=True)
         self.by_unit = len(names) >= MIN_UNITS
-        self.size = len(names) if self.by_unit else min(len(codes), _MOST_RUNS)
-        self.codes = codes if self.by_unit else np.arange(len(codes)) * self.size // max(len(codes), 1)
+        self.size, self.codes = len(names), codes
+        if not self.by_unit:
+            place = np.arange(len(codes)) if places is None else pd.factorize(np.asarray(places))[0]
+            distinct, rows = np.unique(codes * len(codes) + place, return_inverse=True)
+            self.size = min(len(distinct), _MOST_RUNS)
+            self.codes = rows * self.size // max(len(distinct), 1)
         self.weights = bootstrap.draws(np.ones(self.size), lambda weights: weights) if self.size else np.zeros((1, 0))
 
     def _rows(self, where: ArrayLike | None, *values: Floats) -> NDArray[np.bool_]:

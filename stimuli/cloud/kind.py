@@ -287,9 +287,9 @@ class DotCloud(StimulusKind):
         properties["ratio"] = round(found[correct]["n"] / found[1 - correct]["n"], 6)
         reach = self._radius + 1
         boxes = tuple((x - reach, y - reach, 2 * reach, 2 * reach) for x, y in middles) if sides else ()
-        return Stimulus(
-            {"image": Picture(pixels, long_runs=True)}, self._options, self._options[correct], properties, boxes
-        )
+        typical = math.log(found[correct]["n"] / found[1 - correct]["n"]) / 0.11  # a Weber fraction near 0.16
+        parts = {"image": Picture(pixels, long_runs=True)}
+        return Stimulus(parts, self._options, self._options[correct], properties, boxes, (), typical)
 
     def _add_clutter(self, pixels: NDArray[np.uint8], middle: tuple[int, int], stream: Stream) -> None:
         arm = max(self._radius // 16, 2)

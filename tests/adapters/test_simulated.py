@@ -22,7 +22,7 @@ def test_sensitivity_and_criterion_are_recovered():
 
 
 def test_confidence_is_calibrated_until_noise_or_bias_is_added():
-    plain = observe(d_prime=1.2)
+    plain = observe(d_prime=1.2, estimate_noise=0)
     trials = plain.trials
     for _, rows in trials.groupby(trials["confidence_p"] > 0.75):
         assert rows["confidence_p"].mean() == pytest.approx(rows["correct"].mean(), abs=0.03)

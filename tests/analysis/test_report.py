@@ -173,6 +173,7 @@ def test_token_confidence_is_scored_on_the_most_probable_option(tmp_path):
     frame.assign(
         participant_kind="model", token_response=top, response=sampled,
         correct=1 * (sampled == frame["correct_response"]), token_confidence=np.where(sampled == top, sure, 1 - sure),
+        token_top_confidence=sure,
     ).to_csv(tmp_path / "data" / "trials.csv", index=False)  # fmt: skip
     row = yoked.analyze("data", set=QUICK).tables["participants"].iloc[0]
     assert row["token_auroc2"] == pytest.approx(metrics.roc_auc_score(frame["correct"], sure))
@@ -209,7 +210,7 @@ def test_a_plan_excludes_counts_and_is_printed_by_its_hash(tmp_path):
             "contrasts:\n  - {of: gpt, against: human}",
             'plan.yaml:2: contrasts.0.of: "gpt" fits no arm. The arms are "people"',
         ),
-        ("split: response", '"response" varies within a session'),
+        ("split: trial", '"trial" takes 100 values in a session'),
         ("exclude: {sessions: {accuracy_below: 1}}", "No trial is left to analyse: 200 accuracy under 1"),
     ],
 )
@@ -233,7 +234,7 @@ def test_a_participant_at_chance_with_one_rating_is_flagged_and_gets_no_number()
     assert {"side bias", "chance performance", "unused scale"} == set(analysis.tables["quality"]["check"])
     assert analysis.tables["participants"][["auroc2", "meta_d", "m_ratio"]].isna().all(axis=None)
     assert analysis.findings[1].startswith("Check sim/sdt: ")
-    assert "Confidence cannot be scored (no value in 4 of 4 sessions: one rating throughout)" in analysis.findings[2]
+    assert "There is no AUROC2 (no value in 4 of 4 sessions: one rating throughout)" in analysis.findings[2]
 
 
 def test_copies_count_once_and_changed_tables_give_way_to_the_journal(tmp_path):
@@ -260,3 +261,43 @@ def test_a_new_analysis_replaces_the_old_one_whole_and_nothing_else(tmp_path):
     (tmp_path / "out" / "analysis.json").unlink()
     with pytest.raises(yoked.InputError, match="would be overwritten"):
         yoked.analyze("a", "out", set=QUICK)
+
+
+def test_a_rating_is_scored_against_the_choice_that_it_follows():
+    second = {"choice": {"question": "Again?", "name": "second"}}
+    session = yoked.run(protocol(100, (CHOICE, second, PERCENT), 10), "sim/sdt", seed=1, options={"d_prime": 1})
+    expected = metrics.roc_auc_score(session.trials["second_correct"].astype(int), session.trials["confidence"])
+    assert group(yoked.analyze(session, set=QUICK), "auroc2").value == pytest.approx(expected)
+
+
+def test_sessions_that_replay_the_same_stimuli_narrow_no_interval():
+    once = group(yoked.analyze(simulate("a"), set=QUICK), "auroc2")
+    thrice = group(yoked.analyze([*simulate("b"), *simulate("b"), *simulate("b")], set=QUICK), "auroc2")
+    assert (thrice.ci_low, thrice.ci_high, thrice.n) == pytest.approx((once.ci_low, once.ci_high, 1))
+
+
+def test_one_edited_cell_does_not_reach_the_results():
+    (session,) = simulate("a")
+    trials, accuracy = session.path / "trials.csv", session.trials["correct"].mean()
+    trials.write_bytes(trials.read_bytes().replace(b",0,ok,", b",1,ok,", 1))
+    analysis = yoked.analyze("a", "out", set=QUICK)
+    assert group(analysis, "accuracy").value == pytest.approx(accuracy)
+    assert "the tables were changed" in analysis.report.read_text("utf-8")
+
+
+def test_chance_is_known_for_items_with_options_of_their_own():
+    items = [{"text": f"{n}?", "options": [f"cat{n}", f"dog{n}"], "answer": f"cat{n}"} for n in range(60)]
+    study = protocol(60, level=None, task={"stimulus": {"kind": "items", "items": items}})
+    analysis = yoked.analyze(yoked.run(study, "sim/sdt", seed=1, options={"d_prime": 0}), set=QUICK)
+    assert analysis.tables["quality"]["found"].str.contains(r"not clearly above chance \(50%\)").any()
+
+
+def test_invalid_trials_idle_rules_and_pooled_groups_are_named(tmp_path):
+    frame = by_hand(tmp_path / "data", group=np.repeat(["patient", "control"], 200), size=np.tile([1, 2], 200))
+    frame.assign(correct=frame["correct"].where(frame["trial"] > 10)).to_csv("data/trials.csv", index=False)
+    page = yoked.analyze("data", "out", set={**QUICK, "exclude.trials.where.task": "dost"}).report.read_text("utf-8")
+    for text in ("the 360 of 400 trials that could be scored", "excluded nothing: task is dost", "--set split=group"):
+        assert text in page
+    parted = yoked.analyze("data", set={**QUICK, "split": ["group", "size"]}).tables["participants"]
+    assert set(parted["arm"]) == {"people, group patient", "people, group control"}
+    assert set(parted["task"]) == {"dots, size 1", "dots, size 2"}

@@ -12,7 +12,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import yoked
 from support import shared
-from support.observers import group_trials, rated_trials, true_auroc2
+from support.observers import count_tables, group_trials, rated_trials, true_auroc2
 from yoked import stats
 from yoked.analysis.stats.estimates import Bootstrap, difference
 from yoked.analysis.stats.sample import Sample
@@ -158,7 +158,7 @@ def test_the_hierarchical_m_ratio_beats_the_mean_of_single_fits_at_60_trials():
     rng, errors = np.random.default_rng(5), []
     for _ in range(30):
         person, *trials = group_trials(rng, 40, 60, m_ratio=0.8)
-        single = [stats.meta_d(*(x[person == who] for x in trials), resamples=0).m_ratio.value for who in range(40)]
+        single = stats.fit_meta_d(*count_tables(person, *trials)).m_ratio
         group = stats.group_m_ratio(person, *trials).m_ratio
         errors.append([group.value - 0.8, np.nanmean(single) - 0.8, group.low < 0.8 < group.high])
     hierarchical, mean_of_fits, covered = np.sqrt(np.mean(np.square(errors), axis=0))

@@ -51,3 +51,8 @@ def test_the_recovery_benchmark():
 def test_the_meta_d_benchmark():
     trials = shared("data/human/rouault2018_exp2_trials.csv")
     assert "497 fits" in output_of("meta_d_speed", [trials, "--only", "fits"])
+
+
+def test_the_benchmark_of_local_and_global_confidence():
+    command = [sys.executable, ROOT / "benchmarks/local_global.py", "--cases", "0", "--katyal-studies", "1"]
+    assert b"1 studies of 40" in subprocess.run(command, capture_output=True, check=True).stdout

@@ -25,8 +25,10 @@ def python(*arguments, **kwargs):
 def test_the_demo_ends_with_a_report(tmp_path):
     result = cli("demo", env={**os.environ, "PYTHONIOENCODING": "ascii", "DISPLAY": ""})
     assert result.returncode == 0, result.stderr
+    assert "sim/pixel: its estimates followed confidence" in result.stdout
+    assert "sim/sdt: its estimates followed accuracy" in result.stdout
     assert "Simulated, not measured: sim/pixel and sim/sdt." in result.stdout
-    assert "Stimuli are equal on all 124 trials" in result.stdout
+    assert "Stimuli are equal on all 72 trials" in result.stdout
     assert result.stdout.endswith(f"Report: yoked-demo{os.sep}report.html\n")
     assert "<h2>Data quality</h2>" in (tmp_path / "yoked-demo" / "report.html").read_text("utf-8")
 

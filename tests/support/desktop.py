@@ -102,5 +102,11 @@ class Desktop:
         self.press(*keys)
         return screen
 
+    def play_blindly(self):
+        """Press keys that between them answer any screen, until the process ends."""
+        while self.process.poll() is None:
+            self.do("key", "--delay", 15, "space", "f", "w", "2", "Right", "Return")
+        return self.finish()
+
     def click(self, x, y):
         self.do("mousemove", x, y, "click", 1)

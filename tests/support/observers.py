@@ -38,3 +38,10 @@ def group_trials(rng, people, trials, m_ratio=0.8, spread=0.3):
         for _ in range(people)
     ]
     return np.repeat(np.arange(people), trials), *np.concatenate(parts, axis=1)
+
+
+def count_tables(person, stimulus, response, rating, ratings=4):
+    """nR_S1 and nR_S2, with a row for each person."""
+    counts = np.zeros((2, person.max() + 1, 2 * ratings))
+    np.add.at(counts, (stimulus, person, np.where(response == 1, ratings - 1 + rating, ratings - rating)), 1)
+    return counts

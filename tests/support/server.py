@@ -86,8 +86,9 @@ def observer(request):
     whim = hashlib.sha256(request.text.encode() + b"".join(i.tobytes() for i in request.images)).digest()[0]
     if not request.is_choice:
         return Say(re.findall(r"from (\S+) to ([\d.]*\d)", request.question)[-1][whim % 2])
-    if not request.images:
-        return Say(request.question.rpartition("else: ")[2].split(", ")[0])
+    options = request.question.rpartition("else: ")[2].split(", ")
+    if not request.images or (len(options) > 1 and sorted(options) != ["left", "right"]):
+        return Say(options[0])
     side = fuller_side(request.images[-1])
     other = {"left": "right", "right": "left"}[side]
     side, other = (side, other) if whim % 4 else (other, side)

@@ -1,0 +1,1 @@
+"""Simulated observers, whose true parameters are known."""

@@ -1,0 +1,87 @@
+"""A simulated observer that counts the dots in the pixels."""
+
+import math
+from statistics import NormalDist, fmean
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from yoked.adapters.base import BlockingAdapter, Seat
+from yoked.adapters.simulated.base import SIMULATED, rating
+from yoked.engine.rehearsal import Rehearsal
+from yoked.engine.screens import Choose, Reply, Turn
+from yoked.stimuli.errors import InputError, quote
+from yoked.stimuli.measure import count_shapes
+from yoked.stimuli.picture import Picture
+from yoked.stimuli.spec import Spec
+
+
+class PixelOptions(Spec):
+    noise: float = Field(0.22, ge=0, le=100)
+    """The SD of the noise on the log ratio of the two counts. The default gives a person's threshold."""
+    meta_noise: float = Field(0.1, ge=0, le=100)
+    """The SD of further noise that only confidence suffers."""
+    estimate_noise: float = Field(0.02, ge=0, le=1)
+    """The SD of the noise on each estimate of a block, as a share."""
+
+
+class PixelObserver(BlockingAdapter):
+    """Counts the bright shapes in each half of the image. It is told nothing that a person is not.
+
+    Its estimate is its mean confidence since the last estimate, instruction or break.
+    """
+
+    kind = "simulated"
+    Options = PixelOptions
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__(seat)
+        assert isinstance(seat.options, PixelOptions)
+        self._options = seat.options
+        self._beliefs: list[float] = []
+        self._stretch = ""
+        self._block_over = False
+
+    def caveats(self) -> list[str]:
+        return [SIMULATED]
+
+    def check_protocol(self, rehearsal: Rehearsal) -> None:
+        for turn in rehearsal.sample():
+            if isinstance(screen := turn.question, Choose):
+                picture = screen.parts[0] if len(screen.parts) == 1 else None
+                flat = isinstance(picture, Picture) and picture.pixels.ndim == 2 and len(np.unique(picture.pixels)) <= 3
+                earlier = (part for shown in turn.screens[:-1] for part in shown.parts)
+                studied = any(isinstance(part, Picture) and np.ptp(part.pixels, axis=(0, 1)).any() for part in earlier)
+                if studied or not (flat and set(screen.options) == {"left", "right"} and len(screen.boxes) == 2):
+                    raise InputError(
+                        "sim/pixel only compares the dots in the left and right halves of one grey image, so it "
+                        f"cannot answer {quote(screen.question)}. sim/sdt takes any protocol."
+                    )
+
+    @staticmethod
+    def _ink(screen: Choose) -> NDArray[np.bool_]:
+        picture = screen.parts[0]
+        assert isinstance(picture, Picture)
+        return np.asarray(picture.pixels == picture.pixels.max())
+
+    def respond(self, turn: Turn) -> Reply:
+        question = turn.question
+        stretch = turn.place.partition("/")[0]
+        if question is None:
+            self._block_over = self._block_over or stretch != self._stretch
+            return Reply()
+        if not isinstance(question, Choose):
+            if stretch == self._stretch:  # asked in the same trial as the choice
+                return rating(question.scale, self._beliefs[-1], 0.5)
+            self._block_over, noise = True, self._options.estimate_noise * self.seat.stream(turn).normal()
+            return rating(question.scale, fmean(self._beliefs or [0.75]) + noise, 0.5)
+        if self._block_over:
+            self._beliefs, self._block_over = [], False
+        ink, stream, options = self._ink(question), self.seat.stream(turn), self._options
+        left, right = (count_shapes(half) + 0.5 for half in np.hsplit(ink, [ink.shape[1] // 2]))
+        evidence = math.log(max(right, 0.5) / max(left, 0.5)) + (options.noise or 1e-9) * stream.normal()
+        felt = abs(evidence) + options.meta_noise * stream.normal()
+        self._beliefs.append(NormalDist(0, math.hypot(options.noise, options.meta_noise) or 1e-9).cdf(felt))
+        self._stretch = stretch
+        return Reply(value="right" if evidence > 0 else "left")

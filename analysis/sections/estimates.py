@@ -1,0 +1,272 @@
+"""Local and global: what the estimate of a whole block follows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from yoked.analysis.arms import Arm, Data
+from yoked.analysis.block_table import block_table
+from yoked.analysis.frames import floats, has
+from yoked.analysis.report.charts import Panel, Series
+from yoked.analysis.report.parts import Section, listed
+from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results, cell
+from yoked.analysis.scores import Scores
+from yoked.analysis.sections.contrasts import pairs
+from yoked.analysis.stats.estimates import Estimate, difference, number
+from yoked.analysis.stats.global_estimates import GlobalSlopes, Slope, global_slopes
+from yoked.analysis.stats.regression import linear, z_scores
+
+ESTIMATE = Measure("mean_estimate", "mean estimate", ".1%", UNIT)
+BIAS = Measure("global_overconfidence", "estimate − accuracy", "+.1%", SIGNED, 0)
+PREDICTION = Measure("prediction_overconfidence", "prediction − accuracy", "+.1%", SIGNED, 0)
+GAP = Measure("estimate_minus_ratings", "estimate − mean rating", "+.1%", SIGNED, 0)
+DISTANCE = Measure("distance_from_ratings", "distance from the mean rating", ".1%", UNIT)
+RECENCY = Measure("late_minus_early", "weight of the late half − the early half", "+.2f", reference=0)
+EDIT = Measure("edit_slope", "slope on the edit of the ratings", reference=0)
+EXPECTED = Measure("prediction_slope", "slope on the prediction", reference=0)
+BETWEEN = {
+    (term, adjusted): Measure(
+        f"between_{term}{'_adjusted' * adjusted}", f"β of {term}{', adjusted for level' * adjusted}", reference=0
+    )
+    for adjusted in (False, True)
+    for term in ("confidence", "accuracy")
+}
+SAME_WITHIN = 0.025
+"""An estimate this near the mean rating is that mean: rounding to fives alone gives half of it."""
+# What to say when a slope is not clear, above 0 and below 0.
+_WEIGHTS = {
+    RECENCY: ("", "weighed late trials more", "weighed early trials more"),
+    EXPECTED: ("", "moved with its prediction", "moved against its prediction"),
+    EDIT: tuple(f"{how} edits of its ratings" for how in ("did not clearly follow", "followed", "went against")),
+}
+_VERDICTS = {
+    "confidence": "followed {}, and not accuracy",
+    "accuracy": "followed accuracy, and not {}",
+    "both": "followed both {} and accuracy",
+    "neither": "followed neither {} nor accuracy",
+    "too little data to tell": "give too little data to tell {} from accuracy",
+}
+
+
+def fit(arm: Arm, signal: str = "confidence", more: str = "") -> GlobalSlopes:
+    """Without ratings, or with one rating throughout, the model has accuracy alone."""
+    blocks = block_table(arm)
+    table = blocks.usable.assign(late_minus_early=lambda own: (own["late"] - own["early"]) / 2)
+    if blocks.fault:
+        return GlobalSlopes(dict.fromkeys([signal, "accuracy", *filter(None, [more])], Slope.empty(blocks.fault)))
+    lacks = (
+        "no ratings"
+        if not has(table, signal)
+        else "one rating on nearly every trial" * (signal == "confidence" and blocks.one_rating)
+    )
+    edited = has(table, "edit") and not arm.human
+    names = [*[signal] * (not lacks), "accuracy", *["edit"] * edited, *filter(None, [more])]
+    found = global_slopes(
+        table["estimate"], {name: table[name] for name in names}, table["session"], level=table["level"],
+        task=table["task"], person=table["person"], smallest_effect=arm.plan.smallest_effect,
+    )  # fmt: skip
+    return GlobalSlopes({signal: Slope.empty(lacks), **found.terms}, found.verdict, found.blocks, found.model)
+
+
+def biases(arm: Arm) -> Found:
+    if not has(arm.blocks, "estimate") and not has(arm.blocks, "prediction"):
+        return
+    blocks = block_table(arm)
+    for task, own in blocks.table.groupby("task", sort=False):
+        sample, gaps = (
+            arm.sample(own),
+            {ESTIMATE: own["estimate"], PREDICTION: own["predicted_share"] - own["accuracy"]},
+        )
+        if blocks.estimated_as_share:
+            gaps[BIAS] = own["estimate"] - own["accuracy"]
+            if blocks.rated_as_probability:
+                gaps[GAP] = own["estimate"] - own["confidence"]
+                gaps[DISTANCE] = gaps[GAP].abs()
+        yield from ((str(task), m, sample.estimate(sample.mean(floats(gap)))) for m, gap in gaps.items() if gap.count())
+
+
+def slopes(arm: Arm) -> Found:
+    for name, term in fit(arm).terms.items() if has(arm.blocks, "estimate") else ():
+        yield "", Measure(f"{name}_beta", f"β of {name}", reference=0), term.beta
+
+
+def weights(arm: Arm) -> Found:
+    """Each from the main model with one more term."""
+    table = block_table(arm).table if has(arm.blocks, "estimate") else pd.DataFrame()
+    if has(table, "early", "late", "estimate") and not block_table(arm).one_rating:
+        yield "", RECENCY, fit(arm, more="late_minus_early").terms["late_minus_early"].slope
+    if has(table, "prediction", "estimate"):
+        yield "", EXPECTED, fit(arm, more="prediction").terms["prediction"].slope
+    if has(table, "edit", "estimate") and not arm.human:
+        yield "", EDIT, fit(arm).terms.get("edit", Slope.empty(block_table(arm).fault)).slope
+
+
+def between(arm: Arm) -> Found:
+    """Least squares on each person's means."""
+    if not has(arm.blocks, "estimate") or (blocks := block_table(arm)).fault or blocks.one_rating:
+        return
+    for task, own in blocks.usable.dropna(subset=["estimate", "confidence", "accuracy"]).groupby("task", sort=False):
+        means = own.groupby("person")[["estimate", "confidence", "accuracy", "level"]].mean().fillna(0)
+        z = {name: z_scores(floats(means[name])) for name in means.columns}
+        for adjusted in (False, True)[: 1 + z["level"].any()] if len(means) > 1 else ():
+            found = linear(z["estimate"], {name: z[name] for name in [*["level"] * adjusted, "confidence", "accuracy"]})
+            yield from ((str(task), BETWEEN[term, adjusted], found[term]) for term in ("confidence", "accuracy"))
+
+
+def section(scores: Scores) -> Section:
+    data, out = scores.data, Section("Local and global confidence")
+    bias = Results.of(data.arms, biases)
+    arms = [arm for arm in data.arms if has(arm.blocks, "estimate") and has(block_table(arm).table, "estimate")]
+    for signal, file in (("confidence", "global"), ("token_confidence", "global_token")):
+        own = [arm for arm in arms if signal == "confidence" or has(arm.trials, signal)]
+        if fits := {arm: fit(arm, signal) for arm in own}:
+            _slopes(out, data, fits, signal, file)
+    for arm in arms:
+        out.findings += _biases(bias, arm)
+        if chance := block_table(arm).at_chance:
+            out.warn(f"{arm.name} was at chance in {listed(chance)}, which is therefore left out of the regressions.")
+    out.chart(
+        "global",
+        "Each dot is one block. These pool differences between participants and between levels, which the slopes above "
+        "leave out.",
+        (_cloud(arms, name) for name in ("confidence", "token_confidence", "accuracy")),
+    )
+    bias.report(out, "Over- and underconfidence in the estimates", "global_bias")
+    if not arms:
+        return out
+    (further := Results.of(arms, weights, "case")).report(out, "What else the estimate follows", "global_weights")
+    for (arm, _, measure), found in further.found.items():
+        if found and (what := _WEIGHTS[measure][found.sign]):
+            out.findings.append(f"{arm.name}: the estimate {what} (slope {found}).")
+    apart = Results.of(arms, between)
+    apart.report(out, "Between participants: standardised slopes of the mean estimate", "global_between")
+    cases = dict.fromkeys(case for _, case, _ in apart.found)
+    strips = (
+        apart.strip(BETWEEN[t, False], case, f"{case}: β of {t}") for case in cases for t in ("confidence", "accuracy")
+    )
+    out.chart("global-between", "Slopes between participants, with 95% intervals.", strips)
+    out.method(
+        "The model is estimate ~ confidence + accuracy + level + task + (1 + confidence | participant), with each term "
+        "centred in its session, and level as a cubic. A slope is in shares of the estimate for a share of confidence "
+        "or accuracy; an ordinal scale counts as 0 to 1. A term is followed if its "
+        "partial correlation is clearly above "
+        f"0 and at least {data.plan.smallest_effect}, and not followed if it clearly explains "
+        f"under {data.plan.smallest_effect**2:.0%} of the variance that level leaves."
+    )
+    out.warn(
+        "Noise in the ratings limits this verdict. Accuracy then carries some of the confidence that the ratings "
+        "missed, and confidence looks weaker than it is. The verdict “neither” or “accuracy” can thus be wrong for a "
+        "participant whose ratings are mostly noise, and more data do not mend that."
+    )
+    return out
+
+
+def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str, file: str) -> None:
+    words, table, shown, betas = signal.replace("_", " "), [], [], Results("term")
+    beta = Measure("beta", "β", reference=0)
+    for arm, found in fits.items():
+        for term, slope in found.terms.items():
+            row: dict[str, Any] = {**arm.head(), "term": term, "slope": slope.slope.value, "beta": slope.beta.value}
+            row |= {
+                "ci_low": slope.beta.low,
+                "ci_high": slope.beta.high,
+                "slope_low": slope.slope.low,
+                "slope_high": slope.slope.high,
+            }
+            row |= {
+                "partial_r": slope.partial_r.value,
+                "partial_r_low": slope.partial_r.low,
+                "partial_r_high": slope.partial_r.high,
+            }
+            row |= {"unique_variance": slope.unique_variance, "verdict": found.verdict, "blocks": found.blocks}
+            table.append(row | {"model": found.model or None, "arm": arm.name, "note": slope.slope.note or None})
+            rest = [slope.beta, slope.partial_r, number(slope.unique_variance, ".0%")] if slope.slope else [""] * 3
+            shown.append(
+                [
+                    arm.name,
+                    term.replace("_", " "),
+                    cell(slope.slope, ".2g" if term.startswith("level") else ".2f"),
+                    *rest,
+                ]
+            )
+            betas.add(arm, term, beta, slope.beta)
+        out.findings.append(_verdict(arm, found, signal))
+        out.say(out.findings[-1])
+    strips = (betas.strip(beta, term, f"β of {term.replace('_', ' ')}") for term in (signal, "accuracy"))
+    out.chart(
+        f"{file.replace('_', '-')}-slopes",
+        f"What the estimate follows within sessions, with {words}: standardised slopes with 95% intervals.",
+        strips,
+    )
+    out.show(
+        f"Slopes within sessions, with {words}",
+        ["arm", "term", "slope", "β", "partial r", "variance explained alone"],
+        shown,
+    )
+    out.tables[file] = pd.DataFrame(table)
+    if differences := list(_differences(data, fits, (signal, "accuracy"))):
+        out.show(
+            "Do the slopes differ?",
+            ["contrast", "term", "difference in slope"],
+            ([f"{a} − {b}", t, cell(d, "+.2f")] for a, b, t, d in differences),
+        )
+        out.tables[f"{file}_contrasts"] = pd.DataFrame(
+            {"of": a, "against": b, "term": t, **d.row()} for a, b, t, d in differences
+        )
+        for of, against, term, apart in differences:
+            if apart.sign:
+                how = f"{'more' if apart.sign > 0 else 'less'} steeply than those of {against}"
+                out.findings.append(
+                    f"The estimates of {of} followed {term.replace('_', ' ')} {how} (difference {apart:+.2f})."
+                )
+
+
+def _differences(
+    data: Data, fits: dict[Arm, GlobalSlopes], terms: Sequence[str]
+) -> Iterator[tuple[str, str, str, Estimate]]:
+    for of, against, _ in pairs(data):
+        for term in terms if of in fits and against in fits else ():
+            scales = {(b.rated_as_probability, b.estimated_as_share) for b in map(block_table, (of, against))}
+            apart = difference(fits[of].terms[term].slope, fits[against].terms[term].slope)
+            yield of.name, against.name, term, apart if len(scales) == 1 else Estimate(note="the scales differ")
+
+
+def _verdict(arm: Arm, found: GlobalSlopes, signal: str) -> str:
+    words, confidence, accuracy = signal.replace("_", " "), found.terms[signal], found.terms["accuracy"]
+    if not confidence.beta:
+        alone = f" On accuracy alone, β was {accuracy.beta}." * bool(accuracy.beta)
+        return f"{arm.name}: whether its estimates follow {words} cannot be told ({confidence.beta.note}).{alone}"
+    text = f"{arm.name}: its estimates {_VERDICTS[found.verdict].format(words)}"
+    for one, other, slope in ((words, "accuracy", confidence), ("accuracy", words, accuracy)):
+        if found.verdict.startswith("too little") and slope.followed(arm.plan.smallest_effect):
+            text = f"{arm.name}: its estimates followed {one}, and there is too little data to tell for {other}"
+    return f"{text} (β {confidence.beta} for {words}, {accuracy.beta} for accuracy)."
+
+
+def _biases(results: Results, arm: Arm) -> Iterator[str]:
+    tasks = list(dict.fromkeys(task for own, task, _ in results.found if own is arm))
+    for task in tasks:
+        if bias := results.get(arm, task, BIAS):
+            how = ("were not clearly too high or too low", "were overconfident", "were underconfident")[bias.sign]
+            text = f"{arm.name}{f', in {task}' * (len(tasks) > 1)}: its estimates {how} ({bias:+.1%})."
+            distance, blocks = results.get(arm, task, DISTANCE), block_table(arm)
+            same = max(distance.value, distance.high) < SAME_WITHIN  # with no interval, by the value
+            if distance and not (blocks.one_rating or blocks.one_estimate) and (same or distance.low > SAME_WITHIN):
+                text += (
+                    f" They were {'' if same else 'not '}just the mean of its ratings, at a distance of {distance:.1%}."
+                )
+            yield text
+
+
+def _cloud(arms: Sequence[Arm], name: str) -> Panel:
+    blocks = [block_table(arm) for arm in arms]
+    shares = all(own.estimated_as_share and (name != "confidence" or own.rated_as_probability) for own in blocks)
+    tables = (own.table.dropna(subset=[name, "estimate"]).head(1500) for own in blocks)
+    series = [
+        Series(a.name, a.number, t[name].tolist(), t["estimate"].tolist(), "cloud")
+        for a, t in zip(arms, tables, strict=True)
+        if len(t)
+    ]
+    words = name.replace("_", " ")
+    return Panel(f"Estimate by {words}", f"the block's {words}", "estimate", series, "diagonal" if shares else None)

@@ -1,0 +1,119 @@
+"""Asymmetric learning from confidence and feedback, after Katyal and others (2025)."""
+
+import pandas as pd
+
+from yoked.analysis.arms import Arm, Data
+from yoked.analysis.block_table import block_table
+from yoked.analysis.frames import has
+from yoked.analysis.report.charts import Dots, Strip
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import Found, Measure, Results
+from yoked.analysis.scores import Scores
+from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry
+from yoked.analysis.stats.estimates import Estimate
+from yoked.engine.step import Row
+from yoked.stimuli.errors import no_such, quote
+
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        Measure("delta_confidence", "Δ confidence", reference=0),
+        Measure("delta_confidence_sd", "its SD between participants"),
+        Measure("delta_feedback", "Δ feedback", reference=0),
+        Measure("delta_confidence_slope", "Δ confidence, for one SD of the covariate", reference=0),
+        Measure("delta_feedback_slope", "Δ feedback, for one SD of the covariate", reference=0),
+    )
+}
+DISPERSION = Measure("dispersion", "variance around the model, over what it predicts")
+_CLEAR_BIC = 6
+
+
+def check(data: Data) -> None:
+    if (name := data.plan.covariate) is None:
+        return
+    trials = data.study.trials
+    if name not in trials:
+        raise data.planned.refusal(no_such("column", name, trials.columns), "covariate")
+    if not pd.api.types.is_numeric_dtype(trials[name]) or trials.groupby("session")[name].nunique().max() != 1:
+        raise data.planned.refusal(f"{quote(name)} must hold one number for each session", "covariate")
+
+
+def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
+    """Only probabilities are fed to the model: on a scale from guessing, a guess would count as an error."""
+    if not (has(arm.blocks, "estimate") and has(arm.trials, "confidence")):
+        return None
+    blocks = block_table(arm)
+    if not (arm.plan.rescale_confidence or (blocks.rated_as_probability and blocks.estimated_as_share)):
+        return None
+    if fault := blocks.fault or "one rating on nearly every trial" * blocks.one_rating:
+        return Asymmetry({"delta_confidence": Estimate(note=fault)})
+    table = blocks.usable.assign(confidence=blocks.usable["felt"])
+    if name := arm.plan.covariate:
+        table["covariate"] = table["session"].map(arm.trials.groupby("session")[name].first().astype(float))
+        table = table.dropna(subset="covariate") if table["covariate"].count() else table.drop(columns="covariate")
+    return asymmetry(table, compare=compare)
+
+
+def parameters(arm: Arm) -> Found:
+    if found := fit(arm, compare=False):
+        yield from (("", MEASURES[name], estimate) for name, estimate in found.parameters.items())
+
+
+def section(scores: Scores) -> Section:
+    out, results = Section("Learning from confidence and feedback"), Results("case")
+    fits = {arm: found for arm in scores.data.arms if (found := fit(arm))}
+    if not fits:
+        return out
+    people: list[Row] = []
+    models: list[Row] = []
+    for arm, found in fits.items():
+        for name, estimate in found.parameters.items():
+            results.add(arm, "", MEASURES[name], estimate)
+        if not found.bic:
+            continue
+        results.add(arm, "", DISPERSION, Estimate(found.dispersion))
+        head = {**arm.head(), "arm": arm.name}
+        sessions = {unit: scores.data.identity[id] for id, unit in reversed([*arm.unit.items()])}
+        for unit, own in found.people.items():
+            who = {name: sessions[unit][name] for name in ("participant", "session")}
+            people.append({**head, **who, "delta_confidence": own.value, "ci_low": own.low, "ci_high": own.high})
+        least = min(found.bic.values())
+        models += ({**head, "model": name, "bic": bic, "delta_bic": bic - least} for name, bic in found.bic.items())
+        out.findings.append(_finding(arm, found))
+    own_dots = [
+        Dots(arm.name, arm.number, found.parameters["delta_confidence"], [own.value for own in found.people.values()])
+        for arm, found in fits.items()
+    ]
+    strips = [Strip("Δ confidence", own_dots, 0), results.strip(MEASURES["delta_feedback"])]
+    out.chart("learning", "The asymmetries, with 95% intervals. Each small dot is one participant or session.", strips)
+    results.report(out, "The fitted model", "learning")
+    shown = ([row["arm"], row["model"], f"{row['delta_bic']:.1f}"] for row in models)
+    out.show("Models compared: BIC above the best one's", ["arm", "model", "ΔBIC"], shown, fold_over=12)
+    out.tables.update(
+        {
+            name: pd.DataFrame(rows)
+            for name, rows in (("learning_models", models), ("learning_participants", people))
+            if rows
+        }
+    )
+    if scores.data.plan.rescale_confidence:
+        out.warn("Ordinal scales were rescaled to 0–1. A guess then counts as an error, which inflates Δ confidence.")
+    out.method(
+        "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of doing "
+        "well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, "
+        "with feedback, the outcome. Below "
+        "0, a participant learns more from doubt or errors. A steady report bias can look like Δ confidence, so read "
+        "the comparison of models too. Δ feedback is the group's, since one person gets too little feedback."
+    )
+    return out
+
+
+def _finding(arm: Arm, found: Asymmetry) -> str:
+    (best, least), (_, runner_up) = sorted(found.bic.items(), key=lambda item: item[1])[:2]
+    deltas = " and ".join(
+        f"{MEASURES[name].label} {found.parameters[name]}"
+        for name in ("delta_confidence", "delta_feedback")
+        if name in found.parameters
+    )
+    margin = "" if runner_up - least > _CLEAR_BIC else ", though not by much"
+    return f"{arm.name}: the learning model gives {deltas}. The best of its variants is “{best}”{margin}."

@@ -1,0 +1,155 @@
+"""The choice of a task after a block: by difficulty and feedback, by regression, and by a model of learning."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.arms import Arm
+from yoked.analysis.block_table import KEYS, block_table
+from yoked.analysis.frames import floats, has
+from yoked.analysis.report.charts import Panel
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import UNIT, Found, Measure, Results
+from yoked.analysis.scores import Scores
+from yoked.analysis.stats import choice_model
+from yoked.analysis.stats.estimates import Estimate, Floats
+from yoked.analysis.stats.regression import logistic, z_scores
+
+CHOSEN = Measure("chosen", "chosen when offered", limits=UNIT)
+PREDICTED = Measure("chosen_by_model", "chosen, by the learning model", limits=UNIT)
+FEEDBACK = Measure("chose_feedback", "chose the task with feedback, if just one had it", limits=UNIT, reference=0.5)
+EASIER = Measure("chose_easier", "chose the easier task, if the levels differed", limits=UNIT, reference=0.5)
+SLOPES = {name: Measure(f"choice_{name}", f"β of the difference in {word}", reference=0)
+          for name, word in (("accuracy", "accuracy"), ("rt", "RT"), ("confidence", "confidence"))}  # fmt: skip
+DELTA_BIC = Measure("choice_delta_bic", "BIC without confidence − with it", ".1f")
+RATIO = Measure("k_conf_ratio", "k_conf / k", reference=1)
+FIT = Measure("model_gain", "log likelihood a choice, above a coin's", "+.3f", reference=0)
+FIT_RATED = Measure("model_gain_rated", "the same, from the ratings given", "+.3f", reference=0)
+
+
+def _offers(arm: Arm) -> pd.DataFrame:
+    return (
+        block_table(arm, together=False).table.dropna(subset="chosen") if has(arm.blocks, "chosen") else pd.DataFrame()
+    )
+
+
+def _pairs(arm: Arm) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The two tasks of each block that offered two. The second is the easier one or, failing that, sorts last."""
+    offers = _offers(arm)
+    offers = offers[offers.groupby(KEYS[:2])["task"].transform("size") == 2]
+    direction = -1 if offers["level"].nunique() > 1 and offers["level"].cov(offers["accuracy"]) < 0 else 1
+    offers = offers.assign(ease=offers["level"] * direction).sort_values([*KEYS[:2], "ease", "task"])
+    return offers.iloc[::2].reset_index(drop=True), offers.iloc[1::2].reset_index(drop=True)
+
+
+def rates(arm: Arm) -> Found:
+    if (offers := _offers(arm)).empty:
+        return
+    for task in dict.fromkeys([*arm.protocol.get("tasks", ()), *offers["task"]]):
+        if len(own := offers[offers["task"] == task]):
+            sample = arm.sample(own)
+            yield task, CHOSEN, sample.estimate(sample.mean(floats(own["chosen"])))
+
+
+def preferences(arm: Arm) -> Found:
+    if _offers(arm).empty:
+        return
+    first, second = _pairs(arm)
+    sample, chose = arm.sample(second), floats(second["chosen"])
+    told = [floats(task["feedback"]) > 0.5 for task in (first, second)]
+    if (one := told[0] != told[1]).any():
+        yield "", FEEDBACK, sample.estimate(sample.mean(chose == told[1], one))
+    if (differ := floats(second["ease"]) > floats(first["ease"])).any():
+        yield "", EASIER, sample.estimate(sample.mean(chose, differ))
+
+    blocks = block_table(arm, together=False)
+    silent = (floats(first["feedback"]) == 0) & (floats(second["feedback"]) == 0)
+    names = [name for name in SLOPES if has(second[silent], name)]
+    differences = (second[names] - first[names])[silent].dropna()
+    if not names or differences.empty:
+        return
+    fault = "at chance in every task" * blocks.usable.empty or "one rating on nearly every trial" * blocks.one_rating
+    y, people = chose[differences.index], arm.units(second)[differences.index]
+    terms = {name: z_scores(floats(differences[name])) for name in names}
+    slopes, bic = ({name: Estimate(note=fault) for name in names}, np.nan) if fault else logistic(y, terms, people)
+    yield from (("", SLOPES[name], slope) for name, slope in slopes.items())
+    if slopes.get("confidence"):
+        del terms["confidence"]
+        yield "", DELTA_BIC, Estimate(logistic(y, terms, people)[1] - bic, n=len(y))
+
+
+def learning(arm: Arm) -> Found:
+    """The model needs levels that are strengths of evidence, as differences in dots are."""
+    if _offers(arm).empty or not (arm.trials["level"] > 0).all() or block_table(arm, together=False).usable.empty:
+        return
+    (first, second), scored = _pairs(arm), arm.trials.dropna(subset="correct")
+    if second.empty or second["ease"].min() < 0:
+        return
+    k = choice_model.sensitivity(floats(scored["level"]), floats(scored["correct"]))
+    slots = pd.concat([first, second], ignore_index=True)[KEYS].rename_axis("slot").reset_index()
+    trials = scored[[*KEYS, "level", "correct", "feedback", "confidence_p"]].merge(slots, on=KEYS)
+    correct, told = floats(trials["correct"])[:, None], trials["feedback"].notna().to_numpy()[:, None]
+
+    def total(values: Floats) -> Floats:
+        sums = np.zeros((len(slots), values.shape[1]))
+        np.add.at(sums, trials["slot"].to_numpy(), values)
+        return sums.reshape(2, len(second), -1)
+
+    def gain(p: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        sums = (total(np.where(told, correct, p)), total(np.where(told, 0, variance)), total(np.ones_like(correct)))
+        better = np.clip(choice_model.second_is_better(*sums), 0.001, 0.999)
+        return better, np.log(2 * np.where(floats(second["chosen"])[:, None] == 1, better, 1 - better))
+
+    sample = arm.sample(second)
+    mean, variance = choice_model.felt(k * floats(trials["level"]), correct[:, 0])
+    better, gains = gain(mean, variance)
+    draws = np.array([sample.mean(column) for column in gains.T])
+    best = int(draws[:, 0].argmax())
+    if not told.all():
+        ratio = sample.estimate(np.log(choice_model.RATIOS)[draws.argmax(0)]).mapped(np.exp)
+        inside = 0 < best < len(choice_model.RATIOS) - 1
+        yield "", RATIO, ratio.within((0.05, 20)) if inside else Estimate(note="the best value lies outside 0.05 to 20")
+    yield "", FIT, sample.estimate(draws[best])
+    if np.isfinite(stated := floats(trials["confidence_p"])[:, None]).any():
+        given = np.isfinite(stated)
+        rated = gain(np.where(given, stated, mean[:, [best]]), np.where(given, 0, variance[:, [best]]))[1]
+        yield "", FIT_RATED, sample.estimate(sample.mean(rated[:, 0]))
+    predicted = pd.concat([first.assign(p=1 - better[:, best]), second.assign(p=better[:, best])]).groupby("task")["p"]
+    yield from ((str(task), PREDICTED, Estimate(p.mean(), n=len(p))) for task, p in predicted)
+
+
+def section(scores: Scores) -> Section:
+    arms, out = scores.data.arms, Section("The choice of a task")
+    chosen, effects = Results.of(arms, rates), Results.of(arms, preferences, "case")
+    if not chosen:
+        return out
+    for (arm, task, measure), found in Results.of(arms, learning).found.items():
+        (chosen if task else effects).add(arm, task, measure, found)
+    out.findings += (" ".join(_finding(effects, arm)) for arm in effects.arms)
+    panels = (
+        Panel(measure.label, "task", "share of offers", list(chosen.series(measure)), 0.5)
+        for measure in (CHOSEN, PREDICTED)
+    )
+    out.chart("task-choice", "How often each task was chosen, with 95% intervals.", panels)
+    chosen.report(out, "By task", "task_choice")
+    effects.report(out, "What the choice follows", "task_choice_effects")
+    out.method(
+        "The regression is Rouault, Dayan and Fleming's (2019): on blocks with no feedback, logit P(the easier task) = "
+        "b₀ + the z-scored differences between the two tasks. In their learning model, belief in a task starts each "
+        "block at Beta(6, 3) and grows by confidence or, with feedback, by the outcome. k is fitted to accuracy, and "
+        "k_conf to the choices; a ratio under 1 is underconfident. Under yoking these "
+        "are the participant's own choices."
+    )
+    return out
+
+
+def _finding(results: Results, arm: Arm) -> Iterator[str]:
+    yield f"{arm.name}:"
+    for measure, what in ((EASIER, "the easier task"), (FEEDBACK, "the task that gave feedback")):
+        if share := results.get(arm, "", measure):
+            how = ("Showed no clear preference for", "Preferred", "Avoided")[share.mapped(lambda x: x - 0.5).sign]
+            yield f"{how} {what} (chosen {share:.0%})."
+    confidence, accuracy = (results.get(arm, "", SLOPES[name]) for name in ("confidence", "accuracy"))
+    if confidence:
+        yield f"Without feedback, β was {confidence} for confidence and {accuracy} for accuracy."

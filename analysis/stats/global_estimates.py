@@ -1,0 +1,155 @@
+"""Whether estimates of whole blocks follow confidence or accuracy, within sessions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.analysis.stats.cases import Values, complete, numbers
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats
+from yoked.analysis.stats.regression import MIN_DF, independent, least_squares, mixed, residuals, with_t, z_scores
+
+SMALLEST_EFFECT = 0.2
+Verdict = Literal["confidence", "accuracy", "both", "neither", "too little data to tell"]
+_BLOCKS_FOR_CURVES = 30
+
+
+@dataclass(frozen=True)
+class Slope:
+    slope: Estimate
+    """In the units of the data."""
+    beta: Estimate
+    """In SDs within sessions."""
+    partial_r: Estimate
+    """Its correlation with the estimate, once the other terms are taken out of both."""
+    unique_variance: float = np.nan
+    """The share of the estimates' variance within sessions that this term alone explains."""
+    at_most: float = np.nan
+    """The upper end of its semipartial correlation with what level and task leave of the estimate."""
+
+    @classmethod
+    def empty(cls, note: str) -> "Slope":
+        return cls(Estimate(note=note), Estimate(note=note), Estimate(note=note))
+
+    def followed(self, smallest_effect: float) -> bool | None:
+        """True if clearly there and at least the smallest effect. False if it clearly explains less than that.
+
+        The first goes by the partial correlation, since confidence varies far less than accuracy does, and would
+        otherwise be drowned by it.
+        """
+        if self.partial_r.low > 0 and self.partial_r.value >= smallest_effect:
+            return True
+        return False if self.at_most < smallest_effect else None
+
+
+@dataclass(frozen=True)
+class GlobalSlopes:
+    terms: Mapping[str, Slope]
+    """Those asked for, then `level`, or `level:TASK` if it varies in several tasks."""
+    verdict: Verdict = "too little data to tell"
+    blocks: int = 0
+    model: str = ""
+    """`mixed` or, with under three people or an exact fit, `least squares`."""
+
+
+def global_slopes(
+    estimate: Values,
+    terms: Mapping[str, Values],
+    session: Values,
+    *,
+    level: Values | None = None,
+    task: Values | None = None,
+    person: Values | None = None,
+    smallest_effect: float = SMALLEST_EFFECT,
+) -> GlobalSlopes:
+    """estimate ~ terms + level + task + (1 + first term | person), with one entry a block.
+
+    Each term enters as its deviation from its session's mean, and as that mean, so that differences between people
+    stay out of the slopes. Level enters as a cubic, since accuracy is not linear in it. The verdict is on the first
+    of `terms`, taken as confidence, and on the one named `accuracy`.
+    """
+    count = len(estimate)
+    y, ids, people, tasks, levels, *columns = complete(
+        estimate=estimate,
+        session=session,
+        person=session if person is None else person,
+        task=np.zeros(count) if task is None else task,
+        level=np.zeros(count) if level is None else pd.Series(np.asarray(level, dtype=object)).fillna(0),
+        **{f"terms[{name}]": values for name, values in terms.items()},
+    )
+    y, codes = numbers("estimate", y), pd.factorize(ids)[0]
+    raw = {name: numbers(name, column) for name, column in zip(terms, columns, strict=True)}
+
+    def between(values: Floats) -> Floats:
+        return np.asarray((np.bincount(codes, values) / np.bincount(codes))[codes])
+
+    def empty(note: str) -> GlobalSlopes:
+        return GlobalSlopes({name: Slope.empty(note) for name in terms}, blocks=len(y))
+
+    if (free := len(y) - len(set(codes))) < MIN_DF + len(terms):
+        return empty("too few blocks")
+    shown, hidden = _covariates(numbers("level", levels), tasks, free >= _BLOCKS_FOR_CURVES, between)
+    within = independent({**hidden, **{name: column - between(column) for name, column in {**shown, **raw}.items()}})
+    change = y - between(y)
+    if (df := free - len(within)) < MIN_DF:
+        return empty("too few blocks")
+    if np.abs(change).max() < 1e-9 or not within:
+        return empty("the estimate does not vary within sessions" if within else "no term varies within sessions")
+
+    (slopes, errors), model = least_squares(change, within, df), "least squares"
+    rest, groups = residuals(change, list(within.values())), pd.factorize(people)[0]
+    if (units := int(groups.max()) + 1) >= MIN_UNITS and rest.std() > 1e-6 * change.std():
+        means = {f"mean {name}": between(column) for name, column in raw.items() if units > 3 * len(raw)}
+        first = next(iter(terms))
+        design = independent({**within, "": np.ones(len(y)), **means})
+        if fit := mixed(y, design, groups, first if first in within else None):
+            slopes, errors = fit[0][: len(within)], np.fmax(fit[1][: len(within)], errors)
+            df, model = min(df, units - 1), "mixed"
+
+    found = {name: Slope.empty("it does not vary within sessions, apart from the other terms") for name in terms}
+    left = max(residuals(change, [column for name, column in within.items() if name not in raw]).std(), 1e-9)
+    for (name, column), value, error in zip(within.items(), slopes, errors, strict=True):
+        if name not in hidden:
+            own = residuals(column, [other for key, other in within.items() if key != name]).std()
+            slope, noise = with_t(value, error, df, len(y)), max(rest.std(), 1e-3 * change.std())
+            found[name] = Slope(
+                slope,
+                slope.mapped(lambda b, column=column: b * column.std() / change.std()),  # type: ignore[misc]
+                slope.mapped(lambda b, own=own, noise=noise: b * own / np.hypot(b * own, noise)),  # type: ignore[misc]
+                float(min((value * own / change.std()) ** 2, 1)),
+                float(slope.high * own / left),
+            )
+    return GlobalSlopes(found, _verdict(found, smallest_effect), len(y), model)
+
+
+def _covariates(
+    levels: Floats, tasks: NDArray[Any], curved: bool, between: Any
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """Level in each task that varies it. Then the tasks and the bends of level, which are not reported."""
+    members = {name: tasks == name for name in dict.fromkeys(tasks)}
+    hidden = {f" task {name}": rows - between(rows.astype(float)) for name, rows in list(members.items())[1:]}
+    varied = {name: rows for name, rows in members.items() if np.ptp(levels[rows]) > 0}
+    shown = {}
+    for name, rows in varied.items():
+        shown["level" if len(varied) == 1 else f"level:{name}"] = line = rows * (levels - levels[rows].mean())
+        for power in (2, 3) if curved else ():
+            bend = np.zeros(len(levels))
+            bend[rows] = z_scores(levels[rows]) ** power
+            earlier = [line - between(line), *hidden.values()]
+            if np.linalg.norm(rest := residuals(bend - between(bend), earlier)) > 1e-6 * np.linalg.norm(bend):
+                hidden[f" level {name} {power}"] = rest
+    return shown, hidden
+
+
+def _verdict(found: Mapping[str, Slope], smallest_effect: float) -> Verdict:
+    first = next(iter(found))
+    if first == "accuracy" or "accuracy" not in found:
+        return "too little data to tell"
+    verdicts: dict[tuple[bool | None, ...], Verdict] = {
+        (True, False): "confidence", (False, True): "accuracy", (True, True): "both", (False, False): "neither",
+    }  # fmt: skip
+    followed = tuple(found[name].followed(smallest_effect) for name in (first, "accuracy"))
+    return verdicts.get(followed, "too little data to tell")

@@ -1,0 +1,169 @@
+"""Power: how many sessions an effect needs, by simulating studies and analysing each as a report would."""
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from yoked.adapters.simulated.sdt import SdtOptions
+from yoked.analysis.arms import Arm, organise
+from yoked.analysis.frames import has
+from yoked.analysis.overview import PROBES
+from yoked.analysis.plan import load_plan
+from yoked.analysis.report.results import Probe
+from yoked.analysis.sections import estimates
+from yoked.analysis.stats.estimates import Estimate, share
+from yoked.checking import PathLike, ProtocolLike, load
+from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.protocols.document import Document
+from yoked.protocols.loader import Overrides, validate
+from yoked.simulating import simulate
+from yoked.stimuli.errors import InputError, no_such, quote
+
+SIZES = (6, 10, 16, 24, 40, 64, 100, 160)
+MAX_SESSIONS, MAX_TRIALS = 1000, 2_000_000
+_POOL = 5
+"""Studies are drawn from a pool of simulated sessions, this many times the largest study and at least 400."""
+_VERDICTS = {"level": "neither", "ratings": "confidence", "rouault": "confidence", "katyal": "confidence"}
+_Test = Callable[[Arm], str]
+
+
+@dataclass(frozen=True)
+class Power:
+    effect: str
+    """What a study had to find."""
+    table: pd.DataFrame = field(repr=False)
+    """A row for each number of sessions: sessions, power, ci_low, ci_high, and the commonest other outcome."""
+    target: float
+    sessions: int | None
+    """The fewest of those tried that reach the target."""
+
+    def __str__(self) -> str:
+        lines = [f"Simulated studies that found {self.effect}:", "  sessions  power"]
+        for row in self.table.to_dict("records"):
+            power = Estimate(row["power"], row["ci_low"], row["ci_high"])
+            lines.append(
+                f"  {row['sessions']:>8}  {power:.0%}"
+                + f"; otherwise mostly {row['otherwise']}" * bool(row["otherwise"])
+            )
+        enough = f"{self.sessions} sessions reach" if self.sessions else "None of these reaches"
+        return "\n".join([*lines, f"{enough} a power of {self.target:.0%}."])
+
+
+def power(
+    protocol: ProtocolLike,
+    *,
+    options: Mapping[str, object] | None = None,
+    effect: str | None = None,
+    sessions: Sequence[int] = (),
+    studies: int = 100,
+    target: float = 0.8,
+    seed: int = 0,
+    set: Overrides = (),
+    plan: PathLike | None = None,
+    progress: bool = True,
+) -> Power:
+    """Simulate studies of `sim/sdt` with these `options`, which state the effect.
+
+    `effect` is `verdict`, or a measure as the report's tables name it, with `:CASE` if it has several. Without
+    `sessions`, studies grow until one size reaches `target`.
+    """
+    loaded, planned = load(protocol, set), load_plan(None if plan is None else Path(plan))
+    observer = validate(SdtOptions, Document("--option", dict(options or {})), Path())
+    for flag, values, low, high in (("sessions", sessions, 1, MAX_SESSIONS), ("studies", [studies], 10, 10_000),
+                                    ("target", [target], 0.05, 0.99), ("seed", [seed], 0, 10**9)):  # fmt: skip
+        if strays := [value for value in values if not low <= value <= high]:
+            raise InputError(f"--{flag}: found {quote(strays[0])}; allowed is {low:,} to {high:,}")
+    sizes, ledger = sorted({*sessions}) or SIZES, Ledger(None)
+    rows: list[tuple[int, float, float, float, str]] = []
+    done, total = itertools.count(1), 0
+
+    def tick() -> None:
+        ledger.report("", Standing(next(done), total))
+
+    def pool(count: int) -> Arm:
+        study = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), tick)[0]
+        return replace(organise(study, planned).arms[0], protocol=loaded.model_dump(mode="json"))
+
+    total = 24
+    arm = pool(24)
+    if len(arm.trials) / 24 * max(_POOL * sizes[-1], 400) > MAX_TRIALS:
+        raise InputError(
+            f"--sessions: studies of {sizes[-1]} would need over {MAX_TRIALS:,} simulated trials. Give fewer."
+        )
+    make_test = _choose(arm, effect, _VERDICTS.get(observer.rule, observer.rule))
+    with showing_progress(ledger, "sessions and studies") if progress else contextlib.nullcontext():
+        for size in sizes:
+            if len(arm.unit) < _POOL * size or not rows:
+                count = max(_POOL * (sizes[-1] if sessions or size > 80 else 1), 400)
+                total += count
+                test, wanted, words = make_test(arm := pool(count))
+            total += studies
+            outcomes = Counter(test(study) for study in _studies(arm, size, studies, seed, tick))
+            found = share(outcomes.pop(wanted, 0), studies)
+            rows.append((size, found.value, found.low, found.high, outcomes.most_common(1)[0][0] if outcomes else ""))
+            if found.value >= target and not sessions:
+                break
+    table = pd.DataFrame(rows, columns=["sessions", "power", "ci_low", "ci_high", "otherwise"])
+    return Power(words, table, target, next((row[0] for row in rows if row[1] >= target), None))
+
+
+def _studies(pool: Arm, size: int, count: int, seed: int, tick: Callable[[], None]) -> Iterator[Arm]:
+    """Each takes the groups in turn, as a real study would."""
+    generator, places = (
+        np.random.default_rng([seed, size]),
+        [t.groupby("session").indices for t in (pool.trials, pool.blocks)],
+    )
+    groups = [
+        ids.to_numpy(object)
+        for _, ids in pool.trials.drop_duplicates("session").groupby("group", dropna=False)["session"]
+    ]
+    for _ in range(count):
+        dealt = zip(
+            *(generator.permutation(groups[index]) for index in generator.permutation(len(groups))), strict=False
+        )
+        ids = list(itertools.islice(itertools.chain.from_iterable(dealt), size))
+        trials, blocks = (
+            table.iloc[np.concatenate([place[id] for id in ids])].reset_index(drop=True)
+            for table, place in zip((pool.trials, pool.blocks), places, strict=True)
+        )
+        yield replace(pool, unit={id: id for id in ids}, trials=trials, blocks=blocks)
+        tick()
+
+
+def _choose(sample: Arm, effect: str | None, verdict: str) -> Callable[[Arm], tuple[_Test, str, str]]:
+    """Gives, for a pool, the test of one study, the outcome that counts, and that in words."""
+    has_verdict = has(sample.blocks, "estimate") and has(sample.trials, "confidence")
+    if has_verdict and effect in (None, "verdict"):
+        return lambda pool: (lambda arm: estimates.fit(arm).verdict, verdict, f"the verdict “{verdict}”")
+    known: dict[str, tuple[Probe, str, str]] = {}
+    for probe in PROBES:
+        found = [(case, measure.name) for case, measure, _ in probe(sample) if measure.reference is not None]
+        cases = Counter(name for _, name in found)
+        known |= {name if cases[name] == 1 else f"{name}:{case}": (probe, case, name) for case, name in found}
+    if effect not in known:
+        allowed = [*["verdict"] * has_verdict, *known]
+        fault = no_such("effect in this protocol", effect, allowed) if effect else f"name one of: {', '.join(allowed)}"
+        raise InputError(f"--effect: {fault}")
+    probe, case, name = known[effect]
+
+    def departure(arm: Arm) -> tuple[Estimate, Estimate, float]:
+        measure, found = next(((m, e) for c, m, e in probe(arm) if (c, m.name) == (case, name)), (None, Estimate()))
+        null = (measure and measure.reference) or 0
+        return found.mapped(lambda value: value - null), found, null
+
+    def for_pool(pool: Arm) -> tuple[_Test, str, str]:
+        apart, found, null = departure(pool)
+        sides = ("no clear effect", f"it above {null:g}", f"it below {null:g}")
+        size = f"in {len(pool.unit)} sessions it is {found:.3g}" + ", so there may be no effect to find" * (
+            not apart.sign
+        )
+        wanted = sides[1 if apart.value > 0 else -1]
+        return lambda arm: sides[departure(arm)[0].sign], wanted, f"{effect} {wanted.removeprefix('it ')} ({size})"
+
+    return for_pool

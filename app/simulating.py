@@ -1,0 +1,59 @@
+"""Simulated sessions in memory, through the real engine but with no files and little drawing."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from yoked.adapters.base import Seat
+from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
+from yoked.analysis.study import TABLES, Cells, Study, Table, join
+from yoked.engine.columns import block_columns, trial_columns
+from yoked.engine.plan import Design
+from yoked.engine.player import Player
+from yoked.engine.protocol import Protocol
+from yoked.engine.step import Row
+from yoked.engine.timeline import Ask, Timeline
+from yoked.stimuli.base import Stimulus, StimulusKind
+from yoked.stimuli.columns import Value
+
+_SIM = "sim/sdt"
+
+
+def simulate(
+    protocol: Protocol, options: SdtOptions, seeds: Iterable[int], tick: Callable[[], None] = lambda: None
+) -> tuple[Study, list[Mapping[str, Value]]]:
+    """One session for each seed, named by it, and what was drawn for each observer.
+
+    The observer looks at no pixel, so one stimulus stands for all of its kind, level and side.
+    """
+    kinds: dict[int, StimulusKind] = {}
+
+    @lru_cache(2048)
+    def drawn(kind: int, level: float | None, variant: int) -> Stimulus:
+        return kinds[kind].render(level, variant)
+
+    def render(kind: StimulusKind, level: float | None, seed: int) -> Stimulus:
+        kinds[id(kind)] = kind
+        return drawn(id(kind), level, seed % kind.variants(level))
+
+    rows: dict[Table, list[Row]] = {"trials": [], "blocks": []}
+    traits: list[Mapping[str, Value]] = []
+    for number, seed in enumerate(seeds):
+        group = protocol.groups[number % len(protocol.groups)] if protocol.groups else None
+        head: Row = {"session": str(seed), "protocol": protocol.name, "participant": _SIM, "visit": 1, "group": group}
+        head |= {"participant_kind": "simulated", "adapter": _SIM, "pilot": False}
+        observer = SdtObserver(Seat(_SIM, "sdt", options, _SIM, seed, protocol.words, lambda text: None))
+        player = Player(Timeline(protocol, Design(seed=seed, group=group, number=number + 1), render=render))
+        while (event := player.event) is not None:
+            if not isinstance(event, Ask) and event.table:
+                rows[event.table] += (head | row for row in event.rows)
+            player.advance(observer.respond(event.turn, event.truth) if isinstance(event, Ask) else None)
+        traits.append(observer.settings())
+        tick()
+
+    joined: dict[Table, Any] = {}
+    for table, columns in zip(TABLES, (trial_columns(protocol), block_columns(protocol)), strict=True):
+        used = {"session"}.union(*rows[table])
+        cells: Cells = {name: [row.get(name) for row in rows[table]] for name in used}
+        joined[table] = join([(columns, cells)], table)
+    return Study(joined["trials"][0], joined["blocks"][0], {table: joined[table][1] for table in TABLES}), traits

@@ -1,0 +1,228 @@
+"""The analyses of global estimates, against real people's data and simulated observers of known rules."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as formulas
+
+import yoked
+from support import ROOT, cli, protocol, shared
+from support.simulation import covers, measured, simulated
+from yoked import stats
+from yoked.analysis.arms import organise
+from yoked.analysis.plan import load_plan
+from yoked.analysis.sections import estimates, intervention, learning, task_choice
+from yoked.analysis.stats import choice_model
+from yoked.analysis.study import read_study
+
+QUICK = {"resamples": 100}
+
+
+def reference(name):
+    return json.loads(shared("data/human/reference_values.json").read_text("utf-8"))[name]
+
+
+def imported(file, columns):
+    yoked.import_data("csv", shared(f"data/human/{file}"), "data", map=ROOT / "docs/examples" / columns)
+    return "data"
+
+
+def test_rouault_2019_gives_its_choice_rates_and_regression():
+    folder = imported("rouault2019_exp3_trials.csv", "rouault2019-map.yaml")
+    tables = yoked.analyze(folder, set={**QUICK, "exclude.trials.where.rt_outlier": 1}).tables
+    chosen = tables["task_choice"].query("measure == 'chosen'").set_index("task")["value"]
+    # The reference is of 46 people, of whom 45 have trials.
+    people = pd.read_csv(shared("data/human/rouault2019_exp3_trials.csv"))["subject"].unique()
+    theirs = pd.read_csv(shared("data/human/rouault2019_conditions.csv")).query("experiment == 3")
+    same = theirs[theirs["subject"].isin(people)].groupby(["feedback", "dot_diff"])["choice_share"].mean() * 2
+    for task, key, rate in (
+        ("easy-feedback", (1, 60), 0.783),
+        ("hard-feedback", (1, 24), 0.462),
+        ("easy", (0, 60), 0.471),
+        ("hard", (0, 24), 0.284),
+    ):
+        assert (chosen[task], chosen[task]) == (pytest.approx(same[key], abs=1e-5), pytest.approx(rate, abs=0.005))
+    found, expected = (
+        tables["task_choice_effects"].set_index("measure"),
+        reference("rouault2019_exp3_choice_regression_from_trials"),
+    )
+    values = found.loc[["choice_accuracy", "choice_rt", "choice_confidence", "choice_delta_bic"], "value"].tolist()
+    betas = [expected["beta"][name] for name in ("acc_diff", "rt_diff_ms", "conf_diff")]
+    assert values == pytest.approx([*betas, expected["bic_without_confidence"] - expected["bic_full"]], abs=1e-3)
+    assert found.loc["choice_confidence", "n"] == expected["n"]
+
+
+def test_mcwilliams_2023_gives_its_slopes_between_people():
+    (arm,) = organise(
+        read_study([imported("mcwilliams2023_trials.csv", "mcwilliams2023-map.yaml")]), load_plan(None)
+    ).arms
+    found = measured(estimates.between, arm)
+    for task in ("perception", "memory"):
+        expected = reference(f"mcwilliams2023_{task}")
+        for ours, theirs in (("confidence", "confidence"), ("accuracy", "correct")):
+            slope = found[task, f"between_{ours}"]
+            assert slope.value == pytest.approx(expected["beta"][theirs], abs=1e-4)
+            assert (slope.high - slope.low) / 2 / 1.968 == pytest.approx(expected["se"][theirs], abs=1e-4)
+    assert learning.fit(arm) is None  # its scales are ordinal
+
+
+def test_slopes_within_sessions_are_statsmodels_and_leave_out_differences_between_people():
+    rng = np.random.default_rng(0)
+    who, style = np.repeat(np.arange(40), 8), rng.normal(size=40)
+    data = pd.DataFrame({"who": who, "c": rng.normal(size=320) + 3 * style[who], "a": rng.normal(size=320)})
+    data["y"] = rng.normal(0.5, 0.3, 40)[who] * (data["c"] - 3 * style[who]) - 4 * style[who] + rng.normal(0, 0.5, 320)
+    found = stats.global_slopes(data["y"], {"confidence": data["c"], "accuracy": data["a"]}, data["who"])
+    data[["cm", "am"]] = data.groupby("who")[["c", "a"]].transform("mean")
+    data["cw"], data["aw"] = data["c"] - data["cm"], data["a"] - data["am"]
+    theirs = formulas.mixedlm("y ~ cw + aw + cm + am", data, groups="who", re_formula="~cw").fit()
+    slope = found.terms["confidence"].slope
+    assert (slope.value, (slope.high - slope.low) / 2 / 2.023) == pytest.approx(
+        (theirs.params["cw"], theirs.bse["cw"]), rel=0.02
+    )
+    assert (found.verdict, found.model, covers(slope, 0.5), data["y"].corr(data["c"]) < 0) == (
+        "confidence",
+        "mixed",
+        True,
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "verdict", "slopes"),
+    [
+        ("local-global", "confidence", "confidence", (1, 0)),
+        ("local-global", "accuracy", "accuracy", (0, 1)),
+        ("local-global", "both", "both", (0.5, 0.5)),
+        ("local-global", "neither", "neither", (0, 0)),
+        ("local-global-levels", "level", "neither", (0, 0)),
+    ],
+)
+def test_each_rule_gets_its_verdict_at_100_sessions(name, rule, verdict, slopes):
+    arm = simulated(name, 100, rule=rule)[0]
+    found = estimates.fit(arm)
+    assert (found.verdict, found.blocks) == (verdict, 600)
+    assert [found.terms[term].slope.value for term in ("confidence", "accuracy")] == pytest.approx(slopes, abs=0.13)
+    if rule == "level":  # which only the adjustment sees through
+        assert estimates.fit(replace(arm, trials=arm.trials.assign(level=1.0))).terms["confidence"].beta.value > 0.7
+
+
+def test_bias_recency_and_the_edit_of_ratings_come_back_at_their_size():
+    plain = simulated("local-global-edited", 40, estimate_bias=-0.1, recency=0.6, estimate_noise=0.02)[0]
+    weights, biases = measured(estimates.weights, plain), measured(estimates.biases, plain)
+    assert (covers(weights["late_minus_early"], 0.6), covers(weights["edit_slope"], 0)) == (True, True)
+    assert biases["dots", "estimate_minus_ratings"].value == pytest.approx(-0.1, abs=0.006)
+    assert biases["dots", "global_overconfidence"].value == pytest.approx(-0.1, abs=0.025)
+    reader = simulated("local-global-edited", 20, rule="ratings", estimate_noise=0.02)[0]
+    weights = measured(estimates.weights, reader)
+    assert (covers(weights["edit_slope"], 1), covers(weights["late_minus_early"], 0)) == (True, True)
+
+
+def test_the_report_has_the_verdicts_the_test_of_slopes_and_the_published_figures():
+    yoked.run_many(
+        "local-global", "sim/sdt", sessions=8, seed=1, options={"rule": "ratings", "estimate_noise": 0}, out="a"
+    )
+    yoked.run_many("local-global", "sim/sdt", yoke="a", options={"rule": "accuracy"}, label="b", out="b")
+    analysis = yoked.analyze(["a", "b"], "out", set=QUICK)
+    table = pd.read_csv("out/global.csv")
+    assert list(table)[:8] == ["protocol", "adapter", "condition", "term", "slope", "beta", "ci_low", "ci_high"]
+    assert table["term"].tolist() == ["confidence", "accuracy", "level"] * 2
+    assert table["slope"][[0, 1, 4]].tolist() == pytest.approx([1, 0, 1], abs=0.15)
+    assert analysis.tables["global_contrasts"].set_index("term").loc["accuracy", "ci_low"] > 0.7
+    assert sum("were just the mean of its ratings" in text for text in analysis.findings) == 1
+    page = analysis.report.read_text("utf-8")
+    assert ("McWilliams" in page, "Noise in the ratings limits this verdict" in page) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"d_prime": 0}, "not clearly above chance"),
+        ({"confidence_bias": 50, "rule": "accuracy"}, "one rating"),
+        ({"rule": "neither", "estimate_noise": 0}, "one estimate"),
+    ],
+)
+def test_guessing_or_one_answer_throughout_gets_a_reason_and_no_slope(options, reason):
+    arm = simulated("local-global", 10, **options)[0]
+    for found in (estimates.fit(arm).terms["confidence"].beta, learning.fit(arm).parameters["delta_confidence"]):
+        assert (bool(found), reason in found.note) == (False, True)
+
+
+def test_an_estimate_of_two_tasks_together_counts_once():
+    study = protocol(6, level=10).model_dump(mode="json")
+    study["tasks"]["more"] = {"like": "dots", "level": 20}
+    after = [{"estimate": {"question": "?", "min": 0, "max": 100}}]
+    study["timeline"] = [{"block": {"tasks": ["dots", "more"], "trials_per_task": 6, "repeats": 6, "after": after}}]
+    found = estimates.fit(
+        simulated(yoked.Protocol.model_validate(study), 8, sensitivity=0.07, rule="accuracy", estimate_noise=0)[0]
+    )
+    assert (found.blocks, found.terms["accuracy"].slope.value) == (48, pytest.approx(1, abs=0.02))
+
+
+def test_rouaults_model_is_near_its_exact_value_and_is_recovered():
+    rng = np.random.default_rng(0)
+    exact = (rng.beta(6 + 1.2, 3 + 0.8, 10**6) < rng.beta(6 + 2, 3, 10**6)).mean()
+    assert choice_model.second_is_better(np.array([1.2, 2]), np.zeros(2), np.array([2, 2])) == pytest.approx(
+        exact, abs=0.01
+    )
+    arm = simulated("rouault-2019-exp2", 40, rule="rouault")[0]
+    found, rates = measured(task_choice.learning, arm), measured(task_choice.rates, arm)
+    assert covers(found["k_conf_ratio"], 1)
+    for task in arm.tasks:  # three standard errors
+        assert rates[task, "chosen"].value == pytest.approx(found[task, "chosen_by_model"].value, abs=0.06)
+    assert covers(measured(task_choice.preferences, arm)["chose_feedback"], 0.5)
+    doubter = simulated("rouault-2019-exp2", 10, rule="rouault", confidence_bias=-1.5)[0]
+    assert measured(task_choice.preferences, doubter)["chose_feedback"].low > 0.55
+
+
+def test_katyals_asymmetries_are_recovered_for_each_person_and_for_the_group():
+    arm, traits = simulated(
+        "katyal-2025", 64, rule="katyal", delta_confidence=-0.3, delta_confidence_sd=1, delta_feedback=0.8
+    )
+    truth = pd.Series({str(seed): own["delta_confidence"] for seed, own in enumerate(traits)})
+    score = arm.trials["session"].map(np.random.default_rng(0).normal(size=64) - truth).astype(float)
+    found = learning.fit(
+        replace(arm, trials=arm.trials.assign(score=score), plan=arm.plan.model_copy(update={"covariate": "score"}))
+    )
+    assert truth.corr(pd.Series({person: own.value for person, own in found.people.items()})) >= 0.9
+    assert (covers(found.parameters["delta_feedback"], 0.8), found.parameters["delta_feedback"].low > 0) == (True, True)
+    assert (
+        covers(found.parameters["delta_confidence"], -0.3),
+        covers(found.parameters["delta_feedback_slope"], 0),
+    ) == (True, True)
+    assert found.parameters["delta_confidence_slope"].high < -0.3
+    assert sorted(found.bic, key=found.bic.get)[:2] == [
+        "separate asymmetries, with the covariate",
+        "separate asymmetries",
+    ]
+    assert found.dispersion == pytest.approx(1, abs=0.2)
+
+
+def test_selective_feedback_moves_a_learner_and_not_an_observer_that_ignores_it():
+    learner = measured(intervention.effects, simulated("katyal-2025", 48, rule="katyal", prior_variance=0.004)[0])
+    assert learner[intervention.INTERVENTION, "intervention"].sign == 1
+    assert (
+        learner[intervention.SAME, "transfer_within"].sign,
+        learner[intervention.OTHER, "transfer_across"].sign,
+    ) == (1, 0)
+    deaf = measured(intervention.effects, simulated("katyal-2025", 24, rule="accuracy")[0])
+    assert covers(deaf[intervention.INTERVENTION, "intervention"], 0)
+
+
+def test_power_agrees_with_a_t_test():
+    from statsmodels.stats.power import TTestPower
+
+    options = {"rule": "accuracy", "estimate_bias": 0.02, "estimate_noise": 0, "estimate_bias_sd": 0.04, "d_prime": 0.8}
+    changes = {"timeline.main.repeats": 1}
+    found = yoked.power("local-global", options=options, effect="global_overconfidence", sessions=[10, 50], set=changes)
+    assert found.table["power"].tolist() == pytest.approx(
+        [TTestPower().power(0.5, n, 0.05) for n in (10, 50)], abs=0.13
+    )
+    assert str(found).endswith("50 sessions reach a power of 80%.")
+
+
+def test_power_names_the_effects_that_a_protocol_has():
+    result = cli("power", "rouault-2019-exp2", "--effect", "verdict")
+    assert (result.returncode, "Allowed: chose_feedback, chose_easier" in result.stderr) == (2, True), result.stderr

@@ -1,0 +1,26 @@
+"""Simulated studies in memory, for tests of recovery."""
+
+from dataclasses import replace
+
+import yoked
+from yoked.adapters.simulated.sdt import SdtOptions
+from yoked.analysis.arms import organise
+from yoked.analysis.plan import load_plan
+from yoked.simulating import simulate
+
+
+def simulated(protocol, sessions, set=(), plan=(), first_seed=0, **options):
+    """An arm of sim/sdt, and what was drawn for each of its sessions."""
+    loaded = yoked.load(protocol, set)
+    study, traits = simulate(loaded, SdtOptions(**options), range(first_seed, first_seed + sessions))
+    (arm,) = organise(study, load_plan(None, {"resamples": 400, **dict(plan)})).arms
+    return replace(arm, protocol=loaded.model_dump(mode="json")), traits
+
+
+def measured(probe, arm):
+    """{measure: estimate}, or {(case, measure): estimate} where there is a case."""
+    return {(case, measure.name) if case else measure.name: found for case, measure, found in probe(arm)}
+
+
+def covers(estimate, truth):
+    return estimate.low <= truth <= estimate.high
