@@ -86,8 +86,14 @@ class StimulusKind(Kind):
         """The level that is shown when a staircase asks for `level`."""
         return float(f"{level:.10g}")
 
+    def is_tie(self, level: float) -> bool:
+        """Whether this fixed level has no right answer. It lies outside the limits, so no staircase reaches it."""
+        return False
+
     def check_level(self, level: float | None) -> None:
         """Raise `Problem` unless `level` can be drawn just as it is."""
+        if level is not None and self.is_tie(level):
+            return
         low, high = self.limits()
         allowed = f"{number_text(low)} to {number_text(high)}"
         if level is None:

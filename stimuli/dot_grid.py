@@ -55,6 +55,9 @@ class DotGrid(StimulusKind):
     def nearest(self, level: float) -> float:
         return math.floor(level + 0.5)
 
+    def is_tie(self, level: float) -> bool:
+        return level == 0
+
     def render(self, level: float | None, seed: int) -> Stimulus:
         assert level is not None
         grid, cell, margin = self.grid, self.cell_px, self.margin_px
@@ -78,7 +81,8 @@ class DotGrid(StimulusKind):
         return Stimulus(
             parts={"image": Picture(pixels)},
             options=SIDES,
-            correct=SIDES[seed % 2],
+            correct=None if self.is_tie(level) else SIDES[seed % 2],
             properties=counts,
             boxes=((margin, margin, side, side), (half + margin, margin, side, side)),
+            typical_d_prime=0.0 if self.is_tie(level) else None,
         )

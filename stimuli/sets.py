@@ -112,6 +112,12 @@ class SetSpec(Versioned):
         except ValidationError as error:
             path, message = problems(error)[0]
             raise Problem(message, *place, *path) from None
+        if kind.is_tie(level):
+            raise Problem(
+                f"found {name}, which has no right answer; each image of a set needs one. "
+                "Such trials can be a protocol's fixed `level`.",
+                key,
+            )
         try:
             kind.check_level(level)
         except Problem as problem:

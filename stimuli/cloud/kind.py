@@ -131,7 +131,12 @@ class DotCloud(StimulusKind):
         fixed = self.base.min == self.base.max
         return round(self._more(self.base.min, level) / self.base.min, 6) if fixed else round(level, 3)
 
+    def is_tie(self, level: float) -> bool:
+        return level == (0 if self.level_is == "difference" else 1)
+
     def _more(self, fewer: int, level: float) -> int:
+        if self.is_tie(level):
+            return fewer
         if self.level_is == "difference":
             return fewer + math.floor(level + 0.5)
         return max(math.floor(fewer * level + 0.5 + 1e-9), fewer + 1)
@@ -289,7 +294,8 @@ class DotCloud(StimulusKind):
         boxes = tuple((x - reach, y - reach, 2 * reach, 2 * reach) for x, y in middles) if sides else ()
         typical = math.log(found[correct]["n"] / found[1 - correct]["n"]) / 0.11  # a Weber fraction near 0.16
         parts = {"image": Picture(pixels, long_runs=True)}
-        return Stimulus(parts, self._options, self._options[correct], properties, boxes, (), typical)
+        answer = None if len(arrays[0][0]) == len(arrays[1][0]) else self._options[correct]
+        return Stimulus(parts, self._options, answer, properties, boxes, (), typical)
 
     def _add_clutter(self, pixels: NDArray[np.uint8], middle: tuple[int, int], stream: Stream) -> None:
         arm = max(self._radius // 16, 2)
