@@ -1,6 +1,7 @@
 """Lamps that are on or off, tied to one another by rules."""
 
 import itertools
+import operator
 
 from yoked.stimuli.reasoning.domain import Domain, Puzzle
 from yoked.stimuli.streams import Stream
@@ -16,10 +17,13 @@ class Logic(Domain):
         say, lamps = words().logic, stream.shuffled(words().letters)
         states = say["dark"], say["lit"]
         cases = stream.shuffled(list(itertools.product((0, 1), repeat=2)))[: self.options]
-        ends = (cases[0][0] ^ place, cases[0][1]) if self.options == 2 else cases[place]
-        lit = [*(stream.below(2) for _ in range(steps)), *ends]
         # A chain, and one rule to the side. Without that, an odd or even count of "off" would give the answer.
-        links = [*itertools.pairwise(range(steps + 1)), (stream.below(steps), steps + 1)]
+        fork = stream.below(steps)
+        links = [*itertools.pairwise(range(steps + 1)), (fork, steps + 1)]
+        if self.options == 2:
+            lit = _states_for_claim(steps, fork, cases[0][0] ^ place, stream)
+        else:
+            lit = [*(stream.below(2) for _ in range(steps)), *cases[place]]
 
         rules = []
         for link in links:
@@ -35,3 +39,16 @@ class Logic(Domain):
         candidates = [names.get((a, b)) or say["only"].format(lamp=asked[b]) for a, b in cases]
         question = say["question"].format(one=min(asked), other=max(asked))
         return Puzzle([*facts, question], steps + 1, candidates)
+
+
+def _states_for_claim(steps: int, fork: int, last: int, stream: Stream) -> list[int]:
+    """The chain's states, ending in `last`, and then the side lamp's.
+
+    How many rules switch the state is drawn first. The answer only settles which sort stands to the side,
+    so no count of words depends on it.
+    """
+    first, switches = stream.below(2), [0, 1, *(stream.below(2) for _ in range(steps - 1))]
+    aside = (first + sum(switches) + last) % 2
+    switches.remove(aside)
+    chain = list(itertools.accumulate(stream.shuffled(switches), operator.xor, initial=first))
+    return [*chain, chain[fork] ^ aside]
