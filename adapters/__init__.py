@@ -1,4 +1,4 @@
-"""Who answers: a person at a window, a hosted or local model, or a simulated observer."""
+"""Who answers: a person at a window, a hosted or local model, a simulated observer, or a cascade of two."""
 
 import importlib
 
@@ -13,6 +13,7 @@ _ADAPTERS = {
     "hf/MODEL": "local.adapter:LocalModel",
     "sim/pixel": "simulated.pixel:PixelObserver",
     "sim/sdt": "simulated.sdt:SdtObserver",
+    "cascade": "cascade:Cascade",
 }
 PARTICIPANTS = tuple(_ADAPTERS)
 

@@ -42,11 +42,11 @@ class Stopped(KeyboardInterrupt):
 class Adapter(ABC):
     """Knows screens, and never a paradigm."""
 
-    kind: ClassVar[ParticipantKind]
+    kind: ParticipantKind
     Options: ClassVar[type[Spec]]
     libraries: ClassVar[tuple[str, ...]] = ()
     """Distributions whose versions a session records."""
-    fixed: ClassVar[tuple[str, ...]] = ()
+    fixed: tuple[str, ...] = ()
     """Settings that must not change when a session resumes."""
     adjustable: ClassVar[tuple[str, ...]] = ()
     """Options that may change then, since they do not change what the participant is asked."""
@@ -58,6 +58,11 @@ class Adapter(ABC):
     def resolve(cls, model: str) -> str:
         """The model's name, in a form that holds from any working folder."""
         return model
+
+    @property
+    def members(self) -> tuple["Adapter", ...]:
+        """Those that are really asked."""
+        return (self,)
 
     def check_machine(self) -> None:  # noqa: B027
         """Raise `InputError` if this machine lacks a library, a key or a display."""

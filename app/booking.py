@@ -27,7 +27,7 @@ from yoked.engine.tables import header
 from yoked.engine.task import Multiples
 from yoked.engine.timeline import Carried, Timeline
 from yoked.protocols.loader import Overrides
-from yoked.seating import log, participants, visit_seed
+from yoked.seating import log, members, participants, visit_seed
 from yoked.session import Session, command, has_trials
 from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import InputError, Problem, YokedError, no_such, quote
@@ -84,7 +84,10 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     count = len(names) * request.sessions * max(len(yoked), 1)
     if count > MAX_SESSIONS:
         raise InputError(f"This asks for {count:,} sessions; the limit for one run is {MAX_SESSIONS:,}.")
-    seated = participants(names, request.options, request.base_url, request.id)
+    options = request.options
+    if earlier and list(names) == [earlier.info.participant.adapter]:
+        options = {**_inherited(earlier.info.participant, request.base_url), **options}
+    seated = participants(names, options, request.base_url, request.id)
     if count > 1 and (earlier or any(who.kind == "human" for who in seated)):
         raise InputError(f"This asks for {count} sessions, but a person, or --continue, takes one at a time.")
     carried = None
@@ -96,9 +99,13 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
             )
         if earlier.info.design.pilot and not request.pilot:
             raise InputError(f"--continue {earlier.path}: that is a pilot, so only another --pilot can carry it on")
-        inherited = {key: value for key, value in before.options.items() if value is not None}
-        url = {"base_url": request.base_url} if request.base_url else {}
-        seated = participants(names, {**inherited, **url, **request.options}, None, before.id)
+        seated = [seated[0].model_copy(update={"id": before.id})]
+        if [one.adapter for one in members(seated[0])] != [one.adapter for one in members(before)]:
+            raise InputError(f"--continue {earlier.path}: that cascade had other members, and they cannot change")
+        if len({one.kind for one in members(before)}) > 1:
+            raise InputError(
+                f"--continue {earlier.path}: a cascade of a model and a simulated observer cannot carry its context on"
+            )
         carried = carry_on(earlier, protocol)
 
     first_seed = secrets.randbelow(10**9) if request.seed is None else request.seed
@@ -109,7 +116,7 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     bookings = []
     for who in seated:
         who = who.model_copy(update={"fields": _fields(protocol, who, request, earlier)})
-        versions = _versions(who.adapter)
+        versions = _versions(who)
         for place, (origin, yoke) in enumerate(yokes or [(None, None)]):
             for index in range(request.sessions):
                 seed = first_seed + place * request.sessions + index
@@ -126,7 +133,7 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                     condition=request.label or (earlier.info.condition if earlier else None),
                     design=design,
                     totals=Totals(planned_trials=Timeline(protocol, design, yoke.script if yoke else None).total),
-                    caveats=tuple(model_caveats(protocol)) if who.kind == "model" else (),
+                    caveats=tuple(model_caveats(protocol)) if any(one.kind == "model" for one in members(who)) else (),
                     versions=versions,
                     protocol=stored,
                     columns=columns,  # type: ignore[arg-type]
@@ -138,6 +145,15 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     if request.id or earlier:
         _catch_repeated_id(bookings[0].info, Path(request.out))
     return bookings
+
+
+def _inherited(before: Participant, base_url: str | None) -> dict[str, object]:
+    """An earlier visit's options, less the addresses if a new one is given."""
+    return {
+        key: value
+        for key, value in before.options.items()
+        if value is not None and not (base_url and key.endswith("base_url"))
+    }
 
 
 def _check_thresholds(bookings: Sequence[Booking]) -> None:
@@ -252,9 +268,10 @@ def _catch_repeated_id(info: Info, out: Path) -> None:
         raise InputError(f"--id: {message}\n{way}\nOtherwise give another --id or --label.")
 
 
-def _versions(adapter: str) -> dict[str, str]:
+def _versions(who: Participant) -> dict[str, str]:
     versions = {"python": platform.python_version(), "system": platform.platform()}
-    for name in ("yoked", "numpy", "pillow", "pydantic", *adapter_class(adapter).libraries):
+    libraries = (name for member in members(who) for name in adapter_class(member.adapter).libraries)
+    for name in ("yoked", "numpy", "pillow", "pydantic", *libraries):
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     return versions

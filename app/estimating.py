@@ -54,6 +54,11 @@ def dry_run(
     Hidden thinking and repeated attempts are not counted. Each criterion is taken to be met at the last try.
     """
     names = [participants] if isinstance(participants, str) else list(participants)
+    if "cascade" in names:
+        raise InputError(
+            "--dry-run cannot foresee which trials a cascade escalates. Give it each member as a --participant, "
+            "or try the cascade with --pilot. `yoked analyze` of the members' yoked sessions predicts its cost."
+        )
     seated = checked_adapters(book(protocol, names, request_of(sessions, as_for_run)), log.warning)
     estimates = []
     for name in names:

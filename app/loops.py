@@ -5,17 +5,17 @@ import contextlib
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from yoked.adapters import adapter_class
 from yoked.adapters.base import Adapter
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.hosted.gate import Gate
 from yoked.engine.folder import Participant
 from yoked.ledger import Ledger
-from yoked.sitting import answer, sit
+from yoked.seating import is_hosted, members
+from yoked.sitting import answer, delegate, sit
 from yoked.stimuli.errors import YokedError
 
 Failures = dict[Path, BaseException]
@@ -28,15 +28,25 @@ def drive(
     with sit(folder, ledger, adapter=adapter, notes=notes, wait_s=wait_s) as sitting:
         while (ask := sitting.pending()) is not None:
             ledger.permit()
-            sitting.accept(answer(sitting.adapter, ask))
+            sitting.accept(answer(*delegate(sitting.adapter, ask)))
 
 
-async def _drive_hosted(folder: Path, ledger: Ledger, gate: Gate, wait_s: float) -> None:
+async def _drive_hosted(folder: Path, ledger: Ledger, gates: Sequence[Gate], wait_s: float) -> None:
+    """There is a gate for each member. Only a cascade has members that block."""
     with sit(folder, ledger, wait_s=wait_s) as sitting:
-        adapter = sitting.adapter
-        assert isinstance(adapter, HostedAdapter)
+        gate_of = dict(zip(sitting.adapter.members, gates, strict=True))
         while (ask := sitting.pending()) is not None:
-            sitting.accept(await adapter.respond(ask.turn, gate, partial(ledger.permit, paid=True)))
+            member, asked = delegate(sitting.adapter, ask)
+            if isinstance(member, HostedAdapter):
+                sitting.accept(await member.respond(asked.turn, gate_of[member], partial(ledger.permit, paid=True)))
+            else:
+                ledger.permit()
+                sitting.accept(answer(member, asked))
+                await asyncio.sleep(0)
+
+
+def _key(who: Participant) -> str:
+    return repr((who.adapter, who.options))
 
 
 async def _drive_all_hosted(
@@ -44,22 +54,29 @@ async def _drive_all_hosted(
 ) -> None:
     queues: dict[str, list[Path]] = defaultdict(list)
     for folder, who in sessions.items():
-        queues[repr((who.adapter, who.options))].append(folder)
-    gates = {key: Gate(concurrency) for key in queues}
+        # A local model would hold up the loop while others' requests time out, so such cascades go last, one by one.
+        local = any(member.kind == "model" and not is_hosted(member) for member in members(who))
+        queues["" if local else _key(who)].append(folder)
+    last = queues.pop("", [])
+    gates: dict[str, Gate] = defaultdict(lambda: Gate(concurrency))
 
-    async def work(queue: list[Path], gate: Gate) -> None:
+    async def work(queue: list[Path]) -> None:
         while queue:
             folder = queue.pop(0)
+            own = [gates[_key(member)] for member in members(sessions[folder])]
             try:
-                if gate.failure:
-                    raise YokedError(gate.failure)
-                await _drive_hosted(folder, ledger, gate, wait_s)
+                if failure := next((gate.failure for gate in own if gate.failure), None):
+                    raise YokedError(failure)
+                await _drive_hosted(folder, ledger, own, wait_s)
             except Exception as error:  # one session's fault stops no other
                 failures[folder] = error
 
-    workers = asyncio.gather(
-        *(work(queue, gates[key]) for key, queue in queues.items() for _ in range(min(concurrency, len(queue)))),
-    )
+    async def work_all() -> None:
+        together = [work(queue) for queue in queues.values() for _ in range(min(concurrency, len(queue)))]
+        await asyncio.gather(*together, return_exceptions=True)  # so that a cancellation waits for each to save
+        await work(last)
+
+    workers = asyncio.create_task(work_all())
     try:
         while not workers.done():
             await asyncio.wait([workers], timeout=0.1)
@@ -89,7 +106,7 @@ def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency:
     works where a loop already runs, as in Jupyter.
     """
     failures: Failures = {}
-    hosted = {folder: who for folder, who in sessions.items() if issubclass(adapter_class(who.adapter), HostedAdapter)}
+    hosted = {folder: who for folder, who in sessions.items() if any(map(is_hosted, members(who)))}
     ended = threading.Event()
 
     def wait_together() -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from yoked.adapters.base import Adapter
+from yoked.adapters.cascade import MEMBERS
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.booking import Booking, Request, book, create
 from yoked.checking import PathLike, ProtocolLike
@@ -199,9 +200,14 @@ def _checked(
             adapter.check_machine()
         elif adapter.kind == "human":
             raise InputError("--cluster is for models and simulated observers; a person sits at this machine")
-        if isinstance(adapter, HostedAdapter) and adapter.cost(Usage()) is None:
-            advice = f"{info.participant.adapter} has no known price"
-            how = "Give one, in US dollars a million tokens, with --option input_price=… --option output_price=…"
+        for role, member in zip(MEMBERS, adapter.members, strict=False):
+            if not isinstance(member, HostedAdapter) or member.cost(Usage()) is not None:
+                continue
+            advice, flag = (
+                f"{member.seat.adapter} has no known price",
+                "--option " + f"{role}." * (member is not adapter),
+            )
+            how = f"Give one, in US dollars a million tokens, with {flag}input_price=… {flag}output_price=…"
             if max_cost is not None:
                 raise InputError(f"{advice}, so --max-cost cannot be kept. {how}")
             log.warning("%s, so its cost is logged as unknown. %s", advice, how)

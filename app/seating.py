@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from yoked.adapters import adapter_class
 from yoked.adapters.base import Adapter, Seat
+from yoked.adapters.cascade import MEMBERS, Cascade
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.window.options import WindowOptions
 from yoked.engine.folder import Info, Participant
@@ -16,13 +17,17 @@ from yoked.stimuli.spec import Spec, dotted, problems
 from yoked.stimuli.streams import SEED_LIMIT, Stream
 
 log = logging.getLogger("yoked")
+_OF_MEMBERS = tuple(f"{member}." for member in MEMBERS)
 
 
 def _options(participant: str, given: Mapping[str, object]) -> Spec:
     model = adapter_class(participant).Options
+    if model is Cascade.Options:
+        given = {key: value for key, value in given.items() if not key.startswith(_OF_MEMBERS)}
     for key in given:
         if key not in model.model_fields:
-            raise InputError(f"--option for {participant}: {no_such('option', key, model.model_fields)}")
+            hint = " A member's own option is written cheap.KEY or strong.KEY." * (model is Cascade.Options)
+            raise InputError(f"--option for {participant}: {no_such('option', key, model.model_fields)}{hint}")
     try:
         return model.model_validate(given)
     except ValidationError as error:
@@ -47,29 +52,78 @@ def participants(
     """A key `WHO:KEY` is for one participant, or for all of one provider. A bare key is for everyone."""
     if not names or len(set(names)) < len(names):
         raise InputError("--participant: name at least one, and each once. --sessions N runs one several times.")
-    classes = {name: adapter_class(name) for name in names}
-    if base_url and not any(issubclass(cls, HostedAdapter) for cls in classes.values()):
-        raise InputError("--base-url is for openai/…, anthropic/… and google/… participants")
+    for name in names:
+        adapter_class(name)
     providers = [name.partition("/")[0] for name in names]
     for key in options:
         if (who := key.rpartition(":")[0]) and who not in (*names, *providers):
             raise InputError(f"--option {quote(key)}: {no_such('participant', who, [*names, *providers])}")
     seated = []
-    for name, cls in classes.items():
-        given: dict[str, object] = {}
-        if issubclass(cls, HostedAdapter) and (url := base_url or os.environ.get(cls.url_name)):
-            given["base_url"] = url
-        given |= _addressed(options, name)
+    for name in names:
         try:
-            resolved = _options(name, given).model_dump(mode="json")
+            seated.append(_seated(name, _addressed(options, name), base_url, participant_id or name))
         except InputError as error:
             hint = "\nTo give an option to one participant, write --option PARTICIPANT:KEY=VALUE." * (len(names) > 1)
             raise InputError(f"{error}{hint}") from None
-        model = cls.resolve(name.partition("/")[2])
-        seated.append(
-            Participant(id=participant_id or name, kind=cls.kind, adapter=name, model=model, options=resolved)
-        )
+    if base_url and not any(is_hosted(member) for who in seated for member in members(who)):
+        raise InputError("--base-url is for openai/…, anthropic/… and google/… participants")
     return seated
+
+
+def _seated(name: str, given: Mapping[str, object], base_url: str | None, id: str) -> Participant:
+    cls = adapter_class(name)
+    if issubclass(cls, HostedAdapter) and (url := base_url or os.environ.get(cls.url_name)):
+        given = {"base_url": url, **given}
+    if cls is Cascade and (absent := [key for key in (*MEMBERS, "threshold") if key not in given]):
+        _options(name, {"cheap": name, "strong": name, "threshold": 0, **given})  # a misspelling comes first
+        raise InputError(
+            f"cascade lacks {' and '.join(absent)}. It needs --option cheap=PARTICIPANT --option strong=PARTICIPANT "
+            "--option threshold=P, with P from 0 to 1."
+        )
+    options = _options(name, given).model_dump(mode="json")
+    if cls is not Cascade:
+        return Participant(
+            id=id, kind=cls.kind, adapter=name, model=cls.resolve(name.partition("/")[2]), options=options
+        )
+    kinds = set()
+    for role in MEMBERS:
+        try:
+            if (inner := adapter_class(options[role])) is Cascade or inner.kind == "human":
+                raise InputError(f"found {quote(options[role])}; allowed is a model or a simulated observer")
+            member = _seated(options[role], _under(role, given), base_url, id)
+        except InputError as error:
+            raise InputError(f"The cascade's {role} member: {str(error).removeprefix('--participant: ')}") from None
+        options[role] = f"{member.adapter.partition('/')[0]}/{member.model}"
+        options |= {f"{role}.{key}": value for key, value in member.options.items()}
+        kinds.add(member.kind)
+    return Participant(
+        id=id, kind="model" if kinds == {"model"} else "simulated", adapter=name, model="", options=options
+    )
+
+
+def _under(role: str, options: Mapping[str, object]) -> dict[str, object]:
+    return {key.partition(".")[2]: value for key, value in options.items() if key.startswith(f"{role}.")}
+
+
+def members(who: Participant) -> list[Participant]:
+    """Those that are really asked: a cascade's two, or else the participant itself."""
+    if adapter_class(who.adapter) is not Cascade:
+        return [who]
+    found = []
+    for role in MEMBERS:
+        name = str(who.options.get(role))
+        if (cls := adapter_class(name)) is Cascade or cls.kind == "human":
+            raise InputError(
+                f"The cascade's {role} member is {quote(name)}; allowed is a model or a simulated observer"
+            )
+        # An id of its own keeps two simulated members from sharing their noise.
+        id, model = f"{who.id}/{role}", name.partition("/")[2]
+        found.append(Participant(id=id, kind=cls.kind, adapter=name, model=model, options=_under(role, who.options)))
+    return found
+
+
+def is_hosted(who: Participant) -> bool:
+    return issubclass(adapter_class(who.adapter), HostedAdapter)
 
 
 def window_options(options: Mapping[str, object]) -> WindowOptions:
@@ -80,15 +134,24 @@ def window_options(options: Mapping[str, object]) -> WindowOptions:
 def adjusted(info: Info, options: Mapping[str, object], base_url: str | None) -> Info:
     """A session's record with the options that `resume` was given, and a note of what they changed."""
     who = info.participant
-    allowed = adapter_class(who.adapter).adjustable
-    given: dict[str, object] = {"base_url": base_url} if base_url and "base_url" in allowed else {}
+    asked = members(who)
+    prefixes = _OF_MEMBERS if len(asked) > 1 else ("",)
+    allowed = [
+        prefix + key
+        for prefix, one in zip(prefixes, asked, strict=True)
+        for key in adapter_class(one.adapter).adjustable
+    ]
+    given: dict[str, object] = {key: base_url for key in allowed if base_url and key.endswith("base_url")}
     given |= _addressed(options, who.adapter)
     for key in given:
         if key not in allowed:
             raise InputError(
                 f"--option for {who.adapter}: {no_such('option that may change on resume called', key, allowed)}"
             )
-    resolved = _options(who.adapter, {**who.options, **given}).model_dump(mode="json")
+    resolved = dict(who.options)
+    for prefix, one in zip(prefixes, members(who.model_copy(update={"options": {**resolved, **given}})), strict=True):
+        checked = _options(one.adapter, one.options).model_dump(mode="json")
+        resolved |= {prefix + key: value for key, value in checked.items()}
     notes = [
         f"On resuming, {key} went from {who.options.get(key)} to {resolved[key]}."
         for key in given
@@ -105,8 +168,11 @@ def visit_seed(seed: int, visit: int) -> int:
 
 
 def make_adapter(info: Info, words: Mapping[str, str], notify: Callable[[str], None]) -> Adapter:
-    who = info.participant
-    options = _options(who.adapter, who.options)
-    return adapter_class(who.adapter)(
-        Seat(who.adapter, who.model, options, who.id, visit_seed(info.seed, info.visit), words, notify)
-    )
+    return adapter_of(info.participant, visit_seed(info.seed, info.visit), words, notify)
+
+
+def adapter_of(who: Participant, seed: int, words: Mapping[str, str], notify: Callable[[str], None]) -> Adapter:
+    seat = Seat(who.adapter, who.model, _options(who.adapter, who.options), who.id, seed, words, notify)
+    if (cls := adapter_class(who.adapter)) is Cascade:
+        return Cascade(seat, *(adapter_of(member, seed, words, notify) for member in members(who)))
+    return cls(seat)

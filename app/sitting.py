@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from yoked.adapters.base import Adapter, BlockingAdapter, Stopped
+from yoked.adapters.cascade import Cascade
 from yoked.adapters.simulated.base import InformedAdapter
 from yoked.engine.carried import read_carried
 from yoked.engine.folder import JOURNAL, State, Totals, read_info, stored_protocol, write_info
@@ -28,6 +29,11 @@ def answer(adapter: Adapter, ask: Ask) -> Reply:
     return adapter.respond(ask.turn)
 
 
+def delegate(adapter: Adapter, ask: Ask) -> tuple[Adapter, Ask]:
+    """Who is really asked, and what."""
+    return adapter.delegate(ask) if isinstance(adapter, Cascade) else (adapter, ask)
+
+
 def reason_of(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt) or not isinstance(error, Exception):
         return "stopped from the window" if isinstance(error, Stopped) else "interrupted"
@@ -37,7 +43,7 @@ def reason_of(error: BaseException) -> str:
 
 
 class Sitting:
-    """Both loops drive this: take `pending`, get a reply, `accept` it."""
+    """Both loops drive this: take `pending`, get a reply from its `delegate`, `accept` it."""
 
     def __init__(self, folder: Path, ledger: Ledger, adapter: Adapter | None, notes: list[str]) -> None:
         self._folder, self._ledger, self._notes = folder, ledger, notes
@@ -46,9 +52,11 @@ class Sitting:
         self._rehearsal = Rehearsal(protocol, info.design, info.script, read_carried(folder, info))
         self.adapter = adapter or make_adapter(info, protocol.words, self._notify)
         self._checked = adapter is not None
-        self._totals = dict(Totals(cost_usd=0 if info.participant.kind == "model" else None))
+        paid = any(member.kind == "model" for member in self.adapter.members)
+        self._totals = dict(Totals(cost_usd=0 if paid else None))
         self._spent = 0.0
-        self._versions: dict[str, None] = {}
+        self._versions: dict[str, dict[str, None]] = {}
+        """Of each member of a cascade, or of the one model under an empty name."""
         self._due = self._repeat = False
 
         journal = read_journal(folder / JOURNAL)
@@ -80,10 +88,15 @@ class Sitting:
         return sum(entry.place.partition("/")[0] == stretch for entry in turns)
 
     def _replay(self, journal: Journal) -> Player:
+        replies = iter(journal.replies())
+
         def visit(ask: Ask) -> None:
             self._writer.mend_pictures(ask.turn)
-            if self.adapter.kind == "simulated":  # its state follows from the turns that it has had
-                answer(self.adapter, ask)
+            member, asked = delegate(self.adapter, ask)
+            if member.kind == "simulated":  # its state follows from the turns that it has had
+                answer(member, asked)
+            if isinstance(self.adapter, Cascade):
+                self.adapter.recall(ask.turn, next(replies))
 
         player = Player(self._timeline())
         player.replay(journal, visit)
@@ -106,6 +119,7 @@ class Sitting:
         now = datetime.now().astimezone()
         adapter.open(self._rehearsal, (now - datetime.fromisoformat(info.created)).total_seconds())
         settings, earlier = dict(adapter.settings()), info.participant.settings if self._writer.journal_bytes else {}
+        settings["changed_options"] = " ".join(adapter.seat.options.model_dump(exclude_defaults=True))
         for key in adapter.fixed:
             if key in earlier and earlier[key] != settings.get(key):
                 raise InputError(
@@ -140,6 +154,8 @@ class Sitting:
     def accept(self, reply: Reply) -> None:
         ask = self._player.event
         assert isinstance(ask, Ask)
+        if isinstance(self.adapter, Cascade):
+            reply = self.adapter.judge(ask.turn, reply)
         if self._repeat:
             reply, self._repeat = reply.model_copy(update={"repeated": True}), False
         self._player.advance(reply)
@@ -159,7 +175,14 @@ class Sitting:
             totals["output_tokens"] += call.usage.output_tokens if call.usage else 0
             self._spent += call.cost_usd or 0
             totals["cost_usd"] = None if None in (totals["cost_usd"], call.cost_usd) else round(self._spent, 10)
-            self._versions.update({call.model: None} if call.model else {})
+            if call.model:
+                self._versions.setdefault(reply.route.member if reply.route else "", {})[call.model] = None
+
+    def _model_versions(self) -> tuple[str, ...]:
+        """More than one means that a model changed during the session, so a cascade's two count as one."""
+        each = [list(versions) for _, versions in sorted(self._versions.items())]
+        most = max(map(len, each), default=0)
+        return tuple(" + ".join(own[min(index, len(own) - 1)] for own in each) for index in range(most))
 
     def _report(self) -> None:
         unpriced = self._totals["requests"] > 0 and self._totals["cost_usd"] is None
@@ -172,7 +195,9 @@ class Sitting:
         for name in () if info.yoke else timeline.levels.unsettled:
             self._notify(f"The staircase {name} had no threshold yet when one was needed, so its level then stood in.")
         planned = self._totals["trials"] if state == "complete" and not reason else timeline.total
-        refused = {"logprobs_refused": True} if self.adapter.settings().get("logprobs_refused") else {}
+        refused = {
+            key: True for key, value in self.adapter.settings().items() if key.endswith("logprobs_refused") and value
+        }
         changes = {
             "state": state,
             "participant": info.participant.model_copy(update={"settings": {**info.participant.settings, **refused}}),
@@ -181,7 +206,7 @@ class Sitting:
                 **{**self._totals, "planned_trials": planned, "journal_bytes": self._writer.journal_bytes}
             ),
             "thresholds": {} if info.yoke else timeline.levels.estimates(),
-            "model_versions": tuple(self._versions),
+            "model_versions": self._model_versions(),
             "caveats": tuple(dict.fromkeys([*info.caveats, *self._notes])),
         }
         self._info = info.model_copy(update=changes)

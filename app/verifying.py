@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from yoked.adapters.cascade import Cascade
 from yoked.checking import PathLike
 from yoked.engine import tables
 from yoked.engine.carried import read_carried
@@ -14,6 +15,7 @@ from yoked.engine.player import Player
 from yoked.engine.step import Row
 from yoked.engine.timeline import Ask, Timeline
 from yoked.engine.writer import picture_fault, pictures
+from yoked.seating import make_adapter
 from yoked.session import Session, command
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import InputError, YokedError, printable, quote
@@ -76,8 +78,12 @@ def _replay(session: Session, journal: Journal) -> list[str]:
     protocol = stored_protocol(folder, info)
     player = Player(Timeline(protocol, info.design, info.script, read_carried(folder, info)))
     shown: dict[str, None] = {}
+    who, replies = info.participant, iter(journal.replies())
+    adapter = make_adapter(info, protocol.words, lambda text: None) if who.adapter == "cascade" else None
 
     def visit(ask: Ask) -> None:
+        if isinstance(adapter, Cascade):
+            adapter.recall(ask.turn, next(replies))
         shown.update((picture.sha256, None) for picture in pictures(ask.turn))
 
     player.replay(journal, visit)

@@ -1,6 +1,7 @@
 """Stepping the engine, live or along a journal."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from yoked.engine.journal import Journal, RowsEntry, TurnEntry, screen_json
@@ -15,25 +16,33 @@ def filled(row: Row) -> Row:
 
 
 class Player:
-    """Holds the engine's pending event, and counts the attempts at a question."""
+    """Holds the engine's pending event, and adds up the attempts at a question and their cost."""
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         self._events = timeline.play()
+        self._attempts: list[Reply] = []
+        self._rating_cost_usd: float | None = None
         self.event: Ask | Finished | None = next(self._events, None)
 
     def advance(self, reply: Reply | None = None) -> None:
         if isinstance(self.event, Ask) and reply is not None:
-            turn = self.event.turn
+            turn, truth = self.event.turn, self.event.truth
+            self._attempts.append(reply)
             if reply.again:
                 self.event = replace(self.event, turn=replace(turn, attempt=turn.attempt + 1))
                 return
-            if turn.attempt > 1:
-                reply = reply.model_copy(update={"attempts": turn.attempt})
+            reply, self._attempts = _settled(self._attempts), []
+            if truth.role == "confidence" and "confidence_status" not in truth.row:  # the unnamed one is the last such
+                self._rating_cost_usd = reply.cost_usd
         try:
             self.event = self._events.send(reply)
         except StopIteration:
             self.event = None
+        if isinstance(self.event, Finished) and self._rating_cost_usd is not None:
+            if self.event.table == "trials" and "confidence_status" in self.event.rows[0]:
+                self.event.rows[0]["confidence_cost_usd"] = self._rating_cost_usd
+            self._rating_cost_usd = None
 
     def replay(self, journal: Journal, visit: Callable[[Ask], None] = lambda ask: None) -> None:
         """Feed the journal's replies to the engine, and raise at the first thing that differs."""
@@ -52,6 +61,20 @@ class Player:
     def _skip_rowless(self) -> None:
         while isinstance(self.event, Finished) and self.event.table is None:
             self.advance()
+
+
+def _settled(attempts: Sequence[Reply]) -> Reply:
+    """The last answer to the screen itself, with the count of such answers and the cost of every call."""
+    last = attempts[-1]
+    if len(attempts) == 1 and last.call is None:
+        return last
+    answers = [reply for reply in attempts if not (reply.route and reply.route.private)]
+    if not answers:
+        raise YokedError("a private question stands before any answer")
+    costs = [reply.call.cost_usd if reply.call else reply.cost_usd for reply in attempts]
+    cost_usd = None if None in costs else round(math.fsum(cost or 0 for cost in costs), 12)
+    changes = {"again": False, "attempts": len(answers), "route": last.route, "cost_usd": cost_usd}
+    return answers[-1].model_copy(update=changes)
 
 
 def _difference(event: Ask | Finished | None, entry: TurnEntry | RowsEntry) -> str | None:

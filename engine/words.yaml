@@ -32,3 +32,6 @@ reason_option: "Think it through, then end with a line “Answer: X”, where X 
 reason_number: "Think it through, then end with a line “Answer: X”, where X is a number from {min} to {max}, in steps of {step}{labels}."
 answer_again: "Your last reply to this could not be used. Keep exactly to that form."
 image_gone: "[The image is no longer shown.]"
+
+# From a cascade to its cheap member, in private
+cascade_confidence: "How likely is it, in percent, that the answer you just gave is right?"

@@ -12,7 +12,7 @@ import transformers
 from yoked.adapters.local.vocabulary import Prompt, Vocabulary, loading
 from yoked.stimuli.errors import InputError
 
-IN_USE = threading.Lock()
+IN_USE = threading.RLock()  # both members of a cascade may hold it
 """Held for a whole session. One at a time keeps one set of weights, and one warm cache, in memory."""
 _loaded: dict[tuple[str, str | None, str, str], "Network"] = {}
 
