@@ -9,6 +9,7 @@ from yoked.analysis.stats.hierarchical import GroupMRatio, group_m_ratio
 from yoked.analysis.stats.meta_d_fit import MetaDFit, fit_meta_d
 from yoked.analysis.stats.probability import Calibration, calibration
 from yoked.analysis.stats.psychometrics import Psychometric, psychometric
+from yoked.analysis.stats.routing import Routing, routing
 from yoked.analysis.stats.second_order import MetaD, auroc2, meta_d
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "MetaD",
     "MetaDFit",
     "Psychometric",
+    "Routing",
     "Slope",
     "accuracy",
     "asymmetry",
@@ -36,4 +38,5 @@ __all__ = [
     "meta_d",
     "psychometric",
     "rank_correlation",
+    "routing",
 ]  # fmt: skip

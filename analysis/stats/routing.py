@@ -1,0 +1,210 @@
+"""Routing by confidence: what it gains and costs to hand the trials below a threshold to a stronger participant."""
+
+import math
+from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, numbers, outcomes, too_few
+from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, ratio, share
+from yoked.analysis.stats.sample import Sample
+from yoked.stimuli.errors import InputError, quote
+
+GAIN = 0.8
+_MOST_POINTS = 51
+_SHARE, _COST = (0.0, 1.0), (0.0, math.inf)
+_CURVE = ("coverage", "risk", "accuracy", "cost")
+_NONE = Estimate()
+
+
+@dataclass(frozen=True, eq=False)
+class Routing:
+    """A threshold, and what it does on trials that had no part in choosing it. Costs are for one trial."""
+
+    threshold: float = math.nan
+    """Accept at this confidence or above. NaN if none will do, and `note` says why."""
+    accuracy: Estimate = _NONE
+    cost: Estimate = _NONE
+    escalated: Estimate = _NONE
+    over_random: Estimate = _NONE
+    """Accuracy, less that of escalating the same share at random."""
+    new_accuracy: Estimate = _NONE
+    """This and the next two have 95% prediction intervals, for one new run of `n` trials."""
+    new_cost: Estimate = _NONE
+    new_escalated: Estimate = _NONE
+    curve: pd.DataFrame | None = None
+    """From all trials, one row a threshold: coverage, risk, accuracy and cost, each with `_low` and `_high`."""
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """Two participants' outcomes and costs on the same trials, split at random by stimulus into two halves."""
+
+    cheap: Floats
+    strong: Floats
+    cheap_cost: Floats
+    strong_cost: Floats
+    stimuli: NDArray[Any]
+    held_out: NDArray[np.bool_]
+    everything: Sample
+    scoring: Sample
+    """Of the held-out half."""
+
+    @classmethod
+    def of(
+        cls,
+        outcomes: tuple[Floats, Floats],
+        costs: tuple[Floats, Floats],
+        units: Any,
+        stimuli: Any,
+        bootstrap: Bootstrap,
+    ) -> "Paired":
+        codes, distinct = pd.factorize(stimuli)
+        held_out = (np.random.default_rng(bootstrap.seed).permutation(len(distinct)) % 2 == 1)[codes]
+        samples = Sample(units, bootstrap, codes), Sample(units[held_out], bootstrap, codes[held_out])
+        return cls(*outcomes, *costs, codes, held_out, *samples)
+
+    def outcome(self, escalated: Any, asking_cost: Any = 0.0) -> tuple[Floats, Floats]:
+        """Each trial's accuracy and cost. `escalated` may be a probability."""
+        accuracy = self.cheap + escalated * (self.strong - self.cheap)
+        return accuracy, self.cheap_cost + asking_cost + escalated * self.strong_cost
+
+    def scored(self, values: Floats, limits: tuple[float, float] = _SHARE) -> Estimate:
+        return _mean(self.scoring, values[self.held_out], self.stimuli[self.held_out], limits)
+
+    def predicted(self, values: Floats, new_trials: int, limits: tuple[float, float] = _SHARE) -> Estimate:
+        """The held-out mean, whose error adds in squares to the spread of a new run's own mean."""
+        known, whole = self.scored(values, limits), _mean(self.everything, values, self.stimuli, limits)
+        spread = (whole.high - whole.low) / 2 * math.sqrt((self.stimuli.max() + 1) / new_trials)
+        down, up = math.hypot(known.value - known.low, spread), math.hypot(known.high - known.value, spread)
+        return replace(known, low=known.value - down, high=known.value + up, n=new_trials).within(limits)
+
+
+def _mean(sample: Sample, values: Floats, stimuli: NDArray[Any], limits: tuple[float, float]) -> Estimate:
+    """A share's interval is never narrower than Wilson's, since a bootstrap of few errors is too sure."""
+    found = replace(sample.estimate(sample.mean(values), limits), n=len(values))
+    if limits != _SHARE:
+        return found
+    count = len(np.unique(stimuli))
+    least = share(min(max(found.value, 0), 1) * count, count)
+    low, high = float(np.fmin(found.low, least.low)), float(np.fmax(found.high, least.high))
+    return replace(found, low=low, high=high, note="")
+
+
+def routing(
+    confidence: Values,
+    cheap_correct: Values,
+    strong_correct: Values,
+    *,
+    cheap_cost: float | Values = 0.0,
+    strong_cost: float | Values = 1.0,
+    units: Values | None = None,
+    stimuli: Values | None = None,
+    gain: float = GAIN,
+    new_trials: int | None = None,
+    min_trials: int = MIN_TRIALS,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Routing:
+    """Choose a threshold of the cheap participant's confidence on half of the stimuli, and score it on the rest.
+
+    A trial below the threshold, or with no confidence, is escalated: it gets the strong one's outcome and costs
+    `cheap_cost + strong_cost`. By default cost is thus the share escalated. The threshold is the lowest at which
+    accuracy reaches cheap + `gain` × (strong − cheap). Coverage is the share accepted, and risk its share of errors.
+
+    Intervals resample `units`, such as sessions, if there are three or more, and else `stimuli`, which by default
+    all differ. Predictions are for a run of `new_trials` stimuli, by default as many as here.
+    """
+    if not (isinstance(gain, int | float) and 0 < gain <= 1):
+        raise InputError(f"gain: found {quote(gain)}; allowed is a share above 0, up to 1")
+    if new_trials is not None and not (isinstance(new_trials, int) and new_trials > 0):
+        raise InputError(f"new_trials: found {quote(new_trials)}; allowed is a whole number from 1")
+    count, given = len(cheap_correct), np.asarray(confidence, dtype=object)
+    costs = {"cheap_cost": cheap_cost, "strong_cost": strong_cost}
+    sure, cheap, strong, first, second, unit, stimulus = complete(
+        confidence=np.where(pd.isna(given), -math.inf, given),
+        cheap_correct=cheap_correct,
+        strong_correct=strong_correct,
+        **{name: np.full(count, cost) if np.ndim(cost) == 0 else cost for name, cost in costs.items()},  # type: ignore[arg-type]
+        units=np.zeros(count) if units is None else units,
+        stimuli=np.arange(count) if stimuli is None else stimuli,
+    )
+    sure = numbers("confidence", sure, (-math.inf, 1e100))
+    right = outcomes("cheap_correct", cheap).astype(float), outcomes("strong_correct", strong).astype(float)
+    paid = numbers("cheap_cost", first, (0, 1e100)), numbers("strong_cost", second, (0, 1e100))
+    if note := too_few(len(set(stimulus)), 2 * max(min_trials, 1)):
+        return Routing(note=note)
+    return route(Paired.of(right, paid, unit, stimulus, Bootstrap(resamples, seed)), sure, 0.0, gain, new_trials)
+
+
+def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_trials: int | None) -> Routing:
+    """`confidence` is −∞ where there is none, and `asking_cost` is what it costs to get it."""
+    curve = _curve(pair, confidence, asking_cost)
+    threshold, note = _threshold(pair, confidence, gain)
+    if note:
+        return Routing(curve=curve, note=note)
+    escalated = (confidence < threshold).astype(float)
+    accuracy, cost = pair.outcome(escalated, asking_cost)
+    held, new = pair.held_out, new_trials or int(pair.stimuli.max()) + 1
+    over_random = pair.scoring.covariance(escalated[held], (pair.strong - pair.cheap)[held])
+    handed, new_handed, price = pair.scored(escalated), pair.predicted(escalated, new), float(pair.strong_cost.mean())
+    return Routing(
+        threshold,
+        pair.scored(accuracy),
+        _no_surer(pair.scored(cost, _COST), handed, price),
+        handed,
+        replace(pair.scoring.estimate(over_random, (-1, 1)), n=int(held.sum())),
+        pair.predicted(accuracy, new),
+        _no_surer(pair.predicted(cost, new, _COST), new_handed, price),
+        new_handed,
+        curve,
+    )
+
+
+def _no_surer(cost: Estimate, escalated: Estimate, price: float) -> Estimate:
+    """Cost is as uncertain as the share escalated, also where every held-out trial went the same way."""
+    low, high = (cost.value + price * (end - escalated.value) for end in (escalated.low, escalated.high))
+    return replace(cost, low=float(np.fmin(cost.low, low)), high=float(np.fmax(cost.high, high)), note="").within(_COST)
+
+
+def _threshold(pair: Paired, confidence: Floats, gain: float) -> tuple[float, str]:
+    choosing = ~pair.held_out
+    values, rank = np.unique(confidence[choosing], return_inverse=True)
+    gains = np.bincount(rank, (pair.strong - pair.cheap)[choosing])
+    if gains.sum() <= 0:
+        return math.nan, "the strong one was no better on the trials that choose the threshold"
+    below = np.cumsum(gains) - gains
+    enough = np.flatnonzero(below >= gain * gains.sum() - 1e-9)
+    if not len(enough):
+        return math.nan, f"no threshold wins {gain:.0%} of the difference without escalating every trial"
+    exact, before = float(values[enough[0]]), values[enough[0] - 1]
+    # As few digits as part the same trials, so that the threshold that is printed is the one that was scored.
+    for digits in range(2, 16) if abs(exact) < 1e9 else ():
+        if (short := float(Decimal(repr(exact)).quantize(Decimal(10) ** -digits, ROUND_FLOOR))) > before:
+            return short, ""
+    return exact, ""
+
+
+def _curve(pair: Paired, confidence: Floats, asking_cost: Any) -> pd.DataFrame:
+    given, sample = confidence[np.isfinite(confidence)], pair.everything
+    if len(thresholds := np.unique(given)) > _MOST_POINTS:
+        thresholds = np.unique(np.quantile(given, np.linspace(0, 1, _MOST_POINTS), method="lower"))
+    rows, trials = [], sample.total(1)
+    for threshold in thresholds:
+        accepted = confidence >= threshold
+        accuracy, cost = pair.outcome(~accepted, asking_cost)
+        kept = sample.total(accepted)
+        draws = (kept / trials, ratio(sample.total(1 - pair.cheap, accepted), kept))
+        row = {"threshold": float(threshold)}
+        for name, each in zip(
+            _CURVE, (*draws, sample.total(accuracy) / trials, sample.total(cost) / trials), strict=True
+        ):
+            found = sample.estimate(each, _COST if name == "cost" else _SHARE)
+            row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+        rows.append(row)
+    return pd.DataFrame(rows, columns=["threshold", *(name + end for name in _CURVE for end in ("", "_low", "_high"))])
