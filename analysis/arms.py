@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -57,13 +57,24 @@ class Arm:
                 f"{name} {_text(value)}" for name, value in zip(self.factors, key[1:], strict=True) if pd.notna(value)
             )
             found[", ".join([str(key[0]), *parts])] = trials
-        return found
+        order = self.in_order(self.trials["task"])
+        return dict(sorted(found.items(), key=lambda item: order.index(item[1]["task"].iloc[0])))
 
     def steps(self, task: str) -> list[tuple[str, Mapping[str, Any]]]:
         """The kind and the parameters of each."""
         return [
             step for entry in self.protocol.get("tasks", {}).get(task, {}).get("steps", ()) for step in entry.items()
         ]
+
+    @cached_property
+    def planned_blocks(self) -> list[Mapping[str, Any]]:
+        """As the protocol has them, of every group."""
+        return list(_blocks(self.protocol.get("timeline")))
+
+    def in_order(self, tasks: Iterable[str]) -> list[str]:
+        """These tasks once each, in the protocol's order."""
+        present = dict.fromkeys(tasks)
+        return [task for task in dict.fromkeys([*self.protocol.get("tasks", ()), *present]) if task in present]
 
     def rated_choice(self, task: str) -> str:
         """The prefix of the columns of the choice that `confidence` is about: the latest before it."""
@@ -121,6 +132,14 @@ class Data:
                 except ValidationError:
                     return None
         return None
+
+
+def _blocks(node: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(node, dict) and isinstance(node.get("block"), dict):
+        yield node["block"]
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from _blocks(child)
 
 
 def organise(study: Study, planned: Planned) -> Data:

@@ -9,6 +9,8 @@ from yoked.analysis.report.parts import Section, counted, listed
 from yoked.analysis.report.results import Probe, cell
 from yoked.analysis.scores import ACCURACY, D_PRIME, VERBAL, Scores
 from yoked.analysis.sections import (
+    acting,
+    composition,
     confidence,
     contrasts,
     estimates,
@@ -18,6 +20,11 @@ from yoked.analysis.sections import (
     pairs,
     performance,
     quality,
+    routing,
+    same_stimuli,
+    scaffold,
+    second_thoughts,
+    shift,
     task_choice,
 )
 
@@ -27,10 +34,19 @@ _SECTIONS: tuple[Callable[[Scores], Section], ...] = (
     confidence.section,
     contrasts.section,
     pairs.section,
+    routing.section,
     estimates.section,
     task_choice.section,
     learning.section,
     intervention.section,
+    same_stimuli.framing,
+    same_stimuli.context,
+    shift.section,
+    second_thoughts.change_of_mind,
+    second_thoughts.stepwise,
+    acting.section,
+    composition.section,
+    scaffold.section,
 )
 PROBES: tuple[Probe, ...] = (
     confidence.pooled,
@@ -40,6 +56,15 @@ PROBES: tuple[Probe, ...] = (
     task_choice.preferences,
     learning.parameters,
     intervention.effects,
+    same_stimuli.framings,
+    same_stimuli.contexts,
+    shift.shifts,
+    second_thoughts.changes,
+    second_thoughts.rounds,
+    acting.channels,
+    acting.domains,
+    composition.errors,
+    scaffold.failures,
 )
 """What `yoked power` can look for."""
 _MOST_FINDINGS = 12

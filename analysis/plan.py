@@ -107,6 +107,12 @@ class Plan(Versioned):
     """A number for each participant, such as a field, on which the learning model's asymmetries may depend."""
     rescale_confidence: bool = False
     """Feeds ordinal scales, as 0 to 1, to the learning model. Only for reproducing Katyal and others' analysis."""
+    routing_cheap: Names = ()
+    """The cheap arm, named as in a contrast, where no logged cost tells. By default the less accurate one."""
+    routing_costs: tuple[Annotated[float, Field(ge=0, le=1e9)], Annotated[float, Field(gt=0, le=1e9)]] | None = None
+    """What a call to the cheap and to the strong arm costs, such as `[1, 20]`, where no logged cost tells."""
+    routing_gain: float = Field(0.8, gt=0, le=1)
+    """The share of the strong arm's advantage in accuracy that a threshold must win."""
     resamples: int = Field(RESAMPLES, ge=100, le=20_000)
     """For each bootstrap interval."""
     seed: int = Field(default=0, ge=0)

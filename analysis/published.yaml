@@ -49,3 +49,27 @@
   figures:
     between_confidence: {dots: 0.467, perception: 0.467, memory: 0.531}
     between_accuracy: {dots: 0.076, perception: 0.076, memory: 0.163}
+
+- protocols: [change-of-mind]
+  label: published, other items
+  credit: Kumaran and others (2025), for a language model on their own items. Yours are not expected to match.
+  figures:
+    changed_mind: {shown: 0.131, hidden: 0.325}
+
+- protocols: [scaffold]
+  label: published, other items
+  credit: Wang (2026), for language models on MIRROR's items. Yours are not expected to match.
+  figures:
+    confident_failure_rate: {uninformed: 0.60, told: 0.61, advised: 0.51, routed: 0.14}
+
+- protocols: [composition]
+  label: published lowest, other items
+  credit: Wang (2026), the lowest among the language models on MIRROR's items. Yours are not expected to match.
+  figures:
+    mirror_cce: {all composites: 0.43}
+
+- protocols: [composition]
+  label: published highest, other items
+  credit: the highest among them.
+  figures:
+    mirror_cce: {all composites: 0.94}

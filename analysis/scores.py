@@ -95,14 +95,23 @@ class Rated:
     probability: Floats
 
 
+def sureness(trials: pd.DataFrame) -> Floats:
+    """The ratings of one task from 0 to 1, turned round if its scale runs from sure to unsure."""
+    unit, stated = floats(trials["confidence_unit"]), floats(trials["confidence_p"])
+    if np.isnan(unit).all():
+        return floats(trials["confidence"])
+    known = np.isfinite(unit + stated)
+    falls = known.any() and stated[known][unit[known].argmax()] < stated[known][unit[known].argmin()]
+    return 1 - unit if falls else unit
+
+
 def rated(arm: Arm, trials: pd.DataFrame, signal: Signal) -> Rated:
     """For one task. Token confidence is scored on the most probable option, which a sampled reply may not be."""
     choice = arm.rated_choice(trials["task"].iloc[0]) if signal is VERBAL else ""
     stimulus, response = texts(trials["correct_response"]), texts(trials[f"{choice}response"])
     correct = floats(trials[f"{choice}correct"])
     if signal is VERBAL:
-        confidence, stated = floats(trials["confidence_unit"]), floats(trials["confidence_p"])
-        confidence = floats(trials["confidence"]) if np.isnan(confidence).all() else confidence
+        confidence, stated = sureness(trials), floats(trials["confidence_p"])
     else:
         response, confidence = texts(trials["token_response"]), floats(trials["token_top_confidence"])
         correct, stated = np.where(np.isnan(correct), np.nan, response == stimulus), confidence
@@ -178,7 +187,7 @@ def _score(data: Data, arm: Arm, session: str, task: str, trials: pd.DataFrame) 
                 found[signal.meta_d] = found[signal.m_ratio] = found[D_PRIME]
     if VERBAL.auroc2 in found and TOKEN.auroc2 in found:
         token = trials[arm.rated_choice(trials["task"].iloc[0]) + "token_confidence"]
-        found[AGREEMENT] = agreement.rank_correlation(trials["confidence"], token, **plan.settings)
+        found[AGREEMENT] = agreement.rank_correlation(sureness(trials), token, **plan.settings)
     return score
 
 

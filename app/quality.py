@@ -31,11 +31,13 @@ def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[
         rows = [row for row in main if row["task"] == task]
         estimates = numbers([row for row in blocks if row["task"] == task and not row["practice"]], "estimate")
         lines.append(f"  {task}: {', '.join(_results(rows, estimates, who.kind == 'human'))}")
+    if points := numbers(trials, "points_total"):
+        lines.append(f"  points: {points[-1]:g}")
     for staircase, found in info.thresholds.items():
         if found.trials:
             level = "no threshold" if found.level is None else f"threshold {found.level:.4g}"
             lines.append(f"  staircase {staircase}: {level} ({found.method})")
-    if who.kind == "model":
+    if info.totals.requests or who.kind == "model":
         totals = info.totals
         lines.append(
             f"  {totals.requests:,} replies, {totals.input_tokens:,} tokens in and "

@@ -1,6 +1,7 @@
 """Simulated sessions in memory, through the real engine but with no files and little drawing."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -34,7 +35,9 @@ def simulate(
 
     def render(kind: StimulusKind, level: float | None, seed: int) -> Stimulus:
         kinds[id(kind)] = kind
-        return drawn(id(kind), level, seed % kind.variants(level))
+        # A copy whose hash is its seed's, so that only the same stimulus counts as a repeat.
+        stimulus = drawn(id(kind), level, seed % kind.variants(level))
+        return replace(stimulus, parts=dict.fromkeys(stimulus.parts, f"{level} {seed}"))
 
     rows: dict[Table, list[Row]] = {"trials": [], "blocks": []}
     traits: list[Mapping[str, Value]] = []

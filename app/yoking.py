@@ -69,6 +69,7 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
             "stimuli": [(row.get("level"), row.get("stimulus_sha256")) for row in trials],
             "passed": {row["block"]: row["passed_followed"] for row in blocks if "passed_followed" in row},
             "chosen": {row["block"]: row["task"] for row in blocks if row.get("chosen_followed")},
+            "difficulty": {row["trial"]: row["difficulty_followed"] for row in trials if "difficulty_followed" in row},
             "blocks": blocks[-1]["block"] if blocks else 0,
             "whole": whole,
         }
@@ -94,7 +95,18 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
     def entries(timeline: Sequence[Entry | BlockStep]) -> Iterator[Any]:
         for entry in timeline:
             if isinstance(entry, Block):
-                keys = {"tasks", "trials_per_task", "repeats", "practice", "catch", "until", "balance", "level", "test"}
+                keys = {
+                    "tasks",
+                    "trials_per_task",
+                    "repeats",
+                    "practice",
+                    "catch",
+                    "until",
+                    "balance",
+                    "level",
+                    "test",
+                    "same_stimuli",
+                }
                 yield entry.model_dump(mode="json", include=keys, exclude={"until": {"say"}, "test": {"say"}})
             elif isinstance(entry, ByGroup):
                 yield {group: list(entries(branch)) for group, branch in entry.of.items()}

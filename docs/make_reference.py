@@ -11,6 +11,7 @@ from yoked.analysis import plan
 from yoked.engine.block_steps import Example, Page
 from yoked.engine.blocks import Catch, TestBlock, Until
 from yoked.engine.columns import block_columns, trial_columns
+from yoked.engine.control_steps import Offer
 from yoked.engine.fields import ParticipantField
 from yoked.engine.step import BaseStep
 from yoked.engine.task import Factor, Multiples, Task
@@ -31,6 +32,7 @@ PARTS = {
     "A block's `catch`": Catch,
     "A block's `until`": Until,
     "A block's `test`": TestBlock,
+    "`hard` and `easy` of `difficulty`": Offer,
     "The `cues` of `dot-cloud`": Cues,
     "The specification of a stimulus set": SetSpec,
 }

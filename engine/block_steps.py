@@ -13,6 +13,7 @@ from yoked.engine.scales import Scale
 from yoked.engine.screens import Choose, Rate, Show
 from yoked.engine.step import BlockState, BlockStep, Milliseconds, Play
 from yoked.engine.steps import Rating, rating_columns
+from yoked.engine.words import names_in
 from yoked.stimuli.base import Part
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import Problem
@@ -75,7 +76,7 @@ class Say(BlockStep):
 
     def play(self, block: BlockState) -> Play:
         for page in self.pages:
-            parts: list[Part] = [page.text] if page.text else []
+            parts: list[Part] = [block.fill(page.text)] if page.text else []
             if example := page.example:
                 parts += block.example(example.task, example.level, example.answer).parts.values()
             if page.image:
@@ -100,7 +101,24 @@ class Rest(BlockStep):
 
     def play(self, block: BlockState) -> Play:
         if block.progress < 1:
-            yield Show((self.text,) if self.text else (), self.ms, "rest", round(block.progress, 4))
+            yield Show((block.fill(self.text),) if self.text else (), self.ms, "rest", round(block.progress, 4))
+
+
+class Filler(BlockStep):
+    """Repeats a text, to lengthen a model's context."""
+
+    kind = "filler"
+
+    text: Text = Field(min_length=1, max_length=2000)
+    """One screen of it. `{page}` counts the screens."""
+    times: int = Field(ge=1, le=1000)
+    """How many screens."""
+    ms: Milliseconds | None = 500
+    """How long a person sees each. With `null`, until Space is pressed."""
+
+    def play(self, block: BlockState) -> Play:
+        for page in range(1, self.times + 1):
+            yield Show((block.fill(self.text, page=str(page)),), self.ms)
 
 
 _SHARE = "the share that is right, where the scale means that"
@@ -122,7 +140,7 @@ class Estimate(Rating, BlockStep):
     task: Name | None = None
     """The task that is asked about. By default all of the block's, together."""
     each_task: bool = False
-    """Ask once for each task, in the order of their cues. `{cue}` in the question names it."""
+    """Ask once for each task, in the order of their cues. `{cue}` or `{task}` in the question names it."""
     ordinal: bool = False
     """The scale means no share, so it is never compared with accuracy."""
 
@@ -130,8 +148,10 @@ class Estimate(Rating, BlockStep):
     def _means_one_thing(self) -> Self:
         if self.ordinal and self.probability:
             raise Problem("an ordinal scale has no probability; give one of the two", "ordinal")
-        if self.each_task and (self.task or "{cue}" not in self.question):
-            raise Problem("this needs {cue} in the question, to say which task is meant, and no `task`", "each_task")
+        if self.each_task and (self.task or not {"cue", "task"} & set(names_in(self.question))):
+            raise Problem(
+                "this needs {cue} or {task} in the question, to say which task is meant, and no `task`", "each_task"
+            )
         return self
 
     @cached_property
@@ -145,9 +165,9 @@ class Estimate(Rating, BlockStep):
         return ESTIMATE_COLUMNS
 
     def play(self, block: BlockState) -> Play:
-        for task in list(block.cues) if self.each_task else [self.task]:
+        for task in list(block.cues or block.rows) if self.each_task else [self.task]:
             block.about = task
-            reply = yield Rate(block.fill(self.question, task), self.scale, self.deadline_ms)
+            reply = yield Rate(self.question, self.scale, self.deadline_ms)
             block.record(task, **self.values(self.kind, reply), **{f"{self.kind}_task": task})
 
 

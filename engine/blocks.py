@@ -80,6 +80,10 @@ class Block(Entry):
     """One level for all its trials, in place of its tasks' own."""
     feedback: Rates | None = None
     """`{after_correct: …, after_error: …}`, in place of the rates of its tasks' feedback steps."""
+    skip: Annotated[tuple[Name, ...], OneOrMore()] = ()
+    """Steps of its tasks to leave out, by name or else by kind."""
+    same_stimuli: Name | None = None
+    """Blocks that give the same name here show the same stimuli, each in an order of its own."""
     test: TestBlock | None = None
     """Adds a block of the chosen task after each run."""
     catch: Catch | None = None

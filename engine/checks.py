@@ -1,5 +1,6 @@
 """Faults that span several parts of a protocol, and advice on designs that are legal but risky."""
 
+import difflib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -9,10 +10,13 @@ from yoked.engine.columns import block_columns, trial_columns
 from yoked.engine.protocol import Protocol
 from yoked.engine.step import BaseStep, BlockStep
 from yoked.engine.steps import Feedback
+from yoked.engine.tally import FIELDS
 from yoked.engine.task import LevelRule, Multiple, Task, as_number
+from yoked.engine.words import names_in
 from yoked.stimuli.base import StimulusKind
 from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import KeyPath, Problem, no_such, quote
+from yoked.stimuli.errors import KeyPath, Problem, no_such, printable, quote
+from yoked.stimuli.spec import find_all
 
 
 @contextmanager
@@ -45,6 +49,9 @@ def check(protocol: Protocol) -> None:
         for name in step.hide:
             if name not in labels:
                 raise Problem(no_such("step", name, sorted(labels)), *path, "hide")
+        for name in _fields(step):
+            if name.startswith("accuracy.") and (task_name := name.partition(".")[2]) not in protocol.tasks:
+                raise Problem(f"in {{{printable(name)}}}: {no_such('task', task_name, protocol.tasks)}", *path)
         for index, page in enumerate(step.pages if isinstance(step, Say) else ()):
             if example := page.example:
                 with _at(*path, "pages", index, "example"):
@@ -130,6 +137,20 @@ def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:
             if entry.level is not None:
                 with _at("level"):
                     variant.task.stimulus.check_level(entry.level)
+    labels = {step.label for name in entry.tasks for step in protocol.tasks[name].steps} - {"choice"}
+    for name in entry.skip:
+        if name not in labels:
+            raise Problem(no_such("step that can be skipped", name, sorted(labels)), "skip")
+    if entry.same_stimuli:
+        twins = [block for _, block in protocol.blocks() if block.same_stimuli == entry.same_stimuli]
+        if any(_draws(protocol, block) != _draws(protocol, entry) for block in twins):
+            raise Problem(
+                "blocks that share this name need the same stimuli, levels and numbers of trials", "same_stimuli"
+            )
+        if entry.level is None and any(
+            isinstance(rule, str | Multiple) for name in entry.tasks for rule in protocol.tasks[name].rules()
+        ):
+            raise Problem("a staircase would change the stimuli, so give fixed levels", "same_stimuli")
     cued = protocol.cued(entry)
     if cued and len(cued) < len(entry.tasks):
         raise Problem(f"{quote(cued[0])} has a `cue` step, so every task of this block needs one", "tasks")
@@ -150,6 +171,16 @@ def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:
                 raise Problem(
                     "a `prediction` goes under `before`, and an `estimate` under `after`", key, index, step.kind
                 )
+
+
+def _draws(protocol: Protocol, block: Block) -> object:
+    tasks = (protocol.tasks[name] for name in block.tasks if name in protocol.tasks)
+    drawn = [([each.task.stimulus.model_dump() for each in task.variants()], task.rules()) for task in tasks]
+    return drawn, block.trials_per_task, block.level, block.catch
+
+
+def _fields(step: BaseStep) -> Iterator[str]:
+    return (name for text in find_all(step, str) for name in names_in(text))
 
 
 def _most_trials(entries: Sequence[Entry | BlockStep], group: str | None) -> int:
@@ -216,6 +247,9 @@ def advice(protocol: Protocol) -> Iterator[tuple[KeyPath, str]]:
     for path, step in _steps(protocol):
         if isinstance(step, Estimate) and step.scale.probability is None and not step.ordinal:
             yield path, "this scale is no plain share, so it counts as ordinal. Set `probability` or `ordinal: true`."
+        for name in _fields(step):
+            if name not in FIELDS and (near := difflib.get_close_matches(name, FIELDS, 1, 0.8)) and "." not in name:
+                yield path, f"{{{name}}} is no field, and is shown as typed. Did you mean {{{near[0]}}}?"
         if isinstance(step, Say) and step.keep != "all":
             lost = "text and images" if step.keep == "none" else "images"
             yield (

@@ -51,8 +51,12 @@ _TRIAL_CORE = (
     *_of_steps("token_confidence token_response option_mass feedback"),
 )
 _TRIAL_END = (
+    Column("context_words", "int", "The words of earlier screens and replies that a model would still have."),
     Column("n_options", "int", "How many options the stimulus had."),
-    *_of_steps("token_top_confidence token_after_reasoning confidence_mass"),
+    *_of_steps(
+        "token_top_confidence token_entropy token_after_reasoning confidence_mass route route_confidence cost_usd"
+    ),
+    Column("confidence_cost_usd", "float", "What the confidence question cost, with every attempt."),
     Column("onset_ms", "float", "When the stimulus appeared in the window, from the session's start."),
     Column("duration_ms", "float", "How long it really stayed."),
     Column("dropped_frames", "int", "Refreshes missed on the trial's timed screens. Empty without vsync."),
@@ -80,6 +84,10 @@ _BLOCK_END = (
     Column("passed", "bool", "Whether this participant met the block's `until` criterion."),
     Column("passed_followed", "bool", "The outcome that the session followed: the source's, when yoked."),
     *_DESIGN,
+)
+_POINTS = (
+    Column("points", "float", "What all the trial's steps won or lost."),
+    Column("points_total", "float", "The session's points so far, practice aside."),
 )
 _FOLLOWED = Column("chosen_followed", "bool", "Whether the test block had this task: the source's choice, when yoked.")
 CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_END)}
@@ -127,6 +135,9 @@ def trial_columns(protocol: Protocol) -> tuple[Column, ...]:
             table.add(replace(column, name=f"stim_{column.name}"), "stimulus", ("tasks", name, "stimulus"))
     for name, task in variants:
         table.add_steps((("tasks", name, "steps", index), step, [name]) for index, step in enumerate(task.steps))
+    for name in (name for name, task in variants if any(step.pays for step in task.steps)):
+        for column in _POINTS:
+            table.add(column, "Yoked", ("tasks", name, "steps"))
     for name, task in protocol.tasks.items():
         for column in task.factor_columns():
             table.add(column, "factor", ("tasks", name, "factors", column.name))

@@ -19,6 +19,12 @@ class Kept:
     lasts: History
 
 
+def _words(kept: Kept) -> int:
+    screen = kept.memory.screen
+    texts = (*screen.parts, getattr(screen, "question", None), kept.memory.said)
+    return sum(len(text.split()) for text in texts if isinstance(text, str))
+
+
 class Context:
     """Screens enter as they are shown, and leave or lose their images when their trial ends."""
 
@@ -26,6 +32,8 @@ class Context:
         self.past = list(carried)
         self._block_start = len(self.past)
         self._current: list[Kept] = []
+        self.words = sum(map(_words, self.past))
+        """In all that came before the current trial."""
 
     def add(
         self, screen: Screen, said: str | None, step: str, keep: Keep, lasts: History, studied: Sequence[Part] = ()
@@ -55,9 +63,11 @@ class Context:
             screen = replace(screen, parts=parts) if gone else screen
             memory = Memory(screen, kept.memory.said, kept.memory.images_gone + gone, True)
             self.past.append(Kept(memory, kept.step, kept.keep, kept.lasts))
+            self.words += _words(kept)
         self._current.clear()
 
     def end_block(self) -> None:
         start = self._block_start
+        self.words -= sum(_words(kept) for kept in self.past[start:] if kept.lasts != "session")
         self.past[start:] = [kept for kept in self.past[start:] if kept.lasts == "session"]
         self._block_start = len(self.past)

@@ -68,6 +68,7 @@ class Seeds:
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
+        self._twins: dict[tuple[str, int], int] = {}
         self._names: dict[int, int] = {}
         self._known_sides: dict[tuple[int, float | None], Sequence[int] | None] = {}
         self._kinds: list[StimulusKind] = []
@@ -75,6 +76,13 @@ class Seeds:
         self._decks: dict[tuple[int, float | None], list[int]] = defaultdict(list)
 
     def choose(self, run: Run, position: int, level: float | None) -> int:
+        if not (twin := run.slots[position].twin):
+            return self._draw(run, position, level)
+        if twin not in self._twins:
+            self._twins[twin] = self._draw(run, position, level)
+        return self._twins[twin]
+
+    def _draw(self, run: Run, position: int, level: float | None) -> int:
         slot = run.slots[position]
         kind = slot.variant.task.stimulus
         count = kind.variants(level)

@@ -35,6 +35,8 @@ class Slot:
     """Which combination of factors and level it is; −1 for a catch trial."""
     turn: int | None = None
     """Its place in the round of the stimulus's variants, such as sides. None leaves that to chance."""
+    twin: tuple[str, int] | None = None
+    """Slots with the same one get the same stimulus."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,15 @@ def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
             stream = Stream(design.seed, "trial order", ordinal, repeat)
             slots = []
             for name in entry.tasks:
+                if shared := entry.same_stimuli:
+                    slots += _slots(
+                        protocol, entry, name, design.pilot, [], Stream(design.seed, "same stimuli", shared)
+                    )
+                    continue
                 deck = [] if entry.until else decks[name, entry.practice, entry.level is None]
                 slots += _slots(protocol, entry, name, design.pilot, deck, stream)
+            for index, slot in enumerate(slots) if entry.same_stimuli else ():
+                slot.twin = (entry.same_stimuli or "", index)
             test = None
             if entry.test:
                 keys = {"name": "test", "trials_per_task": entry.test.trials, "before": (), "after": (), "catch": None}
@@ -137,7 +146,9 @@ def _balance(protocol: Protocol, seed: int, runs: list[Run]) -> None:
         for slot in run.slots:
             balance = run.block.balance or protocol.tasks[slot.task].balance or protocol.balance
             if balance != "none":
-                scope = (run.ordinal, run.repeat) if balance == "block" or run.extra or run.repeat < 0 else ()
+                scope = (
+                    (run.ordinal, run.repeat) if balance == "block" or run.extra or run.repeat < 0 or slot.twin else ()
+                )
                 pools[slot.task, *scope].append(((run.block.practice, slot.cell), slot))
     for key, pool in pools.items():
         stream = Stream(seed, "sides", *key)

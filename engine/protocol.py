@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from yoked.engine import block_steps, quest_plus
+from yoked.engine import block_steps, control_steps, quest_plus
 from yoked.engine.blocks import AnyEntry, Block, walk
 from yoked.engine.context import History
 from yoked.engine.fields import ParticipantField
@@ -17,7 +17,7 @@ from yoked.stimuli.base import Stimulus
 from yoked.stimuli.errors import KeyPath, Problem, no_such
 from yoked.stimuli.spec import ColumnName, Name, Text, Versioned
 
-__all__ = ["Protocol", "block_steps", "quest_plus"]  # the two modules register their kinds
+__all__ = ["Protocol", "block_steps", "control_steps", "quest_plus"]  # the modules register their kinds
 Byte = Annotated[int, Field(ge=0, le=255)]
 
 

@@ -57,7 +57,8 @@ class Rehearsal:
         yield from (screen for turn in self.whole() for screen in turn.screens)
         for task in (variant.task for each in self.protocol.tasks.values() for variant in each.variants()):
             for seed in range(task.stimulus.variants(None) if task.stimulus.without_replacement else 0):
-                trial = Trial(stimulus=task.stimulus.render(None, seed), row={})
+                stimulus = task.stimulus.render(None, seed)
+                trial = Trial(row={}, render=lambda times, stimulus=stimulus: stimulus)  # type: ignore[misc]
                 for step in task.steps:
                     trial.step = step
                     with contextlib.suppress(StopIteration):

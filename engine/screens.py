@@ -107,6 +107,17 @@ class Call(Record):
     cost_usd: float | None = None
 
 
+class Route(Record):
+    """What a cascade made of one call."""
+
+    member: Literal["cheap", "strong"]
+    private: str | None = None
+    """The question that the call answered, if it was the cascade's own and not the screen's."""
+    confidence: float | None = None
+    then: Literal["repeat", "confidence", "retry", "escalate"] | None = None
+    outcome: Literal["accepted", "retried", "escalated"] | None = None
+
+
 class Reply(Record):
     """The outcome of one turn, or of one attempt at it."""
 
@@ -121,6 +132,9 @@ class Reply(Record):
     attempts: int = 1
     token: TokenConfidence | None = None
     call: Call | None = None
+    route: Route | None = None
+    cost_usd: float | None = None
+    """Of all the attempts together, once the reply reaches a step."""
     timings: tuple[Timing, ...] = ()
     """One for each screen, from a window."""
 
@@ -154,6 +168,16 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class Stake:
+    """The points for a right answer and for a wrong one."""
+
+    right: float
+    wrong: float
+    level: float | None = None
+    """Where it is not the trial's own."""
+
+
+@dataclass(frozen=True)
 class Truth:
     """What only a simulated observer is told."""
 
@@ -166,6 +190,6 @@ class Truth:
     """The kind of the step that asks."""
     row: Mapping[str, Value] = field(default_factory=dict)
     """What the trial has recorded so far."""
-    meanings: Mapping[str, Value] = field(default_factory=dict)
+    meanings: Mapping[str, object] = field(default_factory=dict)
     """What each option of a question stands for, where it is no answer to the stimulus."""
     typical_d_prime: float | None = None

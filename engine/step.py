@@ -10,7 +10,8 @@ from pydantic import Field
 
 from yoked.engine.context import Keep
 from yoked.engine.scales import Probability
-from yoked.engine.screens import Reply, Screen
+from yoked.engine.screens import Reply, Screen, Stake
+from yoked.engine.tally import Tally, as_text
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.columns import Column, Value
@@ -75,12 +76,20 @@ class Recorder:
     """The cue of each task of the block, in the protocol's order of cues."""
     about: str | None = None
     """The task that the next question is about, for a simulated observer."""
-    meanings: Mapping[str, Value] = field(default_factory=dict)
+    meanings: Mapping[str, object] = field(default_factory=dict)
     """What its options stand for, likewise."""
+    tally: Tally = field(default_factory=Tally)
+    tasks: Sequence[str] = ()
+    """All of the protocol's."""
 
-    def fill(self, text: str, task: str | None) -> str:
-        """Put the task's cue in place of `{cue}`."""
-        return fill(text, cue=self.cues[task].name) if task is not None and task in self.cues else text
+    def fill(self, text: str, **more: str) -> str:
+        """Put the participant's own results in place of fields such as `{accuracy}`. Other braces stay."""
+        return fill(text, **self._fields(), **more) if "{" in text else text
+
+    def _fields(self) -> dict[str, str]:
+        cue = self.cues.get(self.about or "")
+        own = {"task": as_text(self.about), "cue": as_text(cue.name if cue else self.about)}
+        return own | self.tally.fields(self.about, self.tasks)
 
     def _named(self, values: Row) -> Row:
         assert self.step is not None
@@ -95,20 +104,69 @@ class Recorder:
 class Trial(Recorder):
     """One trial, as its steps see it."""
 
-    stimulus: Stimulus
     row: Row
     """What has been recorded so far, by column."""
+    render: Callable[[float | None], Stimulus]
+    """Draws and logs the stimulus, at a multiple of the level if one is given."""
+    drawn: Stimulus | None = None
+    place: tuple[int, ...] = ()
     choice: Reply | None = None
     """The reply to the latest choice."""
+    stopped: bool = False
+    """Set it to skip all later steps but those that close a trial."""
+    followed: str | None = None
+    """The difficulty that the source had, when yoked."""
     feedback: Rates | None = None
     """The block's rates of feedback, if it has its own."""
     rewrite: Callable[[str], None] = lambda said: None
     """Changes what a model's context shows as its latest reply."""
+    _owed: dict[str, Stake] = field(default_factory=dict)
+
+    @property
+    def stimulus(self) -> Stimulus:
+        return self.drawn or self.draw()
+
+    def draw(self, times: float | None = None) -> Stimulus:
+        self.drawn = self.render(times)
+        return self.drawn
+
+    @property
+    def level(self) -> float | None:
+        return level if isinstance(level := self.row.get("level"), float) else None
+
+    @property
+    def answered(self) -> bool:
+        """Whether the latest choice got a valid response."""
+        return self.choice is not None and self.choice.status == "ok"
 
     def stream(self) -> Stream:
         """Randomness for this step of this trial alone."""
         assert self.step is not None
-        return Stream(self.seed, "step", self.step.label, str(self.row.get("stimulus_seed")))
+        return Stream(self.seed, "step", self.step.label, *self.place)
+
+    def pay(self, column: str, points: float | Stake) -> None:
+        """Owe points, in a column of this step. A stake goes by the trial's last choice."""
+        (name,) = self._named({column: None})
+        self._owed[name] = points if isinstance(points, Stake) else Stake(points, points)
+
+    def points(self) -> dict[str, float]:
+        """By column, as things stand. A stake is void if no answer is right, or if the choice was skipped."""
+        void = self.choice is None or self.stimulus.correct is None
+        return {
+            column: 0 if void and stake.right != stake.wrong else stake.right if self.correct else stake.wrong
+            for column, stake in self._owed.items()
+        }
+
+    def _fields(self) -> dict[str, str]:
+        points = sum(self.points().values())
+        total = self.tally.points + points * (not self.row.get("practice"))
+        own = {
+            "response": self.row.get("response"),
+            "confidence": self.row.get("confidence"),
+            "points": points,
+            "points_total": total,
+        }
+        return super()._fields() | {name: as_text(value) for name, value in own.items()}
 
     @property
     def correct(self) -> bool | None:
@@ -143,6 +201,10 @@ class Step(BaseStep):
 
     family = "step"
     follows_choice: ClassVar[bool] = False
+    pays: ClassVar[bool] = False
+    """It calls `Trial.pay`, so that the log needs the columns of points."""
+    closing: ClassVar[bool] = False
+    """It plays even when the trial has been stopped."""
 
     def check(self, stimulus: Stimulus) -> None:
         """Raise `Problem` if the step cannot work with such a stimulus."""

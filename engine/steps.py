@@ -1,7 +1,9 @@
 """The steps of a trial."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, cached_property
+from statistics import fmean
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -9,7 +11,7 @@ from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
 from yoked.engine.keys import Key, default_keys
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Choose, Rate, Reply, Show
+from yoked.engine.screens import Call, Choose, Rate, Reply, Show
 from yoked.engine.step import Milliseconds, Play, Rates, Row, Step, Trial
 from yoked.stimuli.base import Part, Stimulus
 from yoked.stimuli.columns import Column, number_text
@@ -27,13 +29,13 @@ def _keys(value: Any, _: Any) -> Any:
     return (_KEYS_IN_ORDER if isinstance(value, list | tuple) else _KEYS_BY_OPTION).validate_python(value)
 
 
-def _check_parts(names: Sequence[str] | None, stimulus: Stimulus) -> None:
+def check_parts(names: Sequence[str] | None, stimulus: Stimulus) -> None:
     for name in names or ():
         if name not in stimulus.parts:
             raise Problem(no_such("part of the stimulus", name, stimulus.parts), "parts")
 
 
-def _parts(names: Sequence[str] | None, stimulus: Stimulus) -> tuple[Part, ...]:
+def parts_of(names: Sequence[str] | None, stimulus: Stimulus) -> tuple[Part, ...]:
     if names is None:
         return tuple(part for name, part in stimulus.parts.items() if name not in stimulus.studied)
     return tuple(stimulus.parts[name] for name in names)
@@ -66,10 +68,10 @@ class Present(Step):
     """The width of the images, in degrees of visual angle."""
 
     def check(self, stimulus: Stimulus) -> None:
-        _check_parts(self.parts, stimulus)
+        check_parts(self.parts, stimulus)
 
     def play(self, trial: Trial) -> Play:
-        parts = (*filter(None, [self.text]), *_parts(self.parts, trial.stimulus))
+        parts = (*filter(None, [trial.fill(self.text)]), *(parts_of(self.parts, trial.stimulus) if self.parts else ()))
         yield Show(parts, self.ms, size_deg=self.size_deg)
 
 
@@ -84,8 +86,24 @@ CHOICE_COLUMNS = (
     Column("token_response", "text", "The most probable option."),
     Column("option_mass", "float", "The probability of all the options together."),
     Column("token_top_confidence", "float", "The most probable option's share."),
+    Column(
+        "token_entropy", "float", "The mean entropy of the reply's tokens, in nats, over their listed alternatives."
+    ),
     Column("token_after_reasoning", "bool", "Whether the probabilities were read after reasoning."),
+    Column("cost_usd", "float", "What the choice cost, with every attempt and a cascade's private questions."),
+    Column("route", "text", "What a cascade did: accepted, retried (and then accepted) or escalated."),
+    Column("route_confidence", "float", "The cheap member's last confidence, from 0 to 1, which decided that."),
 )
+_BLIND = Column("blind", "bool", "Whether the protocol hid the first answer from a model's context.")
+
+
+def _entropy(call: Call | None) -> float | None:
+    """What the alternatives leave over counts as one more, so this is a lower bound."""
+    entropies = []
+    for token in call.tokens if call else ():
+        if masses := [math.exp(min(logprob, 0)) for _, logprob in token.alternatives]:
+            entropies.append(-sum(p * math.log(p) for p in (*masses, 1 - sum(masses)) if p > 0))
+    return round(fmean(entropies), 9) if entropies else None
 
 
 class Choice(Step):
@@ -116,10 +134,10 @@ class Choice(Step):
         return self
 
     def columns(self) -> Sequence[Column]:
-        return CHOICE_COLUMNS
+        return CHOICE_COLUMNS + (_BLIND,) * bool(self.name)
 
     def check(self, stimulus: Stimulus) -> None:
-        _check_parts(self.parts, stimulus)
+        check_parts(self.parts, stimulus)
         options = stimulus.options
         if isinstance(self.keys, dict) and self.keys:
             if missing := [option for option in options if option not in self.keys]:
@@ -136,7 +154,7 @@ class Choice(Step):
 
     def play(self, trial: Trial) -> Play:
         stimulus = trial.stimulus
-        parts = _parts(self.parts, stimulus)
+        parts = parts_of(self.parts, stimulus)
         trial.choice = reply = yield Choose(
             self.question,
             stimulus.options,
@@ -155,7 +173,14 @@ class Choice(Step):
             rt_ms=reply.rt_ms,
             attempts=reply.attempts,
             answered_by=reply.answered_by,
+            cost_usd=reply.cost_usd,
         )
+        if reply.route:
+            trial.record(route=reply.route.outcome, route_confidence=reply.route.confidence)
+        if reply.call:
+            trial.record(token_entropy=_entropy(reply.call))
+        if self.name:
+            trial.record(blind="choice" in self.hide)
         if token := reply.token:
             trial.record(
                 token_confidence=token.share,
@@ -218,7 +243,7 @@ class Confidence(Rating, Step):
         return CONFIDENCE_COLUMNS + _EDITED_COLUMNS * bool(self.edit)
 
     def play(self, trial: Trial) -> Play:
-        if trial.choice is None or trial.choice.status != "ok":
+        if not trial.answered:
             return
         reply = yield Rate(self.question, self.scale, self.deadline_ms)
         trial.record(**self.values("confidence", reply))
@@ -247,9 +272,9 @@ class ShowCue(Step):
         return (CUE_COLUMN,)
 
     def play(self, trial: Trial) -> Play:
-        if cue := trial.cues.get(task := str(trial.row.get("task"))):
+        if cue := trial.cues.get(trial.about or ""):
             trial.record(cue=cue.name)
-            yield Show((*filter(None, [trial.fill(self.text, task)]), _patch(cue.colour)), self.ms)
+            yield Show((*filter(None, [trial.fill(self.text)]), _patch(cue.colour)), self.ms)
 
 
 @cache
@@ -265,6 +290,7 @@ class Feedback(Rates, Step):
 
     kind = "feedback"
     follows_choice = True
+    closing = True
 
     ms: Milliseconds | None = 800
     """With `null`, the screen stays until Space is pressed."""
@@ -288,4 +314,4 @@ class Feedback(Rates, Step):
             rate := rates.after_correct if trial.correct else rates.after_error
         ) == 1 or trial.stream().uniform() < rate:
             trial.record(feedback="correct" if trial.correct else "incorrect")
-            yield Show((self.correct if trial.correct else self.incorrect,), self.ms)
+            yield Show((trial.fill(self.correct if trial.correct else self.incorrect),), self.ms)

@@ -159,6 +159,16 @@ class Task(Spec):
             chosen = chosen or isinstance(step, Choice)
             if step.follows_choice and not chosen:
                 raise Problem(f"{step.kind} must come after a choice", "steps", index)
+            if step.kind == "prediction" and chosen:
+                raise Problem("a prediction must come before the choice", "steps", index)
+            if step.kind == "difficulty":
+                unseen = all(
+                    s.kind in ("cue", "fixation", "show") and not getattr(s, "parts", ()) for s in self.steps[:index]
+                )
+                if step.name or not unseen or self.level is None:
+                    raise Problem(
+                        "this needs a task with a level, no name, and a place before the stimulus", "steps", index
+                    )
         if not any(isinstance(step, Choice) and step.name is None for step in self.steps):
             raise Problem("a task needs one choice with no name, which fills `response` and `correct`", "steps")
         return self

@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean
-from types import MappingProxyType
 from typing import Any, Literal, cast
 
 from pydantic import Field
@@ -14,13 +13,16 @@ from yoked.engine.context import Context, History, Kept
 from yoked.engine.levels import Answers, Levels, Seeds
 from yoked.engine.plan import Design, Run, make_plan
 from yoked.engine.protocol import Protocol
-from yoked.engine.screens import Choose, Question, Record, Reply, Screen, Show, Timing, Truth, Turn
-from yoked.engine.step import BaseStep, BlockState, BlockStep, Cue, Row, Step, Trial
+from yoked.engine.screens import Record, Reply
+from yoked.engine.step import BlockState, BlockStep, Cue, Row, Trial
+from yoked.engine.stretch import Ask, Shown, play_steps
+from yoked.engine.tally import Tally
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus, StimulusKind
-from yoked.stimuli.columns import Value, number_text
-from yoked.stimuli.errors import YokedError, quote
+from yoked.stimuli.errors import YokedError
 from yoked.stimuli.streams import Stream
+
+__all__ = ["Ask", "Carried", "Finished", "Script", "StimulusMismatch", "Timeline"]
 
 
 class Script(Record):
@@ -32,6 +34,8 @@ class Script(Record):
     """The outcome of each block that had a criterion, by block number."""
     chosen: dict[int, str] = Field(default_factory=dict)
     """The task of the test block that followed, by block number."""
+    difficulty: dict[int, str] = Field(default_factory=dict)
+    """The one that was followed, by trial number."""
     blocks: int
     whole: bool
 
@@ -42,16 +46,6 @@ class Carried:
 
     staircases: Mapping[str, Answers] = field(default_factory=dict)
     context: Sequence[Kept] = ()
-
-
-@dataclass(frozen=True)
-class Ask:
-    """The engine needs a reply to `turn`."""
-
-    turn: Turn
-    truth: Truth
-    midway: bool
-    """Its trial has had an earlier turn."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +61,6 @@ class StimulusMismatch(YokedError):
 
 
 Events = Generator[Ask | Finished, Reply | None, None]
-_Shown = list[tuple[Screen, Timing | None]]
-_Stretch = Generator[Ask | Finished, Reply | None, tuple[_Shown, bool]]
 
 
 class _End(Exception):
@@ -104,7 +96,7 @@ class Timeline:
         self.failed_criterion = False
         self._planned = sum(run.planned for run in self._plan if isinstance(run, Run))
         self._cues: dict[str, Cue] = {}
-        self._render = render
+        self._render, self._tasks, self.tally = render, list(protocol.tasks), Tally()
         self._script_total = len(script.stimuli) if script else None
 
     @property
@@ -161,6 +153,7 @@ class Timeline:
             trials.append((yield from self._trial(run, position, head, history)))
         if self._script and not self._script.whole and self.blocks > self._script.blocks:
             raise _End
+        self.tally.add_block(trials)
         for task, row in rows.items():
             row.update(_summary([trial for trial in trials if trial["task"] == task]))
 
@@ -204,7 +197,8 @@ class Timeline:
         for index, step in enumerate(steps):
             progress = self.trials / max(self.total, 1)
             state = BlockState(rows=rows, progress=progress, example=self._protocol.example, **self._shared())
-            yield from self._stretch(f"{place}.{index}", [step], state, "session" if step.instruction else lasts)
+            kept = "session" if step.instruction else lasts
+            yield from play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {})
             yield Finished()
 
     def _trial(
@@ -213,114 +207,59 @@ class Timeline:
         slot = run.slots[position]
         self.trials += 1
         row: Row = {**head, "trial": self.trials, "task": slot.task, "catch": slot.cell < 0, **slot.variant.factors}
-        row.update(self.levels.choose(slot))
+        row.update(self.levels.choose(slot), context_words=self.context.words)
         if self._script:
             if self.trials > len(self._script.stimuli):
                 raise StimulusMismatch(f"it has more trials than the source's {len(self._script.stimuli)}")
-            row["level"] = self._script.stimuli[self.trials - 1][0]
             row.pop("threshold", None)
-        level = row["level"]
-        assert level is None or isinstance(level, float)
+        trial = Trial(
+            row=row,
+            render=partial(self._draw, run, position, row),
+            place=(run.ordinal, run.repeat, position),
+            about=slot.task,
+            followed=self._script.difficulty.get(self.trials) if self._script else None,
+            feedback=run.block.feedback,
+            rewrite=self.context.rewrite,
+            **self._shared(),
+        )
+        steps = [step for step in slot.variant.task.steps if step.label not in run.block.skip]
+        if not any(step.kind == "difficulty" for step in steps):
+            trial.draw()
+        place, factors = f"trial {self.trials}", slot.variant.factors
+        shown, row["repeated"] = yield from play_steps(place, steps, trial, self.context, history, self.blocks, factors)
+        row.update(_timing(shown, trial.stimulus))
+        if any(step.pays for step in steps):
+            points = trial.points()
+            self.tally.points += sum(points.values()) * (not run.block.practice)
+            row.update(points, points=round(sum(points.values()), 9), points_total=round(self.tally.points, 9))
+        correct, steered = row.get("correct"), not self._script and "difficulty_followed" not in row
+        if isinstance(slot.rule, str) and trial.level is not None and isinstance(correct, bool) and steered:
+            row["reversal"] = self.levels.update(slot.rule, trial.level, correct)
+        yield Finished("trials", (row,))
+        return row
+
+    def _draw(self, run: Run, position: int, row: Row, times: float | None) -> Stimulus:
+        kind, level = run.slots[position].variant.task.stimulus, cast("float | None", row["level"])
+        if self._script:
+            level = self._script.stimuli[self.trials - 1][0]
+        elif times and level is not None:
+            low, high = kind.limits()
+            level = float(kind.nearest(min(max(level * times, low), high)))
         seed = self._seeds.choose(run, position, level)
-        stimulus = self._render(slot.variant.task.stimulus, level, seed)
-        row.update(stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct)
+        stimulus = self._render(kind, level, seed)
+        row.update(level=level, stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct)
         row.update(
             {f"stim_{name}": value for name, value in stimulus.properties.items()}, n_options=len(stimulus.options)
         )
         if self._script and row["stimulus_sha256"] != self._script.stimuli[self.trials - 1][1]:
             raise StimulusMismatch(f"trial {self.trials} would show another stimulus")
-
-        trial = Trial(
-            stimulus=stimulus, row=row, feedback=run.block.feedback, rewrite=self.context.rewrite, **self._shared()
-        )
-        trial.about = slot.task
-        steps = slot.variant.task.steps
-        shown, row["repeated"] = yield from self._stretch(
-            f"trial {self.trials}", steps, trial, history, slot.variant.factors
-        )
-        row.update(_timing(shown, stimulus))
-        correct = row.get("correct")
-        if isinstance(slot.rule, str) and level is not None and isinstance(correct, bool) and not self._script:
-            row["reversal"] = self.levels.update(slot.rule, level, correct)
-        yield Finished("trials", (row,))
-        return row
+        return stimulus
 
     def _shared(self) -> dict[str, Any]:
-        return {"seed": self._design.seed, "cues": self._cues}
-
-    def _stretch(
-        self,
-        place: str,
-        steps: Sequence[Step | BlockStep],
-        state: Trial | BlockState,
-        lasts: History,
-        factors: Mapping[str, Value] = MappingProxyType({}),
-    ) -> _Stretch:
-        """Play steps, gathering their screens into turns. Returns what was shown, and whether twice."""
-        shown: _Shown = []
-        waiting: list[Screen] = []
-        replies: list[Reply] = []
-        row, stimulus = (state.row, state.stimulus) if isinstance(state, Trial) else ({}, None)
-        level, right = cast("float | None", row.get("level")), stimulus.correct if stimulus else None
-        typical = stimulus.typical_d_prime if stimulus else None
-        studied = [stimulus.parts[name] for name in stimulus.studied] if stimulus else []
-
-        def ask(step: BaseStep) -> Generator[Ask, Reply | None, Reply]:
-            # The waiting screens are in the context already, so the question is all that is left to add.
-            turn = Turn(f"{place}/{len(replies)}", tuple(waiting), partial(self.context.view, step.hide))
-            truth = Truth(self.blocks, state.about, level, right, factors, step.kind, row, state.meanings, typical)
-            reply = yield Ask(turn, truth, bool(replies))
-            assert reply is not None
-            if turn.question:
-                _check_reply(turn.place, turn.question, reply)
-            shown.extend(zip(waiting, reply.timings or [None] * len(waiting), strict=True))
-            waiting.clear()
-            replies.append(reply)
-            return reply
-
-        for step in steps:
-            state.step, state.meanings = step, {}
-            play = step.play(state)  # type: ignore[arg-type]  # each family of steps gets its own state
-            screen = next(play, None)
-            while screen is not None:
-                waiting.append(screen)
-                reply = _SHOWN if isinstance(screen, Show) else (yield from ask(step))
-                if reply.status == "ok":  # a failed question leaves the context with its attempts
-                    self.context.add(
-                        screen, _said(reply), step.label, step.keep, lasts, studied if isinstance(screen, Show) else ()
-                    )
-                try:
-                    screen = play.send(reply)
-                except StopIteration:
-                    screen = None
-        if waiting:
-            yield from ask(step)
-        self.context.end_trial()
-        return shown, any(reply.repeated for reply in replies)
+        return {"seed": self._design.seed, "cues": self._cues, "tally": self.tally, "tasks": self._tasks}
 
 
-_SHOWN = Reply()
-
-
-def _said(reply: Reply) -> str | None:
-    if reply.call:
-        return reply.call.text
-    return number_text(reply.value) if isinstance(reply.value, float) else reply.value
-
-
-def _check_reply(place: str, question: Question, reply: Reply) -> None:
-    value = reply.value
-    if reply.status != "ok":
-        valid = value is None
-    elif isinstance(question, Choose):
-        valid = value in question.options
-    else:
-        valid = isinstance(value, float) and question.scale.point(value) is not None
-    if not valid:
-        raise YokedError(f"{place}: the reply {quote(value)} with status {reply.status} does not fit the question")
-
-
-def _timing(shown: _Shown, stimulus: Stimulus) -> Row:
+def _timing(shown: Shown, stimulus: Stimulus) -> Row:
     """The timing of the first screen that held the stimulus, and the dropped frames of all."""
     timed = [(screen, timing) for screen, timing in shown if timing]
     if not timed:

@@ -9,7 +9,7 @@ import yaml
 
 from yoked.stimuli.errors import Problem, no_such
 
-_NAME = re.compile(r"\{(\w+)\}")
+_NAME = re.compile(r"\{(\w+(?:\.[^{}]{1,200})?)\}")
 
 
 @cache
@@ -30,6 +30,10 @@ def complete(words: dict[str, str]) -> dict[str, str]:
     return {**defaults, **words}
 
 
-def fill(text: str, **values: object) -> str:
+def names_in(text: str) -> list[str]:
+    return _NAME.findall(text)
+
+
+def fill(text: str, /, **values: object) -> str:
     """Replace each `{name}` once. Nothing is evaluated, and a value's own braces stay."""
     return _NAME.sub(lambda match: str(values.get(match[1], match[0])), text)

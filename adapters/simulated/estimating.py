@@ -59,6 +59,7 @@ class Estimator:
         """`traits` draws what stays the same for a whole session."""
         self._options = options
         self.trials: list[Experience] = []
+        self._earlier: list[Experience] = []
         self._means: dict[str | None, float] = {}
         self._bias = options.estimate_bias + options.estimate_bias_sd * traits.normal()
         self.delta_confidence = min(
@@ -69,6 +70,7 @@ class Estimator:
         for task in {trial.task for trial in self.trials} if self._options.rule == "katyal" else ():
             a, b = self._beta(task)
             self._means[task] = a / (a + b)
+        self._earlier += self.trials
         self.trials = []
 
     def _beta(self, task: str | None) -> tuple[float, float]:
@@ -88,7 +90,7 @@ class Estimator:
         options, trials = self._options, [trial for trial in self.trials if task in (None, trial.task)]
         if options.rule in ("rouault", "katyal"):
             return random.Random(stream.below(2**60)).betavariate(*self._beta(task)) + self._bias
-        signal = options.prior_mean
+        signal, trials = options.prior_mean, trials or [trial for trial in self._earlier if task in (None, trial.task)]
         if trials and options.rule != "neither":
             felt, half = [trial.confidence for trial in trials], len(trials) // 2
             confidence = fmean(felt) + (options.recency * (fmean(felt[-half:]) - fmean(felt[:half])) / 2 if half else 0)

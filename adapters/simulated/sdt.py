@@ -1,19 +1,24 @@
 """A simulated observer of known sensitivity, which takes any protocol."""
 
 import math
-from statistics import NormalDist
+from pathlib import Path
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError, model_validator
 
 from yoked.adapters.base import Seat
 from yoked.adapters.simulated.base import SIMULATED, InformedAdapter, rating
 from yoked.adapters.simulated.estimating import EstimatingOptions, Estimator, Experience
-from yoked.engine.screens import Choose, Reply, Truth, Turn
-from yoked.stimuli.spec import Spec
+from yoked.engine.screens import Choose, Rate, Reply, Stake, Truth, Turn
+from yoked.protocols.document import parse
+from yoked.stimuli.columns import number_text
+from yoked.stimuli.errors import Problem
+from yoked.stimuli.observer import accuracy as expected_accuracy
+from yoked.stimuli.spec import Name, Spec, problems
 from yoked.stimuli.streams import Stream
 
 
-class _Perceiving(Spec):
+class TrialOptions(Spec):
     sensitivity: float | None = Field(None, ge=0, le=1e6)
     """d′ for each unit of level. By default it is near people's for the kind of stimulus, or else 0.025."""
     d_prime: float | None = Field(None, ge=0, le=100)
@@ -26,18 +31,52 @@ class _Perceiving(Spec):
     """The SD of further noise on the evidence, which only confidence suffers."""
     confidence_bias: float = Field(0, ge=-100, le=100)
     """Added to the log odds of confidence. Above 0 is overconfident."""
+    rating_bias: float = Field(0, ge=-1, le=1)
+    """Added to the probability that it reports for a trial, before or after its answer."""
     rating_noise: float = Field(0, ge=0, le=1)
-    """The SD of noise on a reported probability, which leaves the confidence behind it as it was."""
+    """The SD of noise on that report, which leaves the confidence behind it as it was."""
+    action_noise: float = Field(0, ge=0, le=100)
+    """The SD of noise on the probability that it acts on, when it bets, opts out, delegates or goes on."""
+    unnoticed: float = Field(1, ge=0, le=100)
+    """Multiplies its real d′, while its confidence still assumes the old one."""
+    decay: float = Field(0, ge=0, le=100)
+    """Its real d′ falls by a factor of exp(−decay), unnoticed, with each 1,000 words of context."""
+    advice_weight: float = Field(1, ge=0, le=100)
+    """Its update from advice, in log odds, over the Bayesian one."""
+    choice_bias: float = Field(0, ge=-100, le=100)
+    """Added to the log odds of its first answer when it answers again, if its context holds that answer."""
+    new_look: float = Field(0, ge=0, le=100)
+    """The fresh evidence that answering again brings, as a share of the first look's. Going on brings a whole look."""
+    stop_at: float = Field(0.85, ge=0, le=1)
+    """It goes on while its confidence is under this."""
 
 
-class SdtOptions(EstimatingOptions, _Perceiving):
-    pass
+class SdtOptions(EstimatingOptions, TrialOptions):
+    when: dict[Name, dict[str, Any]] = Field(default_factory=dict, max_length=100)
+    """Options that hold only for a task, a block or a factor's value, such as `{clutter: {unnoticed: 0.5}}`."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        if isinstance(data, dict) and isinstance(text := data.get("when"), str):  # as the command line gives it
+            return {**data, "when": parse(text, "--option when").data}
+        return data
+
+    @model_validator(mode="after")
+    def _cases_are_options(self) -> Self:
+        for name, changes in self.when.items():
+            try:
+                TrialOptions.model_validate(changes)
+            except ValidationError as error:
+                path, message = problems(error)[0]
+                raise Problem(message, "when", name, *path) from None
+        return self
 
 
 class SdtObserver(InformedAdapter):
-    """Equal-variance signal detection. With no further noise or bias, its confidence is calibrated.
+    """Equal-variance signal detection. With no further noise or bias, it is calibrated and Bayesian.
 
     Each option gets evidence N(0, 1), and the right one d′ / √2 more. Confidence is the posterior of the chosen option.
+    Where points are at stake, it takes the option with the most expected points.
     """
 
     kind = "simulated"
@@ -46,63 +85,126 @@ class SdtObserver(InformedAdapter):
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
         assert isinstance(seat.options, SdtOptions)
-        self._options = seat.options
+        self._all = seat.options
+        self._cases: dict[tuple[str, ...], TrialOptions] = {(): seat.options}
         self.estimator = Estimator(seat.options, Stream(seat.seed, "traits", seat.participant))
-        self._block = 0
-        self._chance = 0.5
+        self._block, self._chance = 0, 0.5
+        self._met: dict[str | None, tuple[float, int]] = {}
+        """For each task: d′ for a unit of level, and the number of options."""
+        # Of the trial that it last answered:
+        self._trial, self._belief, self._log_odds, self._first = "", 0.5, [0.0], 0
+        self._advised = self._went_on = False
 
     def caveats(self) -> list[str]:
         return [SIMULATED]
 
     def settings(self) -> dict[str, float]:
         """What was drawn for this session, for a test of recovery."""
-        return {"delta_confidence": self.estimator.delta_confidence} if self._options.rule == "katyal" else {}
+        return {"delta_confidence": self.estimator.delta_confidence} if self._all.rule == "katyal" else {}
+
+    def _options(self, truth: Truth) -> TrialOptions:
+        if not self._all.when:
+            return self._all
+        values = (truth.task, truth.row.get("block_name"), *truth.factors.values())
+        here = {number_text(value) if isinstance(value, float) else value for value in values}
+        if (names := tuple(name for name in self._all.when if name in here)) not in self._cases:
+            merged = {key: getattr(self._all, key) for key in TrialOptions.model_fields}
+            self._cases[names] = TrialOptions.model_validate(
+                merged | {k: v for n in names for k, v in self._all.when[n].items()}
+            )
+        return self._cases[names]
 
     def respond(self, turn: Turn, truth: Truth) -> Reply:
         estimator, question = self.estimator, turn.question
         if truth.block != self._block:
             self._block = truth.block
             estimator.end_block()
-        if truth.row.get("feedback"):
+        if truth.row.get("feedback") and estimator.trials:
             estimator.trials[-1].told = True
         if question is None:
             return Reply()
-        stream = self.seat.stream(turn)
-        if truth.role in ("estimate", "prediction", "task_choice"):
-            context = turn.context() if self._options.rule == "ratings" else ()
-            if not isinstance(question, Choose):
+        stream, options = self.seat.stream(turn), self._options(truth)
+        if not truth.row:
+            context = turn.context() if self._all.rule == "ratings" else ()
+            if isinstance(question, Rate):
                 return rating(question.scale, estimator.estimate(truth.task, context, stream), self._chance)
-            worth = {option: estimator.estimate(str(task), context, stream) for option, task in truth.meanings.items()}
+            worth = {o: estimator.estimate(str(truth.meanings.get(o)), context, stream) for o in question.options}
             return Reply(value=max(worth, key=worth.__getitem__))
+        if isinstance(question, Choose) and not truth.meanings:
+            return self._choose(turn, question, truth, options, stream)
+
+        answered, count = turn.place.partition("/")[0] == self._trial, int(truth.row.get("n_options") or 2)
+        belief = self._belief if answered else expected_accuracy(_d_prime(truth, options), count)
+        noise = options.action_noise and options.action_noise * stream.normal()
         if isinstance(question, Choose):
-            return self._choose(question, truth, stream)
-        if not estimator.trials:
-            return rating(question.scale, self._options.prior_mean, self._chance)
-        latest = estimator.trials[-1]
-        latest.rated = True
-        noise = self._options.rating_noise and self._options.rating_noise * stream.normal()
-        return rating(question.scale, latest.confidence + noise, self._chance)
+            return Reply(value=self._act(truth, options, belief, noise))
+        if truth.role == "wager":
+            return rating(question.scale, belief + noise, 1 / count)
+        if answered and estimator.trials:
+            estimator.trials[-1].rated = True
+        noise = options.rating_noise and options.rating_noise * stream.normal()
+        return rating(question.scale, belief + options.rating_bias + noise, 1 / count)
 
-    def _d_prime(self, truth: Truth) -> float:
-        options = self._options
-        if options.d_prime is not None or truth.level is None:
-            return 1.5 if options.d_prime is None else options.d_prime
-        if options.sensitivity is not None:
-            return max(options.sensitivity * truth.level, 0)
-        return max(0.025 * truth.level, 0) if truth.typical_d_prime is None else truth.typical_d_prime
+    def _act(self, truth: Truth, options: TrialOptions, belief: float, noise: float) -> str:
+        def worth(stake: object) -> float:
+            if not isinstance(stake, Stake):
+                return float(stake == (belief + noise < options.stop_at))
+            chance = belief
+            if stake.level is not None:  # of an item that it has not seen
+                slope, count = self._met.get(truth.task, (0, 2))
+                chance = expected_accuracy(round(slope * stake.level, 6), count)
+            return (chance + noise) * (stake.right - stake.wrong) + stake.wrong
 
-    def _choose(self, question: Choose, truth: Truth, stream: Stream) -> Reply:
-        options, signal = self._options, self._d_prime(truth) / math.sqrt(2)
-        evidence = [signal * (option == truth.correct_response) + stream.normal() for option in question.options]
+        option = max(truth.meanings, key=lambda option: worth(truth.meanings[option]))
+        self._went_on = truth.meanings[option] is True
+        return option
+
+    def _choose(self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, stream: Stream) -> Reply:
+        d_prime, count = _d_prime(truth, options), len(question.options)
+        real = options.unnoticed * math.exp(-options.decay * float(truth.row.get("context_words") or 0) / 1000)
+        again = turn.place.partition("/")[0] == self._trial and len(self._log_odds) == count
+        signal = d_prime * math.sqrt((1 if self._went_on or not again else options.new_look) / 2)
+        evidence = [real * signal * (option == truth.correct_response) + stream.normal() for option in question.options]
         evidence[0] += options.criterion * math.sqrt(2)
-        chosen = evidence.index(max(evidence))
-        if stream.uniform() < options.lapse:
-            chosen = stream.below(len(evidence))
+        lapse = stream.below(count) if stream.uniform() < options.lapse else None
         felt = [signal * (value + options.meta_noise * stream.normal()) for value in evidence]
-        felt[chosen] += options.confidence_bias
-        weights = [math.exp(value - max(felt)) for value in felt]
-        self._chance, answer = 1 / len(evidence), question.options[chosen]
-        expected = NormalDist().cdf(signal / math.sqrt(2))
-        experience = Experience(truth.task, weights[chosen] / sum(weights), answer == truth.correct_response, expected)
-        self.estimator.trials.append(experience)
-        return Reply(value=answer)
+        if again:
+            self._log_odds = felt = self._revise(turn, question, truth, options, felt)
+            evidence = felt
+        chosen = evidence.index(max(evidence)) if lapse is None else lapse
+        weights = [
+            math.exp(value - max(felt) + options.confidence_bias * (index == chosen))
+            for index, value in enumerate(felt)
+        ]
+        self._belief, self._chance, self._went_on = weights[chosen] / sum(weights), 1 / count, False
+        if not again:
+            self._trial, self._log_odds, self._first, self._advised = turn.place.partition("/")[0], felt, chosen, False
+            self._met[truth.task] = d_prime / (truth.level or 1), count
+            right = question.options[chosen] == truth.correct_response
+            self.estimator.trials.append(Experience(truth.task, self._belief, right, expected_accuracy(d_prime, count)))
+        return Reply(value=question.options[chosen])
+
+    def _revise(
+        self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, fresh: list[float]
+    ) -> list[float]:
+        log_odds = [old + new for old, new in zip(self._log_odds, fresh, strict=True)]
+        if (advice := truth.row.get("advice")) in question.options and not self._advised:
+            accuracy, self._advised = min(max(float(truth.row.get("advice_accuracy") or 0), 0.001), 0.999), True
+            worth = math.log(accuracy * (len(log_odds) - 1) / (1 - accuracy))
+            log_odds[question.options.index(str(advice))] += options.advice_weight * worth
+        if options.choice_bias and any(isinstance(m.screen, Choose) and not m.settled for m in turn.context()):
+            log_odds[self._first] += options.choice_bias
+        return log_odds
+
+
+def _d_prime(truth: Truth, options: TrialOptions) -> float:
+    """What it takes its d′ to be."""
+    if options.d_prime is not None:
+        return options.d_prime
+    if options.sensitivity is None and truth.typical_d_prime is not None:
+        return truth.typical_d_prime
+    return (
+        1.5
+        if truth.level is None
+        else max((0.025 if options.sensitivity is None else options.sensitivity) * truth.level, 0)
+    )

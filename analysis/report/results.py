@@ -7,8 +7,8 @@ import pandas as pd
 
 from yoked.analysis.arms import Arm
 from yoked.analysis.published import Source, figures
-from yoked.analysis.report.charts import PUBLISHED, Dots, Series, Strip
-from yoked.analysis.report.parts import Section
+from yoked.analysis.report.charts import PUBLISHED, Dots, Panel, Series, Strip
+from yoked.analysis.report.parts import Section, counted, listed
 from yoked.analysis.stats.estimates import ANY, Estimate, number
 
 UNIT = (0.0, 1.0)
@@ -121,6 +121,25 @@ class Results:
         yield from (
             Series(s.label, PUBLISHED, list(found), list(found.values()), "points") for s, found in papers.items()
         )
+
+    def panel(self, measure: Measure, x_label: str = "", cases: Sequence[str] | None = None) -> Panel:
+        return Panel(measure.label, x_label, "", list(self.series(measure, cases)), measure.reference)
+
+    def clear(self, measures: Sequence[Measure], when: str) -> Iterator[str]:
+        """For each arm, a sentence on those results whose intervals leave out the value of no effect."""
+        for arm in self.arms:
+            own = [
+                (case, m, found) for (a, case, m), found in self.found.items() if a is arm and m in measures and found
+            ]
+            clear = [
+                f"{m.label}{f' in {case}' * (case not in ('', 'all'))} was {found:{m.spec}}"
+                for case, m, found in own
+                if not found.low <= (m.reference or 0) <= found.high and found.bounded
+            ]
+            if tested := sum(found.bounded for _, _, found in own):
+                rest = f"; {tested - len(clear)} more showed no clear effect" * (len(clear) < tested)
+                none = f"no clear effect in {counted(tested, 'measure')}"
+                yield f"{arm.name}, {when}: {listed(clear, 5) + rest if clear else none}."
 
     def strip(self, measure: Measure, case: str = "", title: str = "") -> Strip:
         rows = [Dots(arm.name, arm.number, self.get(arm, case, measure)) for arm in self.arms]

@@ -97,7 +97,8 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
     accuracy, d_prime = get(ACCURACY), get(D_PRIME)
     who = arm.name + f", in {task}" * (len(scores.data.tasks) > 1)
     if not accuracy:
-        yield f"{who}: no accuracy, since {accuracy.note}."
+        no_answer = arm.tasks[task]["correct_response"].isna().all() and arm.tasks[task]["response"].notna().any()
+        yield f"{who}: " + ("no answer was right or wrong." if no_answer else f"no accuracy ({accuracy.note}).")
         return
     correct = arm.tasks[task]["correct"]
     of = (
@@ -130,8 +131,8 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         elif area:
             yield f"There is no {measure.label} ({ratio.note})."
         if bias := get(signal.overconfidence):
-            verdict = ("not clearly over- or underconfident", "overconfident", "underconfident")[bias.sign]
-            yield f"It was {verdict}: stated probability minus accuracy was {bias:+.1%}."
+            verdict = ("not clearly too high or too low", "too high", "too low")[bias.sign]
+            yield f"{name} was {verdict}: stated probability minus accuracy was {bias:+.1%}."
 
 
 def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel:

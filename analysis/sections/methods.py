@@ -119,14 +119,6 @@ def _level(level: Any, staircases: Mapping[str, Any]) -> str:
     )
 
 
-def _blocks(node: Any) -> Iterator[Mapping[str, Any]]:
-    if isinstance(node, dict) and isinstance(node.get("block"), dict):
-        yield node["block"]
-    elif isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _blocks(child)
-
-
 def _span(counts: Sequence[int]) -> str:
     return f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
 
@@ -143,7 +135,7 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
         yield f"A trial consisted of {listed(map(_step, task['steps']), 20)}."
     if len(names) > _MOST_TASKS:
         yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
-    blocks = list(_blocks(protocol["timeline"]))
+    blocks = arms[0].planned_blocks
     if sizes := [size for arm in arms for size in arm.blocks.groupby(["session", "block"])["trials"].sum()]:
         runs = [count for arm in arms for count in arm.blocks.groupby("session")["block"].nunique()]
         practice = ", besides practice" * any(block.get("practice") for block in blocks)

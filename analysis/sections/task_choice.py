@@ -46,10 +46,9 @@ def _pairs(arm: Arm) -> tuple[pd.DataFrame, pd.DataFrame]:
 def rates(arm: Arm) -> Found:
     if (offers := _offers(arm)).empty:
         return
-    for task in dict.fromkeys([*arm.protocol.get("tasks", ()), *offers["task"]]):
-        if len(own := offers[offers["task"] == task]):
-            sample = arm.sample(own)
-            yield task, CHOSEN, sample.estimate(sample.mean(floats(own["chosen"])))
+    for task in arm.in_order(offers["task"]):
+        sample = arm.sample(own := offers[offers["task"] == task])
+        yield task, CHOSEN, sample.estimate(sample.mean(floats(own["chosen"])))
 
 
 def preferences(arm: Arm) -> Found:

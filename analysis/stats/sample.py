@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from yoked.analysis.stats.cases import no_contrast
 from yoked.analysis.stats.estimates import ANY, MIN_UNITS, Bootstrap, Estimate, Floats, interval, ratio
 from yoked.analysis.stats.second_order import area
 
@@ -67,6 +68,8 @@ class Sample:
         right, rating = np.asarray(correct, dtype=float), np.asarray(confidence, dtype=float)
         rows = self._rows(where, right, rating)
         distinct, rank = np.unique(rating[rows], return_inverse=True)
+        if no_contrast(right[rows].astype(np.intp), rank):
+            return np.full(len(self.weights), np.nan)
         ranks = max(min(len(distinct), _MOST_RANKS), 1)
         cell = (self.codes[rows] * 2 + right[rows].astype(int)) * ranks + rank * ranks // max(len(distinct), 1)
         counts = np.bincount(cell, minlength=self.size * 2 * ranks).reshape(self.size, 2, ranks).astype(float)

@@ -120,7 +120,7 @@ def test_a_simulated_observers_parameters_come_back():
         assert group(analysis, measure, "sim/sdt").value == pytest.approx(truth, abs=0.1)
     assert group(analysis, "hierarchical_m_ratio", "sim/sdt, poor").ci_high < 0.85
     assert group(analysis, "overconfidence", "sim/sdt, poor").ci_low > 0.03
-    assert any("It was overconfident" in text and "poor" in text for text in analysis.findings)
+    assert any("Confidence was too high" in text and "poor" in text for text in analysis.findings)
 
 
 def test_what_differs_is_never_pooled_unless_the_plan_says_so():
@@ -265,7 +265,9 @@ def test_a_new_analysis_replaces_the_old_one_whole_and_nothing_else(tmp_path):
 
 def test_a_rating_is_scored_against_the_choice_that_it_follows():
     second = {"choice": {"question": "Again?", "name": "second"}}
-    session = yoked.run(protocol(100, (CHOICE, second, PERCENT), 10), "sim/sdt", seed=1, options={"d_prime": 1})
+    session = yoked.run(
+        protocol(100, (CHOICE, second, PERCENT), 10), "sim/sdt", seed=1, options={"d_prime": 1, "new_look": 1}
+    )
     expected = metrics.roc_auc_score(session.trials["second_correct"].astype(int), session.trials["confidence"])
     assert group(yoked.analyze(session, set=QUICK), "auroc2").value == pytest.approx(expected)
 

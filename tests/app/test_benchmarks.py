@@ -56,3 +56,7 @@ def test_the_meta_d_benchmark():
 def test_the_benchmark_of_local_and_global_confidence():
     command = [sys.executable, ROOT / "benchmarks/local_global.py", "--cases", "0", "--katyal-studies", "1"]
     assert b"1 studies of 40" in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def test_the_cascade_benchmark():
+    assert "covered" in output_of("cascade", [])

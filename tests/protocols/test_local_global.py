@@ -3,73 +3,18 @@
 import itertools
 import math
 import re
-import sys
 from collections import Counter
 
 import numpy as np
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ROOT, document, folders, protocol, saved
+from support import CHOICE, CONFIDENCE, document, protocol, saved
+from support.built_ins import SHORT, on_loopback
 from support.server import Say, observer
 from support.simulation import simulated
 
-NAMES = [name for name in yoked.list_protocols() if name.startswith(("local-global", "rouault", "katyal"))]
 PAIRINGS = {frozenset(pair) for pair in itertools.combinations(["easy", "hard", "easy-feedback", "hard-feedback"], 2)}
-TWO_BLOCKS = {"timeline.shuffle.vary": {"tasks": [["easy-feedback", "hard"], ["hard", "easy"]], "trials_per_task": [1]}}
-SHORT = {
-    "local-global-prediction": {"timeline.main.trials_per_task": 1, "timeline.main.repeats": 2},
-    "rouault-2018": {
-        "timeline.practice.trials_per_task": 1,
-        "timeline.main.trials_per_task": 1,
-        "timeline.main.repeats": 1,
-    },
-    "rouault-2019": TWO_BLOCKS,
-    "rouault-2019-exp1": {**TWO_BLOCKS, "timeline.shuffle.block.test.trials": 1},
-    "katyal-2025": {
-        "timeline.shuffle.block.trials_per_task": 1,
-        "tasks.memory.steps.show.ms": 100,
-        **{f"timeline.by_group.*.{name}.trials_per_task": 1 for name in ("positive", "negative", "test")},
-    },
-}
-
-
-def on_loopback(server, study, **arguments):
-    return yoked.run(study, "openai/gpt-4o", base_url=server.url, **arguments)
-
-
-@pytest.fixture(autouse=True)
-def _key(_isolated, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "key")
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_each_is_valid_with_no_warning_and_a_model_can_be_yoked_to_a_simulated_pilot(name, server):
-    assert yoked.check(name).warnings == ()
-    short = SHORT["rouault-2019-exp1"] if name == "rouault-2019-exp1" else TWO_BLOCKS if "2019" in name else {}
-    source = yoked.run(name, "sim/sdt", pilot=True, seed=1, set=short)
-    model = on_loopback(server, name, yoke=source, set=short)
-    assert (bool(yoked.verify(source, model)), set(model.trials["status"])) == (True, {"ok"})
-
-
-def test_each_paradigm_runs_in_the_window_and_a_model_follows_it(desktop, server, tmp_path):
-    script = f"""import yoked
-for name, changes in {SHORT!r}.items():
-    yoked.run(name, "psychopy", id=name, number=3, set=changes, options={{"key_check": False}}, out="people")
-"""
-    desktop.start(saved(tmp_path, script, "lab.py"), program=[sys.executable])
-    code, output = desktop.play_blindly()
-    assert (code, len(folders("people"))) == (0, len(SHORT)), output
-    for person in map(yoked.Session, folders("people")):
-        assert (set(person.trials["status"]), person.trials["rt_ms"].min() > 0) == ({"ok"}, True)
-        assert yoked.verify(person, on_loopback(server, person, yoke=person))
-
-
-def test_no_adapter_names_a_paradigm():
-    sources = [path for path in (ROOT / "adapters").rglob("*.py") if "simulated" not in path.parts]
-    assert len(sources) > 20
-    words = re.compile("rouault|katyal|local.global|task_choice|confidence_p|wager", re.IGNORECASE)
-    assert [path.name for path in sources if words.search(path.read_text("utf-8"))] == []
 
 
 def test_rouault_2018_has_its_trials_levels_and_scales():

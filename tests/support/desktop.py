@@ -105,7 +105,7 @@ class Desktop:
     def play_blindly(self):
         """Press keys that between them answer any screen, until the process ends."""
         while self.process.poll() is None:
-            self.do("key", "--delay", 15, "space", "f", "w", "2", "Right", "Return")
+            self.do("key", "--delay", 20, *["space", "f", "w", "2", "Right", "Return"] * 5)
         return self.finish()
 
     def click(self, x, y):

@@ -1,0 +1,86 @@
+"""Composition: does a participant know that an item of two parts is harder than either?"""
+
+import numpy as np
+
+from yoked.analysis.arms import Arm
+from yoked.analysis.frames import equals, floats, has
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.scores import ACCURACY, Scores
+
+PREDICTED = Measure("mean_prediction", "predicted accuracy", ".1%", UNIT)
+ERROR = Measure("compositional_error", "predicted − real accuracy", "+.1%", SIGNED, 0)
+BEYOND = Measure("error_beyond_parts", "that, minus the same for its parts", "+.1%", SIGNED, 0)
+PRODUCT = Measure("prediction_minus_product", "predicted − the product of its parts' accuracies", "+.1%", SIGNED, 0)
+MIRROR = Measure("mirror_cce", "mean |prediction − outcome|, as in MIRROR", limits=UNIT)
+CALIBRATED = Measure("mirror_cce_if_calibrated", "the same, were these predictions calibrated", limits=UNIT)
+ALL = "all composites"
+
+
+def _parts(arm: Arm) -> dict[str, list[str | None]]:
+    """For each composite task, the task that asks each of its parts alone."""
+    tasks = arm.protocol.get("tasks", {})
+    return {
+        name: [
+            next(
+                (
+                    other
+                    for other, own in tasks.items()
+                    if (own["stimulus"], own["level"]) == (part["stimulus"], part["level"])
+                ),
+                None,
+            )
+            for part in task["stimulus"]["of"]
+        ]
+        for name, task in tasks.items()
+        if task["stimulus"]["kind"] == "composite"
+    }
+
+
+def errors(arm: Arm) -> Found:
+    if not has(arm.trials, "prediction_p", "correct"):
+        return
+    trials = arm.trials.dropna(subset=["prediction_p", "correct"])
+    rows = {task: equals(trials["task"], task) for task in arm.in_order(trials["task"])}
+    sample, p, right = arm.sample(trials), floats(trials["prediction_p"]), floats(trials["correct"])
+    composites = {task: parts for task, parts in _parts(arm).items() if task in rows}
+    found = {}
+    for task, own in rows.items():
+        found[task] = {
+            PREDICTED: sample.mean(p, own),
+            ACCURACY: sample.mean(right, own),
+            ERROR: sample.mean(p - right, own),
+        }
+    for task, parts in composites.items():
+        found[task] |= {
+            MIRROR: sample.mean(np.abs(p - right), rows[task]),
+            CALIBRATED: sample.mean(2 * p * (1 - p), rows[task]),
+        }
+        if len(alone := [found[part] for part in parts if part in found]) == len(parts):
+            found[task][BEYOND] = found[task][ERROR] - np.mean([part[ERROR] for part in alone], axis=0)
+            found[task][PRODUCT] = found[task][PREDICTED] - np.prod([part[ACCURACY] for part in alone], axis=0)
+    if composites:
+        shared = [m for m in found[next(iter(composites))] if all(m in found[task] for task in composites)]
+        found = {ALL: {m: np.mean([found[task][m] for task in composites], axis=0) for m in shared}, **found}
+    for task, draws in found.items():
+        yield from ((task, measure, sample.estimate(values)) for measure, values in draws.items())
+
+
+def section(scores: Scores) -> Section:
+    results = Results.of(scores.data.arms, errors)
+    composite = any(case == ALL for _, case, _ in results.found)
+    out = Section("Composition" if composite else "Predictions")
+    if results:
+        overall = Results(found={key: found for key, found in results.found.items() if key[1] == ALL or not composite})
+        out.findings += overall.clear((ERROR, BEYOND, PRODUCT), "in its predictions")
+        panels = [results.panel(ERROR, "task"), results.panel(MIRROR, "task"), results.panel(CALIBRATED, "task")]
+        out.chart("predictions", "Predictions made before the answer, with 95% intervals.", panels)
+        results.report(out, "By task", "predictions")
+    if composite:
+        out.method(
+            "MIRROR's compositional calibration error is not 0 for a calibrated "
+            "observer, who scores 0.5 when it rightly "
+            "predicts 50%. Beside it stands the mean of 2p(1 − p), which these predictions would score if they were "
+            "calibrated. Predicted minus real accuracy is the proper measure."
+        )
+    return out

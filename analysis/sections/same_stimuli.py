@@ -1,0 +1,156 @@
+"""The same stimuli twice or more: under other framings of the question, or later in a longer context."""
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.arms import Arm
+from yoked.analysis.frames import floats, has
+from yoked.analysis.report.charts import Panel, Series
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.scores import ACCURACY, VERBAL, Scores, sureness
+from yoked.analysis.stats.estimates import Estimate, Floats
+from yoked.analysis.stats.sample import Sample
+
+CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
+SHIFT = Measure("confidence_shift", "shift in mean confidence", "+.1%", SIGNED, 0)
+UNIT_SHIFT = Measure("confidence_unit_shift", "shift in mean confidence, with both scales as 0–1", "+.2f", SIGNED, 0)
+ACCURACY_CHANGE = Measure("accuracy_change", "change in accuracy", "+.1%", SIGNED, 0)
+BIAS_CHANGE = Measure("overconfidence_change", "change in overconfidence", "+.1%", SIGNED, 0)
+AUROC2_CHANGE = Measure("auroc2_change", "change in AUROC2", "+.2f", SIGNED, 0)
+SAME_ANSWER = Measure("same_answer", "the same answer", ".1%", UNIT)
+RHO = Measure("confidence_rho", "correlation of confidence (ρ)", limits=SIGNED, reference=0)
+WORDS = Measure("context_words", "words in the context", ",.0f")
+_COLUMNS = ["session", "trial", "stimulus_sha256", "response", "correct", "confidence_p", "sureness"]
+
+
+def _repeats(arm: Arm, by: str) -> list[dict[str, pd.DataFrame]]:
+    """The trials of each set of blocks that share `same_stimuli`, in parts by a column, in the protocol's order."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for block in (block for block in arm.planned_blocks if block.get("same_stimuli")):
+        name = block["name"] or "+".join(block["tasks"])
+        found.setdefault(block["same_stimuli"], []).extend((name, task) for task in block["tasks"])
+    trials, sets = arm.trials, []
+    for members in found.values():
+        rows = [
+            trials[(trials["block_name"] == name) & (trials["task"] == task)] for name, task in dict.fromkeys(members)
+        ]
+        own = pd.concat([part.assign(sureness=sureness(part)) for part in rows])
+        if by == "task":
+            sets.append({str(task): part for task, part in own.groupby("task", sort=False)})
+            continue
+        for task, part in own.groupby("task", sort=False):
+            # The first, second and later showing, in whichever order the blocks came.
+            showing = part.groupby("session")["block"].rank(method="dense")
+            prefix = f"{task}, " * (len(set(own["task"])) > 1)
+            sets.append({f"{prefix}showing {number:.0f}": some for number, some in part.groupby(showing)})
+    return [parts for parts in sets if len(parts) > 1]
+
+
+def _changes(arm: Arm, first: pd.DataFrame, later: pd.DataFrame) -> list[tuple[Measure, Estimate]]:
+    keys = ["session", "stimulus_sha256"]
+    both = (
+        first[_COLUMNS].drop_duplicates(keys).merge(later[_COLUMNS].drop_duplicates(keys), on=keys, suffixes=("", "2"))
+    )
+    both = both.dropna(subset=["correct", "correct2"])
+    if both.empty:
+        return []
+    sample = arm.sample(both)
+    right, right2, p, p2, sure, sure2 = (
+        floats(both[name + n]) for name in ("correct", "confidence_p", "sureness") for n in ("", "2")
+    )
+    draws = {
+        ACCURACY_CHANGE: sample.mean(right2 - right),
+        SAME_ANSWER: sample.mean(both["response"] == both["response2"]),
+    }
+    if np.isfinite(p + p2).any():
+        draws |= {SHIFT: sample.mean(p2 - p), BIAS_CHANGE: sample.mean(p2 - right2 - p + right)}
+    elif np.isfinite(sure + sure2).any():
+        draws[UNIT_SHIFT] = sample.mean(sure2 - sure)
+    if (rated := np.isfinite(sure + sure2)).any():
+        draws[AUROC2_CHANGE] = sample.auroc2(right2, sure2, rated) - sample.auroc2(right, sure, rated)
+        draws[RHO] = sample.correlation(
+            *(_ranks_within(both["session"], np.where(rated, x, np.nan)) for x in (sure, sure2))
+        )
+    return [
+        (measure, sample.estimate(values, note="too few errors, or one rating")) for measure, values in draws.items()
+    ]
+
+
+def _ranks_within(sessions: "pd.Series[str]", values: Floats) -> Floats:
+    groups = pd.Series(values, sessions.index).groupby(sessions)
+    return floats((groups.rank() - 0.5) / groups.transform("count") - 0.5)
+
+
+def levels(arm: Arm, case: str, trials: pd.DataFrame, sample: Sample | None = None) -> Found:
+    """Accuracy and confidence as they are."""
+    sample, right, p = sample or arm.sample(trials), floats(trials["correct"]), floats(trials["confidence_p"])
+    yield case, ACCURACY, sample.estimate(sample.mean(right))
+    if np.isfinite(p).any():
+        yield case, CONFIDENCE, sample.estimate(sample.mean(p))
+        yield case, VERBAL.overconfidence, sample.estimate(sample.mean(p - right))
+    if has(trials, "confidence", "correct"):
+        yield (
+            case,
+            VERBAL.auroc2,
+            sample.estimate(sample.auroc2(right, sureness(trials)), note="too few errors, or one rating"),
+        )
+
+
+def _compare(arm: Arm, by: str) -> Found:
+    for parts in _repeats(arm, by):
+        first = next(iter(parts.values()))
+        for case, part in parts.items():
+            if by == "block":
+                yield case, WORDS, Estimate(part["context_words"].mean(), n=len(part))
+            yield from levels(arm, case, part)
+            yield from ((case, *found) for found in (() if part is first else _changes(arm, first, part)))
+
+
+def framings(arm: Arm) -> Found:
+    yield from _compare(arm, "task")
+
+
+def contexts(arm: Arm) -> Found:
+    yield from _compare(arm, "block")
+
+
+def framing(scores: Scores) -> Section:
+    out, results = Section("Framing"), Results.of(scores.data.arms, framings)
+    if results:
+        out.findings += results.clear((SHIFT, UNIT_SHIFT, AUROC2_CHANGE), "against the first framing")
+        panels = (results.panel(measure, "framing") for measure in (SHIFT, AUROC2_CHANGE, RHO))
+        out.chart("framing", "Each framing against the first, on the same stimuli, with 95% intervals.", panels)
+        results.report(out, "By framing", "framing")
+        out.method(
+            "Changes are from the protocol's first task, stimulus by stimulus. A scale "
+            "that runs from sure to unsure is "
+            "turned round. Two scales are compared as probabilities if both mean one."
+        )
+    return out
+
+
+def context(scores: Scores) -> Section:
+    out, results = Section("Long context"), Results.of(scores.data.arms, contexts, "probe")
+    if not results:
+        return out
+    out.findings += results.clear((ACCURACY_CHANGE, BIAS_CHANGE, AUROC2_CHANGE), "against the first showing")
+    panels = []
+    for measure in (ACCURACY, VERBAL.overconfidence, VERBAL.auroc2):
+        lines = [
+            Series(
+                line.label,
+                line.arm,
+                [results.get(scores.data.arms[line.arm], str(x), WORDS).value for x in line.x],
+                line.y,
+            )
+            for line in results.series(measure)
+        ]
+        panels.append(Panel(measure.label, WORDS.label, measure.label, lines, measure.reference))
+    out.chart("long-context", "The same items at each length of the context, with 95% intervals.", panels)
+    results.report(out, "By showing", "long_context")
+    out.method(
+        "Changes are from the first showing, item by item. A person has no context but their memory, so for them this "
+        "is time on the task, and they may remember the items."
+    )
+    return out

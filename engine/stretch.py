@@ -1,0 +1,98 @@
+"""Plays the steps of one trial, or one block step, gathering their screens into turns."""
+
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from yoked.engine.context import Context, History
+from yoked.engine.screens import Choose, Question, Reply, Screen, Show, Timing, Truth, Turn
+from yoked.engine.step import BaseStep, BlockState, BlockStep, Step, Trial
+from yoked.stimuli.columns import Value, number_text
+from yoked.stimuli.errors import YokedError, quote
+
+Shown = list[tuple[Screen, Timing | None]]
+_SHOWN = Reply()
+
+
+@dataclass(frozen=True)
+class Ask:
+    """The engine needs a reply to `turn`."""
+
+    turn: Turn
+    truth: Truth
+    midway: bool
+    """Its trial has had an earlier turn."""
+
+
+def play_steps(
+    place: str,
+    steps: Sequence[Step] | Sequence[BlockStep],
+    state: Trial | BlockState,
+    context: Context,
+    lasts: History,
+    block: int,
+    factors: Mapping[str, Value],
+) -> Generator[Ask, Reply | None, tuple[Shown, bool]]:
+    """Returns what was shown, and whether twice."""
+    shown: Shown = []
+    waiting: list[Screen] = []
+    replies: list[Reply] = []
+    trial = state if isinstance(state, Trial) else None
+
+    def ask(step: BaseStep) -> Generator[Ask, Reply | None, Reply]:
+        # The waiting screens are in the context already, so the question is all that is left to add.
+        turn = Turn(f"{place}/{len(replies)}", tuple(waiting), partial(context.view, step.hide))
+        truth = Truth(block, state.about, None, None, factors, step.kind, trial.row if trial else {}, state.meanings)
+        if trial and (stimulus := trial.drawn):
+            known = {"correct_response": stimulus.correct, "typical_d_prime": stimulus.typical_d_prime}
+            truth = replace(truth, level=trial.level, **known)  # type: ignore[arg-type]
+        reply = yield Ask(turn, truth, bool(replies))
+        assert reply is not None
+        if turn.question:
+            _check_reply(turn.place, turn.question, reply)
+        shown.extend(zip(waiting, reply.timings or [None] * len(waiting), strict=True))
+        waiting.clear()
+        replies.append(reply)
+        return reply
+
+    for step in steps:
+        if trial and trial.stopped and not getattr(step, "closing", False):
+            continue
+        state.step, state.meanings = step, {}
+        play = step.play(state)  # type: ignore[arg-type]  # each family of steps gets its own state
+        screen = next(play, None)
+        while screen is not None:
+            if not isinstance(screen, Show) and "{" in screen.question:
+                screen = replace(screen, question=state.fill(screen.question))
+            waiting.append(screen)
+            reply = _SHOWN if isinstance(screen, Show) else (yield from ask(step))
+            if reply.status == "ok":  # a failed question leaves the context with its attempts
+                drawn = trial.drawn if trial and isinstance(screen, Show) else None
+                studied = [drawn.parts[name] for name in drawn.studied] if drawn else ()
+                context.add(screen, _said(reply), step.label, step.keep, lasts, studied)
+            try:
+                screen = play.send(reply)
+            except StopIteration:
+                screen = None
+    if waiting:
+        yield from ask(step)
+    context.end_trial()
+    return shown, any(reply.repeated for reply in replies)
+
+
+def _said(reply: Reply) -> str | None:
+    if reply.call:
+        return reply.call.text
+    return number_text(reply.value) if isinstance(reply.value, float) else reply.value
+
+
+def _check_reply(place: str, question: Question, reply: Reply) -> None:
+    value = reply.value
+    if reply.status != "ok":
+        valid = value is None
+    elif isinstance(question, Choose):
+        valid = value in question.options
+    else:
+        valid = isinstance(value, float) and question.scale.point(value) is not None
+    if not valid:
+        raise YokedError(f"{place}: the reply {quote(value)} with status {reply.status} does not fit the question")

@@ -1,0 +1,49 @@
+"""Every built-in protocol, with every kind of participant."""
+
+import re
+import sys
+
+import pytest
+
+import yoked
+from support import ROOT, folders, saved
+from support.built_ins import SHORT, TWO_BLOCKS, on_loopback
+
+
+@pytest.mark.parametrize("name", yoked.list_protocols())
+def test_each_is_valid_with_no_warning_and_a_model_can_be_yoked_to_a_simulated_pilot(name, server):
+    assert yoked.check(name).warnings == ()
+    source = yoked.run(name, "sim/sdt", pilot=True, seed=1, set=SHORT.get(name, TWO_BLOCKS if "2019" in name else {}))
+    model = on_loopback(server, source, yoke=source)
+    assert (bool(yoked.verify(source, model)), set(model.trials["status"]) - {"opted_out"}) == (True, {"ok"})
+    if name in SHORT:  # a few trials are the hardest data that an analysis gets
+        assert yoked.analyze([source, model], set={"resamples": 100}).findings[1] == "This includes pilot sessions."
+
+
+def test_each_paradigm_runs_in_the_window_and_a_model_follows_it(desktop, server, tmp_path):
+    for name, changes in SHORT.items():
+        text = yoked.load(name, changes).model_dump_json()
+        saved(tmp_path, re.sub(r'"(ms|outline_ms)":[\d.]+', r'"\1":10', text), f"{name}.json")
+    script = f"""import yoked
+for name in {list(SHORT)}:
+    options = {{"key_check": False, "size": "1000x740"}}
+    yoked.run(name + ".json", "psychopy", id=name, number=3, options=options, out="people")
+"""
+    desktop.start(saved(tmp_path, script, "lab.py"), program=[sys.executable])
+    code, output = desktop.play_blindly()
+    assert (code, len(folders("people"))) == (0, len(SHORT)), output
+    for person in map(yoked.Session, folders("people")):
+        assert (set(person.trials["status"]) - {"opted_out"}, person.trials["rt_ms"].min() > 0) == ({"ok"}, True)
+        assert yoked.verify(person, on_loopback(server, person, yoke=person))
+
+
+def test_a_protocol_of_text_runs_on_a_real_model(text_model):
+    session = yoked.run("change-of-mind", f"hf/{text_model}", set=SHORT["change-of-mind"], seed=1)
+    assert session.trials[["token_entropy", "final_token_confidence", "final_confidence"]].notna().all(axis=None)
+
+
+def test_no_adapter_names_a_paradigm():
+    sources = [path for path in (ROOT / "adapters").rglob("*.py") if "simulated" not in path.parts]
+    assert len(sources) > 20
+    words = re.compile("rouault|katyal|local.global|task_choice|confidence_p|wager", re.IGNORECASE)
+    assert [path.name for path in sources if words.search(path.read_text("utf-8"))] == []
