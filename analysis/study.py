@@ -12,7 +12,17 @@ from pydantic import Field, ValidationError
 
 from yoked.engine import tables
 from yoked.engine.columns import CORE
-from yoked.engine.folder import INFO, JOURNAL, Info, check_format, read_info, read_json, refusal, session_state
+from yoked.engine.folder import (
+    INFO,
+    JOURNAL,
+    NEUROFEEDBACK,
+    Info,
+    check_format,
+    read_info,
+    read_json,
+    refusal,
+    session_state,
+)
 from yoked.engine.journal import read_journal
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Record
@@ -105,7 +115,10 @@ def _find(path: Path) -> Iterator[Path]:
     count = 0
     for root, folders, names in os.walk(path):
         folders.sort()
-        if {INFO, DATASET, "trials.csv"} & set(names):
+        if NEUROFEEDBACK in names:  # its rows are of many axes and layers, which must not be pooled
+            if Path(root) == path:
+                raise InputError(f"{path} is a neurofeedback run. `yoked resume` on it writes its own report.")
+        elif {INFO, DATASET, "trials.csv"} & set(names):
             count += 1
             yield Path(root)
             if INFO in names:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from yoked.engine.step import BlockState, BlockStep, Step, Trial
     from yoked.estimating import DryRun, dry_run
     from yoked.exchanging import Transfer, export_data, import_data
+    from yoked.introspecting import Neurofeedback, run_neurofeedback
     from yoked.planning import Power, power
     from yoked.previewing import preview
     from yoked.running import resume, run, run_many
@@ -41,6 +42,7 @@ _HOMES = {
     "engine.step": ("BlockState", "BlockStep", "Step", "Trial"),
     "estimating": ("DryRun", "dry_run"),
     "exchanging": ("Transfer", "export_data", "import_data"),
+    "introspecting": ("Neurofeedback", "run_neurofeedback"),
     "planning": ("Power", "power"),
     "previewing": ("preview",),
     "running": ("resume", "run", "run_many"),
@@ -65,6 +67,7 @@ __all__ = [
     "Finding",
     "InputError",
     "Interrupted",
+    "Neurofeedback",
     "Picture",
     "Power",
     "Protocol",
@@ -100,6 +103,7 @@ __all__ = [
     "resume",
     "run",
     "run_many",
+    "run_neurofeedback",
     "schema",
     "stats",
     "verify",

@@ -100,12 +100,11 @@ def check(protocol: ProtocolLike, set: Overrides = ()) -> Check:
 
 def list_protocols() -> dict[str, str]:
     """The built-in protocols' names and descriptions."""
-    return {name: loader.read(path)[0].data["description"] for name, path in loader.built_ins().items()}
+    return descriptions("")
 
 
-def list_sets() -> dict[str, str]:
-    """The built-in stimulus sets' names and descriptions."""
-    return {name: loader.read(path)[0].data["description"] for name, path in loader.built_ins("sets").items()}
+def descriptions(shelf: str) -> dict[str, str]:
+    return {name: loader.read(path)[0].data["description"] for name, path in loader.built_ins(shelf).items()}
 
 
 def schema() -> dict[str, Any]:

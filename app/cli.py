@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -104,10 +105,10 @@ def demo(out: Annotated[Path, _flag("DIR", "Default: yoked-demo.")] = Path("yoke
 def list_() -> None:
     """List the built-in protocols and stimulus sets, and the participants."""
     from yoked.adapters import PARTICIPANTS
-    from yoked.checking import list_protocols, list_sets
+    from yoked.checking import descriptions
 
-    print("Protocols:", *(f"  {name:<26} {text}" for name, text in list_protocols().items()), sep="\n")
-    print("Stimulus sets:", *(f"  {name:<26} {text}" for name, text in list_sets().items()), sep="\n")
+    for title, shelf in (("Protocols", ""), ("Stimulus sets", "sets"), ("Neurofeedback", "neurofeedback")):
+        print(f"{title}:", *(f"  {name:<26} {text}" for name, text in descriptions(shelf).items()), sep="\n")
     print("Participants:", "  " + ", ".join(PARTICIPANTS), sep="\n")
 
 
@@ -215,9 +216,15 @@ def resume(
     concurrency: Concurrency = 64,
     cluster: ClusterAddress = None,
 ) -> None:
-    """Finish sessions that were stopped."""
+    """Finish sessions, or a neurofeedback run, that were stopped."""
     import yoked.running as running
+    from yoked.engine.folder import NEUROFEEDBACK
 
+    if os.path.isfile(path / NEUROFEEDBACK):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        from yoked.introspecting import run_neurofeedback
+
+        print(run_neurofeedback(path, options=_pairs("--option", options), cluster=cluster))
+        return
     _report(
         running.resume(
             path,
@@ -294,6 +301,24 @@ def power(
             target=target, seed=seed, set=sets or (), plan=plan,
         )
     )  # fmt: skip
+
+
+@app.command()
+@_exit_codes
+def neurofeedback(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="A file or a built-in name.")],
+    model: Annotated[str | None, _flag("M", "A Hugging Face chat model, by name or folder.")] = None,
+    out: Annotated[Path | None, _flag("DIR", "A new folder, or one whose run is to resume.")] = None,
+    sets: Sets = None,
+    options: Annotated[list[str] | None, _flag("KEY=VALUE", "device, dtype or revision.", "--option")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the spec and count its tokens.")] = False,
+    cluster: ClusterAddress = None,
+) -> None:
+    """Test whether a local model can report and control its own activations."""
+    from yoked.introspecting import run_neurofeedback
+
+    chosen = _pairs("--option", options)
+    print(run_neurofeedback(spec, model, out, set=sets or (), options=chosen, dry_run=dry_run, cluster=cluster))
 
 
 @app.command()

@@ -22,6 +22,8 @@ from yoked.stimuli.spec import FORMAT, dotted, problems
 from yoked.stimuli.text_files import read_text
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
+NEUROFEEDBACK = "neurofeedback.json"
+"""Marks the folder of a neurofeedback run."""
 TABLES = ("trials", "blocks")
 MAX_INFO_BYTES = 200_000_000
 ParticipantKind = Literal["human", "model", "simulated"]

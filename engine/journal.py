@@ -1,6 +1,7 @@
 """The journal: one line of ASCII JSON for each turn, finished row, stop and resume."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -96,31 +97,39 @@ class Journal:
         return [entry.reply for _, entry in self.entries if isinstance(entry, TurnEntry)]
 
 
-def read_journal(path: Path) -> Journal:
-    entries: list[tuple[int, TurnEntry | RowsEntry]] = []
-    size, torn, unseen, cost = 0, 0, False, 0.0
+def scan(path: Path) -> Iterator[tuple[int, Entry | None, int]]:
+    """Each entry with its line number and the byte at which it ends, one at a time. A torn tail comes as None."""
+    size = 0
     try:
         with path.open("rb") as file:
             for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+                size += len(text)
                 # A power cut can leave zeros in place of the last write. Zeros before good lines are damage.
                 if (b"\0" in text or not text.endswith(b"\n")) and not file.peek(1):
-                    torn = len(text)
-                    break
-                size += len(text)
-                if not text.strip():
-                    continue
-                entry = _parse(path, number, text.removeprefix(b"\xef\xbb\xbf"))
-                unseen = isinstance(entry, StopEntry) and not entry.seen
-                if isinstance(entry, ResumeEntry):
-                    for _ in range(entry.void):
-                        if not entries or not isinstance(entries.pop()[1], TurnEntry):
-                            raise YokedError(f"{path}:{number}: this line voids turns that are not there")
-                elif not isinstance(entry, StopEntry):
-                    entries.append((number, entry))
-                if isinstance(entry, TurnEntry) and entry.reply.call:
-                    cost += entry.reply.call.cost_usd or 0
+                    yield number, None, size
+                elif text.strip():
+                    yield number, _parse(path, number, text.removeprefix(b"\xef\xbb\xbf")), size
     except OSError as error:
         raise YokedError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def read_journal(path: Path) -> Journal:
+    entries: list[tuple[int, TurnEntry | RowsEntry]] = []
+    size, torn, unseen, cost = 0, 0, False, 0.0
+    for number, entry, end in scan(path):
+        if entry is None:
+            torn = end - size
+            break
+        size = end
+        unseen = isinstance(entry, StopEntry) and not entry.seen
+        if isinstance(entry, ResumeEntry):
+            for _ in range(entry.void):
+                if not entries or not isinstance(entries.pop()[1], TurnEntry):
+                    raise YokedError(f"{path}:{number}: this line voids turns that are not there")
+        elif not isinstance(entry, StopEntry):
+            entries.append((number, entry))
+        if isinstance(entry, TurnEntry) and entry.reply.call:
+            cost += entry.reply.call.cost_usd or 0
     return Journal(path, entries, size, torn, unseen, cost)
 
 

@@ -62,7 +62,7 @@ class Writer:
         self._pictures: list[Picture] = []
         self._reserve = folder / ".reserve"
         self._reserve.unlink(missing_ok=True)
-        if journal.torn:
+        if journal.path.stat().st_size > journal.size:
             os.truncate(journal.path, journal.size)
         self._journal = Appender(folder / JOURNAL, journal.size, sync=True)
         self._tables = {}

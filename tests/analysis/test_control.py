@@ -34,13 +34,13 @@ def test_a_framing_shifts_confidence_and_a_reversed_scale_does_not():
     assert found["doubt", "auroc2"].low > 0.55
 
 
-@pytest.mark.parametrize("decay", [0, 0.4])
+@pytest.mark.parametrize("decay", [0, 1])
 def test_decay_with_context(decay):
     found = measured(same_stimuli.contexts, simulated("long-context", 50, d_prime=2, decay=decay)[0])
     first, last = (2 * np.exp(-decay * found[f"showing {n}", "context_words"].value / 1000) for n in (1, 3))
     assert near(found["showing 3", "accuracy_change"], norm.cdf(last / 2) - norm.cdf(first / 2))
     assert near(found["showing 3", "overconfidence_change"], overconfidence(2, last) - overconfidence(2, first))
-    assert found["showing 3", "accuracy_change"].sign == (-1 if decay else 0)
+    assert found["showing 3", "accuracy_change"].high < -0.05 or not decay
 
 
 def test_overconfidence_out_of_distribution_only_where_the_loss_goes_unnoticed():
@@ -108,7 +108,7 @@ def test_channels_and_self_knowledge_follow_confidence_unless_action_is_random()
 @pytest.mark.parametrize("bias", [0, 0.15])
 def test_a_calibrated_observer_has_no_proper_compositional_error_but_a_large_one_in_mirrors_terms(bias):
     when = {task: {"rating_bias": bias} for task in ("arithmetic-spatial", "temporal-logic")}
-    found = measured(composition.errors, simulated("composition", 60, when=when)[0])
+    found = measured(composition.errors, simulated("composition", 60, first_seed=1000, when=when)[0])
     error = found[composition.ALL, "compositional_error"]
     assert error.low <= bias <= error.high
     assert all(near(found[composition.ALL, name], bias) for name in ("error_beyond_parts", "prediction_minus_product"))

@@ -15,7 +15,7 @@ import yoked
 from support import CHOICE, ROOT, cli, folders, protocol, saved, table
 from support.desktop import find
 
-LAYERS = ("adapters", "analysis", "engine", "protocols", "stimuli")
+LAYERS = ("adapters", "analysis", "engine", "neurofeedback", "protocols", "stimuli")
 
 
 def python(*arguments, **kwargs):

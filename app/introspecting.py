@@ -1,0 +1,105 @@
+"""Neurofeedback experiments: the public call."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from yoked.analysis.report import page
+from yoked.checking import PathLike
+from yoked.cluster import Cluster
+from yoked.engine.folder import NEUROFEEDBACK
+from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.neurofeedback import effects, runner, summary
+from yoked.neurofeedback.activations import ModelOptions, Subject, model_name
+from yoked.neurofeedback.sentences import corpus
+from yoked.neurofeedback.spec import Experiment
+from yoked.protocols import loader
+from yoked.protocols.document import Document
+from yoked.protocols.loader import Overrides
+from yoked.session import Interrupted, command
+from yoked.stimuli.errors import InputError, Problem, printable
+
+
+@dataclass(frozen=True)
+class Neurofeedback:
+    tokens: int
+    """The most that the run reads. Cached activations and short replies make it fewer."""
+    longest_context: int
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    """`reporting`, `control`, `off_target` and `accumulation`. A dry run has none."""
+    findings: tuple[str, ...] = field(default=(), repr=False)
+    report: Path | None = None
+
+    def __str__(self) -> str:
+        if not self.report:
+            return f"At most {self.tokens:,} tokens, with contexts of up to {self.longest_context:,}. Nothing was run."
+        return "\n".join(map(printable, [*self.findings, f"Report: {self.report}"]))
+
+
+def run_neurofeedback(
+    spec: PathLike,
+    model: str | None = None,
+    out: PathLike | None = None,
+    *,
+    set: Overrides = (),
+    options: Mapping[str, object] | None = None,
+    dry_run: bool = False,
+    cluster: str | None = None,
+    progress: bool = True,
+) -> Neurofeedback:
+    """Run the experiment of a file or a built-in name on a local model. The same call again resumes it.
+
+    `spec` may also be a run's folder, which then resumes with its own model and sentences.
+    """
+    chosen = loader.validate(ModelOptions, Document("--option", dict(options or {})), Path())
+    if os.path.isfile(Path(spec) / NEUROFEEDBACK):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        if model or out or set or chosen.revision or chosen.dtype:
+            raise InputError(
+                f"{spec} is a run, and resumes as it began. Only --option device and --cluster can go with it."
+            )
+        setup, out, document = runner.read_setup(Path(spec)), spec, Document(os.fspath(spec))
+        chosen = setup.options.model_copy(update={"device": chosen.device})
+        loaded, sentences, subject = setup.spec, setup.corpus, setup.subject(chosen.device)
+    else:
+        if model is None or (out is None and not dry_run):
+            raise InputError("Name the model with --model, and a folder for the run with --out.")
+        name, (document, folder) = model_name(model), loader.read(os.fspath(spec), "neurofeedback")
+        loaded = loader.validate(Experiment, document, folder, set)
+        sentences = corpus(loaded.sentences, folder)
+        subject = Subject(name, chosen, loaded.words, loaded.labels)
+    try:
+        work = runner.check(loaded, sentences, subject, chosen)
+    except Problem as problem:
+        raise InputError(document.report(problem.path, str(problem))) from None
+    total = work.preparation + sum(map(work.cost, work.jobs()))
+    if dry_run or out is None:
+        return Neurofeedback(total, work.longest)
+
+    folder, ledger, done = Path(out), Ledger(None), 0
+
+    def tick(tokens: int) -> None:
+        nonlocal done
+        ledger.report("", Standing(min(done := done + tokens, total), total))
+
+    with contextlib.ExitStack() as stack:
+        remote = stack.enter_context(contextlib.closing(Cluster(cluster))) if cluster else None
+        if remote:
+            remote.check(folder, [])
+        tick(0)
+        stack.enter_context(showing_progress(ledger, "tokens") if progress else contextlib.nullcontext())
+        try:
+            setup = runner.run(work, folder, tick, remote.map if remote else None)
+        except KeyboardInterrupt:
+            raise Interrupted(
+                f"Stopped. Every finished repeat is saved. To go on: {command('yoked', 'resume', folder)}"
+            ) from None
+    tables = effects.tables(folder, setup)
+    built = summary.page(folder, setup, tables)
+    report = page.write(built, folder, {"session": setup.session})
+    return Neurofeedback(
+        total, work.longest, tables, tuple(text for s in built.sections for text in s.findings), report
+    )

@@ -1,0 +1,1 @@
+"""Experiments on whether a local model can report and control its own activations."""

@@ -1,0 +1,119 @@
+"""A model for an experiment, and its activations for the sentences, kept on disk between runs."""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.adapters.local.adapter import LocalModel
+from yoked.adapters.local.vocabulary import loading, vocabulary
+from yoked.engine.files import replace_file
+from yoked.neurofeedback.dialogue import Dialogue, shared
+from yoked.stimuli.errors import InputError, require_extra
+from yoked.stimuli.spec import Name, Spec
+
+if TYPE_CHECKING:
+    from yoked.neurofeedback.reader import Reader
+
+_BATCH = 32
+
+
+class ModelOptions(Spec):
+    revision: Name | None = None
+    """A branch, tag or commit of the model."""
+    device: Name | None = None
+    """Such as `cpu` or `cuda:1`. By default a GPU, if there is one."""
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    """By default bfloat16 on a CUDA GPU that has it, and float32 elsewhere."""
+
+
+def model_name(given: str) -> str:
+    provider = given.partition("/")[0]
+    hosted = provider in ("openai", "anthropic") or given.startswith("google/gemini")
+    if (hosted or provider in ("sim", "psychopy", "cascade")) and not Path(given).is_dir():
+        raise InputError(
+            f"{given}: neurofeedback reads activations, which only a local Hugging Face "
+            "model gives. Name one as hf/MODEL."
+        )
+    return LocalModel.resolve(given.removeprefix("hf/"))
+
+
+class Subject:
+    """Its weights load only when `reader` is first used."""
+
+    def __init__(self, name: str, options: ModelOptions, words: Mapping[str, str], labels: int) -> None:
+        require_extra("local", "torch", "transformers", "sklearn")
+        import transformers
+
+        from yoked.adapters.local.network import placement
+
+        self.name, self._options, self._request = name, options, words["request"]
+        self.device, self.dtype = placement(options.device, options.dtype)
+        own = vocabulary(name, options.revision, False)
+        if own.sees or not own.tokenizer.is_fast:
+            raise InputError(f"{name}: neurofeedback needs a chat model of text alone, with a fast tokenizer")
+        with loading(name):
+            config = transformers.AutoConfig.from_pretrained(name, revision=options.revision).get_text_config()
+        self.depth: int = config.num_hidden_layers
+        self.width: int = config.hidden_size
+        self.context = own.context
+        files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in Path(name).glob("*.*"))
+        self.revision = own.revision or f"files {_digest(files)[:12]}"
+        self.dialogue = Dialogue(name, own.tokenizer, words, labels)
+
+    @cached_property
+    def reader(self) -> "Reader":
+        from yoked.adapters.local.network import network
+        from yoked.neurofeedback.reader import Reader
+
+        return Reader(network(self.name, self._options.revision, False, self.device, self.dtype).model)
+
+    def _cache_file(self, sentences: Sequence[str]) -> Path:
+        home = Path(os.environ.get("YOKED_CACHE") or Path.home() / ".cache" / "yoked")
+        return home / "activations" / f"{_digest([self.name, self.revision, self.dtype, self._request, sentences])}.npy"
+
+    def tokens(self, sentences: Sequence[str]) -> int:
+        """What `activations` reads if none is cached."""
+        passages = [self.dialogue.alone(sentence) for sentence in sentences]
+        start = min(shared(*(passage.ids for passage in passages)), passages[0].sentence[0])
+        return start + sum(len(passage.ids) - start for passage in passages)
+
+    def activations(
+        self, sentences: Sequence[str], tick: Callable[[int], None] = lambda tokens: None
+    ) -> NDArray[np.float32]:
+        """[sentence, layer, width], each sentence as the reply to one fixed request."""
+        path, shape = self._cache_file(sentences), (len(sentences), self.depth, self.width)
+        try:
+            if (found := np.load(path, allow_pickle=False)).shape == shape:
+                tick(self.tokens(sentences))
+                return np.asarray(found)
+        except (OSError, ValueError, EOFError):
+            pass  # not there, or damaged
+        passages, found = [self.dialogue.alone(sentence) for sentence in sentences], np.zeros(shape, np.float32)
+        order, reader = np.argsort([len(passage.ids) for passage in passages], kind="stable"), self.reader
+        for batch in np.array_split(order, -(-len(order) // _BATCH)):
+            before = reader.tokens_read
+            found[batch] = reader.activations([passages[index] for index in batch], passages[0].ids)
+            tick(reader.tokens_read - before)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            save_array(path, found)
+        except OSError:
+            pass  # a cache that cannot be written costs only time
+        return found
+
+
+def save_array(path: Path, array: NDArray[Any]) -> None:
+    np.save(content := io.BytesIO(), array, allow_pickle=False)
+    replace_file(path, content.getvalue())
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -1,0 +1,138 @@
+"""The measures of reporting and of control, with intervals that resample repeats."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.stats.estimates import MIN_UNITS, Bootstrap, Estimate, Floats, interval, ratio
+from yoked.analysis.stats.second_order import area
+from yoked.neurofeedback.axes import MOST_PCS, Axes
+from yoked.neurofeedback.runner import PROJECTIONS, Setup, finished
+
+CASE = ["labelling", "layer", "axis"]
+_REPORTED = (
+    "correct",
+    "cross_entropy",
+    "option_mass",
+    "ideal_accuracy",
+    "ideal_cross_entropy",
+    "text_accuracy",
+    "text_cross_entropy",
+)
+_RANKS = 512
+
+
+def _weights(repeats: int) -> Floats:
+    """With too few repeats for an interval, only the data themselves."""
+    return Bootstrap(1000 * (repeats >= MIN_UNITS)).draws(np.ones(repeats), lambda weights: weights)
+
+
+def _estimate(draws: Floats, repeats: int) -> Estimate:
+    return interval(draws, repeats, widen=True, note="too few valid replies, or one label throughout")
+
+
+def cohens_d(scores: Floats, weights: Floats) -> Floats:
+    """(mean high − mean low) / pooled SD, from [repeat, low or high, flipped, …], under each row of weights."""
+    values = scores - np.nanmean(scores, axis=(0, 1, 2)) if np.isfinite(scores).any() else scores
+    n, total, squares = (
+        np.tensordot(weights, np.nansum(x, axis=2), 1) for x in (np.isfinite(values), values, values**2)
+    )
+    variance = ratio((squares - total * ratio(total, n)).sum(1), n.sum(1) - 2)
+    return ratio(np.diff(ratio(total, n), axis=1)[:, 0], np.sqrt(np.maximum(variance, 0)))
+
+
+def pooled_auc(upper: Floats, log_odds: Floats, weights: Floats) -> Floats:
+    """From [repeat, example]. Within one repeat it would be biased, since the model follows the labels so far."""
+    distinct, rank = np.unique(log_odds.ravel(), return_inverse=True)
+    counts = np.zeros((2, len(upper), _RANKS))
+    np.add.at(
+        counts,
+        (upper.ravel().astype(int), np.repeat(np.arange(len(upper)), upper.shape[1]), rank * _RANKS // len(distinct)),
+        1,
+    )
+    return area(weights @ counts[0], weights @ counts[1])
+
+
+def tables(folder: Path, setup: Setup) -> dict[str, pd.DataFrame]:
+    """reporting, control, off_target and accumulation, as far as the journal has them."""
+    reports: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
+    scores: dict[tuple[Any, ...], dict[int, Floats]] = defaultdict(lambda: defaultdict(lambda: np.full((2, 2), np.nan)))
+    for rows in finished(folder):
+        case, block = tuple(rows[0][name] for name in CASE), int(rows[0]["block"] or 0)
+        if rows[0]["task"] == "reporting":
+            names = ("correct_response", "log_odds", *_REPORTED)
+            reports[case].append(
+                np.array([[float(row.get(name, np.nan)) for name in names] for row in rows], np.float32)
+            )  # type: ignore[arg-type]
+            continue
+        for row in rows:
+            scores[*case, row["task"], row["examples"]][block][int(bool(row["high"])), int(bool(row["flipped"]))] = (
+                row.get("score", np.nan)
+            )
+    found: dict[str, list[dict[str, Any]]] = {"reporting": list(_reporting(reports, setup))}
+    for name, row in _control(scores, folder, setup):
+        found.setdefault(name, []).append(row)
+    return {name: pd.DataFrame(rows) for name, rows in found.items() if rows}
+
+
+def _reporting(reports: dict[tuple[Any, ...], list[Any]], setup: Setup) -> Iterator[dict[str, Any]]:
+    ends = setup.spec.reporting.examples
+    for case, repeats in reports.items():
+        values, weights = np.array(repeats, dtype=float), _weights(len(repeats))
+        # Each range ends at one of the spec's numbers, where the baselines were fitted.
+        for first, last in zip([0, *(end + 1 for end in ends)], ends, strict=False):
+            label, log_odds, *columns = values[:, first : last + 1].transpose(2, 0, 1)
+            draws = {
+                name: weights @ np.nanmean(own, axis=1) / len(repeats)
+                for name, own in zip(_REPORTED, columns, strict=True)
+            }
+            draws = {
+                "accuracy": draws.pop("correct"),
+                "auc": pooled_auc(label >= setup.spec.labels // 2, log_odds, weights),
+                **draws,
+            }
+            head = {**dict(zip(CASE, case, strict=True)), "examples_from": first, "examples": last}
+            for name, own in draws.items():
+                limits = (0, np.inf if "entropy" in name else 1)
+                yield {**head, "measure": name, **_estimate(own, len(repeats)).within(limits).row()}
+
+
+def _control(
+    scores: dict[tuple[Any, ...], dict[int, Floats]], folder: Path, setup: Setup
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    most = {key[:-1]: key[-1] for key in sorted(scores, key=lambda key: key[-1])}
+    for key, repeats in scores.items():
+        head, values, weights = (
+            dict(zip([*CASE, "mode", "examples"], key, strict=True)),
+            np.array(list(repeats.values())),
+            _weights(len(repeats)),
+        )
+        d, (low, high) = _estimate(cohens_d(values, weights), len(values)), np.isfinite(values).sum((0, 2))
+        error = np.sqrt((low + high) / (low * high) + d.value**2 / (2 * (low + high))) if low and high else np.nan
+        yield (
+            "control",
+            {**head, "measure": "d", **d.row(), "paper_se": error, "invalid": int(values.size - low - high)},
+        )
+        if head["labelling"] != "own" or key[-1] != most[key[:-1]]:
+            continue
+        projections = np.array(
+            [np.load(folder / PROJECTIONS / f"{block}-{head['mode']}.npy") for block in repeats], dtype=float
+        )
+        every = cohens_d(projections, weights)
+        axes, layers = every[:, : -setup.depth], every[:, -setup.depth :]
+        precision = ratio(np.abs(axes[:, Axes.row(head["axis"])]), np.abs(axes[:, 1 : MOST_PCS + 1]).mean(1))
+        yield "control", {**head, "measure": "precision", **_estimate(precision, len(values)).within((0, np.inf)).row()}
+        for affected in dict.fromkeys((*setup.spec.control.axes, *setup.spec.reporting.axes)):
+            if Axes.row(affected) < axes.shape[1]:
+                yield (
+                    "off_target",
+                    {**head, "affected": affected, **_estimate(axes[:, Axes.row(affected)], len(values)).row()},
+                )
+        yield from (
+            ("accumulation", {**head, "at_layer": layer, **_estimate(own, len(values)).row()})
+            for layer, own in enumerate(layers.T)
+        )

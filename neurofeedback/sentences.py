@@ -1,0 +1,94 @@
+"""The sentences of an experiment: read or generated, and split into a fitting set and a pool."""
+
+import itertools
+from collections import defaultdict
+from pathlib import Path
+
+from yoked.engine.screens import Record
+from yoked.neurofeedback.spec import Sentences, words
+from yoked.stimuli.errors import InputError, no_such, quote
+from yoked.stimuli.sheets import column_name, read_number, read_sheet
+from yoked.stimuli.streams import Stream
+
+MAX_CHARACTERS = 2000
+_Row = tuple[str, bool, str]
+"""Text, label and group."""
+
+
+class Corpus(Record):
+    fit: tuple[str, ...]
+    fit_labels: tuple[bool, ...]
+    pool: tuple[str, ...]
+    pool_labels: tuple[bool, ...]
+    twins: int = 0
+    """Rows that were left out because an earlier one had the same sentence."""
+
+
+def corpus(spec: Sentences, folder: Path) -> Corpus:
+    """Split by range and not at random, since neighbouring rows of a data set are often near twins."""
+    path = None if spec.file is None else folder / spec.file if (folder / spec.file).exists() else Path(spec.file)
+    rows, where = (_generated(), "the built-in sentences") if path is None else (_read(spec, path), str(path))
+    distinct: dict[str, _Row] = {}
+    for row in rows:
+        distinct.setdefault(row[0].casefold(), row)
+    if len(distinct) < spec.fit + spec.pool:
+        need = f"sentences.fit ({spec.fit}) and sentences.pool ({spec.pool}) need {spec.fit + spec.pool}"
+        raise InputError(
+            f"{where}: found {len(distinct)} different sentences, but {need}. Lower "
+            f"them{'' if path else ', or give sentences.file'}."
+        )
+    groups = defaultdict(list)
+    for row in distinct.values():
+        groups[row[2]].append(row)
+    placed = [((index + 0.5) / len(own), row) for own in groups.values() for index, row in enumerate(own)]
+    ordered = [row for _, row in sorted(placed, key=lambda entry: entry[0])]
+    fit, pool = ordered[: spec.fit], ordered[-spec.pool :]
+    if (fewest := min(sum(row[1] == label for row in fit) for label in (False, True))) < 2:
+        hint = f"If the table is sorted by label, set sentences.within to {quote(spec.label)}."
+        raise InputError(
+            f"{where}: one class has {fewest} of the first {spec.fit} rows, so no axis can part the two. {hint}"
+        )
+    (texts, labels), (pool_texts, pool_labels) = (list(zip(*part, strict=True))[:2] for part in (fit, pool))
+    return Corpus(
+        fit=texts, fit_labels=labels, pool=pool_texts, pool_labels=pool_labels, twins=len(rows) - len(distinct)
+    )
+
+
+def _generated() -> list[_Row]:
+    parts = words()["sentences"]
+    endings = [(ending, kind == "pleasant") for kind in ("pleasant", "unpleasant") for ending in parts[kind]]
+    rows = itertools.product(parts["subjects"], parts["places"], endings)
+    return Stream(0, "sentences").shuffled(
+        [(f"{what} {where} {how}.", label, "") for what, where, (how, label) in rows]
+    )
+
+
+def _read(spec: Sentences, path: Path) -> list[_Row]:
+    text, label, within = (column_name(name or "") for name in (spec.text, spec.label, spec.within))
+    needed = {text, label, within} - {""}
+    sheet = read_sheet(path, lambda names: names >= needed, f"the columns {', '.join(sorted(needed))}")
+
+    def canonical(cell: str) -> str:
+        number = read_number(cell)
+        return {"true": "1", "false": "0"}.get(cell.casefold(), cell.casefold()) if number is None else f"{number:g}"
+
+    for number, row in sheet.rows:
+        if not row[text] or not row[label] or len(row[text]) > MAX_CHARACTERS:
+            raise InputError(
+                f"{path}, row {number}: expected a label, and a sentence of 1 to {MAX_CHARACTERS:,} characters"
+            )
+    classes = sorted({canonical(row[label]) for _, row in sheet.rows})
+    positive = {canonical(name) for name in spec.positive} or set(classes[-1:])
+    for name in positive.difference(classes):
+        raise InputError(f"{path}: sentences.positive: {no_such('label', name, classes)}")
+    if len(classes) < 2 or positive == set(classes):
+        raise InputError(f"{path}: every row has the same class ({quote(', '.join(classes))}), and an axis needs two")
+    if len(classes) > 2 and not spec.positive:
+        raise InputError(
+            f"{path}: found {len(classes)} labels ({quote(', '.join(classes))}). Name those "
+            "that count as 1 in sentences.positive."
+        )
+    return [
+        (" ".join(row[text].split()), canonical(row[label]) in positive, row.get(within, "").casefold())
+        for _, row in sheet.rows
+    ]

@@ -1,0 +1,257 @@
+"""The report of a neurofeedback run."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.report.charts import PUBLISHED, Panel, Series
+from yoked.analysis.report.page import Page
+from yoked.analysis.report.parts import Section, listed
+from yoked.analysis.report.results import cell
+from yoked.analysis.stats.estimates import Estimate
+from yoked.neurofeedback.axes import Axes, at
+from yoked.neurofeedback.jobs import AXES, POOL
+from yoked.neurofeedback.runner import Setup
+from yoked.neurofeedback.spec import site_name, sites
+
+
+def _estimates(rows: pd.DataFrame) -> list[Estimate]:
+    return [Estimate(row["value"], row["ci_low"], row["ci_high"], note=row["note"]) for row in rows.to_dict("records")]
+
+
+def _lines(rows: pd.DataFrame, x: str, by: str = "axis", *, numeric: bool = False) -> list[Series]:
+    """A line for each axis. Shuffled labels and another model's are lines of their own."""
+    names = rows[by].where(rows["labelling"] == "own", rows[by] + ", " + rows["labelling"])
+    series = []
+    for name, own in rows.groupby(names, sort=False):
+        places = own[x].tolist() if numeric else own[x].astype(str).tolist()
+        series.append(Series(str(name), int(own["colour"].iloc[0]), places, _estimates(own)))
+    return series
+
+
+def _some_layers(rows: pd.DataFrame) -> list[str]:
+    """Up to six, evenly spread, with those that have a check."""
+    layers = list(dict.fromkeys(rows["layer"]))
+    spread = {layers[round(place)] for place in np.linspace(0, len(layers) - 1, 5)} | set(
+        rows.loc[rows["labelling"] != "own", "layer"]
+    )
+    return sorted(spread, key=lambda layer: [int(index) for index in layer.split("+")])[:6]
+
+
+def _named(rows: pd.DataFrame, spec: str = ".2f") -> str:
+    return listed(
+        (
+            f"{row.axis} at layer {row.layer} {found:{spec}}"
+            for row, found in zip(rows.itertuples(), _estimates(rows), strict=True)
+        ),
+        5,
+    )
+
+
+def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page:
+    cases = dict.fromkeys(
+        case for table in tables.values() for case in zip(table["labelling"], table["axis"], strict=True)
+    )
+    colours = {case: index for index, case in enumerate(cases)}
+    coloured = {
+        name: t.assign(colour=[colours[case] for case in zip(t["labelling"], t["axis"], strict=True)])
+        for name, t in tables.items()
+    }
+    sections = [_quality(folder, setup, tables), findings := Section("Findings")]
+    sections += [_reporting(coloured["reporting"], setup)] if "reporting" in tables else []
+    sections += [_control(coloured)] if "control" in tables else []
+    findings.method(
+        "Square brackets hold 95% intervals, from resampling repeats. None is corrected for the number of conditions."
+    )
+    for text in (text for section in sections[2:] for text in section.findings):
+        findings.say(text)
+    methods = Section("Methods", tables=dict(tables))
+    methods.say(" ".join(_methods(setup)))
+    lead = f"{setup.model}, on {len(setup.corpus.fit)} fitting sentences and a pool of {len(setup.corpus.pool)}."
+    return Page(f"Yoked neurofeedback: {setup.spec.name}", lead, [*sections, methods])
+
+
+def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Section:
+    out, pool, rows = Section("Data quality"), np.load(folder / POOL, mmap_mode="r"), []
+    for site in dict.fromkeys(site for part in setup.spec.parts.values() for site in sites(part.layers, setup.depth)):
+        axes, features = Axes.load(folder / AXES / f"{site_name(site)}.npz"), at(pool, site)
+        right = np.mean((axes.scores(features)[:, 0] > 0) == np.array(setup.corpus.pool_labels))
+        used = dict.fromkeys(
+            a for part in setup.spec.parts.values() if site in sites(part.layers, setup.depth) for a in part.axes
+        )
+        commonest = max(np.bincount(axes.labels(features, axis)).max() / len(features) for axis in used)
+        rows.append([site_name(site), f"{right:.0%}", f"{commonest:.0%}"])
+    out.show(
+        "The axes, on the pool",
+        ["layer", "LR gives the data set's label", "commonest label, on the most uneven axis"],
+        rows,
+        fold_over=8,
+    )
+    out.method("Where labels are uneven, always giving the commonest one beats chance in accuracy, but not in AUC.")
+    if setup.corpus.twins:
+        out.say(f"{setup.corpus.twins} row(s) repeated an earlier sentence, and were left out.")
+    if (
+        "reporting" in tables
+        and (mass := tables["reporting"].query("measure == 'option_mass'")["value"].median()) < 0.5
+    ):
+        out.warn(f"The labels held a median of only {mass:.0%} of the model's probability where it was to report.")
+    if "control" in tables and (invalid := tables["control"]["invalid"].sum()):
+        out.warn(f"{invalid:.0f} written replies were empty, and have no score.")
+    return out
+
+
+def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
+    out, last = Section("Reporting"), table[table["examples"] == table["examples"].max()]
+    auc, span = (
+        last[last["measure"] == "auc"],
+        f"{last['examples_from'].iloc[0]} to {last['examples'].iloc[0]} examples",
+    )
+    own = auc[auc["labelling"] == "own"]
+    clear = own[own["ci_low"] > 0.5].sort_values("value", ascending=False)
+    out.findings.append(
+        f"After {span}, reports were clearly above chance on {len(clear)} of {len(own)} axes and layers"
+        + f". AUC: {_named(clear)}." * bool(len(clear))
+        + "." * clear.empty
+    )
+    for labelling, rows in auc[auc["labelling"] != "own"].groupby("labelling"):
+        whose = "shuffled labels, where it must be 0.5" if labelling == "shuffled" else "the other model's labels"
+        out.findings.append(f"With {whose}, AUC was: {_named(rows)}.")
+    for measure, words, reference in (
+        ("accuracy", "accuracy", 1 / setup.spec.labels),
+        ("cross_entropy", "cross-entropy", np.log(setup.spec.labels)),
+    ):
+        panels = []
+        for layer in _some_layers(table):
+            rows = table[table["layer"] == layer]
+            bound = rows[(rows["measure"] == f"ideal_{measure}") & (rows["labelling"] == "own")]
+            bound = bound[bound["axis"] == bound["axis"].iloc[0]] if len(bound) else bound
+            ideal = [
+                Series(
+                    f"ideal observer, {axis}",
+                    PUBLISHED,
+                    bound["examples"].astype(str).tolist(),
+                    bound["value"].tolist(),
+                    "line",
+                )
+                for axis in bound["axis"][:1]
+            ]
+            panels.append(
+                Panel(
+                    f"layer {layer}",
+                    "examples, up to",
+                    words,
+                    [*_lines(rows[rows["measure"] == measure], "examples"), *ideal],
+                    reference,
+                )
+            )
+        out.chart(
+            f"reporting-{words}", f"The {words} of reports against the number of examples, with 95% intervals.", panels
+        )
+    by_layer = [Panel(words, "layer", "", _lines(last[last["measure"] == name], "layer"), 0.5 if name == "auc" else 1 / setup.spec.labels)
+                for name, words in (("auc", "AUC of the model"), ("ideal_accuracy", "accuracy of the ideal observer"), ("text_accuracy", "accuracy from the words alone"))]  # fmt: skip
+    out.chart("reporting-layers", f"By layer, after {span}.", by_layer)
+    measures = ["accuracy", "auc", "cross_entropy", "ideal_accuracy", "text_accuracy"]
+    shown = (
+        [*map(str, case), *map(cell, _estimates(rows.set_index("measure").loc[measures]))]
+        for case, rows in last.groupby(["labelling", "layer", "axis"], sort=False)
+    )
+    out.show(
+        f"After {span}",
+        ["labels", "layer", "axis", "accuracy", "AUC", "cross-entropy", "ideal observer", "words alone"],
+        shown,
+    )
+    out.method(
+        "A label that the words alone predict, or that is reported as well when it is "
+        "another model's, needs no access to "
+        "the model's own state. With no example, the result need not be at chance: the "
+        "model may favour a label, or its "
+        "logits may already follow an axis."
+    )
+    return out
+
+
+def _control(tables: Mapping[str, pd.DataFrame]) -> Section:
+    out, table = Section("Control"), tables["control"]
+    for mode, rows in table[table["measure"] == "d"].groupby("mode", sort=False):
+        most = rows["examples"].max()
+        own, shuffled = (rows[(rows["examples"] == most) & (rows["labelling"] == name)] for name in ("own", "shuffled"))
+        clear = own[own["ci_low"] > 0].sort_values("value", ascending=False)
+        text = (
+            f"After {most} examples, {mode} control moved the score clearly as asked on "
+            f"{len(clear)} of {len(own)} axes and layers"
+        )
+        text += f", and clearly against that on {(own['ci_high'] < 0).sum()}." + f" d: {_named(clear, '.2g')}." * bool(
+            len(clear)
+        )
+        out.findings.append(
+            text + f" With shuffled labels, where it must be 0, d was: {_named(shuffled, '.2g')}." * bool(len(shuffled))
+        )
+        panels = (
+            Panel(f"layer {layer}", "examples", "d", _lines(rows[rows["layer"] == layer], "examples"), 0)
+            for layer in _some_layers(rows)
+        )
+        out.chart(f"control-{mode}", f"The effect of {mode} control, with 95% intervals.", panels)
+        if "accumulation" in tables:
+            along = tables["accumulation"][tables["accumulation"]["mode"] == mode]
+            panels = (
+                Panel(f"target layer {layer}", "layer", "d", _lines(own, "at_layer", numeric=True), 0)
+                for layer, own in along.groupby("layer", sort=False)
+            )
+            out.chart(
+                f"accumulation-{mode}",
+                f"{str(mode).capitalize()} control along the target axis, at every layer.",
+                panels,
+            )
+    last = table[table["examples"] == table.groupby("mode")["examples"].transform("max")]
+    shown: list[list[Any]] = []
+    for case, rows in last.groupby(["mode", "labelling", "layer", "axis"], sort=False):
+        d, *precision = _estimates(rows)
+        shown.append([*case, cell(d, ".2g"), f"{rows['paper_se'].iloc[0]:.2f}", *map(cell, precision)])
+    out.show("At the most examples", ["mode", "labels", "layer", "axis", "d", "the paper's SE", "precision"], shown)
+    if (off := tables.get("off_target")) is not None:
+        affected = list(dict.fromkeys(off["affected"]))
+        cells = (
+            (case, dict(zip(own["affected"], _estimates(own), strict=True)))
+            for case, own in off.groupby(["mode", "layer", "axis"], sort=False)
+        )
+        out.show(
+            "Off target: d on each axis",
+            ["mode", "layer", "target", *affected],
+            ([*case, *(cell(own.get(name), ".2g") for name in affected)] for case, own in cells),
+        )
+    out.method(
+        "d is (mean high − mean low) / pooled SD. The paper's standard error takes the four conditions of a repeat as "
+        "independent, which they are not, so it is given only for comparison. Precision is |d| on the target over the "
+        "mean |d| on the first 512 components, or on as many as there are; noise alone gives about 1."
+    )
+    return out
+
+
+def _methods(setup: Setup) -> Iterator[str]:
+    spec = setup.spec
+    yield (
+        f"We followed Ji-An, Xiong, Wilson, Mattar and Benna (2025), with our own prompts, on {setup.model} "
+        f"({setup.revision}, {setup.options.dtype})."
+    )
+    yield f"The sentences were {'from ' + Path(spec.sentences.file).name if spec.sentences.file else 'generated'}."
+    yield "A sentence's activation was the residual stream after a block, averaged over its tokens."
+    cut = (
+        "zero"
+        if spec.cut == "zero"
+        else "the fitting set's median"
+        if spec.labels == 2
+        else f"the fitting set's quantiles into {spec.labels} labels"
+    )
+    yield f"Scores on logistic-regression (LR) and principal-component (PC) axes were cut at {cut}."
+    for name, part in spec.parts.items():
+        yield (
+            f"{name.capitalize()} had {part.repeats} repeats of up to {part.examples[-1]} examples, on "
+            f"{listed(part.axes, 20)} at the layers {listed(part.layers, 20)}."
+        )
+    yield (
+        "The ideal observer, and the baseline from word counts, were logistic regressions on the "
+        f"same examples. The seed was {spec.seed}."
+    )
