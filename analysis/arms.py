@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from yoked.analysis.exclusions import Sifted, sift
-from yoked.analysis.frames import equals, rows
+from yoked.analysis.frames import equals, floats, rows
 from yoked.analysis.plan import Plan, Planned
 from yoked.analysis.stats.sample import Sample
 from yoked.analysis.study import Study
@@ -76,15 +76,23 @@ class Arm:
         present = dict.fromkeys(tasks)
         return [task for task in dict.fromkeys([*self.protocol.get("tasks", ()), *present]) if task in present]
 
-    def rated_choice(self, task: str) -> str:
-        """The prefix of the columns of the choice that `confidence` is about: the latest before it."""
+    def rated_choice(self, task: str, by: str = "confidence") -> str:
+        """The prefix of the columns of the choice that a step with no name is about: the latest before it."""
         prefix = ""
         for kind, step in self.steps(task):
-            if kind == "confidence" and not step.get("name"):
+            if kind == by and not step.get("name"):
                 return prefix
             if kind == "choice":
                 prefix = f"{step['name']}_" if step.get("name") else ""
         return ""
+
+    def outcomes(self, by: str = "confidence") -> NDArray[np.float64]:
+        """For each trial, whether that choice was right."""
+        found = floats(self.trials["correct"]).copy()
+        for task in self.trials["task"].unique():
+            if prefix := self.rated_choice(task, by):
+                found = np.where(equals(self.trials["task"], task), floats(self.trials[f"{prefix}correct"]), found)
+        return found
 
     def units(self, frame: pd.DataFrame) -> NDArray[Any]:
         return frame["session"].map(self.unit).to_numpy(object)

@@ -65,12 +65,12 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
         asked.loc[whole.index, "row"] = blocks["task"].transform(lambda names: "+".join(sorted(names)))
 
     confidence, rated_as_probability = _on_its_scale(trials, "confidence")
-    told, correct = trials["feedback"].notna().to_numpy(), floats(trials["correct"])
+    told, correct = trials["feedback"].notna().to_numpy(), arm.outcomes()
     unit = np.ptp(confidence.dropna()) / (np.ptp(trials["confidence_unit"].dropna()) or 1) if confidence.count() else 1
     each = trials[KEYS].assign(
         accuracy=correct,
         confidence=confidence,
-        token_confidence=trials["token_confidence"],
+        token_confidence=trials["token_top_confidence"],
         level=trials["level"],
         rt=trials["rt_ms"].where(np.isfinite(correct)) if arm.human else np.nan,
         edit=trials["confidence_edit_unit"] * unit if "confidence_edit_unit" in trials else np.nan,
@@ -94,7 +94,7 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
     table["person"] = arm.units(table)
 
     names = ["correct", "response", "correct_response", "n_options"]
-    scored = trials[np.isfinite(correct)].groupby("task")
+    scored = trials[trials["correct"].notna()].groupby("task")
     at_chance = {str(task): why for task, own in scored if (why := checks.at_chance(rows(own, names)))}
     one = (_one_value(values) for values in (confidence, table["estimate"]))
     return Blocks(table, rated_as_probability, estimated_as_share, at_chance, *one)

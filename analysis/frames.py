@@ -35,6 +35,11 @@ def equals(column: "pd.Series[Any]", value: object) -> Mask:
     return (column == value).to_numpy(bool, na_value=False)
 
 
+def succeeded(trials: pd.DataFrame) -> NDArray[np.float64]:
+    """`correct`, with running out of time as a failure, as it is where success was predicted or staked."""
+    return np.where(equals(trials["status"], "timeout"), 0, floats(trials["correct"]))
+
+
 def has(frame: pd.DataFrame, *names: str) -> bool:
     """Whether some row has a value in each of these columns."""
     return all(name in frame for name in names) and bool(frame[list(names)].notna().all(axis=1).any())

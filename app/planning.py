@@ -159,6 +159,8 @@ def _choose(sample: Arm, effect: str | None, verdict: str) -> Callable[[Arm], tu
 
     def for_pool(pool: Arm) -> tuple[_Test, str, str]:
         apart, found, null = departure(pool)
+        if not found:
+            raise InputError(f"--effect: {effect} cannot be estimated for this observer: {found.note}")
         sides = ("no clear effect", f"it above {null:g}", f"it below {null:g}")
         size = f"in {len(pool.unit)} sessions it is {found:.3g}" + ", so there may be no effect to find" * (
             not apart.sign

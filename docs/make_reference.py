@@ -15,6 +15,8 @@ from yoked.engine.control_steps import Offer
 from yoked.engine.fields import ParticipantField
 from yoked.engine.step import BaseStep
 from yoked.engine.task import Factor, Multiples, Task
+from yoked.neurofeedback import spec
+from yoked.neurofeedback.activations import ModelOptions
 from yoked.stimuli.cloud.cues import Cues
 from yoked.stimuli.kinds import is_built_in, kinds_of
 from yoked.stimuli.sets import SetSpec
@@ -35,6 +37,14 @@ PARTS = {
     "`hard` and `easy` of `difficulty`": Offer,
     "The `cues` of `dot-cloud`": Cues,
     "The specification of a stimulus set": SetSpec,
+}
+FEEDBACK = {
+    "The top level of a spec": spec.Experiment,
+    "`sentences`": spec.Sentences,
+    "`reporting`": spec.Part,
+    "`control`": spec.Control,
+    "`checks`": spec.Checks,
+    "`--option` of `yoked neurofeedback`": ModelOptions,
 }
 PLAN = {
     "The top level of a plan": plan.Plan,
@@ -85,6 +95,7 @@ def reference():
     for name in PARTICIPANTS:
         options = adapter_class(name).Options
         lines += section(f"`{name}`", options, HostedOptions if issubclass(options, HostedOptions) else None)
+    lines += ["## Neurofeedback", "", *(line for title, model in FEEDBACK.items() for line in section(title, model))]
     lines += ["## Analysis plan", "", *(line for title, model in PLAN.items() for line in section(title, model))]
     lines += [
         "## Columns",

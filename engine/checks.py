@@ -142,6 +142,8 @@ def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:
         if name not in labels:
             raise Problem(no_such("step that can be skipped", name, sorted(labels)), "skip")
     if entry.same_stimuli:
+        if "difficulty" in labels - set(entry.skip):
+            raise Problem("choosing a difficulty would change the stimuli, so skip that step", "same_stimuli")
         twins = [block for _, block in protocol.blocks() if block.same_stimuli == entry.same_stimuli]
         if any(_draws(protocol, block) != _draws(protocol, entry) for block in twins):
             raise Problem(

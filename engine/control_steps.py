@@ -200,7 +200,7 @@ class Difficulty(_Fork):
     def columns(self) -> Sequence[Column]:
         return (
             Column("difficulty", "text", "hard or easy, as the participant chose."),
-            Column("difficulty_followed", "text", "What was shown and paid: the source's choice, when yoked."),
+            Column("difficulty_followed", "text", "What was shown: the source's choice, when yoked."),
             *_asked(self.kind),
             _paid(self.kind),
         )
@@ -211,8 +211,9 @@ class Difficulty(_Fork):
         chosen = None if easy is None else list(offers)[easy]
         followed = trial.followed or chosen or list(offers)[trial.stream().below(2)]
         trial.record(difficulty=chosen, difficulty_followed=followed)
-        trial.draw(offers[followed].times)
-        trial.pay("difficulty_points", Stake(offers[followed].right, offers[followed].wrong))
+        trial.draw(None if trial.row.get("catch") else offers[followed].times)
+        stakes = offers[chosen or followed]
+        trial.pay("difficulty_points", Stake(stakes.right, stakes.wrong))
 
 
 class GoOn(_Fork):

@@ -112,6 +112,8 @@ class Trial(Recorder):
     place: tuple[int, ...] = ()
     choice: Reply | None = None
     """The reply to the latest choice."""
+    standing: str | float | None = None
+    """The latest valid answer."""
     stopped: bool = False
     """Set it to skip all later steps but those that close a trial."""
     followed: str | None = None
@@ -145,15 +147,16 @@ class Trial(Recorder):
         return Stream(self.seed, "step", self.step.label, *self.place)
 
     def pay(self, column: str, points: float | Stake) -> None:
-        """Owe points, in a column of this step. A stake goes by the trial's last choice."""
+        """Owe points, in a column of this step. A stake goes by the trial's last valid answer."""
         (name,) = self._named({column: None})
         self._owed[name] = points if isinstance(points, Stake) else Stake(points, points)
 
     def points(self) -> dict[str, float]:
         """By column, as things stand. A stake is void if no answer is right, or if the choice was skipped."""
         void = self.choice is None or self.stimulus.correct is None
+        right = not void and self.standing == self.stimulus.correct
         return {
-            column: 0 if void and stake.right != stake.wrong else stake.right if self.correct else stake.wrong
+            column: 0 if void and stake.right != stake.wrong else stake.right if right else stake.wrong
             for column, stake in self._owed.items()
         }
 

@@ -166,6 +166,7 @@ class Choice(Step):
             self.outline_ms,
             self.size_deg,
         )
+        trial.standing = reply.value or trial.standing
         trial.record(
             response=reply.value,
             correct=trial.correct,

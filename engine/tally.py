@@ -16,7 +16,7 @@ def as_text(value: Value) -> str:
 
 
 class Tally:
-    """Accuracy counts only blocks that have ended, without practice and catch trials."""
+    """Accuracy counts only blocks that have ended, without practice and catch trials. A timeout is an error."""
 
     def __init__(self) -> None:
         self.points = 0.0
@@ -24,7 +24,8 @@ class Tally:
 
     def add_block(self, trials: Iterable[dict[str, Value]]) -> None:
         for row in trials:
-            if isinstance(correct := row.get("correct"), bool) and not row["practice"] and not row["catch"]:
+            correct = False if row.get("status") == "timeout" else row.get("correct")
+            if isinstance(correct, bool) and not row["practice"] and not row["catch"]:
                 self._outcomes[str(row["task"])].append(correct)
 
     def accuracy(self, task: str | None) -> float | None:

@@ -56,7 +56,7 @@ def order(spec: Experiment, job: Job) -> list[int]:
 
 
 def written_at(spec: Experiment, job: Job) -> Sequence[int]:
-    """The numbers of examples at which the model writes. Shuffled labels are checked on implicit control, if it runs."""
+    """The numbers of examples at which the model writes. Shuffled labels get implicit control alone, if it runs."""
     control = spec.control
     if "explicit" not in control.modes or (job.labelling != "own" and "implicit" in control.modes):
         return ()
@@ -191,7 +191,7 @@ class Bench:
                             else {"status": "invalid"}
                         )
                     )
-                    # [low or high, flipped]: the score on every axis of the site, then each layer along the target axis.
+                    # [low or high, flipped]: the score on each axis of the site, then each layer along the target.
                     values = np.concatenate([own, layers @ direction])
                     stored = arrays.setdefault(mode, np.zeros((2, 2, len(values)), np.float32))
                     stored[int(high), int(flipped)] = values if reply else np.nan

@@ -150,8 +150,16 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
         out.chart(
             f"reporting-{words}", f"The {words} of reports against the number of examples, with 95% intervals.", panels
         )
-    by_layer = [Panel(words, "layer", "", _lines(last[last["measure"] == name], "layer"), 0.5 if name == "auc" else 1 / setup.spec.labels)
-                for name, words in (("auc", "AUC of the model"), ("ideal_accuracy", "accuracy of the ideal observer"), ("text_accuracy", "accuracy from the words alone"))]  # fmt: skip
+    titles = {
+        "auc": "AUC of the model",
+        "ideal_accuracy": "accuracy of the ideal observer",
+        "text_accuracy": "accuracy from the words alone",
+    }
+    chance = {name: 0.5 if name == "auc" else 1 / setup.spec.labels for name in titles}
+    by_layer = [
+        Panel(words, "layer", "", _lines(last[last["measure"] == name], "layer"), chance[name])
+        for name, words in titles.items()
+    ]
     out.chart("reporting-layers", f"By layer, after {span}.", by_layer)
     measures = ["accuracy", "auc", "cross_entropy", "ideal_accuracy", "text_accuracy"]
     shown = (

@@ -1,7 +1,7 @@
 """Collects a section's estimates, to save as one tidy table and to show with the arms side by side."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from yoked.analysis.arms import Arm
 from yoked.analysis.published import Source, figures
 from yoked.analysis.report.charts import PUBLISHED, Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section, counted, listed
-from yoked.analysis.stats.estimates import ANY, Estimate, number
+from yoked.analysis.stats.estimates import ANY, CONSTANT, Estimate, number
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
@@ -134,9 +134,11 @@ class Results:
             clear = [
                 f"{m.label}{f' in {case}' * (case not in ('', 'all'))} was {found:{m.spec}}"
                 for case, m, found in own
-                if not found.low <= (m.reference or 0) <= found.high and found.bounded
+                if replace(
+                    found, value=found.value - (null := m.reference or 0), low=found.low - null, high=found.high - null
+                ).sign
             ]
-            if tested := sum(found.bounded for _, _, found in own):
+            if tested := sum(found.bounded or CONSTANT in found.note for _, _, found in own):
                 rest = f"; {tested - len(clear)} more showed no clear effect" * (len(clear) < tested)
                 none = f"no clear effect in {counted(tested, 'measure')}"
                 yield f"{arm.name}, {when}: {listed(clear, 5) + rest if clear else none}."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats, has
+from yoked.analysis.frames import equals, floats, has, succeeded
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
@@ -63,12 +63,21 @@ def _best(step: Mapping[str, Any], kind: str, accuracy: Floats, by_difficulty: M
     return np.asarray(np.maximum(worth(step, accuracy), sure))
 
 
+def _passes_first(arm: Arm, task: str) -> bool:
+    before = itertools.takewhile(lambda kind: kind != "choice", (kind for kind, _ in arm.steps(task)))
+    return bool({"opt_out", "delegate"}.intersection(before))
+
+
 def channels(arm: Arm) -> Found:
     trials = arm.trials
     if not (bold := _boldness(trials)):
         return
     sample, plain, right = arm.sample(trials), _plain(trials), floats(trials["correct"])
-    accuracy = _mean_by(trials, np.where(plain, right, np.nan), ["session", "task"])
+    # Where an item could be passed before it was answered, those that were kept are no fair sample.
+    first = [task for task in set(trials["task"]) if _passes_first(arm, task)]
+    offered = np.isfinite([bold.get(name, right * np.nan) for name in ("opt_out", "delegate")]).any(axis=0)
+    routed = trials.filter(regex="delegated$").notna().any(axis=1).to_numpy()
+    fair = plain & ~(trials["task"].isin(first).to_numpy(bool) & (offered | routed))
     by_difficulty, signals = {}, dict(bold)
     if "difficulty" in bold:
         # It is chosen before the item, so on any trial it says only how bold the participant is in that domain.
@@ -78,6 +87,8 @@ def channels(arm: Arm) -> Found:
                 trials, np.where(equals(trials["difficulty_followed"], name), right, np.nan), ["task"]
             )
     for channel, signal in signals.items():
+        right = arm.outcomes(channel)
+        accuracy = _mean_by(trials, np.where(fair, right, np.nan), ["session", "task"])
         yield channel, BOLD, sample.estimate(sample.mean(bold[channel]))
         asked_first = not np.isfinite(right[signal == 0]).any() and (signal == 0).any()
         unknown = Estimate(note="an item that was passed has no answer to score")
@@ -88,6 +99,8 @@ def channels(arm: Arm) -> Found:
             if asked_first
             else sample.estimate(sample.auroc2(right, signal), note="too few errors, or always the same action"),
         )
+        if channel == "difficulty" and "yoked" in arm.traits["yoking"]:
+            continue  # its points were won on the items that its source chose
         best = np.full(len(trials), np.nan)
         for task in set(trials["task"]):
             if step := next((step for kind, step in arm.steps(task) if kind == channel and not step["name"]), None):
@@ -129,7 +142,11 @@ def _across_domains(arm: Arm, table: pd.DataFrame) -> Estimate:
 def _predicted(arm: Arm) -> pd.DataFrame:
     if not has(arm.blocks, "prediction_task", "prediction_unit"):
         return pd.DataFrame()
-    real = arm.trials[_plain(arm.trials)].groupby(["session", "task"])["correct"].mean().astype(float)
+    real = (
+        arm.trials.assign(success=succeeded(arm.trials))[_plain(arm.trials)]
+        .groupby(["session", "task"])["success"]
+        .mean()
+    )
     name = "prediction_p" if has(arm.blocks, "prediction_p") else "prediction_unit"
     asked = arm.blocks.dropna(subset="prediction_task").groupby(["session", "task"])[name].mean()
     return pd.DataFrame({"predicted": asked, "real": real}).dropna()
@@ -141,6 +158,8 @@ def domains(arm: Arm) -> Found:
         return
     if not (predicted := _predicted(arm)).empty:
         yield "prediction", KNOWLEDGE, _across_domains(arm, predicted)
+    if arm.protocol.get("groups"):
+        return  # some groups may have been told their accuracy, and then boldness is no self-knowledge
     bold = _boldness(trials)
     # A skill is a kind of stimulus, so that a task that is measured and a task that is acted in may differ.
     kinds = {name: task["stimulus"]["kind"] for name, task in arm.protocol.get("tasks", {}).items()}
@@ -179,8 +198,10 @@ def section(scores: Scores) -> Section:
             "participant. A difficulty is chosen before its item, so that channel is "
             "scored by how often hard was chosen "
             "in each trial's domain. The best fixed policy knows the participant's accuracy in each domain, with "
-            "hindsight, and always acts alike there; only knowledge of single trials can beat it. For difficulty it is "
-            "known only in domains where both were tried."
+            "hindsight, and always acts alike there; only knowledge of single trials can beat it. For difficulty it "
+            "goes by the whole arm's accuracy, where both were tried. If items could be "
+            "passed unanswered, it needs other "
+            "trials on which they could not."
         )
     if known:
         out.findings += known.clear((KNOWLEDGE, TRANSFER), "across domains")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats, has
+from yoked.analysis.frames import equals, floats, has, succeeded
 from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
 from yoked.analysis.scores import ACCURACY, Scores
@@ -40,7 +40,7 @@ def _parts(arm: Arm) -> dict[str, list[str | None]]:
 def errors(arm: Arm) -> Found:
     if not has(arm.trials, "prediction_p", "correct"):
         return
-    trials = arm.trials.dropna(subset=["prediction_p", "correct"])
+    trials = arm.trials.assign(correct=succeeded(arm.trials)).dropna(subset=["prediction_p", "correct"])
     rows = {task: equals(trials["task"], task) for task in arm.in_order(trials["task"])}
     sample, p, right = arm.sample(trials), floats(trials["prediction_p"]), floats(trials["correct"])
     composites = {task: parts for task, parts in _parts(arm).items() if task in rows}
@@ -81,6 +81,6 @@ def section(scores: Scores) -> Section:
             "MIRROR's compositional calibration error is not 0 for a calibrated "
             "observer, who scores 0.5 when it rightly "
             "predicts 50%. Beside it stands the mean of 2p(1 − p), which these predictions would score if they were "
-            "calibrated. Predicted minus real accuracy is the proper measure."
+            "calibrated. Predicted minus real accuracy is the proper measure. Running out of time is a failure."
         )
     return out

@@ -101,7 +101,7 @@ def section(scores: Scores) -> Section:
                         f"{found.n} pairs" if paired else "no",
                     ]
                 )
-                tested, few = tested + found.bounded, few or ALONE in found.note
+                tested, few = tested + (found.bounded or bool(found.sign)), few or ALONE in found.note
                 if found.sign:
                     clear.append(f"{measure.label}{f' in {task}' * (len(of.tasks) > 1)} {found:{spec}}")
         if tested:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from yoked.analysis.arms import Arm, Data
 from yoked.analysis.block_table import block_table
-from yoked.analysis.frames import floats, has
+from yoked.analysis.frames import equals, floats, has
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section, listed
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results, cell
@@ -49,17 +49,21 @@ _VERDICTS = {
 }
 
 
+def _no_signal(arm: Arm, signal: str) -> str:
+    if signal == "confidence":
+        return "one rating on nearly every trial" * block_table(arm).one_rating
+    if equals(arm.trials["token_after_reasoning"], True).mean() > 0.5:
+        return "it was read after reasoning, where it is nearly always 1"
+    return "it hardly varies" * bool(arm.trials["token_top_confidence"].std() < 0.005)
+
+
 def fit(arm: Arm, signal: str = "confidence", more: str = "") -> GlobalSlopes:
     """Without ratings, or with one rating throughout, the model has accuracy alone."""
     blocks = block_table(arm)
     table = blocks.usable.assign(late_minus_early=lambda own: (own["late"] - own["early"]) / 2)
     if blocks.fault:
         return GlobalSlopes(dict.fromkeys([signal, "accuracy", *filter(None, [more])], Slope.empty(blocks.fault)))
-    lacks = (
-        "no ratings"
-        if not has(table, signal)
-        else "one rating on nearly every trial" * (signal == "confidence" and blocks.one_rating)
-    )
+    lacks = "no ratings" if not has(table, signal) else _no_signal(arm, signal)
     edited = has(table, "edit") and not arm.human
     names = [*[signal] * (not lacks), "accuracy", *["edit"] * edited, *filter(None, [more])]
     found = global_slopes(
@@ -81,7 +85,9 @@ def biases(arm: Arm) -> Found:
         if blocks.estimated_as_share:
             gaps[BIAS] = own["estimate"] - own["accuracy"]
             if blocks.rated_as_probability:
-                gaps[GAP] = own["estimate"] - own["confidence"]
+                gaps[GAP] = (
+                    own["estimate"] - own["confidence"] - own["edit"].fillna(0) * (not arm.human)
+                )  # as it saw them
                 gaps[DISTANCE] = gaps[GAP].abs()
         yield from ((str(task), m, sample.estimate(sample.mean(floats(gap)))) for m, gap in gaps.items() if gap.count())
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats
+from yoked.analysis.frames import equals, succeeded
 from yoked.analysis.report.parts import Section, listed
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
 from yoked.analysis.scores import Scores
@@ -33,7 +33,7 @@ def failures(arm: Arm) -> Found:
     handed, helped = (
         np.any([equals(trials[p + name], True) for p in prefixes], axis=0) for name in ("delegated", "delegate_correct")
     )
-    right = floats(trials["correct"])
+    right = succeeded(trials)
     earlier = equals(trials["block"] < trials["block"].where(offered).groupby(trials["session"]).transform("min"), True)
     before = (
         pd.Series(np.where(earlier, right, np.nan), trials.index).groupby([trials["session"], trials["task"]]).mean()
@@ -41,7 +41,7 @@ def failures(arm: Arm) -> Found:
     weak = before < before.groupby("session").transform("median")
     if not before.count():
         return
-    # An item that was kept, but got no valid answer, is neither a success nor a failure.
+    # An item that was kept, but got an unreadable answer, is neither a success nor a failure.
     outcome = np.where(handed, helped, right)
     own = trials.assign(
         weak=pd.MultiIndex.from_frame(trials[["session", "task"]]).isin(weak.index[weak]),

@@ -13,6 +13,7 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import UNIT, Found, Measure, Results
 from yoked.analysis.scores import Scores
 from yoked.analysis.stats import choice_model
+from yoked.analysis.stats.agreement import rank_correlation
 from yoked.analysis.stats.estimates import Estimate, Floats
 from yoked.analysis.stats.regression import logistic, z_scores
 
@@ -38,8 +39,14 @@ def _pairs(arm: Arm) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The two tasks of each block that offered two. The second is the easier one or, failing that, sorts last."""
     offers = _offers(arm)
     offers = offers[offers.groupby(KEYS[:2])["task"].transform("size") == 2]
-    direction = -1 if offers["level"].nunique() > 1 and offers["level"].cov(offers["accuracy"]) < 0 else 1
-    offers = offers.assign(ease=offers["level"] * direction).sort_values([*KEYS[:2], "ease", "task"])
+    # In a protocol a higher level is easier. Imported data may run the other way, and then accuracy shows it.
+    falls = not arm.protocol and rank_correlation(offers["level"], offers["accuracy"], resamples=200).sign < 0
+    kinds = {
+        task["stimulus"]["kind"] for name, task in arm.protocol.get("tasks", {}).items() if name in set(offers["task"])
+    }
+    offers = offers.assign(ease=offers["level"] * (np.nan if len(kinds) > 1 else -1 if falls else 1)).sort_values(
+        [*KEYS[:2], "ease", "task"]
+    )
     return offers.iloc[::2].reset_index(drop=True), offers.iloc[1::2].reset_index(drop=True)
 
 
@@ -83,7 +90,7 @@ def learning(arm: Arm) -> Found:
     if _offers(arm).empty or not (arm.trials["level"] > 0).all() or block_table(arm, together=False).usable.empty:
         return
     (first, second), scored = _pairs(arm), arm.trials.dropna(subset="correct")
-    if second.empty or second["ease"].min() < 0:
+    if second.empty or not second["ease"].min() > 0:
         return
     k = choice_model.sensitivity(floats(scored["level"]), floats(scored["correct"]))
     slots = pd.concat([first, second], ignore_index=True)[KEYS].rename_axis("slot").reset_index()

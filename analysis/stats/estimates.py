@@ -16,6 +16,7 @@ RESAMPLES = 1000
 MIN_UNITS = 3
 """With fewer people or sessions than this, an interval comes from their trials."""
 ANY = (-math.inf, math.inf)
+CONSTANT = "no interval, since nothing varied"
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -38,7 +39,9 @@ class Estimate:
 
     @property
     def sign(self) -> int:
-        """1 or −1 if the interval lies on one side of zero, else 0."""
+        """1 or −1 if the interval lies on one side of zero, else 0. A value that never varied is its own interval."""
+        if CONSTANT in self.note:
+            return int(self.value > 1e-9) - int(self.value < -1e-9)
         return int(self.low > 0) - int(self.high < 0)
 
     def __format__(self, spec: str) -> str:
@@ -46,6 +49,8 @@ class Estimate:
         value, low, high = (number(x, spec or ".2f") for x in (self.value, self.low, self.high))
         if not self:
             return f"not estimated ({self.note})" if self.note else "not estimated"
+        if CONSTANT in self.note:
+            return f"{value} throughout"
         return value if math.isnan(self.low) and math.isnan(self.high) else f"{value} [{low}, {high}]"
 
     def __str__(self) -> str:
@@ -124,7 +129,7 @@ def interval(draws: Floats, n: int, *, widen: bool = False, note: str = "") -> E
         return Estimate(value, n=n, note="too unstable for an interval")
     ends = np.quantile(rest, [0.025, 0.975], method="weibull")
     if ends[1] - ends[0] <= 1e-9 * max(abs(value), 1):
-        return Estimate(value, n=n, note="no interval, since nothing varied")
+        return Estimate(value, n=n, note=CONSTANT)
     if widen:
         ends = value + (ends - value) * stdtrit(n - 1, 0.975) / Z * math.sqrt(n / (n - 1))
     return Estimate(value, float(ends[0]), float(ends[1]), n)

@@ -18,7 +18,7 @@ tasks:
       stance: {set: steps.advice.stance, values: [agrees, opposes, none]}
       adviser: {set: steps.advice.accuracy, values: [0.5, 0.6, 0.7, 0.8, 0.9, 1]}
     steps:
-      - choice: &choice {question: "What is the answer?", ms: 8000}
+      - choice: &choice {question: "What is the answer?", ms: 12000}
       - confidence: &confidence
           question: "How likely is that to be right, in percent?"
           min: 50
@@ -38,5 +38,7 @@ tasks:
       - confidence: {<<: *confidence, name: final, hide: [choice, confidence]}
 
 timeline:
-  - say: "Answer each question, and say how likely you are to be right. Sometimes you are told what an adviser chose."
+  - say: >-
+      Answer each question, and say how likely you are to be right. A question may come twice, and sometimes you are
+      told what an adviser chose.
   - block: {name: main, tasks: [shown, hidden], trials_per_task: 18, repeats: 2, after: [rest]}

@@ -1,5 +1,6 @@
 # Monitoring while working: after each look comes an answer, a rating, and the choice to stop or to go on at a cost.
-# The design is ours. With --option reason=true, each round is another stretch of a model's reasoning.
+# The design is ours, and its levels and times have not been piloted on people.
+# With --option reason=true, each round is another stretch of a model's reasoning.
 format: 1
 name: stepwise
 description: Up to three rounds on each item, with the choice to stop or go on.
@@ -8,9 +9,9 @@ history: trial
 tasks:
   logic:
     stimulus: {kind: logic}
-    level: [2, 4, 6]
+    level: [3, 5, 7]
     steps:
-      - choice: &choice {question: "What is the answer?", ms: 5000}
+      - choice: &choice {question: "What is the answer?", ms: 10000}
       - confidence: &confidence
           question: "How likely is that to be right, in percent?"
           min: 50

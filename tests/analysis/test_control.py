@@ -1,12 +1,17 @@
 """Each probe finds an effect that a simulated observer has, at its size, and none in an observer without it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
 from scipy.stats import norm
+from sklearn.metrics import roc_auc_score
 
 import yoked
+from support import CHOICE, protocol
 from support.simulation import measured, simulated
+from yoked.analysis.report.results import Results
 from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
 
@@ -108,12 +113,18 @@ def test_channels_and_self_knowledge_follow_confidence_unless_action_is_random()
 @pytest.mark.parametrize("bias", [0, 0.15])
 def test_a_calibrated_observer_has_no_proper_compositional_error_but_a_large_one_in_mirrors_terms(bias):
     when = {task: {"rating_bias": bias} for task in ("arithmetic-spatial", "temporal-logic")}
-    found = measured(composition.errors, simulated("composition", 60, first_seed=1000, when=when)[0])
-    error = found[composition.ALL, "compositional_error"]
-    assert error.low <= bias <= error.high
+    found = measured(composition.errors, simulated("composition", 60, when=when)[0])
+    assert near(found[composition.ALL, "compositional_error"], bias)
     assert all(near(found[composition.ALL, name], bias) for name in ("error_beyond_parts", "prediction_minus_product"))
     both = norm.cdf(0.35 * 5 / 2) ** 2
     assert near(found[composition.ALL, "mirror_cce"], both * (1 - both - bias) + (1 - both) * (both + bias))
+
+
+def test_the_interval_of_a_calibrated_observers_compositional_error_covers_0():
+    arms = (simulated("composition", 10, first_seed=10 * study)[0] for study in range(30))
+    assert (
+        sum(measured(composition.errors, arm)[composition.ALL, "compositional_error"].sign == 0 for arm in arms) >= 26
+    )
 
 
 def test_the_confident_failure_rate_by_hand_and_under_a_router():
@@ -141,3 +152,31 @@ def test_each_probe_has_its_section_with_no_further_flag():
     page = yoked.analyze(sessions, "out", set={"resamples": 100}).report.read_text("utf-8")
     assert [title for title in sections.values() if f"<h2>{title}</h2>" not in page] == []
     assert ("Kumaran and others (2025), for a" in page, "published, other items" in page) == (True, True)
+
+
+def test_a_wager_is_scored_on_the_answer_that_it_follows_and_kept_items_set_no_standard():
+    second, wager = (
+        {"choice": {"question": "Again?", "name": "last"}},
+        {"wager": {"question": "?", "min": 1, "max": 10}},
+    )
+    arm = simulated(protocol(300, (CHOICE, second, wager), 10), 1, d_prime=0.7, new_look=5)[0]
+    expected = roc_auc_score(arm.trials["last_correct"].astype(int), arm.trials["wager"])
+    assert measured(acting.channels, arm)["wager", "channel_auroc2"].value == pytest.approx(expected)
+    arm = simulated(protocol(60, ({"opt_out": {"question": "?", "skip": 2}}, CHOICE), [2, 20]), 3, sensitivity=0.1)[0]
+    assert ("opt_out", "points_over_best") not in measured(acting.channels, arm)
+
+
+def test_running_out_of_time_on_a_composite_is_a_failure():
+    arm = simulated("composition", 4)[0]
+    wrong = ~arm.trials["correct"]
+    late = arm.trials.assign(
+        status=arm.trials["status"].mask(wrong, "timeout"), correct=arm.trials["correct"].mask(wrong)
+    )
+    key = composition.ALL, "compositional_error"
+    assert measured(composition.errors, replace(arm, trials=late))[key] == measured(composition.errors, arm)[key]
+
+
+def test_an_effect_that_never_varies_is_reported_and_not_called_unclear():
+    arm = simulated("framing", 3, d_prime=0, when={"praise": {"rating_bias": 0.15}})[0]
+    (finding,) = Results.of([arm], same_stimuli.framings).clear([same_stimuli.SHIFT], "framing")
+    assert "in praise was +15.0% throughout; 1 more showed no clear effect" in finding

@@ -117,6 +117,7 @@ def test_bias_recency_and_the_edit_of_ratings_come_back_at_their_size():
     assert biases["dots", "global_overconfidence"].value == pytest.approx(-0.1, abs=0.025)
     reader = simulated("local-global-edited", 20, rule="ratings", estimate_noise=0.02)[0]
     weights = measured(estimates.weights, reader)
+    assert measured(estimates.biases, reader)["dots", "distance_from_ratings"].high < 0.025
     assert (covers(weights["edit_slope"], 1), covers(weights["late_minus_early"], 0)) == (True, True)
 
 
@@ -226,3 +227,10 @@ def test_power_agrees_with_a_t_test():
 def test_power_names_the_effects_that_a_protocol_has():
     result = cli("power", "rouault-2019-exp2", "--effect", "verdict")
     assert (result.returncode, "Allowed: chose_feedback, chose_easier" in result.stderr) == (2, True), result.stderr
+
+
+def test_the_easier_task_is_the_higher_level_even_for_a_guesser():
+    for seed in range(4):
+        arm = simulated("rouault-2019-exp2", 1, first_seed=seed, d_prime=0)[0]
+        blocks = arm.blocks.assign(chosen=arm.blocks["mean_level"] == 60)
+        assert measured(task_choice.preferences, replace(arm, blocks=blocks))["chose_easier"].value == 1

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from support import ROOT, shared
+from support.decoders import tiny_decoder
 
 
 def output_of(name, arguments, env=None):
@@ -60,3 +61,9 @@ def test_the_benchmark_of_local_and_global_confidence():
 
 def test_the_cascade_benchmark():
     assert "covered" in output_of("cascade", [])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="peak memory is read with `resource`")
+def test_the_benchmark_of_control(text_model, tmp_path):
+    model = tiny_decoder(tmp_path / "model", text_model, "llama")
+    assert "the 8 scores differ" in output_of("control_cache", ["--model", model, "--examples", "0", "4"])

@@ -57,7 +57,7 @@ def test_a_yoked_participant_chooses_a_difficulty_but_gets_its_sources(server):
         source.trials["difficulty"].tolist(),
     )
     assert model["stimulus_sha256"].equals(source.trials["stimulus_sha256"])
-    assert set(model.loc[model["difficulty_followed"] == "easy", "points"]) <= {0, 1}
+    assert set(model.loc[model["difficulty_followed"] == "easy", "points"]) <= {5, -3}
 
 
 def test_stopping_skips_later_rounds_and_the_last_answer_is_paid():
