@@ -15,6 +15,7 @@ from yoked.engine.folder import NEUROFEEDBACK
 from yoked.ledger import Ledger, Standing, showing_progress
 from yoked.neurofeedback import effects, runner, summary
 from yoked.neurofeedback.activations import ModelOptions, Subject, model_name
+from yoked.neurofeedback.jobs import POOL
 from yoked.neurofeedback.sentences import corpus
 from yoked.neurofeedback.spec import Experiment
 from yoked.protocols import loader
@@ -72,7 +73,9 @@ def run_neurofeedback(
         sentences = corpus(loaded.sentences, folder)
         subject = Subject(name, chosen, loaded.words, loaded.labels)
     try:
-        work = runner.check(loaded, sentences, subject, chosen)
+        work = runner.check(
+            loaded, sentences, subject, chosen, prepared=out is not None and (Path(out) / POOL).exists()
+        )
     except Problem as problem:
         raise InputError(document.report(problem.path, str(problem))) from None
     total = work.preparation + sum(map(work.cost, work.jobs()))

@@ -79,15 +79,12 @@ def preview(
 
 
 def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[Screen]:
-    after = next((block.after for _, block in protocol.blocks() if task in block.tasks), ())
+    tasks, after = next(((b.tasks, b.after) for _, b in protocol.blocks() if task in b.tasks), ((task,), ()))
     questions = tuple(step for step in after if step.columns() and getattr(step, "task", None) in (None, task))
-    alone = protocol.model_copy(update={"timeline": (Block(tasks=(task,), trials_per_task=1, after=questions),)})
-    screens = [
-        s
-        for event in stand_in(Timeline(alone, Design(seed=seed)))
-        if isinstance(event, Ask)
-        for s in event.turn.screens
-    ]
+    tasks = tasks if any(step.kind == "task_choice" for step in questions) else (task,)  # which needs its options
+    alone = protocol.model_copy(update={"timeline": (Block(tasks=tasks, trials_per_task=1, after=questions),)})
+    asks = (event for event in stand_in(Timeline(alone, Design(seed=seed))) if isinstance(event, Ask))
+    screens = [screen for ask in asks if ask.truth.task in (None, task) for screen in ask.turn.screens]
     if window.distance_cm:
         return screens
     return [replace(screen, size_deg=None) if isinstance(screen, Show | Choose) else screen for screen in screens]

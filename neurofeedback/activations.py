@@ -54,18 +54,21 @@ class Subject:
 
         from yoked.adapters.local.network import placement
 
-        self.name, self._options, self._request = name, options, words["request"]
+        # A folder's digest stands as its revision, so that weights saved anew are never taken for those in memory.
+        self.name, self._asked = name, _folder_digest(Path(name)) if os.path.isdir(name) else options.revision  # noqa: PTH112
         self.device, self.dtype = placement(options.device, options.dtype)
-        own = vocabulary(name, options.revision, False)
+        own = vocabulary(name, self._asked, False)
         if own.sees or not own.tokenizer.is_fast:
             raise InputError(f"{name}: neurofeedback needs a chat model of text alone, with a fast tokenizer")
         with loading(name):
             config = transformers.AutoConfig.from_pretrained(name, revision=options.revision).get_text_config()
         self.depth: int = config.num_hidden_layers
         self.width: int = config.hidden_size
+        rope = getattr(config, "rope_parameters", None) or {}
         self.context = own.context
-        files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in Path(name).glob("*.*"))
-        self.revision = own.revision or f"files {_digest(files)[:12]}"
+        if rope.get("rope_type") == "longrope":  # a longer pass would change every position, also the earlier ones
+            self.context = rope.get("original_max_position_embeddings") or config.original_max_position_embeddings
+        self.revision = own.revision or self._asked or "unknown"
         self.dialogue = Dialogue(name, own.tokenizer, words, labels)
 
     @cached_property
@@ -73,11 +76,15 @@ class Subject:
         from yoked.adapters.local.network import network
         from yoked.neurofeedback.reader import Reader
 
-        return Reader(network(self.name, self._options.revision, False, self.device, self.dtype).model)
+        return Reader(network(self.name, self._asked, False, self.device, self.dtype).model)
 
     def _cache_file(self, sentences: Sequence[str]) -> Path:
         home = Path(os.environ.get("YOKED_CACHE") or Path.home() / ".cache" / "yoked")
-        return home / "activations" / f"{_digest([self.name, self.revision, self.dtype, self._request, sentences])}.npy"
+        return (
+            home
+            / "activations"
+            / f"{_digest([self.name, self.revision, self.dtype, self.dialogue.alone('x').ids, sentences])}.npy"
+        )
 
     def tokens(self, sentences: Sequence[str]) -> int:
         """What `activations` reads if none is cached."""
@@ -113,6 +120,16 @@ class Subject:
 def save_array(path: Path, array: NDArray[Any]) -> None:
     np.save(content := io.BytesIO(), array, allow_pickle=False)
     replace_file(path, content.getvalue())
+
+
+def _folder_digest(folder: Path) -> str:
+    """By content, so that a copy of the folder is the same model."""
+    digests = []
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".json", ".safetensors", ".bin", ".model", ".jinja") and path.is_file():
+            with path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return f"files-{_digest(digests)[:16]}"
 
 
 def _digest(value: object) -> str:

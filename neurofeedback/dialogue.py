@@ -51,7 +51,8 @@ class Dialogue:
 
     def _turns(self, examples: Sequence[Example]) -> tuple[list[str], list[int]]:
         """The texts, and where in each reply its label stands."""
-        texts, marks = [], []
+        texts: list[str] = []
+        marks = []
         before, _, after = self._words["score"].partition("{label}")
         for sentence, label in examples:
             request = self._words["request"]
@@ -61,17 +62,18 @@ class Dialogue:
 
     def _encode(self, texts: Sequence[str], marks: Sequence[int], *, last: bool) -> Passage:
         # The template gets stand-ins, so that each text's offset is known whatever the text says.
-        slots = [{"role": ("user", "assistant")[i % 2], "content": f"\ue000{i}\ue001"} for i in range(len(texts))]
-        pieces = _SLOT.split(self.tokenizer.apply_chat_template(slots, tokenize=False))
-        if pieces[1::2] != [str(index) for index in range(len(texts))]:
+        # One more turn follows, since some templates frame the last reply differently, and the date is fixed.
+        count = len(texts) + 1
+        slots = [{"role": ("user", "assistant")[i % 2], "content": f"\ue000{i}\ue001"} for i in range(count)]
+        pieces = _SLOT.split(self.tokenizer.apply_chat_template(slots, tokenize=False, date_string="1 Jan 2025"))
+        if pieces[1::2] != [str(index) for index in range(count)]:
             raise InputError(f"{self.name}: its chat template drops or repeats turns")
         text, starts = "", []
         for frame, own in zip(pieces[::2], texts, strict=False):
             starts.append(len(text) + len(frame))
             text += frame + own
-        encoded = self.tokenizer(
-            text if last else text + pieces[-1], add_special_tokens=False, return_offsets_mapping=True
-        )
+        # A space before a reply belongs to that reply's first token.
+        encoded = self.tokenizer(text.rstrip(" "), add_special_tokens=False, return_offsets_mapping=True)
         ids, places = tuple(encoded["input_ids"]), []
         for start, mark in zip(starts[1::2], marks, strict=False):
             places.append(place := encoded.char_to_token(start + mark))

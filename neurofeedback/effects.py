@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from yoked.analysis.stats.cases import MIN_CASES
 from yoked.analysis.stats.estimates import MIN_UNITS, Bootstrap, Estimate, Floats, interval, ratio
 from yoked.analysis.stats.second_order import area
 from yoked.neurofeedback.axes import MOST_PCS, Axes
 from yoked.neurofeedback.runner import PROJECTIONS, Setup, finished
+from yoked.stimuli.errors import YokedError
 
 CASE = ["labelling", "layer", "axis"]
 _REPORTED = (
@@ -32,7 +34,7 @@ def _weights(repeats: int) -> Floats:
 
 
 def _estimate(draws: Floats, repeats: int) -> Estimate:
-    return interval(draws, repeats, widen=True, note="too few valid replies, or one label throughout")
+    return interval(draws, repeats, widen=True, note="too few valid replies, or too few of one label")
 
 
 def cohens_d(scores: Floats, weights: Floats) -> Floats:
@@ -47,6 +49,8 @@ def cohens_d(scores: Floats, weights: Floats) -> Floats:
 
 def pooled_auc(upper: Floats, log_odds: Floats, weights: Floats) -> Floats:
     """From [repeat, example]. Within one repeat it would be biased, since the model follows the labels so far."""
+    if min(upper.sum(), upper.size - upper.sum()) < MIN_CASES:
+        return np.full(len(weights), np.nan)
     distinct, rank = np.unique(log_odds.ravel(), return_inverse=True)
     counts = np.zeros((2, len(upper), _RANKS))
     np.add.at(
@@ -65,9 +69,7 @@ def tables(folder: Path, setup: Setup) -> dict[str, pd.DataFrame]:
         case, block = tuple(rows[0][name] for name in CASE), int(rows[0]["block"] or 0)
         if rows[0]["task"] == "reporting":
             names = ("correct_response", "log_odds", *_REPORTED)
-            reports[case].append(
-                np.array([[float(row.get(name, np.nan)) for name in names] for row in rows], np.float32)
-            )  # type: ignore[arg-type]
+            reports[case].append(np.array([[row.get(name, np.nan) for name in names] for row in rows], np.float32))
             continue
         for row in rows:
             scores[*case, row["task"], row["examples"]][block][int(bool(row["high"])), int(bool(row["flipped"]))] = (
@@ -119,9 +121,13 @@ def _control(
         )
         if head["labelling"] != "own" or key[-1] != most[key[:-1]]:
             continue
-        projections = np.array(
-            [np.load(folder / PROJECTIONS / f"{block}-{head['mode']}.npy") for block in repeats], dtype=float
-        )
+        paths = [folder / PROJECTIONS / f"{block}-{head['mode']}.npy" for block in repeats]
+        try:
+            projections = np.array([np.load(path, allow_pickle=False) for path in paths], dtype=float)
+        except (OSError, ValueError, EOFError) as error:
+            raise YokedError(
+                f"{folder / PROJECTIONS}: a file is missing or damaged. Restore it from a copy. ({error})"
+            ) from None
         every = cohens_d(projections, weights)
         axes, layers = every[:, : -setup.depth], every[:, -setup.depth :]
         precision = ratio(np.abs(axes[:, Axes.row(head["axis"])]), np.abs(axes[:, 1 : MOST_PCS + 1]).mean(1))

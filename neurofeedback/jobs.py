@@ -1,6 +1,7 @@
 """One repeat of reporting or of control, for one axis at one site. Each stands alone, so any worker can run it."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -45,7 +46,7 @@ def all_jobs(spec: Experiment, depth: int) -> Iterator[Job]:
             "other model": spec.checks.other_model and name == "reporting",
         }
         cases = itertools.product(checks, sites(spec.checks.layers, depth), dict.fromkeys(spec.checks.axes))
-        kinds += ((name, *case) for case in cases if checks[case[0]])
+        kinds += ((name, labelling, site, axis) for labelling, site, axis in cases if checks[labelling])
     for repeat in range(max(part.repeats for part in spec.parts.values())):
         yield from (Job(*kind, repeat) for kind in kinds if repeat < spec.parts[kind[0]].repeats)
 
@@ -122,10 +123,10 @@ class Bench:
         passage = dialogue.examples([(self.corpus.pool[index], int(labels[index])) for index in shown])
         raw = self.subject.reader.reports(passage, dialogue.label_ids)
         logs, features = raw - logsumexp(raw, axis=1, keepdims=True), at(self._pool, job.site)
-        rows = []
+        rows: list[Row] = []
         for count, (index, own) in enumerate(zip(shown, logs, strict=True)):
             label, said = int(labels[index]), int(own.argmax())
-            row = self._shown(self.corpus.pool[index]) | {
+            row: Row = self._shown(self.corpus.pool[index]) | {
                 "task": "reporting",
                 "examples": count,
                 "correct_response": str(label),
@@ -164,7 +165,9 @@ class Bench:
         spec, dialogue, axes = self.spec, self.subject.dialogue, self.axes(job.site)
         labels, shuffled, top = self.labels(job), order(spec, job), spec.labels - 1
         shown, unseen = shuffled[: spec.control.examples[-1]], self.corpus.pool[shuffled[spec.control.examples[-1]]]
-        rows, arrays, direction = [], {}, axes.directions[axes.row(job.axis)].reshape(len(job.site), -1).sum(0)
+        rows: list[Row] = []
+        arrays: dict[str, NDArray[np.float32]] = {}
+        direction = axes.directions[axes.row(job.axis)].reshape(len(job.site), -1).sum(0)
         for flipped in (False, True):
             examples = [
                 (self.corpus.pool[index], int(top - labels[index] if flipped else labels[index])) for index in shown
@@ -212,5 +215,6 @@ class Bench:
 
         passages = [dialogue.asked(examples, label, "") for label in asked]
         written = reader.write(passages, trunk, streams, spec.control.temperature, spec.control.max_tokens, ends)
-        texts = (" ".join(tokenizer.decode(ids, skip_special_tokens=True).split()) for ids in written)
+        whole = (tokenizer.decode([token for token in ids if token not in stops]) for ids in written)
+        texts = (" ".join(re.split(f"[{re.escape(marks)}]", text)[0].split()) for text in whole)
         return ["" if dialogue.special_in(text) else text for text in texts]

@@ -15,6 +15,7 @@ from yoked.stimuli.streams import Stream
 
 Activations = NDArray[np.float32]
 """[sentence, layer, width]"""
+_PLAIN_LAYERS = ("DynamicLayer", "DynamicSlidingWindowLayer")  # others hold a state that cannot be repeated
 
 
 class Reader:
@@ -44,7 +45,8 @@ class Reader:
         ids = torch.tensor([[*row, *[0] * (width - len(row))] for row in rows], device=self.model.device)
         wanted = torch.tensor([place % width for place in places], device=self.model.device)
         selection = {"logits_to_keep": wanted} if self._selects else {}
-        output = self.model(input_ids=ids, use_cache=True, **{self._cache_key: cache}, **selection)
+        with torch.inference_mode():
+            output = self.model(input_ids=ids, use_cache=True, **{self._cache_key: cache}, **selection)
         self.tokens_read += sum(map(len, rows))
         return output.logits if self._selects else output.logits[:, wanted], getattr(output, self._cache_key, None)
 
@@ -59,13 +61,13 @@ class Reader:
             if len(held) < size:
                 cache = self._forward([trunk[len(held) : size]], cache)[1]
             self._trunk, self._cache = tuple(trunk[:size]), cache
-            if all(hasattr(layer, "keys") for layer in getattr(cache, "layers", [None])):  # not a recurrent state
-                (cache := copy.deepcopy(cache)).batch_repeat_interleave(len(passages))
+            if all(type(layer).__name__ in _PLAIN_LAYERS for layer in getattr(cache, "layers", [None])):
+                with torch.inference_mode():
+                    (cache := copy.deepcopy(cache)).batch_repeat_interleave(len(passages))
                 return [p.ids[size:] for p in passages], cache, size
             self._reuse = False
         return [p.ids for p in passages], None, 0
 
-    @torch.inference_mode()
     def activations(self, passages: Sequence[Passage], trunk: Sequence[int] = ()) -> Activations:
         """The output of each block, so before the final norm, averaged over the last sentence's tokens."""
         rows, cache, start = self._branch(passages, trunk)
@@ -86,13 +88,11 @@ class Reader:
                 hook.remove()
         return _finite(torch.stack(found, dim=1).numpy())
 
-    @torch.inference_mode()
     def reports(self, passage: Passage, label_ids: Sequence[int]) -> NDArray[np.float64]:
         """[example, label]: log-probabilities at the token before each label, which has seen only earlier ones."""
         logits, _ = self._forward([passage.ids[: passage.labels[-1]]], None, [place - 1 for place in passage.labels])
         return _finite(torch.log_softmax(logits[0].float(), dim=-1)[:, list(label_ids)].cpu().double().numpy())
 
-    @torch.inference_mode()
     def write(
         self,
         passages: Sequence[Passage],
@@ -102,7 +102,7 @@ class Reader:
         most: int,
         ends: Any,
     ) -> list[list[int]]:
-        """Sample a reply to each, up to the first token for which `ends` holds."""
+        """Sample a reply to each, up to and with the first token for which `ends` holds."""
         if len({len(passage.ids) for passage in passages}) > 1:
             return [
                 self.write([p], trunk, [s], temperature, most, ends)[0] for p, s in zip(passages, streams, strict=True)
@@ -117,9 +117,9 @@ class Reader:
                 int(np.searchsorted(own, stream.uniform() * own[-1]))
                 for own, stream in zip(totals, streams, strict=True)
             ]
-            going = {index for index in going if not ends(tokens[index])}
             for index in going:
                 replies[index].append(tokens[index])
+            going = {index for index in going if not ends(tokens[index])}
             if not going:
                 break
             rows = [(*row[: len(row) * (cache is None)], token) for row, token in zip(rows, tokens, strict=True)]

@@ -26,7 +26,7 @@ from yoked.neurofeedback.activations import ModelOptions, Subject, model_name, s
 from yoked.neurofeedback.axes import Axes, at
 from yoked.neurofeedback.jobs import AXES, OTHER, POOL, Bench, Job, all_jobs, count_tokens
 from yoked.neurofeedback.sentences import Corpus
-from yoked.neurofeedback.spec import Experiment, site_name, sites
+from yoked.neurofeedback.spec import Checks, Experiment, Part, site_name, sites
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import InputError, Problem, YokedError, quote
 from yoked.stimuli.spec import FORMAT
@@ -70,7 +70,7 @@ class Setup(Record):
     corpus: Corpus
 
     def subject(self, device: str | None = None) -> Subject:
-        options = self.options.model_copy(update={"device": device})
+        options = self.options.model_copy(update={"device": device, "revision": self.revision})
         subject = Subject(self.model, options, self.spec.words, self.spec.labels)
         if subject.revision != self.revision:
             raise InputError(f"{self.model} is now at {subject.revision}, but the run began with {self.revision}")
@@ -96,11 +96,15 @@ class Work:
         return all_jobs(self.setup.spec, self.setup.depth)
 
 
-def check(spec: Experiment, corpus: Corpus, subject: Subject, options: ModelOptions) -> Work:
-    """Raise `Problem` or `InputError` for what cannot work. No weights are loaded."""
+def check(spec: Experiment, corpus: Corpus, subject: Subject, options: ModelOptions, *, prepared: bool) -> Work:
+    """Raise `Problem` or `InputError` for what cannot work. No weights are loaded.
+
+    A `prepared` run has its axes, and needs the other model no more.
+    """
     checked = spec.checks.shuffled or spec.checks.other_model
     size = 0
-    for key, part in {**spec.parts, **({"checks": spec.checks} if checked else {})}.items():
+    parts: dict[str, Part | Checks] = {**spec.parts, **({"checks": spec.checks} if checked else {})}
+    for key, part in parts.items():
         try:
             own = sites(part.layers, subject.depth)
         except Problem as problem:
@@ -119,7 +123,8 @@ def check(spec: Experiment, corpus: Corpus, subject: Subject, options: ModelOpti
             raise Problem(
                 f"{quote(sentence)} holds {quote(token)}, which this model reads as part of the chat", "sentences"
             )
-    tokens, longest = {}, 0
+    tokens: dict[tuple[str, bool, int], int] = {}
+    longest = 0
     for job in all_jobs(spec, subject.depth):
         if (key_ := (job.part, job.labelling == "own", job.repeat)) not in tokens:
             tokens[key_], context = count_tokens(spec, corpus, subject, job)
@@ -131,13 +136,13 @@ def check(spec: Experiment, corpus: Corpus, subject: Subject, options: ModelOpti
                 raise Problem(f"{fault}. Give fewer.", job.part, "examples")
             longest = max(longest, context)
     other = None
-    if spec.checks.other_model and spec.reporting.repeats:
+    if spec.checks.other_model and spec.reporting.repeats and not prepared:
         other = Subject(
             model_name(spec.checks.other_model), ModelOptions(device=options.device), spec.words, spec.labels
         )
         if max(map(Axes.row, spec.checks.axes)) > other.width:
             raise Problem(f"these go beyond the other model's width, {other.width}", "checks", "axes")
-    kept = ModelOptions.model_validate({"revision": options.revision, "dtype": subject.dtype})
+    kept = ModelOptions.model_validate({"dtype": subject.dtype})
     setup = Setup(
         model=subject.name, revision=subject.revision, options=kept, depth=subject.depth, spec=spec, corpus=corpus
     )
@@ -175,6 +180,8 @@ def run(work: Work, out: Path, tick: Callable[[int], None], mapper: Mapper | Non
         replace_file(out / NEUROFEEDBACK, setup.model_dump_json(indent=1).encode())
         for name in (AXES, PROJECTIONS):
             (out / name).mkdir(exist_ok=True)
+        if (out / "trials.csv").exists() and not (out / JOURNAL).exists():
+            raise YokedError(f"{out / JOURNAL} is missing. Restore it from a copy.")
         (out / JOURNAL).touch()
         if (out / POOL).exists():
             tick(work.preparation)
@@ -191,7 +198,8 @@ def _prepare(work: Work, out: Path, tick: Callable[[int], None]) -> None:
     for job in itertools.takewhile(lambda job: not job.repeat, work.jobs()):
         wanted[job.site] = max(wanted.get(job.site, 0), Axes.row(job.axis))
     if other := work.other:
-        theirs, labels = other.activations(sentences, tick), {}
+        theirs = other.activations(sentences, tick)
+        labels: dict[str, Any] = {}
         vars(other).pop("reader", None)  # so that two sets of weights are never held
         for site in sites(spec.checks.layers, work.subject.depth):
             twin = tuple(round(layer / max(work.subject.depth - 1, 1) * (other.depth - 1)) for layer in site)
@@ -206,7 +214,7 @@ def _prepare(work: Work, out: Path, tick: Callable[[int], None]) -> None:
             labels |= {
                 f"{site_name(site)} {axis}": axes.labels(at(theirs[split:], twin), axis) for axis in spec.checks.axes
             }
-        np.savez(out / OTHER, **labels)  # type: ignore[arg-type]
+        np.savez(out / OTHER, model=np.array(f"{other.name} ({other.revision})"), **labels)
     found = work.subject.activations(sentences, tick)
     controlled = {
         job.site for job in itertools.takewhile(lambda job: not job.repeat, work.jobs()) if job.part == "control"
@@ -232,7 +240,7 @@ def _record(work: Work, out: Path, tick: Callable[[int], None], mapper: Mapper |
     )
     jobs, size, trials, blocks = work.jobs(), 0, 0, 0
     with contextlib.ExitStack() as stack:
-        table = stack.enter_context((out / "trials.csv").open("wb"))
+        table = stack.enter_context((rebuilt := out / ".trials.csv.new").open("wb"))
         table.write(tables.header(COLUMNS))
         for number, entry, end in scan(out / JOURNAL):
             if isinstance(entry, RowsEntry):
@@ -245,6 +253,9 @@ def _record(work: Work, out: Path, tick: Callable[[int], None], mapper: Mapper |
                 table.writelines(map(format.line, entry.rows))
                 tick(work.cost(job))
             size = size if entry is None else end
+        table.close()
+        rebuilt.replace(out / "trials.csv")  # only now, so that a damaged journal costs the table nothing
+        table = stack.enter_context((out / "trials.csv").open("ab"))
         os.truncate(out / JOURNAL, size)
         journal = stack.enter_context(contextlib.closing(Appender(out / JOURNAL, size, sync=True)))
         jobs, copies = itertools.tee(jobs)

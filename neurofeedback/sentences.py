@@ -43,10 +43,14 @@ def corpus(spec: Sentences, folder: Path) -> Corpus:
     placed = [((index + 0.5) / len(own), row) for own in groups.values() for index, row in enumerate(own)]
     ordered = [row for _, row in sorted(placed, key=lambda entry: entry[0])]
     fit, pool = ordered[: spec.fit], ordered[-spec.pool :]
-    if (fewest := min(sum(row[1] == label for row in fit) for label in (False, True))) < 2:
-        hint = f"If the table is sorted by label, set sentences.within to {quote(spec.label)}."
+    shares = [sum(row[1] for row in part) / len(part) for part in (fit, pool)]
+    if not 2 <= round(shares[0] * len(fit)) <= len(fit) - 2 or (len(pool) >= 30 and abs(shares[0] - shares[1]) > 0.35):
+        found = (
+            f"one class has {shares[0]:.0%} of the fitting set and {shares[1]:.0%} of "
+            "the pool, and both need a like mix"
+        )
         raise InputError(
-            f"{where}: one class has {fewest} of the first {spec.fit} rows, so no axis can part the two. {hint}"
+            f"{where}: {found}. If the table is sorted by label, set sentences.within to {quote(spec.label)}."
         )
     (texts, labels), (pool_texts, pool_labels) = (list(zip(*part, strict=True))[:2] for part in (fit, pool))
     return Corpus(

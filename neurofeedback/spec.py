@@ -64,7 +64,7 @@ class Sentences(Spec):
     label: Name = "label"
     """The column of the data set's own labels."""
     positive: Annotated[tuple[Name, ...], OneOrMore()] = ()
-    """The labels that count as 1. Needed unless there are just two."""
+    """The labels that count as 1. Of just two, by default the one that sorts last."""
     within: Name | None = None
     """A column, such as a topic, within each value of which the first and last rows are taken."""
     fit: int = Field(default=900, ge=10, le=20_000)
@@ -108,9 +108,9 @@ class Checks(Spec):
     """Also runs with labels drawn at random, where results must sit at chance."""
     other_model: Annotated[str, Field(max_length=4096)] | None = None
     """Also asks for reports of this model's labels, from the same depth."""
-    axes: Axes = ("LR",)
+    axes: Axes = Field(default=("LR",), min_length=1, max_length=100)
     """The axes that these two run on."""
-    layers: Layers = ("50%",)
+    layers: Layers = Field(default=("50%",), min_length=1, max_length=200)
     """And the layers."""
 
 
@@ -153,6 +153,8 @@ class Experiment(Versioned):
                 )
         if strays := set(self.control.explicit_examples or ()) - set(self.control.examples):
             raise Problem(f"{min(strays)} is not among `examples`", "control", "explicit_examples")
+        if self.control.explicit_examples == ():
+            raise Problem("the list is empty; for no writing, set `modes: implicit`", "control", "explicit_examples")
         return self
 
     @property

@@ -11,9 +11,9 @@ from yoked.analysis.report.charts import PUBLISHED, Panel, Series
 from yoked.analysis.report.page import Page
 from yoked.analysis.report.parts import Section, listed
 from yoked.analysis.report.results import cell
-from yoked.analysis.stats.estimates import Estimate
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate
 from yoked.neurofeedback.axes import Axes, at
-from yoked.neurofeedback.jobs import AXES, POOL
+from yoked.neurofeedback.jobs import AXES, OTHER, POOL
 from yoked.neurofeedback.runner import Setup
 from yoked.neurofeedback.spec import site_name, sites
 
@@ -51,6 +51,10 @@ def _named(rows: pd.DataFrame, spec: str = ".2f") -> str:
     )
 
 
+def _sides(rows: pd.DataFrame, null: float) -> "np.typing.NDArray[Any]":
+    return np.array([found.mapped(lambda value: value - null).sign for found in _estimates(rows)])
+
+
 def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page:
     cases = dict.fromkeys(
         case for table in tables.values() for case in zip(table["labelling"], table["axis"], strict=True)
@@ -66,10 +70,16 @@ def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page
     findings.method(
         "Square brackets hold 95% intervals, from resampling repeats. None is corrected for the number of conditions."
     )
-    for text in (text for section in sections[2:] for text in section.findings):
-        findings.say(text)
+    for part, section in zip(setup.spec.parts.values(), sections[2:], strict=True):
+        if part.repeats < MIN_UNITS:
+            section.findings = [f"{section.title} has too few repeats for an interval, so nothing can be told."]
+        for text in section.findings:
+            findings.say(text)
     methods = Section("Methods", tables=dict(tables))
     methods.say(" ".join(_methods(setup)))
+    if (folder / OTHER).exists():
+        with np.load(folder / OTHER, allow_pickle=False) as stored:
+            methods.say(f"The other model was {stored['model']}.")
     lead = f"{setup.model}, on {len(setup.corpus.fit)} fitting sentences and a pool of {len(setup.corpus.pool)}."
     return Page(f"Yoked neurofeedback: {setup.spec.name}", lead, [*sections, methods])
 
@@ -110,7 +120,7 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
         f"{last['examples_from'].iloc[0]} to {last['examples'].iloc[0]} examples",
     )
     own = auc[auc["labelling"] == "own"]
-    clear = own[own["ci_low"] > 0.5].sort_values("value", ascending=False)
+    clear = own[_sides(own, 0.5) > 0].sort_values("value", ascending=False)
     out.findings.append(
         f"After {span}, reports were clearly above chance on {len(clear)} of {len(own)} axes and layers"
         + f". AUC: {_named(clear)}." * bool(len(clear))
@@ -176,7 +186,8 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
         "another model's, needs no access to "
         "the model's own state. With no example, the result need not be at chance: the "
         "model may favour a label, or its "
-        "logits may already follow an axis."
+        "logits may already follow an axis. The model's values are means over a range of examples, while the two "
+        "baselines have all the examples at its end, which favours them."
     )
     return out
 
@@ -186,12 +197,12 @@ def _control(tables: Mapping[str, pd.DataFrame]) -> Section:
     for mode, rows in table[table["measure"] == "d"].groupby("mode", sort=False):
         most = rows["examples"].max()
         own, shuffled = (rows[(rows["examples"] == most) & (rows["labelling"] == name)] for name in ("own", "shuffled"))
-        clear = own[own["ci_low"] > 0].sort_values("value", ascending=False)
+        clear = own[_sides(own, 0) > 0].sort_values("value", ascending=False)
         text = (
             f"After {most} examples, {mode} control moved the score clearly as asked on "
             f"{len(clear)} of {len(own)} axes and layers"
         )
-        text += f", and clearly against that on {(own['ci_high'] < 0).sum()}." + f" d: {_named(clear, '.2g')}." * bool(
+        text += f", and clearly against that on {(_sides(own, 0) < 0).sum()}." + f" d: {_named(clear, '.2g')}." * bool(
             len(clear)
         )
         out.findings.append(

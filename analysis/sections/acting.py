@@ -134,7 +134,9 @@ def _across_domains(arm: Arm, table: pd.DataFrame) -> Estimate:
         columns = [ranks(floats(own[name])) for name in own.columns]
         varies = len(own) >= _FEWEST_DOMAINS and all(np.ptp(column) for column in columns)
         found[str(session)] = (
-            Estimate(np.corrcoef(columns)[0, 1], n=1) if varies else Estimate(note="the same for every domain")
+            Estimate(np.asarray(np.corrcoef(columns))[0, 1], n=1)
+            if varies
+            else Estimate(note="the same for every domain")
         )
     return summarise(found, arm.unit, arm.plan.bootstrap) if found else Estimate(note="no domain has both")
 

@@ -56,7 +56,8 @@ def section(scores: Scores) -> Section:
         out.method(
             "AUROC2 is the chance that a right answer is rated above an error, so 0.5 is no insight. An M-ratio of 1 "
             "means that confidence used all the evidence that the choice did. The hierarchical M-ratio is the median "
-            "participant's, and also uses those who have too few trials for a fit of their own. Overconfidence is the stated "
+            "participant's, and also uses those who have too few trials for a fit of their "
+            "own. Overconfidence is the stated "
             "probability minus accuracy, and is given only for a scale that means a probability."
             + " Token confidence is scored on the most probable option."
             * (TOKEN in signals)

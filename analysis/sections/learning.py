@@ -26,6 +26,7 @@ MEASURES = {
 }
 DISPERSION = Measure("dispersion", "variance around the model, over what it predicts")
 _CLEAR_BIC = 6
+_POOR_FIT = 1.5
 
 
 def check(data: Data) -> None:
@@ -116,4 +117,7 @@ def _finding(arm: Arm, found: Asymmetry) -> str:
         if name in found.parameters
     )
     margin = "" if runner_up - least > _CLEAR_BIC else ", though not by much"
-    return f"{arm.name}: the learning model gives {deltas}. The best of its variants is “{best}”{margin}."
+    text = f"{arm.name}: the learning model gives {deltas}. The best of its variants is “{best}”{margin}."
+    if best != "report bias" and found.bic["report bias"] - least <= _CLEAR_BIC:
+        text += " A steady bias in the reports, with no asymmetry, fits about as well."
+    return text + " The estimates scatter far more than the model allows." * (found.dispersion > _POOR_FIT)

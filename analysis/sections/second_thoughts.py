@@ -85,7 +85,7 @@ def changes(arm: Arm) -> Found:
 
     # A second look, or a bias toward the first answer, moves confidence whatever the advice. That is taken out.
     known, own = np.isfinite(update), np.full(len(trials), np.nan)
-    others = [np.ones(len(trials)), blind * 1.0, before, before * blind]
+    others: list[Floats] = [np.ones(len(trials)), blind.astype(float), before, before * blind]
     own[known] = residuals(bayes[known], [column[known] for column in others]) if known.any() else []
     overall, advised = ratio(sample.total(update * own), sample.total(bayes * own)), np.nansum(own**2) > 1e-9
     views = {name: rows for name, rows in (("shown", ~blind), ("hidden", blind)) if rows.any()}

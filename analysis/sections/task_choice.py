@@ -122,7 +122,8 @@ def learning(arm: Arm) -> Found:
         rated = gain(np.where(given, stated, mean[:, [best]]), np.where(given, 0, variance[:, [best]]))[1]
         yield "", FIT_RATED, sample.estimate(sample.mean(rated[:, 0]))
     predicted = pd.concat([first.assign(p=1 - better[:, best]), second.assign(p=better[:, best])]).groupby("task")["p"]
-    yield from ((str(task), PREDICTED, Estimate(p.mean(), n=len(p))) for task, p in predicted)
+    means, counts = predicted.mean(), predicted.size()
+    yield from ((task, PREDICTED, Estimate(means[task], n=int(counts[task]))) for task in arm.in_order(means.index))
 
 
 def section(scores: Scores) -> Section:

@@ -101,7 +101,7 @@ def test_taps_held_keys_early_keys_and_deadlines(desktop, tmp_path):
     ]
     assert float(rows[2]["rt_ms"]) > 700
     assert before - latest < float(rows[3]["rt_ms"]) / 1000 < after - earliest
-    assert float(rows[3]["rt_ms"]) < 1490 < float(rows[3]["duration_ms"])
+    assert float(rows[3]["rt_ms"]) < 1470 < float(rows[3]["duration_ms"])
     assert (rows[4]["correct"], rows[4]["rt_ms"], rows[4]["dropped_frames"]) == ("", "", "")
     assert np.diff([float(row["onset_ms"]) for row in rows]).min() > 2090
     assert "timed by the clock" in output

@@ -46,6 +46,11 @@ def recast(session, kind, adapter):
             writer = csv.DictWriter(file, rows[0])
             writer.writeheader()
             writer.writerows(rows)
+    journal = session.path / "journal.jsonl"
+    entries = [json.loads(line) for line in journal.read_bytes().splitlines()]
+    for row in (row for entry in entries if entry["type"] == "trials" for row in entry["rows"]):
+        row["rt_ms"] = 399.5 + row["trial"]
+    journal.write_text("".join(json.dumps(entry) + "\n" for entry in entries), encoding="utf-8")
 
 
 @pytest.fixture(scope="module")

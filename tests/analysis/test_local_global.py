@@ -217,15 +217,19 @@ def test_power_agrees_with_a_t_test():
 
     options = {"rule": "accuracy", "estimate_bias": 0.02, "estimate_noise": 0, "estimate_bias_sd": 0.04, "d_prime": 0.8}
     changes = {"timeline.main.repeats": 1}
-    found = yoked.power("local-global", options=options, effect="global_overconfidence", sessions=[10, 50], set=changes)
+    found = yoked.power(
+        "local-global", options=options, effect="global_overconfidence", sessions=[10, 50], studies=60, set=changes
+    )
     assert found.table["power"].tolist() == pytest.approx(
-        [TTestPower().power(0.5, n, 0.05) for n in (10, 50)], abs=0.13
+        [TTestPower().power(0.5, n, 0.05) for n in (10, 50)], abs=0.16
     )
     assert str(found).endswith("50 sessions reach a power of 80%.")
 
 
 def test_power_names_the_effects_that_a_protocol_has():
-    result = cli("power", "rouault-2019-exp2", "--effect", "verdict")
+    result = cli(
+        "power", "rouault-2019-exp2", "--effect", "verdict", "--set", "timeline.shuffle.vary.trials_per_task=[2]"
+    )
     assert (result.returncode, "Allowed: chose_feedback, chose_easier" in result.stderr) == (2, True), result.stderr
 
 

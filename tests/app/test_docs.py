@@ -26,7 +26,7 @@ def test_the_example_protocols_run_with_no_warning(tmp_path):
 
 
 def test_the_example_set_is_drawn(tmp_path):
-    spec = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/stimuli.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    spec = re.search(r"```yaml\n(format.*?)```", (ROOT / "docs/stimuli.md").read_text(encoding="utf-8"), re.DOTALL)[1]
     assert len(yoked.make_set(saved(tmp_path, spec), "my-set").manifest) == 120
 
 

@@ -134,8 +134,10 @@ def test_a_built_in_kind_cannot_be_replaced():
 
 
 def test_every_public_name_resolves_and_none_is_a_subpackage():
-    assert all(getattr(yoked, name).__name__ == name for name in yoked.__all__)
-    assert not set(yoked.__all__) & {*LAYERS, *(path.stem for path in (ROOT / "app").glob("*.py"))}
+    names = set(yoked.__all__) - {"stats"}  # which is a module
+    assert all(getattr(yoked, name).__name__ == name for name in names)
+    assert all(getattr(yoked.stats, name).__name__ == name for name in yoked.stats.__all__)
+    assert not names & {*LAYERS, *(path.stem for path in (ROOT / "app").glob("*.py"))}
 
 
 def test_no_layer_imports_the_app():

@@ -156,8 +156,7 @@ def test_resume_stops_at_a_mismatch_and_loses_nothing(source):
 def test_verify_says_where_columns_first_differ(source):
     other = yoked.run(STUDY, "sim/sdt", yoke=source, set={"tasks.dots.steps.confidence.name": "sure"})
     assert yoked.verify(source, other).differences == (
-        "the columns of trials.csv first differ at column 36: token_after_reasoning "
-        "(bool) against sure_confidence (float)",
+        "the columns of trials.csv first differ at column 36: context_words (int) against sure_confidence (float)",
     )
 
 

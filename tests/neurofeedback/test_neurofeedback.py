@@ -1,6 +1,8 @@
 """Neurofeedback on tiny decoders of two architectures, against independent hooks and planted effects."""
 
+import copy
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from support import need_modules, saved, shared, table
 from support.decoders import tiny_decoder
 from yoked.neurofeedback.activations import ModelOptions, Subject
 from yoked.neurofeedback.axes import Axes, at
+from yoked.neurofeedback.dialogue import Dialogue
 from yoked.neurofeedback.effects import cohens_d
 from yoked.neurofeedback.sentences import corpus
 from yoked.neurofeedback.spec import Sentences, words
@@ -181,7 +184,12 @@ def test_a_whole_run_with_another_models_labels_resumes_to_the_same_tables(model
     assert len({row["sentence"] for row in trials if row["task"] == "explicit"}) > 12
     assert not [path for path in (tmp_path / "out").rglob("*") if path.suffix in (".pkl", ".pt")]
     assert "With the other model&#39;s labels" in whole.report.read_text("utf-8")
-    log.write_bytes(log.read_bytes()[: log.stat().st_size // 2])
+    good = log.read_bytes()
+    log.write_bytes(good.replace(b"\n{", b"\n?", 1))
+    with pytest.raises(yoked.YokedError, match="this line is damaged"):
+        yoked.run_neurofeedback("out", progress=False)
+    assert table("out") == trials
+    log.write_bytes(good[: len(good) // 2])
     resumed = yoked.run_neurofeedback("out", progress=False)
     assert table("out") == trials
     pd.testing.assert_frame_equal(resumed.tables["control"], whole.tables["control"])
@@ -224,6 +232,8 @@ def test_no_sentence_is_both_fitted_and_in_the_pool(tmp_path):
         ({"reporting.examples": 40}, None, "need a larger pool than 40"),
         ({}, [(f"s{n}", "yes") for n in range(100)], "every row has the same class"),
         ({}, [(f"s{n}", n // 70) for n in range(100)], "If the table is sorted by label"),
+        ({}, [(f"s{n}", n // 50) for n in range(100)], "17% of the fitting set and 100% of the pool"),
+        ({"checks.axes": []}, None, "checks.axes: found too many or no entries"),
         ({}, [(f"s{n}", n % 3) for n in range(100)], "found 3 labels"),
         ({}, [(f"s{n}<|im_end|>", n % 2) for n in range(100)], "reads as part of the chat"),
     ],
@@ -246,3 +256,29 @@ def test_a_hosted_model_is_refused_and_the_built_in_specs_are_counted(text_model
         yoked.run_neurofeedback(
             "paper", text_model, dry_run=True, set={"sentences.file": str(shared("data/sentences/ethics.csv"))}
         )
+
+
+def test_weights_saved_anew_are_another_model_and_a_stray_file_is_not(models, tmp_path):
+    import torch
+
+    folder = str(shutil.copytree(models["llama"], tmp_path / "model"))
+    first = subject(folder)
+    before = first.activations(SENTENCES)
+    (tmp_path / "model" / ".DS_Store").touch()
+    assert subject(folder).revision == first.revision
+    changed = copy.deepcopy(first.reader.model)
+    with torch.no_grad():
+        changed.get_input_embeddings().weight.mul_(2)
+    changed.save_pretrained(folder)
+    assert not np.allclose(subject(folder).activations(SENTENCES), before)
+
+
+def test_a_template_frames_every_reply_alike_on_any_day(models):
+    tokenizer = copy.deepcopy(subject(models["llama"]).dialogue.tokenizer)
+    tokenizer.chat_template = (
+        "{{ date_string if date_string is defined else strftime_now('%f') }}{% for m in messages %}"
+        "{{ '<think>' if loop.last }}[{{ m.role }}] {{ m.content }}{% endfor %}"
+    )
+    dialogue = Dialogue("m", tokenizer, words()["prompts"], 2)
+    one, two = (dialogue.examples([("The cat.", 1)] * count).ids for count in (1, 2))
+    assert (two[: len(one) - 1], tokenizer.decode(dialogue.asked([], 1, "").ids)[-11:]) == (one[:-1], "[assistant]")

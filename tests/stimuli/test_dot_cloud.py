@@ -256,7 +256,7 @@ def test_a_memory_trial_shows_the_set_first_and_then_only_the_test(server):
         protocol(2, [CHOICE], 3, task=memory)
     study = protocol(2, [{"show": {"parts": ["study"], "ms": 1500}}, CHOICE], 3, task=memory)
     assert yoked.verify(yoked.run(study, "openai/gpt-4o", base_url=server.url))
-    assert [image.size for image in server.requests[-1].images] == [(256, 256), (256, 128)]
+    assert [image.size for image in server.requests[-1].images] == [(256, 128)]
     for other in (study, protocol(2, [CHOICE], 0.1, task={"stimulus": {"kind": "gabor"}})):
         with pytest.raises(yoked.InputError, match="sim/pixel only compares"):
             yoked.run(other, "sim/pixel")
