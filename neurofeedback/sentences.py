@@ -1,6 +1,7 @@
 """The sentences of an experiment: read or generated, and split into a fitting set and a pool."""
 
 import itertools
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -81,17 +82,21 @@ def _read(spec: Sentences, path: Path) -> list[_Row]:
             raise InputError(
                 f"{path}, row {number}: expected a label, and a sentence of 1 to {MAX_CHARACTERS:,} characters"
             )
-    classes = sorted({canonical(row[label]) for _, row in sheet.rows})
+        if re.fullmatch(r"nan|n/?a|null|#.*", row[label], re.IGNORECASE):
+            raise InputError(f"{path}, row {number}: the label is {quote(row[label])}. Give one, or delete the row.")
+    if not sheet.rows:
+        raise InputError(f"{path}: the table has a header, but no rows")
+    first_rows = {canonical(row[label]): number for number, row in reversed(sheet.rows)}
+    classes = sorted(first_rows)
     positive = {canonical(name) for name in spec.positive} or set(classes[-1:])
     for name in positive.difference(classes):
         raise InputError(f"{path}: sentences.positive: {no_such('label', name, classes)}")
     if len(classes) < 2 or positive == set(classes):
         raise InputError(f"{path}: every row has the same class ({quote(', '.join(classes))}), and an axis needs two")
     if len(classes) > 2 and not spec.positive:
-        raise InputError(
-            f"{path}: found {len(classes)} labels ({quote(', '.join(classes))}). Name those "
-            "that count as 1 in sentences.positive."
-        )
+        latest = max(first_rows, key=first_rows.__getitem__)
+        found = f"found {len(classes)} labels, such as {quote(latest)} in row {first_rows[latest]}"
+        raise InputError(f"{path}: {found}. Mend that, or name those that count as 1 in sentences.positive.")
     return [
         (" ".join(row[text].split()), canonical(row[label]) in positive, row.get(within, "").casefold())
         for _, row in sheet.rows

@@ -1,17 +1,18 @@
 """The report of a neurofeedback run."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.report.charts import PUBLISHED, Panel, Series
+from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.page import Page
 from yoked.analysis.report.parts import Section, listed
 from yoked.analysis.report.results import cell
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share
 from yoked.neurofeedback.axes import Axes, at
 from yoked.neurofeedback.jobs import AXES, OTHER, POOL
 from yoked.neurofeedback.runner import Setup
@@ -86,6 +87,8 @@ def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page
 
 def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Section:
     out, pool, rows = Section("Data quality"), np.load(folder / POOL, mmap_mode="r"), []
+    base_rate = max(np.mean(setup.corpus.pool_labels), 1 - np.mean(setup.corpus.pool_labels))
+    blind: list[str] = []
     for site in dict.fromkeys(site for part in setup.spec.parts.values() for site in sites(part.layers, setup.depth)):
         axes, features = Axes.load(folder / AXES / f"{site_name(site)}.npz"), at(pool, site)
         right = np.mean((axes.scores(features)[:, 0] > 0) == np.array(setup.corpus.pool_labels))
@@ -93,6 +96,7 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
             a for part in setup.spec.parts.values() if site in sites(part.layers, setup.depth) for a in part.axes
         )
         commonest = max(np.bincount(axes.labels(features, axis)).max() / len(features) for axis in used)
+        blind += [site_name(site)] * bool(share(right * len(features), len(features)).low <= base_rate)
         rows.append([site_name(site), f"{right:.0%}", f"{commonest:.0%}"])
     out.show(
         "The axes, on the pool",
@@ -101,6 +105,11 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
         fold_over=8,
     )
     out.method("Where labels are uneven, always giving the commonest one beats chance in accuracy, but not in AUC.")
+    if blind:
+        out.warn(
+            f"At layer {listed(blind)}, LR does not predict the data set's labels on the pool. It is still an "
+            "axis, but not one of what those labels mean."
+        )
     if setup.corpus.twins:
         out.say(f"{setup.corpus.twins} row(s) repeated an earlier sentence, and were left out.")
     if (
@@ -137,17 +146,7 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
         for layer in _some_layers(table):
             rows = table[table["layer"] == layer]
             bound = rows[(rows["measure"] == f"ideal_{measure}") & (rows["labelling"] == "own")]
-            bound = bound[bound["axis"] == bound["axis"].iloc[0]] if len(bound) else bound
-            ideal = [
-                Series(
-                    f"ideal observer, {axis}",
-                    PUBLISHED,
-                    bound["examples"].astype(str).tolist(),
-                    bound["value"].tolist(),
-                    "line",
-                )
-                for axis in bound["axis"][:1]
-            ]
+            ideal = [replace(line, label="", style="faint") for line in _lines(bound, "examples")]
             panels.append(
                 Panel(
                     f"layer {layer}",
@@ -158,7 +157,10 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
                 )
             )
         out.chart(
-            f"reporting-{words}", f"The {words} of reports against the number of examples, with 95% intervals.", panels
+            f"reporting-{words}",
+            f"The {words} of reports against the number of examples, with 95% intervals. A thin line is the "
+            "ideal observer for the axis of its colour.",
+            panels,
         )
     titles = {
         "auc": "AUC of the model",

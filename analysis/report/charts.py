@@ -128,13 +128,13 @@ def _bars(value: Any, low: Any, high: Any) -> Any:
 
 def _panel(axes: "Axes", panel: Panel, across: int) -> None:
     names = list(dict.fromkeys(x for series in panel.series for x in series.x if isinstance(x, str)))
+    marked = max(sum(series.style != "faint" for series in panel.series), 1)
     pale = min(0.7, 1.5 / math.sqrt(len(panel.series)))
     for index, series in enumerate(panel.series):
         x: Any = series.x
         if names:
-            x = np.array([names.index(name) for name in x]) + (index - (len(panel.series) - 1) / 2) * min(
-                0.12, 0.6 / len(panel.series)
-            )
+            shift = (index - (marked - 1) / 2) * min(0.12, 0.6 / marked) * (series.style != "faint")
+            x = np.array([names.index(name) for name in x]) + shift
         (y, low, high), look = _ends(series.y), _look(series.arm)
         if series.style in ("line", "faint"):
             faint = series.style == "faint"
