@@ -15,7 +15,7 @@ from yoked.stimuli.spec import find_all
 
 
 def stand_in(timeline: Timeline) -> Iterator[Ask | Finished]:
-    """Answer three choices in four rightly, and rate at three quarters of each scale."""
+    """Answer three choices in four rightly, rate at three quarters of each scale, and always go on."""
     events, reply, choices = timeline.play(), None, 0
     while True:
         try:
@@ -27,6 +27,7 @@ def stand_in(timeline: Timeline) -> Iterator[Ask | Finished]:
         if isinstance(event, Ask):
             choices += isinstance(event.turn.question, Choose)
             reply = _reply(event.turn.screens[-1], event.truth.correct_response, rightly=bool(choices % 4))
+            reply = next((Reply(value=o) for o, meaning in event.truth.meanings.items() if meaning is True), reply)
 
 
 def _reply(screen: Screen, correct: str | None, *, rightly: bool) -> Reply:

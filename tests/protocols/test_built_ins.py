@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import yoked
-from support import ROOT, folders, saved
+from support import ROOT, folders, saved, tables
 from support.built_ins import SHORT, TWO_BLOCKS, on_loopback
 
 
@@ -47,3 +47,21 @@ def test_no_adapter_names_a_paradigm():
     assert len(sources) > 20
     words = re.compile("rouault|katyal|local.global|task_choice|confidence_p|wager", re.IGNORECASE)
     assert [path.name for path in sources if words.search(path.read_text("utf-8"))] == []
+
+
+@pytest.mark.parametrize("name", ["rouault-2019-exp1", "self-knowledge", "stepwise", "scaffold"])
+def test_a_session_cut_short_can_be_yoked_and_resumes_to_the_same_tables(name):
+    session = yoked.run(name, "sim/sdt", seed=1, set=SHORT[name], options={"action_noise": 0.5})
+    whole, journal = tables(session), session.path / "journal.jsonl"
+    lines = journal.read_bytes().splitlines(keepends=True)
+    for end in range(len(lines) // 2, len(lines), max(len(lines) // 10, 2)):
+        journal.write_bytes(b"".join(lines[:end]))
+        hashes = yoked.Session(session).trials["stimulus_sha256"].tolist()
+        assert yoked.run(session, "sim/sdt", id="other", yoke=session).trials["stimulus_sha256"].tolist() == hashes
+        yoked.resume(session)
+        assert tables(session) == whole
+
+
+def test_a_dry_run_counts_every_round_that_could_come():
+    (estimate,) = yoked.dry_run("stepwise", "openai/gpt-4o")
+    assert estimate.requests == 36 * (3 + 3 + 2)
