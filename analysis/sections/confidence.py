@@ -37,6 +37,8 @@ def section(scores: Scores) -> Section:
             "rated higher, so varying levels, as from a staircase, inflate meta-d′, the M-ratio and AUROC2 (Rahnev and "
             "Fleming 2019). Compare only participants whose levels varied alike, or test at one level."
         )
+    elif signals and any(not arm.protocol and arm.trials["level"].isna().all() for arm in scores.data.arms):
+        out.warn("These data record no level. If it varied, as under a staircase, that inflates the measures below.")
     curves: list[Row] = []
     for signal in signals:
         main = (signal.mean, signal.auroc2, signal.meta_d, signal.m_ratio)

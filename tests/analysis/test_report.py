@@ -298,7 +298,12 @@ def test_invalid_trials_idle_rules_and_pooled_groups_are_named(tmp_path):
     frame = by_hand(tmp_path / "data", group=np.repeat(["patient", "control"], 200), size=np.tile([1, 2], 200))
     frame.assign(correct=frame["correct"].where(frame["trial"] > 10)).to_csv("data/trials.csv", index=False)
     page = yoked.analyze("data", "out", set={**QUICK, "exclude.trials.where.task": "dost"}).report.read_text("utf-8")
-    for text in ("the 360 of 400 trials that could be scored", "excluded nothing: task is dost", "--set split=group"):
+    for text in (
+        "the 360 of 400 trials that could be scored",
+        "excluded nothing: task is dost",
+        "--set split=group",
+        "record no level",
+    ):
         assert text in page
     parted = yoked.analyze("data", set={**QUICK, "split": ["group", "size"]}).tables["participants"]
     assert set(parted["arm"]) == {"people, group patient", "people, group control"}
