@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,9 @@ class Arm:
         return [
             step for entry in self.protocol.get("tasks", {}).get(task, {}).get("steps", ()) for step in entry.items()
         ]
+
+    def steps_before_choice(self, task: str) -> list[tuple[str, Mapping[str, Any]]]:
+        return list(takewhile(lambda step: step[0] != "choice", self.steps(task)))
 
     @cached_property
     def planned_blocks(self) -> list[Mapping[str, Any]]:

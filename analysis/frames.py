@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from yoked.engine import tables
 from yoked.engine.step import Row
@@ -38,6 +38,14 @@ def equals(column: "pd.Series[Any]", value: object) -> Mask:
 def succeeded(trials: pd.DataFrame) -> NDArray[np.float64]:
     """`correct`, with running out of time as a failure, as it is where success was predicted or staked."""
     return np.where(equals(trials["status"], "timeout"), 0, floats(trials["correct"]))
+
+
+def before_first(trials: pd.DataFrame, marked: ArrayLike) -> Mask:
+    """The trials of the blocks before each session's first marked one."""
+    first = (
+        trials["block"].where(pd.Series(np.asarray(marked), trials.index)).groupby(trials["session"]).transform("min")
+    )
+    return equals(trials["block"] < first, True)
 
 
 def has(frame: pd.DataFrame, *names: str) -> bool:

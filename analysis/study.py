@@ -8,21 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from yoked.engine import tables
 from yoked.engine.columns import CORE
-from yoked.engine.folder import (
-    INFO,
-    JOURNAL,
-    NEUROFEEDBACK,
-    Info,
-    check_format,
-    read_info,
-    read_json,
-    refusal,
-    session_state,
-)
+from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, Info, read_info, read_record, session_state
 from yoked.engine.journal import read_journal
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Record
@@ -150,14 +140,7 @@ def _without_copies(folders: Iterable[_Folder]) -> tuple[list[_Folder], list[str
 def _read_folder(path: Path) -> _Folder:
     if (path / INFO).exists():
         return _read_session(path)
-    about = None
-    if (path / DATASET).exists():
-        data = read_json(path / DATASET)
-        check_format(path / DATASET, data)
-        try:
-            about = Imported.model_validate(data)
-        except ValidationError as error:
-            raise refusal(path / DATASET, error) from error
+    about = read_record(path / DATASET, Imported) if (path / DATASET).exists() else None
     read: dict[Table, tuple[Sequence[Column], Cells]] = {"blocks": ((), {})}
     for table in TABLES:
         if table == "trials" or (path / "blocks.csv").exists():

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -26,6 +26,7 @@ NEUROFEEDBACK = "neurofeedback.json"
 """Marks the folder of a neurofeedback run."""
 TABLES = ("trials", "blocks")
 MAX_INFO_BYTES = 200_000_000
+R = TypeVar("R", bound=Record)
 ParticipantKind = Literal["human", "model", "simulated"]
 State = Literal["waiting", "running", "complete", "interrupted", "failed"]
 
@@ -122,22 +123,23 @@ def refusal(path: Path, error: ValidationError, *under: str) -> InputError:
     return InputError(f"{path}: {dotted((*under, *key))}: {message}")
 
 
-def check_format(path: Path, data: Any) -> None:
+def read_record(path: Path, model: type[R]) -> R:
+    """A stored JSON file. One of another format is refused by that, before any of its keys."""
+    data = read_json(path)
     version = data.get("format") if isinstance(data, dict) else None
     if version != FORMAT:
         newer = " Upgrade Yoked." if isinstance(version, int) and version > FORMAT else ""
         raise InputError(f"{path}: format: found {quote(version)}; this Yoked reads format {FORMAT}.{newer}")
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise refusal(path, error) from error
 
 
 def read_info(folder: Path) -> Info:
     if not os.path.isfile(folder / INFO):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         raise InputError(f"{folder}: this is not a session folder, which would hold {INFO}")
-    data = read_json(folder / INFO)
-    check_format(folder / INFO, data)
-    try:
-        return Info.model_validate(data)
-    except ValidationError as error:
-        raise refusal(folder / INFO, error) from error
+    return read_record(folder / INFO, Info)
 
 
 def session_state(folder: Path, info: Info) -> State:

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
 from yoked.engine import tables
 from yoked.engine.columns import CORE
 from yoked.engine.files import Appender, replace_file
-from yoked.engine.folder import JOURNAL, NEUROFEEDBACK, check_format, read_json, refusal
+from yoked.engine.folder import JOURNAL, NEUROFEEDBACK, read_record
 from yoked.engine.journal import RowsEntry, line, scan
 from yoked.engine.screens import Record
 from yoked.engine.step import Row
@@ -151,12 +150,7 @@ def check(spec: Experiment, corpus: Corpus, subject: Subject, options: ModelOpti
 
 
 def read_setup(folder: Path) -> Setup:
-    data = read_json(folder / NEUROFEEDBACK)
-    check_format(folder / NEUROFEEDBACK, data)
-    try:
-        return Setup.model_validate(data)
-    except ValidationError as error:
-        raise refusal(folder / NEUROFEEDBACK, error) from error
+    return read_record(folder / NEUROFEEDBACK, Setup)
 
 
 def finished(folder: Path) -> Iterator[list[Row]]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats, has, succeeded
+from yoked.analysis.frames import before_first, equals, floats, has, succeeded
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
@@ -64,8 +64,7 @@ def _best(step: Mapping[str, Any], kind: str, accuracy: Floats, by_difficulty: M
 
 
 def _passes_first(arm: Arm, task: str) -> bool:
-    before = itertools.takewhile(lambda kind: kind != "choice", (kind for kind, _ in arm.steps(task)))
-    return bool({"opt_out", "delegate"}.intersection(before))
+    return any(kind in ("opt_out", "delegate") for kind, _ in arm.steps_before_choice(task))
 
 
 def channels(arm: Arm) -> Found:
@@ -170,12 +169,8 @@ def domains(arm: Arm) -> Found:
         trials["task"].map(kinds) if len(set(kinds.values())) >= _FEWEST_DOMAINS else trials["task"],
     ]
     offered = np.isfinite(list(bold.values())).any(axis=0) if bold else np.zeros(len(trials), bool)
-    earlier = trials["block"] < trials["block"].where(pd.Series(offered, trials.index)).groupby(
-        trials["session"]
-    ).transform("min")
-    accuracy = (
-        pd.Series(np.where(equals(earlier, True), floats(trials["correct"]), np.nan), trials.index).groupby(keys).mean()
-    )
+    earlier = before_first(trials, offered)
+    accuracy = pd.Series(np.where(earlier, floats(trials["correct"]), np.nan), trials.index).groupby(keys).mean()
     for channel, signal in bold.items() if accuracy.count() else ():
         yield (
             channel,

@@ -10,7 +10,6 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
 from yoked.analysis.scores import ACCURACY, VERBAL, Scores, sureness
 from yoked.analysis.stats.estimates import Estimate, Floats
-from yoked.analysis.stats.sample import Sample
 
 CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
 SHIFT = Measure("confidence_shift", "shift in mean confidence", "+.1%", SIGNED, 0)
@@ -82,9 +81,9 @@ def _ranks_within(sessions: "pd.Series[str]", values: Floats) -> Floats:
     return floats((groups.rank() - 0.5) / groups.transform("count") - 0.5)
 
 
-def levels(arm: Arm, case: str, trials: pd.DataFrame, sample: Sample | None = None) -> Found:
+def levels(arm: Arm, case: str, trials: pd.DataFrame) -> Found:
     """Accuracy and confidence as they are."""
-    sample, right, p = sample or arm.sample(trials), floats(trials["correct"]), floats(trials["confidence_p"])
+    sample, right, p = arm.sample(trials), floats(trials["correct"]), floats(trials["confidence_p"])
     yield case, ACCURACY, sample.estimate(sample.mean(right))
     if np.isfinite(p).any():
         yield case, CONFIDENCE, sample.estimate(sample.mean(p))

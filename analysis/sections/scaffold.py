@@ -1,12 +1,10 @@
 """Scaffolding: how often a participant fails alone in its weak domains, when it could have handed the item over."""
 
-from itertools import takewhile
-
 import numpy as np
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, succeeded
+from yoked.analysis.frames import before_first, equals, succeeded
 from yoked.analysis.report.parts import Section, listed
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
 from yoked.analysis.scores import Scores
@@ -20,7 +18,7 @@ OVERALL = Measure("overall_accuracy", "accuracy, with the helper's answers", ".1
 
 def failures(arm: Arm) -> Found:
     trials = arm.trials
-    unanswered = (takewhile(lambda step: step[0] != "choice", arm.steps(task)) for task in set(trials["task"]))
+    unanswered = (arm.steps_before_choice(task) for task in set(trials["task"]))
     prefixes = {f"{s['name']}_" if s["name"] else "" for steps in unanswered for kind, s in steps if kind == "delegate"}
     if not prefixes or trials["task"].nunique() < 2:
         return
@@ -34,7 +32,7 @@ def failures(arm: Arm) -> Found:
         np.any([equals(trials[p + name], True) for p in prefixes], axis=0) for name in ("delegated", "delegate_correct")
     )
     right = succeeded(trials)
-    earlier = equals(trials["block"] < trials["block"].where(offered).groupby(trials["session"]).transform("min"), True)
+    earlier = before_first(trials, offered)
     before = (
         pd.Series(np.where(earlier, right, np.nan), trials.index).groupby([trials["session"], trials["task"]]).mean()
     )
