@@ -12,7 +12,7 @@ from pathlib import Path
 from yoked.adapters.base import Adapter
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.hosted.gate import Gate
-from yoked.engine.folder import Participant
+from yoked.engine.folder import Participant, read_info
 from yoked.ledger import Ledger
 from yoked.seating import is_hosted, members
 from yoked.sitting import answer, delegate, sit
@@ -99,6 +99,20 @@ def _allow_open_files() -> None:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard))
 
 
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """On Windows, Jupyter and Dask make the default a loop that fails beyond 512 sockets."""
+    if sys.platform == "win32":
+        return asyncio.ProactorEventLoop()
+    return asyncio.new_event_loop()
+
+
+def _is_complete(folder: Path) -> bool:
+    try:
+        return read_info(folder).state == "complete"
+    except YokedError:
+        return False
+
+
 def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int, wait_s: float = 0) -> Failures:
     """Finish sessions on this machine, and return the errors of those that did not finish.
 
@@ -111,9 +125,16 @@ def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency:
 
     def wait_together() -> None:
         try:
-            asyncio.run(_drive_all_hosted(hosted, ledger, concurrency, wait_s, failures))
+            with asyncio.Runner(loop_factory=_event_loop) as runner:
+                runner.run(_drive_all_hosted(hosted, ledger, concurrency, wait_s, failures))
+        except Exception as error:  # the loop itself failed, which must not pass for success
+            failures.update({folder: error for folder in hosted if not _is_complete(folder)})
         finally:
             ended.set()
+
+    def wait() -> None:
+        while hosted and not ended.wait(0.2):  # in steps, since on Windows Ctrl-C does not end a wait
+            pass
 
     if hosted:
         _allow_open_files()
@@ -124,11 +145,9 @@ def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency:
                 drive(folder, ledger, wait_s)
             except Exception as error:
                 failures[folder] = error
-        while hosted and not ended.wait(0.2):  # in steps, since Windows does not interrupt a wait
-            pass
+        wait()
     except KeyboardInterrupt:
         ledger.stopping = True
-        if hosted:
-            ended.wait()
+        wait()
         raise
     return failures

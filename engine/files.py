@@ -1,10 +1,37 @@
 """Writes that a crash or a full disk cannot leave half done."""
 
 import contextlib
+import errno
 import io
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+MAX_PATH = 259
+"""The longest path that Windows takes, until long paths are turned on."""
+_WAITS_S = (0.01, 0.05, 0.2, 0.25, 0.5, 0.5, 0.5, 1)
+T = TypeVar("T")
+
+
+def _patiently(path: Path, act: Callable[[], T]) -> T:
+    """On Windows, a file is refused while a virus scanner, a sync client or a spreadsheet has it open."""
+    for wait_s in _WAITS_S:
+        try:
+            return act()
+        except PermissionError:
+            time.sleep(wait_s)
+    try:
+        return act()
+    except PermissionError as error:
+        reason = "it is read-only, or open in another program such as Excel"
+        raise PermissionError(error.errno, reason, str(path)) from error
+
+
+def rename(source: Path, target: Path) -> None:
+    """Move a file, over any that is there, or a folder."""
+    _patiently(target, lambda: source.replace(target))
 
 
 def replace_file(path: Path, data: bytes, *, sync: bool = True) -> None:
@@ -16,18 +43,21 @@ def replace_file(path: Path, data: bytes, *, sync: bool = True) -> None:
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
-        for wait in (0.05, 0.2, 1, None):  # on Windows, a reader or a virus scanner blocks a rename
-            try:
-                temporary.replace(path)
-                break
-            except PermissionError:
-                if wait is None:
-                    raise
-                time.sleep(wait)
-    except OSError:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
+        rename(temporary, path)
+    except OSError as error:
+        discard(temporary)
+        length = len(str(temporary.absolute()))
+        # Windows reports a path that is too long as one that does not exist.
+        if length > MAX_PATH and error.errno in (errno.ENOENT, errno.ENAMETOOLONG) and path.parent.is_dir():
+            reason = f"a path of {length} characters is too long for this system. Use a folder with a shorter path"
+            raise OSError(errno.ENAMETOOLONG, reason, str(path)) from error
         raise
+
+
+def discard(path: Path) -> None:
+    """Delete a file that does no harm if it must stay."""
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def sync_folder(path: Path) -> None:
@@ -51,11 +81,15 @@ class Appender:
     def add(self, line: bytes) -> None:
         self._pending.append(line)
 
+    def open(self) -> io.FileIO:
+        """While the file is open here, Excel can take it only to read."""
+        self._file = self._file or _patiently(self.path, lambda: self.path.open("r+b", buffering=0))
+        return self._file
+
     def flush(self) -> None:
         if not self._pending:
             return
-        data = b"".join(self._pending)
-        self._file = file = self._file or self.path.open("r+b", buffering=0)
+        data, file = b"".join(self._pending), self.open()
         try:
             file.seek(self.size)
             rest = memoryview(data)

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from yoked.engine import tables
-from yoked.engine.files import Appender, replace_file
+from yoked.engine.files import MAX_PATH, Appender, discard, replace_file
 from yoked.engine.folder import INFO, JOURNAL, STIMULI, Info, picture_path
 from yoked.engine.journal import Journal, line, turn_line
 from yoked.engine.player import filled
@@ -61,7 +61,7 @@ class Writer:
         self._saved: set[str] = set()
         self._pictures: list[Picture] = []
         self._reserve = folder / ".reserve"
-        self._reserve.unlink(missing_ok=True)
+        discard(self._reserve)
         if journal.path.stat().st_size > journal.size:
             os.truncate(journal.path, journal.size)
         self._journal = Appender(folder / JOURNAL, journal.size, sync=True)
@@ -71,14 +71,20 @@ class Writer:
             replace_file(folder / f"{table}.csv", content, sync=False)
             self._tables[table] = Appender(folder / f"{table}.csv", len(content), sync=False)
         (folder / STIMULI).mkdir(exist_ok=True)
+        if len(str(longest := picture_path(folder.absolute(), "0" * 64))) > MAX_PATH:
+            replace_file(longest, b"", sync=False)  # so that a path that is too long is found before the first trial
+            discard(longest)
 
     @property
     def journal_bytes(self) -> int:
         return self._journal.size
 
     def reserve(self) -> None:
-        """Hold some space, to give back when the disk fills so that the last answers still fit."""
-        self._reserve.write_bytes(os.urandom(_RESERVE_BYTES + (self._folder / INFO).stat().st_size))
+        """Hold the files open, and some space to give back when the disk fills, so that the last answers fit."""
+        for file in (self._journal, *self._tables.values()):
+            file.open()
+        with contextlib.suppress(PermissionError):  # an earlier one is still there, and in use
+            self._reserve.write_bytes(os.urandom(_RESERVE_BYTES + (self._folder / INFO).stat().st_size))
 
     def mend_pictures(self, turn: Turn) -> None:
         """Images are not synced, since they can be drawn again. This does so for a replayed turn."""
@@ -110,14 +116,14 @@ class Writer:
     def flush(self) -> None:
         self._journal.flush()
         for table in self._tables.values():
-            with contextlib.suppress(PermissionError):  # open in Excel; its rows wait for a later flush
+            with contextlib.suppress(PermissionError):  # another program has locked it; its rows wait for a later flush
                 table.flush()
         while self._pictures:
             self._save(self._pictures[-1])
             self._pictures.pop()
 
     def close(self) -> None:
-        self._reserve.unlink(missing_ok=True)
+        discard(self._reserve)
         try:
             self.flush()
             for table in self._tables.values():
