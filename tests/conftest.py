@@ -23,7 +23,7 @@ TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 def _isolated(tmp_path, monkeypatch):
     """Each test works in its own folder, and with no real key or address in reach."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONUTF8", "1")
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # for the pipes only: files keep the encoding of the locale
     monkeypatch.setenv("YOKED_CACHE", str(tmp_path / ".cache"))
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")):
