@@ -12,12 +12,12 @@ from pydantic import Field
 
 from yoked.engine import tables
 from yoked.engine.columns import CORE
-from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, Info, read_info, read_record, session_state
+from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, Info, read_info, session_state
 from yoked.engine.journal import read_journal
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Record
 from yoked.stimuli.columns import Column, ColumnType, Value, number_text
 from yoked.stimuli.errors import InputError, YokedError, quote
+from yoked.stimuli.records import Record, read_record
 from yoked.stimuli.sheets import Sheet, column_name, read_sheet
 from yoked.stimuli.spec import FORMAT
 

@@ -12,8 +12,8 @@ from yoked.adapters.cascade import MEMBERS, Cascade
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.window.options import WindowOptions
 from yoked.engine.folder import Info, Participant
-from yoked.stimuli.errors import InputError, no_such, quote
-from yoked.stimuli.spec import Spec, dotted, problems
+from yoked.stimuli.errors import InputError, dotted, no_such, quote
+from yoked.stimuli.spec import Spec, problems
 from yoked.stimuli.streams import SEED_LIMIT, Stream
 
 log = logging.getLogger("yoked")

@@ -18,8 +18,7 @@ from yoked.engine.writer import picture_fault, pictures
 from yoked.seating import make_adapter
 from yoked.session import Session, command
 from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import InputError, YokedError, printable, quote
-from yoked.stimuli.spec import dotted
+from yoked.stimuli.errors import InputError, YokedError, dotted, printable, quote
 from yoked.yoking import differences
 
 _MOST = 5

@@ -16,8 +16,7 @@ from yoked.engine.step import BlockStep
 from yoked.engine.timeline import Carried, Script, StimulusMismatch, Timeline
 from yoked.seating import log
 from yoked.session import Session, command, has_trials
-from yoked.stimuli.errors import InputError, KeyPath, quote
-from yoked.stimuli.spec import dotted
+from yoked.stimuli.errors import InputError, KeyPath, dotted, quote
 
 _ONLY_FOR_READING = {"file", "folder", "sheet", "where", "read_with"}
 

@@ -11,9 +11,9 @@ from pydantic import Field, ValidationError, model_validator
 from yoked.engine.context import History
 from yoked.engine.step import AnyBlockStep, BlockStep, Rates
 from yoked.engine.task import Balance
-from yoked.stimuli.errors import KeyPath, Problem, quote
+from yoked.stimuli.errors import KeyPath, Problem, no_repeats, quote
 from yoked.stimuli.kinds import Kind, Spelled
-from yoked.stimuli.spec import Name, OneOrMore, Spec, Text, problems
+from yoked.stimuli.spec import Name, OneOrMore, Spec, Text, first_problem
 
 MAX_TRIALS = 100_000
 
@@ -97,8 +97,7 @@ class Block(Entry):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if len(set(self.tasks)) < len(self.tasks):
-            raise Problem(f"{quote(max(self.tasks, key=self.tasks.count))} is listed twice", "tasks")
+        no_repeats(self.tasks, "tasks")
         if self.until and self.repeats > 1:
             raise Problem("`until` decides how often the block runs; set until.max_repeats instead", "repeats")
         if self.test and (self.until or not any(step.kind == "task_choice" and not step.name for step in self.after)):
@@ -158,8 +157,8 @@ class Shuffle(Ordered):
             try:
                 blocks.append(Block.model_validate({**block, **dict(zip(vary, values, strict=True))}, context=folder))
             except ValidationError as error:
-                path, message = problems(error)[0]
-                raise Problem(message, "vary" if path and path[0] in vary else "block", *path) from None
+                problem = first_problem(error)
+                raise problem.under("vary" if problem.path and problem.path[0] in vary else "block") from None
         return {"of": blocks}
 
 

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from yoked.engine.context import Keep, Kept
 from yoked.engine.files import replace_file
-from yoked.engine.folder import CARRIED, Info, read_json, refusal
+from yoked.engine.folder import CARRIED, Info
 from yoked.engine.journal import screen_json
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Choose, Memory, Rate, Record, Screen, Show
+from yoked.engine.screens import Choose, Memory, Rate, Screen, Show
 from yoked.engine.timeline import Carried
 from yoked.stimuli.errors import InputError
 from yoked.stimuli.image_files import MATERIALS, read_picture
 from yoked.stimuli.picture import Picture
+from yoked.stimuli.records import Record, read_record
+from yoked.stimuli.spec import FORMAT
 
 
 class _Part(Record):
@@ -43,6 +45,7 @@ class _Kept(Record):
 
 
 class _File(Record):
+    format: int
     staircases: dict[str, tuple[tuple[float, bool], ...]]
     context: tuple[_Kept, ...]
 
@@ -58,17 +61,14 @@ def write_carried(folder: Path, carried: Carried) -> None:
     ]
     for entry in context:
         del entry["settled"]
-    content = _File.model_validate({"staircases": carried.staircases, "context": context})
+    content = _File.model_validate({"format": FORMAT, "staircases": carried.staircases, "context": context})
     replace_file(folder / CARRIED, content.model_dump_json(exclude_defaults=True).encode())
 
 
 def read_carried(folder: Path, info: Info) -> Carried | None:
     if info.continues is None:
         return None
-    try:
-        content = _File.model_validate(read_json(folder / CARRIED))
-    except ValidationError as error:
-        raise refusal(folder / CARRIED, error) from error
+    content = read_record(folder / CARRIED, _File)
     context = [
         Kept(Memory(_screen(folder, kept.screen), kept.said, kept.images_gone, True), kept.step, kept.keep, "session")
         for kept in content.context

@@ -15,7 +15,7 @@ from yoked.engine.task import LevelRule, Multiple, Task, as_number
 from yoked.engine.words import names_in
 from yoked.stimuli.base import StimulusKind
 from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import KeyPath, Problem, no_such, printable, quote
+from yoked.stimuli.errors import KeyPath, Problem, no_repeats, no_such, printable, quote
 from yoked.stimuli.spec import find_all
 
 
@@ -29,8 +29,7 @@ def _at(*path: str | int) -> Iterator[None]:
 
 def check(protocol: Protocol) -> None:
     """Raise `Problem` for the first fault."""
-    if len(set(protocol.groups)) < len(protocol.groups):
-        raise Problem(f"{quote(max(protocol.groups, key=protocol.groups.count))} is listed twice", "groups")
+    no_repeats(protocol.groups, "groups")
     for name in protocol.staircases:
         if as_number(name) is not None:
             raise Problem("a staircase's name cannot be a number, as `level` would read it as one", "staircases", name)

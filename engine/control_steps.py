@@ -12,7 +12,7 @@ from yoked.engine.step import Milliseconds, Play, Step, Trial
 from yoked.engine.steps import Rating, check_parts, parts_of, rating_columns
 from yoked.stimuli.base import Part, Stimulus
 from yoked.stimuli.columns import Column, number_text
-from yoked.stimuli.errors import Problem, quote
+from yoked.stimuli.errors import Problem, no_repeats
 from yoked.stimuli.spec import Name, Spec, Text
 
 Amount = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -74,8 +74,7 @@ class _Fork(Step):
 
     @model_validator(mode="after")
     def _options_differ(self) -> Self:
-        if self.options[0].casefold() == self.options[1].casefold():
-            raise Problem(f"{quote(self.options[0])} is listed twice", "options")
+        no_repeats(map(str.casefold, self.options), "options")
         return self
 
     def _ask(

@@ -1,10 +1,9 @@
 """A session folder: what session.json holds, and where each file lies."""
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -12,21 +11,18 @@ from yoked.engine.files import replace_file
 from yoked.engine.journal import Stored
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
-from yoked.engine.screens import Record
 from yoked.engine.staircases import Threshold
 from yoked.engine.step import Row
 from yoked.engine.timeline import Script
 from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import InputError, quote
-from yoked.stimuli.spec import FORMAT, dotted, problems
-from yoked.stimuli.text_files import read_text
+from yoked.stimuli.errors import InputError
+from yoked.stimuli.records import Record, read_record
+from yoked.stimuli.spec import FORMAT, first_problem
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
 NEUROFEEDBACK = "neurofeedback.json"
 """Marks the folder of a neurofeedback run."""
 TABLES = ("trials", "blocks")
-MAX_INFO_BYTES = 200_000_000
-R = TypeVar("R", bound=Record)
 ParticipantKind = Literal["human", "model", "simulated"]
 State = Literal["waiting", "running", "complete", "interrupted", "failed"]
 
@@ -109,33 +105,6 @@ class Info(Record):
         }
 
 
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path, MAX_INFO_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path}:{getattr(error, 'lineno', 1)}: this is not valid JSON. Restore it from a copy."
-        ) from error
-
-
-def refusal(path: Path, error: ValidationError, *under: str) -> InputError:
-    key, message = problems(error)[0]
-    return InputError(f"{path}: {dotted((*under, *key))}: {message}")
-
-
-def read_record(path: Path, model: type[R]) -> R:
-    """A stored JSON file. One of another format is refused by that, before any of its keys."""
-    data = read_json(path)
-    version = data.get("format") if isinstance(data, dict) else None
-    if version != FORMAT:
-        newer = " Upgrade Yoked." if isinstance(version, int) and version > FORMAT else ""
-        raise InputError(f"{path}: format: found {quote(version)}; this Yoked reads format {FORMAT}.{newer}")
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        raise refusal(path, error) from error
-
-
 def read_info(folder: Path) -> Info:
     if not os.path.isfile(folder / INFO):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         raise InputError(f"{folder}: this is not a session folder, which would hold {INFO}")
@@ -158,7 +127,7 @@ def stored_protocol(folder: Path, info: Info) -> Protocol:
         return Protocol.model_validate(info.protocol, context=folder)
     except ValidationError as error:
         hint = "If the session uses a kind of your own, define it first and call Yoked from that script."
-        raise InputError(f"{refusal(folder / INFO, error, 'protocol')}\n{hint}") from error
+        raise InputError(f"{first_problem(error).under('protocol').at(folder / INFO)}\n{hint}") from error
 
 
 def picture_path(folder: Path, sha256: str) -> Path:

@@ -9,10 +9,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter, ValidationError
 
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Record, Reply, Screen, Turn
+from yoked.engine.screens import Reply, Screen, Turn
 from yoked.stimuli.base import describe
-from yoked.stimuli.errors import YokedError
-from yoked.stimuli.spec import dotted, problems
+from yoked.stimuli.errors import YokedError, dotted
+from yoked.stimuli.records import Record
+from yoked.stimuli.spec import problems
 
 MAX_LINE_BYTES = 50_000_000
 Stored = StrictBool | StrictInt | StrictFloat | StrictStr | None

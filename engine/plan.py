@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from yoked.engine.blocks import Block, ByGroup, Counterbalance, Entry, Shuffle, walk
 from yoked.engine.protocol import Protocol
-from yoked.engine.screens import Record
 from yoked.engine.step import BlockStep
 from yoked.engine.task import LevelRule, Variant
+from yoked.stimuli.records import Record
 from yoked.stimuli.streams import Stream
 
 

@@ -15,10 +15,9 @@ from yoked.engine.task import Balance, Multiple, Task
 from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.errors import KeyPath, Problem, no_such
-from yoked.stimuli.spec import ColumnName, Name, Text, Versioned
+from yoked.stimuli.spec import Byte, ColumnName, Name, Text, Versioned
 
 __all__ = ["Protocol", "block_steps", "control_steps", "quest_plus"]  # the modules register their kinds
-Byte = Annotated[int, Field(ge=0, le=255)]
 
 
 class Protocol(Versioned):

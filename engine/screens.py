@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from yoked.engine.scales import Scale
 from yoked.stimuli.base import Box, Part
 from yoked.stimuli.columns import Value
+from yoked.stimuli.records import Record
 
 Status = Literal["ok", "timeout", "invalid", "truncated", "refused", "opted_out"]
 
@@ -52,12 +51,6 @@ class Rate:
 
 Question = Choose | Rate
 Screen = Show | Choose | Rate
-
-
-class Record(BaseModel):
-    """Something that is stored with a session."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Timing(Record):

@@ -9,10 +9,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from yoked.engine.screens import Record
 from yoked.stimuli.columns import number_text
 from yoked.stimuli.errors import Problem
 from yoked.stimuli.kinds import Kind, Spelled
+from yoked.stimuli.records import Record
 from yoked.stimuli.spec import OneOrMore
 
 

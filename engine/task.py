@@ -24,7 +24,7 @@ from yoked.engine.steps import Choice
 from yoked.stimuli.base import AnyStimulus
 from yoked.stimuli.columns import Column, Value
 from yoked.stimuli.errors import Problem, quote
-from yoked.stimuli.spec import ColumnName, Name, OneOrMore, Spec, dotted, problems
+from yoked.stimuli.spec import ColumnName, Name, OneOrMore, Spec, first_problem
 
 MAX_VARIANTS = 256
 Balance = Literal["session", "block", "none"]
@@ -146,9 +146,8 @@ class Task(Spec):
             try:
                 variants.append(Variant(cls.model_validate(changed, context=info.context), labels))
             except ValidationError as error:
-                where, message = problems(error)[0]
                 setting = ", ".join(f"{name} = {quote(label)}" for name, label in labels.items())
-                raise Problem(f"with {setting}: {dotted(where)}: {message}", "factors") from None
+                raise Problem(first_problem(error).at(f"with {setting}"), "factors") from None
         task._variants = tuple(variants)
         return task
 

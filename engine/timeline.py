@@ -13,13 +13,14 @@ from yoked.engine.context import Context, History, Kept
 from yoked.engine.levels import Answers, Levels, Seeds
 from yoked.engine.plan import Design, Run, make_plan
 from yoked.engine.protocol import Protocol
-from yoked.engine.screens import Record, Reply
+from yoked.engine.screens import Reply
 from yoked.engine.step import BlockState, BlockStep, Cue, Row, Trial
 from yoked.engine.stretch import Ask, Shown, play_steps
 from yoked.engine.tally import Tally
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus, StimulusKind
 from yoked.stimuli.errors import YokedError
+from yoked.stimuli.records import Record
 from yoked.stimuli.streams import Stream
 
 __all__ = ["Ask", "Carried", "Finished", "Script", "StimulusMismatch", "Timeline"]

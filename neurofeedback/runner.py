@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from yoked.engine import tables
 from yoked.engine.columns import CORE
 from yoked.engine.files import Appender, replace_file
-from yoked.engine.folder import JOURNAL, NEUROFEEDBACK, read_record
+from yoked.engine.folder import JOURNAL, NEUROFEEDBACK
 from yoked.engine.journal import RowsEntry, line, scan
-from yoked.engine.screens import Record
 from yoked.engine.step import Row
 from yoked.engine.writer import locked
 from yoked.neurofeedback.activations import ModelOptions, Subject, model_name, save_array
@@ -28,6 +27,7 @@ from yoked.neurofeedback.sentences import Corpus
 from yoked.neurofeedback.spec import Checks, Experiment, Part, site_name, sites
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import InputError, Problem, YokedError, quote
+from yoked.stimuli.records import Record, read_record
 from yoked.stimuli.spec import FORMAT
 
 PROJECTIONS = "projections"

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from yoked.engine.screens import Record
 from yoked.neurofeedback.spec import Sentences, words
 from yoked.stimuli.errors import InputError, no_such, quote
+from yoked.stimuli.records import Record
 from yoked.stimuli.sheets import column_name, read_number, read_sheet
 from yoked.stimuli.streams import Stream
 

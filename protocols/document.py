@@ -11,8 +11,7 @@ from typing import Any, cast
 import yaml
 
 from yoked.engine.paths import MAX_DEPTH
-from yoked.stimuli.errors import InputError, KeyPath, printable, quote
-from yoked.stimuli.spec import dotted
+from yoked.stimuli.errors import InputError, KeyPath, dotted, printable, quote
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000

@@ -2,7 +2,9 @@
 
 import difflib
 import importlib.util
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from numbers import Integral
 
 KeyPath = tuple[str | int, ...]
 
@@ -24,6 +26,14 @@ class Problem(ValueError):
 
     def under(self, *path: str | int) -> "Problem":
         return Problem(str(self), *path, *self.path)
+
+    def at(self, place: object) -> str:
+        """`place: key.path: message`, where the place is a file, a row or a flag."""
+        return ": ".join(filter(None, [str(place), dotted(self.path), str(self)]))
+
+
+def dotted(path: KeyPath) -> str:
+    return printable(".".join(str(part)[:60] for part in path))
 
 
 def quote(value: object, limit: int = 60) -> str:
@@ -50,6 +60,18 @@ def no_such(what: str, found: object, allowed: Iterable[str]) -> str:
         return f"{opening} None is defined."
     shown = [printable(name) for name in list(names.values())[:30]]
     return f"{opening} Allowed: {', '.join(shown)}{', …' if len(names) > 30 else ''}."
+
+
+def no_repeats(values: Iterable[Hashable], *path: str | int) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise Problem(f"{quote(value)} is listed twice", *path)
+
+
+def check_count(flag: str, value: object, low: int, high: int) -> None:
+    """Refuse a flag's value unless it is left out, or is a whole number in the range."""
+    if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise InputError(f"{flag}: found {quote(value)}; allowed is a whole number from {low:,} to {high:,}")
 
 
 def require_extra(extra: str, *modules: str) -> None:

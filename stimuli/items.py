@@ -16,7 +16,7 @@ from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
 from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
-from yoked.stimuli.spec import Name, Spec, Text, dotted, problems
+from yoked.stimuli.spec import Name, Spec, Text, first_problem
 from yoked.stimuli.streams import Stream
 
 MAX_OPTIONS = 9
@@ -67,8 +67,7 @@ class ItemPool(StimulusKind):
             stand_in = [Item(text="-", options=("a", "b"), answer="a")]
             settings = cls.model_validate({**data, "items": stand_in, "read_with": ""})
         except ValidationError as error:
-            path, message = problems(error)[0]
-            raise Problem(message, *path) from error
+            raise first_problem(error) from error
         read_with = hashlib.sha256(settings.model_dump_json(include=cls.reading_keys).encode()).hexdigest()[:16]
         if data.get("items") and data["read_with"] == read_with:
             return data
@@ -216,8 +215,7 @@ def _read(settings: Items, path: Path) -> list[Item]:
             except Problem as problem:
                 faults.append(f"{path}, row {number}: {problem}")
             except ValidationError as error:
-                key, message = problems(error)[0]
-                faults.append(": ".join(filter(None, [f"{path}, row {number}", dotted(key), message])))
+                faults.append(first_problem(error).at(f"{path}, row {number}"))
             if len(faults) == 10:
                 break
     if faults:

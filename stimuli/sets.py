@@ -9,8 +9,8 @@ from pydantic import Field, PositiveFloat, PrivateAttr, TypeAdapter, ValidationE
 
 from yoked.stimuli.base import AnyStimulus, StimulusKind
 from yoked.stimuli.cloud.kind import Count, DotCloud
-from yoked.stimuli.errors import KeyPath, Problem, quote
-from yoked.stimuli.spec import Name, OneOrMore, Text, Versioned, problems
+from yoked.stimuli.errors import KeyPath, Problem, no_repeats, quote
+from yoked.stimuli.spec import Name, OneOrMore, Text, Versioned, first_problem
 from yoked.stimuli.streams import SEED_LIMIT, Stream
 
 MAX_IMAGES = 1_000_000
@@ -79,8 +79,7 @@ class SetSpec(Versioned):
             raise Problem("pairs give both counts, so leave smaller out", "smaller")
         if self.stimulus.without_replacement:
             raise Problem(f"{self.stimulus.kind} is read from files, and a set is drawn from seeds", "stimulus", "kind")
-        if len(set(values)) < len(values):
-            raise Problem("one of these is listed twice", key)
+        no_repeats((f"{min(value)}:{max(value)}" if key == "pairs" else value for value in values), key)
         cells = len(values) * len(self.conditions)
         if cells > MAX_CELLS or cells * self.repeats > MAX_IMAGES:
             limits = f"{MAX_CELLS} cells and {MAX_IMAGES:,} images"
@@ -110,8 +109,7 @@ class SetSpec(Versioned):
                 {"kind": self.stimulus.kind, **dict(self.stimulus), **counts, **own}, context=folder
             )
         except ValidationError as error:
-            path, message = problems(error)[0]
-            raise Problem(message, *place, *path) from None
+            raise first_problem(error).under(*place) from None
         if kind.is_tie(level):
             raise Problem(
                 f"found {name}, which has no right answer; each image of a set needs one. "

@@ -1,5 +1,6 @@
 """The base of all parameter models, and how their errors are put into words."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -18,7 +19,7 @@ from pydantic import (
 )
 from pydantic_core import core_schema
 
-from yoked.stimuli.errors import KeyPath, Problem, no_such, printable, quote
+from yoked.stimuli.errors import KeyPath, Problem, no_such, quote
 
 FORMAT = 1
 MAX_TEXT = 50_000
@@ -63,13 +64,17 @@ class Versioned(Spec):
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
-        # A newer file is refused by its format, before any key that this version does not know.
-        version = str(data.get("format", FORMAT) if isinstance(data, dict) else FORMAT)
-        if version.isdecimal() and version.lstrip("0") not in ("", str(FORMAT)):
-            raise Problem(
-                f"this is format {quote(version)}, and this Yoked reads format {FORMAT}. Upgrade Yoked.", "format"
-            )
+        if isinstance(data, dict):
+            check_format(data.get("format", FORMAT))
         return data
+
+
+def check_format(found: object) -> None:
+    """A file of another format is refused by that, before any key that this version does not know."""
+    version = re.fullmatch(r"0*(\d{1,9})(\.0+)?", str(found).strip()[:100])
+    if not version or int(version[1]) != FORMAT:
+        upgrade = " Upgrade Yoked." if version and int(version[1]) > FORMAT else ""
+        raise Problem(f"found {quote(found)}; this Yoked reads format {FORMAT}.{upgrade}", "format")
 
 
 def folder_of(info: ValidationInfo) -> Path:
@@ -91,6 +96,7 @@ def _column_name(text: str) -> str:
     return text
 
 
+Byte = Annotated[int, Field(ge=0, le=255)]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT)]
 Name = Annotated[str, StringConstraints(max_length=200), AfterValidator(_name)]
 ColumnName = Annotated[str, StringConstraints(max_length=40), AfterValidator(_column_name)]
@@ -147,8 +153,9 @@ def problems(error: ValidationError) -> list[tuple[KeyPath, str]]:
     return found
 
 
-def dotted(path: KeyPath) -> str:
-    return printable(".".join(str(part)[:60] for part in path))
+def first_problem(error: ValidationError) -> Problem:
+    path, message = problems(error)[0]
+    return Problem(message, *path)
 
 
 def find_all(value: object, wanted: type[T]) -> Iterator[T]:

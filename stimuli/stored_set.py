@@ -1,6 +1,5 @@
 """A stimulus set's folder, and such a set as a protocol's stimulus."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,9 +11,9 @@ from yoked.stimuli.columns import Column, ColumnType, Value
 from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
 from yoked.stimuli.items import Item, ItemPool
+from yoked.stimuli.records import read_record
 from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
-from yoked.stimuli.spec import Name, Spec, Versioned, dotted, problems
-from yoked.stimuli.text_files import read_text
+from yoked.stimuli.spec import Name, Spec, Versioned, first_problem
 
 MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
 _MAX_MANIFEST_BYTES = 100_000_000
@@ -48,13 +47,7 @@ def file_columns(parts: Sequence[str]) -> list[str]:
 def read_set_info(folder: Path) -> SetInfo:
     if (folder / UNFINISHED).exists():
         raise InputError(f"{folder}: this set was never finished. Run `yoked stimuli` for it again.")
-    try:
-        return SetInfo.model_validate(json.loads(read_text(folder / SET_INFO, _MAX_MANIFEST_BYTES)))
-    except ValidationError as error:
-        path, message = problems(error)[0]
-        raise InputError(f"{folder / SET_INFO}: {dotted(path)}: {message}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{folder / SET_INFO}: this is not valid JSON") from error
+    return read_record(folder / SET_INFO, SetInfo)
 
 
 class StoredSet(ItemPool):
@@ -133,7 +126,7 @@ def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
         except Problem as problem:
             raise InputError(f"{path}, row {number}: {problem}") from None
         except ValidationError as error:
-            raise InputError(f"{path}, row {number}: {problems(error)[0][1]}") from None
+            raise InputError(f"{path}, row {number}: {first_problem(error)}") from None
     used = {item.more["condition"] for item in items}
     return {"items": items, "types": types, "looks": {name: look for name, look in info.looks.items() if name in used}}
 

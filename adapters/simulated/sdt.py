@@ -12,9 +12,8 @@ from yoked.adapters.simulated.estimating import EstimatingOptions, Estimator, Ex
 from yoked.engine.screens import Choose, Rate, Reply, Stake, Truth, Turn
 from yoked.protocols.document import parse
 from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import Problem
 from yoked.stimuli.observer import accuracy as expected_accuracy
-from yoked.stimuli.spec import Name, Spec, problems
+from yoked.stimuli.spec import Name, Spec, first_problem
 from yoked.stimuli.streams import Stream
 
 
@@ -67,8 +66,7 @@ class SdtOptions(EstimatingOptions, TrialOptions):
             try:
                 TrialOptions.model_validate(changes)
             except ValidationError as error:
-                path, message = problems(error)[0]
-                raise Problem(message, "when", name, *path) from None
+                raise first_problem(error).under("when", name) from None
         return self
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 from pydantic import ValidationError
 
 from yoked.engine.scales import Scale
-from yoked.stimuli.errors import InputError, no_such, quote
+from yoked.stimuli.errors import InputError, dotted, no_such, quote
 from yoked.stimuli.sheets import read_number
-from yoked.stimuli.spec import dotted, problems
+from yoked.stimuli.spec import problems
 
 
 @dataclass(frozen=True)

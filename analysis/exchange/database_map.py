@@ -15,12 +15,13 @@ from pydantic import ValidationError
 from yoked.analysis.exchange.cells import Reader, code, some
 from yoked.analysis.exchange.database_flags import Flags, numbers_by_task, one_of, pairs, scale_from
 from yoked.analysis.exchange.maps import Source, TrialMap
-from yoked.engine.folder import ParticipantKind, refusal
+from yoked.engine.folder import ParticipantKind
 from yoked.engine.scales import MAX_POINTS, Scale
 from yoked.engine.screens import Status
 from yoked.stimuli.columns import number_text
 from yoked.stimuli.errors import InputError, quote
 from yoked.stimuli.sheets import Sheet, column_name
+from yoked.stimuli.spec import first_problem
 
 _COMMON = ("subj_idx", "stimulus", "response", "confidence")
 _TIMES = {"rt": ("rt_dec", "rt_decision", "rt_decconf"), "confidence_rt": ("rt_conf", "rt_confidence")}
@@ -37,7 +38,7 @@ def infer(sheet: Sheet, reader: Reader, flags: Flags, notes: list[str]) -> Trial
     try:
         return TrialMap.model_validate(_Inference(sheet, reader, flags, notes).keys)
     except ValidationError as error:
-        raise refusal(sheet.path, error) from None
+        raise InputError(first_problem(error).at(sheet.path)) from None
 
 
 def _step(values: Sequence[float], low: float, high: float) -> float:

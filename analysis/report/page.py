@@ -12,8 +12,8 @@ from yoked.analysis.frames import as_csv
 from yoked.analysis.report import charts
 from yoked.analysis.report.parts import Chart, Section
 from yoked.engine.files import replace_file
-from yoked.engine.folder import read_json
 from yoked.stimuli.errors import InputError, YokedError, printable
+from yoked.stimuli.records import read_json
 from yoked.stimuli.spec import FORMAT
 
 REPORT, RECORD = "report.html", "analysis.json"

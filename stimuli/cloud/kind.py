@@ -18,11 +18,10 @@ from yoked.stimuli.columns import Column, Value
 from yoked.stimuli.errors import Problem, YokedError
 from yoked.stimuli.measure import CUES, Ints, measure
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture
-from yoked.stimuli.spec import ColumnName, Spec
+from yoked.stimuli.spec import Byte, ColumnName, Spec
 from yoked.stimuli.streams import Stream
 
 MAX_DOTS = 500
-Byte = Annotated[int, Field(ge=0, le=255)]
 Side = Annotated[int, Field(ge=64, le=MAX_SIDE_PX)]
 _ATTEMPTS = 400
 _HULL_SHARES = (0.7, 0.88)
