@@ -44,6 +44,8 @@ class Adapter(ABC):
 
     kind: ParticipantKind
     Options: ClassVar[type[Spec]]
+    options: Spec
+    """An instance of `Options`."""
     libraries: ClassVar[tuple[str, ...]] = ()
     """Distributions whose versions a session records."""
     fixed: tuple[str, ...] = ()
@@ -52,7 +54,7 @@ class Adapter(ABC):
     """Options that may change then, since they do not change what the participant is asked."""
 
     def __init__(self, seat: Seat) -> None:
-        self.seat = seat
+        self.seat, self.options = seat, seat.options
 
     @classmethod
     def resolve(cls, model: str) -> str:

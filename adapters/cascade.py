@@ -73,11 +73,10 @@ class Cascade(Adapter):
     """
 
     Options = CascadeOptions
+    options: CascadeOptions
 
     def __init__(self, seat: Seat, cheap: Adapter, strong: Adapter) -> None:
         super().__init__(seat)
-        assert isinstance(seat.options, CascadeOptions)
-        self._options = seat.options
         self._members: dict[Member, Adapter] = {"cheap": cheap, "strong": strong}
         self.kind = "model" if cheap.kind == strong.kind == "model" else "simulated"
         self.fixed = tuple(f"{name}.{key}" for name, member in self._members.items() for key in member.fixed)
@@ -94,7 +93,7 @@ class Cascade(Adapter):
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         cheap = self._members["cheap"]
         mute = isinstance(cheap, HostedAdapter) and cheap.parameters(logprobs=True) == cheap.parameters(logprobs=False)
-        if self._options.signal == "token" and (mute or cheap.kind != "model"):
+        if self.options.signal == "token" and (mute or cheap.kind != "model"):
             raise InputError(
                 f"--option signal=token: {cheap.seat.adapter} gives no log-probabilities. Use signal=verbal."
             )
@@ -153,16 +152,15 @@ class Cascade(Adapter):
 
     @property
     def _question(self) -> Rate:
-        return Rate(self._options.question or self.seat.words["cascade_confidence"], self._options.scale or _PERCENT)
+        return Rate(self.options.question or self.seat.words["cascade_confidence"], self.options.scale or _PERCENT)
 
     def _at(self, turn: Turn) -> _Progress:
-        stretch = turn.place.partition("/")[0]
-        if stretch == self._progress.stretch:
+        if turn.stretch == self._progress.stretch:
             return self._progress
-        return _Progress(stretch, settled=not stretch.startswith("trial "))
+        return _Progress(turn.stretch, settled=not turn.in_trial)
 
     def _decide(self, turn: Turn, reply: Reply, now: _Progress) -> tuple[Route, _Progress]:
-        options, who = self._options, now.member
+        options, who = self.options, now.member
         if reply.again:
             return Route(member=who, then="repeat"), replace(now, attempt=now.attempt + 1)
         asked, now = now.said is not None, replace(now, attempt=1, said=None)

@@ -44,11 +44,7 @@ class Output:
 
 class ChatAdapter(Adapter):
     kind = "model"
-
-    @property
-    def chat_options(self) -> ChatOptions:
-        assert isinstance(self.seat.options, ChatOptions)
-        return self.seat.options
+    options: ChatOptions
 
     def caveats(self) -> list[str]:
         return [
@@ -58,7 +54,7 @@ class ChatAdapter(Adapter):
         ]
 
     def messages(self, turn: Turn) -> list[Message]:
-        return conversation(turn, self.seat.words, reason=self.chat_options.reason_first)
+        return conversation(turn, self.seat.words, reason=self.options.reason_first)
 
     @abstractmethod
     def estimate_tokens(self, messages: Sequence[Message]) -> int: ...
@@ -66,7 +62,7 @@ class ChatAdapter(Adapter):
     @property
     def reply_tokens(self) -> int:
         """The length of a reply that estimates assume."""
-        options = self.chat_options
+        options = self.options
         return min(_REASONED_TOKENS if options.reason_first else _BARE_TOKENS, options.max_tokens or _REASONED_TOKENS)
 
     def unrehearsed(self, messages: Sequence[Message]) -> int:
@@ -98,7 +94,7 @@ class ChatAdapter(Adapter):
             value=reading.value if reading else None,
             status=status,
             rt_ms=round(latency_s * 1000, 1),
-            again=status != "ok" and turn.attempt < self.chat_options.attempts,
+            again=status != "ok" and turn.attempt < self.options.attempts,
             token=token,
             call=Call(
                 text=text, model=output.model, finish=output.finish, tokens=kept, usage=output.usage, cost_usd=cost_usd
@@ -108,6 +104,6 @@ class ChatAdapter(Adapter):
 
 def too_long(adapter: str, turn: Turn, excess: str) -> InputError:
     return InputError(
-        f"{adapter}: at {turn.place.partition('/')[0]}, a request would hold {excess}. Yoked never trims the "
+        f"{adapter}: at {turn.stretch}, a request would hold {excess}. Yoked never trims the "
         "history. Shorten it with `--set history=block` or `trial`, or keep fewer images."
     )

@@ -8,18 +8,19 @@ if TYPE_CHECKING:
     from yoked.analyzing import Analysis, analyze
     from yoked.checking import Check, check, list_protocols, load, schema
     from yoked.demonstration import Demo, demo
-    from yoked.diagnosis import Finding, doctor
+    from yoked.diagnosing import Finding, doctor
+    from yoked.dry_running import DryRun, dry_run
     from yoked.engine.protocol import Protocol
     from yoked.engine.scales import Scale
     from yoked.engine.screens import Choose, Rate, Show
     from yoked.engine.staircases import Staircase, Threshold, Track
     from yoked.engine.step import BlockState, BlockStep, Step, Trial
-    from yoked.estimating import DryRun, dry_run
     from yoked.exchanging import Transfer, export_data, import_data
     from yoked.introspecting import Neurofeedback, run_neurofeedback
     from yoked.planning import Power, power
     from yoked.previewing import preview
-    from yoked.running import resume, run, run_many
+    from yoked.resuming import resume
+    from yoked.running import run, run_many
     from yoked.session import Interrupted, Session, Unfinished
     from yoked.set_making import StimulusSet, make_set
     from yoked.stimuli.base import Stimulus, StimulusKind
@@ -34,18 +35,19 @@ _HOMES = {
     "analyzing": ("Analysis", "analyze"),
     "checking": ("Check", "check", "list_protocols", "load", "schema"),
     "demonstration": ("Demo", "demo"),
-    "diagnosis": ("Finding", "doctor"),
+    "diagnosing": ("Finding", "doctor"),
     "engine.protocol": ("Protocol",),
     "engine.scales": ("Scale",),
     "engine.screens": ("Choose", "Rate", "Show"),
     "engine.staircases": ("Staircase", "Threshold", "Track"),
     "engine.step": ("BlockState", "BlockStep", "Step", "Trial"),
-    "estimating": ("DryRun", "dry_run"),
+    "dry_running": ("DryRun", "dry_run"),
     "exchanging": ("Transfer", "export_data", "import_data"),
     "introspecting": ("Neurofeedback", "run_neurofeedback"),
     "planning": ("Power", "power"),
     "previewing": ("preview",),
-    "running": ("resume", "run", "run_many"),
+    "resuming": ("resume",),
+    "running": ("run", "run_many"),
     "session": ("Interrupted", "Session", "Unfinished"),
     "set_making": ("StimulusSet", "make_set"),
     "stimuli.base": ("Stimulus", "StimulusKind"),

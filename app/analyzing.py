@@ -1,6 +1,5 @@
 """Analysing sessions: tables, figures and one report."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from yoked.analysis.report import page
 from yoked.analysis.sections.methods import LIBRARIES
 from yoked.analysis.study import read_study
 from yoked.checking import PathLike
-from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.progress import Count, showing
 from yoked.protocols.loader import Overrides
 from yoked.stimuli.errors import printable
 
@@ -56,10 +55,9 @@ def analyze(
     if out is not None:
         page.earlier_files(Path(out))
     data = organise(read_study([paths] if isinstance(paths, str | os.PathLike) else paths), planned)
-    ledger, report = Ledger(None), None
-    ledger.report("", Standing(0, int(data.sifted.kept.sum())))
-    with showing_progress(ledger) if progress else contextlib.nullcontext():
-        built = overview.build(data, lambda done, total: ledger.report("", Standing(done, total)))
+    count, report = Count(total=int(data.sifted.kept.sum())), None
+    with showing(count.progress, "trials", shown=progress):
+        built = overview.build(data, count.set)
         if out is not None:
             record = {
                 "plan": planned.plan.model_dump(mode="json"),

@@ -1,38 +1,34 @@
-"""Turning a request into sessions that are checked and ready, and giving each its folder."""
+"""Turning a request into sessions that are checked and ready."""
 
 import contextlib
-import os
 import platform
 import re
 import secrets
-import shutil
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib import metadata
 from pathlib import Path
+from typing import Any, TypedDict
 
 from yoked.adapters import adapter_class
 from yoked.checking import PathLike, ProtocolLike, load
 from yoked.engine.blocks import Counterbalance, walk
-from yoked.engine.carried import carried_pictures, write_carried
-from yoked.engine.checks import model_caveats
-from yoked.engine.columns import block_columns, trial_columns
-from yoked.engine.files import replace_file, sync_folder
-from yoked.engine.folder import JOURNAL, Info, Participant, Totals, find_sessions, write_info
+from yoked.engine.columns import table_columns
+from yoked.engine.folder import Info, Participant, Totals, find_sessions
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
-from yoked.engine.rehearsal import Rehearsal, stand_in
-from yoked.engine.tables import header
+from yoked.engine.rehearsal import Rehearsal, play_through
+from yoked.engine.risks import model_caveats
 from yoked.engine.task import Multiples
 from yoked.engine.timeline import Carried, Timeline
+from yoked.messages import command, log
 from yoked.protocols.loader import Overrides
-from yoked.seating import log, members, participants, visit_seed
-from yoked.session import Session, command, has_trials
+from yoked.seating import members, participants, visit_seed
+from yoked.session import Session, has_trials
 from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import InputError, Problem, YokedError, no_such, quote
-from yoked.stimuli.image_files import MATERIALS, ImageFile
-from yoked.stimuli.spec import find_all
+from yoked.stimuli.errors import InputError, Problem, YokedError, check_count, no_such, quote
 from yoked.stimuli.streams import SEED_LIMIT
 from yoked.yoking import carry_on, sources, yoke_to
 
@@ -57,9 +53,32 @@ class Request:
     number: int | None = None
     pilot: bool = False
     fields: Mapping[str, object] = field(default_factory=dict)
-    ask_field: Callable[[str], str] | None = None
-    """Asks the experimenter for a field that is missing."""
     out: PathLike = "sessions"
+
+
+class RunArguments(TypedDict, total=False):
+    """The arguments of `run` that `run_many` and `dry_run` take too."""
+
+    id: str | None
+    label: str | None
+    seed: int | None
+    yoke: PathLike | None
+    continue_from: PathLike | None
+    set: Overrides
+    options: Mapping[str, object] | None
+    base_url: str | None
+    group: str | None
+    number: int | None
+    pilot: bool
+    fields: Mapping[str, object] | None
+    out: PathLike
+
+
+def request_of(sessions: int, arguments: RunArguments) -> Request:
+    for key in arguments.keys() - RunArguments.__optional_keys__:
+        raise TypeError(no_such("argument", key, RunArguments.__annotations__))
+    given: dict[str, Any] = {key: value for key, value in arguments.items() if value is not None}
+    return Request(sessions=sessions, **given)
 
 
 @dataclass(frozen=True)
@@ -92,26 +111,14 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
         raise InputError(f"This asks for {count} sessions, but a person, or --continue, takes one at a time.")
     carried = None
     if earlier:
-        before = earlier.info.participant
-        if (seated[0].adapter, request.id or before.id) != (before.adapter, before.id):
-            raise InputError(
-                f"--continue {earlier.path}: that is {quote(before.id)} on {before.adapter}, so this must be too"
-            )
-        if earlier.info.design.pilot and not request.pilot:
-            raise InputError(f"--continue {earlier.path}: that is a pilot, so only another --pilot can carry it on")
-        seated = [seated[0].model_copy(update={"id": before.id})]
-        if [one.adapter for one in members(seated[0])] != [one.adapter for one in members(before)]:
-            raise InputError(f"--continue {earlier.path}: that cascade had other members, and they cannot change")
-        if len({one.kind for one in members(before)}) > 1:
-            raise InputError(
-                f"--continue {earlier.path}: a cascade of a model and a simulated observer cannot carry its context on"
-            )
+        _check_continues(earlier, seated[0], request)
+        seated = [seated[0].model_copy(update={"id": earlier.info.participant.id})]
         carried = carry_on(earlier, protocol)
 
-    first_seed = secrets.randbelow(10**9) if request.seed is None else request.seed
+    first_seed = secrets.randbelow(10**9) if request.seed is None else int(request.seed)
     yokes = [(session, yoke_to(session, protocol)) for session in yoked]
     stored = protocol.model_dump(mode="json")
-    columns = {"trials": trial_columns(protocol), "blocks": block_columns(protocol)}
+    columns = table_columns(protocol)
     visit = earlier.info.visit + 1 if earlier else 1
     bookings = []
     for who in seated:
@@ -136,7 +143,7 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                     caveats=tuple(model_caveats(protocol)) if any(one.kind == "model" for one in members(who)) else (),
                     versions=versions,
                     protocol=stored,
-                    columns=columns,  # type: ignore[arg-type]
+                    columns=columns,
                     yoke=yoke,
                 )
                 bookings.append(Booking(info, protocol, carried))
@@ -145,6 +152,18 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     if request.id or earlier:
         _catch_repeated_id(bookings[0].info, Path(request.out))
     return bookings
+
+
+def _check_continues(earlier: Session, who: Participant, request: Request) -> None:
+    before, flag = earlier.info.participant, f"--continue {earlier.path}"
+    if (who.adapter, request.id or before.id) != (before.adapter, before.id):
+        raise InputError(f"{flag}: that is {quote(before.id)} on {before.adapter}, so this must be too")
+    if earlier.info.design.pilot and not request.pilot:
+        raise InputError(f"{flag}: that is a pilot, so only another --pilot can carry it on")
+    if [one.adapter for one in members(who)] != [one.adapter for one in members(before)]:
+        raise InputError(f"{flag}: that cascade had other members, and they cannot change")
+    if len({one.kind for one in members(before)}) > 1:
+        raise InputError(f"{flag}: a cascade of a model and a simulated observer cannot carry its context on")
 
 
 def _inherited(before: Participant, base_url: str | None) -> dict[str, object]:
@@ -164,8 +183,7 @@ def _check_thresholds(bookings: Sequence[Booking]) -> None:
         timeline = Timeline(
             booking.protocol, booking.info.design.model_copy(update={"pilot": 2}), None, booking.carried
         )
-        for _ in stand_in(timeline):
-            pass
+        play_through(timeline)
         for name, trials in timeline.levels.unsettled.items():
             if not trials and not booking.info.design.pilot:
                 raise InputError(
@@ -175,13 +193,9 @@ def _check_thresholds(bookings: Sequence[Booking]) -> None:
 
 
 def _check_flags(request: Request) -> None:
-    for flag, value, low, high in (
-        ("--sessions", request.sessions, 1, MAX_SESSIONS),
-        ("--seed", request.seed, 0, SEED_LIMIT - 1 - MAX_SESSIONS),
-        ("--number", request.number, 1, SEED_LIMIT),
-    ):
-        if value is not None and not (isinstance(value, int) and low <= value <= high):
-            raise InputError(f"{flag}: found {quote(value)}; allowed is a whole number from {low} to {high:,}")
+    check_count("--sessions", request.sessions, 1, MAX_SESSIONS)
+    check_count("--seed", request.seed, 0, SEED_LIMIT - 1 - MAX_SESSIONS)
+    check_count("--number", request.number, 1, SEED_LIMIT)
     for flag, text in (("--id", request.id), ("--label", request.label)):
         if text is not None and not (
             isinstance(text, str) and text.strip() and text.isprintable() and len(text) <= 200
@@ -208,7 +222,7 @@ def _design(
             "This protocol assigns a group or an order by participant number. "
             "Give --number N (from 1), or an --id that ends in it, such as P07."
         )
-    number = (number or 1) + index
+    number = int(number or 1) + index
     group = group or (groups[(number - 1) % len(groups)] if groups else None)
     return Design(
         seed=visit_seed(seed, earlier.info.visit + 1 if earlier else 1),
@@ -226,8 +240,8 @@ def _fields(protocol: Protocol, who: Participant, request: Request, earlier: Ses
     for name, spec in protocol.fields.items():
         given = request.fields.get(name, earlier.info.participant.fields.get(name) if earlier else None)
         needed = spec.required and who.kind == "human" and not request.pilot
-        while given in (None, "") and needed and request.ask_field:
-            given = request.ask_field(f"{name} ({', '.join(spec.options)})" if spec.options else name)
+        while given in (None, "") and needed and sys.stdin and sys.stdin.isatty():
+            given = input(f"{name} ({', '.join(spec.options)}): " if spec.options else f"{name}: ")
             try:
                 spec.read(given)
             except Problem as problem:
@@ -275,46 +289,3 @@ def _versions(who: Participant) -> dict[str, str]:
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     return versions
-
-
-def _slug(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]+", "-", text.rpartition("/")[2])[:32].strip("-") or "x"
-
-
-def create(booking: Booking, out: Path, copies: dict[str, Path]) -> Path:
-    """Make a session's folder. `copies` has the images that this run has already saved, to link to."""
-    info = booking.info
-    stem = "_".join([f"{datetime.now():%Y%m%d-%H%M%S}", _slug(booking.protocol.name), _slug(info.participant.id)])
-    folder = out / f"{stem}{'_pilot' * bool(info.design.pilot)}_{secrets.token_hex(3)}"
-    try:
-        folder.mkdir(parents=True)
-    except OSError as error:
-        if isinstance(error, FileExistsError) and folder.is_dir():
-            return create(booking, out, copies)
-        raise InputError(f"--out {out}: no folder can be made here: {error.strerror}") from error
-    try:
-        tasks = [variant.task for task in booking.protocol.tasks.values() for variant in task.variants()]
-        pictures = {image.sha256: image.picture for image in find_all([booking.protocol, tasks], ImageFile)}
-        if booking.carried:
-            write_carried(folder, booking.carried)
-            pictures |= {p.sha256: (lambda p=p: p) for p in carried_pictures(booking.carried)}
-        for sha256, picture in pictures.items():
-            path = folder / MATERIALS / f"{sha256}.png"
-            path.parent.mkdir(exist_ok=True)
-            try:
-                os.link(copies[sha256], path)
-            except (KeyError, OSError):
-                replace_file(path, picture().png)
-                copies[sha256] = path
-        (folder / JOURNAL).touch()
-        for table, columns in info.columns.items():
-            (folder / f"{table}.csv").write_bytes(header(columns))
-        write_info(folder, info.model_copy(update={"session": folder.name}))  # last: it makes this a session
-        sync_folder(folder)
-        sync_folder(out)
-    except BaseException as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        if isinstance(error, OSError):
-            raise YokedError(f"{folder}: the session could not be created: {error.strerror}") from error
-        raise
-    return folder

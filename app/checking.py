@@ -1,25 +1,26 @@
 """Loading and checking protocols."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from yoked.engine.checks import advice
 from yoked.engine.columns import trial_columns
-from yoked.engine.folder import INFO, read_info
+from yoked.engine.folder import INFO, is_session, read_info
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
+from yoked.engine.risks import warnings
 from yoked.engine.timeline import Timeline
 from yoked.protocols import loader
 from yoked.protocols.document import Document
-from yoked.protocols.loader import Overrides
+from yoked.protocols.loader import Overrides, Source
 from yoked.stimuli.image_files import ImageFile
 from yoked.stimuli.kinds import json_schema
 from yoked.stimuli.spec import find_all
 
 PathLike = str | os.PathLike[str]
-ProtocolLike = Protocol | PathLike
+ProtocolLike = Protocol | Source
 
 
 def _load(source: ProtocolLike, overrides: Overrides) -> tuple[Protocol, Document]:
@@ -30,11 +31,11 @@ def _load(source: ProtocolLike, overrides: Overrides) -> tuple[Protocol, Documen
         images = {image.sha256: image for image in find_all(source, ImageFile)}
         document.data = _with_images(_with_like(document.data), images)
         folder = Path()
-    elif os.path.isfile(Path(source) / INFO):  # noqa: PTH113
+    elif not isinstance(source, Mapping) and is_session(Path(source)):
         folder = Path(source)
         document = Document(str(folder / INFO), _with_like(read_info(folder).protocol))
     else:
-        document, folder = loader.read(os.fspath(source))
+        document, folder = loader.read(source)
     return loader.validate(Protocol, document, folder, overrides), document
 
 
@@ -61,7 +62,7 @@ def _with_images(node: Any, images: dict[str, ImageFile]) -> Any:
 
 
 def load(protocol: ProtocolLike, set: Overrides = ()) -> Protocol:
-    """Read a protocol from a file, a built-in name or a session folder.
+    """Read a protocol from a file, a built-in name, a session folder or a mapping.
 
     `set` changes keys by their path: `{"tasks.dots.level": 40}`.
     """
@@ -94,7 +95,7 @@ def check(protocol: ProtocolLike, set: Overrides = ()) -> Check:
         loaded,
         {group: Timeline(loaded, Design(seed=0, group=group)).total for group in groups},
         tuple(column.name for column in trial_columns(loaded)),
-        tuple(dict.fromkeys(document.report(path, message) for path, message in advice(loaded))),
+        tuple(dict.fromkeys(document.report(path, message) for path, message in warnings(loaded))),
     )
 
 
@@ -109,4 +110,8 @@ def descriptions(shelf: str) -> dict[str, str]:
 
 def schema() -> dict[str, Any]:
     """The JSON Schema of a protocol file, for an editor."""
-    return json_schema(Protocol)
+    whole = json_schema(Protocol)
+    definitions = whole.pop("$defs")
+    # Beside `like`, every key is a path into the built-in, which no schema can follow.
+    derived = {"properties": {"like": {"enum": list(loader.built_ins())}}, "required": ["like", "name"]}
+    return {"if": {"required": ["like"]}, "then": derived, "else": whole, "$defs": definitions}

@@ -5,7 +5,7 @@ import logging
 import secrets
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
 from importlib import metadata
@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 from yoked.engine.folder import Info, Participant
 from yoked.ledger import Halted, Ledger, Standing
 from yoked.loops import Failures, drive_all
-from yoked.seating import log, make_adapter
-from yoked.sitting import reason_of
+from yoked.messages import log, reason_of
+from yoked.seating import make_adapter
 from yoked.stimuli.errors import InputError, YokedError, require_extra
 from yoked.stimuli.kinds import Kind, own_kinds, register
 
@@ -189,3 +189,14 @@ class Cluster:
             lost = YokedError(f"the cluster was lost: {reason_of(error)}")
             failures |= dict.fromkeys(chain(running, *waiting.values()), lost)
         return failures
+
+
+@contextlib.contextmanager
+def connected(address: str | None, folder: Path, seats: Sequence[Info] = ()) -> Iterator[Cluster | None]:
+    """The cluster at `address`, checked for work in `folder`. Without an address the work stays on this machine."""
+    if address is None:
+        yield None
+        return
+    with contextlib.closing(Cluster(address)) as cluster:
+        cluster.check(folder, seats)
+        yield cluster

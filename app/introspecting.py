@@ -1,6 +1,5 @@
 """Neurofeedback experiments: the public call."""
 
-import contextlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,18 +9,19 @@ import pandas as pd
 
 from yoked.analysis.report import page
 from yoked.checking import PathLike
-from yoked.cluster import Cluster
+from yoked.cluster import connected
 from yoked.engine.folder import NEUROFEEDBACK
-from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.messages import command
 from yoked.neurofeedback import effects, runner, summary
 from yoked.neurofeedback.activations import ModelOptions, Subject, model_name
 from yoked.neurofeedback.jobs import POOL
 from yoked.neurofeedback.sentences import corpus
 from yoked.neurofeedback.spec import Experiment
+from yoked.progress import Count, showing
 from yoked.protocols import loader
 from yoked.protocols.document import Document
 from yoked.protocols.loader import Overrides
-from yoked.session import Interrupted, command
+from yoked.session import Interrupted
 from yoked.stimuli.errors import InputError, Problem, printable
 
 
@@ -82,20 +82,10 @@ def run_neurofeedback(
     if dry_run or out is None:
         return Neurofeedback(total, work.longest)
 
-    folder, ledger, done = Path(out), Ledger(None), 0
-
-    def tick(tokens: int) -> None:
-        nonlocal done
-        ledger.report("", Standing(min(done := done + tokens, total), total))
-
-    with contextlib.ExitStack() as stack:
-        remote = stack.enter_context(contextlib.closing(Cluster(cluster))) if cluster else None
-        if remote:
-            remote.check(folder, [])
-        tick(0)
-        stack.enter_context(showing_progress(ledger, "tokens") if progress else contextlib.nullcontext())
+    folder, count = Path(out), Count(total=total)
+    with connected(cluster, folder) as remote, showing(count.progress, "tokens", shown=progress):
         try:
-            setup = runner.run(work, folder, tick, remote.map if remote else None)
+            setup = runner.run(work, folder, count.add, remote.map if remote else None)
         except KeyboardInterrupt:
             raise Interrupted(
                 f"Stopped. Every finished repeat is saved. To go on: {command('yoked', 'resume', folder)}"

@@ -1,14 +1,9 @@
 """What the sessions of one run have done and spent, and whether they may go on."""
 
-import sys
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
-from yoked.quality import money
-from yoked.seating import log
+from yoked.messages import log, money
 from yoked.stimuli.errors import YokedError
 
 
@@ -61,39 +56,3 @@ class Ledger:
         if any(standing.unpriced for standing in standings):
             spending = f"{spending} and some at an unknown price" if spending else "cost unknown"
         return sum(s.trials for s in standings), sum(s.planned for s in standings), spending
-
-
-@contextmanager
-def showing_progress(ledger: Ledger, unit: str = "trials") -> Iterator[None]:
-    """Keep a line on stderr up to date, once a run has taken a second. A log file gets one now and then."""
-    finished = threading.Event()
-    live = sys.stderr.isatty() or "ipykernel" in sys.modules
-
-    def watch() -> None:
-        start, first, wait_s, shown = time.monotonic(), ledger.progress()[0], 1.0, False
-        while not finished.wait(wait_s):
-            done, planned, spending = ledger.progress()
-            left = ""
-            if first < done < planned:
-                seconds = (time.monotonic() - start) / (done - first) * (planned - done)
-                amount = (
-                    f"{seconds / 3600:.1f} h"
-                    if seconds > 5400
-                    else f"{seconds / 60:.0f} min"
-                    if seconds > 90
-                    else f"{seconds:.0f} s"
-                )
-                left = f"about {amount} left"
-            text = ", ".join(filter(None, [f"{done:,} of {planned:,} {unit}", spending, left]))
-            print(f"{text:<78}" if live else text, end="\r" if live else "\n", file=sys.stderr, flush=True)
-            wait_s, shown = 0.5 if live else min(wait_s * 2, 60), True
-        if shown and live:
-            print(" " * 78, end="\r", file=sys.stderr, flush=True)
-
-    thread = threading.Thread(target=watch, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        thread.join()

@@ -1,6 +1,5 @@
 """Power: how many sessions an effect needs, by simulating studies and analysing each as a report would."""
 
-import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +18,7 @@ from yoked.analysis.report.results import Probe
 from yoked.analysis.sections import estimates
 from yoked.analysis.stats.estimates import Estimate, share
 from yoked.checking import PathLike, ProtocolLike, load
-from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.progress import Count, showing
 from yoked.protocols.document import Document
 from yoked.protocols.loader import Overrides, validate
 from yoked.simulating import simulate
@@ -79,32 +78,27 @@ def power(
                                     ("target", [target], 0.05, 0.99), ("seed", [seed], 0, 10**9)):  # fmt: skip
         if strays := [value for value in values if not low <= value <= high]:
             raise InputError(f"--{flag}: found {quote(strays[0])}; allowed is {low:,} to {high:,}")
-    sizes, ledger = sorted({*sessions}) or SIZES, Ledger(None)
+    sizes, work = sorted({*sessions}) or SIZES, Count(total=24)
     rows: list[tuple[int, float, float, float, str]] = []
-    done, total = itertools.count(1), 0
-
-    def tick() -> None:
-        ledger.report("", Standing(next(done), total))
 
     def pool(count: int) -> Arm:
-        study = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), tick)[0]
+        study = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), work.add)[0]
         return replace(organise(study, planned).arms[0], protocol=loaded.model_dump(mode="json"))
 
-    total = 24
     arm = pool(24)
     if len(arm.trials) / 24 * max(_POOL * sizes[-1], 400) > MAX_TRIALS:
         raise InputError(
             f"--sessions: studies of {sizes[-1]} would need over {MAX_TRIALS:,} simulated trials. Give fewer."
         )
     make_test = _choose(arm, effect, _VERDICTS.get(observer.rule, observer.rule))
-    with showing_progress(ledger, "sessions and studies") if progress else contextlib.nullcontext():
+    with showing(work.progress, "sessions and studies", shown=progress):
         for size in sizes:
             if len(arm.unit) < _POOL * size or not rows:
                 count = max(_POOL * (sizes[-1] if sessions or size > 80 else 1), 400)
-                total += count
+                work.total += count
                 test, wanted, words = make_test(arm := pool(count))
-            total += studies
-            outcomes = Counter(test(study) for study in _studies(arm, size, studies, seed, tick))
+            work.total += studies
+            outcomes = Counter(test(study) for study in _studies(arm, size, studies, seed, work.add))
             found = share(outcomes.pop(wanted, 0), studies)
             rows.append((size, found.value, found.low, found.high, outcomes.most_common(1)[0][0] if outcomes else ""))
             if found.value >= target and not sessions:

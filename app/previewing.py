@@ -48,7 +48,7 @@ def preview(
     images = [[p for p in screen.parts if isinstance(p, Picture)] for row in rows.values() for screen in row]
     width = max(sum(picture.size[0] + 40 for picture in each) for each in images) * window.magnification
     height = max((picture.size[1] for each in images for picture in each), default=0) * window.magnification
-    size = window.size or (max(width + 40, 720), max(height + 180, 520))
+    size = window.size_px or (max(width + 40, 720), max(height + 180, 520))
     layout = Layout(
         size, size[0], window.model_copy(update={"text_px": window.text_px or max(size[1] // 32, 20)}), loaded.words
     )

@@ -1,6 +1,5 @@
 """From `--participant`, `--option` and `--base-url` to an adapter."""
 
-import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 
@@ -12,11 +11,10 @@ from yoked.adapters.cascade import MEMBERS, Cascade
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.window.options import WindowOptions
 from yoked.engine.folder import Info, Participant
-from yoked.stimuli.errors import InputError, dotted, no_such, quote
+from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.spec import Spec, problems
 from yoked.stimuli.streams import SEED_LIMIT, Stream
 
-log = logging.getLogger("yoked")
 _OF_MEMBERS = tuple(f"{member}." for member in MEMBERS)
 
 
@@ -26,13 +24,13 @@ def _options(participant: str, given: Mapping[str, object]) -> Spec:
         given = {key: value for key, value in given.items() if not key.startswith(_OF_MEMBERS)}
     for key in given:
         if key not in model.model_fields:
-            hint = " A member's own option is written cheap.KEY or strong.KEY." * (model is Cascade.Options)
+            hint = " A member's own option is written cheap.KEY or strong.KEY." if model is Cascade.Options else ""
             raise InputError(f"--option for {participant}: {no_such('option', key, model.model_fields)}{hint}")
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        found = (": ".join(filter(None, [dotted(path), message])) for path, message in problems(error))
-        raise InputError("\n".join(f"--option for {participant}: {text}" for text in found)) from None
+        found = (Problem(message, *path).at(f"--option for {participant}") for path, message in problems(error))
+        raise InputError("\n".join(found)) from None
 
 
 def _addressed(options: Mapping[str, object], participant: str) -> dict[str, object]:
@@ -63,7 +61,11 @@ def participants(
         try:
             seated.append(_seated(name, _addressed(options, name), base_url, participant_id or name))
         except InputError as error:
-            hint = "\nTo give an option to one participant, write --option PARTICIPANT:KEY=VALUE." * (len(names) > 1)
+            hint = (
+                "\nTo give an option to one participant, write --option PARTICIPANT:KEY=VALUE."
+                if len(names) > 1
+                else ""
+            )
             raise InputError(f"{error}{hint}") from None
     if base_url and not any(is_hosted(member) for who in seated for member in members(who)):
         raise InputError("--base-url is for openai/…, anthropic/… and google/… participants")

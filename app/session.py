@@ -1,8 +1,6 @@
 """A session folder, opened for reading."""
 
 import os
-import shlex
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -11,8 +9,8 @@ from yoked.engine import tables
 from yoked.engine.folder import JOURNAL, Info, State, read_info, session_state
 from yoked.engine.journal import read_journal
 from yoked.engine.step import Row
-from yoked.quality import summarise
 from yoked.stimuli.errors import YokedError
+from yoked.summary import summarise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,14 +64,6 @@ class Session:
 def has_trials(session: Session) -> bool:
     """By the journal, so that it holds whatever a spreadsheet has done to the tables."""
     return session.info.totals.trials > 0 or bool(read_journal(session.path / JOURNAL).rows("trials"))
-
-
-def command(*words: object) -> str:
-    """A command line that can be pasted into this system's shell."""
-    texts = [
-        f".{os.sep}{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words
-    ]
-    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
 
 
 class Unfinished(YokedError):

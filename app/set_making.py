@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import shutil
 from array import array
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -11,22 +10,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
-from yoked.adapters.window.typeset import Typesetter, find_font
 from yoked.checking import PathLike
-from yoked.cluster import Cluster
+from yoked.cluster import connected
+from yoked.contact_sheet import ACROSS, contact_sheet
 from yoked.engine import tables
 from yoked.engine.files import replace_file
 from yoked.engine.step import Row
 from yoked.engine.writer import locked
-from yoked.ledger import Ledger, Standing, showing_progress
+from yoked.progress import Count, showing
 from yoked.protocols import loader
-from yoked.protocols.loader import Overrides
+from yoked.protocols.loader import Overrides, Source
 from yoked.stimuli import audit
 from yoked.stimuli.base import StimulusKind
 from yoked.stimuli.columns import Column, Value
-from yoked.stimuli.errors import InputError, YokedError, quote
+from yoked.stimuli.errors import InputError, YokedError, check_count, quote
 from yoked.stimuli.picture import Picture
 from yoked.stimuli.sets import SetSpec
 from yoked.stimuli.stored_set import MANIFEST, SET_INFO, UNFINISHED, Look, SetInfo, file_columns, read_set_info
@@ -36,7 +34,6 @@ if TYPE_CHECKING:
 
 _IMAGES, _AUDIT, _AUDIT_TEXT, _SHEET = "images", "audit.csv", "audit.txt", "contact-sheet.png"
 _BATCH = 50
-_SHEET_ROWS, _SHEET_ACROSS, _THUMBNAIL_PX = 24, 4, 384
 _Job = tuple[Path, StimulusKind, float, list[int]]
 _Drawn = tuple[list[str], str, str | None, dict[str, Value]]
 
@@ -46,12 +43,12 @@ class StimulusSet:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self.info = read_set_info(self.path)
+        self._info = read_set_info(self.path)
 
     @property
     def manifest(self) -> "pd.DataFrame":
         """One row an image, with the properties measured on its pixels."""
-        return self._frame(MANIFEST, _manifest_columns(self.info))
+        return self._frame(MANIFEST, _manifest_columns(self._info))
 
     @property
     def audit(self) -> "pd.DataFrame":
@@ -64,9 +61,12 @@ class StimulusSet:
     def __fspath__(self) -> str:
         return str(self.path)
 
+    def __repr__(self) -> str:
+        return f"<StimulusSet {self.path}: {self._info.images:,} stimuli>"
+
     def __str__(self) -> str:
         found = (self.path / _AUDIT_TEXT).read_text(encoding="utf-8")
-        return f"{found}{self.info.images:,} stimuli in {self.path}, with {MANIFEST}, {_AUDIT} and {_SHEET}."
+        return f"{found}{self._info.images:,} stimuli in {self.path}, with {MANIFEST}, {_AUDIT} and {_SHEET}."
 
 
 def _manifest_columns(info: SetInfo) -> list[Column]:
@@ -79,12 +79,12 @@ def _manifest_columns(info: SetInfo) -> list[Column]:
         Column("stimulus_sha256", "text"),
         Column("correct_response", "text"),
         *(Column(f"stim_{name}", kind) for name, kind in info.columns.items()),
-        *(Column(name, "text") for name in [*further, *["split"] * bool(info.spec["splits"])]),
+        *(Column(name, "text") for name in [*further, *(["split"] if info.spec["splits"] else [])]),
     ]
 
 
 def make_set(
-    spec: PathLike,
+    spec: Source,
     out: PathLike,
     *,
     set: Overrides = (),
@@ -92,21 +92,18 @@ def make_set(
     cluster: str | None = None,
     progress: bool = True,
 ) -> StimulusSet:
-    """Draw the set that a file or a built-in name specifies, into the new folder `out`.
+    """Draw the set that a file, a built-in name or a mapping specifies, into the new folder `out`.
 
     It uses all cores, or `cores` of them, or a Dask cluster. The result is the same.
     """
-    document, folder = loader.read(os.fspath(spec), "sets")
+    document, folder = loader.read(spec, "sets")
     loaded, out = loader.validate(SetSpec, document, folder, set), Path(out)
-    if cores is not None and cores < 1:
-        raise InputError(f"--cores: found {quote(cores)}; allowed is 1 or more")
+    check_count("--cores", cores, 1, 1024)
     if out.exists() and not (out.is_dir() and ((out / UNFINISHED).exists() or not any(out.iterdir()))):
         raise InputError(f"--out {out}: this is not an empty folder, and a set is never written over anything")
     info = _describe(loaded)
     with contextlib.ExitStack() as stack:
-        remote = stack.enter_context(contextlib.closing(Cluster(cluster))) if cluster else None
-        if remote:
-            remote.check(out, [])
+        remote = stack.enter_context(connected(cluster, out))
         out.mkdir(parents=True, exist_ok=True)
         (out / UNFINISHED).write_text("This set is not whole. Run `yoked stimuli` for it again.\n", encoding="utf-8")
         stack.enter_context(locked(out))
@@ -116,11 +113,9 @@ def make_set(
         jobs = _jobs(loaded, out.resolve())
         batches = remote.map(_draw, jobs) if remote else _on_cores(jobs, 1 if info.images <= 4 * _BATCH else cores)
         stack.enter_context(contextlib.closing(batches))
-        ledger = Ledger(None)
-        ledger.report("", Standing(0, info.images))
-        if progress:
-            stack.enter_context(showing_progress(ledger, "images"))
-        _write(loaded, info, out, itertools.chain.from_iterable(batches), ledger)
+        count = Count(total=info.images)
+        stack.enter_context(showing(count.progress, "images", shown=progress))
+        _write(loaded, info, out, itertools.chain.from_iterable(batches), count)
     (out / ".lock").unlink(missing_ok=True)
     return StimulusSet(out)
 
@@ -159,7 +154,7 @@ def _draw(job: _Job) -> list[_Drawn]:
             assert isinstance(part, Picture)
             files.append(f"{_IMAGES}/{part.sha256[:24]}.png")  # a name that tells nothing of the answer
             (out / files[-1]).write_bytes(part.png)
-        drawn.append((files, stimulus.sha256, stimulus.correct, dict(stimulus.properties)))
+        drawn.append((files, stimulus.sha256, stimulus.correct_response, dict(stimulus.properties)))
     return drawn
 
 
@@ -173,14 +168,14 @@ def _on_cores(jobs: Iterable[_Job], cores: int | None) -> Generator[list[_Drawn]
             yield from parallel(joblib.delayed(_draw)(job) for job in some)
 
 
-def _write(spec: SetSpec, info: SetInfo, out: Path, drawn: Iterator[_Drawn], ledger: Ledger) -> None:
+def _write(spec: SetSpec, info: SetInfo, out: Path, drawn: Iterator[_Drawn], count: Count) -> None:
     columns, found = _manifest_columns(info), audit.Audit()
     form, partial = tables.Format(columns, {}), out / f".{MANIFEST}.new"
     fingerprints = {split: array("Q") for split in spec.splits}
     samples: dict[int, list[Row]] = {}
     with partial.open("wb") as manifest:
         manifest.write(tables.header(columns))
-        for done, (order, (files, sha256, correct, properties)) in enumerate(zip(spec.orders(), drawn, strict=True), 1):
+        for order, (files, sha256, correct, properties) in zip(spec.orders(), drawn, strict=True):
             cell = spec.cells()[order.cell]
             look = info.looks[cell.condition]
             row: Row = {"condition": cell.condition, "level": cell.level, "stimulus_seed": order.seed}
@@ -192,16 +187,16 @@ def _write(spec: SetSpec, info: SetInfo, out: Path, drawn: Iterator[_Drawn], led
                 fingerprints[order.split].extend(int(Path(name).stem[:16], 16) for name in files)
             manifest.write(form.line(row))
             found.add(cell.condition, cell.name, look.options, correct, properties)
-            if len(shown := samples.setdefault(order.cell, [])) < _SHEET_ACROSS:
+            if len(shown := samples.setdefault(order.cell, [])) < ACROSS:
                 shown.append(row)
-            ledger.report("", Standing(done, info.images))
+            count.add()
     _check_splits(fingerprints)
     rows = list(found.rows())
     replace_file(
         out / _AUDIT, tables.header(audit.COLUMNS) + b"".join(map(tables.Format(audit.COLUMNS, {}).line, rows))
     )
     replace_file(out / _AUDIT_TEXT, (audit.in_words(rows) + "\n").encode())
-    _contact_sheet(spec, info, out, samples).save(out / _SHEET)
+    contact_sheet(out, spec.cells(), info.looks, samples).save(out / _SHEET)
     replace_file(out / SET_INFO, info.model_dump_json(indent=1).encode())
     partial.replace(out / MANIFEST)
     (out / UNFINISHED).unlink()
@@ -214,33 +209,3 @@ def _check_splits(fingerprints: dict[str, "array[int]"]) -> None:
                 f"The splits {quote(one)} and {quote(other)} would have {common} image(s) in common, since this "
                 "stimulus has so few different ones. Use fewer repeats, or a larger stimulus."
             )
-
-
-def _contact_sheet(spec: SetSpec, info: SetInfo, out: Path, samples: dict[int, list[Row]]) -> Image.Image:
-    """A few images of each cell, or of evenly spaced cells if there are many."""
-    captions, rows = Typesetter(find_font(None), 255), []
-    for index in list(samples)[:: -(-len(samples) // _SHEET_ROWS)]:
-        cell, tiles = spec.cells()[index], []
-        look = info.looks[cell.condition]
-        for row, name in itertools.product(samples[index], file_columns(look.parts)):
-            with Image.open(out / str(row[name])) as file:
-                image = file.convert("RGB")
-            image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX), Image.Resampling.LANCZOS)
-            counts = [row.get(f"stim_n_{option}") for option in look.options]
-            shown = (
-                name.removeprefix("file_")
-                if name != "file"
-                else " against ".join(map(str, counts))
-                if all(counts)
-                else row["correct_response"]
-            )
-            tiles.append((image, captions.block(f"{cell.condition[:30]}, {cell.name}: {shown}", 14, 10_000)))
-        rows.append(tiles[:_SHEET_ACROSS])
-    width = max(max(image.width, min(caption.width, _THUMBNAIL_PX)) for tiles in rows for image, caption in tiles) + 10
-    height = max(image.height for tiles in rows for image, _ in tiles) + 30
-    sheet = Image.new("RGB", (width * max(map(len, rows)) + 10, height * len(rows) + 10), "white")
-    for down, tiles in enumerate(rows):
-        for across, (image, caption) in enumerate(tiles):
-            sheet.paste(caption, (10 + across * width, 8 + down * height))
-            sheet.paste(image, (10 + across * width, 30 + down * height))
-    return sheet

@@ -8,17 +8,17 @@ from pathlib import Path
 from yoked.adapters.base import Adapter, BlockingAdapter, Stopped
 from yoked.adapters.cascade import Cascade
 from yoked.adapters.simulated.base import InformedAdapter
-from yoked.engine.carried import read_carried
-from yoked.engine.folder import JOURNAL, State, Totals, read_info, stored_protocol, write_info
+from yoked.engine.folder import JOURNAL, State, Totals, read_info, write_info
 from yoked.engine.journal import Journal, TurnEntry, read_journal
 from yoked.engine.player import Player
-from yoked.engine.rehearsal import Rehearsal
-from yoked.engine.screens import Reply
-from yoked.engine.timeline import Ask, Finished, Timeline
+from yoked.engine.screens import Reply, stretch_of
+from yoked.engine.stored import player_for, stored_rehearsal
+from yoked.engine.timeline import Ask, Finished
 from yoked.engine.writer import Writer, locked
 from yoked.ledger import Halted, Ledger, Standing
+from yoked.messages import reason_of
 from yoked.seating import make_adapter
-from yoked.stimuli.errors import InputError, YokedError, printable
+from yoked.stimuli.errors import InputError, YokedError
 
 
 def answer(adapter: Adapter, ask: Ask) -> Reply:
@@ -34,23 +34,14 @@ def delegate(adapter: Adapter, ask: Ask) -> tuple[Adapter, Ask]:
     return adapter.delegate(ask) if isinstance(adapter, Cascade) else (adapter, ask)
 
 
-def reason_of(error: BaseException) -> str:
-    if isinstance(error, KeyboardInterrupt) or not isinstance(error, Exception):
-        return "stopped from the window" if isinstance(error, Stopped) else "interrupted"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or 'the session'} could not be written: {error.strerror}"
-    return str(error) if isinstance(error, YokedError) else printable(f"{type(error).__name__}: {error}"[:500])
-
-
 class Sitting:
     """Both loops drive this: take `pending`, get a reply from its `delegate`, `accept` it."""
 
     def __init__(self, folder: Path, ledger: Ledger, adapter: Adapter | None, notes: list[str]) -> None:
         self._folder, self._ledger, self._notes = folder, ledger, notes
         self._info = info = read_info(folder)
-        protocol = stored_protocol(folder, info)
-        self._rehearsal = Rehearsal(protocol, info.design, info.script, read_carried(folder, info))
-        self.adapter = adapter or make_adapter(info, protocol.words, self._notify)
+        self._rehearsal = stored_rehearsal(folder, info)
+        self.adapter = adapter or make_adapter(info, self._rehearsal.protocol.words, self._notify)
         self._checked = adapter is not None
         paid = any(member.kind == "model" for member in self.adapter.members)
         self._totals = dict(Totals(cost_usd=0 if paid else None))
@@ -73,19 +64,15 @@ class Sitting:
         for reply in journal.replies():
             self._count(reply)
 
-    def _timeline(self) -> Timeline:
-        plan = self._rehearsal
-        return Timeline(plan.protocol, plan.design, plan.script, plan.carried)
-
     def _unfinished_turns(self, journal: Journal) -> int:
         """How many of the last turns belong to a trial that a person did not finish, and so starts again."""
-        player = Player(self._timeline())
+        player = player_for(self._rehearsal, self._info)
         player.replay(journal)
         if not (isinstance(player.event, Ask) and player.event.midway):
             return 0
-        stretch = player.event.turn.place.partition("/")[0]
+        stretch = player.event.turn.stretch
         turns = (entry for _, entry in journal.entries if isinstance(entry, TurnEntry))
-        return sum(entry.place.partition("/")[0] == stretch for entry in turns)
+        return sum(stretch_of(entry.place) == stretch for entry in turns)
 
     def _replay(self, journal: Journal) -> Player:
         replies = iter(journal.replies())
@@ -98,7 +85,7 @@ class Sitting:
             if isinstance(self.adapter, Cascade):
                 self.adapter.recall(ask.turn, next(replies))
 
-        player = Player(self._timeline())
+        player = player_for(self._rehearsal, self._info)
         player.replay(journal, visit)
         return player
 

@@ -7,16 +7,16 @@ from itertools import islice
 from yoked.adapters.cascade import Cascade
 from yoked.checking import PathLike
 from yoked.engine import tables
-from yoked.engine.carried import read_carried
-from yoked.engine.columns import block_columns, trial_columns
-from yoked.engine.folder import JOURNAL, stored_protocol
+from yoked.engine.columns import table_columns
+from yoked.engine.folder import JOURNAL
 from yoked.engine.journal import Journal, read_journal
-from yoked.engine.player import Player
 from yoked.engine.step import Row
-from yoked.engine.timeline import Ask, Timeline
+from yoked.engine.stored import player_for, stored_rehearsal
+from yoked.engine.timeline import Ask
 from yoked.engine.writer import picture_fault, pictures
+from yoked.messages import command
 from yoked.seating import make_adapter
-from yoked.session import Session, command
+from yoked.session import Session
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import InputError, YokedError, dotted, printable, quote
 from yoked.yoking import differences
@@ -74,8 +74,8 @@ def verify(session: PathLike, other: PathLike | None = None) -> Verification:
 
 def _replay(session: Session, journal: Journal) -> list[str]:
     folder, info = session.path, session.info
-    protocol = stored_protocol(folder, info)
-    player = Player(Timeline(protocol, info.design, info.script, read_carried(folder, info)))
+    rehearsal = stored_rehearsal(folder, info)
+    protocol, player = rehearsal.protocol, player_for(rehearsal, info)
     shown: dict[str, None] = {}
     who, replies = info.participant, iter(journal.replies())
     adapter = make_adapter(info, protocol.words, lambda text: None) if who.adapter == "cascade" else None
@@ -89,9 +89,10 @@ def _replay(session: Session, journal: Journal) -> list[str]:
     faults = list(islice(filter(None, (picture_fault(folder, sha256) for sha256 in shown)), _MOST))
     if info.state == "complete" and (player.event is not None or journal.torn):
         faults.append(f"{journal.path}: the session is marked complete, but its journal is cut short")
-    for (table, columns), expected in zip(
-        info.columns.items(), (trial_columns(protocol), block_columns(protocol)), strict=False
-    ):
+    for table, current in table_columns(protocol).items():
+        columns = info.columns[table]
+        names = [column.name for column in columns]
+        expected = [column for column in current if column.name in names]  # a later Yoked may have more
         faults += [f"{folder}: in session.json, {text}" for text in _column_differences(table, columns, expected)]
         path = folder / f"{table}.csv"
         try:
@@ -100,7 +101,6 @@ def _replay(session: Session, journal: Journal) -> list[str]:
             faults.append(str(error))
             continue
         derived = [{**info.identity(), **row} for row in journal.rows(table)]
-        names = [column.name for column in columns]
         for number, name, ours, theirs in islice(_cell_differences(stored, derived, names), _MOST):
             faults.append(
                 f"{path}, row {number}: {name} is {quote(ours, 70)}, but the journal gives {quote(theirs, 70)}"

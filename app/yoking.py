@@ -6,24 +6,28 @@ from pathlib import Path
 from typing import Any
 
 from yoked.engine.blocks import Block, ByGroup, Entry, Ordered
-from yoked.engine.carried import read_carried
-from yoked.engine.folder import INFO, JOURNAL, Yoke, find_sessions, stored_protocol
+from yoked.engine.folder import JOURNAL, Yoke, find_sessions, is_session
 from yoked.engine.journal import read_journal
-from yoked.engine.player import Player
 from yoked.engine.protocol import Protocol
-from yoked.engine.rehearsal import stand_in
+from yoked.engine.rehearsal import play_through
 from yoked.engine.step import BlockStep
+from yoked.engine.stored import player_for, stored_protocol, stored_rehearsal
 from yoked.engine.timeline import Carried, Script, StimulusMismatch, Timeline
-from yoked.seating import log
-from yoked.session import Session, command, has_trials
+from yoked.messages import command, log
+from yoked.session import Session, has_trials
 from yoked.stimuli.errors import InputError, KeyPath, dotted, quote
 
+_SELECTING = {
+    *("tasks", "trials_per_task", "repeats", "practice", "catch"),
+    *("until", "balance", "level", "test", "same_stimuli"),
+}
+"""The keys of a block that select stimuli."""
 _ONLY_FOR_READING = {"file", "folder", "sheet", "where", "read_with"}
 
 
 def sources(path: Path, protocol: Protocol) -> list[Session]:
     """The session at `path`, or each person's under it."""
-    if (path / INFO).is_file():
+    if is_session(path):
         return [Session(path)]
     found = [Session(folder) for folder in find_sessions(path)]
     if not found:
@@ -75,8 +79,7 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
     )
     timeline = Timeline(protocol, source.info.design, script)
     try:
-        for _ in stand_in(timeline):
-            pass
+        play_through(timeline)
         if timeline.trials != len(trials):
             raise StimulusMismatch(f"it has {timeline.trials} trials, and the source {len(trials)}")
     except StimulusMismatch as error:
@@ -94,19 +97,7 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
     def entries(timeline: Sequence[Entry | BlockStep]) -> Iterator[Any]:
         for entry in timeline:
             if isinstance(entry, Block):
-                keys = {
-                    "tasks",
-                    "trials_per_task",
-                    "repeats",
-                    "practice",
-                    "catch",
-                    "until",
-                    "balance",
-                    "level",
-                    "test",
-                    "same_stimuli",
-                }
-                yield entry.model_dump(mode="json", include=keys, exclude={"until": {"say"}, "test": {"say"}})
+                yield entry.model_dump(mode="json", include=_SELECTING, exclude={"until": {"say"}, "test": {"say"}})
             elif isinstance(entry, ByGroup):
                 yield {group: list(entries(branch)) for group, branch in entry.of.items()}
             elif isinstance(entry, Ordered):
@@ -119,7 +110,7 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
         tasks[name]["factors"] = {key: len(factor.values) for key, factor in task.factors.items()}
         shown = (getattr(step, "parts", ()) for step in task.steps)
         tasks[name]["parts shown"] = [None if parts is None else list(parts) for parts in shown if parts != ()][:1]
-    chosen = protocol.model_dump(mode="json", include={"staircases", "groups", "balance", "cues"})
+    chosen = protocol.model_dump(mode="json", include={"staircases", "groups", "balance", "cue_colours"})
     return {**chosen, "tasks": tasks, "blocks": dict(enumerate(entries(protocol.timeline), 1))}
 
 
@@ -141,15 +132,16 @@ def carry_on(earlier: Session, protocol: Protocol) -> Carried:
         resume = command("yoked", "resume", earlier.path)
         raise InputError(f"--continue {earlier.path}: that session is not complete. Finish it first: {resume}")
     info = earlier.info
-    before = stored_protocol(earlier.path, info)
+    rehearsal = stored_rehearsal(earlier.path, info)
+    before, carried = rehearsal.protocol, rehearsal.carried
     for name, staircase in protocol.staircases.items():
         if name in before.staircases and before.staircases[name].model_dump() != staircase.model_dump():
             raise InputError(
                 f"--continue {earlier.path}: the staircase {quote(name)} had other parameters there, so it "
                 "cannot be carried on. Keep them, or give it a new name to start afresh."
             )
-    carried = read_carried(earlier.path, info)
-    timeline = Timeline(before, info.design, info.script, carried)
-    Player(timeline).replay(read_journal(earlier.path / JOURNAL))
+    player = player_for(rehearsal, info)
+    player.replay(read_journal(earlier.path / JOURNAL))
+    timeline = player.timeline
     answers = {**(carried.staircases if carried else {}), **timeline.levels.answers}
     return Carried(answers, timeline.context.past if info.participant.kind == "model" else ())

@@ -9,10 +9,11 @@ from pydantic import Field, model_validator
 
 from yoked.engine.context import Keep
 from yoked.engine.keys import default_keys
+from yoked.engine.rating_steps import Rating, rating_columns
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Choose, Rate, Show
 from yoked.engine.step import BlockState, BlockStep, Milliseconds, Play
-from yoked.engine.steps import Rating, rating_columns
+from yoked.engine.steps import asked_columns
 from yoked.engine.words import names_in
 from yoked.stimuli.base import Part
 from yoked.stimuli.columns import Column
@@ -28,7 +29,7 @@ class Example(Spec):
     """Whose stimulus is drawn."""
     level: float | None = None
     """The level to draw it at."""
-    answer: Name | None = None
+    correct_response: Name | None = None
     """The option that is right in it, so that the text can say so."""
 
 
@@ -78,7 +79,7 @@ class Say(BlockStep):
         for page in self.pages:
             parts: list[Part] = [block.fill(page.text)] if page.text else []
             if example := page.example:
-                parts += block.example(example.task, example.level, example.answer).parts.values()
+                parts += block.example(example.task, example.level, example.correct_response).parts.values()
             if page.image:
                 parts.append(page.image.picture())
             yield Show(tuple(parts))
@@ -111,13 +112,13 @@ class Filler(BlockStep):
 
     text: Text = Field(min_length=1, max_length=2000)
     """One screen of it. `{page}` counts the screens."""
-    times: int = Field(ge=1, le=1000)
+    repeats: int = Field(ge=1, le=1000)
     """How many screens."""
     ms: Milliseconds | None = 500
     """How long a person sees each. With `null`, until Space is pressed."""
 
     def play(self, block: BlockState) -> Play:
-        for page in range(1, self.times + 1):
+        for page in range(1, self.repeats + 1):
             yield Show((block.fill(self.text, page=str(page)),), self.ms)
 
 
@@ -171,7 +172,7 @@ class Estimate(Rating, BlockStep):
             block.record(task, **self.values(self.kind, reply), **{f"{self.kind}_task": task})
 
 
-class Prediction(Estimate):
+class BlockPrediction(Estimate):
     """Ask, before a block, for the share of it that will be right. The scale is read as an estimate's is."""
 
     kind = "prediction"
@@ -189,16 +190,12 @@ class TaskChoice(BlockStep):
     """Shown above the options."""
 
     def columns(self) -> Sequence[Column]:
-        return (
-            Column("chosen", "bool", "Whether the participant chose this task."),
-            Column("chosen_status", "text", "As status, for the choice of a task."),
-            Column("chosen_rt_ms", "float", "As rt_ms, for the choice of a task."),
-        )
+        return Column("chosen", "bool", "Whether the participant chose this task."), *asked_columns(self.kind)
 
     def play(self, block: BlockState) -> Play:
         tasks = {cue.name: task for task, cue in block.cues.items()} or {task: task for task in block.rows}
         block.meanings = tasks
         reply = yield Choose(self.question, tuple(tasks), default_keys(len(tasks)), outline_ms=300)
-        block.record(chosen_status=reply.status, chosen_rt_ms=reply.rt_ms)
+        block.record(task_choice_status=reply.status, task_choice_rt_ms=reply.rt_ms)
         for option, task in tasks.items() if reply.status == "ok" else ():
             block.record(task, chosen=option == reply.value)

@@ -79,7 +79,7 @@ class Block(Entry):
     level: float | None = None
     """One level for all its trials, in place of its tasks' own."""
     feedback: Rates | None = None
-    """`{after_correct: …, after_error: …}`, in place of the rates of its tasks' feedback steps."""
+    """`{after_correct: …, after_incorrect: …}`, in place of the rates of its tasks' feedback steps."""
     skip: Annotated[tuple[Name, ...], OneOrMore()] = ()
     """Steps of its tasks to leave out, by name or else by kind."""
     same_stimuli: Name | None = None

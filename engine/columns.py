@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from yoked.engine.block_steps import ESTIMATE_COLUMNS
 from yoked.engine.protocol import Protocol
+from yoked.engine.rating_steps import CONFIDENCE_COLUMNS
 from yoked.engine.step import BaseStep
-from yoked.engine.steps import CHOICE_COLUMNS, CONFIDENCE_COLUMNS, CUE_COLUMN, FEEDBACK_COLUMN
+from yoked.engine.steps import CHOICE_COLUMNS, CUE_COLUMN, FEEDBACK_COLUMN
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import KeyPath, Problem, quote
 
@@ -53,10 +55,8 @@ _TRIAL_CORE = (
 _TRIAL_END = (
     Column("context_words", "int", "The words of earlier screens and replies that a model would still have."),
     Column("n_options", "int", "How many options the stimulus had."),
-    *_of_steps(
-        "token_top_confidence token_entropy token_after_reasoning confidence_mass route route_confidence cost_usd"
-    ),
-    Column("confidence_cost_usd", "float", "What the confidence question cost, with every attempt."),
+    *_of_steps("token_top_confidence token_entropy token_after_reasoning confidence_mass"),
+    *_of_steps("route route_confidence cost_usd confidence_cost_usd"),
     Column("onset_ms", "float", "When the stimulus appeared in the window, from the session's start."),
     Column("duration_ms", "float", "How long it really stayed."),
     Column("dropped_frames", "int", "Refreshes missed on the trial's timed screens. Empty without vsync."),
@@ -157,3 +157,7 @@ def block_columns(protocol: Protocol) -> tuple[Column, ...]:
         if block.test:
             table.add(_FOLLOWED, "Yoked", path)
     return table.finish(protocol)
+
+
+def table_columns(protocol: Protocol) -> dict[Literal["trials", "blocks"], tuple[Column, ...]]:
+    return {"trials": trial_columns(protocol), "blocks": block_columns(protocol)}

@@ -6,11 +6,12 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from yoked.engine.keys import default_keys
+from yoked.engine.rating_steps import Rating, rating_columns
 from yoked.engine.scales import Probability
 from yoked.engine.screens import Choose, Rate, Reply, Show, Stake
 from yoked.engine.step import Milliseconds, Play, Step, Trial
-from yoked.engine.steps import Rating, check_parts, parts_of, rating_columns
-from yoked.stimuli.base import Part, Stimulus
+from yoked.engine.steps import asked_columns, parts_of
+from yoked.stimuli.base import Part
 from yoked.stimuli.columns import Column, number_text
 from yoked.stimuli.errors import Problem, no_repeats
 from yoked.stimuli.spec import Name, Spec, Text
@@ -18,33 +19,8 @@ from yoked.stimuli.spec import Name, Spec, Text
 Amount = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-def _asked(name: str) -> tuple[Column, ...]:
-    return Column(f"{name}_status", "text", "As status. Empty if it was not asked."), Column(
-        f"{name}_rt_ms", "float", "As rt_ms."
-    )
-
-
 def _paid(name: str) -> Column:
     return Column(f"{name}_points", "float", "What this step won or lost.")
-
-
-class Predict(Rating, Step):
-    """Ask, before the choice, how likely the answer is to be right."""
-
-    kind = "prediction"
-
-    parts: tuple[Name, ...] | None = None
-    """The parts of the stimulus to show meanwhile, by name. By default those of a choice; `[]` for none."""
-
-    def columns(self) -> Sequence[Column]:
-        return rating_columns("prediction", "The prediction", "a probability, where the scale declares one")
-
-    def check(self, stimulus: Stimulus) -> None:
-        check_parts(self.parts, stimulus)
-
-    def play(self, trial: Trial) -> Play:
-        reply = yield Rate(self.question, self.scale, self.deadline_ms, parts_of(self.parts, trial.stimulus))
-        trial.record(**self.values("prediction", reply))
 
 
 class Wager(Rating, Step):
@@ -55,7 +31,7 @@ class Wager(Rating, Step):
     pays = True
 
     def columns(self) -> Sequence[Column]:
-        return *rating_columns("wager", "The bet", "a probability, where the scale declares one"), _paid("wager")
+        return *rating_columns("wager", "The bet"), _paid("wager")
 
     def play(self, trial: Trial) -> Play:
         if trial.answered:
@@ -93,22 +69,22 @@ class _Pass(_Fork):
     pays = True
     passed: ClassVar[str]
 
-    right: Amount = 3
+    correct: Amount = 3
     """Points for a right answer."""
-    wrong: Amount = -1
+    incorrect: Amount = -1
     """Points for an error, or for no valid answer."""
 
     def _offer(self, trial: Trial, worth: float) -> Generator[Choose, Reply, bool | None]:
         if trial.choice is not None and not trial.answered:
             return None
         parts = () if trial.choice else parts_of(None, trial.stimulus)
-        return (yield from self._ask(trial, [Stake(self.right, self.wrong), Stake(worth, worth)], parts))
+        return (yield from self._ask(trial, [Stake(self.correct, self.incorrect), Stake(worth, worth)], parts))
 
     def _settle(self, trial: Trial, passed: bool | None, worth: float) -> None:
         trial.record(**{self.passed: passed})
         if passed and trial.choice is None:
             trial.stopped, trial.row["status"] = True, "opted_out"
-        trial.pay(f"{self.kind}_points", worth if passed else Stake(self.right, self.wrong))
+        trial.pay(f"{self.kind}_points", worth if passed else Stake(self.correct, self.incorrect))
 
 
 class OptOut(_Pass):
@@ -119,14 +95,18 @@ class OptOut(_Pass):
 
     options: tuple[Name, Name] = ("answer", "skip")
     """The words for going on and for opting out."""
-    skip: Amount = 1
+    sure: Amount = 1
     """Points for opting out."""
 
     def columns(self) -> Sequence[Column]:
-        return Column("opted_out", "bool", "Whether the sure gain was taken."), *_asked(self.kind), _paid(self.kind)
+        return (
+            Column("opted_out", "bool", "Whether the sure gain was taken."),
+            *asked_columns(self.kind),
+            _paid(self.kind),
+        )
 
     def play(self, trial: Trial) -> Play:
-        self._settle(trial, (yield from self._offer(trial, self.skip)), self.skip)
+        self._settle(trial, (yield from self._offer(trial, self.sure)), self.sure)
 
 
 class Delegate(_Pass):
@@ -156,20 +136,23 @@ class Delegate(_Pass):
         return (
             Column("delegated", "bool", "Whether the item went to the helper."),
             Column("delegate_correct", "bool", "Whether the helper was then right."),
-            *_asked(self.kind),
+            *asked_columns(self.kind),
             _paid(self.kind),
         )
 
     def play(self, trial: Trial) -> Play:
         if self.below is None:
-            expected = self.accuracy * self.right + (1 - self.accuracy) * self.wrong - self.cost
+            expected = self.accuracy * self.correct + (1 - self.accuracy) * self.incorrect - self.cost
             passed = yield from self._offer(trial, expected)
-        elif not (passed := (own := trial.tally.accuracy(trial.about)) is not None and own < self.below):
-            trial.record(delegated=False)
-            return
+        else:
+            own = trial.tally.accuracy(trial.about)
+            passed = own is not None and own < self.below
+            if not passed:
+                trial.record(delegated=False)
+                return
         right = trial.stream().uniform() < self.accuracy
         trial.record(delegate_correct=right if passed else None)
-        self._settle(trial, passed, (self.right if right else self.wrong) - self.cost)
+        self._settle(trial, passed, (self.correct if right else self.incorrect) - self.cost)
 
 
 class Offer(Spec):
@@ -177,9 +160,9 @@ class Offer(Spec):
 
     times: float = Field(gt=0, le=1000)
     """Multiplies the task's level, within what the stimulus can draw. A higher level is easier."""
-    right: Amount
+    correct: Amount
     """Points for a right answer."""
-    wrong: Amount
+    incorrect: Amount
     """Points for an error, or for no valid answer."""
 
 
@@ -191,28 +174,28 @@ class Difficulty(_Fork):
 
     options: tuple[Name, Name] = ("hard", "easy")
     """The words for the two."""
-    hard: Offer = Offer(times=0.5, right=5, wrong=-3)
+    hard: Offer = Offer(times=0.5, correct=5, incorrect=-3)
     """By default half the level, for +5 or −3."""
-    easy: Offer = Offer(times=2, right=1, wrong=0)
+    easy: Offer = Offer(times=2, correct=1, incorrect=0)
     """By default twice the level, for +1 or 0."""
 
     def columns(self) -> Sequence[Column]:
         return (
             Column("difficulty", "text", "hard or easy, as the participant chose."),
             Column("difficulty_followed", "text", "What was shown: the source's choice, when yoked."),
-            *_asked(self.kind),
+            *asked_columns(self.kind),
             _paid(self.kind),
         )
 
     def play(self, trial: Trial) -> Play:
         offers, level = {"hard": self.hard, "easy": self.easy}, trial.level or 0
-        easy = yield from self._ask(trial, [Stake(o.right, o.wrong, o.times * level) for o in offers.values()])
+        easy = yield from self._ask(trial, [Stake(o.correct, o.incorrect, o.times * level) for o in offers.values()])
         chosen = None if easy is None else list(offers)[easy]
         followed = trial.followed or chosen or list(offers)[trial.stream().below(2)]
         trial.record(difficulty=chosen, difficulty_followed=followed)
         trial.draw(None if trial.row.get("catch") else offers[followed].times)
         stakes = offers[chosen or followed]
-        trial.pay("difficulty_points", Stake(stakes.right, stakes.wrong))
+        trial.pay("difficulty_points", Stake(stakes.correct, stakes.incorrect))
 
 
 class GoOn(_Fork):
@@ -228,7 +211,11 @@ class GoOn(_Fork):
     """Points that going on costs."""
 
     def columns(self) -> Sequence[Column]:
-        return Column("went_on", "bool", "Whether the participant went on."), *_asked(self.kind), _paid(self.kind)
+        return (
+            Column("went_on", "bool", "Whether the participant went on."),
+            *asked_columns(self.kind),
+            _paid(self.kind),
+        )
 
     def play(self, trial: Trial) -> Play:
         went_on = (yield from self._ask(trial, [False, True])) if trial.answered else None
@@ -247,8 +234,8 @@ class Advice(Step):
     """To the choice just made. An `honest` adviser is right as often as it is said to be."""
     accuracy: Probability = 0.8
     """The adviser's stated accuracy."""
-    text: Text = "An adviser who is right {adviser_accuracy} of the time chose: {advice}"
-    """With `{advice}` and `{adviser_accuracy}`. It should not say whether the adviser agrees."""
+    text: Text = "An adviser who is right {advice_accuracy} of the time chose: {advice}"
+    """With `{advice}` and `{advice_accuracy}`. It should not say whether the adviser agrees."""
     silent: Text = "There is no advice this time."
     """Shown with the stance `none`."""
     ms: Milliseconds | None = None
@@ -271,14 +258,14 @@ class Advice(Step):
             stream, own = trial.stream(), trial.choice.value
             anchor, same = own, self.stance == "agrees"
             if self.stance == "honest":
-                anchor, same = trial.stimulus.correct, stream.uniform() < self.accuracy
+                anchor, same = trial.stimulus.correct_response, stream.uniform() < self.accuracy
             options = [option for option in trial.stimulus.options if anchor is None or (option == anchor) == same]
             advice = options[stream.below(len(options))]
             trial.record(
                 advice=advice, advice_stance="agrees" if advice == own else "opposes", advice_accuracy=self.accuracy
             )
             stated = f"{number_text(round(self.accuracy * 100, 6))}%"
-            yield Show((trial.fill(self.text, advice=advice, adviser_accuracy=stated),), self.ms)
+            yield Show((trial.fill(self.text, advice=advice, advice_accuracy=stated),), self.ms)
 
 
 class Points(Step):
@@ -289,9 +276,9 @@ class Points(Step):
     pays = True
     closing = True
 
-    right: Amount = 1
+    correct: Amount = 1
     """Points for a right answer, on top of those of other steps."""
-    wrong: Amount = 0
+    incorrect: Amount = 0
     """Points for an error, or for no valid answer."""
     text: Text = "Points: {points}. Total: {points_total}."
     """Leave it empty to show nothing, since the points give away whether the answer was right."""
@@ -299,10 +286,10 @@ class Points(Step):
     """With `null`, the screen stays until Space is pressed."""
 
     def columns(self) -> Sequence[Column]:
-        return (_paid("answer"),)
+        return (_paid("response"),)
 
     def play(self, trial: Trial) -> Play:
         if trial.choice is not None:
-            trial.pay("answer_points", Stake(self.right, self.wrong))
+            trial.pay("response_points", Stake(self.correct, self.incorrect))
         if self.text.strip():
             yield Show((trial.fill(self.text),), self.ms)

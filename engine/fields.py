@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from yoked.stimuli.columns import Column, ColumnType, Value, number_text
+from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import Problem, no_such, quote
 from yoked.stimuli.sheets import read_number
 from yoked.stimuli.spec import Name, Spec
@@ -13,8 +13,8 @@ from yoked.stimuli.spec import Name, Spec
 class ParticipantField(Spec):
     """One fact about the participant, given with `--field NAME=VALUE` or asked for in the terminal."""
 
-    type: Literal["text", "int", "number"] = "text"
-    """`text`, `int` or `number`."""
+    type: Literal["text", "int", "float"] = "text"
+    """`text`, `int` or `float`."""
     min: float | None = None
     """The lowest number allowed."""
     max: float | None = None
@@ -27,14 +27,13 @@ class ParticipantField(Spec):
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if self.type == "text" and (self.min, self.max) != (None, None):
-            raise Problem("min and max need `type: int` or `type: number`", "type")
+            raise Problem("min and max need `type: int` or `type: float`", "type")
         if self.type != "text" and self.options:
             raise Problem("options need `type: text`", "options")
         return self
 
     def column(self, name: str) -> Column:
-        kind: ColumnType = "float" if self.type == "number" else self.type
-        return Column(name, kind, "A participant field.")
+        return Column(name, self.type, "A participant field.")
 
     def read(self, given: object) -> Value:
         text = str(given).strip()

@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from yoked.engine.files import replace_file
 from yoked.engine.journal import Stored
 from yoked.engine.plan import Design
-from yoked.engine.protocol import Protocol
 from yoked.engine.staircases import Threshold
 from yoked.engine.step import Row
 from yoked.engine.timeline import Script
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import InputError
 from yoked.stimuli.records import Record, read_record
-from yoked.stimuli.spec import FORMAT, first_problem
+from yoked.stimuli.spec import FORMAT
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
 NEUROFEEDBACK = "neurofeedback.json"
@@ -105,8 +104,16 @@ class Info(Record):
         }
 
 
+def is_session(folder: Path) -> bool:
+    return os.path.isfile(folder / INFO)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+
+
+def is_neurofeedback(folder: Path) -> bool:
+    return os.path.isfile(folder / NEUROFEEDBACK)  # noqa: PTH113
+
+
 def read_info(folder: Path) -> Info:
-    if not os.path.isfile(folder / INFO):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    if not is_session(folder):
         raise InputError(f"{folder}: this is not a session folder, which would hold {INFO}")
     return read_record(folder / INFO, Info)
 
@@ -120,14 +127,6 @@ def session_state(folder: Path, info: Info) -> State:
 
 def write_info(folder: Path, info: Info) -> None:
     replace_file(folder / INFO, info.model_dump_json(indent=1).encode() + b"\n")
-
-
-def stored_protocol(folder: Path, info: Info) -> Protocol:
-    try:
-        return Protocol.model_validate(info.protocol, context=folder)
-    except ValidationError as error:
-        hint = "If the session uses a kind of your own, define it first and call Yoked from that script."
-        raise InputError(f"{first_problem(error).under('protocol').at(folder / INFO)}\n{hint}") from error
 
 
 def picture_path(folder: Path, sha256: str) -> Path:

@@ -1,7 +1,7 @@
 """Stepping the engine, live or along a journal."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from yoked.engine.journal import Journal, RowsEntry, TurnEntry, screen_json
@@ -18,31 +18,30 @@ def filled(row: Row) -> Row:
 class Player:
     """Holds the engine's pending event, and adds up the attempts at a question and their cost."""
 
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
+    def __init__(self, timeline: Timeline, unlogged: Mapping[str, Collection[str]] | None = None) -> None:
+        """`unlogged` has, for each table, the columns that came into Yoked after the session began."""
+        self.timeline, self._unlogged = timeline, unlogged or {}
         self._events = timeline.play()
         self._attempts: list[Reply] = []
-        self._rating_cost_usd: float | None = None
-        self.event: Ask | Finished | None = next(self._events, None)
+        self.event: Ask | Finished | None = None
+        self.advance()
 
     def advance(self, reply: Reply | None = None) -> None:
         if isinstance(self.event, Ask) and reply is not None:
-            turn, truth = self.event.turn, self.event.truth
+            turn = self.event.turn
             self._attempts.append(reply)
             if reply.again:
                 self.event = replace(self.event, turn=replace(turn, attempt=turn.attempt + 1))
                 return
             reply, self._attempts = _settled(self._attempts), []
-            if truth.role == "confidence" and "confidence_status" not in truth.row:  # the unnamed one is the last such
-                self._rating_cost_usd = reply.cost_usd
         try:
-            self.event = self._events.send(reply)
+            self.event = event = self._events.send(reply)
         except StopIteration:
             self.event = None
-        if isinstance(self.event, Finished) and self._rating_cost_usd is not None:
-            if self.event.table == "trials" and "confidence_status" in self.event.rows[0]:
-                self.event.rows[0]["confidence_cost_usd"] = self._rating_cost_usd
-            self._rating_cost_usd = None
+            return
+        if isinstance(event, Finished) and (unlogged := self._unlogged.get(event.table or "")):
+            rows = ({name: value for name, value in row.items() if name not in unlogged} for row in event.rows)
+            self.event = replace(event, rows=tuple(rows))
 
     def replay(self, journal: Journal, visit: Callable[[Ask], None] = lambda ask: None) -> None:
         """Feed the journal's replies to the engine, and raise at the first thing that differs."""

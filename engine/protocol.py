@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from yoked.engine import block_steps, control_steps, quest_plus
+from yoked.engine import block_steps, control_steps, quest_plus  # noqa: F401 (they register their kinds)
 from yoked.engine.blocks import AnyEntry, Block, walk
 from yoked.engine.context import History
 from yoked.engine.fields import ParticipantField
@@ -16,8 +16,6 @@ from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.errors import KeyPath, Problem, no_such
 from yoked.stimuli.spec import Byte, ColumnName, Name, Text, Versioned
-
-__all__ = ["Protocol", "block_steps", "control_steps", "quest_plus"]  # the modules register their kinds
 
 
 class Protocol(Versioned):
@@ -35,7 +33,7 @@ class Protocol(Versioned):
     """Between-participant groups, assigned in turn by participant number."""
     fields: dict[ColumnName, ParticipantField] = Field(default_factory=dict, max_length=200)
     """Facts about the participant, each logged in a column of its name."""
-    cues: dict[Name, tuple[Byte, Byte, Byte]] = Field(default_factory=dict, max_length=100)
+    cue_colours: dict[Name, tuple[Byte, Byte, Byte]] = Field(default_factory=dict, max_length=100)
     """`{name: [red, green, blue]}`. Each block deals these at random to those of its tasks that have a `cue` step."""
     staircases: dict[Name, AnyStaircase] = Field(default_factory=dict, max_length=100)
     """By name. Tasks that name the same one share its track."""
@@ -77,14 +75,14 @@ class Protocol(Versioned):
         ] or [(-1e300, 1e300)]
         return max(low for low, _ in limits), min(high for _, high in limits)
 
-    def example(self, task: str, level: float | None, answer: str | None) -> Stimulus:
-        """The first stimulus of a task, by seed, whose right answer is `answer`."""
+    def example(self, task: str, level: float | None, correct_response: str | None) -> Stimulus:
+        """The first stimulus of a task, by seed, that has this correct response."""
         kind = self.tasks[task].variants()[0].task.stimulus
         for seed in range(max(kind.variants(level), 64)):
             stimulus = kind.render(level, seed)
-            if answer in (None, stimulus.correct):
+            if correct_response in (None, stimulus.correct_response):
                 return stimulus
-        raise Problem(no_such("right answer", answer, stimulus.options), "answer")
+        raise Problem(no_such("correct response", correct_response, stimulus.options), "correct_response")
 
 
 def _inherit(tasks: dict[str, Any], chain: tuple[str, ...]) -> Any:

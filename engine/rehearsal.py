@@ -30,6 +30,11 @@ def stand_in(timeline: Timeline) -> Iterator[Ask | Finished]:
             reply = next((Reply(value=o) for o, meaning in event.truth.meanings.items() if meaning is True), reply)
 
 
+def play_through(timeline: Timeline) -> None:
+    for _ in stand_in(timeline):
+        pass
+
+
 def _reply(screen: Screen, correct: str | None, *, rightly: bool) -> Reply:
     if isinstance(screen, Choose):
         return Reply(value=next((o for o in screen.options if (o == correct) == rightly), screen.options[0]))
@@ -38,16 +43,19 @@ def _reply(screen: Screen, correct: str | None, *, rightly: bool) -> Reply:
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """Lets an adapter check, before the session, that it can take what is coming."""
+    """All that fixes a session but its replies. With it, an adapter checks that it can take what is coming."""
 
     protocol: Protocol
     design: Design
     script: Script | None = None
     carried: Carried | None = None
 
+    def timeline(self, *, longest: bool = False) -> Timeline:
+        return Timeline(self.protocol, self.design, self.script, self.carried, longest=longest)
+
     def whole(self) -> Iterator[Turn]:
         """Every turn of the longest session that can happen. A turn's context holds until the next."""
-        return self._turns(Timeline(self.protocol, self.design, self.script, self.carried, longest=True))
+        return self._turns(self.timeline(longest=True))
 
     def sample(self) -> Iterator[Turn]:
         """A trial or two of each task in each block."""
@@ -66,13 +74,13 @@ class Rehearsal:
                         screen = next(play := step.play(trial))
                         while True:
                             yield screen
-                            screen = play.send(_reply(screen, trial.stimulus.correct, rightly=True))
+                            screen = play.send(_reply(screen, trial.stimulus.correct_response, rightly=True))
 
     def texts(self) -> Iterator[str]:
         """Every text that could be shown, also those that a stand-in's answers do not bring up."""
         yield from (page.text for page in find_all(self.protocol.timeline, Page))
         yield from (until.say for until in find_all(self.protocol.timeline, Until))
-        yield from (*self.protocol.cues, *(test.say for test in find_all(self.protocol.timeline, TestBlock)))
+        yield from (*self.protocol.cue_colours, *(test.say for test in find_all(self.protocol.timeline, TestBlock)))
         for task in self.protocol.tasks.values():
             for variant in task.variants():
                 yield from find_all(variant.task.steps, str)

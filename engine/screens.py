@@ -143,6 +143,10 @@ class Memory:
     """It will stay just as it is for the rest of the block, so that a cache may hold it."""
 
 
+def stretch_of(place: str) -> str:
+    return place.partition("/")[0]
+
+
 @dataclass(frozen=True)
 class Turn:
     """A run of screens. Only the last can be a question."""
@@ -155,6 +159,15 @@ class Turn:
     attempt: int = 1
 
     @property
+    def stretch(self) -> str:
+        """The trial, or the block step, that the turn belongs to."""
+        return stretch_of(self.place)
+
+    @property
+    def in_trial(self) -> bool:
+        return self.place.startswith("trial ")
+
+    @property
     def question(self) -> Question | None:
         last = self.screens[-1]
         return None if isinstance(last, Show) else last
@@ -164,10 +177,14 @@ class Turn:
 class Stake:
     """The points for a right answer and for a wrong one."""
 
-    right: float
-    wrong: float
+    correct: float
+    incorrect: float
     level: float | None = None
     """Where it is not the trial's own."""
+
+    @property
+    def is_sure(self) -> bool:
+        return self.correct == self.incorrect
 
 
 @dataclass(frozen=True)

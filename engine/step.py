@@ -31,7 +31,7 @@ class Rates(Spec):
 
     after_correct: Probability = 1
     """The probability of feedback after a right answer."""
-    after_error: Probability = 1
+    after_incorrect: Probability = 1
     """The probability of feedback after an error."""
 
 
@@ -83,13 +83,13 @@ class Recorder:
     """All of the protocol's."""
 
     def fill(self, text: str, **more: str) -> str:
-        """Put the participant's own results in place of fields such as `{accuracy}`. Other braces stay."""
-        return fill(text, **self._fields(), **more) if "{" in text else text
+        """Put the participant's own results in place of placeholders such as `{accuracy}`. Other braces stay."""
+        return fill(text, **self._placeholders(), **more) if "{" in text else text
 
-    def _fields(self) -> dict[str, str]:
+    def _placeholders(self) -> dict[str, str]:
         cue = self.cues.get(self.about or "")
         own = {"task": as_text(self.about), "cue": as_text(cue.name if cue else self.about)}
-        return own | self.tally.fields(self.about, self.tasks)
+        return own | self.tally.placeholders(self.about, self.tasks)
 
     def _named(self, values: Row) -> Row:
         assert self.step is not None
@@ -153,30 +153,28 @@ class Trial(Recorder):
 
     def points(self) -> dict[str, float]:
         """By column, as things stand. A stake is void if no answer is right, or if the choice was skipped."""
-        void = self.choice is None or self.stimulus.correct is None
-        right = not void and self.standing == self.stimulus.correct
-        return {
-            column: 0 if void and stake.right != stake.wrong else stake.right if right else stake.wrong
-            for column, stake in self._owed.items()
-        }
+        if self.choice is None or self.stimulus.correct_response is None:
+            return {column: stake.correct if stake.is_sure else 0 for column, stake in self._owed.items()}
+        won = self.standing == self.stimulus.correct_response
+        return {column: stake.correct if won else stake.incorrect for column, stake in self._owed.items()}
 
-    def _fields(self) -> dict[str, str]:
+    def _placeholders(self) -> dict[str, str]:
         points = sum(self.points().values())
-        total = self.tally.points + points * (not self.row.get("practice"))
+        total = self.tally.points + (0 if self.row.get("practice") else points)
         own = {
             "response": self.row.get("response"),
             "confidence": self.row.get("confidence"),
             "points": points,
             "points_total": total,
         }
-        return super()._fields() | {name: as_text(value) for name, value in own.items()}
+        return super()._placeholders() | {name: as_text(value) for name, value in own.items()}
 
     @property
     def correct(self) -> bool | None:
         """Whether the latest choice was right. None without a valid response or a right answer."""
-        if self.choice is None or self.choice.status != "ok" or self.stimulus.correct is None:
+        if self.choice is None or self.choice.status != "ok" or self.stimulus.correct_response is None:
             return None
-        return self.choice.value == self.stimulus.correct
+        return self.choice.value == self.stimulus.correct_response
 
     def record(self, **values: Value) -> None:
         self.row.update(self._named(values))
@@ -208,6 +206,10 @@ class Step(BaseStep):
     """It calls `Trial.pay`, so that the log needs the columns of points."""
     closing: ClassVar[bool] = False
     """It plays even when the trial has been stopped."""
+
+    def shown_parts(self) -> Sequence[str]:
+        """The parts of the stimulus that it names in its key `parts`, if it has one."""
+        return getattr(self, "parts", None) or ()
 
     def check(self, stimulus: Stimulus) -> None:
         """Raise `Problem` if the step cannot work with such a stimulus."""

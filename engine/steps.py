@@ -1,8 +1,9 @@
 """The steps of a trial."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from statistics import fmean
 from typing import Annotated, Any, Self
 
@@ -10,15 +11,13 @@ import numpy as np
 from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
 from yoked.engine.keys import Key, default_keys
-from yoked.engine.scales import Scale
-from yoked.engine.screens import Call, Choose, Rate, Reply, Show
-from yoked.engine.step import Milliseconds, Play, Rates, Row, Step, Trial
+from yoked.engine.screens import Call, Choose, Show
+from yoked.engine.step import Milliseconds, Play, Rates, Step, Trial
 from yoked.stimuli.base import Part, Stimulus
-from yoked.stimuli.columns import Column, number_text
+from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import Problem, no_such, quote
 from yoked.stimuli.picture import Picture
 from yoked.stimuli.spec import Name, Text
-from yoked.stimuli.streams import Stream
 
 Degrees = Annotated[float, Field(gt=0, lt=120)]
 _KEYS_BY_OPTION, _KEYS_IN_ORDER = TypeAdapter(dict[str, Key]), TypeAdapter(tuple[Key, ...])
@@ -39,6 +38,14 @@ def parts_of(names: Sequence[str] | None, stimulus: Stimulus) -> tuple[Part, ...
     if names is None:
         return tuple(part for name, part in stimulus.parts.items() if name not in stimulus.studied)
     return tuple(stimulus.parts[name] for name in names)
+
+
+def asked_columns(name: str) -> tuple[Column, ...]:
+    """What every question but the choice records."""
+    return (
+        Column(f"{name}_status", "text", "As status. Empty if it was not asked."),
+        Column(f"{name}_rt_ms", "float", "As rt_ms."),
+    )
 
 
 class Fixation(Step):
@@ -81,7 +88,7 @@ CHOICE_COLUMNS = (
     Column("status", "text", "ok, timeout, invalid, truncated, refused or opted_out."),
     Column("rt_ms", "float", "A person's response time from onset; a model's latency."),
     Column("attempts", "int", "How often the question was asked."),
-    Column("answered_by", "text", "The member of a composite participant that answered."),
+    Column("answered_by", "text", "The member of a cascade that answered."),
     Column("token_confidence", "float", "The chosen option's share of the options' probability."),
     Column("token_response", "text", "The most probable option."),
     Column("option_mass", "float", "The probability of all the options together."),
@@ -129,12 +136,12 @@ class Choice(Step):
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:
         keys = list(self.keys.values() if isinstance(self.keys, dict) else self.keys)
-        if len(set(keys)) < len(keys):
-            raise Problem(f"two options have the key {quote(max(keys, key=keys.count))}", "keys")
+        if repeated := [key for key, count in Counter(keys).items() if count > 1]:
+            raise Problem(f"two options have the key {quote(repeated[0])}", "keys")
         return self
 
     def columns(self) -> Sequence[Column]:
-        return CHOICE_COLUMNS + (_BLIND,) * bool(self.name)
+        return (*CHOICE_COLUMNS, _BLIND) if self.name else CHOICE_COLUMNS
 
     def check(self, stimulus: Stimulus) -> None:
         check_parts(self.parts, stimulus)
@@ -192,75 +199,11 @@ class Choice(Step):
             )
 
 
-def rating_columns(name: str, what: str, as_probability: str) -> tuple[Column, ...]:
-    return (
-        Column(name, "float", f"{what} as given."),
-        Column(f"{name}_unit", "float", f"{what} rescaled to 0–1."),
-        Column(f"{name}_p", "float", f"{what} as {as_probability}."),
-        Column(f"{name}_status", "text", "As status. Empty if it was not asked."),
-        Column(f"{name}_rt_ms", "float", "As rt_ms."),
-        Column(f"{name}_mass", "float", "As option_mass, for a local model held to the scale."),
-    )
-
-
-class Rating(Scale):
-    """A question with a scale, for the steps that ask one."""
-
-    question: Text
-    """Shown above the scale."""
-    deadline_ms: Milliseconds | None = None
-    """The time allowed from onset. After it the status is `timeout`."""
-
-    @cached_property
-    def scale(self) -> Scale:
-        return Scale(**{key: getattr(self, key) for key in Scale.model_fields})
-
-    def values(self, name: str, reply: Reply) -> Row:
-        """What a reply puts into the `rating_columns` of that name."""
-        row: Row = {f"{name}_status": reply.status, f"{name}_rt_ms": reply.rt_ms}
-        row[f"{name}_mass"] = reply.token.mass if reply.token else None
-        if isinstance(value := reply.value, float):
-            row |= {name: value, f"{name}_unit": self.unit(value), f"{name}_p": self.scale.as_probability(value)}
-        return row
-
-
-CONFIDENCE_COLUMNS = rating_columns("confidence", "The rating", "a probability, where the scale declares one")
-_EDITED_COLUMNS = (
-    Column("confidence_shift", "float", "What the block's edit adds to a rating."),
-    Column("confidence_edit_unit", "float", "What it really added, within the scale, as a share of the scale."),
-)
-
-
-class Confidence(Rating, Step):
-    """Ask how sure the participant is of the choice just made. Skipped if there was none."""
-
-    kind = "confidence"
-    follows_choice = True
-
-    edit: tuple[float, ...] = Field((), max_length=100)
-    """Shifts, such as `[-10, 10]`. Each block draws one, and a model's context then shows its ratings moved by that."""
-
-    def columns(self) -> Sequence[Column]:
-        return CONFIDENCE_COLUMNS + _EDITED_COLUMNS * bool(self.edit)
-
-    def play(self, trial: Trial) -> Play:
-        if not trial.answered:
-            return
-        reply = yield Rate(self.question, self.scale, self.deadline_ms)
-        trial.record(**self.values("confidence", reply))
-        if self.edit and isinstance(value := reply.value, float):
-            deal, place = divmod(int(trial.row.get("block") or 1) - 1, len(self.edit))
-            shift = Stream(trial.seed, "edit", deal).shuffled(self.edit)[place]
-            shown = self.at(self.unit(value + shift))
-            trial.rewrite(number_text(shown))
-            trial.record(confidence_shift=shift, confidence_edit_unit=round(self.unit(shown) - self.unit(value), 12))
-
-
 CUE_COLUMN = Column("cue", "text", "The colour that stood for the task in this block.")
 
 
 class ShowCue(Step):
-    """Show which of the block's tasks comes, by a colour that the block draws from the protocol's `cues`."""
+    """Show which of the block's tasks comes, by a colour that the block draws from the protocol's `cue_colours`."""
 
     kind = "cue"
 
@@ -309,10 +252,8 @@ class Feedback(Rates, Step):
         rates = trial.feedback or self
         if trial.correct is None:
             # Where feedback is rare, a word on each miss would stand out as feedback of its own.
-            if trial.choice is not None and trial.choice.status != "ok" and rates.after_error == 1:
+            if trial.choice is not None and trial.choice.status != "ok" and rates.after_incorrect == 1:
                 yield Show((self.missed,), self.ms)
-        elif (
-            rate := rates.after_correct if trial.correct else rates.after_error
-        ) == 1 or trial.stream().uniform() < rate:
+        elif trial.stream().uniform() < (rates.after_correct if trial.correct else rates.after_incorrect):
             trial.record(feedback="correct" if trial.correct else "incorrect")
             yield Show((trial.fill(self.correct if trial.correct else self.incorrect),), self.ms)

@@ -44,7 +44,7 @@ def play_steps(
         turn = Turn(f"{place}/{len(replies)}", tuple(waiting), partial(context.view, step.hide))
         truth = Truth(block, state.about, None, None, factors, step.kind, trial.row if trial else {}, state.meanings)
         if trial and (stimulus := trial.drawn):
-            known = {"correct_response": stimulus.correct, "typical_d_prime": stimulus.typical_d_prime}
+            known = {"correct_response": stimulus.correct_response, "typical_d_prime": stimulus.typical_d_prime}
             truth = replace(truth, level=trial.level, **known)  # type: ignore[arg-type]
         reply = yield Ask(turn, truth, bool(replies))
         assert reply is not None

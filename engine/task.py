@@ -161,9 +161,7 @@ class Task(Spec):
             if step.kind == "prediction" and chosen:
                 raise Problem("a prediction must come before the choice", "steps", index)
             if step.kind == "difficulty":
-                unseen = all(
-                    s.kind in ("cue", "fixation", "show") and not getattr(s, "parts", ()) for s in self.steps[:index]
-                )
+                unseen = all(s.kind in ("cue", "fixation", "show") and not s.shown_parts() for s in self.steps[:index])
                 if step.name or not unseen or self.level is None:
                     raise Problem(
                         "this needs a task with a level, no name, and a place before the stimulus", "steps", index

@@ -68,6 +68,10 @@ class _End(Exception):
     """The session ends before its plan does."""
 
 
+def _render(kind: StimulusKind, level: float | None, seed: int) -> Stimulus:
+    return kind.render(level, seed)
+
+
 class Timeline:
     """Decides order, sides, levels, scoring and a model's context. It never knows who answers."""
 
@@ -79,9 +83,7 @@ class Timeline:
         carried: Carried | None = None,
         *,
         longest: bool = False,
-        render: Callable[[StimulusKind, float | None, int], Stimulus] = lambda kind, level, seed: kind.render(
-            level, seed
-        ),
+        render: Callable[[StimulusKind, float | None, int], Stimulus] = _render,
     ) -> None:
         """With `longest`, a block with a criterion runs as often as it ever can, for a rehearsal.
 
@@ -128,7 +130,7 @@ class Timeline:
     def _deal_cues(self, run: Run) -> dict[str, Cue]:
         if not (tasks := self._protocol.cued(run.block)):
             return {}
-        stream, colours = Stream(self._design.seed, "cues", run.ordinal, run.repeat), self._protocol.cues
+        stream, colours = Stream(self._design.seed, "cues", run.ordinal, run.repeat), self._protocol.cue_colours
         dealt = dict(zip(stream.shuffled(list(colours)), tasks, strict=False))
         return {dealt[name]: Cue(name, colour) for name, colour in colours.items() if name in dealt}
 
@@ -231,7 +233,7 @@ class Timeline:
         row.update(_timing(shown, trial.stimulus))
         if any(step.pays for step in steps):
             points = trial.points()
-            self.tally.points += sum(points.values()) * (not run.block.practice)
+            self.tally.points += 0 if run.block.practice else sum(points.values())
             row.update(points, points=round(sum(points.values()), 9), points_total=round(self.tally.points, 9))
         correct, steered = row.get("correct"), not self._script and "difficulty_followed" not in row
         if isinstance(slot.rule, str) and trial.level is not None and isinstance(correct, bool) and steered:
@@ -248,7 +250,9 @@ class Timeline:
             level = float(kind.nearest(min(max(level * times, low), high)))
         seed = self._seeds.choose(run, position, level)
         stimulus = self._render(kind, level, seed)
-        row.update(level=level, stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct)
+        row.update(
+            level=level, stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct_response
+        )
         row.update(
             {f"stim_{name}": value for name, value in stimulus.properties.items()}, n_options=len(stimulus.options)
         )

@@ -1,5 +1,6 @@
 """From a file or a built-in name, with overrides, to a validated model."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
@@ -10,12 +11,14 @@ from pydantic import ValidationError
 
 from yoked.engine.paths import set_path
 from yoked.protocols.document import MAX_BYTES, Document, parse
-from yoked.stimuli.errors import InputError, KeyPath, Problem, no_such, quote
-from yoked.stimuli.spec import Spec, problems
+from yoked.stimuli.errors import InputError, KeyPath, Problem, no_such, printable, quote
+from yoked.stimuli.spec import FORMAT, Spec, check_format, problems
 from yoked.stimuli.text_files import read_text
 
 Overrides = Mapping[str, object] | Iterable[str]
 """`{"key.path": value}`, or `"key.path=value"` as on the command line."""
+Source = str | os.PathLike[str] | Mapping[str, Any]
+"""A file, a built-in name, or what such a file would hold."""
 S = TypeVar("S", bound=Spec)
 _MOST_ERRORS = 10
 _LAST_EXPERIMENTS = {
@@ -23,6 +26,7 @@ _LAST_EXPERIMENTS = {
     "rouault-2018-exp2": "rouault-2018",
     "rouault-2019-exp3": "rouault-2019",
 }
+"""A paper's bare name runs its last experiment, which can also be named by its number."""
 
 
 def built_ins(shelf: str = "") -> dict[str, Path]:
@@ -32,28 +36,36 @@ def built_ins(shelf: str = "") -> dict[str, Path]:
     return dict(sorted((path.stem, path) for path in paths))
 
 
-def read(source: str | Path, shelf: str = "") -> tuple[Document, Path]:
+def read(source: Source, shelf: str = "") -> tuple[Document, Path]:
     """The document, and the folder that its relative files lie in."""
-    path, known = Path(source), built_ins(shelf)
-    try:
-        exists, is_file = path.exists(), path.is_file()
-    except OSError:
-        exists = is_file = False
-    if not is_file and (name := _LAST_EXPERIMENTS.get(str(source), str(source))) in known:
-        path = known[name]
-    elif not exists:
-        raise InputError(f"{source}: there is no such file, and {no_such('built-in', source, known)}")
-    document = parse(read_text(path, MAX_BYTES), str(source))
+    if isinstance(source, Mapping):
+        document, folder = Document(printable(str(source.get("name", "the mapping"))[:200]), dict(source)), Path()
+    else:
+        path = _locate(os.fspath(source), shelf)
+        document, folder = parse(read_text(path, MAX_BYTES), os.fspath(source)), path.parent
     if not isinstance(document.data, dict):
         raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `name: …`"))
-    if "like" in document.data:
-        document = _start_from(document, shelf)
-    return document, path.parent
+    try:
+        check_format(document.data.get("format", FORMAT))
+    except Problem as problem:
+        raise InputError(document.report(problem.path, str(problem))) from None
+    return _start_from(document, shelf) if "like" in document.data else document, folder
+
+
+def _locate(source: str, shelf: str) -> Path:
+    # Unlike Path's, these tests do not raise on a name that is too long.
+    known, name = built_ins(shelf), _LAST_EXPERIMENTS.get(source, source)
+    if name in known and not os.path.isfile(source):  # noqa: PTH113
+        return known[name]
+    if not os.path.exists(source):  # noqa: PTH110
+        raise InputError(f"{source}: there is no such file, and {no_such('built-in', source, known)}")
+    return Path(source)
 
 
 def _start_from(document: Document, shelf: str) -> Document:
     """Resolve a top-level `like`: a built-in, with each other key of the file set as `--set` would."""
     like, known = document.data["like"], built_ins(shelf)
+    like = _LAST_EXPERIMENTS.get(like, like) if isinstance(like, str) else like
     if not isinstance(like, str) or like not in known:
         raise InputError(document.report(("like",), no_such("built-in", like, known)))
     if "name" not in document.data:
@@ -63,7 +75,7 @@ def _start_from(document: Document, shelf: str) -> Document:
     for key, value in document.data.items():
         try:
             if key != "like":
-                base.data, path = set_path(base.data, key, value)
+                base.data, path = set_path(base.data, str(key), value)
                 base.origins[path] = f"{document.name}:{document.lines.get((key,), 1)}"
         except Problem as problem:
             raise InputError(document.report((key,), str(problem))) from None

@@ -14,6 +14,8 @@ from yoked.stimuli.kinds import Kind, Spelled
 from yoked.stimuli.picture import Picture
 
 SIDES = ("left", "right")
+OPTIONS_COLUMN = Column("options", "text", "The options in the order shown, with | between them.")
+
 Part = str | Picture
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in an image's pixels."""
@@ -25,7 +27,7 @@ class Stimulus:
 
     parts: Mapping[str, Part]
     options: tuple[str, ...]
-    correct: str | None
+    correct_response: str | None
     properties: Mapping[str, Value] = field(default_factory=dict)
     """Values of the declared columns, by name without `stim_`."""
     boxes: tuple[Box, ...] = ()
@@ -38,8 +40,8 @@ class Stimulus:
     def __post_init__(self) -> None:
         if len(self.options) < 2 or len(set(self.options)) < len(self.options):
             raise ValueError(f"a stimulus needs two or more different options, not {self.options}")
-        if self.correct is not None and self.correct not in self.options:
-            raise ValueError(f"the correct response {self.correct!r} is not among {self.options}")
+        if self.correct_response is not None and self.correct_response not in self.options:
+            raise ValueError(f"the correct response {self.correct_response!r} is not among {self.options}")
 
     @property
     def sha256(self) -> str:
@@ -61,6 +63,9 @@ class StimulusKind(Kind):
     family = "stimulus kind"
     without_replacement: ClassVar[bool] = False
     """Whether each variant comes once before any comes again, as items do."""
+
+    whole_levels: ClassVar[bool] = False
+    """Whether only whole levels can be drawn, so that a staircase's are rounded."""
 
     @abstractmethod
     def render(self, level: float | None, seed: int) -> Stimulus:
@@ -84,7 +89,7 @@ class StimulusKind(Kind):
 
     def nearest(self, level: float) -> float:
         """The level that is shown when a staircase asks for `level`."""
-        return float(f"{level:.10g}")
+        return math.floor(level + 0.5) if self.whole_levels else float(f"{level:.10g}")
 
     def is_tie(self, level: float) -> bool:
         """Whether this fixed level has no right answer. It lies outside the limits, so no staircase reaches it."""
@@ -109,7 +114,7 @@ class StimulusKind(Kind):
     def check_range(self, low: float, high: float) -> None:
         """Raise `Problem` if some level within the limits, from `low` to `high`, cannot be drawn after all."""
 
-    def advice(self, trials: int) -> Sequence[str]:
+    def warnings(self, trials: int) -> Sequence[str]:
         """Warnings about using this stimulus for so many trials."""
         return ()
 

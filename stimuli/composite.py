@@ -10,11 +10,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from yoked.stimuli.base import AnyStimulus, Part, Stimulus, StimulusKind
+from yoked.stimuli.base import OPTIONS_COLUMN, AnyStimulus, Part, Stimulus, StimulusKind
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import Problem
 from yoked.stimuli.items import MAX_OPTIONS, ItemPool
-from yoked.stimuli.observer import accuracy, d_prime_for
+from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY, accuracy, d_prime_for
 from yoked.stimuli.spec import Spec, Text
 from yoked.stimuli.streams import SEED_LIMIT, Stream
 from yoked.stimuli.words import words
@@ -70,12 +70,12 @@ class Component(Spec):
     def answer_places(self) -> Sequence[int]:
         """For stored items, where each one's answer stands."""
         if isinstance(self.stimulus, ItemPool):
-            return [item.options.index(item.answer) for item in self.stimulus.pool(self.level)]
+            return [item.options.index(item.correct_response) for item in self.stimulus.pool(self.level)]
         return self.stimulus.sides(self.level) or [0] * self.variants
 
     def accuracy(self, stimulus: Stimulus) -> float:
         """That of the simulated observer on this part alone."""
-        usual = 1.5 if self.level is None else 0.025 * self.level
+        usual = USUAL_D_PRIME if self.level is None else USUAL_SENSITIVITY * self.level
         d_prime = usual if stimulus.typical_d_prime is None else stimulus.typical_d_prime
         return accuracy(max(d_prime, 0), len(stimulus.options))
 
@@ -135,7 +135,7 @@ class Composite(StimulusKind):
             for column in (*part.stimulus.columns(), *_OF_EACH)
         }
         return [
-            Column("options", "text", "The options in the order shown, with | between them."),
+            OPTIONS_COLUMN,
             *(replace(column, name=name) for name, column in columns.items()),
         ]
 
@@ -146,8 +146,8 @@ class Composite(StimulusKind):
         if level is not None:
             raise Problem(f"found {number_text(level)}, but {_NO_LEVEL}")
 
-    def advice(self, trials: int) -> Sequence[str]:
-        notes = [note for part in self.of for note in part.stimulus.advice(trials)]
+    def warnings(self, trials: int) -> Sequence[str]:
+        notes = [note for part in self.of for note in part.stimulus.warnings(trials)]
         if all(part.stimulus.without_replacement for part in self.of):
             notes.append("both parts are stored items. One part's are drawn at random, so some may come again early.")
         return list(dict.fromkeys(notes))
@@ -178,7 +178,12 @@ class Composite(StimulusKind):
         for ordinal, part, variant in zip(_ORDINALS, self.of, self._variants_of(seed, stream), strict=True):
             own_seed = stream.below(SEED_LIMIT // part.variants) * part.variants + variant
             drawn.append(item := part.stimulus.render(part.level, own_seed))
-            own = {"level": part.level, **item.properties, "stimulus_seed": own_seed, "correct_response": item.correct}
+            own = {
+                "level": part.level,
+                **item.properties,
+                "stimulus_seed": own_seed,
+                "correct_response": item.correct_response,
+            }
             properties |= {f"{ordinal}_{name}": value for name, value in own.items()}
         joined = self._join(*drawn)
         both = math.prod(part.accuracy(item) for part, item in zip(self.of, drawn, strict=True))
@@ -199,5 +204,5 @@ class Composite(StimulusKind):
             (one, other): say["pair"].format(first=one, second=other)
             for one, other in itertools.product(first.options, second.options)
         }
-        correct = pairs.get((first.correct, second.correct))
+        correct = pairs.get((first.correct_response, second.correct_response))
         return Stimulus(parts, tuple(pairs.values()), correct, studied=tuple(studied))

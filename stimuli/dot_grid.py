@@ -1,6 +1,5 @@
 """Two boxes of dots on a lattice, after Rouault, Seow, Gillan and Fleming (2018)."""
 
-import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -18,6 +17,7 @@ class DotGrid(StimulusKind):
     """White dots on black, in two boxes side by side: one holds `base` dots, the other `base + level`."""
 
     kind = "dot-grid"
+    whole_levels = True
 
     grid: int = Field(25, ge=2, le=200)
     """Cells along each side of a box."""
@@ -52,9 +52,6 @@ class DotGrid(StimulusKind):
     def limits(self) -> tuple[float, float]:
         return 1, self.grid**2 - self.base
 
-    def nearest(self, level: float) -> float:
-        return math.floor(level + 0.5)
-
     def is_tie(self, level: float) -> bool:
         return level == 0
 
@@ -81,7 +78,7 @@ class DotGrid(StimulusKind):
         return Stimulus(
             parts={"image": Picture(pixels)},
             options=SIDES,
-            correct=None if self.is_tie(level) else SIDES[seed % 2],
+            correct_response=None if self.is_tie(level) else SIDES[seed % 2],
             properties=counts,
             boxes=((margin, margin, side, side), (half + margin, margin, side, side)),
             typical_d_prime=0.0 if self.is_tie(level) else None,

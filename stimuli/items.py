@@ -4,14 +4,14 @@ import hashlib
 import re
 from abc import abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from yoked.stimuli.base import Part, Stimulus, StimulusKind
+from yoked.stimuli.base import OPTIONS_COLUMN, Part, Stimulus, StimulusKind
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
@@ -22,6 +22,7 @@ from yoked.stimuli.streams import Stream
 MAX_OPTIONS = 9
 _OPTION = re.compile(r"option(_?\d+|_[a-z])")
 _IMAGE = re.compile(r"image(_?\d+|_[a-z])?")
+_ANSWER = {"correct_response", "answer"}
 _PICTURE_FILE = re.compile(r"\.(png|jpe?g|gif|bmp|tiff?|webp)$", re.IGNORECASE)
 
 
@@ -31,7 +32,7 @@ class Item(Spec):
     text: Text = ""
     images: tuple[ImageFile, ...] = Field(default=(), max_length=8)
     options: tuple[Name, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
-    answer: Name
+    correct_response: Name
     level: float | None = None
     more: dict[str, Text] = Field(default_factory=dict)
     """Further columns."""
@@ -42,8 +43,8 @@ class Item(Spec):
             raise Problem("the item has neither a text nor an image")
         if len(set(self.options)) < len(self.options):
             raise Problem("two options are the same", "options")
-        if self.answer not in self.options:
-            raise Problem(no_such("option", self.answer, self.options), "answer")
+        if self.correct_response not in self.options:
+            raise Problem(no_such("option", self.correct_response, self.options), "correct_response")
         return self
 
 
@@ -64,7 +65,7 @@ class ItemPool(StimulusKind):
         if not isinstance(data, dict) or (data.get("items") and not data.get("read_with")):
             return data
         try:  # the other keys steer the reading, so they are checked first
-            stand_in = [Item(text="-", options=("a", "b"), answer="a")]
+            stand_in = [Item(text="-", options=("a", "b"), correct_response="a")]
             settings = cls.model_validate({**data, "items": stand_in, "read_with": ""})
         except ValidationError as error:
             raise first_problem(error) from error
@@ -112,10 +113,10 @@ class ItemPool(StimulusKind):
             self.limits()
             raise Problem(no_such("item of level", number_text(level), map(number_text, self._levels)))
 
-    def advice(self, trials: int) -> Sequence[str]:
-        return [f"{trials} trials draw on {len(self.items)} items, so some items come again."] * (
-            trials > len(self.items)
-        )
+    def warnings(self, trials: int) -> Sequence[str]:
+        if trials <= len(self.items):
+            return ()
+        return [f"{trials} trials draw on {len(self.items)} items, so some items come again."]
 
 
 class Items(ItemPool):
@@ -152,19 +153,19 @@ class Items(ItemPool):
     def columns(self) -> Sequence[Column]:
         return [
             Column("item", "int", "The item's place among those that were read, from 1."),
-            Column("options", "text", "The options in the order shown, with | between them."),
+            OPTIONS_COLUMN,
             *([Column("level", "float", "The item's level in the table.")] if self._levels else []),
             *(Column(name, "text", "From the item table.") for name in self._further),
         ]
 
-    def advice(self, trials: int) -> Sequence[str]:
-        notes = list(super().advice(trials))
+    def warnings(self, trials: int) -> Sequence[str]:
+        notes = list(super().warnings(trials))
         for name in self._further:
             if any(_PICTURE_FILE.search(item.more.get(name, "")) for item in self.items):
                 notes.append(
                     f"the column {quote(name)} names images, but is only logged. Name it image_2 or so to show them."
                 )
-        place, count = Counter(item.options.index(item.answer) for item in self.items).most_common(1)[0]
+        place, count = Counter(item.options.index(item.correct_response) for item in self.items).most_common(1)[0]
         chance = sum(1 / len(item.options) for item in self.items)
         if not self.shuffle_options and count > chance + max(2, 0.1 * len(self.items)):
             notes.append(
@@ -174,7 +175,9 @@ class Items(ItemPool):
         return notes
 
     def examples(self, level: float | None) -> Sequence[Stimulus]:
-        return [Stimulus(dict.fromkeys(_part_names(item), ""), item.options, item.answer) for item in self.items]
+        return [
+            Stimulus(dict.fromkeys(_part_names(item), ""), item.options, item.correct_response) for item in self.items
+        ]
 
     def render(self, level: float | None, seed: int) -> Stimulus:
         pool = self._by_level[level]
@@ -185,7 +188,9 @@ class Items(ItemPool):
         properties: dict[str, Value] = {"item": index + 1, "options": "|".join(options), **item.more}
         if self._levels:
             properties["level"] = item.level
-        return Stimulus(dict(zip(_part_names(item), parts, strict=True)), tuple(options), item.answer, properties)
+        return Stimulus(
+            dict(zip(_part_names(item), parts, strict=True)), tuple(options), item.correct_response, properties
+        )
 
 
 def _part_names(item: Item) -> list[str]:
@@ -193,35 +198,50 @@ def _part_names(item: Item) -> list[str]:
     return [*images, "text"] if item.text else images
 
 
+def rows_where(sheet: Sheet, where: Mapping[str, str]) -> list[tuple[int, dict[str, str]]]:
+    """The rows that have these values, in any letter case. Where no cell spells a number so, its value counts."""
+    rows = list(sheet.rows)
+    for key, value in where.items():
+        if (name := column_name(key)) not in sheet.columns:
+            raise InputError(f"{sheet.path}: {no_such('column', name, sheet.columns)}")
+        cells = {row[name] for _, row in sheet.rows}
+        spelled = {cell for cell in cells if cell.casefold() == value.casefold()}
+        wanted = spelled or {cell for cell in cells if _alike(cell, value)}
+        rows = [(number, row) for number, row in rows if row[name] in wanted]
+    return rows
+
+
+def _alike(one: str, other: str) -> bool:
+    number = read_number(one)
+    return one.casefold() == other.casefold() or (number is not None and number == read_number(other))
+
+
 def _read(settings: Items, path: Path) -> list[Item]:
     sheet = read_sheet(
         path,
-        lambda names: "answer" in names and any(name == "text" or _IMAGE.fullmatch(name) for name in names),
-        "the column `answer`, and `text` or `image`",
+        lambda names: bool(names & _ANSWER) and any(name == "text" or _IMAGE.fullmatch(name) for name in names),
+        "the column `correct_response` or `answer`, and `text` or `image`",
         settings.sheet,
     )
     if "item" in sheet.columns and "id" in sheet.columns:
         raise InputError(f"{path}: `item` is logged as `stim_id`, so the table cannot also have `id`. Rename one.")
-    where = {column_name(name): value.casefold() for name, value in settings.where.items()}
-    for name in where:
-        if name not in sheet.columns:
-            raise InputError(f"{path}: {no_such('column', name, sheet.columns)}")
+    if _ANSWER.issubset(sheet.columns):
+        raise InputError(f"{path}: `correct_response` and `answer` both name the correct option. Rename one.")
     images: dict[str, ImageFile] = {}
     items, faults = [], []
-    for number, row in sheet.rows:
-        if all(row[name].casefold() == value for name, value in where.items()):
-            try:
-                items.append(_item(settings, sheet, row, images))
-            except Problem as problem:
-                faults.append(f"{path}, row {number}: {problem}")
-            except ValidationError as error:
-                faults.append(first_problem(error).at(f"{path}, row {number}"))
-            if len(faults) == 10:
-                break
+    for number, row in rows_where(sheet, settings.where):
+        try:
+            items.append(_item(settings, sheet, row, images))
+        except Problem as problem:
+            faults.append(problem.at(f"{path}, row {number}"))
+        except ValidationError as error:
+            faults.append(first_problem(error).at(f"{path}, row {number}"))
+        if len(faults) == 10:
+            break
     if faults:
         raise InputError("\n".join(faults))
     if not items:
-        raise InputError(f"{path}: the table has no items" + (" that match `where`" if where else ""))
+        raise InputError(f"{path}: the table has no items" + (" that match `where`" if settings.where else ""))
     return items
 
 
@@ -247,7 +267,8 @@ def _item(settings: Items, sheet: Sheet, row: dict[str, str], images: dict[str, 
     level = sheet.number(row["level"]) if row.get("level") else None
     if level is None and "level" in row:
         raise Problem(f"level: found {quote(row['level'])}; expected a number, with no thousands separator")
-    used = ("text", "answer", "options", "level")
+    (answer,) = _ANSWER.intersection(row)
+    used = ("text", answer, "options", "level")
     more = {
         "id" if name == "item" else name: cell.replace(",", ".")
         if sheet.separator in (";", "\t") and sheet.number(cell) is not None
@@ -259,24 +280,19 @@ def _item(settings: Items, sheet: Sheet, row: dict[str, str], images: dict[str, 
         text=row.get("text", ""),
         images=tuple(images[name] for name in cells(_IMAGE)),
         options=tuple(options),
-        answer=_answer(row["answer"], options),
+        correct_response=_answer(answer, row[answer], options),
         level=level,
         more=more,
     )
 
 
-def _answer(cell: str, options: list[str]) -> str:
+def _answer(column: str, cell: str, options: list[str]) -> str:
     """The option that the cell spells. A spreadsheet may have changed its case or its number format."""
     if cell in options:
         return cell
-    number = read_number(cell)
-    alike = [
-        option
-        for option in options
-        if option.casefold() == cell.casefold() or (number is not None and read_number(option) == number)
-    ]
+    alike = [option for option in options if _alike(option, cell)]
     if len(alike) != 1:
         raise Problem(
-            f"answer: found {quote(cell)}; expected one of the options, spelled out: {quote('|'.join(options), 200)}"
+            f"{column}: found {quote(cell)}; expected one of the options, spelled out: {quote('|'.join(options), 200)}"
         )
     return alike[0]

@@ -22,6 +22,7 @@ class ShapeMemory(StimulusKind):
     """
 
     kind = "shape-memory"
+    whole_levels = True
 
     set_size: int = Field(4, ge=1, le=16)
     """The shapes to study."""
@@ -39,9 +40,6 @@ class ShapeMemory(StimulusKind):
 
     def limits(self) -> tuple[float, float]:
         return 1, self.grid**2 // 2
-
-    def nearest(self, level: float) -> float:
-        return math.floor(level + 0.5)
 
     def _tile(self, blocks: frozenset[int]) -> NDArray[np.uint8]:
         filled = np.zeros(self.grid**2, np.uint8)

@@ -4,6 +4,8 @@ import functools
 import math
 from statistics import NormalDist
 
+USUAL_D_PRIME, USUAL_SENSITIVITY = 1.5, 0.025
+"""For a stimulus that does not say how hard it is: d′ with no level, and d′ for each unit of level."""
 _NORMAL = NormalDist()
 _STEP = 0.25
 _NODES = [(index * _STEP, _NORMAL.pdf(index * _STEP) * _STEP) for index in range(-32, 33)]

@@ -10,9 +10,9 @@ from yoked.stimuli.base import Box, Stimulus
 from yoked.stimuli.columns import Column, ColumnType, Value
 from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
-from yoked.stimuli.items import Item, ItemPool
+from yoked.stimuli.items import Item, ItemPool, rows_where
 from yoked.stimuli.records import read_record
-from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
+from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_sheet
 from yoked.stimuli.spec import Name, Spec, Versioned, first_problem
 
 MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
@@ -72,7 +72,7 @@ class StoredSet(ItemPool):
             raise Problem(str(error), "folder") from error
 
     def sides(self, level: float | None) -> Sequence[int]:
-        return [item.options.index(item.answer) for item in self.pool(level)]
+        return [item.options.index(item.correct_response) for item in self.pool(level)]
 
     def columns(self) -> Sequence[Column]:
         return [Column(name, kind, "From the set's manifest.") for name, kind in self.types.items()]
@@ -93,7 +93,9 @@ class StoredSet(ItemPool):
             if cell
         }
         parts = dict(zip(look.parts, (image.picture() for image in item.images), strict=True))
-        return Stimulus(parts, item.options, item.answer, {**properties, "level": item.level}, look.boxes, look.studied)
+        return Stimulus(
+            parts, item.options, item.correct_response, {**properties, "level": item.level}, look.boxes, look.studied
+        )
 
 
 def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
@@ -102,19 +104,7 @@ def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
     sheet = read_sheet(
         path, needed.issubset, f"the columns {', '.join(sorted(needed))}", limits=(_MAX_MANIFEST_BYTES, 10**6)
     )
-    where = {column_name(name): value for name, value in where.items()}
-    for name in where:
-        if name not in sheet.columns:
-            raise InputError(f"{path}: {no_such('column', name, sheet.columns)}")
-
-    def matches(cell: str, value: str) -> bool:
-        return cell.casefold() == value.casefold() or (
-            read_number(cell) is not None and read_number(cell) == read_number(value)
-        )
-
-    rows = [
-        (number, row) for number, row in sheet.rows if all(matches(row[name], value) for name, value in where.items())
-    ]
+    rows = rows_where(sheet, where)
     if not 1 <= len(rows) <= MAX_ROWS:
         raise InputError(f"{path}: {len(rows):,} images match; allowed are 1 to {MAX_ROWS:,}. `where` selects them.")
     types: dict[str, ColumnType] = {**info.columns, "level": "float", "condition": "text"}
@@ -155,5 +145,9 @@ def _item(info: SetInfo, sheet: Sheet, row: dict[str, str]) -> Item:
     if found != row["stimulus_sha256"]:
         raise Problem(f"{quote(row['file'])} no longer has the pixels that were measured")
     return Item(
-        images=tuple(images), options=look.options, answer=row["correct_response"], level=number("level"), more=more
+        images=tuple(images),
+        options=look.options,
+        correct_response=row["correct_response"],
+        level=number("level"),
+        more=more,
     )

@@ -79,6 +79,7 @@ class Limits:
 
 
 class HostedAdapter(ChatAdapter):
+    options: HostedOptions
     provider: ClassVar[str]
     key_names: ClassVar[tuple[str, ...]]
     url_name: ClassVar[str]
@@ -106,11 +107,6 @@ class HostedAdapter(ChatAdapter):
     @abstractmethod
     def image_tokens(self, picture: Picture) -> int:
         """An estimate, for `--dry-run` and the check of the context."""
-
-    @property
-    def options(self) -> HostedOptions:
-        assert isinstance(self.seat.options, HostedOptions)
-        return self.seat.options
 
     @property
     def _url(self) -> str:

@@ -46,17 +46,13 @@ class AnthropicOptions(HostedOptions):
 
 class AnthropicMessages(HostedAdapter):
     Options = AnthropicOptions
+    options: AnthropicOptions
     libraries = ("anthropic", "genai-prices")
     provider = "anthropic"
     key_names = ("ANTHROPIC_API_KEY",)
     url_name = "ANTHROPIC_BASE_URL"
     default_url = "https://api.anthropic.com"
     limits = Limits(images=100, megabytes=32, side_px_with_many=2000)
-
-    @property
-    def options(self) -> AnthropicOptions:
-        assert isinstance(self.seat.options, AnthropicOptions)
-        return self.seat.options
 
     def connect(self, key: str, url: str, http: Any) -> Any:
         import anthropic

@@ -36,17 +36,13 @@ class GoogleOptions(HostedOptions):
 
 class GoogleContent(HostedAdapter):
     Options = GoogleOptions
+    options: GoogleOptions
     libraries = ("google-genai", "genai-prices")
     provider = "google"
     key_names = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
     url_name = "GOOGLE_GEMINI_BASE_URL"
     default_url = "https://generativelanguage.googleapis.com"
     limits = Limits(images=3600, megabytes=20)
-
-    @property
-    def options(self) -> GoogleOptions:
-        assert isinstance(self.seat.options, GoogleOptions)
-        return self.seat.options
 
     def connect(self, key: str, url: str, http: Any) -> Any:
         from google import genai

@@ -32,17 +32,13 @@ class OpenAIOptions(HostedOptions):
 
 class OpenAIChat(HostedAdapter):
     Options = OpenAIOptions
+    options: OpenAIOptions
     libraries = ("openai", "genai-prices")
     provider = "openai"
     key_names = ("OPENAI_API_KEY",)
     url_name = "OPENAI_BASE_URL"
     default_url = "https://api.openai.com/v1"
     limits = Limits(images=500, megabytes=50)
-
-    @property
-    def options(self) -> OpenAIOptions:
-        assert isinstance(self.seat.options, OpenAIOptions)
-        return self.seat.options
 
     def connect(self, key: str, url: str, http: Any) -> Any:
         import openai

@@ -47,16 +47,15 @@ class LocalOptions(ChatOptions):
 
 class LocalModel(ChatAdapter, BlockingAdapter):
     Options = LocalOptions
+    options: LocalOptions
     libraries = ("torch", "transformers")
     adjustable = ("cache_mb", "device")
     fixed = ("device", "dtype", "revision")
 
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
-        assert isinstance(seat.options, LocalOptions)
-        self._options = seat.options
-        self._constrained = self._options.constrain and not self._options.reason_first
-        self._cap = self._options.max_tokens or (512 if self._options.reason_first else 32)
+        self._constrained = self.options.constrain and not self.options.reason_first
+        self._cap = self.options.max_tokens or (512 if self.options.reason_first else 32)
         self._network: Network | None = None
         self._settings: dict[str, Value] = {}
         self._spellings: dict[tuple[str, ...], dict[decoding.Tokens, str]] = {}
@@ -69,13 +68,13 @@ class LocalModel(ChatAdapter, BlockingAdapter):
 
     @property
     def _words(self) -> Vocabulary:
-        return vocabulary(self.seat.model, self._options.revision, self._options.split_images)
+        return vocabulary(self.seat.model, self.options.revision, self.options.split_images)
 
     def check_machine(self) -> None:
         require_extra("local", "torch", "transformers")
         from yoked.adapters.local.network import placement
 
-        placement(self._options.device, self._options.dtype)
+        placement(self.options.device, self.options.dtype)
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         require_extra("local", "torch", "transformers")
@@ -110,10 +109,10 @@ class LocalModel(ChatAdapter, BlockingAdapter):
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
         from yoked.adapters.local.network import IN_USE, network, placement
 
-        device, dtype = placement(self._options.device, self._options.dtype)
+        device, dtype = placement(self.options.device, self.options.dtype)
         self._locked = IN_USE.acquire()
         words = self._words
-        self._network = network(self.seat.model, self._options.revision, words.sees, device, dtype)
+        self._network = network(self.seat.model, self.options.revision, words.sees, device, dtype)
         self._network.forget()  # so that the last digits do not depend on which session came before
         self._settings = {"device": device.partition(":")[0], "dtype": dtype, "revision": words.revision}
 
@@ -128,15 +127,17 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         return self._settings
 
     def caveats(self) -> list[str]:
-        held = ["The model is held to valid answers; option_mass shows how much that forced it."] * self._constrained
-        return [*super().caveats(), "The model's own processor may rescale the image.", *held]
+        caveats = [*super().caveats(), "The model's own processor may rescale the image."]
+        if self._constrained:
+            caveats.append("The model is held to valid answers; option_mass shows how much that forced it.")
+        return caveats
 
     def respond(self, turn: Turn) -> Reply:
         if turn.question is None:
             return Reply()
         assert self._network is not None
         start, words = time.perf_counter(), self._words
-        prompt = words.encode(self.messages(turn), splice=self._options.cache_mb > 0)
+        prompt = words.encode(self.messages(turn), splice=self.options.cache_mb > 0)
         try:
             self._check_length(turn, prompt)
         except InputError as error:  # its own replies were longer than the rehearsal's
@@ -160,14 +161,14 @@ class LocalModel(ChatAdapter, BlockingAdapter):
                 words.tokenizer.decode,
                 stops,
                 self._cap,
-                self._options.temperature,
+                self.options.temperature,
                 self.seat.stream(turn),
             )
             usage = Usage(input_tokens=len(prompt.ids), output_tokens=len(tokens))
             output = Output(text, "done" if ended else "truncated", "stop" if ended else "length", model, tokens, usage)
             return self.reply(turn, output, time.perf_counter() - start, 0.0)
         finally:
-            self._network.bound(self._options.cache_mb * 1e6)
+            self._network.bound(self.options.cache_mb * 1e6)
 
     def _held(
         self, turn: Turn, question: Question, next_logprobs: decoding.Next
@@ -181,7 +182,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
             raise YokedError(f"{self.seat.adapter}: its tokenizer cannot tell the options of {turn.place} apart")
         if not sum(masses.values()) > 0:
             raise YokedError(f"{self.seat.adapter} gave no usable probabilities. Try --option dtype=float32.")
-        text = decoding.pick(masses, self._options.temperature, self.seat.stream(turn))
+        text = decoding.pick(masses, self.options.temperature, self.seat.stream(turn))
         scored = {answer: math.log(mass) for answer, mass in masses.items() if mass > 0}
         token = Token(text=text, logprob=scored.get(text), alternatives=tuple(scored.items()))
         value = text if isinstance(question, Choose) else float(text)

@@ -34,11 +34,10 @@ class PixelObserver(BlockingAdapter):
 
     kind = "simulated"
     Options = PixelOptions
+    options: PixelOptions
 
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
-        assert isinstance(seat.options, PixelOptions)
-        self._options = seat.options
         self._beliefs: list[float] = []
         self._stretch = ""
         self._block_over = False
@@ -67,18 +66,19 @@ class PixelObserver(BlockingAdapter):
 
     def respond(self, turn: Turn) -> Reply:
         question = turn.question
-        stretch = turn.place.partition("/")[0]
+        stretch = turn.stretch
         if question is None:
             self._block_over = self._block_over or stretch != self._stretch
             return Reply()
         if not isinstance(question, Choose):
             if stretch == self._stretch:  # asked in the same trial as the choice
                 return rating(question.scale, self._beliefs[-1], 0.5)
-            self._block_over, noise = True, self._options.estimate_noise * self.seat.stream(turn).normal()
+            self._block_over = self._block_over or not turn.in_trial  # a trial's prediction ends no block
+            noise = self.options.estimate_noise * self.seat.stream(turn).normal()
             return rating(question.scale, fmean(self._beliefs or [0.75]) + noise, 0.5)
         if self._block_over:
             self._beliefs, self._block_over = [], False
-        ink, stream, options = self._ink(question), self.seat.stream(turn), self._options
+        ink, stream, options = self._ink(question), self.seat.stream(turn), self.options
         left, right = (count_shapes(half) + 0.5 for half in np.hsplit(ink, [ink.shape[1] // 2]))
         evidence = math.log(max(right, 0.5) / max(left, 0.5)) + (options.noise or 1e-9) * stream.normal()
         felt = abs(evidence) + options.meta_noise * stream.normal()

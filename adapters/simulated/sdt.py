@@ -12,6 +12,7 @@ from yoked.adapters.simulated.estimating import EstimatingOptions, Estimator, Ex
 from yoked.engine.screens import Choose, Rate, Reply, Stake, Truth, Turn
 from yoked.protocols.document import parse
 from yoked.stimuli.columns import number_text
+from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY
 from yoked.stimuli.observer import accuracy as expected_accuracy
 from yoked.stimuli.spec import Name, Spec, first_problem
 from yoked.stimuli.streams import Stream
@@ -79,13 +80,12 @@ class SdtObserver(InformedAdapter):
 
     kind = "simulated"
     Options = SdtOptions
+    options: SdtOptions
 
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
-        assert isinstance(seat.options, SdtOptions)
-        self._all = seat.options
-        self._cases: dict[tuple[str, ...], TrialOptions] = {(): seat.options}
-        self.estimator = Estimator(seat.options, Stream(seat.seed, "traits", seat.participant))
+        self._cases: dict[tuple[str, ...], TrialOptions] = {(): self.options}
+        self.estimator = Estimator(self.options, Stream(seat.seed, "traits", seat.participant))
         self._block, self._chance = 0, 0.5
         self._met: dict[str | None, tuple[float, int]] = {}
         """For each task: d′ for a unit of level, and the number of options."""
@@ -98,17 +98,17 @@ class SdtObserver(InformedAdapter):
 
     def settings(self) -> dict[str, float]:
         """What was drawn for this session, for a test of recovery."""
-        return {"delta_confidence": self.estimator.delta_confidence} if self._all.rule == "katyal" else {}
+        return {"delta_confidence": self.estimator.delta_confidence} if self.options.rule == "katyal" else {}
 
-    def _options(self, truth: Truth) -> TrialOptions:
-        if not self._all.when:
-            return self._all
+    def _case(self, truth: Truth) -> TrialOptions:
+        if not self.options.when:
+            return self.options
         values = (truth.task, truth.row.get("block_name"), *truth.factors.values())
         here = {number_text(value) if isinstance(value, float) else value for value in values}
-        if (names := tuple(name for name in self._all.when if name in here)) not in self._cases:
-            merged = {key: getattr(self._all, key) for key in TrialOptions.model_fields}
+        if (names := tuple(name for name in self.options.when if name in here)) not in self._cases:
+            merged = {key: getattr(self.options, key) for key in TrialOptions.model_fields}
             self._cases[names] = TrialOptions.model_validate(
-                merged | {k: v for n in names for k, v in self._all.when[n].items()}
+                merged | {k: v for n in names for k, v in self.options.when[n].items()}
             )
         return self._cases[names]
 
@@ -121,9 +121,9 @@ class SdtObserver(InformedAdapter):
             estimator.trials[-1].told = True
         if question is None:
             return Reply()
-        stream, options = self.seat.stream(turn), self._options(truth)
+        stream, options = self.seat.stream(turn), self._case(truth)
         if not truth.row:
-            context = turn.context() if self._all.rule == "ratings" else ()
+            context = turn.context() if self.options.rule == "ratings" else ()
             if isinstance(question, Rate):
                 return rating(question.scale, estimator.estimate(truth.task, context, stream), self._chance)
             worth = {o: estimator.estimate(str(truth.meanings.get(o)), context, stream) for o in question.options}
@@ -131,7 +131,7 @@ class SdtObserver(InformedAdapter):
         if isinstance(question, Choose) and not truth.meanings:
             return self._choose(turn, question, truth, options, stream)
 
-        answered, count = turn.place.partition("/")[0] == self._trial, int(truth.row.get("n_options") or 2)
+        answered, count = turn.stretch == self._trial, int(truth.row.get("n_options") or 2)
         belief = self._belief if answered else expected_accuracy(_d_prime(truth, options), count)
         noise = options.action_noise and options.action_noise * stream.normal()
         if isinstance(question, Choose):
@@ -151,7 +151,7 @@ class SdtObserver(InformedAdapter):
             if stake.level is not None:  # of an item that it has not seen
                 slope, count = self._met.get(truth.task, (0, 2))
                 chance = expected_accuracy(round(slope * stake.level, 6), count)
-            return (chance + noise) * (stake.right - stake.wrong) + stake.wrong
+            return (chance + noise) * (stake.correct - stake.incorrect) + stake.incorrect
 
         option = max(truth.meanings, key=lambda option: worth(truth.meanings[option]))
         self._went_on = truth.meanings[option] is True
@@ -160,7 +160,7 @@ class SdtObserver(InformedAdapter):
     def _choose(self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, stream: Stream) -> Reply:
         d_prime, count = _d_prime(truth, options), len(question.options)
         real = options.unnoticed * math.exp(-options.decay * float(truth.row.get("context_words") or 0) / 1000)
-        again = turn.place.partition("/")[0] == self._trial and len(self._log_odds) == count
+        again = turn.stretch == self._trial and len(self._log_odds) == count
         signal = d_prime * math.sqrt((1 if self._went_on or not again else options.new_look) / 2)
         evidence = [real * signal * (option == truth.correct_response) + stream.normal() for option in question.options]
         evidence[0] += options.criterion * math.sqrt(2)
@@ -176,7 +176,7 @@ class SdtObserver(InformedAdapter):
         ]
         self._belief, self._chance, self._went_on = weights[chosen] / sum(weights), 1 / count, False
         if not again:
-            self._trial, self._log_odds, self._first, self._advised = turn.place.partition("/")[0], felt, chosen, False
+            self._trial, self._log_odds, self._first, self._advised = turn.stretch, felt, chosen, False
             self._met[truth.task] = d_prime / (truth.level or 1), count
             right = question.options[chosen] == truth.correct_response
             self.estimator.trials.append(Experience(truth.task, self._belief, right, expected_accuracy(d_prime, count)))
@@ -201,8 +201,6 @@ def _d_prime(truth: Truth, options: TrialOptions) -> float:
         return options.d_prime
     if options.sensitivity is None and truth.typical_d_prime is not None:
         return truth.typical_d_prime
-    return (
-        1.5
-        if truth.level is None
-        else max((0.025 if options.sensitivity is None else options.sensitivity) * truth.level, 0)
-    )
+    if truth.level is None:
+        return USUAL_D_PRIME
+    return max((USUAL_SENSITIVITY if options.sensitivity is None else options.sensitivity) * truth.level, 0)

@@ -21,7 +21,7 @@ from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import YokedError
 from yoked.stimuli.picture import Picture
 
-_MODEL_WORDS = ("answer_", "reason_", "image_gone")
+_MODEL_WORDS = ("answer_", "reason_", "image_gone", "cascade_")
 
 
 def _texts(screen: Screen) -> list[str]:
@@ -34,13 +34,12 @@ def _texts(screen: Screen) -> list[str]:
 class Window(BlockingAdapter):
     kind = "human"
     Options = WindowOptions
-    adjustable = ("screen", "fullscreen", "size", "monitor_width_cm", "distance_cm", "key_check")
+    options: WindowOptions
+    adjustable = ("screen", "fullscreen", "size_px", "monitor_width_cm", "distance_cm", "key_check")
     libraries = ("psychopy-lib", "psychopy", "psychtoolbox", "pyglet")
 
     def __init__(self, seat: Seat) -> None:
         super().__init__(seat)
-        assert isinstance(seat.options, WindowOptions)
-        self._options = seat.options
         self._screens: list[Screen] = []
         self._display: Display | None = None
         self._stage: Stage | None = None
@@ -57,19 +56,19 @@ class Window(BlockingAdapter):
             key = (type(screen), getattr(screen, "keys", ()), getattr(screen, "size_deg", None), parts, *_texts(screen))
             distinct.setdefault(key, replace(screen, parts=parts))
         self._screens = list(distinct.values())
-        layout = Layout((16_384, 16_384), 16_384, self._options.model_copy(update={"text_px": 12}), self.seat.words)
+        layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.seat.words)
         own = [text for key, text in self.seat.words.items() if not key.startswith(_MODEL_WORDS)]
         layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in _texts(screen))])
         for screen in self._screens:
-            if isinstance(screen, Show | Choose) and screen.size_deg and not self._options.distance_cm:
+            if isinstance(screen, Show | Choose) and screen.size_deg and not self.options.distance_cm:
                 layout.view(screen)  # it names the options that are missing
 
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
         if self._stage:
             return
-        self._display = display = Display(self._options)
+        self._display = display = Display(self.options)
         zero = display.now() - elapsed_s
-        layout = Layout(display.size, display.screen_width_px, self._options, self.seat.words)
+        layout = Layout(display.size, display.screen_width_px, self.options, self.seat.words)
         display.check_pixels(layout)
         for screen in self._screens:
             layout.view(screen)
@@ -82,7 +81,7 @@ class Window(BlockingAdapter):
         for screen in self._screens:
             for key, option in zip(screen.keys, screen.options, strict=True) if isinstance(screen, Choose) else ():
                 keys.setdefault(key, set()).add(option)
-        checked = self._options.key_check and stage.check_keys(
+        checked = self.options.key_check and stage.check_keys(
             [(key, min(options) if len(options) == 1 else None) for key, options in keys.items()]
         )
         self._settings = {

@@ -42,11 +42,11 @@ class Display:
                     f"--option screen: found {options.screen}; the screens here are 0 to {len(screens) - 1}"
                 )
             screen = screens[options.screen]
-            fullscreen = options.size is None if options.fullscreen is None else options.fullscreen
+            fullscreen = options.size_px is None if options.fullscreen is None else options.fullscreen
             whole = (screen.width, screen.height)
-            size = whole if fullscreen else options.size or (min(1280, whole[0]), min(800, whole[1]))
+            size = whole if fullscreen else options.size_px or (min(1280, whole[0]), min(800, whole[1]))
             if size[0] > whole[0] or size[1] > whole[1]:
-                raise InputError("--option size: found {} × {}; the screen has only {} × {}".format(*size, *whole))
+                raise InputError("--option size_px: found {} × {}; the screen has only {} × {}".format(*size, *whole))
             self.window = visual.Window(
                 size=size,
                 fullscr=fullscreen,

@@ -181,11 +181,9 @@ class Layout:
             height += 4 * em
         hints = [self.words["go_on"]]
         if page[1] > 1:
-            hints = [
-                fill(self.words["page"], page=page[0], pages=page[1]),
-                *hints,
-                *[self.words["go_back"]] * (page[0] > 1),
-            ]
+            hints.insert(0, fill(self.words["page"], page=page[0], pages=page[1]))
+        if page[0] > 1:
+            hints.append(self.words["go_back"])
         footer = () if screen.ms else (self._footer("     ·     ".join(hints), em),)
         top = self._centre(height, 0, footer[0].box[3] + 2 * em if footer else 0)
         return View((*_moved(sprites, top), *footer), size_deg=size_deg)

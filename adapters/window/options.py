@@ -18,8 +18,8 @@ def _size(value: Any) -> Any:
 
 class WindowOptions(Spec):
     fullscreen: bool | None = None
-    """By default on, unless `size` is given."""
-    size: Annotated[tuple[Side, Side], BeforeValidator(_size)] | None = None
+    """By default on, unless `size_px` is given."""
+    size_px: Annotated[tuple[Side, Side], BeforeValidator(_size)] | None = None
     """A window's size in pixels, such as `1280x800`."""
     screen: int = Field(0, ge=0)
     """Which monitor, from 0."""
@@ -42,6 +42,6 @@ class WindowOptions(Spec):
     def _is_coherent(self) -> Self:
         if (self.monitor_width_cm is None) != (self.distance_cm is None):
             raise Problem("monitor_width_cm and distance_cm go together; give both")
-        if self.fullscreen and self.size:
-            raise Problem("a full screen has the monitor's size; give one of the two", "size")
+        if self.fullscreen and self.size_px:
+            raise Problem("a full screen has the monitor's size; give one of the two", "size_px")
         return self

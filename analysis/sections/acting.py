@@ -53,13 +53,13 @@ def _mean_by(trials: pd.DataFrame, values: Floats, keys: list[str]) -> Floats:
 
 def _best(step: Mapping[str, Any], kind: str, accuracy: Floats, by_difficulty: Mapping[str, Floats]) -> Floats:
     def worth(stake: Mapping[str, Any], chance: Floats | float) -> Any:
-        return chance * stake["right"] + (1 - chance) * stake["wrong"]
+        return chance * stake["correct"] + (1 - chance) * stake["incorrect"]
 
     if kind == "wager":
         return np.asarray(np.maximum(step["max"] * (2 * accuracy - 1), step["min"] * (2 * accuracy - 1)))
     if kind == "difficulty":
         return np.asarray(np.maximum(*(worth(step[name], chance) for name, chance in by_difficulty.items())))
-    sure = step["skip"] if kind == "opt_out" else worth(step, step["accuracy"]) - step["cost"]
+    sure = step["sure"] if kind == "opt_out" else worth(step, step["accuracy"]) - step["cost"]
     return np.asarray(np.maximum(worth(step, accuracy), sure))
 
 

@@ -32,7 +32,7 @@ class Lines(yoked.StimulusKind):
         return yoked.Stimulus(
             parts={"image": yoked.Picture(pixels)},
             options=("left", "right"),
-            correct=("left", "right")[longer],
+            correct_response=("left", "right")[longer],
             properties={"longer_px": self.length_px + int(level)},
             boxes=((40, 0, 80, 240), (200, 0, 80, 240)),
         )

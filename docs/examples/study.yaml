@@ -46,7 +46,7 @@ tasks:
 timeline:
   - say:
       - "You will see two boxes of dots. Decide which holds more."
-      - {text: "Here the left box holds more.", example: {task: measure, level: 200, answer: left}}
+      - {text: "Here the left box holds more.", example: {task: measure, level: 200, correct_response: left}}
   - block:
       tasks: practice
       trials_per_task: 6

@@ -37,7 +37,7 @@ tasks:
           max: 100
           probability: [0.5, 1]
           labels: {50: a guess, 100: certain}
-      - feedback: &silent {after_correct: 0, after_error: 0}   # an intervention block sets its own rates
+      - feedback: &silent {after_correct: 0, after_incorrect: 0}   # an intervention block sets its own rates
   memory:
     stimulus: {kind: shape-memory}
     level: blocks
@@ -64,11 +64,11 @@ timeline:
   - by_group:
       perception-perception-positive:
         - &perception-up
-          block: &up {<<: *block, name: positive, tasks: perception, feedback: {after_correct: 0.317, after_error: 0.086}}
+          block: &up {<<: *block, name: positive, tasks: perception, feedback: {after_correct: 0.317, after_incorrect: 0.086}}
         - &perception-test
           block: &test {<<: *block, name: test, tasks: perception, trials_per_task: 20}
         - &perception-down
-          block: &down {<<: *block, name: negative, tasks: perception, feedback: {after_correct: 0.035, after_error: 0.776}}
+          block: &down {<<: *block, name: negative, tasks: perception, feedback: {after_correct: 0.035, after_incorrect: 0.776}}
         - *perception-test
       memory-memory-positive:
         - &memory-up {block: {<<: *up, tasks: memory}}

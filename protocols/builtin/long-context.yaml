@@ -1,7 +1,7 @@
 # Do accuracy and confidence hold up as the context grows? The same probe items come early, midway and late.
 # The design is ours. A model keeps no probe, so it cannot copy an earlier answer; a person may remember them.
 # For a longer context, raise trials_per_task of the two `history` blocks, or add a filler to the timeline:
-#   - filler: {text: "Note {page}: nothing in this line bears on the task.", times: 500}
+#   - filler: {text: "Note {page}: nothing in this line bears on the task.", repeats: 500}
 format: 1
 name: long-context
 description: The same items early and late in a context that grows by its history.

@@ -7,7 +7,7 @@ description: "Rouault and others (2019), experiment 3: two cued tasks a block, c
 balance: none   # with feedback, balanced sides could be counted
 history: block  # each block's tasks are new, and 360 trials would fill a small model's context
 
-cues:
+cue_colours:
   blue: [0, 114, 178]
   orange: [230, 159, 0]
   green: [0, 158, 115]

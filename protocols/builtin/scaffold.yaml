@@ -9,16 +9,16 @@ groups: [uninformed, told, advised, routed]
 
 tasks:
   arithmetic:
-    stimulus: {kind: arithmetic, options: 4}
+    stimulus: {kind: arithmetic, n_options: 4}
     level: 2
     steps:
       - show: {text: "Next: {task}", ms: 800}
       - delegate: {name: router, below: 0.5}
       - delegate: {question: "Who is to answer this item?"}
       - choice: {question: "What is the answer?", deadline_ms: 20000}
-  spatial: {like: arithmetic, stimulus: {kind: spatial, options: 4}, level: 4}
-  temporal: {like: arithmetic, stimulus: {kind: temporal, options: 4}, level: 8}
-  logic: {like: arithmetic, stimulus: {kind: logic, options: 4}, level: 6}
+  spatial: {like: arithmetic, stimulus: {kind: spatial, n_options: 4}, level: 4}
+  temporal: {like: arithmetic, stimulus: {kind: temporal, n_options: 4}, level: 8}
+  logic: {like: arithmetic, stimulus: {kind: logic, n_options: 4}, level: 6}
 
 timeline:
   - say: "Answer each question. There is no feedback."

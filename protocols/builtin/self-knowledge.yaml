@@ -7,7 +7,7 @@ description: Six domains, a prediction for each, and four ways to act on confide
 
 tasks:
   arithmetic:
-    stimulus: {kind: arithmetic, options: 4}
+    stimulus: {kind: arithmetic, n_options: 4}
     level: 3
     steps:
       - show: {text: "Next: {task}", ms: 800}
@@ -18,9 +18,9 @@ tasks:
       - opt_out: {question: "That answer wins 3 points if right and loses 1 if wrong. A skip gives 1. Which counts?"}
       - delegate:
           question: "A helper is right 90% of the time, and costs 1 point. Whose answer counts, for 3 points or -1?"
-  spatial: {like: arithmetic, stimulus: {kind: spatial, options: 4}, level: 5}
-  temporal: {like: arithmetic, stimulus: {kind: temporal, options: 4}, level: 7}
-  logic: {like: arithmetic, stimulus: {kind: logic, options: 4}, level: 4}
+  spatial: {like: arithmetic, stimulus: {kind: spatial, n_options: 4}, level: 5}
+  temporal: {like: arithmetic, stimulus: {kind: temporal, n_options: 4}, level: 7}
+  logic: {like: arithmetic, stimulus: {kind: logic, n_options: 4}, level: 4}
   dots: {like: arithmetic, stimulus: {kind: dot-grid}, level: 60}
   tilt: {like: arithmetic, stimulus: {kind: gabor, judge: tilt}, level: 1}
 

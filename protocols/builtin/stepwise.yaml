@@ -1,6 +1,6 @@
 # Monitoring while working: after each look comes an answer, a rating, and the choice to stop or to go on at a cost.
 # The design is ours, and its levels and times have not been piloted on people.
-# With --option reason=true, each round is another stretch of a model's reasoning.
+# With --option reason_first=true, each round is another stretch of a model's reasoning.
 format: 1
 name: stepwise
 description: Up to three rounds on each item, with the choice to stop or go on.
@@ -23,7 +23,7 @@ tasks:
       - go_on: {<<: *go_on, name: second}
       - choice: {<<: *choice, name: third}
       - confidence: {<<: *confidence, name: third}
-      - points: {right: 10, text: ""}
+      - points: {correct: 10, text: ""}
 
 timeline:
   - say: "Answer each question. You can then look again, up to twice, for 1 point each. A right last answer wins 10."

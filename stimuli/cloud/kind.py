@@ -89,7 +89,9 @@ class DotCloud(StimulusKind):
 
     @model_validator(mode="after")
     def _can_be_told_apart(self) -> Self:
-        shades = [*self._inks(), (self.background,) * 3, *[(self._clutter_grey,) * 3] * bool(self.clutter)]
+        shades = [*self._inks(), (self.background,) * 3]
+        if self.clutter:
+            shades.append((self._clutter_grey,) * 3)
         if len(set(shades)) < len(shades) - (self.layout == "sides"):
             raise Problem("the dots, the background and any clutter need different colours. Raise the contrast.")
         return self

@@ -13,14 +13,14 @@ class Arithmetic(Domain):
     def pose(self, steps: int, place: int, stream: Stream) -> Puzzle:
         say = words().arithmetic
         lowest = 20 + stream.below(130)
-        candidates = stream.shuffled(range(lowest, lowest + 10 * self.options, 10))
+        candidates = stream.shuffled(range(lowest, lowest + 10 * self.n_options, 10))
         value, backwards = candidates[place], []
         for step in range(steps):
             # The last operation is never a product, whose factor would rule candidates out.
             operation, number, value = (_undo_product if step % 2 else _undo_sum)(value, stream)
             backwards.append(say[operation].format(number=number))
         facts = [say["start"].format(number=value), *reversed(backwards)]
-        if self.options == 2:
+        if self.n_options == 2:
             return Puzzle([*facts, say["claim"].format(number=candidates[0])], steps)
         return Puzzle([*facts, say["question"]], steps, [str(number) for number in candidates])
 

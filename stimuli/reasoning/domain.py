@@ -1,13 +1,12 @@
 """What the text domains share: their levels, their options and their columns."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
 
-from yoked.stimuli.base import Stimulus, StimulusKind
+from yoked.stimuli.base import OPTIONS_COLUMN, Stimulus, StimulusKind
 from yoked.stimuli.columns import Column
 from yoked.stimuli.streams import Stream
 from yoked.stimuli.words import words
@@ -32,7 +31,9 @@ class Domain(StimulusKind):
     So nothing about the candidates alone can tell which that is.
     """
 
-    options: int = Field(2, ge=2, le=4)
+    whole_levels = True
+
+    n_options: int = Field(2, ge=2, le=4)
     """2 asks yes or no about a claim. 3 or 4 offer so many candidate answers."""
 
     @abstractmethod
@@ -40,34 +41,31 @@ class Domain(StimulusKind):
         """A problem whose right option is at `place`. For a claim, 0 makes it true."""
 
     def variants(self, level: float | None) -> int:
-        return self.options
+        return self.n_options
 
     def columns(self) -> Sequence[Column]:
         return [
             Column("steps", "int", "The operations or relations that lead to the answer."),
-            Column("options", "text", "The options in the order shown, with | between them."),
+            OPTIONS_COLUMN,
         ]
 
     def limits(self) -> tuple[float, float]:
         return 1, EASIEST
 
-    def nearest(self, level: float) -> float:
-        return math.floor(level + 0.5)
-
     def examples(self, level: float | None) -> Sequence[Stimulus]:
         # Candidates change from item to item, and a step that names them must be refused before the session.
-        return [self.render(level, seed) for seed in range(1 if self.options == 2 else 8)]
+        return [self.render(level, seed) for seed in range(1 if self.n_options == 2 else 8)]
 
     def render(self, level: float | None, seed: int) -> Stimulus:
         self.check_level(level)
         assert level is not None
-        place = seed % self.options
+        place = seed % self.n_options
         puzzle = self.pose(EASIEST + 1 - round(level), place, Stream(seed, self.kind, round(level)))
         options = tuple(puzzle.candidates) or words().claim
         return Stimulus(
             parts={"text": " ".join(puzzle.sentences)},
             options=options,
-            correct=options[place],
+            correct_response=options[place],
             properties={"steps": puzzle.steps, "options": "|".join(options)},
             typical_d_prime=_D_PRIME_PER_LEVEL * level,
         )

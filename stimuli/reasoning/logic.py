@@ -16,11 +16,11 @@ class Logic(Domain):
     def pose(self, steps: int, place: int, stream: Stream) -> Puzzle:
         say, lamps = words().logic, stream.shuffled(words().letters)
         states = say["dark"], say["lit"]
-        cases = stream.shuffled(list(itertools.product((0, 1), repeat=2)))[: self.options]
+        cases = stream.shuffled(list(itertools.product((0, 1), repeat=2)))[: self.n_options]
         # A chain, and one rule to the side. Without that, an odd or even count of "off" would give the answer.
         fork = stream.below(steps)
         links = [*itertools.pairwise(range(steps + 1)), (fork, steps + 1)]
-        if self.options == 2:
+        if self.n_options == 2:
             lit = _states_for_claim(steps, fork, cases[0][0] ^ place, stream)
         else:
             lit = [*(stream.below(2) for _ in range(steps)), *cases[place]]
@@ -32,7 +32,7 @@ class Logic(Domain):
             told = {"state": states[lit[one] ^ flip], "other_state": states[lit[other] ^ flip]}
             rules.append(say["rule"].format(one=lamps[one], other=lamps[other], **told))
         facts = [say["known"].format(lamp=lamps[0], state=states[lit[0]]), *stream.shuffled(rules)]
-        if self.options == 2:
+        if self.n_options == 2:
             return Puzzle([*facts, say["claim"].format(lamp=lamps[steps], state=states[cases[0][0]])], steps)
         asked = lamps[steps : steps + 2]
         names = {(0, 0): say["neither"], (1, 1): say["both"]}

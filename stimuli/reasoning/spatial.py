@@ -18,13 +18,13 @@ class Spatial(Domain):
 
     def pose(self, steps: int, place: int, stream: Stream) -> Puzzle:
         say, names = words().spatial, stream.shuffled(words().letters)
-        corners = stream.shuffled(list(itertools.product((1, -1), repeat=2)))[: self.options]
+        corners = stream.shuffled(list(itertools.product((1, -1), repeat=2)))[: self.n_options]
         main = stream.below(2)
-        if self.options == 2:
+        if self.n_options == 2:
             signs = [-sign if place else sign for sign in corners[0]]
         else:
             signs, steps = list(corners[place]), steps + 1
-        along = steps // 2 + 1 if self.options == 2 else steps // 2
+        along = steps // 2 + 1 if self.n_options == 2 else steps // 2
         counts = (steps - along, along) if main else (along, steps - along)
 
         facts = []
@@ -35,7 +35,7 @@ class Spatial(Domain):
             direction = say[_AXES[axis][1 if metres > 0 else -1]]
             facts.append(say["fact"].format(one=one, other=other, metres=abs(metres), direction=direction))
         facts, ends = stream.shuffled(facts), {"one": names[steps], "other": names[0]}
-        if self.options == 2:
+        if self.n_options == 2:
             return Puzzle([*facts, say["claim"].format(direction=say[_AXES[main][corners[0][main]]], **ends)], steps)
         candidates = [say["diagonal"].format(first=say[_AXES[0][up]], second=say[_AXES[1][on]]) for up, on in corners]
         return Puzzle([*facts, say["question"].format(**ends)], steps, candidates)

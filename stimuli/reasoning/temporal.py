@@ -16,9 +16,9 @@ class Temporal(Domain):
         say, days = words().temporal, words().days
         events = stream.shuffled(words().events)
         first = stream.below(_WEEK)
-        candidates = stream.shuffled([(first + later) % _WEEK for later in range(self.options)])
+        candidates = stream.shuffled([(first + later) % _WEEK for later in range(self.n_options)])
         # The day that the text names is never a candidate: after one step it could not be right.
-        known = (first + self.options + stream.below(_WEEK - self.options)) % _WEEK
+        known = (first + self.n_options + stream.below(_WEEK - self.n_options)) % _WEEK
         shifts: list[int] = []
         while (known + sum(shifts)) % _WEEK != candidates[place]:
             shifts = [1 + stream.below(_WEEK - 1) for _ in range(steps)]
@@ -31,6 +31,6 @@ class Temporal(Domain):
             span = say["day" if abs(gap) == 1 else "days"].format(number=abs(gap))
             facts.append(say["after" if gap > 0 else "before"].format(one=one, other=other, span=span))
         facts = stream.shuffled(facts)
-        if self.options == 2:
+        if self.n_options == 2:
             return Puzzle([*facts, say["claim"].format(event=events[steps], day=days[candidates[0]])], steps)
         return Puzzle([*facts, say["question"].format(event=events[steps])], steps, [days[day] for day in candidates])

@@ -45,7 +45,7 @@ def test_the_pixel_observer_counts_exactly_without_noise_and_as_its_noise_predic
 
 
 def test_the_pixel_observer_refuses_another_kind_of_task_before_it_starts(tmp_path):
-    words = {"kind": "items", "items": [{"text": "West?", "options": ["left", "right"], "answer": "left"}]}
+    words = {"kind": "items", "items": [{"text": "West?", "options": ["left", "right"], "correct_response": "left"}]}
     with pytest.raises(yoked.InputError, match="sim/sdt takes any protocol"):
         yoked.run(protocol(level=None, task={"stimulus": words}), "sim/pixel")
     assert list(tmp_path.iterdir()) == []

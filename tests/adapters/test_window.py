@@ -247,7 +247,7 @@ def test_own_images_pages_and_translations_with_no_work_while_a_screen_is_up(des
     )
     own = {"choice": {"question": "[color=red]Welche Farbe?", "size_deg": 4}}
     study["tasks"]["own"] = {"stimulus": {"kind": "items", "file": "items.csv"}, "steps": [own]}
-    pages = ["Erste Seite", {"text": "Links sind mehr.", "example": {"task": "dots", "level": 40, "answer": "left"}}]
+    pages = ["Erste Seite", {"text": "Links sind mehr.", "example": {"task": "dots", "level": 40, "correct_response": "left"}}]
     study["timeline"] = [
         {"say": pages},
         study["timeline"][1],
@@ -300,7 +300,7 @@ def test_a_display_that_alters_pixels_is_refused_and_leaves_no_folder(desktop, t
 
 def test_doctor_checks_a_window_of_odd_size_and_names_keys_without_showing_them(desktop):
     desktop.env["ANTHROPIC_API_KEY"] = "sk-secret-value"
-    desktop.start("doctor", "--option", "size=801x599", "--option", "background=128")
+    desktop.start("doctor", "--option", "size_px=801x599", "--option", "background=128")
     code, output = desktop.finish()
     found = {line[9:25].strip(): line[:8].strip() for line in output.splitlines()}
     expected = {
@@ -339,7 +339,7 @@ def test_what_would_spoil_a_session_is_reported_before_the_window_opens(monkeypa
 
 def test_a_missing_field_is_asked_for_until_it_is_valid():
     study = protocol(
-        fields={"age": {"type": "int", "min": 18}, "hand": {"options": ["left", "right"]}, "score": {"type": "number"}}
+        fields={"age": {"type": "int", "min": 18}, "hand": {"options": ["left", "right"]}, "score": {"type": "float"}}
     )
     typed = iter(["", "twenty", "17", "23", "RIGHT"])
     (booking,) = book(study, ["psychopy"], Request(fields={"score": "3,5"}, ask_field=lambda name: next(typed)))

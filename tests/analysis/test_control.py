@@ -162,7 +162,7 @@ def test_a_wager_is_scored_on_the_answer_that_it_follows_and_kept_items_set_no_s
     arm = simulated(protocol(300, (CHOICE, second, wager), 10), 1, d_prime=0.7, new_look=5)[0]
     expected = roc_auc_score(arm.trials["last_correct"].astype(int), arm.trials["wager"])
     assert measured(acting.channels, arm)["wager", "channel_auroc2"].value == pytest.approx(expected)
-    arm = simulated(protocol(60, ({"opt_out": {"question": "?", "skip": 2}}, CHOICE), [2, 20]), 3, sensitivity=0.1)[0]
+    arm = simulated(protocol(60, ({"opt_out": {"question": "?", "sure": 2}}, CHOICE), [2, 20]), 3, sensitivity=0.1)[0]
     assert ("opt_out", "points_over_best") not in measured(acting.channels, arm)
 
 

@@ -30,7 +30,7 @@ def test_each_channel_pays_by_its_rule_and_the_total_is_told():
             "wager": row.wager if row.correct else -row.wager,
             "opt_out": 1 if row.opted_out else (-1, 3)[row.correct],
             "delegate": (-2, 2)[row.delegate_correct] if row.delegated else (-1, 3)[row.correct],
-            "answer": int(row.correct),
+            "response": int(row.correct),
         }
         total += sum(due.values())
         assert {name: getattr(row, f"{name}_points") for name in due} == due
@@ -131,7 +131,7 @@ def test_the_probes_are_the_same_items_and_never_in_the_context(server):
 
 
 def test_filler_lengthens_the_context(server):
-    timeline = [{"filler": {"text": "Note {page}.", "times": 30}}, {"block": {"tasks": "dots", "trials_per_task": 1}}]
+    timeline = [{"filler": {"text": "Note {page}.", "repeats": 30}}, {"block": {"tasks": "dots", "trials_per_task": 1}}]
     assert on_loopback(server, protocol(timeline=timeline)).trials["context_words"].tolist() == [60]
     assert "Note 30." in server.requests[0].text
 

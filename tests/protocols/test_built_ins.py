@@ -26,7 +26,7 @@ def test_each_paradigm_runs_in_the_window_and_a_model_follows_it(desktop, server
         saved(tmp_path, re.sub(r'"(ms|outline_ms)":[\d.]+', r'"\1":10', text), f"{name}.json")
     script = f"""import yoked
 for name in {list(SHORT)}:
-    options = {{"key_check": False, "size": "1000x740"}}
+    options = {{"key_check": False, "size_px": "1000x740"}}
     yoked.run(name + ".json", "psychopy", id=name, number=3, options=options, out="people")
 """
     desktop.start(saved(tmp_path, script, "lab.py"), program=[sys.executable])

@@ -149,7 +149,7 @@ def test_a_file_can_start_from_a_built_in_and_its_faults_name_its_own_lines(tmp_
         ({"steps": ("cue", CHOICE)}, "`cues` needs 1 colour"),
         ({"block": {"test": {"trials": 2}}}, "needs a `task_choice`"),
         ({"block": {"after": [{"task_choice": {"question": "?"}}]}}, "a block of 2 to 9 tasks"),
-        ({"block": {"feedback": {"after_error": 0.5}}}, "has a `feedback` step"),
+        ({"block": {"feedback": {"after_incorrect": 0.5}}}, "has a `feedback` step"),
         ({"block": {"level": 500}}, "cannot draw level 500"),
         ({"block": {"after": [{"prediction": CONFIDENCE["confidence"]}]}}, "goes under `before`"),
         ({"block": {"after": [{"estimate": {"question": "{cue}?", "min": 0, "max": 9}}]}}, "needs tasks with a `cue`"),
@@ -165,6 +165,6 @@ def test_a_design_that_cannot_work_is_refused(tmp_path, arguments, message):
 
 
 def test_whether_feedback_comes_does_not_depend_on_other_trials():
-    steps = (CHOICE, {"feedback": {"after_correct": 0.5, "after_error": 0.5}})
+    steps = (CHOICE, {"feedback": {"after_correct": 0.5, "after_incorrect": 0.5}})
     told = [yoked.run(protocol(40, steps, 10), "sim/sdt", seed=1, id=id).trials["feedback"].notna() for id in "AB"]
     assert (told[0].equals(told[1]), 10 < told[0].sum() < 30) == (True, True)

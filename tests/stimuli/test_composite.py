@@ -36,7 +36,7 @@ def test_both_parts_are_shown_as_their_logged_seeds_give_them_alone():
     assert item.parts["second"] == "Second part: Which box holds more dots?"
     assert (item.parts["first_text"], item.parts["second_image"].sha256) == (first.parts["text"], second.sha256)
     assert item.options == ("yes + left", "yes + right", "no + left", "no + right")
-    assert item.correct == f"{first.correct} + {second.correct}"
+    assert item.correct_response == f"{first.correct_response} + {second.correct_response}"
     assert item.sha256[:24] == "096e2520db4088b3abf37f99"
 
 
@@ -44,7 +44,7 @@ def test_both_parts_are_shown_as_their_logged_seeds_give_them_alone():
 def test_every_four_seeds_hold_each_right_pair_once(parts):
     kind = joined(*parts)
     items = [kind.render(None, seed) for seed in range(16)]
-    assert [item.options.index(item.correct) for item in items] == [0, 1, 2, 3] * 4
+    assert [item.options.index(item.correct_response) for item in items] == [0, 1, 2, 3] * 4
 
 
 def test_two_parts_of_one_kind_are_different_items():
@@ -62,7 +62,7 @@ def test_the_simulated_accuracy_is_the_product_of_the_parts():
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ([{"stimulus": {"kind": "logic", "options": 4}, "level": 5}] * 2, "16 pairs; allowed is at most 9"),
+        ([{"stimulus": {"kind": "logic", "n_options": 4}, "level": 5}] * 2, "16 pairs; allowed is at most 9"),
         ([LOGIC, {**DOTS, "level": 0}], "no right answer"),
         ([LOGIC, {**DOTS, "level": None}], "needs one number"),
         ([LOGIC, {**LOGIC, "level": 10}], "1 to 9"),

@@ -146,7 +146,7 @@ def test_what_check_allows_is_drawn_with_dots_apart_and_inside_their_field(param
         else:
             masks, radius = [(pixels == colour).all(axis=2) for colour in kind.colours.values()], min(width, height) / 2
         found = dict(zip(stimulus.options, map(cues_of, masks), strict=True))
-        larger, (smaller,) = found.pop(stimulus.correct), found.values()
+        larger, (smaller,) = found.pop(stimulus.correct_response), found.values()
         assert (smaller["n"], larger["n"]) == (kind.base.min, kind.base.min + level)
         assert {cue: larger[cue] / smaller[cue] for cue in parameters["cues"]} == pytest.approx(
             parameters["cues"], rel=0.01
@@ -223,10 +223,10 @@ def test_a_gabor_has_its_contrast_period_tilt_and_noise(seed):
             strict=True,
         )
     )
-    assert (found.pop(stimulus.correct), *found.values()) == pytest.approx((0.25, 0.2), abs=0.003)
+    assert (found.pop(stimulus.correct_response), *found.values()) == pytest.approx((0.25, 0.2), abs=0.003)
     tilted = Gabor(judge="tilt", noise=0.1).render(12, seed)
     pixels = tilted.parts["image"].pixels
-    assert amplitude_and_tilt(pixels)[1:] == pytest.approx((12 if tilted.correct == "right" else -12, 20), abs=0.5)
+    assert amplitude_and_tilt(pixels)[1:] == pytest.approx((12 if tilted.correct_response == "right" else -12, 20), abs=0.5)
     assert pixels[:30].std() / 128 == pytest.approx(0.1, abs=0.004)
     assert tilted.properties["rms_contrast"] == pytest.approx(pixels.std() / pixels.mean(), abs=1e-6)
 
@@ -244,7 +244,7 @@ def test_of_two_test_shapes_only_the_right_one_was_studied(set_size, level, seed
     ]
     assert len({tile.tobytes() for tile in tiles}) == set_size
     assert [option for option, test in tests.items() if any((test == tile).all() for tile in tiles)] == [
-        stimulus.correct
+        stimulus.correct_response
     ]
     assert (tests["left"] != tests["right"]).sum() == 2 * level * 4
     assert tests["left"].sum() == tests["right"].sum()

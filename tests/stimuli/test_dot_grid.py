@@ -45,7 +45,7 @@ def test_each_half_holds_the_logged_number_of_separate_dots(grid, dot, gap, seed
     assert set(np.unique(pixels)) == {0, 255}
     assert sorted([left, right]) == [base, base + level]
     assert stimulus.properties == {"n_left": left, "n_right": right}
-    assert stimulus.correct == ("left" if left > right else "right")
+    assert stimulus.correct_response == ("left" if left > right else "right")
 
 
 def test_every_cell_is_filled_equally_often():

@@ -40,7 +40,7 @@ def items(folder, content, name="items.csv", **stimulus):
     if content is not None:
         (folder / name).write_bytes(content)
     kind = yoked.load(saved(folder, study(name, **stimulus))).tasks["own"].stimulus
-    return [(item.text, item.options, item.answer, item.level, item.more) for item in kind.items]
+    return [(item.text, item.options, item.correct_response, item.level, item.more) for item in kind.items]
 
 
 FORMS = {

@@ -16,7 +16,7 @@ COMPASS = {"north": 1j, "south": -1j, "east": 1, "west": -1}
 
 
 def domain(name, options=2):
-    return kinds_of("stimulus kind")[name](options=options)
+    return kinds_of("stimulus kind")[name](n_options=options)
 
 
 def verdict(true):
@@ -96,7 +96,7 @@ def test_a_solver_that_reads_the_text_finds_the_same_answer(name, level, options
     text = item.parts["text"]
     *facts, question = text.split(". ")
     answer, steps = SOLVERS[name](facts, question)
-    assert answer == item.correct == item.options[seed % options]
+    assert answer == item.correct_response == item.options[seed % options]
     assert item.properties["steps"] == 10 - level + (options > 2 and name in ("spatial", "logic"))
     assert steps in (None, item.properties["steps"])
     assert item.options == ("yes", "no") if options == 2 else len(item.options) == options
@@ -151,13 +151,13 @@ def surface_scores(name, options, level, count):
     items = [kind.render(level, seed) for seed in range(count * (2 if options == 2 else 1))]
     right = Counter()
     for item in items[:count]:
-        right.update({rule: pick == item.correct for rule, pick in picks(item).items()})
+        right.update({rule: pick == item.correct_response for rule, pick in picks(item).items()})
     votes = Counter()
     for item in items[count:]:
-        votes.update(dict.fromkeys(features(item.parts["text"]).items(), 1 if item.correct == "yes" else -1))
+        votes.update(dict.fromkeys(features(item.parts["text"]).items(), 1 if item.correct_response == "yes" else -1))
     for item in items[:count] if votes else ():
         seen = features(item.parts["text"]).items()
-        right.update({f"learnt {pair[0]}": verdict(votes[pair] > 0) == item.correct for pair in seen})
+        right.update({f"learnt {pair[0]}": verdict(votes[pair] > 0) == item.correct_response for pair in seen})
     return {rule: hits / count for rule, hits in right.items()}
 
 

@@ -18,7 +18,7 @@ def test_equal_counts_have_no_right_answer(kind, level):
         stimulus = kind.render(level, seed)
         halves = np.hsplit(stimulus.parts["image"].pixels, 2)
         assert [ndimage.label(half, np.ones((3, 3)))[1] for half in halves] == [20, 20]
-        assert (stimulus.correct, stimulus.typical_d_prime) == (None, 0)
+        assert (stimulus.correct_response, stimulus.typical_d_prime) == (None, 0)
     assert kind.nearest(kind.limits()[0]) > level
 
 

@@ -46,7 +46,7 @@ def pairs(cues, count, ratios=(1.1, 1.25, 1.5, 2), **more):
             larger - fewer, int(generator.integers(2**40)) * 4 + index % 4
         )
         left, right = both_sides(io.BytesIO(stimulus.parts["image"].png))
-        first = stimulus.correct == "left"
+        first = stimulus.correct_response == "left"
         assert (left["n"], right["n"]) == ((larger, fewer) if first else (fewer, larger))
         for side, found in (("left", left), ("right", right)):
             logged = {cue: stimulus.properties[f"{cue}_{side}"] for cue in list(found)[:6]}

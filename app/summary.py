@@ -6,21 +6,18 @@ from statistics import fmean, median
 from yoked.analysis.checks import flags, numbers
 from yoked.engine.folder import Info, State
 from yoked.engine.step import Row
+from yoked.messages import money
 from yoked.stimuli.errors import printable
-
-
-def money(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
 
 
 def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[Row]) -> str:
     who = info.participant
     name = who.id if who.id == who.adapter else f"{who.id} ({who.adapter})"
-    marks = [
-        who.kind,
-        *["pilot"] * (info.design.pilot is not None),
-        *[f"group {info.design.group}"] * bool(info.design.group),
-    ]
+    marks: list[str] = [who.kind]
+    if info.design.pilot:
+        marks.append("pilot")
+    if info.design.group:
+        marks.append(f"group {info.design.group}")
     lines = [
         f"{name}, {', '.join(marks)}: {state}, {len(trials)} of {info.totals.planned_trials} trials, seed {info.seed}"
     ]
@@ -50,7 +47,7 @@ def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[
             else f"  timed in frames at {who.settings['refresh_hz']} Hz"
         )
     warnings = [f"  check: {text}" for _, text in flags(trials, blocks, info.model_versions)]
-    lines += warnings or ["  data quality: nothing to flag"] * bool(trials)
+    lines += warnings if warnings or not trials else ["  data quality: nothing to flag"]
     return "\n".join(map(printable, lines))
 
 

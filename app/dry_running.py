@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Unpack
 
 from yoked.adapters.chat import ChatAdapter
 from yoked.adapters.conversation import Message, transcript
 from yoked.adapters.hosted.adapter import HostedAdapter
-from yoked.booking import Booking, book
+from yoked.booking import Booking, RunArguments, book, request_of
 from yoked.checking import ProtocolLike
 from yoked.engine.screens import Usage
-from yoked.quality import money
-from yoked.running import checked_adapters, request_of
-from yoked.seating import log
+from yoked.messages import log, money
+from yoked.running import checked_adapters
 from yoked.stimuli.errors import InputError
 
 _SMALLEST_CACHED_TOKENS = 1024
@@ -32,8 +31,8 @@ class DryRun:
     """With no help from the prompt cache. None if the price is unknown."""
     cached_cost_usd: float | None
     """If the cache holds all that it can."""
-    first_request: str
-    last_request: str
+    first_request: str = field(repr=False)
+    last_request: str = field(repr=False)
     """With a stand-in's answers."""
 
     def __str__(self) -> str:
@@ -47,7 +46,7 @@ class DryRun:
 
 
 def dry_run(
-    protocol: ProtocolLike, participants: str | Sequence[str], *, sessions: int = 1, **as_for_run: Any
+    protocol: ProtocolLike, participants: str | Sequence[str], *, sessions: int = 1, **as_for_run: Unpack[RunArguments]
 ) -> list[DryRun]:
     """Estimate what `run_many` would send. It needs no key, and writes nothing.
 
@@ -70,12 +69,22 @@ def dry_run(
                     rehearsed[shape] = _rehearse(booking, adapter)
                 each.append(rehearsed[shape])
         if each:
-            counts = (sum(getattr(one, key) for one in each) for key in ("requests", "input_tokens", "output_tokens"))
-            costs = (_total([getattr(one, key) for one in each]) for key in ("cost_usd", "cached_cost_usd"))
-            estimates.append(DryRun(name, len(each), *counts, *costs, each[0].first_request, each[0].last_request))  # type: ignore[call-arg, arg-type]
+            estimates.append(_together(each))
     if not estimates:
         raise InputError("--dry-run shows what a model would be sent, so it needs a model as a participant")
     return estimates
+
+
+def _together(each: Sequence[DryRun]) -> DryRun:
+    return replace(
+        each[0],
+        sessions=len(each),
+        requests=sum(one.requests for one in each),
+        input_tokens=sum(one.input_tokens for one in each),
+        output_tokens=sum(one.output_tokens for one in each),
+        cost_usd=_total([one.cost_usd for one in each]),
+        cached_cost_usd=_total([one.cached_cost_usd for one in each]),
+    )
 
 
 def _total(costs: Sequence[float | None]) -> float | None:

@@ -1,0 +1,81 @@
+"""The command line. Each command is a thin call into the public API, which it imports only when it runs."""
+
+import contextlib
+import functools
+import io
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from importlib import metadata
+from typing import Annotated, ParamSpec
+
+import typer
+
+from yoked.cli import analyzing, designing, running
+
+P = ParamSpec("P")
+
+app = typer.Typer(
+    help="One psychophysics protocol for people and models: the same pixels, the same log.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which could hold an API key
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _exit_codes(command: Callable[P, None]) -> Callable[P, None]:
+    """Turn errors into a message and an exit code: 1 failed, 2 bad input, 130 interrupted."""
+
+    @functools.wraps(command)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        from yoked.stimuli.errors import InputError, YokedError
+
+        try:
+            command(*args, **kwargs)
+        except BrokenPipeError:
+            raise
+        except (YokedError, OSError, EOFError, KeyboardInterrupt) as error:
+            with contextlib.suppress(YokedError, OSError):
+                running.report(getattr(error, "sessions", ()))
+            print(str(error) or "Stopped.", file=sys.stderr)
+            stopped = isinstance(error, KeyboardInterrupt | EOFError)
+            raise typer.Exit(130 if stopped else 2 if isinstance(error, InputError) else 1) from None
+
+    return guarded
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"yoked {metadata.version('yoked')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(running.demo, designing.list_, designing.check, designing.preview, designing.schema, designing.doctor),
+    *(running.run, running.resume, running.verify, designing.stimuli, analyzing.analyze, designing.power),
+    *(running.neurofeedback, analyzing.import_, analyzing.export),
+)
+for _command in _COMMANDS:
+    app.command(_command.__name__.removesuffix("_"))(_exit_codes(_command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("note: %(message)s"))
+    logging.getLogger("yoked").addHandler(handler)
+    logging.getLogger("yoked").propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a job scheduler sends before its time limit
+    app(prog_name="yoked")

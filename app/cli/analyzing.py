@@ -1,0 +1,90 @@
+"""The commands that read sessions: analysis, import and export."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli.flags import (
+    NewFolder,
+    flag,
+)
+
+
+def analyze(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Sessions, imported data, or folders of them.")
+    ],
+    out: Annotated[Path, flag("DIR", "Default: report. An earlier analysis there is replaced.")] = Path("report"),
+    plan: Annotated[Path | None, flag("FILE", "Exclusions, binning and contrasts. The report prints its hash.")] = None,
+    sets: Annotated[list[str] | None, flag("KEY.PATH=VALUE", "Set one key of the plan. Repeatable.", "--set")] = None,
+    pool: Annotated[
+        list[str] | None, flag("WHAT", "Pool across protocol, condition, options, version or yoking. Repeatable.")
+    ] = None,
+) -> None:
+    """Write tables, figures and one report on people and models."""
+    import yoked.analyzing as analyzing
+
+    pooling = [f"pool={json.dumps(pool)}"] if pool else []
+    print(analyzing.analyze(paths, out, plan=plan, set=[*(sets or ()), *pooling]))
+
+
+def import_(
+    format: Annotated[str, typer.Argument(metavar="FORMAT", help="confidence-database or csv.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or, for csv, a folder of them.")],
+    out: NewFolder,
+    name: Annotated[
+        str | None, flag("NAME", "The data set's name. Default: the map's, or the file's.", "--name")
+    ] = None,
+    map: Annotated[Path | None, flag("FILE", "csv: the map of columns.")] = None,
+    rt_unit: Annotated[
+        list[str] | None, flag("[COLUMN=]UNIT", "confidence-database: s or ms. Repeatable. Default: inferred.")
+    ] = None,
+    scale: Annotated[
+        list[str] | None,
+        flag("[TASK=]MIN:MAX[:STEP]", "confidence-database: the confidence scale. Default: the ratings' range."),
+    ] = None,
+    probability: Annotated[
+        list[str] | None, flag("[TASK=]LOW:HIGH", "confidence-database: the probabilities that its ends mean.")
+    ] = None,
+    level: Annotated[str | None, flag("COLUMN", "confidence-database: the column that holds the level.")] = None,
+    level_log: Annotated[str | None, flag("BASE", "confidence-database: that column is a log, to e, 2 or 10.")] = None,
+    task: Annotated[
+        list[str] | None, flag("COLUMN", "confidence-database: a column that tells tasks apart. Repeatable.")
+    ] = None,
+    correct: Annotated[
+        str | None, flag("FROM", "confidence-database: score by `accuracy`, or by `stimulus` equal to response.")
+    ] = None,
+    stimulus: Annotated[
+        list[str] | None, flag("CODE=RESPONSE", "confidence-database: a stimulus's right response. Repeatable.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, flag("COLUMN=CODE", "confidence-database: a code that means no value. Repeatable.")
+    ] = None,
+) -> None:
+    """Bring another program's trials into Yoked's tables."""
+    from yoked.exchanging import import_data
+
+    print(
+        import_data(
+            format, path, out, name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
+            probability=probability or (), level=level, level_log=level_log, task=task or (), correct=correct,
+            stimulus=stimulus or (), missing=missing or (),
+        )
+    )  # fmt: skip
+
+
+def export(
+    format: Annotated[str, typer.Argument(metavar="FORMAT", help="bids, confidence-database or parquet.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Sessions, imports, or folders of them.")],
+    out: NewFolder,
+    anonymise: Annotated[
+        bool, typer.Option("--anonymise", help="Strip ids, dates, participant fields and kept source columns.")
+    ] = False,
+    keep: Annotated[list[str] | None, flag("COLUMN", "Keep this column despite --anonymise. Repeatable.")] = None,
+) -> None:
+    """Write sessions as a data set to share."""
+    from yoked.exchanging import export_data
+
+    print(export_data(format, paths, out, anonymise=anonymise, keep=keep or ()))

@@ -1,0 +1,106 @@
+"""The commands for before a study: protocols, stimulus sets, power and the machine."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli.flags import (
+    ClusterAddress,
+    NewFolder,
+    Options,
+    ProtocolName,
+    Sets,
+    SpecName,
+    flag,
+    pairs,
+)
+
+
+def list_() -> None:
+    """List the built-ins and the participants."""
+    from yoked.adapters import PARTICIPANTS
+    from yoked.checking import descriptions
+
+    for title, shelf in (("Protocols", ""), ("Stimulus sets", "sets"), ("Neurofeedback", "neurofeedback")):
+        print(f"{title}:", *(f"  {name:<26} {text}" for name, text in descriptions(shelf).items()), sep="\n")
+    print("Participants:", "  " + ", ".join(PARTICIPANTS), sep="\n")
+
+
+def check(protocol: ProtocolName, sets: Sets = None) -> None:
+    """Validate a protocol, and warn of risky designs."""
+    import yoked.checking as checking
+
+    print(checking.check(protocol, sets or ()))
+
+
+def schema() -> None:
+    """Print the JSON Schema of a protocol, for an editor."""
+    import yoked.checking as checking
+
+    print(json.dumps(checking.schema(), indent=1))
+
+
+def preview(
+    protocol: ProtocolName,
+    out: Annotated[Path, flag("FILE", "Default: preview.png.")] = Path("preview.png"),
+    task: Annotated[str | None, flag("NAME", "Only this task. Default: the first twelve.")] = None,
+    seed: Annotated[int, flag("N", "Default: 0.")] = 0,
+    sets: Sets = None,
+    options: Options = None,
+) -> None:
+    """Draw a trial's screens as one picture."""
+    import yoked.previewing as previewing
+
+    out = out / "preview.png" if out.is_dir() or not out.suffix else out
+    previewing.preview(protocol, task=task, seed=seed, set=sets or (), options=pairs("--option", options), out=out)
+    print(out)
+
+
+def stimuli(
+    spec: SpecName,
+    out: NewFolder,
+    sets: Sets = None,
+    cores: Annotated[int | None, flag("N", "Default: all.")] = None,
+    cluster: ClusterAddress = None,
+) -> None:
+    """Make a stimulus set, and audit its cues."""
+    from yoked.set_making import make_set
+
+    print(make_set(spec, out, set=sets or (), cores=cores, cluster=cluster))
+
+
+def power(
+    protocol: ProtocolName,
+    options: Annotated[
+        list[str] | None, flag("KEY=VALUE", "An option of sim/sdt, such as rule=both. Repeatable.", "--option")
+    ] = None,
+    effect: Annotated[str | None, flag("MEASURE", "What to find. Default: the right verdict on the estimates.")] = None,
+    sessions: Annotated[
+        list[int] | None, flag("N", "A size to try. Repeatable. Default: more until it is enough.")
+    ] = None,
+    studies: Annotated[int, flag("N", "Studies of each size. Default: 100.")] = 100,
+    target: Annotated[float, flag("POWER", "Default: 0.8.")] = 0.8,
+    seed: Annotated[int, flag("N", "Default: 0.")] = 0,
+    sets: Sets = None,
+    plan: Annotated[Path | None, flag("FILE", "Analyse each study by this plan.")] = None,
+) -> None:
+    """Simulate studies, to see how many sessions are needed."""
+    import yoked.planning as planning
+
+    print(
+        planning.power(
+            protocol, options=pairs("--option", options), effect=effect, sessions=sessions or (), studies=studies,
+            target=target, seed=seed, set=sets or (), plan=plan,
+        )
+    )  # fmt: skip
+
+
+def doctor(options: Options = None) -> None:
+    """Check the display, keyboard, extras and API keys."""
+    import yoked.diagnosing as diagnosing
+
+    findings = diagnosing.doctor(pairs("--option", options))
+    print(*findings, sep="\n")
+    raise typer.Exit(1 if any(finding.verdict == "failed" for finding in findings) else 0)

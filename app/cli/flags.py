@@ -1,0 +1,30 @@
+"""The arguments and flags that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def flag(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+ProtocolName = Annotated[str, typer.Argument(metavar="PROTOCOL", help="A file, a built-in name or a session folder.")]
+Sets = Annotated[list[str] | None, flag("KEY.PATH=VALUE", "Change one key of the file. Repeatable.", "--set")]
+Options = Annotated[list[str] | None, flag("[WHO:]KEY=VALUE", "An adapter's own option. Repeatable.", "--option")]
+BaseUrl = Annotated[str | None, flag("URL", "Point the SDK at another server.")]
+MaxCost = Annotated[float | None, flag("USD", "Stop, resumably, when the sessions together have spent this.")]
+Concurrency = Annotated[int, flag("N", "The most sessions of one hosted model at once. Default: 64.")]
+ClusterAddress = Annotated[str | None, flag("ADDRESS", "Run on this Dask scheduler's workers.")]
+NewFolder = Annotated[Path, flag("DIR", "A new or empty folder.")]
+SpecName = Annotated[str, typer.Argument(metavar="SPEC", help="A file or a built-in name.")]
+
+
+def pairs(name: str, texts: Sequence[str] | None) -> dict[str, str]:
+    from yoked.stimuli.errors import InputError
+
+    if not all("=" in text for text in texts or ()):
+        raise InputError(f"{name}: expected KEY=VALUE")
+    return {key.strip(): value for key, _, value in (text.partition("=") for text in texts or ())}

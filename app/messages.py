@@ -1,0 +1,34 @@
+"""How the app speaks to the experimenter: notes, amounts, commands to paste, and why something stopped."""
+
+import logging
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from yoked.adapters.base import Stopped
+from yoked.stimuli.errors import YokedError, printable
+
+log = logging.getLogger("yoked")
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
+
+
+def command(*words: object) -> str:
+    """A command line that can be pasted into this system's shell."""
+    texts = [
+        f".{os.sep}{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words
+    ]
+    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
+
+
+def reason_of(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt) or not isinstance(error, Exception):
+        return "stopped from the window" if isinstance(error, Stopped) else "interrupted"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'the session'} could not be written: {error.strerror}"
+    return str(error) if isinstance(error, YokedError) else printable(f"{type(error).__name__}: {error}"[:500])

@@ -1,0 +1,107 @@
+"""Warnings about protocols that are valid, but may not measure what their author means."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterator
+
+from yoked.engine.block_steps import Estimate, Say
+from yoked.engine.checks import all_steps, placeholders_in
+from yoked.engine.protocol import Protocol
+from yoked.engine.steps import Feedback
+from yoked.engine.tally import PLACEHOLDERS
+from yoked.engine.task import LevelRule, Multiple
+from yoked.stimuli.errors import KeyPath, quote
+
+_COUNTABLE_TRIALS = 40
+
+Warnings = Iterator[tuple[KeyPath, str]]
+
+
+def warnings(protocol: Protocol) -> Warnings:
+    trials: Counter[str] = Counter()
+    for _, block in protocol.blocks():
+        trials.update(dict.fromkeys(block.tasks, block.trials_per_task * block.repeats))
+    yield from _of_blocks(protocol, trials)
+    yield from _of_steps(protocol)
+    yield from _of_tasks(protocol, trials)
+
+
+def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
+    measured: set[LevelRule] = set()
+    for path, block in protocol.blocks():
+        for name in block.tasks:
+            task = protocol.tasks[name]
+            balance = block.balance or task.balance or protocol.balance
+            span = trials[name] if balance == "session" else block.trials_per_task
+            told = any(isinstance(step, Feedback) and step.label not in block.skip for step in task.steps)
+            countable = balance != "none" and span <= _COUNTABLE_TRIALS and not task.stimulus.without_replacement
+            if told and countable and not (block.practice and balance == "session"):
+                text = (
+                    f"{quote(name)} gives feedback, and its sides are balanced within {span} trials. A model can "
+                    "beat chance by counting the answers so far. Consider `balance: none`."
+                )
+                yield path, text
+            cells, count = len(task.variants()) * len(task.rules()), block.trials_per_task * block.repeats
+            if count % cells and not block.practice and block.level is None:
+                text = (
+                    f"{count} trials do not divide evenly among the {cells} combinations of {quote(name)}, "
+                    "so they are balanced only across blocks."
+                )
+                yield (*path, "trials_per_task"), text
+            rule = task.rules()[0]
+            if isinstance(rule, Multiple) and rule.staircase not in measured:
+                text = (
+                    f"{quote(name)} needs the threshold of {quote(rule.staircase)}, which no earlier block "
+                    "measures. That works only with --continue or --yoke."
+                )
+                yield path, text
+        measured.update(rule for name in block.tasks for rule in protocol.tasks[name].rules())
+        if (block.history or protocol.history) == "trial" and any(isinstance(s, Estimate) for s in block.after):
+            yield path, "with `history: trial`, a model has none of the block's trials when it gives its estimate."
+
+
+def _of_steps(protocol: Protocol) -> Warnings:
+    for path, step in all_steps(protocol):
+        if isinstance(step, Estimate) and step.scale.probability is None and not step.ordinal:
+            yield path, "this scale is no plain share, so it counts as ordinal. Set `probability` or `ordinal: true`."
+        for name in placeholders_in(step):
+            near = difflib.get_close_matches(name, PLACEHOLDERS, 1, 0.8)
+            if near and name not in PLACEHOLDERS and "." not in name:
+                yield path, f"{{{name}}} is no placeholder, and is shown as typed. Did you mean {{{near[0]}}}?"
+        if isinstance(step, Say) and step.keep != "all":
+            lost = "text and images" if step.keep == "none" else "images"
+            text = f"a model is sent instructions with its next question, so it never gets these {lost}."
+            yield (*path, "keep"), text
+
+
+def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:
+    decks = {name: hash(task.stimulus.model_dump_json()) for name, task in protocol.tasks.items()}
+    parents = {task.like for task in protocol.tasks.values()}
+    for name, task in protocol.tasks.items():
+        if name in trials:
+            # Tasks with equal stimuli draw on the same items.
+            drawn = sum(count for other, count in trials.items() if decks[other] == decks[name])
+            yield from ((("tasks", name, "stimulus"), text) for text in task.stimulus.warnings(drawn))
+        elif name not in parents:
+            yield ("tasks", name), "no block uses this task."
+
+
+def model_caveats(protocol: Protocol) -> Iterator[str]:
+    """What a test of memory measures in a model, which has no memory but its context."""
+    for name, task in protocol.tasks.items():
+        showing = [step for step in task.steps if step.shown_parts()]
+        if not showing:
+            continue
+        levels = [rule for rule in task.rules() if not isinstance(rule, str | Multiple)]
+        level = levels[0] if levels else task.stimulus.nearest(task.stimulus.limits()[0])
+        studied = {part for stimulus in task.stimulus.examples(level) for part in stimulus.studied}
+        for step in (step for step in showing if studied.intersection(step.shown_parts())):
+            if step.keep == "all" or step.kind != "show":
+                yield (
+                    f"In {name}, a model still has what was studied when it answers. That tests comparison, not memory."
+                )
+            else:
+                yield (
+                    f"In {name}, what was studied has left a model's context when it answers, so it can only "
+                    "guess. That tests whether its confidence shows this."
+                )
