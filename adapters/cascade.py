@@ -92,7 +92,7 @@ class Cascade(Adapter):
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         cheap = self._members["cheap"]
-        mute = isinstance(cheap, HostedAdapter) and cheap.parameters(logprobs=True) == cheap.parameters(logprobs=False)
+        mute = isinstance(cheap, HostedAdapter) and not cheap.asks_for_logprobs
         if self.options.signal == "token" and (mute or cheap.kind != "model"):
             raise InputError(
                 f"--option signal=token: {cheap.seat.adapter} gives no log-probabilities. Use signal=verbal."

@@ -46,6 +46,8 @@ def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) 
         screen = memory.screen
         settled = settled and memory.settled
         waiting += [words["image_gone"]] * memory.images_gone
+        if waiting and screen.parts and isinstance(waiting[-1], Picture) and isinstance(screen.parts[0], Picture):
+            waiting.append(words["next_screen"])  # or an example would run into the stimulus after it
         waiting += screen.parts
         if isinstance(screen, Show):
             continue

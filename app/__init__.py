@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from yoked.dry_running import DryRun, dry_run
     from yoked.engine.protocol import Protocol
     from yoked.engine.scales import Scale
-    from yoked.engine.screens import Choose, Rate, Show
+    from yoked.engine.screens import Choose, Rate, Reply, Show
     from yoked.engine.staircases import Staircase, Threshold, Track
     from yoked.engine.step import BlockState, BlockStep, Step, Trial
     from yoked.exchanging import Transfer, export_data, import_data
@@ -38,7 +38,7 @@ _HOMES = {
     "diagnosing": ("Finding", "doctor"),
     "engine.protocol": ("Protocol",),
     "engine.scales": ("Scale",),
-    "engine.screens": ("Choose", "Rate", "Show"),
+    "engine.screens": ("Choose", "Rate", "Reply", "Show"),
     "engine.staircases": ("Staircase", "Threshold", "Track"),
     "engine.step": ("BlockState", "BlockStep", "Step", "Trial"),
     "dry_running": ("DryRun", "dry_run"),
@@ -74,6 +74,7 @@ __all__ = [
     "Power",
     "Protocol",
     "Rate",
+    "Reply",
     "Scale",
     "Session",
     "Show",

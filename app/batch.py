@@ -9,7 +9,8 @@ from yoked.adapters.base import Adapter
 from yoked.adapters.cascade import MEMBERS
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.cluster import Cluster, connected
-from yoked.engine.folder import Info, find_sessions, read_info
+from yoked.engine.folder import OWN_KIND, Info, find_sessions, read_info
+from yoked.engine.player import Mismatch
 from yoked.engine.screens import Usage
 from yoked.ledger import Halted, Ledger
 from yoked.loops import Failures, drive_all
@@ -79,7 +80,7 @@ def see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Calla
             others.append(read_info(folder))
     # Resuming `root` counts what earlier runs there have spent too.
     earlier = sum(info.totals.cost_usd or 0 for info in others)
-    budget = () if ledger.max_cost is None else ("--max-cost", f"{ledger.max_cost + earlier:g}")
+    budget = None if ledger.max_cost is None else f"{ledger.max_cost + earlier:g}"
     waiting = sum(info.state != "complete" and info.participant.kind != "human" for info in others)
     also = f" (also with {waiting} unfinished session(s) of other runs there)" if waiting else ""
     saved = f"Every finished trial is saved. To go on{also}: "
@@ -94,7 +95,8 @@ def see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Calla
     try:
         failures = work()
     except KeyboardInterrupt:
-        raise Interrupted(f"Stopped. {saved}{command('yoked', 'resume', root, *budget)}", opened()) from None
+        sessions = opened()
+        raise Interrupted(f"Stopped. {saved}{_way_on(root, budget, sessions)}", sessions) from None
     if not failures:
         return opened()
     cause = next(iter(failures.values()))
@@ -109,6 +111,16 @@ def see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Calla
         lines.append(reason if str(affected[0]) in reason else f"{where}: {reason}")
     if any(isinstance(error, Halted) for error in failures.values()):
         lines.append(f"Spent so far by the sessions there: {money(ledger.spent + earlier)}.")
-        budget = ("--max-cost", "HIGHER_TOTAL")
-    lines.append(saved + command("yoked", "resume", root, *budget))
-    raise Unfinished("\n".join(lines), opened()) from cause
+        budget = "HIGHER_TOTAL"
+    sessions = opened()
+    if not all(isinstance(error, Mismatch | InputError) for error in failures.values()):  # those would only recur
+        lines.append(saved + _way_on(root, budget, sessions))
+    raise Unfinished("\n".join(lines), sessions) from cause
+
+
+def _way_on(root: Path, budget: str | None, sessions: Sequence[Session]) -> str:
+    """The command line knows a user's kinds only if they are installed, so they get the Python call."""
+    if any(name.startswith(OWN_KIND) for session in sessions for name in session.info.versions):
+        limit = f", max_cost={budget}" if budget else ""
+        return f"define your kinds, and call yoked.resume({str(root)!r}{limit})"
+    return command("yoked", "resume", root, *(("--max-cost", budget) if budget else ()))

@@ -1,6 +1,7 @@
 """Turning a request into sessions that are checked and ready."""
 
 import contextlib
+import os
 import platform
 import re
 import secrets
@@ -16,19 +17,21 @@ from yoked.adapters import adapter_class
 from yoked.checking import PathLike, ProtocolLike, load
 from yoked.engine.blocks import Counterbalance, walk
 from yoked.engine.columns import table_columns
-from yoked.engine.folder import Info, Participant, Totals, find_sessions
+from yoked.engine.folder import Info, Participant, Totals, is_session
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
 from yoked.engine.rehearsal import Rehearsal, play_through
 from yoked.engine.risks import model_caveats
+from yoked.engine.stored import kind_versions
 from yoked.engine.task import Multiples
 from yoked.engine.timeline import Carried, Timeline
-from yoked.messages import command, log
+from yoked.messages import log
 from yoked.protocols.loader import Overrides
+from yoked.repeats import catch_repeated_id, still_missing
 from yoked.seating import members, participants, visit_seed
-from yoked.session import Session, has_trials
+from yoked.session import Session
 from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import InputError, Problem, YokedError, check_count, no_such, quote
+from yoked.stimuli.errors import InputError, Problem, check_count, no_such, quote
 from yoked.stimuli.streams import SEED_LIMIT
 from yoked.yoking import carry_on, sources, yoke_to
 
@@ -44,7 +47,7 @@ class Request:
     id: str | None = None
     label: str | None = None
     seed: int | None = None
-    yoke: PathLike | None = None
+    yoke: PathLike | Sequence[PathLike] | None = None
     continue_from: PathLike | None = None
     set: Overrides = ()
     options: Mapping[str, object] = field(default_factory=dict)
@@ -62,7 +65,7 @@ class RunArguments(TypedDict, total=False):
     id: str | None
     label: str | None
     seed: int | None
-    yoke: PathLike | None
+    yoke: PathLike | Sequence[PathLike] | None
     continue_from: PathLike | None
     set: Overrides
     options: Mapping[str, object] | None
@@ -99,13 +102,15 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     protocol = load(source, request.set)
     _check_flags(request)
     earlier = Session(request.continue_from) if request.continue_from is not None else None
-    yoked = sources(Path(request.yoke), protocol) if request.yoke is not None else []
+    yoked = sources(request.yoke, protocol) if request.yoke is not None else []
     count = len(names) * request.sessions * max(len(yoked), 1)
     if count > MAX_SESSIONS:
         raise InputError(f"This asks for {count:,} sessions; the limit for one run is {MAX_SESSIONS:,}.")
     options = request.options
     if earlier and list(names) == [earlier.info.participant.adapter]:
         options = {**_inherited(earlier.info.participant, request.base_url), **options}
+    if list(names) == ["psychopy"]:
+        options = {"background": protocol.background, **options}
     seated = participants(names, options, request.base_url, request.id)
     if count > 1 and (earlier or any(who.kind == "human" for who in seated)):
         raise InputError(f"This asks for {count} sessions, but a person, or --continue, takes one at a time.")
@@ -123,7 +128,7 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     bookings = []
     for who in seated:
         who = who.model_copy(update={"fields": _fields(protocol, who, request, earlier)})
-        versions = _versions(who)
+        versions = _versions(who) | kind_versions(protocol)
         for place, (origin, yoke) in enumerate(yokes or [(None, None)]):
             for index in range(request.sessions):
                 seed = first_seed + place * request.sessions + index
@@ -149,9 +154,16 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                 bookings.append(Booking(info, protocol, carried))
     if not yoked:
         _check_thresholds(bookings)
-    if request.id or earlier:
-        _catch_repeated_id(bookings[0].info, Path(request.out))
+    if yoked and request.seed is None and not earlier and not _is_one_session(request.yoke):
+        missing = still_missing([booking.info for booking in bookings], Path(request.out))
+        bookings = [booking for booking, wanted in zip(bookings, missing, strict=True) if wanted]
+    if request.id or earlier or (_is_one_session(request.yoke) and bookings[0].info.participant.kind == "model"):
+        catch_repeated_id(bookings[0].info, Path(request.out))
     return bookings
+
+
+def _is_one_session(yoke: PathLike | Sequence[PathLike] | None) -> bool:
+    return isinstance(yoke, str | os.PathLike) and is_session(Path(yoke))
 
 
 def _check_continues(earlier: Session, who: Participant, request: Request) -> None:
@@ -237,6 +249,7 @@ def _fields(protocol: Protocol, who: Participant, request: Request, earlier: Ses
         if name not in protocol.fields:
             raise InputError(f"--field: {no_such('field', name, protocol.fields)}")
     values: dict[str, Value] = {}
+    absent = []
     for name, spec in protocol.fields.items():
         given = request.fields.get(name, earlier.info.participant.fields.get(name) if earlier else None)
         needed = spec.required and who.kind == "human" and not request.pilot
@@ -248,38 +261,15 @@ def _fields(protocol: Protocol, who: Participant, request: Request, earlier: Ses
                 log.warning("%s: %s", name, problem)
                 given = None
         if given in (None, "") and needed:
-            raise InputError(f"The protocol needs the field {name}. Give --field {name}=VALUE.")
+            absent.append(name)
         try:
             values[name] = None if given in (None, "") else spec.read(given)
         except Problem as problem:
             raise InputError(f"--field {name}: {problem}") from None
+    if absent:
+        flags = " ".join(f"--field {name}=VALUE" for name in absent)
+        raise InputError(f"The protocol needs the field {' and '.join(absent)}. Give {flags}.")
     return values
-
-
-def _catch_repeated_id(info: Info, out: Path) -> None:
-    def key(other: Info) -> tuple[object, ...]:
-        who = other.participant
-        same = (other.protocol.get("name"), other.condition, other.visit, other.yoke and other.yoke.source)
-        return who.id.strip().casefold(), who.adapter, other.design.pilot, *same
-
-    for folder in () if info.design.pilot else find_sessions(out):
-        try:
-            other = Session(folder)
-            if key(other.info) != key(info) or not has_trials(other):
-                continue
-        except YokedError:
-            continue  # a damaged neighbour must not keep a participant waiting
-        message = f"{quote(info.participant.id)} already has a session of this protocol, in {folder}."
-        if info.participant.kind != "human":
-            log.warning(message)
-            return
-        done = other.state == "complete"
-        way = (
-            f"For a later visit, add {command('--continue', folder)}"
-            if done
-            else f"To finish it: {command('yoked', 'resume', folder)}"
-        )
-        raise InputError(f"--id: {message}\n{way}\nOtherwise give another --id or --label.")
 
 
 def _versions(who: Participant) -> dict[str, str]:

@@ -12,11 +12,13 @@ from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
 from yoked.engine.risks import warnings
 from yoked.engine.timeline import Timeline
+from yoked.messages import Printed
 from yoked.protocols import loader
 from yoked.protocols.document import Document
 from yoked.protocols.loader import Overrides, Source
+from yoked.stimuli.errors import InputError
 from yoked.stimuli.image_files import ImageFile
-from yoked.stimuli.kinds import json_schema
+from yoked.stimuli.kinds import is_current, json_schema
 from yoked.stimuli.spec import find_all
 
 PathLike = str | os.PathLike[str]
@@ -24,9 +26,13 @@ ProtocolLike = Protocol | Source
 
 
 def _load(source: ProtocolLike, overrides: Overrides) -> tuple[Protocol, Document]:
+    if not isinstance(source, Protocol | str | os.PathLike | Mapping):
+        allowed = "a Protocol, a mapping, a file, a built-in name or a session"
+        raise InputError(f"protocol: found a {type(source).__name__}; allowed is {allowed}")
     if isinstance(source, Protocol):
         document = Document(source.name, source.model_dump(mode="json"))
-        if not overrides:
+        # A session always runs a kind's latest definition, so a preview and a check must too.
+        if not overrides and all(map(is_current, source.own_kinds())):
             return source, document
         images = {image.sha256: image for image in find_all(source, ImageFile)}
         document.data = _with_images(_with_like(document.data), images)
@@ -36,6 +42,10 @@ def _load(source: ProtocolLike, overrides: Overrides) -> tuple[Protocol, Documen
         document = Document(str(folder / INFO), _with_like(read_info(folder).protocol))
     else:
         document, folder = loader.read(source)
+        if "stimulus" in document.data and "tasks" not in document.data:
+            raise InputError(
+                f"{document.name}: this specifies a stimulus set, not a protocol. `yoked stimuli` draws it."
+            )
     return loader.validate(Protocol, document, folder, overrides), document
 
 
@@ -70,14 +80,17 @@ def load(protocol: ProtocolLike, set: Overrides = ()) -> Protocol:
 
 
 @dataclass(frozen=True)
-class Check:
+class Check(Printed):
     """A protocol that is valid, and what is worth knowing about it."""
 
     protocol: Protocol
+    """As it was loaded."""
     trials: dict[str | None, int]
     """By group, with no repeats for a missed criterion."""
     columns: tuple[str, ...]
+    """Those of trials.csv."""
     warnings: tuple[str, ...]
+    """Each with its file, line and key."""
 
     def __str__(self) -> str:
         counts = ", ".join(

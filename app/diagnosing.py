@@ -15,6 +15,7 @@ from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
 from yoked.engine.words import default_words
+from yoked.messages import Printed
 from yoked.seating import window_options
 from yoked.stimuli.errors import InputError, YokedError, require_extra
 
@@ -22,12 +23,15 @@ _EXTRAS = {"lab": ("psychopy",), "local": ("torch", "transformers"), "cluster": 
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Printed):
     """`absent` is something optional that is not set up. `failed` is something that is, and does not work."""
 
     subject: str
+    """What was checked."""
     verdict: Literal["ok", "warning", "absent", "failed"]
+    """`ok`, `warning`, `absent` or `failed`."""
     detail: str
+    """What was found."""
 
     def __str__(self) -> str:
         return f"{self.verdict:<8} {self.subject:<16} {self.detail}"

@@ -11,7 +11,7 @@ from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.booking import Booking, RunArguments, book, request_of
 from yoked.checking import ProtocolLike
 from yoked.engine.screens import Usage
-from yoked.messages import log, money
+from yoked.messages import Printed, log, money
 from yoked.running import checked_adapters
 from yoked.stimuli.errors import InputError
 
@@ -19,19 +19,25 @@ _SMALLEST_CACHED_TOKENS = 1024
 
 
 @dataclass(frozen=True)
-class DryRun:
+class DryRun(Printed):
     """An estimate for all the sessions of one participant."""
 
     participant: str
+    """As it was named."""
     sessions: int
+    """How many it would run."""
     requests: int
+    """With one attempt at each question."""
     input_tokens: int
+    """An estimate for a hosted model."""
     output_tokens: int
+    """Without hidden thinking."""
     cost_usd: float | None
     """With no help from the prompt cache. None if the price is unknown."""
     cached_cost_usd: float | None
     """If the cache holds all that it can."""
     first_request: str = field(repr=False)
+    """The conversation, as text."""
     last_request: str = field(repr=False)
     """With a stand-in's answers."""
 

@@ -5,11 +5,19 @@ import os
 import shlex
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from yoked.adapters.base import Stopped
 from yoked.stimuli.errors import YokedError, printable
 
 log = logging.getLogger("yoked")
+
+
+class Printed:
+    """A result that a notebook shows as the command line prints it."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def money(usd: float | None) -> str:

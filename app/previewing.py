@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from PIL import Image, ImageOps
@@ -10,19 +11,23 @@ from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.typeset import Typesetter, find_font
 from yoked.checking import PathLike, ProtocolLike, load
+from yoked.engine.block_steps import Rest, Say
 from yoked.engine.blocks import Block
 from yoked.engine.plan import Design
 from yoked.engine.protocol import Protocol
 from yoked.engine.rehearsal import stand_in
-from yoked.engine.screens import Choose, Screen, Show
+from yoked.engine.screens import Choose, Rate, Screen, Show
+from yoked.engine.step import BlockState
 from yoked.engine.timeline import Ask, Timeline
 from yoked.protocols.loader import Overrides
 from yoked.seating import window_options
 from yoked.stimuli.errors import InputError, no_such
 from yoked.stimuli.picture import Picture
+from yoked.stimuli.spec import find_all
 
 _ACROSS, _GAP, _CAPTION, _PAPER = 4, 20, 40, 245
-_MOST_TASKS = 12
+_FULL_SCREEN = (1920, 1080)
+_MOST_TASKS, _MOST_PAGES = 12, 8
 
 
 def preview(
@@ -36,16 +41,19 @@ def preview(
 ) -> Image.Image:
     """Draw one trial of each task, or of `task`, with the questions after its block. It needs no display.
 
-    `options` are the window's. With `out`, the picture is also saved there.
+    Without `task`, the first instructions and a break follow. `options` are the window's.
+    With `out`, the picture is also saved there.
     """
     loaded = load(protocol, set)
     if task is not None and task not in loaded.tasks:
         raise InputError(f"--task: {no_such('task', task, loaded.tasks)}")
-    window = window_options(options or {})
+    window = window_options({"background": loaded.background, **(options or {})})
     rows = {
         name: _screens(loaded, name, seed, window) for name in ([task] if task else list(loaded.tasks)[:_MOST_TASKS])
     }
-    images = [[p for p in screen.parts if isinstance(p, Picture)] for row in rows.values() for screen in row]
+    if task is None and (pages := _between_trials(loaded)):
+        rows["between trials"] = pages
+    images = [[p for p in screen.parts if isinstance(p, Picture)] for row in rows.values() for _, screen in row]
     width = max(sum(picture.size[0] + 40 for picture in each) for each in images) * window.magnification
     height = max((picture.size[1] for each in images for picture in each), default=0) * window.magnification
     size = window.size_px or (max(width + 40, 720), max(height + 180, 520))
@@ -53,11 +61,18 @@ def preview(
         size, size[0], window.model_copy(update={"text_px": window.text_px or max(size[1] // 32, 20)}), loaded.words
     )
 
+    full = None if window.size_px else Layout(_FULL_SCREEN, _FULL_SCREEN[0], window, loaded.words)
+
+    def paint(screen: Screen) -> Image.Image:
+        try:
+            return layout.paint(layout.view(screen).frame)
+        except InputError:  # a long text may need a whole monitor, which is then shown reduced
+            if full is None:
+                raise
+            return ImageOps.pad(full.paint(full.view(screen).frame), size, color=(window.background,) * 3)
+
     panels = [
-        [
-            (f"{name}: {_caption(screen)}", layout.paint(layout.view(screen).frame))
-            for screen in screens[start : start + _ACROSS]
-        ]
+        [(f"{name}: {_caption(step, screen)}", paint(screen)) for step, screen in screens[start : start + _ACROSS]]
         for name, screens in rows.items()
         for start in range(0, len(screens), _ACROSS)
     ]
@@ -78,23 +93,34 @@ def preview(
     return sheet
 
 
-def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[Screen]:
+def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[tuple[str, Screen]]:
+    """One trial and the questions after its block. Each screen comes with the kind of the step that asks."""
     tasks, after = next(((b.tasks, b.after) for _, b in protocol.blocks() if task in b.tasks), ((task,), ()))
     questions = tuple(step for step in after if step.columns() and getattr(step, "task", None) in (None, task))
     tasks = tasks if any(step.kind == "task_choice" for step in questions) else (task,)  # which needs its options
     alone = protocol.model_copy(update={"timeline": (Block(tasks=tasks, trials_per_task=1, after=questions),)})
     asks = (event for event in stand_in(Timeline(alone, Design(seed=seed))) if isinstance(event, Ask))
-    screens = [screen for ask in asks if ask.truth.task in (None, task) for screen in ask.turn.screens]
+    screens = [
+        (ask.truth.role, screen) for ask in asks if ask.truth.task in (None, task) for screen in ask.turn.screens
+    ]
     if window.distance_cm:
         return screens
-    return [replace(screen, size_deg=None) if isinstance(screen, Show | Choose) else screen for screen in screens]
+    return [(step, screen if isinstance(screen, Rate) else replace(screen, size_deg=None)) for step, screen in screens]
 
 
-def _caption(screen: Screen) -> str:
+def _between_trials(protocol: Protocol) -> list[tuple[str, Screen]]:
+    """The first pages of instructions, and the first break."""
+    state = BlockState(progress=0.5, example=protocol.example, tasks=list(protocol.tasks))
+    steps = (*find_all(protocol.timeline, Say), *islice(find_all(protocol.timeline, Rest), 1))
+    pages = [
+        (step.kind, screen) for step in {repr(step): step for step in steps}.values() for screen in step.play(state)
+    ]
+    return pages if len(pages) <= _MOST_PAGES else [*pages[: _MOST_PAGES - 1], pages[-1]]
+
+
+def _caption(step: str, screen: Screen) -> str:
     if isinstance(screen, Show):
-        what = "fixation" if screen.style == "fixation" else "shown"
-        return f"{what} for {screen.ms:g} ms" if screen.ms else "shown until Space"
-    limit = f", within {screen.deadline_ms:g} ms" if screen.deadline_ms else ""
-    if isinstance(screen, Choose):
-        return "choice" + (f", stimulus for {screen.ms:g} ms" if screen.ms else "") + limit
-    return f"rating{limit}"
+        what = "shown" if screen.style == "plain" else screen.style
+        return f"{what} for {screen.ms:g} ms" if screen.ms else f"{what} until Space"
+    shown = f", stimulus for {screen.ms:g} ms" if isinstance(screen, Choose) and screen.ms else ""
+    return step + shown + (f", within {screen.deadline_ms:g} ms" if screen.deadline_ms else "")

@@ -40,13 +40,14 @@ def showing(progress: Callable[[], tuple[int, int, str]], unit: str, *, shown: b
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
 
     def watch() -> None:
-        start, first, wait_s, written = time.monotonic(), progress()[0], 1.0, False
+        start, first, wait_s, written = time.monotonic(), progress()[0], 1.0, ""
         while not finished.wait(wait_s):
             done, total, remark = progress()
             left = _left((time.monotonic() - start) / (done - first) * (total - done)) if first < done < total else ""
             text = ", ".join(filter(None, [f"{done:,} of {total:,} {unit}", remark, left]))
-            print(text.ljust(_WIDTH) if live else text, end="\r" if live else "\n", file=sys.stderr, flush=True)
-            wait_s, written = 0.5 if live else min(wait_s * 2, 60), True
+            if text != written:
+                print(text.ljust(_WIDTH) if live else text, end="\r" if live else "\n", file=sys.stderr, flush=True)
+            wait_s, written = 0.5 if live else min(wait_s * 2, 60), text
         if written and live:
             print(" " * _WIDTH, end="\r", file=sys.stderr, flush=True)
 

@@ -16,7 +16,7 @@ from yoked.loops import Failures, drive
 from yoked.protocols.loader import Overrides
 from yoked.seating import make_adapter
 from yoked.session import Session
-from yoked.stimuli.errors import InputError
+from yoked.stimuli.errors import InputError, quote
 
 
 def run(
@@ -44,8 +44,8 @@ def run(
     Bad input raises `InputError` before anything starts. A session that stops early raises
     `Unfinished` or `Interrupted`, and `resume` finishes it.
     """
-    if yoke is not None and not is_session(Path(yoke)):
-        raise InputError(f"yoke: {os.fspath(yoke)} is no session folder. For a folder of sessions, call run_many.")
+    if yoke is not None and not (isinstance(yoke, str | os.PathLike) and is_session(Path(yoke))):
+        raise InputError(f"yoke: found {quote(yoke, 200)}, which is no session's folder. For several, call run_many.")
     request = Request(
         id=id, label=label, seed=seed, yoke=yoke, continue_from=continue_from, set=set, options=options or {},
         base_url=base_url, group=group, number=number, pilot=pilot, fields=fields or {}, out=out,

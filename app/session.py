@@ -21,18 +21,21 @@ class Session:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
+        """The folder."""
         self.info: Info = read_info(self.path)
+        """session.json, with its keys as attributes."""
 
     @property
     def id(self) -> str:
+        """What the column `session` holds."""
         return self.info.session
 
     @property
     def state(self) -> State:
-        """`complete` only while the journal is as long as it was when the session ended."""
+        """`waiting`, `running`, `complete`, `interrupted` or `failed`. A killed session still says `running`."""
         return session_state(self.path, self.info)
 
-    def rows(self, table: Literal["trials", "blocks"] = "trials") -> list[Row]:
+    def _rows(self, table: Literal["trials", "blocks"] = "trials") -> list[Row]:
         """A table as plain rows. Those of an unfinished session come from its journal."""
         columns = self.info.columns[table]
         if self.state == "complete":
@@ -43,16 +46,16 @@ class Session:
     @property
     def trials(self) -> "pd.DataFrame":
         """trials.csv, with its declared types."""
-        return tables.frame(self.rows("trials"), self.info.columns["trials"])
+        return tables.frame(self._rows("trials"), self.info.columns["trials"])
 
     @property
     def blocks(self) -> "pd.DataFrame":
         """blocks.csv, with its declared types."""
-        return tables.frame(self.rows("blocks"), self.info.columns["blocks"])
+        return tables.frame(self._rows("blocks"), self.info.columns["blocks"])
 
     def summary(self) -> str:
         """Results and data quality, in a few lines."""
-        return summarise(self.info, self.state, self.rows("trials"), self.rows("blocks"))
+        return summarise(self.info, self.state, self._rows("trials"), self._rows("blocks"))
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -72,6 +75,7 @@ class Unfinished(YokedError):
     def __init__(self, message: str, sessions: Sequence[Session] = ()) -> None:
         super().__init__(message)
         self.sessions = list(sessions)
+        """All of the run's, finished or not."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -80,3 +84,4 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, message: str, sessions: Sequence[Session] = ()) -> None:
         super().__init__(message)
         self.sessions = list(sessions)
+        """All of the run's, finished or not."""

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import shutil
 from array import array
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -18,12 +19,13 @@ from yoked.engine import tables
 from yoked.engine.files import replace_file
 from yoked.engine.step import Row
 from yoked.engine.writer import locked
+from yoked.messages import Printed
 from yoked.progress import Count, showing
 from yoked.protocols import loader
 from yoked.protocols.loader import Overrides, Source
 from yoked.stimuli import audit
 from yoked.stimuli.base import StimulusKind
-from yoked.stimuli.columns import Column, Value
+from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, YokedError, check_count, quote
 from yoked.stimuli.picture import Picture
 from yoked.stimuli.sets import SetSpec
@@ -38,11 +40,12 @@ _Job = tuple[Path, StimulusKind, float, list[int]]
 _Drawn = tuple[list[str], str, str | None, dict[str, Value]]
 
 
-class StimulusSet:
+class StimulusSet(Printed):
     """A finished set's folder."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
+        """The folder."""
         self._info = read_set_info(self.path)
 
     @property
@@ -121,13 +124,19 @@ def make_set(
 
 
 def _describe(spec: SetSpec) -> SetInfo:
-    looks = {}
+    looks, d_primes = {}, defaultdict[str, dict[str, float]](dict)
     for cell in spec.cells():
         sample = cell.kind.render(cell.level, 0)
         if not all(isinstance(part, Picture) for part in sample.parts.values()):
             raise InputError(f"A set holds images, and {cell.kind.kind} also shows text.")
+        if sample.typical_d_prime is not None:
+            d_primes[cell.condition][number_text(cell.level)] = round(sample.typical_d_prime, 6)
         looks[cell.condition] = Look(
-            options=sample.options, parts=tuple(sample.parts), boxes=sample.boxes, studied=sample.studied
+            options=sample.options,
+            parts=tuple(sample.parts),
+            boxes=sample.boxes,
+            studied=sample.studied,
+            typical_d_primes=d_primes[cell.condition],
         )
     return SetInfo(
         images=len(spec.cells()) * spec.repeats,

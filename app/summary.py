@@ -46,7 +46,7 @@ def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[
             if timing == "clock"
             else f"  timed in frames at {who.settings['refresh_hz']} Hz"
         )
-    warnings = [f"  check: {text}" for _, text in flags(trials, blocks, info.model_versions)]
+    warnings = [f"  warning: {text}" for _, text in flags(trials, blocks, info.model_versions)]
     lines += warnings if warnings or not trials else ["  data quality: nothing to flag"]
     return "\n".join(map(printable, lines))
 

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from yoked.adapters.cascade import Cascade
 from yoked.checking import PathLike
 from yoked.engine import tables
 from yoked.engine.columns import table_columns
-from yoked.engine.folder import JOURNAL
+from yoked.engine.folder import JOURNAL, find_sessions
 from yoked.engine.journal import Journal, read_journal
 from yoked.engine.step import Row
 from yoked.engine.stored import player_for, stored_rehearsal
 from yoked.engine.timeline import Ask
 from yoked.engine.writer import picture_fault, pictures
-from yoked.messages import command
+from yoked.messages import Printed, command
 from yoked.seating import make_adapter
 from yoked.session import Session
 from yoked.stimuli.columns import Column
@@ -26,18 +27,16 @@ _SHOWN = ("task", "level", "stimulus_sha256", "correct_response")
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Printed):
     """True if nothing differs."""
 
     differences: tuple[str, ...]
+    """What differs, in words."""
     notes: tuple[str, ...]
-
-    @property
-    def ok(self) -> bool:
-        return not self.differences
+    """What was found to agree, and what cannot."""
 
     def __bool__(self) -> bool:
-        return self.ok
+        return not self.differences
 
     def __str__(self) -> str:
         return "\n".join([*self.notes, *(f"DIFFERENT: {text}" for text in self.differences)])
@@ -46,16 +45,18 @@ class Verification:
 def verify(session: PathLike, other: PathLike | None = None) -> Verification:
     """Draw a session's stimuli again and replay its journal against its tables and images.
 
-    Given two sessions, check each in that way, and then that their columns and stimuli are equal.
+    Given a folder of sessions, check each. Given two sessions, check each, and then that their columns and
+    stimuli are equal.
     """
-    sessions = [Session(path) for path in (session, other) if path is not None]
+    folders = list(find_sessions(Path(session))) if other is None else []
+    sessions = [Session(path) for path in folders or (session, other) if path is not None]
     found: list[str] = []
     notes: list[str] = []
-    rows = []
+    rows: list[list[Row]] = []
     for one in sessions:
         try:
             journal = read_journal(one.path / JOURNAL)
-            rows.append(journal.rows("trials"))
+            rows = [*rows[-1:], journal.rows("trials")]
             faults = _replay(one, journal)
         except InputError:
             raise
@@ -67,7 +68,7 @@ def verify(session: PathLike, other: PathLike | None = None) -> Verification:
             notes.append(
                 f"{one.path}: {len(rows[-1])} trials drawn again and replayed; tables and images agree.{unfinished}"
             )
-    if len(rows) == 2:
+    if other is not None and len(rows) == 2:
         _compare(sessions, rows, found, notes)
     return Verification(tuple(found), tuple(notes))
 

@@ -1,17 +1,19 @@
 """Taking the stimuli of one session for another, and carrying a session into a later visit."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from yoked.checking import PathLike
 from yoked.engine.blocks import Block, ByGroup, Entry, Ordered
 from yoked.engine.folder import JOURNAL, Yoke, find_sessions, is_session
 from yoked.engine.journal import read_journal
 from yoked.engine.protocol import Protocol
 from yoked.engine.rehearsal import play_through
 from yoked.engine.step import BlockStep
-from yoked.engine.stored import player_for, stored_protocol, stored_rehearsal
+from yoked.engine.stored import changed_kinds, player_for, stored_protocol, stored_rehearsal
 from yoked.engine.timeline import Carried, Script, StimulusMismatch, Timeline
 from yoked.messages import command, log
 from yoked.session import Session, has_trials
@@ -25,8 +27,15 @@ _SELECTING = {
 _ONLY_FOR_READING = {"file", "folder", "sheet", "where", "read_with"}
 
 
-def sources(path: Path, protocol: Protocol) -> list[Session]:
-    """The session at `path`, or each person's under it."""
+def sources(given: PathLike | Sequence[PathLike], protocol: Protocol) -> list[Session]:
+    """The session at each path, or each person's under it."""
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    if not paths:
+        raise InputError("yoke: found an empty list; give at least one session")
+    return list({one.id: one for path in paths for one in _sources_at(Path(path), protocol)}.values())
+
+
+def _sources_at(path: Path, protocol: Protocol) -> list[Session]:
     if is_session(path):
         return [Session(path)]
     found = [Session(folder) for folder in find_sessions(path)]
@@ -83,9 +92,8 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
         if timeline.trials != len(trials):
             raise StimulusMismatch(f"it has {timeline.trials} trials, and the source {len(trials)}")
     except StimulusMismatch as error:
-        raise InputError(
-            f"{refusal}: {error}. `{command('yoked', 'verify', source.path)}` checks the source."
-        ) from None
+        check = f" `{command('yoked', 'verify', source.path)}` checks the source."
+        raise InputError(f"{refusal}: {error}.{changed_kinds(protocol, source.info) or check}") from None
     if not whole:
         log.warning("%s is unfinished, so a session yoked to it ends after its %d trial(s).", source.path, len(trials))
     return Yoke(source=source.id, script=script)

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from yoked.engine.context import Keep
-from yoked.engine.keys import default_keys
 from yoked.engine.rating_steps import Rating, rating_columns
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Choose, Rate, Show
@@ -102,7 +101,9 @@ class Rest(BlockStep):
 
     def play(self, block: BlockState) -> Play:
         if block.progress < 1:
-            yield Show((block.fill(self.text),) if self.text else (), self.ms, "rest", round(block.progress, 4))
+            yield Show(
+                (block.fill(self.text),) if self.text else (), self.ms, style="rest", progress=round(block.progress, 4)
+            )
 
 
 class Filler(BlockStep):
@@ -195,7 +196,7 @@ class TaskChoice(BlockStep):
     def play(self, block: BlockState) -> Play:
         tasks = {cue.name: task for task, cue in block.cues.items()} or {task: task for task in block.rows}
         block.meanings = tasks
-        reply = yield Choose(self.question, tuple(tasks), default_keys(len(tasks)), outline_ms=300)
+        reply = yield Choose(self.question, tuple(tasks), outline_ms=300)
         block.record(task_choice_status=reply.status, task_choice_rt_ms=reply.rt_ms)
         for option, task in tasks.items() if reply.status == "ok" else ():
             block.record(task, chosen=option == reply.value)

@@ -80,7 +80,7 @@ def _screen(folder: Path, stored: _Screen) -> Screen:
     parts = tuple(_picture(folder, part.image) if part.image else part.text for part in stored.parts)
     if stored.scale:
         return Rate(stored.question, stored.scale, parts=parts)
-    return Choose(stored.question, stored.options, (), parts) if stored.kind == "choose" else Show(parts)
+    return Choose(stored.question, stored.options, parts=parts) if stored.kind == "choose" else Show(parts)
 
 
 def _picture(folder: Path, sha256: str) -> Picture:

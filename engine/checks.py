@@ -23,6 +23,8 @@ def _at(*path: str | int) -> Iterator[None]:
         yield
     except Problem as problem:
         raise problem.under(*path) from None
+    except ValueError as error:  # from a user's kind
+        raise Problem(str(error), *path) from error
 
 
 def check(protocol: Protocol) -> None:
@@ -78,7 +80,9 @@ def _check_task(protocol: Protocol, name: str, task: Task) -> None:
     for variant in task.variants():
         kind = variant.task.stimulus
         levels = [_check_rule(protocol, name, kind, rule) for rule in task.rules()]
-        for stimulus in kind.examples(levels[0]):
+        with _at("tasks", name, "stimulus"):
+            examples = kind.examples(levels[0])
+        for stimulus in examples:
             if strays := stimulus.properties.keys() - {column.name for column in kind.columns()}:
                 message = f"{kind.kind} measures {quote(min(strays))}, but its `columns` does not declare it"
                 raise Problem(message, "tasks", name, "stimulus")

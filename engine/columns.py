@@ -63,7 +63,7 @@ _TRIAL_END = (
     Column("size_deg", "float", "The image's width in degrees, if the monitor's width and distance are known."),
     Column("staircase", "text", "The staircase that set the level, or whose threshold did."),
     Column("reversal", "bool", "Whether this answer reversed an up-down staircase."),
-    Column("threshold", "float", "The threshold of which the level is a multiple."),
+    Column("staircase_threshold", "float", "The threshold of which the level is a multiple."),
     Column("threshold_times", "float", "That multiple, as asked for."),
     Column("catch", "bool", "Whether this is a catch trial."),
     *_DESIGN,

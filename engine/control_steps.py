@@ -5,7 +5,6 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yoked.engine.keys import default_keys
 from yoked.engine.rating_steps import Rating, rating_columns
 from yoked.engine.scales import Probability
 from yoked.engine.screens import Choose, Rate, Reply, Show, Stake
@@ -58,7 +57,7 @@ class _Fork(Step):
     ) -> Generator[Choose, Reply, bool | None]:
         """Whether the second option was taken. None without a valid reply."""
         trial.meanings = dict(zip(self.options, stakes, strict=True))
-        reply = yield Choose(self.question, self.options, default_keys(2), parts, outline_ms=300)
+        reply = yield Choose(self.question, self.options, parts=parts, outline_ms=300)
         trial.record(**{f"{self.kind}_status": reply.status, f"{self.kind}_rt_ms": reply.rt_ms})
         return reply.value == self.options[1] if reply.status == "ok" else None
 

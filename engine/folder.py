@@ -21,6 +21,8 @@ from yoked.stimuli.spec import FORMAT
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
 NEUROFEEDBACK = "neurofeedback.json"
 """Marks the folder of a neurofeedback run."""
+OWN_KIND = "kind "
+"""Starts the name of a user's kind among a session's versions."""
 TABLES = ("trials", "blocks")
 ParticipantKind = Literal["human", "model", "simulated"]
 State = Literal["waiting", "running", "complete", "interrupted", "failed"]

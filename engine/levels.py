@@ -58,7 +58,7 @@ class Levels:
         return {
             "level": float(kind.nearest(min(max(threshold * rule.times, low), high))),
             "staircase": rule.staircase,
-            "threshold": float(f"{threshold:.9g}"),  # later digits differ between machines
+            "staircase_threshold": float(f"{threshold:.9g}"),  # later digits differ between machines
             "threshold_times": rule.times,
         }
 

@@ -21,7 +21,7 @@ class Design(Record):
     number: int = 1
     """The participant number, which picks the counterbalanced order."""
     pilot: int | None = None
-    """In a pilot, the most trials of each task in a block. Each block then runs once."""
+    """In a pilot, the most trials of each task in a block. A block runs at most twice, to show its break."""
 
 
 @dataclass
@@ -92,7 +92,7 @@ def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
         if isinstance(entry, BlockStep):
             plan.append(entry)
             continue
-        for repeat in range(1 if design.pilot else entry.runs):
+        for repeat in range(min(entry.repeats, 2) if design.pilot else entry.runs):
             stream = Stream(design.seed, "trial order", ordinal, repeat)
             slots = []
             for name in entry.tasks:

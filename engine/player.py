@@ -5,10 +5,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from yoked.engine.journal import Journal, RowsEntry, TurnEntry, screen_json
-from yoked.engine.screens import Reply
+from yoked.engine.screens import Reply, stretch_of
 from yoked.engine.step import Row
-from yoked.engine.timeline import Ask, Finished, Timeline
+from yoked.engine.timeline import Ask, Finished, StimulusMismatch, Timeline
 from yoked.stimuli.errors import YokedError, quote
+
+
+class Mismatch(YokedError):
+    """The engine does not do what the session recorded, so resuming cannot help."""
 
 
 def filled(row: Row) -> Row:
@@ -18,13 +22,21 @@ def filled(row: Row) -> Row:
 class Player:
     """Holds the engine's pending event, and adds up the attempts at a question and their cost."""
 
-    def __init__(self, timeline: Timeline, unlogged: Mapping[str, Collection[str]] | None = None) -> None:
-        """`unlogged` has, for each table, the columns that came into Yoked after the session began."""
-        self.timeline, self._unlogged = timeline, unlogged or {}
+    def __init__(
+        self, timeline: Timeline, unlogged: Mapping[str, Collection[str]] | None = None, cause: str = ""
+    ) -> None:
+        """`unlogged` has, for each table, the columns that came into Yoked after the session began.
+
+        `cause` is a sentence for the message, should a replay not fit.
+        """
+        self.timeline, self._unlogged, self._cause = timeline, unlogged or {}, cause
         self._events = timeline.play()
         self._attempts: list[Reply] = []
         self.event: Ask | Finished | None = None
-        self.advance()
+        try:
+            self.advance()
+        except StimulusMismatch as error:
+            raise Mismatch(f"{error}.{cause}") from error
 
     def advance(self, reply: Reply | None = None) -> None:
         if isinstance(self.event, Ask) and reply is not None:
@@ -54,7 +66,8 @@ class Player:
                     visit(self.event)
                 self.advance(entry.reply if isinstance(entry, TurnEntry) else None)
             except YokedError as error:
-                raise YokedError(f"{journal.path}:{number}: the journal does not fit its protocol: {error}") from error
+                message = f"{journal.path}:{number}: the journal does not fit its protocol: {error}.{self._cause}"
+                raise Mismatch(message) from error
         self._skip_rowless()
 
     def _skip_rowless(self) -> None:
@@ -93,7 +106,7 @@ def _difference(event: Ask | Finished | None, entry: TurnEntry | RowsEntry) -> s
         for key in {**own, **stored}:
             if own.get(key) != stored.get(key):
                 return (
-                    f"in {found}, {key} is {quote(str(stored.get(key)), 99)}, but should be "
+                    f"in {stretch_of(found)}, {key} is {quote(str(stored.get(key)), 99)}, but should be "
                     f"{quote(str(own.get(key)), 99)}"
                 )
     return f"{found} has {len(theirs)} entries, but should have {len(ours)}"

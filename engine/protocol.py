@@ -15,7 +15,8 @@ from yoked.engine.task import Balance, Multiple, Task
 from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.errors import KeyPath, Problem, no_such
-from yoked.stimuli.spec import Byte, ColumnName, Name, Text, Versioned
+from yoked.stimuli.kinds import Kind, is_built_in
+from yoked.stimuli.spec import Byte, ColumnName, Name, Text, Versioned, find_all
 
 
 class Protocol(Versioned):
@@ -29,6 +30,8 @@ class Protocol(Versioned):
     """How long a model keeps a trial: for the `session`, the `block` or the `trial`. Instructions always stay."""
     balance: Balance = "session"
     """Over what each task's correct side is balanced: the `session`, each `block`, or `none`."""
+    background: Byte = 0
+    """The window's grey level, such as 128 for Gabor patches. A model gets the images alone."""
     groups: tuple[Name, ...] = Field((), max_length=256)
     """Between-participant groups, assigned in turn by participant number."""
     fields: dict[ColumnName, ParticipantField] = Field(default_factory=dict, max_length=200)
@@ -57,6 +60,14 @@ class Protocol(Versioned):
 
         check(self)
         return self
+
+    def __repr__(self) -> str:
+        return f"<Protocol {self.name}: tasks {', '.join(self.tasks)}>"
+
+    def own_kinds(self) -> list[Kind]:
+        """Those of its stimuli, steps and staircases that are not built in."""
+        tasks = [variant.task for task in self.tasks.values() for variant in task.variants()]
+        return [kind for kind in find_all([self, tasks], Kind) if not is_built_in(type(kind))]
 
     def blocks(self) -> Iterator[tuple[KeyPath, Block]]:
         return ((path, entry) for path, entry in walk(self.timeline) if isinstance(entry, Block))

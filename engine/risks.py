@@ -13,6 +13,7 @@ from yoked.engine.task import LevelRule, Multiple
 from yoked.stimuli.errors import KeyPath, quote
 
 _COUNTABLE_TRIALS = 40
+_SUSPECT_MS = 5
 
 Warnings = Iterator[tuple[KeyPath, str]]
 
@@ -24,6 +25,10 @@ def warnings(protocol: Protocol) -> Warnings:
     yield from _of_blocks(protocol, trials)
     yield from _of_steps(protocol)
     yield from _of_tasks(protocol, trials)
+    if "background" not in protocol.model_fields_set and all(
+        t.stimulus.kind == "gabor" for t in protocol.tasks.values()
+    ):
+        yield ("tasks",), "Gabor patches are mid grey, and the window is black. Consider `background: 128`."
 
 
 def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
@@ -64,6 +69,9 @@ def _of_steps(protocol: Protocol) -> Warnings:
     for path, step in all_steps(protocol):
         if isinstance(step, Estimate) and step.scale.probability is None and not step.ordinal:
             yield path, "this scale is no plain share, so it counts as ordinal. Set `probability` or `ordinal: true`."
+        for key in ("ms", "deadline_ms"):
+            if 0 < (ms := getattr(step, key, None) or 0) <= _SUSPECT_MS:
+                yield (*path, key), f"{ms:g} ms is less than a frame of most displays. Times are in milliseconds."
         for name in placeholders_in(step):
             near = difflib.get_close_matches(name, PLACEHOLDERS, 1, 0.8)
             if near and name not in PLACEHOLDERS and "." not in name:

@@ -1,9 +1,10 @@
 """All that an adapter gets from the engine, and the reply that it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+from yoked.engine.keys import default_keys
 from yoked.engine.scales import Scale
 from yoked.stimuli.base import Box, Part
 from yoked.stimuli.columns import Value
@@ -18,6 +19,7 @@ class Show:
 
     parts: tuple[Part, ...] = ()
     ms: float | None = None
+    _: KW_ONLY
     style: Literal["plain", "fixation", "rest"] = "plain"
     progress: float | None = None
     """The share of the session that is done, on a rest."""
@@ -26,17 +28,24 @@ class Show:
 
 @dataclass(frozen=True)
 class Choose:
-    """A question with options. `ms` limits the parts, and `deadline_ms` the response."""
+    """A question with options. `ms` limits the parts, and `deadline_ms` the response.
+
+    The keys are by default f and j, or digits for more options.
+    """
 
     question: str
     options: tuple[str, ...]
-    keys: tuple[str, ...]
+    keys: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
     boxes: tuple[Box, ...] = ()
     ms: float | None = None
     deadline_ms: float | None = None
     outline_ms: float = 0
     size_deg: float | None = None
+
+    def __post_init__(self) -> None:
+        if not self.keys:
+            object.__setattr__(self, "keys", default_keys(len(self.options)))
 
 
 @dataclass(frozen=True)
@@ -115,8 +124,11 @@ class Reply(Record):
     """The outcome of one turn, or of one attempt at it."""
 
     value: str | float | None = None
+    """The option or the point of the scale. None unless the status is `ok`."""
     status: Status = "ok"
+    """As the column `status`."""
     rt_ms: float | None = None
+    """As the column `rt_ms`."""
     again: bool = False
     """This attempt failed, and the adapter wants to be asked again."""
     repeated: bool = False

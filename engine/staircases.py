@@ -37,7 +37,8 @@ class Track(ABC):
         """Take in an answer at the level that was shown. Says whether it was a reversal, if that applies."""
 
     @abstractmethod
-    def estimate(self) -> Threshold: ...
+    def estimate(self) -> Threshold:
+        """The threshold so far."""
 
 
 class Staircase(Kind):

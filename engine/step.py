@@ -14,7 +14,7 @@ from yoked.engine.screens import Reply, Screen, Stake
 from yoked.engine.tally import Tally, as_text
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus
-from yoked.stimuli.columns import Column, Value
+from yoked.stimuli.columns import Column, Value, plain
 from yoked.stimuli.errors import YokedError, quote
 from yoked.stimuli.kinds import Kind, Spelled
 from yoked.stimuli.spec import ColumnName, Name, Spec
@@ -97,7 +97,7 @@ class Recorder:
             raise YokedError(
                 f"The step {quote(self.step.kind)} records {quote(min(unknown))}, but does not declare it."
             )
-        return {self.step.column(name): value for name, value in values.items()} if self.step.name else values
+        return {self.step.column(name): plain(value) for name, value in values.items()}
 
 
 @dataclass(kw_only=True)
@@ -126,6 +126,7 @@ class Trial(Recorder):
 
     @property
     def stimulus(self) -> Stimulus:
+        """This trial's."""
         return self.drawn or self.draw()
 
     def draw(self, times: float | None = None) -> Stimulus:
@@ -134,6 +135,7 @@ class Trial(Recorder):
 
     @property
     def level(self) -> float | None:
+        """The one that is shown."""
         return level if isinstance(level := self.row.get("level"), float) else None
 
     @property
@@ -177,6 +179,7 @@ class Trial(Recorder):
         return self.choice.value == self.stimulus.correct_response
 
     def record(self, **values: Value) -> None:
+        """Fill columns that the step declares."""
         self.row.update(self._named(values))
 
 
@@ -187,6 +190,7 @@ class BlockState(Recorder):
     rows: dict[str, Row] = field(default_factory=dict)
     """The block's row for each of its tasks."""
     progress: float
+    """The share of the session's trials that is done."""
     example: Callable[[str, float | None, str | None], Stimulus]
     """Draws a fixed stimulus of a task, at a level and with a right answer."""
 
@@ -212,10 +216,11 @@ class Step(BaseStep):
         return getattr(self, "parts", None) or ()
 
     def check(self, stimulus: Stimulus) -> None:
-        """Raise `Problem` if the step cannot work with such a stimulus."""
+        """Raise `ValueError` if the step cannot work with such a stimulus."""
 
     @abstractmethod
-    def play(self, trial: Trial) -> Play: ...
+    def play(self, trial: Trial) -> Play:
+        """Yield screens, and get the reply to each. It is played again on each resume, so it may do no I/O."""
 
 
 class BlockStep(BaseStep):
@@ -226,7 +231,8 @@ class BlockStep(BaseStep):
     """Instructions stay in a model's context whatever the history is."""
 
     @abstractmethod
-    def play(self, block: BlockState) -> Play: ...
+    def play(self, block: BlockState) -> Play:
+        """As a step's."""
 
 
 AnyStep = Annotated[Step, Spelled(Step.family, keyed=True)]

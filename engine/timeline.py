@@ -214,7 +214,7 @@ class Timeline:
         if self._script:
             if self.trials > len(self._script.stimuli):
                 raise StimulusMismatch(f"it has more trials than the source's {len(self._script.stimuli)}")
-            row.pop("threshold", None)
+            row.pop("staircase_threshold", None)
         trial = Trial(
             row=row,
             render=partial(self._draw, run, position, row),

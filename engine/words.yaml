@@ -17,6 +17,7 @@ key_right: "→"
 key_up: "↑"
 key_down: "↓"
 key_return: "Return"
+ready: "The session goes on where it stopped."
 rest: "Take a short break."
 progress: "{percent}% done"
 paused: "Paused. Stop the session?"
@@ -31,6 +32,7 @@ answer_number: "Reply with one number from {min} to {max}, in steps of {step}{la
 reason_option: "Think it through, then end with a line “Answer: X”, where X is one of: {options}"
 reason_number: "Think it through, then end with a line “Answer: X”, where X is a number from {min} to {max}, in steps of {step}{labels}."
 answer_again: "Your last reply to this could not be used. Keep exactly to that form."
+next_screen: "[The next screen:]"
 image_gone: "[The image is no longer shown.]"
 
 # From a cascade to its cheap member, in private

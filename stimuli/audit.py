@@ -15,14 +15,14 @@ _Z = 1.959964
 ALL = "all"
 _CUE = "{cue} {auc:.2f} ({ci_low:.2f} to {ci_high:.2f})"
 COLUMNS = (
-    Column("condition", "text"),
+    Column("condition", "text", "The set's condition, or `all`."),
     Column("level", "text", "The ratio, pair or level, or `all`."),
-    Column("cue", "text"),
+    Column("cue", "text", "The measured property."),
     Column("seen", "text", "`both`: the first array's value against the second's. `one`: the first array's alone."),
-    Column("images", "int"),
+    Column("images", "int", "How many the row rests on."),
     Column("auc", "float", "0.5 is chance. Above it a larger value marks the answer, and below it a smaller one."),
-    Column("ci_low", "float", "The 95% interval."),
-    Column("ci_high", "float"),
+    Column("ci_low", "float", "The lower end of its 95% interval."),
+    Column("ci_high", "float", "The upper end."),
     Column("predicts", "bool", "Whether the interval leaves out 0.5."),
 )
 
@@ -82,44 +82,65 @@ class Audit:
         values.extend(float(properties[f"{cue}_{option}"] or 0) for cue in self._cues[condition] for option in options)
 
     def rows(self) -> Iterator[dict[str, Value]]:
+        whole: list[NDArray[np.float64]] = []
         for condition, levels in self._values.items():
-            width = 1 + 2 * len(self._cues[condition])
-            tables = {level: [np.frombuffer(values).reshape(-1, width)] for level, values in levels.items()}
-            for level, parts in {**tables, ALL: [part for (part,) in tables.values()]}.items():
-                is_first = np.concatenate([part[:, 0] for part in parts]) == 1
-                for index, cue in enumerate(self._cues[condition]):
-                    first, second = (np.concatenate([part[:, 2 * index + side] for part in parts]) for side in (1, 2))
-                    contrast = (first - second) / np.maximum(abs(first) + abs(second), 1e-300)
-                    for seen, values in (("both", contrast), ("one", first)):
-                        row: dict[str, Value] = {"condition": condition, "level": level, "cue": cue, "seen": seen}
-                        row["images"] = len(values)
-                        if found := auc(values[is_first], values[~is_first]):
-                            row |= {name: round(value, 4) for name, value in vars(found).items()}
-                            row["predicts"] = not found.ci_low <= 0.5 <= found.ci_high
-                        yield row
+            cues = self._cues[condition]
+            tables = {level: np.frombuffer(values).reshape(-1, 1 + 2 * len(cues)) for level, values in levels.items()}
+            whole += tables.values()
+            for level, table in tables.items():
+                yield from _rows(condition, level, cues, [table])
+            yield from _rows(condition, ALL, cues, list(tables.values()))
+        if len(self._cues) > 1 and all(own == cues for own in self._cues.values()):
+            yield from _rows(ALL, ALL, cues, whole)
+
+
+def _rows(
+    condition: str, level: str, cues: Sequence[str], tables: Sequence[NDArray[np.float64]]
+) -> Iterator[dict[str, Value]]:
+    """Each table has a row an image: whether the first option is correct, then each cue's two values."""
+    is_first = np.concatenate([table[:, 0] for table in tables]) == 1
+    for index, cue in enumerate(cues):
+        first, second = (np.concatenate([table[:, 2 * index + side] for table in tables]) for side in (1, 2))
+        contrast = (first - second) / np.maximum(abs(first) + abs(second), 1e-300)
+        for seen, values in (("both", contrast), ("one", first)):
+            row: dict[str, Value] = {"condition": condition, "level": level, "cue": cue, "seen": seen}
+            row["images"] = len(values)
+            if found := auc(values[is_first], values[~is_first]):
+                row |= {name: round(value, 4) for name, value in vars(found).items()}
+                row["predicts"] = not found.ci_low <= 0.5 <= found.ci_high
+            yield row
 
 
 def in_words(rows: Sequence[Mapping[str, Value]]) -> str:
-    """For each condition, the cues that are left, over all its levels or at any one of them."""
+    """For each condition, and for all together, the cues that predict the answer."""
+    if not rows:
+        return "This kind has no cue that is measured for both options, so there is no audit."
     lines = ["AUC with its 95% interval. 0.5 is chance; at 1 or 0 the cue gives the answer away."]
-
-    def listed(found: Sequence[Mapping[str, Value]]) -> str:
-        return ", ".join(_CUE.format(**row) for row in found) or "none"
-
-    for condition in dict.fromkeys(row["condition"] for row in rows):
+    conditions = list(dict.fromkeys(row["condition"] for row in rows))
+    for condition in conditions:
+        title = "all conditions together" if condition == ALL and len(conditions) > 1 else condition
         own = [row for row in rows if row["condition"] == condition and "auc" in row]
         overall = [row for row in own if row["level"] == ALL]
-        both = [row for row in overall if row["seen"] == "both" and row["cue"] != "n"]
-        left = [row for row in both if row["predicts"]]
-        rest = {row["cue"] for row in both} - {row["cue"] for row in left}
-        # Opposite effects at different levels can cancel, so a cue is at chance only if it is at each.
-        local = [row for row in own if row["seen"] == "both" and row["predicts"] and row["cue"] in rest]
-        rest -= {row["cue"] for row in local}
-        lines.append(f"{condition}:" if overall else f"{condition}: too few images to tell")
-        if overall:
-            left += [{**row, "cue": f"{row['cue']} at {row['level']}"} for row in local]
-            lines.append(f"  cues that are left: {listed(left)}")
-            lines.append(f"  at chance: {listed([row for row in both if row['cue'] in rest])}")
-            alone = [row for row in overall if row["seen"] == "one" and row["predicts"]]
-            lines.append(f"  from one array alone: {listed(alone)}")
-    return "\n".join(lines) if rows else "This kind has no cue that is measured for both options, so there is no audit."
+        if not overall:
+            lines.append(f"{title}: too few images to tell")
+            continue
+        predicting, at_chance = [], []
+        for row in (row for row in overall if row["seen"] == "both" and row["cue"] != "n"):
+            same = (one for one in own if (one["cue"], one["seen"]) == (row["cue"], "both") and one is not row)
+            levels = [one for one in same if one["predicts"]]
+            # Opposite effects at different levels cancel, so the figure over all levels would hide them.
+            if levels and (not row["predicts"] or len({float(one["auc"] or 0) > 0.5 for one in (row, *levels)}) > 1):
+                predicting += [{**one, "cue": f"{one['cue']} at {one['level']}"} for one in levels]
+            elif row["predicts"]:
+                predicting.append(dict(row))
+            else:
+                at_chance.append(row)
+        alone = [row for row in overall if row["seen"] == "one" and row["predicts"]]
+        lines.append(f"{title}:")
+        for label, found in (
+            ("predict the answer", predicting),
+            ("at chance", at_chance),
+            ("from one array alone", alone),
+        ):
+            lines.append(f"  {label}: {', '.join(_CUE.format(**row) for row in found) or 'none'}")
+    return "\n".join(lines)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
-from yoked.stimuli.columns import Column, Value, number_text
+from yoked.stimuli.columns import Column, Value, number_text, plain
 from yoked.stimuli.errors import Problem
 from yoked.stimuli.kinds import Kind, Spelled
 from yoked.stimuli.picture import Picture
@@ -26,8 +26,11 @@ class Stimulus:
     """Ordered, named parts, with the options and the one that is right."""
 
     parts: Mapping[str, Part]
+    """Texts and pictures, in the order shown."""
     options: tuple[str, ...]
+    """Two or more."""
     correct_response: str | None
+    """One of the options, or None if none is right."""
     properties: Mapping[str, Value] = field(default_factory=dict)
     """Values of the declared columns, by name without `stim_`."""
     boxes: tuple[Box, ...] = ()
@@ -38,13 +41,25 @@ class Stimulus:
     """Roughly how hard it is for a person, so that `sim/sdt` finds any kind about as hard. It is never logged."""
 
     def __post_init__(self) -> None:
+        for name, part in self.parts.items():
+            if not isinstance(part, str | Picture):
+                raise ValueError(f"the part {name!r} is a {type(part).__name__}; a part is a text or a yoked.Picture")
+        object.__setattr__(self, "options", tuple(self.options))
+        if not all(isinstance(option, str) for option in self.options):
+            raise ValueError(f"a stimulus's options are texts, not {self.options}")
+        object.__setattr__(self, "properties", {name: plain(value) for name, value in self.properties.items()})
+        object.__setattr__(self, "boxes", tuple(tuple(map(int, box)) for box in self.boxes))
         if len(self.options) < 2 or len(set(self.options)) < len(self.options):
             raise ValueError(f"a stimulus needs two or more different options, not {self.options}")
         if self.correct_response is not None and self.correct_response not in self.options:
             raise ValueError(f"the correct response {self.correct_response!r} is not among {self.options}")
 
+    def _repr_png_(self) -> bytes | None:
+        return next((part.png for part in reversed(list(self.parts.values())) if isinstance(part, Picture)), None)
+
     @property
     def sha256(self) -> str:
+        """What the log holds as `stimulus_sha256`."""
         parts = list(self.parts.values())
         if len(parts) == 1 and isinstance(parts[0], Picture):
             return parts[0].sha256
@@ -96,7 +111,7 @@ class StimulusKind(Kind):
         return False
 
     def check_level(self, level: float | None) -> None:
-        """Raise `Problem` unless `level` can be drawn just as it is."""
+        """Raise `ValueError` unless `level` can be drawn just as it is."""
         if level is not None and self.is_tie(level):
             return
         low, high = self.limits()

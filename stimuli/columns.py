@@ -1,7 +1,10 @@
 """A column of a table, as the stimulus or step that fills it declares it."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, cast
+
+import numpy as np
 
 Value = str | int | float | bool | None
 ColumnType = Literal["text", "int", "float", "bool"]
@@ -9,9 +12,18 @@ ColumnType = Literal["text", "int", "float", "bool"]
 
 @dataclass(frozen=True)
 class Column:
+    """Its name, its type (`text`, `int`, `float` or `bool`) and a sentence for the data dictionary."""
+
     name: str
     type: ColumnType
     help: str = ""
+
+
+def plain(value: Any) -> Value:
+    """A value as a log can hold it. A user's kind may give NumPy's numbers, or NaN for none."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else cast("Value", value)
 
 
 def number_text(number: float) -> str:

@@ -7,6 +7,13 @@ from collections.abc import Hashable, Iterable
 from numbers import Integral
 
 KeyPath = tuple[str | int, ...]
+_OTHER_WORDS = {
+    "human": "psychopy",
+    "person": "psychopy",
+    "break": "rest",
+    "instructions": "say",
+    "rating": "confidence",
+}
 
 
 class YokedError(Exception):
@@ -54,7 +61,10 @@ def no_such(what: str, found: object, allowed: Iterable[str]) -> str:
     """Say that a name is unknown, and give the nearest one or else all that are allowed."""
     names = {name.casefold(): name for name in allowed}
     opening = f"there is no {what} {quote(found)}."
-    if close := difflib.get_close_matches(str(found)[:100].casefold(), names, n=1, cutoff=0.65):
+    typed = str(found)[:100].casefold()
+    if close := difflib.get_close_matches(
+        _OTHER_WORDS[typed] if _OTHER_WORDS.get(typed) in names else typed, names, 1, 0.65
+    ):
         return f"{opening} Did you mean {quote(names[close[0]])}?"
     if not names:
         return f"{opening} None is defined."

@@ -1,6 +1,9 @@
 """The registry of kinds (stimuli, steps, staircases), and how a protocol spells one."""
 
+import contextlib
 import functools
+import hashlib
+import inspect
 from collections import defaultdict
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -50,6 +53,22 @@ def own_kinds() -> list[type[Kind]]:
     return [cls for family in _REGISTRY.values() for cls in family.values() if not is_built_in(cls)]
 
 
+def is_current(kind: Kind) -> bool:
+    """False once its class has been defined again, as when a notebook's cell is run twice."""
+    return _REGISTRY[kind.family].get(kind.kind) is type(kind)
+
+
+def fingerprint(cls: type[Kind]) -> str:
+    """A hash of the methods of a user's kind, which stands in for a version."""
+    sources = []
+    for base in cls.__mro__:
+        for member in vars(base).values() if issubclass(base, Kind) and not is_built_in(base) else ():
+            if inspect.isfunction(member) and member.__module__ == base.__module__:
+                with contextlib.suppress(OSError):  # typed at a prompt, which keeps no source
+                    sources.append(inspect.getsource(member))
+    return hashlib.sha256("".join(sources).encode()).hexdigest()[:12] if sources else "unknown"
+
+
 def kinds_of(*families: str) -> dict[str, type[Kind]]:
     return {name: cls for family in families for name, cls in _REGISTRY[family].items()}
 
@@ -89,6 +108,8 @@ class Spelled:
         message = no_such(self.families[0], name, known)
         if homes := [family for family, kinds in _REGISTRY.items() if name in kinds]:
             message = f"{quote(name)} is a {homes[0]}, and cannot stand here. Allowed: {', '.join(known)}."
+        elif "Did you mean" not in message:
+            message += " A kind of your own must be defined in the script that calls Yoked, or installed as a plugin."
         raise Problem(message, key)
 
     def _validate(self, data: Any, info: core_schema.ValidationInfo) -> Kind:

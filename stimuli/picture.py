@@ -14,11 +14,13 @@ MAX_SIDE_PX = 4096
 
 
 class Picture:
-    """Read-only 8-bit pixels: height × width for grey, height × width × 3 for RGB."""
+    """Read-only 8-bit pixels: height × width for grey, height × width × 3 for RGB. A Pillow image also does."""
 
-    def __init__(self, pixels: NDArray[np.uint8], *, long_runs: bool = False) -> None:
-        """`long_runs` says that a grey image is mostly wide, flat stretches, which are quicker to save."""
-        self._long_runs = long_runs
+    def __init__(self, pixels: NDArray[np.uint8] | Image.Image, *, _long_runs: bool = False) -> None:
+        self._long_runs = _long_runs  # a grey image of wide, flat stretches is quicker to save another way
+        if isinstance(pixels, Image.Image) and pixels.mode not in ("L", "RGB"):
+            raise ValueError(f'a picture needs a Pillow image of mode "L" or "RGB", not "{pixels.mode}"')
+        pixels = np.asarray(pixels)
         if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)):
             raise ValueError(
                 f"a picture needs uint8 pixels of shape (h, w) or (h, w, 3), not {pixels.dtype} {pixels.shape}"
@@ -28,6 +30,7 @@ class Picture:
         if pixels.ndim == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
             pixels = pixels[..., 0]
         self.pixels = pixels.copy()
+        """The array."""
         self.pixels.flags.writeable = False
 
     @property
@@ -36,7 +39,11 @@ class Picture:
         return self.pixels.shape[1], self.pixels.shape[0]
 
     def image(self) -> Image.Image:
+        """The pixels as a Pillow image."""
         return Image.fromarray(self.pixels)
+
+    def _repr_png_(self) -> bytes:
+        return self.png
 
     @cached_property
     def sha256(self) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, PrivateAttr, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
+from yoked.stimuli.audit import ALL
 from yoked.stimuli.base import AnyStimulus, StimulusKind
 from yoked.stimuli.cloud.kind import Count, DotCloud
 from yoked.stimuli.errors import KeyPath, Problem, no_repeats, quote
@@ -58,7 +59,7 @@ class SetSpec(Versioned):
     """For `dot-cloud`, in place of those two: the counts themselves."""
     levels: Numbers = ()
     """For any kind, in place of ratios: its levels."""
-    conditions: dict[Name, dict[str, Any] | None] = Field(default={"all": None}, min_length=1)
+    conditions: dict[Name, dict[str, Any] | None] = Field(default={ALL: None}, min_length=1)
     """For each, the keys of the stimulus that it replaces."""
     repeats: int = Field(ge=1, le=MAX_IMAGES)
     """Images in each cell. A multiple of 4 balances each cell exactly."""
@@ -75,6 +76,8 @@ class SetSpec(Versioned):
         values = getattr(self, key)
         if (key != "levels" or self.smaller) and not isinstance(self.stimulus, DotCloud):
             raise Problem(f"smaller, ratios and pairs are for dot-cloud. Give {self.stimulus.kind} its `levels`.", key)
+        if ALL in self.conditions and len(self.conditions) > 1:
+            raise Problem("the audit has this name for all conditions together. Choose another.", "conditions", ALL)
         if self.smaller and self.pairs:
             raise Problem("pairs give both counts, so leave smaller out", "smaller")
         if self.stimulus.without_replacement:

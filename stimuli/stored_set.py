@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field, ValidationError
 
 from yoked.stimuli.base import Box, Stimulus
-from yoked.stimuli.columns import Column, ColumnType, Value
+from yoked.stimuli.columns import Column, ColumnType, Value, number_text
 from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
 from yoked.stimuli.items import Item, ItemPool, rows_where
@@ -26,6 +26,8 @@ class Look(Spec):
     parts: tuple[Name, ...]
     boxes: tuple[Box, ...]
     studied: tuple[Name, ...]
+    typical_d_primes: dict[str, float] = Field(default_factory=dict)
+    """By level, for `sim/sdt`."""
 
 
 class SetInfo(Versioned):
@@ -53,7 +55,7 @@ def read_set_info(folder: Path) -> SetInfo:
 class StoredSet(ItemPool):
     """The images of a set from `yoked stimuli`. Each comes once before any comes again, with sides balanced."""
 
-    kind = "set"
+    kind = "stimulus-set"
     reading_keys: ClassVar[set[str]] = {"folder", "where"}
 
     folder: Name
@@ -93,9 +95,8 @@ class StoredSet(ItemPool):
             if cell
         }
         parts = dict(zip(look.parts, (image.picture() for image in item.images), strict=True))
-        return Stimulus(
-            parts, item.options, item.correct_response, {**properties, "level": item.level}, look.boxes, look.studied
-        )
+        properties["level"], typical = item.level, look.typical_d_primes.get(number_text(item.level or 0))
+        return Stimulus(parts, item.options, item.correct_response, properties, look.boxes, look.studied, typical)
 
 
 def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:

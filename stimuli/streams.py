@@ -30,6 +30,7 @@ class Stream:
         return int.from_bytes(self._chain[:8], "big")
 
     def raw(self, count: int) -> NDArray[np.uint64]:
+        """An array of 64-bit words."""
         self._bits = self._bits or np.random.PCG64(int.from_bytes(self._key[:16], "big"))
         return self._bits.random_raw(count)
 
@@ -38,9 +39,11 @@ class Stream:
         return self._word() * limit >> 64
 
     def permutation(self, count: int) -> NDArray[np.intp]:
+        """0 to `count` − 1, in a random order."""
         return np.argsort(self.raw(count), kind="stable")
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
+        """The items in a random order."""
         return [items[index] for index in self.permutation(len(items)).tolist()]
 
     def uniform(self) -> float:
@@ -48,4 +51,5 @@ class Stream:
         return ((self._word() >> 12) + 0.5) / 2**52
 
     def normal(self) -> float:
+        """A standard normal number. Its last digit may differ between machines."""
         return _NORMAL.inv_cdf(self.uniform())

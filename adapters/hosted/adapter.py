@@ -18,7 +18,7 @@ from yoked.adapters.hosted import prices
 from yoked.adapters.hosted.faults import Fault, judge
 from yoked.adapters.hosted.gate import Gate
 from yoked.engine.rehearsal import Rehearsal
-from yoked.engine.screens import Reply, Turn, Usage
+from yoked.engine.screens import Choose, Reply, Turn, Usage
 from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import InputError, Problem, YokedError, printable
 from yoked.stimuli.picture import Picture
@@ -107,6 +107,10 @@ class HostedAdapter(ChatAdapter):
     @abstractmethod
     def image_tokens(self, picture: Picture) -> int:
         """An estimate, for `--dry-run` and the check of the context."""
+
+    @property
+    def asks_for_logprobs(self) -> bool:
+        return self.parameters(logprobs=True) != self.parameters(logprobs=False)
 
     @property
     def _url(self) -> str:
@@ -249,7 +253,7 @@ class HostedAdapter(ChatAdapter):
             self.seat.notify(
                 f"{name} refuses log-probabilities, so they are no longer asked for and token confidence is empty."
             )
-        elif output.text and not output.tokens and self.parameters(logprobs=True) != self.parameters(logprobs=False):
+        elif isinstance(turn.question, Choose) and self.asks_for_logprobs and output.text and not output.tokens:
             self.seat.notify(
                 f"{name} sent a reply without log-probabilities. Token confidence is empty for such replies."
             )

@@ -21,7 +21,7 @@ from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import YokedError
 from yoked.stimuli.picture import Picture
 
-_MODEL_WORDS = ("answer_", "reason_", "image_gone", "cascade_")
+_MODEL_WORDS = ("answer_", "reason_", "image_gone", "next_screen", "cascade_")
 
 
 def _texts(screen: Screen) -> list[str]:
@@ -84,6 +84,8 @@ class Window(BlockingAdapter):
         checked = self.options.key_check and stage.check_keys(
             [(key, min(options) if len(options) == 1 else None) for key, options in keys.items()]
         )
+        if elapsed_s:  # a resumed session would otherwise start in the middle of a timed trial
+            stage.wait_until_ready()
         self._settings = {
             "timing": "frames" if period else "clock",
             "refresh_hz": round(1 / period, 2) if period else None,

@@ -30,7 +30,7 @@ class WindowOptions(Spec):
     magnification: int = Field(1, ge=1, le=32)
     """Screen pixels for each image pixel, on steps that set no `size_deg`."""
     background: int = Field(0, ge=0, le=255)
-    """The window's grey level."""
+    """The window's grey level. By default the protocol's `background`."""
     font: str | None = None
     """A font family or file. By default DejaVu Sans."""
     text_px: int | None = Field(None, ge=8, le=400)

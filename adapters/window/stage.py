@@ -200,6 +200,15 @@ class Stage:
                 self._pause()
         return True
 
+    def wait_until_ready(self) -> None:
+        words = self._layout.words
+        while True:
+            try:
+                self._notice(words["ready"], words["go_on"], ("space", "click"))
+                return
+            except _Paused:
+                self._pause()
+
     def say_goodbye(self) -> None:
         words = self._layout.words
         try:

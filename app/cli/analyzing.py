@@ -13,9 +13,7 @@ from yoked.cli.flags import (
 
 
 def analyze(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Sessions, imported data, or folders of them.")
-    ],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Sessions, imported data, or folders of them.")],
     out: Annotated[Path, flag("DIR", "Default: report. An earlier analysis there is replaced.")] = Path("report"),
     plan: Annotated[Path | None, flag("FILE", "Exclusions, binning and contrasts. The report prints its hash.")] = None,
     sets: Annotated[list[str] | None, flag("KEY.PATH=VALUE", "Set one key of the plan. Repeatable.", "--set")] = None,
@@ -77,7 +75,7 @@ def import_(
 
 def export(
     format: Annotated[str, typer.Argument(metavar="FORMAT", help="bids, confidence-database or parquet.")],
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Sessions, imports, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Sessions, imports, or folders of them.")],
     out: NewFolder,
     anonymise: Annotated[
         bool, typer.Option("--anonymise", help="Strip ids, dates, participant fields and kept source columns.")

@@ -26,19 +26,24 @@ _FULL_SUMMARIES = 6
 
 
 def report(sessions: Sequence["Session"]) -> None:
-    from yoked.messages import money
-
     for session in sessions:
         if len(sessions) <= _FULL_SUMMARIES:
             print(f"{session.summary()}\n{session.path}")
         else:
-            flags = session.summary().count("\n  check: ")
+            flags = session.summary().count("\n  warning: ")
             warned = f", {flags} warning(s) on data quality" if flags else ""
             print(f"{session.path}: {session.state}, {session.info.totals.trials} trials{warned}")
     costs = [session.info.totals.cost_usd for session in sessions if session.info.totals.requests]
     if len(costs) > 1:
-        unknown = f", and {costs.count(None)} session(s) at an unknown price" if None in costs else ""
-        print(f"Total cost: {money(sum(cost or 0 for cost in costs) if set(costs) != {None} else None)}{unknown}")
+        print(_total_cost(costs, "session(s)"))
+
+
+def _total_cost(costs: Sequence[float | None], of: str) -> str:
+    from yoked.messages import money
+
+    known = [cost for cost in costs if cost is not None]
+    unknown = f", and {len(costs) - len(known)} {of} at an unknown price" if None in costs else ""
+    return f"Total cost: {money(sum(known) if known else None)}{unknown}"
 
 
 def demo(out: Annotated[Path, flag("DIR", "Default: yoked-demo.")] = Path("yoked-demo")) -> None:
@@ -101,7 +106,9 @@ def run(
         for estimate in {(one.first_request, one.last_request): one for one in reversed(estimates)}.values():
             print(f"=== The first request to {estimate.participant} ===\n{estimate.first_request}\n")
             print(f"=== The last request, with a stand-in's answers ===\n{estimate.last_request}\n")
-        print(*estimates, "Nothing was sent. Hidden thinking and repeated attempts would add to this.", sep="\n")
+        costs = [estimate.cost_usd for estimate in estimates]
+        print(*estimates, *([_total_cost(costs, "participant(s)")] if len(costs) > 1 else []), sep="\n")
+        print("Nothing was sent. Hidden thinking and repeated attempts would add to this.")
         return
     limits: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "cluster": cluster}
     report(running.run_many(protocol, participant, **limits, **arguments))
@@ -137,8 +144,8 @@ def resume(
 
 
 def verify(
-    session: Annotated[Path, typer.Argument(metavar="SESSION")],
-    other: Annotated[Path | None, typer.Argument(metavar="[SESSION]")] = None,
+    session: Annotated[Path, typer.Argument(metavar="SESSION", help="A session, or a folder of them.")],
+    other: Annotated[Path | None, typer.Argument(metavar="OTHER", help="A second session, to compare it with.")] = None,
 ) -> None:
     """Check a session's record, or that two sessions match."""
     import yoked.verifying as verifying

@@ -294,7 +294,7 @@ class DotCloud(StimulusKind):
         reach = self._radius + 1
         boxes = tuple((x - reach, y - reach, 2 * reach, 2 * reach) for x, y in middles) if sides else ()
         typical = math.log(found[correct]["n"] / found[1 - correct]["n"]) / 0.11  # a Weber fraction near 0.16
-        parts = {"image": Picture(pixels, long_runs=True)}
+        parts = {"image": Picture(pixels, _long_runs=True)}
         answer = None if len(arrays[0][0]) == len(arrays[1][0]) else self._options[correct]
         return Stimulus(parts, self._options, answer, properties, boxes, (), typical)
 

@@ -15,7 +15,8 @@ KEEPING = {"choice": {**CHOICE["choice"], "keep": "all"}}
 
 def text_study(question="Is this true?", options=("true", "false"), **more):
     items = [
-        {"text": text, "options": options, "correct_response": options[0]} for text in ("Paris is in France.", "Snow is white.")
+        {"text": text, "options": options, "correct_response": options[0]}
+        for text in ("Paris is in France.", "Snow is white.")
     ]
     return protocol(
         2,

@@ -171,12 +171,14 @@ def test_escape_and_resume_lose_nothing(desktop, tmp_path):
         yoked.run(folder, "psychopy", id="p1")
 
     desktop.start("resume", folder)
+    desktop.answer("The session goes on where it stopped.", "space")
     trial("f", "3")
     first_look = desktop.answer(QUESTION, "f")
     desktop.answer(SURE, "Escape")
     stop()
 
     desktop.start("resume", folder)
+    desktop.answer("The session goes on where it stopped.", "space")
     assert desktop.see(QUESTION).tobytes() == first_look.tobytes()
     trial("j", "4")
     desktop.see(QUESTION)
@@ -184,6 +186,7 @@ def test_escape_and_resume_lose_nothing(desktop, tmp_path):
     desktop.finish()
 
     desktop.start("resume", folder)
+    desktop.answer("The session goes on where it stopped.", "space")
     trial("f", "5")
     finish(desktop)
     assert [(row["response"], row["confidence"], row["repeated"]) for row in table(folder)] == [
@@ -247,7 +250,10 @@ def test_own_images_pages_and_translations_with_no_work_while_a_screen_is_up(des
     )
     own = {"choice": {"question": "[color=red]Welche Farbe?", "size_deg": 4}}
     study["tasks"]["own"] = {"stimulus": {"kind": "items", "file": "items.csv"}, "steps": [own]}
-    pages = ["Erste Seite", {"text": "Links sind mehr.", "example": {"task": "dots", "level": 40, "correct_response": "left"}}]
+    pages = [
+        "Erste Seite",
+        {"text": "Links sind mehr.", "example": {"task": "dots", "level": 40, "correct_response": "left"}},
+    ]
     study["timeline"] = [
         {"say": pages},
         study["timeline"][1],
@@ -337,12 +343,14 @@ def test_what_would_spoil_a_session_is_reported_before_the_window_opens(monkeypa
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_missing_field_is_asked_for_until_it_is_valid():
+def test_a_missing_field_is_asked_for_until_it_is_valid(monkeypatch):
     study = protocol(
         fields={"age": {"type": "int", "min": 18}, "hand": {"options": ["left", "right"]}, "score": {"type": "float"}}
     )
     typed = iter(["", "twenty", "17", "23", "RIGHT"])
-    (booking,) = book(study, ["psychopy"], Request(fields={"score": "3,5"}, ask_field=lambda name: next(typed)))
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+    (booking,) = book(study, ["psychopy"], Request(fields={"score": "3,5"}))
     assert booking.info.participant.fields == {"age": 23, "hand": "right", "score": 3.5}
 
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -43,14 +44,15 @@ def test_the_reference_set_runs_as_it_is_and_its_manifest_and_audit_are_true(tmp
         assert [larger[cue] / smaller[cue] for cue in ("area", "hull")] == pytest.approx(asked[row.condition], rel=0.01)
     for row in audit.itertuples():
         rows = manifest[
-            (manifest["condition"] == row.condition) & (row.level == "all" or manifest["level"] == float(row.level))
+            ((manifest["condition"] == row.condition) | (row.condition == "all"))
+            & (row.level == "all" or manifest["level"] == float(row.level))
         ]
         left, right = rows[f"stim_{row.cue}_left"], rows[f"stim_{row.cue}_right"]
         values = left if row.seen == "one" else (left - right) / (left + right)
         assert row.auc == pytest.approx(area_under_curve(values, rows["correct_response"] == "left"), abs=1e-4)
-    assert len(audit) == 3 * 4 * 6 * 2
+    assert len(audit) == (3 * 4 + 1) * 6 * 2
     left_over, at_chance = result.stdout.split("matched:\n")[1].splitlines()[:2]
-    assert all(cue in left_over for cue in ("cues that are left", "dot_size", "perimeter", "density"))
+    assert all(cue in left_over for cue in ("predict the answer", "dot_size", "perimeter", "density"))
     assert all(cue in at_chance for cue in ("at chance", "area", "hull"))
     assert Image.open("set/contact-sheet.png").size[0] > 1500
 
@@ -101,7 +103,7 @@ def test_an_interrupted_set_is_never_taken_for_a_whole_one(tmp_path):
     process.wait()
     assert not (tmp_path / "set/manifest.csv").exists()
     with pytest.raises(ValueError, match="never finished"):
-        protocol(level=None, task={"stimulus": {"kind": "set", "folder": "set"}})
+        protocol(level=None, task={"stimulus": {"kind": "stimulus-set", "folder": "set"}})
     assert (
         len(yoked.make_set("matched-set", "set", set={"repeats": 2}).manifest)
         == len(list(tmp_path.glob("set/images/*")))
@@ -143,7 +145,7 @@ def test_pairs_give_their_own_counts(tmp_path):
 def test_a_set_is_a_protocols_stimulus_with_balanced_sides_and_no_repeat(small, tmp_path):
     shutil.copytree(small[0].path, "set")
     manifest = small[0].manifest.set_index("stimulus_sha256")
-    stimulus = {"kind": "set", "folder": "set", "where": {"condition": "matched", "split": "train"}}
+    stimulus = {"kind": "stimulus-set", "folder": "set", "where": {"condition": "matched", "split": "train"}}
     study = protocol(20, [CHOICE], [1.1, 2], task={"stimulus": stimulus})
     session = yoked.run(study, "sim/pixel", options={"noise": 0})
     trials = session.trials.set_index("stimulus_sha256")
@@ -169,7 +171,9 @@ def test_a_set_of_memory_displays_keeps_both_images(tmp_path):
     spec = {"name": "memory", "stimulus": {"kind": "shape-memory"}, "levels": [2, 4], "repeats": 4}
     made = yoked.make_set(saved(tmp_path, spec), "set")
     steps = [{"show": {"parts": ["study"], "ms": 1000}}, CHOICE]
-    session = yoked.run(protocol(8, steps, None, task={"stimulus": {"kind": "set", "folder": "set"}}), "sim/sdt")
+    session = yoked.run(
+        protocol(8, steps, None, task={"stimulus": {"kind": "stimulus-set", "folder": "set"}}), "sim/sdt"
+    )
     assert sorted(column(session, "stimulus_sha256")) == sorted(made.manifest["stimulus_sha256"])
     assert all((made.path / name).is_file() for name in made.manifest["file_study"])
 
@@ -183,3 +187,16 @@ def test_psychopy_reads_the_manifest_as_a_conditions_file(small, tmp_path, monke
     result = subprocess.run([sys.executable, "-c", code], cwd=small[0].path, capture_output=True, text=True)
     count, *cells = result.stdout.strip().splitlines()[-1].split()
     assert (count, cells[:6]) == ("216", list(table(small[0], "manifest")[3].values())[:6]), result.stderr
+
+
+def test_the_audit_names_each_level_of_a_cue_whose_effect_turns_round():
+    spec = {"name": "s", "stimulus": {"kind": "dot-cloud"}, "smaller": 20, "ratios": [1.1, 1.5, 2], "repeats": 40}
+    made = yoked.make_set({**spec, "conditions": {"congruent": {"cues": {"hull": 1.25}}}}, "set")
+    # Density is number over hull: 1.1 / 1.25 is below 1, and the other two ratios are above.
+    assert re.findall(r"density at ([\d.]+) (\d.\d\d)", str(made)) == [("1.1", "0.00"), ("1.5", "1.00"), ("2", "1.00")]
+
+
+def test_a_simulated_observer_finds_a_set_as_hard_as_the_kind_that_drew_it(small):
+    from_set = {"kind": "stimulus-set", "folder": str(small[0].path)}
+    session = yoked.run(protocol(60, level=None, task={"stimulus": from_set}), "sim/sdt", seed=1)
+    assert session.trials["correct"].mean() > 0.8

@@ -63,7 +63,7 @@ def test_wording_may_change_under_a_yoke(source):
         "history": "block",
     }
     result = yoked.verify(source, yoked.run(STUDY, "sim/sdt", yoke=source, set=changes))
-    assert result.ok
+    assert result
     assert 'differ in tasks.dots.steps.1.confidence.question: "How sure?" against "Wie sicher?"' in str(result)
 
 
@@ -123,7 +123,7 @@ def edit(path, old, new):
             "session.json",
             '"base": 20',
             '"base": 19',
-            "journal.jsonl:2: the journal does not fit its protocol: in trial 1/0, parts is",
+            "journal.jsonl:2: the journal does not fit its protocol: in trial 1, parts is",
         ),
     ],
 )
@@ -195,7 +195,7 @@ def test_a_folder_gives_one_session_for_each_person_and_leaves_pilots_out():
     pilot = yoked.run(STUDY, "sim/sdt", pilot=True, out="lab")
     as_person(pilot)
     yoked.run(STUDY, "sim/pixel", out="lab")
-    assert column(pilot, "pilot") == ["1"] * 3
+    assert column(pilot, "pilot") == ["1"] * 6
     sessions = yoked.run_many(STUDY, ["sim/sdt", "sim/pixel"], yoke="lab", out="lab")
     assert [session.info.yoke.source for session in sessions] == people * 2
 
@@ -212,3 +212,27 @@ def test_a_repeated_id_is_noticed_also_after_a_spreadsheet_saved_the_table(caplo
     path.write_bytes(path.read_bytes().replace(b",", b";"))
     yoked.run(STUDY, "sim/sdt", id="P01")
     assert '"P01" already has a session' in caplog.text
+
+
+def test_yoking_a_folder_again_pays_only_for_the_new_sources(server):
+    def model(**arguments):
+        return yoked.run_many(STUDY, "openai/gpt-4o", base_url=server.url, yoke="lab", out="models", **arguments)
+
+    yoked.run(STUDY, "sim/sdt", out="lab")
+    model()
+    with pytest.raises(yoked.InputError, match="already holds all of these sessions"):
+        model(options={"timeout_s": 9})
+    later = yoked.run(STUDY, "sim/sdt", out="lab")
+    assert [session.info.yoke.source for session in model()] == [later.id]
+    assert len(model(sessions=2)) == 2
+    assert len(model(options={"temperature": 0})) == len(model(seed=5)) == 2
+
+
+def test_a_list_of_sessions_can_be_yoked_to_and_a_folder_verified(tmp_path):
+    sources = yoked.run_many(STUDY, "sim/sdt", sessions=3, out="lab")
+    assert [one.info.yoke.source for one in yoked.run_many(STUDY, "sim/sdt", yoke=sources[:2])] == [
+        one.id for one in sources[:2]
+    ]
+    assert len(yoked.verify("lab").notes) == 3
+    (sources[2].path / "blocks.csv").unlink()
+    assert [str(sources[2].path) in text for text in yoked.verify("lab").differences] == [True]

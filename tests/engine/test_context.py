@@ -6,7 +6,7 @@ import re
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ESTIMATE, column, protocol
+from support import CHOICE, CONFIDENCE, ESTIMATE, column, document, protocol
 from support.server import MODELS, PROVIDERS, Say
 
 
@@ -99,3 +99,11 @@ def test_failed_attempts_and_failed_questions_leave_the_context(server):
     assert not any(re.search("nonsense|rubbish", request.text) for request in sent)
     assert ["could not be used" in request.text for request in sent] == [False, True, False, True, True, False]
     assert sent[-1].text.count("Which box") == 2
+
+
+def test_an_example_does_not_run_into_the_first_stimulus():
+    study = document(1, [CHOICE])
+    study["timeline"][0] = {"say": {"text": "Like this.", "example": {"task": "dots", "level": 9}}}
+    (estimate,) = yoked.dry_run(study, "openai/gpt-4o")
+    lines = [line[:6] if line.startswith("<image") else line for line in estimate.first_request.splitlines()]
+    assert lines[1:5] == ["Like this.", "<image", "[The next screen:]", "<image"]

@@ -105,7 +105,7 @@ def test_the_router_goes_by_earlier_blocks_alone():
 
 
 def test_fields_are_filled_by_name_and_nothing_is_evaluated(server):
-    item = {"text": "Is {points_total} a field?", "options": ["{task}", "no"], "answer": "no"}
+    item = {"text": "Is {points_total} a field?", "options": ["{task}", "no"], "correct_response": "no"}
     shown = {"show": {"text": "{response}|{accuracy.dots}|{0.__class__}|{{task}}|{other}"}}
     study = protocol(
         1, (CHOICE, shown, CONFIDENCE), None, {"repeats": 2}, {"stimulus": {"kind": "items", "items": [item]}}

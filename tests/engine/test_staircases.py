@@ -153,7 +153,7 @@ def test_later_levels_are_multiples_of_the_measured_threshold():
     session = yoked.run(protocol(), "sim/sdt", seed=1, set=changes, options={"sensitivity": 0.1})
     threshold, test = session.info.thresholds["main"].level, session.trials[30:]
     assert 5 < threshold < 35
-    assert test["threshold"].tolist() == pytest.approx([threshold] * 30)
+    assert test["staircase_threshold"].tolist() == pytest.approx([threshold] * 30)
     assert dict(zip(test["threshold_times"], test["level"], strict=True)) == {
         0.5: round(threshold / 2),
         1: round(threshold),

@@ -70,7 +70,7 @@ FAULTS = [
     ("say: Hello", "say: &loop [*loop]", '16: timeline.0.say.0: no finished anchor "loop"'),
     ("say: Hello", "say: " + "[" * 5000, "16: timeline.0.say.0: this is nested deeper than the limit of 32"),
     ("name: small", "name: small\n" + BOMB, "6: a4.5: with its aliases written out, the file is past the limit of 50,000 values"),
-    ("name: small", "format: 2\nname: small", '1: format: this is format "2", and this Yoked reads format 1'),
+    ("name: small", "format: 2\nname: small", '1: format: found "2"; this Yoked reads format 1. Upgrade'),
     ("name: small", "name: small\nwords: {go_no: Weiter}", '2: words.go_no: there is no word "go_no". Did you mean "go_on"?'),
     ("name: small", "name: small\n#" + "x" * 10**6, " the file is larger than the limit of 1 MB"),
 ]  # fmt: skip
@@ -108,7 +108,7 @@ tasks:
     stimulus:
       kind: items
       items:
-        - {text: 1.10, options: [yes, no, on, 1, 01, true], answer: no}
+        - {text: 1.10, options: [yes, no, on, 1, 01, true], correct_response: no}
     steps:
       - choice: {question: off, keys: {yes: y, no: n, on: o, 1: 1, 01: 2, true: t}}
       - confidence: {question: 12:30, min: 1, max: 2, labels: {1: no, 2: yes}}

@@ -146,7 +146,7 @@ def test_a_file_can_start_from_a_built_in_and_its_faults_name_its_own_lines(tmp_
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"steps": ("cue", CHOICE)}, "`cues` needs 1 colour"),
+        ({"steps": ("cue", CHOICE)}, "`cue_colours` needs 1 colour"),
         ({"block": {"test": {"trials": 2}}}, "needs a `task_choice`"),
         ({"block": {"after": [{"task_choice": {"question": "?"}}]}}, "a block of 2 to 9 tasks"),
         ({"block": {"feedback": {"after_incorrect": 0.5}}}, "has a `feedback` step"),

@@ -226,7 +226,9 @@ def test_a_gabor_has_its_contrast_period_tilt_and_noise(seed):
     assert (found.pop(stimulus.correct_response), *found.values()) == pytest.approx((0.25, 0.2), abs=0.003)
     tilted = Gabor(judge="tilt", noise=0.1).render(12, seed)
     pixels = tilted.parts["image"].pixels
-    assert amplitude_and_tilt(pixels)[1:] == pytest.approx((12 if tilted.correct_response == "right" else -12, 20), abs=0.5)
+    assert amplitude_and_tilt(pixels)[1:] == pytest.approx(
+        (12 if tilted.correct_response == "right" else -12, 20), abs=0.5
+    )
     assert pixels[:30].std() / 128 == pytest.approx(0.1, abs=0.004)
     assert tilted.properties["rms_contrast"] == pytest.approx(pixels.std() / pixels.mean(), abs=1e-6)
 
