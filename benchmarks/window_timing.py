@@ -41,7 +41,7 @@ def with_yoked(trials, out):
     steps = [{"fixation": {"ms": FIXATION_MS}}, {"choice": {"question": "More?", "ms": STIMULUS_MS, "outline_ms": 0}}]
     changes = {"tasks.dots.steps": steps, "timeline": [{"block": {"tasks": "dots", "trials_per_task": trials}}]}
     session = yoked.run("first", "psychopy", seed=1, set=changes, options={"key_check": False}, out=out)
-    return [row["rt_ms"] for row in session.rows()]
+    return session.trials["rt_ms"].tolist()
 
 
 def with_psychopy(trials, out):

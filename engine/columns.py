@@ -90,6 +90,8 @@ _POINTS = (
     Column("points_total", "float", "The session's points so far, practice aside."),
 )
 _FOLLOWED = Column("chosen_followed", "bool", "Whether the test block had this task: the source's choice, when yoked.")
+SOMETIMES = (*_POINTS, CUE_COLUMN, _FOLLOWED)
+"""The columns that come with a step that pays, with cues, and with a test block."""
 CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_END)}
 """The columns that every protocol has."""
 

@@ -36,6 +36,7 @@ class Multiples(Spec):
     threshold: Name
     """The staircase."""
     times: Annotated[tuple[PositiveFloat, ...], OneOrMore()] = Field((1.0,), min_length=1, max_length=1000)
+    """The multiples, which are balanced."""
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,15 @@ class Item(Spec):
     """One row of an item table."""
 
     text: Text = ""
+    """Shown under the images."""
     images: tuple[ImageFile, ...] = Field(default=(), max_length=8)
+    """Files, named from the protocol's folder."""
     options: tuple[Name, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
+    """Two to nine."""
     correct_response: Name
+    """One of them."""
     level: float | None = None
+    """Higher is easier."""
     more: dict[str, Text] = Field(default_factory=dict)
     """Further columns."""
 
@@ -55,7 +60,7 @@ class ItemPool(StimulusKind):
     reading_keys: ClassVar[set[str]]
 
     items: tuple[Item, ...] = Field((), max_length=MAX_ROWS)
-    """The rows themselves. Yoked fills them in, so that a session holds its own copy."""
+    """The rows themselves. Yoked fills them in from the files, so that a session holds its own copy."""
 
     read_with: str = ""
     """A hash of the keys with which the rows were read. Yoked fills it in, and reads them again if it changes."""

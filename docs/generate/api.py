@@ -1,0 +1,137 @@
+"""api.md: every command and flag, and every public name in Python."""
+
+import ast
+import dataclasses
+import inspect
+import itertools
+import re
+import textwrap
+
+import typer
+from page import Page, one_line
+
+import yoked
+from yoked.booking import RunArguments
+from yoked.cli import app
+
+EXTENDING = {
+    "StimulusKind": "render columns limits whole_levels nearest check_level variants",
+    "Stimulus": "parts options correct_response properties boxes studied typical_d_prime sha256",
+    "Picture": "pixels size sha256 image",
+    "Stream": "below uniform normal permutation shuffled raw",
+    "Column": "",
+    "Step": "play columns check",
+    "Trial": "stimulus level correct answered row record stream fill",
+    "BlockStep": "play columns",
+    "BlockState": "rows progress record fill",
+    "Show": "",
+    "Choose": "",
+    "Rate": "",
+    "Scale": "",
+    "Reply": "value status rt_ms",
+    "Staircase": "track landmarks reach",
+    "Track": "next update estimate",
+    "Threshold": "",
+}
+"""The classes for kinds of your own, with their public members. The engine uses more of them, which may change."""
+CONSTRUCTED = {"Session", "StimulusSet", "Stimulus", "Picture", "Stream", "Column", "Show", "Choose", "Rate"}
+CONSTRUCTED |= {"Scale", "Threshold"}
+ENGINE_ONLY = {"style", "progress", "size_deg", "boxes", "outline_ms"}
+"""Arguments of the screens that only built-in steps give."""
+
+
+def attribute_docs(cls):
+    """The string that follows each attribute in a class's source."""
+    found = {}
+    for base in (base for base in reversed(cls.__mro__) if base.__module__.startswith("yoked.")):
+        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(base)))):
+            body = getattr(node, "body", None)
+            for statement, after in itertools.pairwise(body if isinstance(body, list) else []):
+                if isinstance(statement, ast.Assign | ast.AnnAssign) and isinstance(after, ast.Expr):
+                    target = statement.target if isinstance(statement, ast.AnnAssign) else statement.targets[0]
+                    if isinstance(after.value, ast.Constant):
+                        found[ast.unparse(target).removeprefix("self.")] = after.value.value
+    return found
+
+
+def call(page, name, function):
+    """A signature without its annotations."""
+    signature = inspect.signature(function)
+    hidden = {"self"} | (ENGINE_ONLY if function in (yoked.Show, yoked.Choose) else set())
+    shown = [p for p in signature.parameters.values() if p.name not in hidden and not p.name.startswith("_")]
+    words = []
+    for place, parameter in enumerate(shown, 1):
+        parameter = parameter.replace(annotation=parameter.empty)
+        if parameter.kind is parameter.VAR_KEYWORD and "RunArguments" in str(signature):
+            page.surface += [f"python {name}({key})" for key in RunArguments.__annotations__]
+        else:
+            position = f" at {place}" if parameter.kind < parameter.KEYWORD_ONLY else ""
+            page.surface.append(f"python {name}({str(parameter).replace('<factory>', '…')}){position}")
+        words.append(parameter)
+    return f"{name.rpartition('.')[2]}{inspect.Signature(words)}".replace("<factory>", "…").replace("'", '"')
+
+
+def members_of(name, cls):
+    if name in EXTENDING:
+        return EXTENDING[name].split()
+    if cls is yoked.Protocol:
+        return []
+    fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
+    return [one for one in dict.fromkeys([*fields, *attribute_docs(cls), *vars(cls)]) if not one.startswith("_")]
+
+
+def describe(page, name, value):
+    page.surface.append(f"python {name}")
+    page.add(f"### `yoked.{name}`")
+    if inspect.isfunction(value) or name in CONSTRUCTED:
+        text = textwrap.fill(call(page, name, value), 110, subsequent_indent="    ")
+        returns = inspect.signature(value).return_annotation if inspect.isfunction(value) else ""
+        returns = re.sub(r"[\w.]+\.", "", inspect.formatannotation(returns)) if returns else ""
+        page.add(f"```text\n{text}{f' -> {returns}' if returns else ''}\n```")
+    doc = inspect.cleandoc(value.__doc__ or "")
+    page.add("" if doc.startswith(f"{value.__name__}(") else doc)
+    if inspect.isclass(value):
+        docs, rows = attribute_docs(value), []
+        for member in members_of(name, value):
+            found = inspect.getattr_static(value, member, None)
+            shown = call(page, f"{name}.{member}", found) if inspect.isfunction(found) else member
+            rows.append([f"`{shown}`", docs.get(member) or (found.__doc__ if hasattr(found, "__get__") else "")])
+            page.surface.append(f"python {name}.{member}")
+        page.table(["member", "meaning"], rows)
+
+
+def page():
+    page = Page(
+        "Commands and Python",
+        "All that stands here keeps working in later releases, and nothing else is "
+        "public. Each command is a thin call\n"
+        "into a function, whose arguments are its flags: `--max-cost` is `max_cost`, `--option` is `options`, and\n"
+        "`--continue` is `continue_from`. `progress=False` turns off the line on stderr.",
+    )
+    page.add("## Commands")
+    for name, command in typer.main.get_command(app).commands.items():
+        rows, arguments = [], []
+        for parameter in command.params:
+            is_flag = parameter.param_type_name == "option"
+            written = " ".join(filter(None, [parameter.opts[0] if is_flag else "", parameter.metavar]))
+            page.surface.append(f"command {name} {parameter.opts[0] if is_flag else f'argument {len(arguments) + 1}'}")
+            if parameter.required or not is_flag:
+                arguments.append(written + "..." * (parameter.nargs < 0) if parameter.required else f"[{written}]")
+            rows.append([f"`{written}`", parameter.help])
+        page.surface.append(f"command {name}")
+        page.add(f"### `{' '.join(['yoked', name, *arguments])}`", one_line(command.help))
+        page.table(["argument", "meaning"], rows)
+    public = {name: getattr(yoked, name) for name in yoked.__all__ if name != "stats"}
+    parts = {
+        "Functions": [name for name, value in public.items() if inspect.isfunction(value)],
+        "Results and errors": [n for n, value in public.items() if inspect.isclass(value) and n not in EXTENDING],
+        "Kinds of your own": list(EXTENDING),
+    }
+    for heading, names in parts.items():
+        page.add(f"## {heading}")
+        for name in names:
+            describe(page, name, public[name])
+    page.add("## Statistics", "[Statistics](statistics.md) has the formulas and sources.")
+    for name in sorted(yoked.stats.__all__, key=lambda name: (name[0].isupper(), name)):
+        describe(page, f"stats.{name}", getattr(yoked.stats, name))
+    return page

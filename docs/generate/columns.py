@@ -1,0 +1,65 @@
+"""columns.md: every column that a session can have, from the stimuli and steps that declare them."""
+
+import re
+
+from page import Page
+
+import yoked
+from yoked.engine.columns import SOMETIMES, table_columns
+from yoked.stimuli import audit
+from yoked.stimuli.gabor import Gabor
+from yoked.stimuli.items import Items
+from yoked.stimuli.kinds import Kind
+from yoked.stimuli.spec import find_all
+
+ITEMS = Items(items=[{"text": "?", "options": ["a", "b"], "correct_response": "a", "level": 1}])
+FAMILIES = {
+    "stimulus kind": ("From stimuli", "stim_", "These are in `trials.csv`, and in a set's `manifest.csv`."),
+    "step": ("From steps of a trial", "", "These are in `trials.csv`. A step's `name` and `_` go before each."),
+    "block step": ("From steps of a block", "", "These are in `blocks.csv`. A step's `name` and `_` go before each."),
+}
+
+
+def table(page, place, columns):
+    page.table(["column", "type", "meaning"], [[f"`{column.name}`", column.type, column.help] for column in columns])
+    page.surface += [f"column {place}: {column.name} {column.type}" for column in columns]
+
+
+def page():
+    page = Page(
+        "Columns",
+        "A session's columns, their order and their types depend on its protocol alone. What does not apply is empty.\n"
+        "[Analysing](analysis.md) has the tables of an analysis.",
+    )
+    core = {
+        name: [column for column in columns if not column.name.startswith("stim_")]
+        for name, columns in table_columns(yoked.load("first")).items()
+    }
+    for name, columns in core.items():
+        page.add(
+            f"## `{name}.csv`", "Every protocol has these. Each factor and participant field adds one of its name."
+        )
+        table(page, name, columns)
+    page.add("## From the design")
+    table(page, "design", SOMETIMES)
+    used = [ITEMS, Gabor(), *find_all([yoked.load(name) for name in yoked.list_protocols()], Kind)]
+    for family, (title, prefix, remark) in FAMILIES.items():
+        known = {column.name for column in core["blocks" if family == "block step" else "trials"]}
+        declared = {}
+        for kind in sorted((kind for kind in used if kind.family == family), key=lambda kind: kind.kind):
+            for column in kind.columns():
+                if prefix + column.name not in known and not re.search("^second_|_blue$|_yellow$", column.name):
+                    declared.setdefault((prefix + column.name, column.type, column.help), {})[kind.kind] = None
+        page.add(f"## {title}", remark)
+        rows = [[f"`{name}`", kind, ", ".join(owners), text] for (name, kind, text), owners in declared.items()]
+        page.table(["column", "type", "from", "meaning"], rows)
+        page.surface += [f"column {family}: {name} {kind}" for name, kind, _ in declared]
+        if prefix:
+            page.add(
+                "A composite's second part has the same with `stim_second_`. Intermixed "
+                "dots have their colours' names in\n"
+                "place of `left` and `right`. An item table adds its own columns, and a set those of its manifest."
+            )
+    page.add("## `audit.csv` of a stimulus set")
+    table(page, "audit", audit.COLUMNS)
+    return page

@@ -1,0 +1,130 @@
+"""reference.md: every key and option, from the JSON Schema of its model."""
+
+import json
+
+from page import Page, one_line
+
+import yoked
+from yoked.adapters import PARTICIPANTS, adapter_class
+from yoked.adapters.hosted.adapter import HostedOptions
+from yoked.analysis import plan
+from yoked.engine import block_steps, blocks
+from yoked.engine.control_steps import Offer
+from yoked.engine.fields import ParticipantField
+from yoked.engine.step import BaseStep
+from yoked.engine.task import Factor, Multiples, Task
+from yoked.neurofeedback import spec
+from yoked.neurofeedback.activations import ModelOptions
+from yoked.protocols.loader import built_ins
+from yoked.stimuli.cloud.cues import Cues
+from yoked.stimuli.composite import Component
+from yoked.stimuli.items import Item
+from yoked.stimuli.kinds import kinds_of
+from yoked.stimuli.sets import SetSpec
+
+PROTOCOL = {
+    "The top level": yoked.Protocol,
+    "A task": Task,
+    "`level: {threshold: …}`": Multiples,
+    "A factor": Factor,
+    "A participant field": ParticipantField,
+    "Every step": BaseStep,
+}
+FAMILIES = {
+    "Stimuli": (
+        "stimulus kind",
+        {"The `cues` of `dot-cloud`": Cues, "A part of `composite`": Component, "An entry of `items`": Item},
+    ),
+    "Staircases": ("staircase kind", {}),
+    "Steps of a trial": ("step", {"`hard` and `easy` of `difficulty`": Offer}),
+    "Steps before, after and between blocks": (
+        "block step",
+        {"A page of `say`": block_steps.Page, "A page's `example`": block_steps.Example},
+    ),
+    "Timeline entries": (
+        "timeline entry",
+        {"A block's `catch`": blocks.Catch, "A block's `until`": blocks.Until, "A block's `test`": blocks.TestBlock},
+    ),
+}
+OTHER_FILES = {
+    "Stimulus sets": {"The top level of a set's specification": SetSpec},
+    "Analysis plan": {
+        "The top level of a plan": plan.Plan,
+        "`exclude.sessions`": plan.SessionRules,
+        "`exclude.trials`": plan.TrialRules,
+        "A contrast": plan.Contrast,
+    },
+    "Neurofeedback": {
+        "The top level of a spec": spec.Experiment,
+        "`sentences`": spec.Sentences,
+        "`reporting`": spec.Part,
+        "`control`": spec.Control,
+        "`checks`": spec.Checks,
+        "`--option` of `yoked neurofeedback`": ModelOptions,
+    },
+}
+TYPES = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
+
+
+def choices(schema):
+    own = schema.get("enum", [schema["const"]] if "const" in schema else [])
+    nested = [*schema.get("anyOf", ()), *([schema["items"]] if isinstance(schema.get("items"), dict) else ())]
+    return [*own, *(choice for child in nested for choice in choices(child))]
+
+
+def takes(schema):
+    """What a schema allows, in a few words."""
+    if "$keyed" in schema:
+        return "kind"
+    if "anyOf" in schema:
+        return "; or ".join(dict.fromkeys(takes(one) for one in schema["anyOf"] if one.get("type") != "null"))
+    if "enum" in schema or "const" in schema:
+        return ", ".join(f"`{choice}`" for choice in choices(schema))
+    if schema.get("type") == "array":
+        return f"list of {len(schema['prefixItems'])}" if "prefixItems" in schema else "list"
+    signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+    bounds = " and ".join(f"{sign} {schema[key]:,.15g}" for key, sign in signs.items() if key in schema)
+    return f"{TYPES.get(schema.get('type'), 'mapping')} {bounds}".strip()
+
+
+def section(page, title, model, shared=None):
+    """One model's keys, but for those that it has just as `shared` does."""
+    schema = model.model_json_schema()
+    schema = schema["$defs"][model.__name__] if "$ref" in schema else schema
+    rows = []
+    for key, field in model.model_fields.items():
+        twin, own = shared and shared.model_fields.get(key), schema["properties"][key]
+        if twin and twin.default == field.default:
+            continue
+        default = json.dumps(own["default"], ensure_ascii=False) if own.get("default") not in (None, [], "") else ""
+        default = "required" if field.is_required() else default and f"`{default}`"
+        rows.append([f"`{key}`", takes(own), default, field.description])
+        name = f"key {title.replace('`', '')}: {key}"
+        page.surface += [f"{name} {default}".strip(), *(f"{name} takes {choice}" for choice in choices(own))]
+    page.add(f"### {title}", one_line(model.__doc__))
+    page.table(["key", "takes", "default", "meaning"], rows)
+
+
+def page():
+    page = Page("Reference", "Every key of a protocol and of the other files, and every option of a participant.")
+    page.add("## Protocol")
+    for title, model in PROTOCOL.items():
+        section(page, title, model)
+    for heading, (family, parts) in FAMILIES.items():
+        page.add(f"## {heading}")
+        for name, kind in sorted(kinds_of(family).items()):
+            section(page, f"`{name}`", kind, BaseStep)
+        for title, model in parts.items():
+            section(page, title, model)
+    page.add("## Options of participants")
+    section(page, "Every hosted model", HostedOptions)
+    for name in PARTICIPANTS:
+        options = adapter_class(name).Options
+        section(page, f"`{name}`", options, HostedOptions if issubclass(options, HostedOptions) else None)
+    for heading, parts in OTHER_FILES.items():
+        page.add(f"## {heading}")
+        for title, model in parts.items():
+            section(page, title, model)
+    page.surface += [f"built-in {name}" for shelf in ("", "sets", "neurofeedback") for name in built_ins(shelf)]
+    page.surface += [f"word {key}" for key in yoked.load("first").words]
+    return page
