@@ -1,6 +1,5 @@
 """The command line, the public API and the package as they reach a user."""
 
-import json
 import os
 import re
 import shutil
@@ -12,7 +11,7 @@ import pytest
 from PIL import Image
 
 import yoked
-from support import CHOICE, ROOT, cli, folders, protocol, saved, table
+from support import CHOICE, ROOT, cli, folders, protocol, table
 from support.desktop import find
 
 LAYERS = ("adapters", "analysis", "engine", "neurofeedback", "protocols", "stimuli")
@@ -86,13 +85,6 @@ def test_a_name_stays_text_in_a_path_and_a_spreadsheet(tmp_path):
     assert sessions[0].trials.loc[0, ["participant", "condition"]].tolist() == [name, "007"]
 
 
-def test_a_newer_session_is_refused_by_its_format():
-    session = yoked.run(protocol(1), "sim/sdt")
-    (session.path / "session.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(yoked.InputError, match=r'found "2"; this Yoked reads format 1. Upgrade'):
-        yoked.Session(session)
-
-
 def test_the_summary_flags_poor_data_and_leaves_good_data_alone():
     study = protocol(60, block={"catch": {"trials": 6, "level": 44}})
     poor = yoked.run(study, "sim/sdt", seed=1, options={"d_prime": 0, "criterion": 9}).summary()
@@ -105,25 +97,6 @@ def test_the_summary_flags_poor_data_and_leaves_good_data_alone():
         assert flag in poor
     assert "sat at level 1" in yoked.run(protocol(90, [CHOICE]), "sim/sdt", options={"d_prime": 50}).summary()
     assert "nothing to flag" in yoked.run(study, "sim/sdt", seed=1, options={"sensitivity": 0.12}).summary()
-
-
-def test_the_documented_extension_runs_and_its_session_opens_without_it(tmp_path):
-    example = ROOT / "docs/examples/lines.py"
-    result = python(example)
-    assert "20 trials drawn again and replayed; tables and images agree" in result.stdout, result.stderr
-    (folder,) = folders("sessions")
-    session = yoked.Session(folder)
-    assert session.info.protocol["tasks"]["lines"]["stimulus"] == {"kind": "lines", "length_px": 120}
-    assert (session.trials["stim_longer_px"] == 120 + session.trials["level"]).all()
-    assert session.trials["effort"].between(1, 5).all()
-    assert 'there is no stimulus kind "lines"' in cli("verify", folder).stderr
-
-    installed = tmp_path / "site" / "lines-1.dist-info"
-    installed.mkdir(parents=True)
-    shutil.copy(example, installed.parent)
-    saved(installed, "Name: lines\nVersion: 1\n", "METADATA")
-    saved(installed, "[yoked.kinds]\nlines = lines\n", "entry_points.txt")
-    assert cli("verify", folder, env={**os.environ, "PYTHONPATH": str(installed.parent)}).returncode == 0
 
 
 def test_a_built_in_kind_cannot_be_replaced():

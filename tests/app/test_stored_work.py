@@ -1,0 +1,113 @@
+"""What users stored with format 1 opens whole, and its seeds give the same pixels. The fixtures are never made anew."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import yoked
+from support import ROOT, cli, column, table
+from yoked.engine.journal import screen_json
+from yoked.engine.plan import Design
+from yoked.engine.rehearsal import Rehearsal
+
+FIXTURES = ROOT / "tests/fixtures/format-1"
+TRIALS = {"window": 0, "yoked-model": 0, "second-visit": 2, "cascade": 2, "unfinished": 0}
+
+
+@pytest.fixture(autouse=True)
+def _copy():
+    shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("name", TRIALS)
+def test_a_session_opens_and_verifies_without_the_files_it_was_made_from(name):
+    shutil.rmtree("set")
+    Path("items.csv").unlink()
+    session = yoked.Session(f"sessions/{name}")
+    assert len(session.trials) == TRIALS[name]
+    assert session.trials["stimulus_sha256"].tolist() == column(session, "stimulus_sha256")
+    assert yoked.verify(session).differences == ()
+
+
+@pytest.mark.parametrize("name", ["window", "yoked-model", "second-visit", "cascade"])
+def test_its_tables_and_images_are_written_again_to_the_byte(name):
+    folder = Path("sessions", name)
+    for path in (*folder.glob("*.csv"), *folder.glob("stimuli/*.png")):
+        path.unlink()
+    yoked.resume(folder)
+    for file in ("trials.csv", "blocks.csv", "journal.jsonl"):
+        assert (folder / file).read_bytes() == (FIXTURES / folder / file).read_bytes()
+    assert yoked.verify(folder)
+
+
+def test_an_unfinished_session_resumes_as_it_would_have_gone_on():
+    (session,) = yoked.resume("sessions/unfinished")
+    assert column(session, "response") == RESPONSES
+    assert column(session, "level") == LEVELS
+
+
+def test_the_protocol_file_can_be_yoked_to_its_session_and_analysed_with_it():
+    assert yoked.check("protocol.yaml").trials == {"one": 0, "two": 0}
+    new = yoked.run("protocol.yaml", "sim/sdt", yoke="sessions/window", out="sessions")
+    assert column(new, "stimulus_sha256") == column("sessions/window", "stimulus_sha256")
+    rows = yoked.analyze("sessions", set={"resamples": 100}).tables["participants"]
+    assert set(rows["adapter"]) == {"psychopy", "openai/gpt-4o", "cascade", "sim/sdt"}
+
+
+def test_a_set_opens_and_its_specification_gives_the_same_images():
+    assert len(yoked.StimulusSet("set").manifest) == 8
+    assert len(yoked.StimulusSet("set").audit) == len(table("set", "audit"))
+    yoked.make_set("set.yaml", "again")
+    stored = table("set", "manifest")
+    assert [{key: row[key] for key in stored[0]} for row in table("again", "manifest")] == stored
+
+
+def shown_by(name):
+    """A hash of every word and pixel that a built-in shows to a stand-in."""
+    digest, protocol = hashlib.sha256(), yoked.load(name)
+    for turn in Rehearsal(protocol, Design(seed=1, group=next(iter(protocol.groups), None))).whole():
+        digest.update(json.dumps([screen_json(screen) for screen in turn.screens], sort_keys=True).encode())
+    return digest.hexdigest()[:16]
+
+
+def test_each_built_in_shows_what_it_always_has():
+    pinned = json.loads(Path("built-ins.json").read_text(encoding="utf-8"))
+    assert {name: shown_by(name) for name in pinned} == pinned
+    assert pinned.keys() == yoked.list_protocols().keys(), "add the new built-in's hash"
+
+
+def test_a_session_from_before_a_column_existed_verifies_and_resumes_without_it():
+    folder = Path("sessions/unfinished")
+    info = json.loads((folder / "session.json").read_bytes())
+    info["columns"]["trials"] = [one for one in info["columns"]["trials"] if one["name"] != "n_options"]
+    (folder / "session.json").write_text(json.dumps(info), encoding="utf-8")
+    (folder / "journal.jsonl").write_bytes((folder / "journal.jsonl").read_bytes().replace(b',"n_options":2', b""))
+    (session,) = yoked.resume(folder)
+    assert (len(session.trials), "n_options" in session.trials) == (8, False)
+    assert yoked.verify(session)
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("protocol.yaml", "check protocol.yaml"),
+        ("set.yaml", "stimuli set.yaml --out new"),
+        ("set/set.json", "check protocol.yaml"),
+        ("sessions/window/session.json", "verify sessions/window"),
+        ("sessions/window/session.json", "resume sessions/window"),
+        ("sessions/window/session.json", "analyze sessions"),
+        ("sessions/window/session.json", "run protocol.yaml --participant sim/sdt --yoke sessions"),
+        ("sessions/second-visit/carried.json", "verify sessions/second-visit"),
+    ],
+)
+def test_a_newer_format_is_refused_by_name_whatever_else_is_new_in_it(file, command):
+    text = Path(file).read_text(encoding="utf-8")
+    newer = '"format": 2, "novelty": 1' if file.endswith(".json") else "format: 2\nlike: novelty\nnovelty: 1"
+    Path(file).write_text(re.sub(r'^format: 1|"format": ?1', newer, text, count=1, flags=re.MULTILINE), "utf-8")
+    result = cli(*command.split())
+    assert result.returncode == 2
+    assert re.search(rf'{Path(file).name}\S* format: found "2"; this Yoked reads format 1. Upgrade Yoked.', result.stderr)
