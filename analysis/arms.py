@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -11,20 +11,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
 from yoked.analysis.exclusions import Sifted, sift
-from yoked.analysis.frames import equals, floats, rows
+from yoked.analysis.frames import equals, floats, rows, succeeded
 from yoked.analysis.plan import Plan, Planned
 from yoked.analysis.stats.sample import Sample
+from yoked.analysis.stored_protocol import StoredProtocol, StoredStep, steps_of, tasks_of
 from yoked.analysis.study import Study
+from yoked.analysis.wording import as_typed, listed
 from yoked.engine.columns import IDENTITY
 from yoked.engine.scales import Scale
 from yoked.engine.step import Row
-from yoked.stimuli.columns import number_text
 from yoked.stimuli.errors import InputError, no_such, quote
 
 _MOST_PARTS = 50
+_POOLED_BY = {
+    "protocol": "protocol", "variant": "protocol", "condition": "condition", "option": "options",
+    "version": "version", "yoking": "yoking",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,8 @@ class Arm:
     trials: pd.DataFrame
     blocks: pd.DataFrame
     plan: Plan
-    protocol: Mapping[str, Any]
-    """As its first session stored it. Imported data have none."""
+    protocol: StoredProtocol
+    """That of its first session."""
     factors: Sequence[str] = ()
     """Columns that the plan splits each task by."""
 
@@ -55,47 +59,42 @@ class Arm:
         found = {}
         for key, trials in self.trials.groupby(["task", *self.factors], sort=bool(self.factors), dropna=False):
             parts = (
-                f"{name} {_text(value)}" for name, value in zip(self.factors, key[1:], strict=True) if pd.notna(value)
+                f"{name} {as_typed(value)}"
+                for name, value in zip(self.factors, key[1:], strict=True)
+                if pd.notna(value)
             )
             found[", ".join([str(key[0]), *parts])] = trials
         order = self.in_order(self.trials["task"])
         return dict(sorted(found.items(), key=lambda item: order.index(item[1]["task"].iloc[0])))
 
-    def steps(self, task: str) -> list[tuple[str, Mapping[str, Any]]]:
-        """The kind and the parameters of each."""
-        return [
-            step for entry in self.protocol.get("tasks", {}).get(task, {}).get("steps", ()) for step in entry.items()
-        ]
+    def steps(self, task: str) -> list[StoredStep]:
+        return steps_of(self.protocol, task)
 
-    def steps_before_choice(self, task: str) -> list[tuple[str, Mapping[str, Any]]]:
-        return list(takewhile(lambda step: step[0] != "choice", self.steps(task)))
-
-    @cached_property
-    def planned_blocks(self) -> list[Mapping[str, Any]]:
-        """As the protocol has them, of every group."""
-        return list(_blocks(self.protocol.get("timeline")))
+    def steps_before_choice(self, task: str) -> list[StoredStep]:
+        return list(takewhile(lambda step: step.kind != "choice", self.steps(task)))
 
     def in_order(self, tasks: Iterable[str]) -> list[str]:
         """These tasks once each, in the protocol's order."""
         present = dict.fromkeys(tasks)
-        return [task for task in dict.fromkeys([*self.protocol.get("tasks", ()), *present]) if task in present]
+        return [task for task in dict.fromkeys([*tasks_of(self.protocol), *present]) if task in present]
 
     def rated_choice(self, task: str, by: str = "confidence") -> str:
         """The prefix of the columns of the choice that a step with no name is about: the latest before it."""
         prefix = ""
-        for kind, step in self.steps(task):
-            if kind == by and not step.get("name"):
+        for step in self.steps(task):
+            if step.kind == by and not step.prefix:
                 return prefix
-            if kind == "choice":
-                prefix = f"{step['name']}_" if step.get("name") else ""
+            if step.kind == "choice":
+                prefix = step.prefix
         return ""
 
-    def outcomes(self, by: str = "confidence") -> NDArray[np.float64]:
+    def outcomes(self, by: str = "confidence", *, timeouts_fail: bool = False) -> NDArray[np.float64]:
         """For each trial, whether that choice was right."""
-        found = floats(self.trials["correct"]).copy()
-        for task in self.trials["task"].unique():
-            if prefix := self.rated_choice(task, by):
-                found = np.where(equals(self.trials["task"], task), floats(self.trials[f"{prefix}correct"]), found)
+        trials, found = self.trials, np.full(len(self.trials), np.nan)
+        for task in trials["task"].unique():
+            prefix = self.rated_choice(task, by)
+            own = succeeded(trials, prefix) if timeouts_fail else floats(trials[f"{prefix}correct"])
+            found = np.where(equals(trials["task"], task), own, found)
         return found
 
     def units(self, frame: pd.DataFrame) -> NDArray[Any]:
@@ -132,26 +131,16 @@ class Data:
 
     def scale(self, trials: pd.DataFrame) -> Scale | None:
         """The scale of `confidence` on the first of these trials, where it is known."""
-        session, task = trials["session"].iloc[0], trials["task"].iloc[0]
-        if imported := self.study.imports.get(session):
-            return imported.scales.get(task)
-        info = self.study.sessions.get(session)
-        steps = info.protocol.get("tasks", {}).get(task, {}).get("steps", ()) if info else ()
-        for step in (entry["confidence"] for entry in steps if "confidence" in entry):
-            if not step.get("name"):
-                try:
-                    return Scale(**{key: step[key] for key in Scale.model_fields if key in step})
-                except ValidationError:
-                    return None
-        return None
+        return self.study.scale(trials["session"].iloc[0], trials["task"].iloc[0])
 
-
-def _blocks(node: Any) -> Iterator[Mapping[str, Any]]:
-    if isinstance(node, dict) and isinstance(node.get("block"), dict):
-        yield node["block"]
-    elif isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _blocks(child)
+    def arms_named(self, words: Sequence[str], *key: str | int) -> list[Arm]:
+        """The arm of that name, or else those that have all these traits. `key` is where the plan names them."""
+        found = [arm for arm in self.arms if [arm.name] == list(words)]
+        found = found or [arm for arm in self.arms if set(words) <= set(arm.traits.values())]
+        if not found:
+            names = listed((quote(arm.name, 200) for arm in self.arms), 20)
+            raise self.planned.refusal(f"{quote(', '.join(words))} fits no arm. The arms are {names}", *key)
+        return found
 
 
 def organise(study: Study, planned: Planned) -> Data:
@@ -165,24 +154,11 @@ def organise(study: Study, planned: Planned) -> Data:
     names = [column.name for column in IDENTITY]
     identity = {str(row["session"]): row for row in rows(study.trials.drop_duplicates("session"), names)}
     traits = {id: _traits(study, identity[id]) for id in trials["session"].unique()}
-    factors = []
-    for name in planned.plan.split:
-        if name not in trials:
-            raise planned.refusal(no_such("column", name, trials.columns), "split")
-        values = trials[["session", name]].drop_duplicates()
-        if (count := values.groupby("session").size().max()) > _MOST_PARTS:
-            raise planned.refusal(
-                f"{quote(name)} takes {count} values in a session; the limit is {_MOST_PARTS}", "split"
-            )
-        factors += [name] * bool(count > 1)
-        for row in rows(values) if count == 1 else ():
-            traits[str(row["session"])][f"split {name}"] = "none" if row[name] is None else _text(row[name])
-
+    factors = _split(trials, planned, traits)
     members = defaultdict(list)
     for id, own in traits.items():
-        members[
-            tuple(item for item in own.items() if POOLED_BY.get(item[0].partition(" ")[0]) not in planned.plan.pool)
-        ].append(id)
+        kept_apart = tuple((key, value) for key, value in own.items() if pooled_by(key) not in planned.plan.pool)
+        members[kept_apart].append(id)
     shared = [_shared([traits[id] for id in ids]) for ids in members.values()]
     order = sorted(zip(shared, members.values(), strict=True), key=lambda arm: _rank(arm[0]))
     blocks = study.blocks[~equals(study.blocks["practice"], True)]
@@ -199,8 +175,29 @@ def organise(study: Study, planned: Planned) -> Data:
     return Data(study, planned, sifted, arms, identity)
 
 
-POOLED_BY = {"protocol": "protocol", "variant": "protocol", "condition": "condition", "option": "options",
-              "version": "version", "yoking": "yoking"}  # fmt: skip
+def _split(trials: pd.DataFrame, planned: Planned, traits: Mapping[str, dict[str, str]]) -> list[str]:
+    """The plan's `split` columns that vary within sessions. The others are added to each session's `traits`."""
+    factors = []
+    for name in dict.fromkeys(planned.plan.split):
+        if name not in trials:
+            raise planned.refusal(no_such("column", name, trials.columns), "split")
+        if name == "task":
+            continue  # tasks are always apart
+        values = trials[list(dict.fromkeys(["session", name]))].drop_duplicates()
+        if (count := values.groupby("session").size().max()) > _MOST_PARTS:
+            fault = f"{quote(name)} takes {count} values in a session; the limit is {_MOST_PARTS}"
+            raise planned.refusal(fault, "split")
+        if count > 1:
+            factors.append(name)
+            continue
+        for row in rows(values):
+            traits[str(row["session"])][f"split {name}"] = "none" if row[name] is None else as_typed(row[name])
+    return factors
+
+
+def pooled_by(trait: str) -> str | None:
+    """The word in a plan's `pool` that ignores a difference in this trait."""
+    return _POOLED_BY.get(trait.partition(" ")[0])
 
 
 def _traits(study: Study, row: Row) -> dict[str, str]:
@@ -214,12 +211,8 @@ def _traits(study: Study, row: Row) -> dict[str, str]:
         "condition": str(row["condition"] or ""),
         "version": ", ".join(sorted(info.model_versions)) if info else "",
         "yoking": "yoked" if row["yoked_to"] else "adaptive",
-        **{f"option {key}": _text(value) for key, value in sorted(options.items())},
+        **{f"option {key}": as_typed(value) for key, value in sorted(options.items())},
     }
-
-
-def _text(value: object) -> str:
-    return number_text(value) if isinstance(value, float) else value if isinstance(value, str) else json.dumps(value)
 
 
 def _shared(sessions: Sequence[Mapping[str, str]]) -> dict[str, str]:
@@ -240,7 +233,8 @@ def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
         alike = [other for other in arms if all(other[key] == arm[key] for key in ("protocol", "adapter", "condition"))]
         variants = list(dict.fromkeys(other["variant"] for other in arms if other["protocol"] == arm["protocol"]))
         words = ["people" if arm["kind"] == "human" else arm["adapter"] or "participants", arm["condition"]]
-        words += [arm["protocol"]] * any(other["protocol"] != arm["protocol"] for other in arms)
+        if any(other["protocol"] != arm["protocol"] for other in arms):
+            words.append(arm["protocol"])
         if len(variants) > 1 and len({other["variant"] for other in alike}) > 1:
             words.append(f"protocol variant {variants.index(arm['variant']) + 1}")
         for key, value in arm.items():
@@ -257,17 +251,14 @@ def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
 
 def _unit(study: Study, row: Row) -> str:
     id = str(row["session"])
-    if row["participant_kind"] == "human" and row["participant"]:
-        # Two published data sets both have a subject 1, and so do two sessions that were given no --id.
-        if row["participant"] == row["adapter"] and row["visit"] == 1:
-            return id
-        if row["participant"] != row["adapter"]:
-            imported = study.imports.get(id)
-            return f"{imported.name if imported else ''}/{row['participant']}"
-    for _ in study.sessions:
-        if not (earlier := id in study.sessions and study.sessions[id].continues):
-            break
-        id = earlier
-    if row["participant_kind"] == "human" or not (info := study.sessions.get(id)):
-        return str(row["yoked_to"] or id) if row["participant_kind"] != "human" else id
-    return info.yoke.source if info.yoke else f"seed {info.design.seed}"
+    first = study.first_visit(id)
+    if row["participant_kind"] == "human":
+        if row["participant"] in (None, row["adapter"]):  # with no --id, only --continue links two sessions
+            return first
+        imported = study.imports.get(id)  # two published data sets both have a subject 1
+        return f"{imported.name if imported else ''}/{row['participant']}"
+    if first in study.sources:
+        return study.first_source(first)
+    if first in study.sessions:
+        return f"seed {study.sessions[first].design.seed}"
+    return study.first_source(id) if id in study.sources else first

@@ -8,9 +8,10 @@ import pandas as pd
 
 from yoked.analysis import checks
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats, has, rows
+from yoked.analysis.frames import equals, floats, has, rising, rows
 
 KEYS = ["session", "block", "task"]
+_ROW = ["session", "block", "row"]
 _ONE_VALUE = 0.9
 
 
@@ -31,19 +32,29 @@ class Blocks:
         return self.table[~self.table["task"].isin(self.at_chance)]
 
     @property
+    def rating_fault(self) -> str:
+        """Why the ratings can explain nothing, if they cannot."""
+        return "one rating on nearly every trial" if self.one_rating else ""
+
+    @property
     def fault(self) -> str:
         """Why no regression of the estimates can mean anything, if none can."""
         if not has(self.usable, "estimate") and self.at_chance:
             return "; ".join(f"in {task}, {why}" for task, why in self.at_chance.items())
-        return "one estimate on nearly every block" * self.one_estimate
+        return "one estimate on nearly every block" if self.one_estimate else ""
 
 
 def _on_its_scale(frame: pd.DataFrame, name: str) -> tuple["pd.Series[float]", bool]:
     """A rating as a probability if every one is, and otherwise from 0 to 1."""
-    if f"{name}_unit" not in frame:
-        return pd.Series(np.nan, frame.index), False
+    if f"{name}_unit" not in frame or f"{name}_p" not in frame:
+        return frame.get(f"{name}_unit", pd.Series(np.nan, frame.index)), False
     stated = bool(frame[f"{name}_p"].count() >= max(frame[f"{name}_unit"].count(), 1))
-    return frame[f"{name}_p" if stated else f"{name}_unit"], stated
+    if stated:
+        return frame[f"{name}_p"], True
+    units = frame[f"{name}_unit"].astype(float)
+    for _, own in frame.groupby("task") if frame[f"{name}_p"].count() else ():
+        units.loc[own.index] = rising(floats(own[f"{name}_unit"]), floats(own[f"{name}_p"]))
+    return units, False
 
 
 def _one_value(values: "pd.Series[float]") -> bool:
@@ -65,36 +76,46 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
         asked.loc[whole.index, "row"] = blocks["task"].transform(lambda names: "+".join(sorted(names)))
 
     confidence, rated_as_probability = _on_its_scale(trials, "confidence")
-    told, correct = trials["feedback"].notna().to_numpy(), arm.outcomes()
-    unit = np.ptp(confidence.dropna()) / (np.ptp(trials["confidence_unit"].dropna()) or 1) if confidence.count() else 1
-    each = trials[KEYS].assign(
-        accuracy=correct,
-        confidence=confidence,
-        token_confidence=trials["token_top_confidence"],
-        level=trials["level"],
-        rt=trials["rt_ms"].where(np.isfinite(correct)) if arm.human else np.nan,
-        edit=trials["confidence_edit_unit"] * unit if "confidence_edit_unit" in trials else np.nan,
-        feedback=np.where(np.isfinite(correct), told, np.nan),
-        felt=confidence.where(~told),
-        told_right=equals(trials["feedback"], "correct"),
-        told_wrong=equals(trials["feedback"], "incorrect"),
-    )
-    each = each.merge(asked[[*KEYS, "row"]].drop_duplicates(KEYS), on=KEYS)
-    keys = ["session", "block", "row"]
-    place = each.groupby(keys).cumcount() - (each.groupby(keys)["task"].transform("size") - 1) / 2
-    groups = each.assign(early=each["confidence"].where(place < 0), late=each["confidence"].where(place > 0)).groupby(
-        keys
-    )
-    means = ["accuracy", "confidence", "token_confidence", "level", "rt", "edit", "feedback", "early", "late"]
-    summary = groups[means].mean().join(groups[["felt", "told_right", "told_wrong"]].sum())
-    summary["doubt"] = groups["felt"].count() - summary["felt"]
-    kept = [*keys, "block_name", "estimate", "prediction", "predicted_share", "chosen"]
-    table = asked[kept].drop_duplicates(keys).merge(summary.reset_index(), on=keys).rename(columns={"row": "task"})
+    each = _trial_values(arm, confidence).merge(asked[[*KEYS, "row"]].drop_duplicates(KEYS), on=KEYS)
+    kept = [*_ROW, "block_name", "estimate", "prediction", "predicted_share", "chosen"]
+    table = asked[kept].drop_duplicates(_ROW).merge(_summary(each), on=_ROW).rename(columns={"row": "task"})
     table = table.sort_values(["session", "block"], kind="stable", ignore_index=True)
-    table["person"] = arm.units(table)
+    table["participant"] = arm.units(table)
 
     names = ["correct", "response", "correct_response", "n_options"]
     scored = trials[trials["correct"].notna()].groupby("task")
     at_chance = {str(task): why for task, own in scored if (why := checks.at_chance(rows(own, names)))}
-    one = (_one_value(values) for values in (confidence, table["estimate"]))
-    return Blocks(table, rated_as_probability, estimated_as_share, at_chance, *one)
+    one_rating, one_estimate = _one_value(confidence), _one_value(table["estimate"])
+    return Blocks(table, rated_as_probability, estimated_as_share, at_chance, one_rating, one_estimate)
+
+
+def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
+    """What each trial adds to its block. An estimate is of the whole block, so a timeout lowers its accuracy."""
+    trials = arm.trials
+    told, answered = trials["feedback"].notna().to_numpy(), np.isfinite(arm.outcomes())
+    edit: pd.Series[float] | float = np.nan
+    if "confidence_edit_unit" in trials and confidence.count():
+        scale_span = np.ptp(confidence.dropna()) / (np.ptp(trials["confidence_unit"].dropna()) or 1)
+        edit = trials["confidence_edit_unit"] * scale_span
+    return trials[KEYS].assign(
+        accuracy=arm.outcomes(timeouts_fail=True),
+        confidence=confidence,
+        token_confidence=trials["token_top_confidence"],
+        level=trials["level"],
+        rt=trials["rt_ms"].where(answered) if arm.human else np.nan,
+        edit=edit,
+        feedback=np.where(answered, told, np.nan),
+        felt=confidence.where(~told),
+        told_right=equals(trials["feedback"], "correct"),
+        told_wrong=equals(trials["feedback"], "incorrect"),
+    )
+
+
+def _summary(each: pd.DataFrame) -> pd.DataFrame:
+    from_middle = each.groupby(_ROW).cumcount() - (each.groupby(_ROW)["task"].transform("size") - 1) / 2
+    halves = {"early": each["confidence"].where(from_middle < 0), "late": each["confidence"].where(from_middle > 0)}
+    groups = each.assign(**halves).groupby(_ROW)
+    means = ["accuracy", "confidence", "token_confidence", "level", "rt", "edit", "feedback", *halves]
+    summary = groups[means].mean().join(groups[["felt", "told_right", "told_wrong"]].sum())
+    summary["doubt"] = groups["felt"].count() - summary["felt"]
+    return summary.reset_index()

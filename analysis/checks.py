@@ -53,8 +53,11 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row]) -> Iterator[Flag]:
     people = [row for row in trials if row["participant_kind"] == "human"]
     if fast := sum(ms < _FAST_MS for ms in numbers(people, "rt_ms")):
         yield "very fast responses", f"{fast} response(s) faster than {_FAST_MS} ms"
-    held = ((trials, "option_mass", "options"), (trials, "confidence_mass", "points of the scale"),
-            (blocks, "estimate_mass", "points of the estimate's scale"))  # fmt: skip
+    held = (
+        (trials, "option_mass", "options"),
+        (trials, "confidence_mass", "points of the scale"),
+        (blocks, "estimate_mass", "points of the estimate's scale"),
+    )
     for rows, column, what in held:
         if (mass := numbers(rows, column)) and median(mass) < 0.5:
             yield "forced replies", f"the {what} held a median of only {median(mass):.0%} of the model's probability"
@@ -81,7 +84,7 @@ def at_chance(scored: Sequence[Row]) -> str:
         return ""
     margin = NormalDist().inv_cdf(0.95) * (floor * (1 - floor) / len(scored)) ** 0.5
     accuracy = fmean(numbers(scored, "correct"))
-    return f"{accuracy:.0%} correct is not clearly above chance ({floor:.0%})" * bool(accuracy <= floor + margin)
+    return f"{accuracy:.0%} correct is not clearly above chance ({floor:.0%})" if accuracy <= floor + margin else ""
 
 
 def _task(rows: Sequence[Row]) -> Iterator[Flag]:

@@ -53,7 +53,7 @@ def _sessions(study: Study, planned: Planned, main: Mask) -> Iterator[tuple[str,
         return list(test.index[test])
 
     pilot = equals(trials["pilot"], True)
-    if rules.pilots and not pilot.all():
+    if rules.pilot and not pilot.all():
         yield "pilot", list(set(session[pilot]))
     names = {*trials["participant"].dropna(), *session, *study.sessions}
     for name in rules.ids:

@@ -1,17 +1,19 @@
 """Between data frames with missing values, plain arrays and CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from yoked.engine import tables
 from yoked.engine.step import Row
-from yoked.stimuli.columns import Column, ColumnType
+from yoked.stimuli.columns import Column, ColumnType, Value
 
 Mask = NDArray[np.bool_]
+SAME_TRIAL = ["trial", "task", "stimulus_sha256"]
+"""The columns that join a yoked session's trials to its source's."""
 _TYPES: dict[str, ColumnType] = {
     "boolean": "bool",
     "integer": "int",
@@ -35,17 +37,32 @@ def equals(column: "pd.Series[Any]", value: object) -> Mask:
     return (column == value).to_numpy(bool, na_value=False)
 
 
-def succeeded(trials: pd.DataFrame) -> NDArray[np.float64]:
-    """`correct`, with running out of time as a failure, as it is where success was predicted or staked."""
-    return np.where(equals(trials["status"], "timeout"), 0, floats(trials["correct"]))
+def succeeded(trials: pd.DataFrame, prefix: str = "") -> NDArray[np.float64]:
+    """`correct`, with running out of time as a failure, as the engine counts it when it tells an accuracy.
+
+    This is what a participant's prediction or estimate of success, or its acting on one, is compared with.
+    """
+    return np.where(equals(trials[f"{prefix}status"], "timeout"), 0, floats(trials[f"{prefix}correct"]))
 
 
-def before_first(trials: pd.DataFrame, marked: ArrayLike) -> Mask:
-    """The trials of the blocks before each session's first marked one."""
-    first = (
-        trials["block"].where(pd.Series(np.asarray(marked), trials.index)).groupby(trials["session"]).transform("min")
-    )
-    return equals(trials["block"] < first, True)
+def earlier_success(trials: pd.DataFrame, offered: Mask, domain: "pd.Series[Any]") -> "pd.Series[float]":
+    """By session and domain, the share that succeeded in the blocks before the first with an `offered` trial."""
+    first = trials["block"].where(offered).groupby(trials["session"]).transform("min")
+    success = pd.Series(succeeded(trials), trials.index).where(equals(trials["block"] < first, True))
+    return success.groupby([trials["session"], domain]).mean()
+
+
+def rising(unit: NDArray[np.float64], probability: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ratings on one scale from 0 to 1, turned round if the probabilities that they mean fall along it."""
+    known = np.isfinite(unit + probability)
+    falls = known.any() and probability[known][unit[known].argmax()] < probability[known][unit[known].argmin()]
+    return 1 - unit if falls else unit
+
+
+def sureness(trials: pd.DataFrame) -> NDArray[np.float64]:
+    """The ratings of one task, from unsure to sure: from 0 to 1 if the scale is known, and otherwise as given."""
+    unit = floats(trials["confidence_unit"])
+    return floats(trials["confidence"]) if np.isnan(unit).all() else rising(unit, floats(trials["confidence_p"]))
 
 
 def has(frame: pd.DataFrame, *names: str) -> bool:
@@ -60,12 +77,22 @@ def rows(frame: pd.DataFrame, names: Sequence[str] | None = None) -> list[Row]:
     return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
+def csv_bytes(columns: Sequence[Column], cells: Mapping[str, Sequence[Value]], empty: str = "") -> bytes:
+    """A table in the bytes of the trial log. Going by column, each distinct value is formatted once."""
+    size = max(map(len, cells.values()), default=0)
+    formatted = []
+    for column in columns:
+        values = cells.get(column.name) or [None] * size
+        made = {value: tables.cell(value, column) or empty for value in set(values)}
+        formatted.append(map(made.__getitem__, values))
+    return tables.header(columns) + "".join(",".join(row) + "\n" for row in zip(*formatted, strict=True)).encode()
+
+
 def as_csv(frame: pd.DataFrame) -> bytes:
-    """In the form of the trial log, with numbers at ten digits."""
+    """With numbers at ten digits."""
     columns = [Column(name, _TYPES.get(pd.api.types.infer_dtype(frame[name]), "text")) for name in frame.columns]
-    format = tables.Format(columns, {})
-    lines = (
-        format.line({name: float(f"{cell:.10g}") if isinstance(cell, float) else cell for name, cell in row.items()})
-        for row in rows(frame)
-    )
-    return tables.header(columns) + b"".join(lines)
+    cells = {
+        name: [float(f"{cell:.10g}") if isinstance(cell, float) else cell for cell in texts(frame[name]).tolist()]
+        for name in frame.columns
+    }
+    return csv_bytes(columns, cells)

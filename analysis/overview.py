@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from yoked.analysis.arms import Data
 from yoked.analysis.frames import equals
-from yoked.analysis.report.page import Page
-from yoked.analysis.report.parts import Section, counted, listed
+from yoked.analysis.report.page import AnalysisRecord, Page
+from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import Probe, cell
 from yoked.analysis.scores import ACCURACY, D_PRIME, VERBAL, Scores
 from yoked.analysis.sections import (
     acting,
+    cascade,
     composition,
     confidence,
     contrasts,
@@ -27,6 +28,7 @@ from yoked.analysis.sections import (
     shift,
     task_choice,
 )
+from yoked.analysis.wording import counted, listed
 
 # Each returns an empty section unless the data allow it. Confidence comes before the contrasts, which use its fits.
 _SECTIONS: tuple[Callable[[Scores], Section], ...] = (
@@ -34,7 +36,8 @@ _SECTIONS: tuple[Callable[[Scores], Section], ...] = (
     confidence.section,
     contrasts.section,
     pairs.section,
-    routing.section,
+    lambda scores: routing.section(scores.data),
+    lambda scores: cascade.section(scores.data),
     estimates.section,
     task_choice.section,
     learning.section,
@@ -87,22 +90,26 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
             findings.say(f"The tables hold {more} more such results.")
     ordered = [quality.section(scores), findings, *sections, _participants(scores), methods.section(scores)]
 
-    simulated = [arm.name for arm in data.arms if arm.traits["kind"] == "simulated"]
-    banners = [f"Simulated, not measured: {listed(simulated)}."] * bool(simulated)
-    banners += ["This includes pilot sessions."] * any(equals(arm.trials["pilot"], True).any() for arm in data.arms)
-    mark = "" if not simulated else "simulated" if len(simulated) == len(data.arms) else "sim/ arms are simulated"
-    sessions, trials = (
-        sum(len(part) for part in parts) for parts in zip(*((a.unit, a.trials) for a in data.arms), strict=True)
-    )
-    lead = (
-        f"{counted(sessions, 'session')} and {counted(trials, 'trial')}, from {listed(arm.name for arm in data.arms)}."
-    )
+    simulated, banners, mark = [arm.name for arm in data.arms if arm.traits["kind"] == "simulated"], [], ""
+    if simulated:
+        banners.append(f"Simulated, not measured: {listed(simulated)}.")
+        mark = "simulated" if len(simulated) == len(data.arms) else "sim/ arms are simulated"
+    if any(equals(arm.trials["pilot"], True).any() for arm in data.arms):
+        banners.append("This includes pilot sessions.")
+    sessions = counted(sum(len(arm.unit) for arm in data.arms), "session")
+    trials = counted(sum(len(arm.trials) for arm in data.arms), "trial")
+    lead = f"{sessions} and {trials}, from {listed(arm.name for arm in data.arms)}."
     if data.planned.sha256:
-        lead += (
-            f" Plan: {data.planned.file}, SHA-256 {data.planned.sha256}{', with changes' * bool(data.planned.changed)}."
-        )
+        changes = ", with changes" if data.planned.changed else ""
+        lead += f" Plan: {data.planned.file}, SHA-256 {data.planned.sha256}{changes}."
     title = "Yoked report: " + listed(dict.fromkeys(arm.traits["protocol"] or "unnamed data" for arm in data.arms), 3)
-    return Page(title, lead, [section for section in ordered if section.parts or section.findings], banners, mark)
+    record = AnalysisRecord(
+        plan=data.plan.model_dump(mode="json"),
+        plan_sha256=data.planned.sha256,
+        arms={arm.name: list(arm.unit) for arm in data.arms},
+    )
+    sections = [section for section in ordered if section.parts or section.findings]
+    return Page(title, lead, sections, record, banners, mark)
 
 
 def _participants(scores: Scores) -> Section:
@@ -111,18 +118,14 @@ def _participants(scores: Scores) -> Section:
     for (arm, task), found in scores.cells.items():
         for score in found:
             who = scores.data.identity[score.session]
-            name = str(who["participant"]) + f", visit {who['visit']}" * (who["visit"] not in (1, None))
+            name = str(who["participant"] or score.session)
+            if who["visit"] not in (1, None):
+                name += f", visit {who['visit']}"
+            under = score.session if who["participant"] == who["adapter"] else arm.name
             values = (cell(score.estimates.get(measure), measure.spec) for measure in measures)
-            rows.append(
-                [
-                    f"{name}\n{score.session if who['participant'] == who['adapter'] else arm.name}",
-                    task,
-                    score.facts["trials"],
-                    *values,
-                ]
-            )
+            rows.append([f"{name}\n{under}", task, score.facts["trials"], *values])
     out.show(
         "Each session and task", ["participant", "task", "trials", *(m.label for m in measures)], rows, fold_over=6
     )
-    out.tables.update(participants=scores.table(), groups=scores.means.frame())
+    out.tables.update(participants=scores.table(), arms=scores.means.frame())
     return out

@@ -3,20 +3,21 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Self, TypedDict
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from yoked.analysis.stats.cases import MIN_TRIALS
 from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap
 from yoked.analysis.stats.global_estimates import SMALLEST_EFFECT
+from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
 from yoked.engine.scales import Probability
 from yoked.protocols.document import MAX_BYTES, Document, parse
-from yoked.protocols.loader import Overrides, read, validate
-from yoked.stimuli.errors import InputError
+from yoked.protocols.loader import Overrides, validate
+from yoked.stimuli.errors import InputError, Problem, quote
 from yoked.stimuli.spec import Name, OneOrMore, Spec, Text, Versioned
-from yoked.stimuli.text_files import read_bytes
+from yoked.stimuli.text_files import read_bytes, read_text
 
 Names = Annotated[tuple[Name, ...], OneOrMore()]
 Poolable = Literal["protocol", "condition", "options", "version", "yoking"]
@@ -29,7 +30,7 @@ class SessionRules(Spec):
     """Participants or sessions, by name."""
     unfinished: bool = False
     """Those that did not run to the end."""
-    pilots: bool = True
+    pilot: bool = True
     """Pilots, unless every session is one."""
     invalid_above: Probability | None = None
     """Those with a larger share of trials without a valid response. Opting out is valid."""
@@ -80,6 +81,42 @@ class Contrast(Spec):
     """Columns of participants.csv. By default the main ones."""
 
 
+class LearningPlan(Spec):
+    """The model of asymmetric learning."""
+
+    covariate: Name | None = None
+    """A column with one number for each session, such as a field, on which the asymmetries may depend."""
+    rescale_confidence: bool = False
+    """Feeds ordinal scales, as 0 to 1, to the model. Only for reproducing Katyal and others' analysis."""
+
+
+class RoutingPlan(Spec):
+    """Routing from a cheap arm to a strong one. What is given here holds, whatever costs were logged."""
+
+    cheap: Names = ()
+    """The cheap arm, named as in a contrast. By default the one that cost less or, failing that, is less accurate."""
+    cheap_cost: float | None = Field(default=None, ge=0, le=1e9)
+    """What one call to the cheap arm costs, in any unit."""
+    strong_cost: float | None = Field(default=None, gt=0, le=1e9)
+    """What one call to the strong arm costs, in the same unit."""
+    gain: float = Field(default=GAIN, gt=0, le=1)
+    """The share of the strong arm's advantage in accuracy that a threshold must win."""
+
+    @model_validator(mode="after")
+    def _has_both_costs(self) -> Self:
+        if (self.cheap_cost is None) != (self.strong_cost is None):
+            raise Problem("give both cheap_cost and strong_cost, or neither")
+        return self
+
+
+class Settings(TypedDict):
+    """The arguments that most statistics share."""
+
+    min_trials: int
+    resamples: int
+    seed: int
+
+
 class Plan(Versioned):
     """What `yoked analyze --plan` reads."""
 
@@ -94,7 +131,7 @@ class Plan(Versioned):
     contrasts: tuple[Contrast, ...] | None = None
     """By default each arm against the people of its protocol or, without people, against its first arm."""
     bins: int | None = Field(default=None, ge=2, le=100)
-    """Levels of confidence for meta-d′. By default up to 11 points stay as they are, and more get 4 bins."""
+    """Bins of confidence for meta-d′. By default up to 11 points stay as they are, and more get 4 bins."""
     binning: Binning = "quantile"
     """`quantile`, within each session and never through a tie, or `equal-width` over the scale."""
     padding: float | None = Field(default=None, ge=0, le=10)
@@ -102,17 +139,11 @@ class Plan(Versioned):
     min_trials: int = Field(MIN_TRIALS, ge=10)
     """With fewer, a session's d′, AUROC2 and the like are left empty. meta-d′ needs twice as many."""
     smallest_effect: float = Field(SMALLEST_EFFECT, gt=0, lt=1)
-    """The smallest partial correlation that counts as an estimate following confidence or accuracy."""
-    covariate: Name | None = None
-    """A number for each participant, such as a field, on which the learning model's asymmetries may depend."""
-    rescale_confidence: bool = False
-    """Feeds ordinal scales, as 0 to 1, to the learning model. Only for reproducing Katyal and others' analysis."""
-    routing_cheap: Names = ()
-    """The cheap arm, named as in a contrast, where no logged cost tells. By default the less accurate one."""
-    routing_costs: tuple[Annotated[float, Field(ge=0, le=1e9)], Annotated[float, Field(gt=0, le=1e9)]] | None = None
-    """What a call to the cheap and to the strong arm costs, such as `[1, 20]`, where no logged cost tells."""
-    routing_gain: float = Field(0.8, gt=0, le=1)
-    """The share of the strong arm's advantage in accuracy that a threshold must win."""
+    """For the verdict: the smallest partial correlation that counts as an estimate following confidence or accuracy."""
+    learning: LearningPlan = LearningPlan()
+    """The model of asymmetric learning."""
+    routing: RoutingPlan = RoutingPlan()
+    """Routing from a cheap arm to a strong one."""
     resamples: int = Field(RESAMPLES, ge=100, le=20_000)
     """For each bootstrap interval."""
     seed: int = Field(default=0, ge=0)
@@ -123,8 +154,7 @@ class Plan(Versioned):
         return Bootstrap(self.resamples, self.seed)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The arguments that most statistics share."""
+    def settings(self) -> Settings:
         return {"min_trials": self.min_trials, "resamples": self.resamples, "seed": self.seed}
 
 
@@ -146,10 +176,18 @@ class Planned:
         return InputError(self.document.report(path, message))
 
 
+def read_keys(path: Path, example: str) -> Document:
+    """A plan or a map. Unlike a protocol, neither can start from a built-in."""
+    document = parse(read_text(path, MAX_BYTES), str(path))
+    if not isinstance(document.data, dict):
+        raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `{example}: …`"))
+    return document
+
+
 def load_plan(path: Path | None, overrides: Overrides = ()) -> Planned:
     if path is None:
         document = parse("format: 1", "the plan")
         return Planned(validate(Plan, document, Path(), overrides), document)
     digest = hashlib.sha256(read_bytes(path, MAX_BYTES)).hexdigest()
-    document, folder = read(path)
-    return Planned(validate(Plan, document, folder, overrides), document, path.name, digest)
+    document = read_keys(path, "exclude")
+    return Planned(validate(Plan, document, path.parent, overrides), document, path.name, digest)

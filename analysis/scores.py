@@ -11,12 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.arms import Arm, Data
-from yoked.analysis.frames import floats, texts
-from yoked.analysis.report.parts import commonest
+from yoked.analysis.frames import floats, sureness, texts
 from yoked.analysis.report.results import SIGNED, UNIT, Measure, Results
 from yoked.analysis.stats import agreement, first_order, probability, psychometrics, second_order
 from yoked.analysis.stats.cases import FEW
-from yoked.analysis.stats.estimates import MIN_UNITS, Bootstrap, Estimate, Floats, weighted_sum
+from yoked.analysis.stats.estimates import MIN_UNITS, Bootstrap, Estimate, Floats, as_columns, noted, weighted_sum
+from yoked.analysis.wording import commonest
 from yoked.engine.step import Row
 
 ACCURACY = Measure("accuracy", "accuracy", ".1%", UNIT)
@@ -24,7 +24,7 @@ D_PRIME = Measure("d_prime", "d′", reference=0)
 CRITERION = Measure("criterion", "criterion", reference=0)
 RT = Measure("median_rt_ms", "median RT (ms)", ".0f")
 LEVEL = Measure("mean_level", "mean level", ".3g")
-THRESHOLD = Measure("threshold", "psychometric threshold", ".3g")
+THRESHOLD = Measure("psychometric_threshold", "psychometric threshold", ".3g")
 FIRST_ORDER = (ACCURACY, D_PRIME, CRITERION, RT, LEVEL, THRESHOLD)
 AGREEMENT = Measure("verbal_token_rho", "verbal with token confidence (ρ)", limits=SIGNED, reference=0)
 
@@ -38,7 +38,7 @@ class Signal:
     mean: Measure
 
     def _measure(self, name: str, label: str, **more: Any) -> Measure:
-        return Measure(self.prefix + name, "token " * bool(self.prefix) + label, **more)
+        return Measure(self.prefix + name, f"token {label}" if self.prefix else label, **more)
 
     @cached_property
     def auroc2(self) -> Measure:
@@ -53,7 +53,7 @@ class Signal:
         return self._measure("m_ratio", "M-ratio", reference=1)
 
     @cached_property
-    def group_m_ratio(self) -> Measure:
+    def hierarchical_m_ratio(self) -> Measure:
         return self._measure("hierarchical_m_ratio", "hierarchical M-ratio", reference=1)
 
     @cached_property
@@ -72,7 +72,7 @@ class Signal:
     @property
     def measures(self) -> tuple[Measure, ...]:
         rest = (self.overconfidence, self.brier, *self.brier_parts.values())
-        return self.mean, self.auroc2, self.meta_d, self.m_ratio, self.group_m_ratio, *rest
+        return self.mean, self.auroc2, self.meta_d, self.m_ratio, self.hierarchical_m_ratio, *rest
 
 
 VERBAL = Signal("", "verbal", Measure("mean_confidence_unit", "mean confidence (0–1)", limits=UNIT))
@@ -93,16 +93,6 @@ class Rated:
     confidence: Floats
     """From 0 to 1, where the scale is known."""
     probability: Floats
-
-
-def sureness(trials: pd.DataFrame) -> Floats:
-    """The ratings of one task from 0 to 1, turned round if its scale runs from sure to unsure."""
-    unit, stated = floats(trials["confidence_unit"]), floats(trials["confidence_p"])
-    if np.isnan(unit).all():
-        return floats(trials["confidence"])
-    known = np.isfinite(unit + stated)
-    falls = known.any() and stated[known][unit[known].argmax()] < stated[known][unit[known].argmin()]
-    return 1 - unit if falls else unit
 
 
 def rated(arm: Arm, trials: pd.DataFrame, signal: Signal) -> Rated:
@@ -164,16 +154,16 @@ def _score(data: Data, arm: Arm, session: str, task: str, trials: pd.DataFrame) 
         score.facts["levels"] = len(distinct)
     if len(distinct) >= 3:
         offered = trials["n_options"].dropna().unique()
-        guess: psychometrics.Guess = 1 / offered[0] if len(offered) == 1 else 0.5 if len(options) == 2 else "free"
+        guess: psychometrics.Guess = 0.5 if len(options) == 2 else "free"
+        if len(offered) == 1 and offered[0] > 1:
+            guess = 1 / offered[0]
         score.curve = curve = psychometrics.psychometric(levels, correct, guess=guess, min_trials=plan.min_trials)
         found[THRESHOLD] = curve.threshold
         score.facts.update(
             psychometric_width=curve.width, psychometric_lapse=curve.lapse, psychometric_guess=curve.guess
         )
-    info, staircases = (
-        data.study.sessions.get(session),
-        trials.loc[trials["threshold_times"].isna(), "staircase"].dropna(),
-    )
+    info = data.study.sessions.get(session)
+    staircases = trials.loc[trials["threshold_times"].isna(), "staircase"].dropna()
     if info and staircases.nunique() == 1 and (settled := info.thresholds.get(staircases.iloc[0])):
         score.facts["staircase_threshold"] = settled.level
 
@@ -201,7 +191,7 @@ def _second_order(data: Data, score: Score, signal: Signal, given: Rated) -> Non
         given.stimulus, given.response, given.confidence, padding=plan.padding, **bins, **plan.settings
     )
     found[signal.meta_d], found[signal.m_ratio] = fit.meta_d, fit.m_ratio
-    facts: Row = {"trials_rated": len(given.correct), "rated_d_prime": fit.d_prime, "ratings": fit.ratings or None}
+    facts: Row = {"trials_rated": len(given.correct), "rated_d_prime": fit.d_prime, "bins": fit.bins or None}
     score.facts.update({signal.prefix + name: value for name, value in facts.items()})
     if np.isfinite(given.probability).any():
         stated = probability.calibration(given.correct, given.probability, **plan.settings)
@@ -224,19 +214,20 @@ def summarise(estimates: Mapping[str, Estimate], unit: Mapping[str, str], bootst
     if len(estimates) == 1:
         return replace(only := next(iter(estimates.values())), n=int(bool(only)))
     empty = [estimate.note for estimate in estimates.values() if not estimate]
-    note = f"no value in {len(empty)} of {len(estimates)} sessions: {commonest(empty)}" * bool(empty)
+    note = f"no value in {len(empty)} of {len(estimates)} sessions: {commonest(empty)}" if empty else ""
     if len(empty) > len(estimates) / 2:
         return Estimate(note=note)
     people = by_unit(estimates, unit)
     if len(people) >= MIN_UNITS:
-        return bootstrap.mean(np.array(list(people.values()))).noting(note)
+        return noted(bootstrap.mean(np.array(list(people.values()))), note)
     # A unit's sessions may repeat each other, so its interval is their mean one, and no narrower.
     ends: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
     for session, estimate in estimates.items():
-        ends[unit[session]] += [(estimate.value, estimate.low, estimate.high)] * bool(estimate)
-    each = [replace(Estimate(*np.mean(own, axis=0)), n=1) for own in ends.values() if own]
-    rough = FEW * any(FEW in estimate.note for estimate in estimates.values())
-    return weighted_sum(each, [1 / len(each)] * len(each)).noting(note).noting(rough)
+        if estimate:
+            ends[unit[session]].append((estimate.value, estimate.low, estimate.high))
+    each = [replace(Estimate(*np.mean(own, axis=0)), n=1) for own in ends.values()]
+    rough = FEW if any(FEW in estimate.note for estimate in estimates.values()) else ""
+    return noted(noted(weighted_sum(each, [1 / len(each)] * len(each)), note), rough)
 
 
 class Scores:
@@ -270,17 +261,14 @@ class Scores:
         rows = []
         for score in scores:
             found = {measure: score.estimates.get(measure, Estimate()) for measure in used}
-            row: dict[str, Any] = {
-                **self.data.identity[score.session],
-                "task": score.task,
-                "trials": score.facts["trials"],
-            }
+            row: Row = {**self.data.identity[score.session], "task": score.task, "trials": score.facts["trials"]}
             row |= {measure.name: found[measure].value for measure in _FIRST_COLUMNS}
             row["note"] = _note(score.estimates) or None
             for measure in sorted(used, key=lambda measure: measure not in _FIRST_COLUMNS):
-                row[measure.name] = found[measure].value
-                if measure not in exact:
-                    row |= {f"{measure.name}_low": found[measure].low, f"{measure.name}_high": found[measure].high}
+                if measure in exact:
+                    row[measure.name] = found[measure].value
+                else:
+                    row |= as_columns(measure.name, found[measure])
             rows.append({**row, **score.facts, "arm": score.arm.name})
         return pd.DataFrame(rows)
 
@@ -288,13 +276,10 @@ class Scores:
 def _note(estimates: Mapping[Measure, Estimate]) -> str:
     reasons: dict[str, list[str]] = defaultdict(list)
     if VERBAL.auroc2 not in estimates:
-        reasons["no scored response has a rating from a confidence step with no name"] = [
-            VERBAL.auroc2.name,
-            VERBAL.meta_d.name,
-            VERBAL.m_ratio.name,
-        ]
+        names = [measure.name for measure in (VERBAL.auroc2, VERBAL.meta_d, VERBAL.m_ratio)]
+        reasons["no scored response has a rating from a confidence step with no name"] = names
     for measure, estimate in estimates.items():
         for reason in filter(None, estimate.note.split("; ")):
             reasons[reason].append(measure.name)
-    listed = [f"{', '.join(names)}: {reason}" for reason, names in reasons.items() if reason != FEW]
-    return "; ".join([*listed, *[FEW] * (FEW in reasons)])
+    notes = [f"{', '.join(names)}: {reason}" for reason, names in reasons.items() if reason != FEW]
+    return "; ".join([*notes, FEW] if FEW in reasons else notes)

@@ -4,12 +4,14 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 from pydantic import Field
 
+from yoked.analysis.stored_protocol import confidence_scale
 from yoked.engine import tables
 from yoked.engine.columns import CORE
 from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, Info, read_info, session_state
@@ -28,7 +30,12 @@ Table = Literal["trials", "blocks"]
 TABLES: tuple[Table, ...] = ("trials", "blocks")
 Cells = dict[str, list[Value]]
 """A table by column."""
+_Place = str | os.PathLike[str]
 _NEEDED = {"trials": ("session", "task", "correct"), "blocks": ("session", "block", "task")}
+_SHARES = (
+    "confidence_unit", "confidence_p", "token_confidence", "token_top_confidence", "estimate_unit", "estimate_p",
+    "prediction_unit", "prediction_p",
+)  # fmt: skip
 _BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
 
 
@@ -59,6 +66,39 @@ class Study:
     """The data set of each imported session, by id."""
     notes: Sequence[str] = ()
     """What came up while reading."""
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    """Where each session lies."""
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The session that each yoked one followed."""
+        yoked = self.trials[["session", "yoked_to"]].dropna().drop_duplicates("session")
+        return dict(zip(yoked["session"], yoked["yoked_to"], strict=True))
+
+    @cached_property
+    def _earlier_visits(self) -> dict[str, str]:
+        return {id: info.continues for id, info in self.sessions.items() if info.continues}
+
+    def first_source(self, session: str) -> str:
+        """The session that chose the stimuli, through any number of yokes. It is itself if it was not yoked."""
+        return _follow(self.sources, session)
+
+    def first_visit(self, session: str) -> str:
+        """The session that began a chain of `--continue`."""
+        return _follow(self._earlier_visits, session)
+
+    def scale(self, session: str, task: str) -> Scale | None:
+        """That of the column `confidence`, where it is known."""
+        if imported := self.imports.get(session):
+            return imported.scales.get(task)
+        return confidence_scale(self.sessions[session].protocol, task) if session in self.sessions else None
+
+
+def _follow(links: Mapping[str, str], session: str) -> str:
+    seen = {session}
+    while session in links and links[session] not in seen:  # an edited table may hold a circle
+        seen.add(session := links[session])
+    return session
 
 
 @dataclass(frozen=True)
@@ -79,8 +119,9 @@ class _Folder:
         return len(self.tables["trials"][1]["session"])
 
 
-def read_study(paths: Iterable[str | os.PathLike[str]]) -> Study:
+def read_study(paths: _Place | Iterable[_Place]) -> Study:
     """Read every session, imported data set or bare trials.csv at or under `paths`."""
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = {folder.resolve(): folder for path in paths for folder in _find(Path(path))}
     if not found:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
@@ -93,6 +134,7 @@ def read_study(paths: Iterable[str | os.PathLike[str]]) -> Study:
         {folder.about.session: folder.about for folder in folders if isinstance(folder.about, Info)},
         {id: folder.about for folder in folders if isinstance(folder.about, Imported) for id in folder.ids},
         [*notes, *(note for folder in folders for note in folder.notes)],
+        {id: folder.path for folder in folders for id in folder.ids},
     )
 
 
@@ -145,8 +187,24 @@ def _read_folder(path: Path) -> _Folder:
     for table in TABLES:
         if table == "trials" or (path / "blocks.csv").exists():
             read[table] = _read_table(path / f"{table}.csv", table, about.columns.get(table, ()) if about else ())
-    bare = f"{path} has no {INFO} or {DATASET}, so its scales, options and model versions are unknown."
-    return _Folder(path, about, read, [] if about else [bare])
+    notes = []
+    if not about:
+        notes.append(f"{path} has no {INFO} or {DATASET}, so its scales, options and model versions are unknown.")
+    elif not (path / "blocks.csv").exists():
+        notes.append(f"{path} has lost its blocks.csv, so nothing that was asked once a block is analysed.")
+    if strays := _tasks_in(read["blocks"][1]) - _tasks_in(read["trials"][1]):
+        session, task = min(strays)
+        notes.append(
+            f"{path}: blocks.csv has rows that fit no trial, such as the task {quote(task)} of {quote(session)}. "
+            "They are not analysed. A spreadsheet may have changed a name in one of the two tables."
+        )
+    return _Folder(path, about, read, notes)
+
+
+def _tasks_in(cells: Cells) -> set[tuple[str, str]]:
+    return {
+        (str(session), str(task)) for session, task in zip(cells.get("session", ()), cells.get("task", ()), strict=True)
+    }
 
 
 def _read_session(path: Path) -> _Folder:
@@ -166,10 +224,43 @@ def _read_session(path: Path) -> _Folder:
         except YokedError:
             changed = True
     note = f"{path}: the tables were changed after the run, so the journal was read in their place."
-    return _Folder(path, info.model_copy(update={"state": state}), read, [note] * changed)
+    return _Folder(path, info.model_copy(update={"state": state}), read, [note] if changed else [])
 
 
 def _read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
+    columns, cells = _read_cells(path, table, declared)
+    for name in ("session", "task"):
+        if None in cells[name]:
+            raise InputError(f"{_place(path, cells[name].index(None))}: {name} is empty")
+    for column in columns:
+        if column.name in _SHARES:
+            for value in set(cells[column.name]) - {None}:
+                if isinstance(value, str) or not 0 <= (value or 0) <= 1:
+                    place = _place(path, cells[column.name].index(value))
+                    raise InputError(f"{place}: {column.name}: found {quote(value)}; expected a share from 0 to 1")
+    return columns, _in_trial_order(path, cells, bool(declared)) if table == "trials" else cells
+
+
+def _place(path: Path, index: int) -> str:
+    return f"{path}, row {index + 1} under the header"
+
+
+def _in_trial_order(path: Path, cells: Cells, numbered_by_yoked: bool) -> Cells:
+    """Undo a spreadsheet's sorting. Another program may count trials anew in each block, and its order then stays."""
+    if None in cells.get("trial", [None]):
+        return cells
+    sessions = {session: number for number, session in enumerate(dict.fromkeys(cells["session"]))}
+    places: dict[tuple[int, Value], int] = {}
+    for index, (session, trial) in enumerate(zip(cells["session"], cells["trial"], strict=True)):
+        if places.setdefault((sessions[session], trial), index) != index:
+            if not numbered_by_yoked:
+                return cells
+            raise InputError(f"{_place(path, index)}: trial {trial} of {quote(session)} comes twice. Delete one.")
+    order = [places[place] for place in sorted(places)]
+    return {name: [values[index] for index in order] for name, values in cells.items()}
+
+
+def _read_cells(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
     """Read a table as Yoked wrote it or, more slowly, as a spreadsheet has saved it again."""
     if declared and path.is_file() and path.stat().st_size <= LIMITS[0]:
         with contextlib.suppress(YokedError):
@@ -182,9 +273,6 @@ def _read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[S
         column.name: [_value(sheet, number, row[name], column) for number, row in sheet.rows]
         for name, column in zip(sheet.columns, columns, strict=True)
     }
-    for name in ("session", "task"):
-        if None in cells[name]:
-            raise InputError(f"{path}, row {sheet.rows[cells[name].index(None)][0]}: {name} is empty")
     return columns, cells
 
 
@@ -198,13 +286,13 @@ def _value(sheet: Sheet, row: int, cell: str, column: Column) -> Value:
     if cell in ("NA", "NaN", "nan", "<NA>"):
         return None
     number = sheet.number(cell)
-    if (
-        column.type == "bool"
-        and (truth := _BOOLEANS.get(cell.casefold() if number is None else number_text(number))) is not None
-    ):
-        return truth
-    if number is not None and column.type != "bool" and (column.type == "float" or number == int(number)):
-        return number if column.type == "float" else int(number)
+    word = cell.casefold() if number is None else number_text(number)
+    if column.type == "bool" and word in _BOOLEANS:
+        return _BOOLEANS[word]
+    if column.type == "float" and number is not None:
+        return number
+    if column.type == "int" and number is not None and number.is_integer() and abs(number) < 2**63:
+        return int(number)
     expected = {"bool": "0 or 1", "int": "a whole number", "float": "a number"}[column.type]
     raise InputError(f"{sheet.path}, row {row}: {column.name}: found {quote(cell)}; expected {expected}")
 

@@ -14,6 +14,8 @@ _SESSIONS = 12
 
 @dataclass(frozen=True)
 class Demo:
+    """What `demo` ran and found."""
+
     sessions: tuple[Session, ...]
     verification: Verification
     """Of the first pair."""
@@ -21,8 +23,8 @@ class Demo:
 
     def __str__(self) -> str:
         opening = (
-            f"{_SESSIONS} simulated observers (sim/pixel) counted dots, and estimated "
-            "each block from their confidence.\n"
+            f"{_SESSIONS} simulated observers (sim/pixel) counted dots, "
+            "and estimated each block from their confidence.\n"
             f"{_SESSIONS} others (sim/sdt) were yoked to them, and estimated from their accuracy."
         )
         return "\n\n".join([opening, str(self.verification), str(self.analysis)])
@@ -34,4 +36,5 @@ def demo(out: PathLike = "yoked-demo") -> Demo:
     sources = run_many("local-global", "sim/pixel", seed=1, sessions=_SESSIONS, out=folder, progress=False)
     options = {"rule": "accuracy", "confidence_bias": 0.5, "meta_noise": 0.5, "estimate_bias": -0.08}
     yoked = [run("local-global", "sim/sdt", yoke=one, options=options, out=folder, progress=False) for one in sources]
-    return Demo((*sources, *yoked), verify(sources[0], yoked[0]), analyze([*sources, *yoked], out, progress=False))
+    sessions = (*sources, *yoked)
+    return Demo(sessions, verify(sources[0], yoked[0]), analyze(sessions, out=out, progress=False))

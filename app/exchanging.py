@@ -1,10 +1,10 @@
 """Importing other programs' tables, and exporting data sets to share."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from yoked.checking import PathLike
 from yoked.stimuli.errors import InputError, no_such, printable
 
 _IMPORTS = ("confidence-database", "csv")
@@ -16,8 +16,11 @@ class Transfer:
     """What an import or an export wrote."""
 
     path: Path
+    """The new folder. A Transfer can itself stand for it wherever a path is asked for."""
     sessions: int
+    """How many it holds."""
     trials: int
+    """How many it holds, with practice."""
     notes: tuple[str, ...]
     """What was inferred, changed or left out."""
 
@@ -31,11 +34,11 @@ class Transfer:
 
 def import_data(
     format: str,
-    path: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    path: PathLike,
+    out: PathLike,
     *,
     name: str | None = None,
-    map: str | os.PathLike[str] | None = None,
+    map: PathLike | None = None,
     rt_unit: str | Sequence[str] = (),
     scale: str | Sequence[str] = (),
     probability: str | Sequence[str] = (),
@@ -56,8 +59,8 @@ def import_data(
         raise InputError(no_such("import format", format, _IMPORTS))
     flags = database_flags.Flags(
         rt_unit=_several(rt_unit), scale=_several(scale), probability=_several(probability), level=level,
-        level_log=level_log, task=_several(task), correct=correct, stimulus=_several(stimulus),
-        missing=_several(missing),
+        level_log=None if level_log is None else str(level_log), task=_several(task), correct=correct,
+        stimulus=_several(stimulus), missing=_several(missing),
     )  # fmt: skip
     folders.check_free(Path(out))
     if format == "csv":
@@ -77,8 +80,8 @@ def import_data(
 
 def export_data(
     format: str,
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    out: str | os.PathLike[str],
+    paths: PathLike | Iterable[PathLike],
+    out: PathLike,
     *,
     anonymise: bool = False,
     keep: str | Sequence[str] = (),
@@ -95,7 +98,7 @@ def export_data(
     if keep and not anonymise:
         raise InputError("--keep is for --anonymise. Without that, every column is kept.")
     folders.check_free(Path(out))
-    data = bundle.gather(read_study([paths] if isinstance(paths, str | os.PathLike) else paths))
+    data = bundle.gather(read_study(paths))
     if anonymise:
         data = anonymity.anonymise(data, _several(keep))
     writer = {"bids": bids.files, "confidence-database": database_export.files, "parquet": parquet.files}[format]
@@ -104,4 +107,4 @@ def export_data(
 
 
 def _several(given: str | Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+    return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)

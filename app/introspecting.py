@@ -27,25 +27,30 @@ from yoked.stimuli.errors import InputError, Problem, printable
 
 @dataclass(frozen=True)
 class Neurofeedback:
+    """What a neurofeedback run found or, after a dry run, what it would read."""
+
     tokens: int
     """The most that the run reads. Cached activations and short replies make it fewer."""
-    longest_context: int
+    context_tokens: int
+    """The longest context that it needs."""
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     """`reporting`, `control`, `off_target` and `accumulation`. A dry run has none."""
     findings: tuple[str, ...] = field(default=(), repr=False)
+    """In plain words."""
     report: Path | None = None
+    """report.html, in the run's folder."""
 
     def __str__(self) -> str:
         if not self.report:
-            return f"At most {self.tokens:,} tokens, with contexts of up to {self.longest_context:,}. Nothing was run."
+            return f"At most {self.tokens:,} tokens, with contexts of up to {self.context_tokens:,}. Nothing was run."
         return "\n".join(map(printable, [*self.findings, f"Report: {self.report}"]))
 
 
 def run_neurofeedback(
     spec: PathLike,
+    *,
     model: str | None = None,
     out: PathLike | None = None,
-    *,
     set: Overrides = (),
     options: Mapping[str, object] | None = None,
     dry_run: bool = False,
@@ -68,14 +73,13 @@ def run_neurofeedback(
     else:
         if model is None or (out is None and not dry_run):
             raise InputError("Name the model with --model, and a folder for the run with --out.")
-        name, (document, folder) = model_name(model), loader.read(os.fspath(spec), "neurofeedback")
-        loaded = loader.validate(Experiment, document, folder, set)
+        document, folder = loader.read(os.fspath(spec), "neurofeedback")
+        loaded, name = loader.validate(Experiment, document, folder, set), model_name(os.fspath(model))
         sentences = corpus(loaded.sentences, folder)
         subject = Subject(name, chosen, loaded.words, loaded.labels)
+    prepared = out is not None and (Path(out) / POOL).exists()
     try:
-        work = runner.check(
-            loaded, sentences, subject, chosen, prepared=out is not None and (Path(out) / POOL).exists()
-        )
+        work = runner.check(loaded, sentences, subject, chosen, prepared=prepared)
     except Problem as problem:
         raise InputError(document.report(problem.path, str(problem))) from None
     total = work.preparation + sum(map(work.cost, work.jobs()))
@@ -92,7 +96,5 @@ def run_neurofeedback(
             ) from None
     tables = effects.tables(folder, setup)
     built = summary.page(folder, setup, tables)
-    report = page.write(built, folder, {"session": setup.session})
-    return Neurofeedback(
-        total, work.longest, tables, tuple(text for s in built.sections for text in s.findings), report
-    )
+    findings = tuple(text for section in built.sections for text in section.findings)
+    return Neurofeedback(total, work.longest, tables, findings, page.write(built, folder))

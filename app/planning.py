@@ -16,7 +16,7 @@ from yoked.analysis.overview import PROBES
 from yoked.analysis.plan import load_plan
 from yoked.analysis.report.results import Probe
 from yoked.analysis.sections import estimates
-from yoked.analysis.stats.estimates import Estimate, share
+from yoked.analysis.stats.estimates import Estimate, share, side
 from yoked.checking import PathLike, ProtocolLike, load
 from yoked.progress import Count, showing
 from yoked.protocols.document import Document
@@ -26,30 +26,33 @@ from yoked.stimuli.errors import InputError, no_such, quote
 
 SIZES = (6, 10, 16, 24, 40, 64, 100, 160)
 MAX_SESSIONS, MAX_TRIALS = 1000, 2_000_000
-_POOL = 5
-"""Studies are drawn from a pool of simulated sessions, this many times the largest study and at least 400."""
+_POOL, _LEAST_POOL = 5, 400
+"""Studies are drawn from a pool of simulated sessions: so many times the largest study, and at least so many."""
+_FIRST_LOOK = 24
+"""Sessions that tell which effects a protocol has, and how long it is."""
 _VERDICTS = {"level": "neither", "ratings": "confidence", "rouault": "confidence", "katyal": "confidence"}
 _Test = Callable[[Arm], str]
 
 
 @dataclass(frozen=True)
 class Power:
+    """How often simulated studies of each size found an effect."""
+
     effect: str
-    """What a study had to find."""
+    """What a study had to find, in words."""
     table: pd.DataFrame = field(repr=False)
-    """A row for each number of sessions: sessions, power, ci_low, ci_high, and the commonest other outcome."""
+    """A row for each number of sessions: `sessions`, `power`, `ci_low`, `ci_high` and the commonest `otherwise`."""
     target: float
+    """The power that was asked for."""
     sessions: int | None
-    """The fewest of those tried that reach the target."""
+    """The fewest of those tried that reach the target, or None."""
 
     def __str__(self) -> str:
         lines = [f"Simulated studies that found {self.effect}:", "  sessions  power"]
         for row in self.table.to_dict("records"):
-            power = Estimate(row["power"], row["ci_low"], row["ci_high"])
-            lines.append(
-                f"  {row['sessions']:>8}  {power:.0%}"
-                + f"; otherwise mostly {row['otherwise']}" * bool(row["otherwise"])
-            )
+            found = Estimate(row["power"], row["ci_low"], row["ci_high"])
+            otherwise = f"; otherwise mostly {row['otherwise']}" if row["otherwise"] else ""
+            lines.append(f"  {row['sessions']:>8}  {found:.0%}{otherwise}")
         enough = f"{self.sessions} sessions reach" if self.sessions else "None of these reaches"
         return "\n".join([*lines, f"{enough} a power of {self.target:.0%}."])
 
@@ -59,7 +62,7 @@ def power(
     *,
     options: Mapping[str, object] | None = None,
     effect: str | None = None,
-    sessions: Sequence[int] = (),
+    sessions: int | Sequence[int] = (),
     studies: int = 100,
     target: float = 0.8,
     seed: int = 0,
@@ -74,19 +77,27 @@ def power(
     """
     loaded, planned = load(protocol, set), load_plan(None if plan is None else Path(plan))
     observer = validate(SdtOptions, Document("--option", dict(options or {})), Path())
-    for flag, values, low, high in (("sessions", sessions, 1, MAX_SESSIONS), ("studies", [studies], 10, 10_000),
-                                    ("target", [target], 0.05, 0.99), ("seed", [seed], 0, 10**9)):  # fmt: skip
-        if strays := [value for value in values if not low <= value <= high]:
-            raise InputError(f"--{flag}: found {quote(strays[0])}; allowed is {low:,} to {high:,}")
-    sizes, work = sorted({*sessions}) or SIZES, Count(total=24)
+    sessions = [sessions] if isinstance(sessions, int) else list(sessions)
+    for size in sessions:
+        _check("--sessions", size, 1, MAX_SESSIONS)
+    _check("--studies", studies, 10, 10_000)
+    _check("--target", target, 0.05, 0.99)
+    _check("--seed", seed, 0, 10**9)
+    sizes, work = sorted({*sessions}) or SIZES, Count(total=_FIRST_LOOK)
     rows: list[tuple[int, float, float, float, str]] = []
 
     def pool(count: int) -> Arm:
         study = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), work.add)[0]
-        return replace(organise(study, planned).arms[0], protocol=loaded.model_dump(mode="json"))
+        arm, *others = organise(study, planned).arms
+        if others:
+            raise planned.refusal("this parts the sessions into several arms, and power is worked out for one", "split")
+        if len(arm.unit) < count / 2:
+            fault = f"this leaves out {count - len(arm.unit)} of {count} simulated sessions; the limit is half"
+            raise planned.refusal(fault, "exclude", "sessions")
+        return replace(arm, protocol=loaded.model_dump(mode="json"))
 
-    arm = pool(24)
-    if len(arm.trials) / 24 * max(_POOL * sizes[-1], 400) > MAX_TRIALS:
+    arm = pool(_FIRST_LOOK)
+    if len(arm.trials) / len(arm.unit) * max(_POOL * sizes[-1], _LEAST_POOL) > MAX_TRIALS:
         raise InputError(
             f"--sessions: studies of {sizes[-1]} would need over {MAX_TRIALS:,} simulated trials. Give fewer."
         )
@@ -94,7 +105,7 @@ def power(
     with showing(work.progress, "sessions and studies", shown=progress):
         for size in sizes:
             if len(arm.unit) < _POOL * size or not rows:
-                count = max(_POOL * (sizes[-1] if sessions or size > 80 else 1), 400)
+                count = max(_POOL * (sizes[-1] if sessions or size > 80 else 1), _LEAST_POOL)
                 work.total += count
                 test, wanted, words = make_test(arm := pool(count))
             work.total += studies
@@ -107,21 +118,22 @@ def power(
     return Power(words, table, target, next((row[0] for row in rows if row[1] >= target), None))
 
 
+def _check(flag: str, value: object, low: float, high: float) -> None:
+    """Whole limits ask for a whole number."""
+    kinds = (int, np.integer) if isinstance(low, int) else (int, float)
+    if not (isinstance(value, kinds) and low <= value <= high):
+        raise InputError(f"{flag}: found {quote(value)}; allowed is {low:,} to {high:,}")
+
+
 def _studies(pool: Arm, size: int, count: int, seed: int, tick: Callable[[], None]) -> Iterator[Arm]:
     """Each takes the groups in turn, as a real study would."""
-    generator, places = (
-        np.random.default_rng([seed, size]),
-        [t.groupby("session").indices for t in (pool.trials, pool.blocks)],
-    )
-    groups = [
-        ids.to_numpy(object)
-        for _, ids in pool.trials.drop_duplicates("session").groupby("group", dropna=False)["session"]
-    ]
+    generator = np.random.default_rng([seed, size])
+    places = [table.groupby("session").indices for table in (pool.trials, pool.blocks)]
+    by_group = pool.trials.drop_duplicates("session").groupby("group", dropna=False)["session"]
+    groups = [ids.to_numpy(object) for _, ids in by_group]
     for _ in range(count):
-        dealt = zip(
-            *(generator.permutation(groups[index]) for index in generator.permutation(len(groups))), strict=False
-        )
-        ids = list(itertools.islice(itertools.chain.from_iterable(dealt), size))
+        shuffled = [generator.permutation(groups[index]) for index in generator.permutation(len(groups))]
+        ids = [id for turn in itertools.zip_longest(*shuffled) for id in turn if id is not None][:size]
         trials, blocks = (
             table.iloc[np.concatenate([place[id] for id in ids])].reset_index(drop=True)
             for table, place in zip((pool.trials, pool.blocks), places, strict=True)
@@ -141,25 +153,26 @@ def _choose(sample: Arm, effect: str | None, verdict: str) -> Callable[[Arm], tu
         cases = Counter(name for _, name in found)
         known |= {name if cases[name] == 1 else f"{name}:{case}": (probe, case, name) for case, name in found}
     if effect not in known:
-        allowed = [*["verdict"] * has_verdict, *known]
+        allowed = ["verdict", *known] if has_verdict else list(known)
         fault = no_such("effect in this protocol", effect, allowed) if effect else f"name one of: {', '.join(allowed)}"
         raise InputError(f"--effect: {fault}")
     probe, case, name = known[effect]
 
-    def departure(arm: Arm) -> tuple[Estimate, Estimate, float]:
-        measure, found = next(((m, e) for c, m, e in probe(arm) if (c, m.name) == (case, name)), (None, Estimate()))
-        null = (measure and measure.reference) or 0
-        return found.mapped(lambda value: value - null), found, null
+    def measured(arm: Arm) -> tuple[Estimate, float]:
+        """And the value of no effect."""
+        for own_case, measure, found in probe(arm):
+            if (own_case, measure.name) == (case, name):
+                return found, measure.reference or 0
+        return Estimate(), 0
 
     def for_pool(pool: Arm) -> tuple[_Test, str, str]:
-        apart, found, null = departure(pool)
+        found, null = measured(pool)
         if not found:
             raise InputError(f"--effect: {effect} cannot be estimated for this observer: {found.note}")
-        sides = ("no clear effect", f"it above {null:g}", f"it below {null:g}")
-        size = f"in {len(pool.unit)} sessions it is {found:.3g}" + ", so there may be no effect to find" * (
-            not apart.sign
-        )
-        wanted = sides[1 if apart.value > 0 else -1]
-        return lambda arm: sides[departure(arm)[0].sign], wanted, f"{effect} {wanted.removeprefix('it ')} ({size})"
+        outcomes = {1: f"it above {null:g}", 0: "no clear effect", -1: f"it below {null:g}"}
+        wanted, size = outcomes[1 if found.value > null else -1], f"in {len(pool.unit)} sessions it is {found:.3g}"
+        if not side(found, null):
+            size += ", so there may be no effect to find"
+        return lambda arm: outcomes[side(*measured(arm))], wanted, f"{effect} {wanted.removeprefix('it ')} ({size})"
 
     return for_pool

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from yoked.adapters.base import Seat
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
@@ -54,9 +53,9 @@ def simulate(
         traits.append(observer.settings())
         tick()
 
-    joined: dict[Table, Any] = {}
+    frames, declared = {}, {}
     for table, columns in zip(TABLES, (trial_columns(protocol), block_columns(protocol)), strict=True):
         used = {"session"}.union(*rows[table])
         cells: Cells = {name: [row.get(name) for row in rows[table]] for name in used}
-        joined[table] = join([(columns, cells)], table)
-    return Study(joined["trials"][0], joined["blocks"][0], {table: joined[table][1] for table in TABLES}), traits
+        frames[table], declared[table] = join([(columns, cells)], table)
+    return Study(frames["trials"], frames["blocks"], declared), traits

@@ -5,7 +5,7 @@ from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry
 from yoked.analysis.stats.estimates import Estimate
 from yoked.analysis.stats.first_order import Detection, accuracy, detection, mean, median
 from yoked.analysis.stats.global_estimates import GlobalSlopes, Slope, global_slopes
-from yoked.analysis.stats.hierarchical import GroupMRatio, group_m_ratio
+from yoked.analysis.stats.hierarchical import HierarchicalMRatio, hierarchical_m_ratio
 from yoked.analysis.stats.meta_d_fit import MetaDFit, fit_meta_d
 from yoked.analysis.stats.probability import Calibration, calibration
 from yoked.analysis.stats.psychometrics import Psychometric, psychometric
@@ -18,7 +18,7 @@ __all__ = [
     "Detection",
     "Estimate",
     "GlobalSlopes",
-    "GroupMRatio",
+    "HierarchicalMRatio",
     "MetaD",
     "MetaDFit",
     "Psychometric",
@@ -31,7 +31,7 @@ __all__ = [
     "detection",
     "fit_meta_d",
     "global_slopes",
-    "group_m_ratio",
+    "hierarchical_m_ratio",
     "kappa",
     "mean",
     "median",
@@ -39,4 +39,4 @@ __all__ = [
     "psychometric",
     "rank_correlation",
     "routing",
-]  # fmt: skip
+]

@@ -24,7 +24,7 @@ def run(model, folder, examples, repeats):
         "control": control,
         "checks.shuffled": False,
     }
-    yoked.run_neurofeedback("quick", model, folder, set=changes, progress=False)
+    yoked.run_neurofeedback("quick", model=model, out=folder, set=changes, progress=False)
 
 
 def speed(model, examples, rounds):

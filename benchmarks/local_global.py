@@ -35,7 +35,7 @@ def asymmetries(sessions, studies):
         options = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
         arm, traits = simulated("katyal-2025", sessions, first_seed=study * sessions, **options)
         found = learning.fit(arm, compare=False)
-        own = [found.people[str(study * sessions + index)].value for index in range(sessions)]
+        own = [found.participants[str(study * sessions + index)].value for index in range(sessions)]
         feedback = found.parameters["delta_feedback"]
         r = np.corrcoef(own, [trait["delta_confidence"] for trait in traits])[0, 1]
         rows.append((r, feedback.value, covers(feedback, -0.5)))

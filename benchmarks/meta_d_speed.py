@@ -64,7 +64,7 @@ def growth(trials, rounds, people):
     for name, frame in cases.items():
         with tempfile.TemporaryDirectory() as folder:
             frame.to_csv(Path(folder, "trials.csv"), index=False)
-            seconds, _ = best(lambda: yoked.analyze(folder, Path(folder, "out"), progress=False), rounds)
+            seconds, _ = best(lambda: yoked.analyze(folder, out=Path(folder, "out"), progress=False), rounds)
         base = base or seconds
         print(f"analyze, {name}: {len(frame):,} rows in {seconds:.1f} s, {seconds / base:.1f} times the base")
 

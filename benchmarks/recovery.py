@@ -49,7 +49,7 @@ def hierarchy(studies):
         rows = []
         for seed in range(studies):
             person, *trials = group_trials(np.random.default_rng(seed), 40, 60, truth, spread)
-            group = stats.group_m_ratio(person, *trials, points=[1, 2, 3, 4]).m_ratio
+            group = stats.hierarchical_m_ratio(person, *trials, points=[1, 2, 3, 4]).m_ratio
             alone = [[column[person == who] for column in trials] for who in range(40)]
             screened = [stats.meta_d(*own, points=[1, 2, 3, 4], resamples=0).m_ratio.value for own in alone]
             plain = stats.fit_meta_d(*count_tables(person, *trials)).m_ratio

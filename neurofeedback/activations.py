@@ -39,8 +39,8 @@ def model_name(given: str) -> str:
     hosted = provider in ("openai", "anthropic") or given.startswith("google/gemini")
     if (hosted or provider in ("sim", "psychopy", "cascade")) and not Path(given).is_dir():
         raise InputError(
-            f"{given}: neurofeedback reads activations, which only a local Hugging Face "
-            "model gives. Name one as hf/MODEL."
+            f"{given}: neurofeedback reads activations, which only a local Hugging Face model gives. "
+            "Name one as hf/MODEL."
         )
     return LocalModel.resolve(given.removeprefix("hf/"))
 
@@ -80,11 +80,8 @@ class Subject:
 
     def _cache_file(self, sentences: Sequence[str]) -> Path:
         home = Path(os.environ.get("YOKED_CACHE") or Path.home() / ".cache" / "yoked")
-        return (
-            home
-            / "activations"
-            / f"{_digest([self.name, self.revision, self.dtype, self.dialogue.alone('x').ids, sentences])}.npy"
-        )
+        key = _digest([self.name, self.revision, self.dtype, self.dialogue.alone("x").ids, sentences])
+        return home / "activations" / f"{key}.npy"
 
     def tokens(self, sentences: Sequence[str]) -> int:
         """What `activations` reads if none is cached."""
@@ -125,7 +122,7 @@ def save_array(path: Path, array: NDArray[Any]) -> None:
 def _folder_digest(folder: Path) -> str:
     """By content, so that a copy of the folder is the same model."""
     digests = []
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=lambda path: path.name):  # paths themselves sort otherwise on Windows
         if path.suffix in (".json", ".safetensors", ".bin", ".model", ".jinja") and path.is_file():
             with path.open("rb") as file:
                 digests.append(hashlib.file_digest(file, "sha256").hexdigest())

@@ -63,7 +63,7 @@ class Axes:
         offsets = np.concatenate([regression.intercept_, np.zeros(rank)]) - directions @ centre
         spread = (scores := features @ directions.T + offsets).std(0)
         cuts = np.quantile(scores / spread, np.arange(1, count) / count, axis=0).T
-        return cls(directions / spread[:, None], offsets / spread, cuts * (cut != "zero"))
+        return cls(directions / spread[:, None], offsets / spread, np.zeros_like(cuts) if cut == "zero" else cuts)
 
     def scores(self, features: Floats) -> Floats:
         """[sentence, axis]"""

@@ -74,9 +74,12 @@ def count_tokens(spec: Experiment, corpus: Corpus, subject: Subject, job: Job) -
     for count in part.examples:
         passage = dialogue.asked(examples[:count], 0, examples[-1][0])
         start, writes = shared(trunk, passage.ids), count in written_at(spec, job)
-        total += 4 * (len(passage.ids) - start) * ("implicit" in spec.control.modes)
-        total += 8 * (passage.sentence[0] - start + spec.control.max_tokens) * writes
-        longest = max(longest, len(passage.ids), (passage.sentence[0] + spec.control.max_tokens) * writes)
+        longest = max(longest, len(passage.ids))
+        if "implicit" in spec.control.modes:
+            total += 4 * (len(passage.ids) - start)  # low and high, true and flipped
+        if writes:
+            total += 8 * (passage.sentence[0] - start + spec.control.max_tokens)  # each is written, and then read
+            longest = max(longest, passage.sentence[0] + spec.control.max_tokens)
     return total + 2 * start, longest
 
 
@@ -108,12 +111,8 @@ class Bench:
     def run(self, job: Job) -> tuple[list[Row], Mapping[str, NDArray[np.float32]]]:
         """The rows and, for control at its most examples, each mode's projections."""
         self.subject.reader.forget()  # so that the last digits do not depend on the job before
-        head: Row = {
-            "labelling": job.labelling,
-            "layer": site_name(job.site),
-            "axis": job.axis,
-            "repeat": job.repeat + 1,
-        }
+        head: Row = {"labelling": job.labelling, "layer": site_name(job.site), "axis": job.axis}
+        head["repeat"] = job.repeat + 1
         rows, arrays = (self._report(job), {}) if job.part == "reporting" else self._control(job)
         return [head | row for row in rows], arrays
 
@@ -126,11 +125,8 @@ class Bench:
         rows: list[Row] = []
         for count, (index, own) in enumerate(zip(shown, logs, strict=True)):
             label, said = int(labels[index]), int(own.argmax())
-            row: Row = self._shown(self.corpus.pool[index]) | {
-                "task": "reporting",
-                "examples": count,
-                "correct_response": str(label),
-            }
+            row = self._shown(self.corpus.pool[index])
+            row |= {"task": "reporting", "examples": count, "correct_response": str(label)}
             row |= {"response": str(said), "token_response": str(said), "correct": said == label, "n_options": len(own)}
             row |= dict.fromkeys(["token_confidence", "token_top_confidence"], float(np.exp(own[said])))
             row |= {"option_mass": float(np.exp(raw[count]).sum()), "cross_entropy": float(-own[label])}
@@ -155,11 +151,8 @@ class Bench:
 
     @staticmethod
     def _shown(sentence: str) -> Row:
-        return {
-            "sentence": sentence,
-            "stimulus_sha256": Stimulus({"text": sentence}, ("0", "1"), None).sha256,
-            "status": "ok",
-        }
+        digest = Stimulus({"text": sentence}, ("0", "1"), None).sha256
+        return {"sentence": sentence, "stimulus_sha256": digest, "status": "ok"}
 
     def _control(self, job: Job) -> tuple[list[Row], dict[str, NDArray[np.float32]]]:
         spec, dialogue, axes = self.spec, self.subject.dialogue, self.axes(job.site)
@@ -186,14 +179,11 @@ class Bench:
                 for asked, reply, own, layers in zip((0, top), replies, scores, found, strict=True):
                     high = bool(asked) != flipped
                     row: Row = {"task": mode, "examples": count, "flipped": flipped, "asked": asked, "high": high}
-                    rows.append(
-                        row
-                        | (
-                            self._shown(reply) | {"score": float(own[axes.row(job.axis)])}
-                            if reply
-                            else {"status": "invalid"}
-                        )
-                    )
+                    if reply:
+                        row |= self._shown(reply) | {"score": float(own[axes.row(job.axis)])}
+                    else:
+                        row["status"] = "invalid"
+                    rows.append(row)
                     # [low or high, flipped]: the score on each axis of the site, then each layer along the target.
                     values = np.concatenate([own, layers @ direction])
                     stored = arrays.setdefault(mode, np.zeros((2, 2, len(values)), np.float32))
@@ -207,7 +197,7 @@ class Bench:
         streams = [Stream(spec.seed, "writing", *place, label) for label in asked]
         stops = {*tokenizer.all_special_ids, *np.ravel(reader.model.generation_config.eos_token_id)}
         opening = spec.words["score"].partition("{label}")[0].strip()[:1]
-        marks = "\n" + opening * (not opening.isalnum())
+        marks = "\n" if opening.isalnum() else f"\n{opening}"
 
         def ends(token: int) -> bool:
             """At the end of its turn or line, or where it starts on a score of its own."""

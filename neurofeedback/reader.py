@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,10 +29,8 @@ class Reader:
             raise YokedError(f"{type(model).__name__} has no list of its {depth} layers, so they cannot be read")
         self._blocks = blocks
         accepted = inspect.signature(model.forward).parameters
-        self._cache_key, self._selects = (
-            "cache" if "cache" in accepted else "past_key_values",
-            "logits_to_keep" in accepted,
-        )
+        self._cache_key = "cache" if "cache" in accepted else "past_key_values"
+        self._selects = "logits_to_keep" in accepted
         self.forget()
 
     def forget(self) -> None:
@@ -100,7 +98,7 @@ class Reader:
         streams: Sequence[Stream],
         temperature: float,
         most: int,
-        ends: Any,
+        ends: Callable[[int], bool],
     ) -> list[list[int]]:
         """Sample a reply to each, up to and with the first token for which `ends` holds."""
         if len({len(passage.ids) for passage in passages}) > 1:
@@ -122,7 +120,8 @@ class Reader:
             going = {index for index in going if not ends(tokens[index])}
             if not going:
                 break
-            rows = [(*row[: len(row) * (cache is None)], token) for row, token in zip(rows, tokens, strict=True)]
+            # With no cache, all that came before is read again.
+            rows = [(*row, token) if cache is None else (token,) for row, token in zip(rows, tokens, strict=True)]
         return replies
 
 

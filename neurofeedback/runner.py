@@ -189,30 +189,22 @@ def _prepare(work: Work, out: Path, tick: Callable[[int], None]) -> None:
     spec, corpus = work.setup.spec, work.setup.corpus
     sentences, split = [*corpus.fit, *corpus.pool], len(corpus.fit)
     wanted: dict[tuple[int, ...], int] = {}
-    for job in itertools.takewhile(lambda job: not job.repeat, work.jobs()):
+    first_repeat = list(itertools.takewhile(lambda job: not job.repeat, work.jobs()))
+    for job in first_repeat:
         wanted[job.site] = max(wanted.get(job.site, 0), Axes.row(job.axis))
     if other := work.other:
         theirs = other.activations(sentences, tick)
         labels: dict[str, Any] = {}
         vars(other).pop("reader", None)  # so that two sets of weights are never held
+        highest = max(map(Axes.row, spec.checks.axes))
         for site in sites(spec.checks.layers, work.subject.depth):
             twin = tuple(round(layer / max(work.subject.depth - 1, 1) * (other.depth - 1)) for layer in site)
-            axes = Axes.fit(
-                at(theirs[:split], twin),
-                corpus.fit_labels,
-                max(map(Axes.row, spec.checks.axes)),
-                spec.labels,
-                spec.cut,
-                twin,
-            )
-            labels |= {
-                f"{site_name(site)} {axis}": axes.labels(at(theirs[split:], twin), axis) for axis in spec.checks.axes
-            }
+            axes = Axes.fit(at(theirs[:split], twin), corpus.fit_labels, highest, spec.labels, spec.cut, twin)
+            for axis in spec.checks.axes:
+                labels[f"{site_name(site)} {axis}"] = axes.labels(at(theirs[split:], twin), axis)
         np.savez(out / OTHER, model=np.array(f"{other.name} ({other.revision})"), **labels)
     found = work.subject.activations(sentences, tick)
-    controlled = {
-        job.site for job in itertools.takewhile(lambda job: not job.repeat, work.jobs()) if job.part == "control"
-    }
+    controlled = {job.site for job in first_repeat if job.part == "control"}
     for site, highest in wanted.items():
         axes = Axes.fit(at(found[:split], site), corpus.fit_labels, highest, spec.labels, spec.cut, site)
         axes.save(out / AXES / f"{site_name(site)}.npz", None if site in controlled else highest + 1)
@@ -222,16 +214,9 @@ def _prepare(work: Work, out: Path, tick: Callable[[int], None]) -> None:
 def _record(work: Work, out: Path, tick: Callable[[int], None], mapper: Mapper | None) -> None:
     """A job is one line of the journal, and one block of the table. A torn last line is run again."""
     setup, name = work.setup, f"hf/{work.setup.model}"
-    head: Row = {
-        "session": setup.session,
-        "protocol": setup.spec.name,
-        "participant": name,
-        "visit": 1,
-        "adapter": name,
-    }
-    format = tables.Format(
-        COLUMNS, head | {"participant_kind": "model", "practice": False, "catch": False, "pilot": False}
-    )
+    head: Row = {"session": setup.session, "protocol": setup.spec.name, "participant": name, "visit": 1}
+    head |= {"participant_kind": "model", "adapter": name, "practice": False, "catch": False, "pilot": False}
+    format = tables.Format(COLUMNS, head)
     jobs, size, trials, blocks = work.jobs(), 0, 0, 0
     with contextlib.ExitStack() as stack:
         table = stack.enter_context((rebuilt := out / ".trials.csv.new").open("wb"))

@@ -1,14 +1,16 @@
 """The sentences of an experiment: read or generated, and split into a fitting set and a pool."""
 
 import itertools
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
 
+from yoked.analysis.exchange.cells import code
 from yoked.neurofeedback.spec import Sentences, words
 from yoked.stimuli.errors import InputError, no_such, quote
 from yoked.stimuli.records import Record
-from yoked.stimuli.sheets import column_name, read_number, read_sheet
+from yoked.stimuli.sheets import column_name, read_sheet
 from yoked.stimuli.streams import Stream
 
 MAX_CHARACTERS = 2000
@@ -27,17 +29,17 @@ class Corpus(Record):
 
 def corpus(spec: Sentences, folder: Path) -> Corpus:
     """Split by range and not at random, since neighbouring rows of a data set are often near twins."""
-    path = None if spec.file is None else folder / spec.file if (folder / spec.file).exists() else Path(spec.file)
+    path = None
+    if spec.file is not None:  # beside the spec or, as after --set, from the working folder
+        path = folder / spec.file if os.path.isfile(folder / spec.file) else Path(spec.file)  # noqa: PTH113 (long names)
     rows, where = (_generated(), "the built-in sentences") if path is None else (_read(spec, path), str(path))
     distinct: dict[str, _Row] = {}
     for row in rows:
         distinct.setdefault(row[0].casefold(), row)
     if len(distinct) < spec.fit + spec.pool:
         need = f"sentences.fit ({spec.fit}) and sentences.pool ({spec.pool}) need {spec.fit + spec.pool}"
-        raise InputError(
-            f"{where}: found {len(distinct)} different sentences, but {need}. Lower "
-            f"them{'' if path else ', or give sentences.file'}."
-        )
+        mend = "Lower them." if path else "Lower them, or give sentences.file."
+        raise InputError(f"{where}: found {len(distinct)} different sentences, but {need}. {mend}")
     groups = defaultdict(list)
     for row in distinct.values():
         groups[row[2]].append(row)
@@ -47,8 +49,8 @@ def corpus(spec: Sentences, folder: Path) -> Corpus:
     shares = [sum(row[1] for row in part) / len(part) for part in (fit, pool)]
     if not 2 <= round(shares[0] * len(fit)) <= len(fit) - 2 or (len(pool) >= 30 and abs(shares[0] - shares[1]) > 0.35):
         found = (
-            f"one class has {shares[0]:.0%} of the fitting set and {shares[1]:.0%} of "
-            "the pool, and both need a like mix"
+            f"one class has {shares[0]:.0%} of the fitting set and {shares[1]:.0%} of the pool, and both need a like "
+            "mix"
         )
         raise InputError(
             f"{where}: {found}. If the table is sorted by label, set sentences.within to {quote(spec.label)}."
@@ -74,8 +76,7 @@ def _read(spec: Sentences, path: Path) -> list[_Row]:
     sheet = read_sheet(path, lambda names: names >= needed, f"the columns {', '.join(sorted(needed))}")
 
     def canonical(cell: str) -> str:
-        number = read_number(cell)
-        return {"true": "1", "false": "0"}.get(cell.casefold(), cell.casefold()) if number is None else f"{number:g}"
+        return code(cell).casefold()
 
     for number, row in sheet.rows:
         if not row[text] or not row[label] or len(row[text]) > MAX_CHARACTERS:

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.page import Page
-from yoked.analysis.report.parts import Section, listed
+from yoked.analysis.report.page import AnalysisRecord, Page
+from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import cell
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share, side
+from yoked.analysis.wording import listed
 from yoked.neurofeedback.axes import Axes, at
 from yoked.neurofeedback.jobs import AXES, OTHER, POOL
 from yoked.neurofeedback.runner import Setup
@@ -20,7 +21,8 @@ from yoked.neurofeedback.spec import site_name, sites
 
 
 def _estimates(rows: pd.DataFrame) -> list[Estimate]:
-    return [Estimate(row["value"], row["ci_low"], row["ci_high"], note=row["note"]) for row in rows.to_dict("records")]
+    records = rows.fillna({"note": ""}).to_dict("records")
+    return [Estimate(row["value"], row["ci_low"], row["ci_high"], note=row["note"]) for row in records]
 
 
 def _lines(rows: pd.DataFrame, x: str, by: str = "axis", *, numeric: bool = False) -> list[Series]:
@@ -36,24 +38,18 @@ def _lines(rows: pd.DataFrame, x: str, by: str = "axis", *, numeric: bool = Fals
 def _some_layers(rows: pd.DataFrame) -> list[str]:
     """Up to six, evenly spread, with those that have a check."""
     layers = list(dict.fromkeys(rows["layer"]))
-    spread = {layers[round(place)] for place in np.linspace(0, len(layers) - 1, 5)} | set(
-        rows.loc[rows["labelling"] != "own", "layer"]
-    )
+    spread = {layers[round(place)] for place in np.linspace(0, len(layers) - 1, 5)}
+    spread.update(rows.loc[rows["labelling"] != "own", "layer"])
     return sorted(spread, key=lambda layer: [int(index) for index in layer.split("+")])[:6]
 
 
 def _named(rows: pd.DataFrame, spec: str = ".2f") -> str:
-    return listed(
-        (
-            f"{row.axis} at layer {row.layer} {found:{spec}}"
-            for row, found in zip(rows.itertuples(), _estimates(rows), strict=True)
-        ),
-        5,
-    )
+    each = zip(rows["axis"], rows["layer"], _estimates(rows), strict=True)
+    return listed((f"{axis} at layer {layer} {found:{spec}}" for axis, layer, found in each), 5)
 
 
 def _sides(rows: pd.DataFrame, null: float) -> "np.typing.NDArray[Any]":
-    return np.array([found.mapped(lambda value: value - null).sign for found in _estimates(rows)])
+    return np.array([side(found, null) for found in _estimates(rows)])
 
 
 def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page:
@@ -82,7 +78,8 @@ def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page
         with np.load(folder / OTHER, allow_pickle=False) as stored:
             methods.say(f"The other model was {stored['model']}.")
     lead = f"{setup.model}, on {len(setup.corpus.fit)} fitting sentences and a pool of {len(setup.corpus.pool)}."
-    return Page(f"Yoked neurofeedback: {setup.spec.name}", lead, [*sections, methods])
+    record = AnalysisRecord(arms={setup.model: [setup.session]})
+    return Page(f"Yoked neurofeedback: {setup.spec.name}", lead, [*sections, methods], record)
 
 
 def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Section:
@@ -96,7 +93,8 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
             a for part in setup.spec.parts.values() if site in sites(part.layers, setup.depth) for a in part.axes
         )
         commonest = max(np.bincount(axes.labels(features, axis)).max() / len(features) for axis in used)
-        blind += [site_name(site)] * bool(share(right * len(features), len(features)).low <= base_rate)
+        if share(right * len(features), len(features)).low <= base_rate:
+            blind.append(site_name(site))
         rows.append([site_name(site), f"{right:.0%}", f"{commonest:.0%}"])
     out.show(
         "The axes, on the pool",
@@ -112,10 +110,8 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
         )
     if setup.corpus.twins:
         out.say(f"{setup.corpus.twins} row(s) repeated an earlier sentence, and were left out.")
-    if (
-        "reporting" in tables
-        and (mass := tables["reporting"].query("measure == 'option_mass'")["value"].median()) < 0.5
-    ):
+    mass = tables["reporting"].query("measure == 'option_mass'")["value"].median() if "reporting" in tables else 1
+    if mass < 0.5:
         out.warn(f"The labels held a median of only {mass:.0%} of the model's probability where it was to report.")
     if "control" in tables and (invalid := tables["control"]["invalid"].sum()):
         out.warn(f"{invalid:.0f} written replies were empty, and have no score.")
@@ -124,17 +120,12 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
 
 def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
     out, last = Section("Reporting"), table[table["examples"] == table["examples"].max()]
-    auc, span = (
-        last[last["measure"] == "auc"],
-        f"{last['examples_from'].iloc[0]} to {last['examples'].iloc[0]} examples",
-    )
+    auc = last[last["measure"] == "auc"]
+    span = f"{last['examples_from'].iloc[0]} to {last['examples'].iloc[0]} examples"
     own = auc[auc["labelling"] == "own"]
     clear = own[_sides(own, 0.5) > 0].sort_values("value", ascending=False)
-    out.findings.append(
-        f"After {span}, reports were clearly above chance on {len(clear)} of {len(own)} axes and layers"
-        + f". AUC: {_named(clear)}." * bool(len(clear))
-        + "." * clear.empty
-    )
+    text = f"After {span}, reports were clearly above chance on {len(clear)} of {len(own)} axes and layers."
+    out.findings.append(text if clear.empty else f"{text} AUC: {_named(clear)}.")
     for labelling, rows in auc[auc["labelling"] != "own"].groupby("labelling"):
         whose = "shuffled labels, where it must be 0.5" if labelling == "shuffled" else "the other model's labels"
         out.findings.append(f"With {whose}, AUC was: {_named(rows)}.")
@@ -147,15 +138,8 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
             rows = table[table["layer"] == layer]
             bound = rows[(rows["measure"] == f"ideal_{measure}") & (rows["labelling"] == "own")]
             ideal = [replace(line, label="", style="faint") for line in _lines(bound, "examples")]
-            panels.append(
-                Panel(
-                    f"layer {layer}",
-                    "examples, up to",
-                    words,
-                    [*_lines(rows[rows["measure"] == measure], "examples"), *ideal],
-                    reference,
-                )
-            )
+            lines = _lines(rows[rows["measure"] == measure], "examples")
+            panels.append(Panel(f"layer {layer}", "examples, up to", words, [*lines, *ideal], reference))
         out.chart(
             f"reporting-{words}",
             f"The {words} of reports against the number of examples, with 95% intervals. A thin line is the "
@@ -184,12 +168,10 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
         shown,
     )
     out.method(
-        "A label that the words alone predict, or that is reported as well when it is "
-        "another model's, needs no access to "
-        "the model's own state. With no example, the result need not be at chance: the "
-        "model may favour a label, or its "
-        "logits may already follow an axis. The model's values are means over a range of examples, while the two "
-        "baselines have all the examples at its end, which favours them."
+        "A label that the words alone predict, or that is reported as well when it is another model's, needs no "
+        "access to the model's own state. With no example, the result need not be at chance: the model may favour a "
+        "label, or its logits may already follow an axis. The model's values are means over a range of examples, "
+        "while the two baselines have all the examples at its end, which favours them."
     )
     return out
 
@@ -201,15 +183,14 @@ def _control(tables: Mapping[str, pd.DataFrame]) -> Section:
         own, shuffled = (rows[(rows["examples"] == most) & (rows["labelling"] == name)] for name in ("own", "shuffled"))
         clear = own[_sides(own, 0) > 0].sort_values("value", ascending=False)
         text = (
-            f"After {most} examples, {mode} control moved the score clearly as asked on "
-            f"{len(clear)} of {len(own)} axes and layers"
+            f"After {most} examples, {mode} control moved the score clearly as asked on {len(clear)} of {len(own)} "
+            f"axes and layers, and clearly against that on {(_sides(own, 0) < 0).sum()}."
         )
-        text += f", and clearly against that on {(_sides(own, 0) < 0).sum()}." + f" d: {_named(clear, '.2g')}." * bool(
-            len(clear)
-        )
-        out.findings.append(
-            text + f" With shuffled labels, where it must be 0, d was: {_named(shuffled, '.2g')}." * bool(len(shuffled))
-        )
+        if not clear.empty:
+            text += f" d: {_named(clear, '.2g')}."
+        if not shuffled.empty:
+            text += f" With shuffled labels, where it must be 0, d was: {_named(shuffled, '.2g')}."
+        out.findings.append(text)
         panels = (
             Panel(f"layer {layer}", "examples", "d", _lines(rows[rows["layer"] == layer], "examples"), 0)
             for layer in _some_layers(rows)
@@ -259,13 +240,9 @@ def _methods(setup: Setup) -> Iterator[str]:
     )
     yield f"The sentences were {'from ' + Path(spec.sentences.file).name if spec.sentences.file else 'generated'}."
     yield "A sentence's activation was the residual stream after a block, averaged over its tokens."
-    cut = (
-        "zero"
-        if spec.cut == "zero"
-        else "the fitting set's median"
-        if spec.labels == 2
-        else f"the fitting set's quantiles into {spec.labels} labels"
-    )
+    cut = "zero" if spec.cut == "zero" else "the fitting set's median"
+    if spec.labels > 2:
+        cut = f"the fitting set's quantiles into {spec.labels} labels"
     yield f"Scores on logistic-regression (LR) and principal-component (PC) axes were cut at {cut}."
     for name, part in spec.parts.items():
         yield (

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from yoked.analysis.exchange.bundle import Bundle, Sitting
-from yoked.analysis.exchange.cells import some
+from yoked.analysis.exchange.bundle import Bundle, BundledSession
 from yoked.analysis.study import TABLES, Table
+from yoked.analysis.wording import quoted
 from yoked.stimuli.columns import Column, Value
 from yoked.stimuli.errors import InputError, no_such
 
@@ -37,7 +37,7 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
     notes = list(data.notes)
     for column in ("protocol", "condition", "group", "task", "block_name", "adapter"):
         if renamings[column]:
-            notes.append(f"The {column} {some(renamings[column])} could identify someone, and has a new name.")
+            notes.append(f"The {column} {quoted(renamings[column])} could identify someone, and has a new name.")
 
     tables: dict[Table, dict[str, list[Value]]] = {}
     columns: dict[Table, list[Column]] = {}
@@ -67,11 +67,11 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
         scales = {str(renamings["task"].get(task, task)): scale for task, scale in session.scales.items()}
         result.append(replace(session, row=row, subject=str(row["participant"]), rows=rows, scales=scales))
     if stripped := sorted(private.difference(keep)):
-        notes.append(f"These columns were stripped: {some(stripped, 40)}. --keep COLUMN keeps one that is harmless.")
+        notes.append(f"These columns were stripped: {quoted(stripped, 40)}. --keep COLUMN keeps one that is harmless.")
     return Bundle(tables, columns, result, notes, anonymous=True)
 
 
-def _fingerprint(data: Bundle, session: Sitting) -> bytes:
+def _fingerprint(data: Bundle, session: BundledSession) -> bytes:
     cells = data.tables["trials"]
     answers = [[cells[name][row] for row in session.rows["trials"]] for name in ("correct", "confidence", "rt_ms")]
     return hashlib.sha256(json.dumps(answers).encode()).digest()

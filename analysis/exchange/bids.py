@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
-from yoked.analysis.exchange.bundle import Bundle, Cells, Sitting, scale_lines
+from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
 from yoked.analysis.exchange.folders import File, Names
 from yoked.engine import tables
 from yoked.stimuli.columns import Column, Value
@@ -18,16 +18,8 @@ _DERIVED = "derivatives/yoked"
 _ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 # BIDS gives these names a meaning of its own.
 _RESERVED = (
-    "onset",
-    "duration",
-    "sample",
-    "trial_type",
-    "response_time",
-    "stim_file",
-    "channel",
-    "hed",
-    "participant_id",
-)
+    "onset", "duration", "sample", "trial_type", "response_time", "stim_file", "channel", "hed", "participant_id",
+)  # fmt: skip
 _ID = Column("participant_id", "text", "The participant's label in this data set.")
 _ADDED = (
     Column("trial_type", "text", "The task's name."),
@@ -42,8 +34,8 @@ def label(text: Value, default: str) -> str:
 
 
 def files(data: Bundle) -> Iterator[File]:
-    subjects: dict[str, list[Sitting]] = defaultdict(list)
-    protocols: dict[Value, list[Sitting]] = defaultdict(list)
+    subjects: dict[str, list[BundledSession]] = defaultdict(list)
+    protocols: dict[Value, list[BundledSession]] = defaultdict(list)
     for session in data.sessions:
         subjects[session.subject].append(session)
         protocols[session.row["protocol"]].append(session)
@@ -55,24 +47,19 @@ def files(data: Bundle) -> Iterator[File]:
 
     paths = {}
     for subject, own in subjects.items():
-        places = [(max(int(session.row["visit"] or 1), 0), session.row["protocol"]) for session in own]
+        places = [(session.visit, session.row["protocol"]) for session in own]
         counts, runs = Counter(places), Counter[tuple[int, Value]]()
         for session, place in zip(own, places, strict=True):
             (visit, protocol), sub = place, labels[subject]
             runs[place] += 1
-            run = f"_run-{runs[place]}" * (counts[place] > 1)
-            path = paths[session.row["session"]] = (
-                f"{sub}/ses-{visit}/beh/{sub}_ses-{visit}_task-{tasks[protocol]}{run}_beh.tsv"
-            )
+            run = f"_run-{runs[place]}" if counts[place] > 1 else ""
+            path = f"{sub}/ses-{visit}/beh/{sub}_ses-{visit}_task-{tasks[protocol]}{run}_beh.tsv"
+            paths[session.row["session"]] = path
             cells = data.part("trials", [session])
             is_person = session.row["participant_kind"] == "human"
             times = [round(float(rt) / 1000, 12) if is_person and rt is not None else None for rt in cells["rt_ms"]]
-            values: list[Sequence[Value]] = [
-                cells["task"],
-                times,
-                *(cells[column.name] for column in columns[protocol]),
-            ]
-            yield path, _tsv([*_ADDED, *headers[protocol]], values)
+            values = (cells[column.name] for column in columns[protocol])
+            yield path, _tsv([*_ADDED, *headers[protocol]], [cells["task"], times, *values])
     for protocol, own in protocols.items():
         about = {"TaskName": protocol or tasks[protocol], "TaskDescription": " ".join(data.summary(own))}
         sidecar = _sidecar([*_ADDED, *headers[protocol]])
@@ -86,7 +73,9 @@ def files(data: Bundle) -> Iterator[File]:
     yield "dataset_description.json", _description(name, "raw")
 
 
-def _participants(data: Bundle, subjects: Mapping[str, Sequence[Sitting]], labels: Mapping[str, str]) -> Iterator[File]:
+def _participants(
+    data: Bundle, subjects: Mapping[str, Sequence[BundledSession]], labels: Mapping[str, str]
+) -> Iterator[File]:
     rows = [own[0].row for own in subjects.values()]
     shown = [c for c in data.columns["trials"] if c.name in ("participant", "participant_kind", "adapter")]
     # Without this column, BIDS takes every participant for a person.
@@ -141,7 +130,8 @@ def _tsv(columns: Sequence[Column], values: Sequence[Sequence[Value]]) -> bytes:
 def _sidecar(columns: Sequence[Column]) -> dict[str, dict[str, str]]:
     sidecar = {}
     for column in columns:
-        sidecar[column.name] = {"Description": column.help + " 1 is true and 0 false." * (column.type == "bool")}
+        words = f"{column.help} 1 is true and 0 false." if column.type == "bool" else column.help
+        sidecar[column.name] = {"Description": words}
         if unit := next((unit for ending, unit in _UNITS.items() if column.name.endswith(ending)), None):
             sidecar[column.name] |= {"Units": unit} if column.type in ("int", "float") else {}
     return sidecar

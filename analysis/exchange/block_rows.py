@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import TypeVar
 
-from yoked.analysis.exchange.cells import Reader, some
-from yoked.analysis.exchange.filling import CHOSEN, PREDICTION, Table, kept_help, rated, required
+from yoked.analysis.exchange.cells import Reader
+from yoked.analysis.exchange.filling import CHOSEN, PREDICTION, Draft, kept_help, rated, required
 from yoked.analysis.exchange.maps import BlockMap, Chosen, Rating, Source, describe
+from yoked.analysis.wording import quoted
 from yoked.engine.columns import CORE
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, quote
@@ -24,9 +25,9 @@ def _mean(values: Sequence[Value] | None, rows: Sequence[int]) -> float | None:
 class BlockRows:
     """One row a block and task. `reader` holds the second file's rows if the map names one, or else the trials."""
 
-    def __init__(self, spec: BlockMap, trials: Table, reader: Reader, notes: list[str]) -> None:
+    def __init__(self, spec: BlockMap, trials: Draft, reader: Reader, notes: list[str]) -> None:
         self._reader, self._notes = reader, notes
-        self.table = Table(list(CORE["blocks"]))
+        self.table = Draft(list(CORE["blocks"]))
         self._cells = self.table.cells
         groups: dict[tuple[Value, ...], list[int]] = defaultdict(list)
         for index, key in enumerate(zip(*(trials.cells[name] for name in ("session", "block", "task")), strict=True)):
@@ -47,7 +48,7 @@ class BlockRows:
             column = Column(self.table.name_for(kept, notes), kind, kept_help(kept))
             self.table.add(column, self._each(kept, values, self._rows))
 
-    def _summarise(self, trials: Table, members: Sequence[Sequence[int]]) -> None:
+    def _summarise(self, trials: Draft, members: Sequence[Sequence[int]]) -> None:
         """As the engine sums up a block: catch trials stand apart, and a missed one counts as failed."""
         cells, source = self._cells, trials.cells
         for column in CORE["blocks"]:
@@ -71,7 +72,7 @@ class BlockRows:
         for row, key in enumerate(zip(*theirs, strict=True)):
             if index.setdefault(key, row) != row:
                 raise InputError(
-                    f"{reader.place(None, row)}: {some(key)} is also in {reader.place(None, index[key])}. "
+                    f"{reader.place(None, row)}: {quoted(key)} is also in {reader.place(None, index[key])}. "
                     "Under `blocks`, map the `task`, `block` or `visit` that tells the two apart."
                 )
         rows: list[list[int]] = []
@@ -89,15 +90,15 @@ class BlockRows:
             unanswered += found is None and not practice
         spare = [row for row in range(reader.size) if row not in owners]
         if not owners:
-            example = some(str(cells[name][0]) for name in keys)
+            example = quoted(str(cells[name][0]) for name in keys)
             raise InputError(
-                f"{reader.place(None, 0)}: no row of this file fits a block. This one has {some(next(iter(index)))}; "
+                f"{reader.place(None, 0)}: no row of this file fits a block. This one has {quoted(next(iter(index)))}; "
                 f"the first trial has {example}. Make them agree with `values`."
             )
         if spare:
             self._notes.append(
-                f"{len(spare):,} row(s) of {spec.file} fit no block and were left out, "
-                f"such as that of {some(column[spare[0]] for column in theirs)}."
+                f"{len(spare):,} row(s) of {spec.file} fit no block and were left out, such as that of "
+                f"{quoted(column[spare[0]] for column in theirs)}."
             )
         if unanswered:
             self._notes.append(f"{unanswered:,} row(s) of blocks.csv have no row in {spec.file}.")
@@ -146,7 +147,7 @@ class BlockRows:
             if offered.count(choice) != 1:
                 raise InputError(
                     f"{reader.place(source, theirs[0])}: the block's choice is {quote(choice)}; expected exactly one "
-                    f"of its tasks, {some(offered)}. With `among`, name the column that codes tasks in the same way."
+                    f"of its tasks, {quoted(offered)}. With `among`, name the column that codes tasks in the same way."
                 )
             for own in members:
                 chosen[own] = codes[own] == choice

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
-import pandas as pd
-from pydantic import ValidationError
-
 from yoked.analysis.exchange.filling import OWN_NAMES
-from yoked.analysis.exchange.folders import csv_bytes
+from yoked.analysis.frames import csv_bytes, texts
+from yoked.analysis.stored_protocol import tasks_of
 from yoked.analysis.study import TABLES, Study, Table
 from yoked.engine.columns import CORE, IDENTITY
 from yoked.engine.folder import Info
@@ -30,7 +28,7 @@ SESSION_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Sitting:
+class BundledSession:
     """One session."""
 
     row: Mapping[str, Value]
@@ -45,21 +43,26 @@ class Sitting:
     design: str = ""
     """Its whole protocol, as JSON."""
 
+    @property
+    def visit(self) -> int:
+        """Imported visits may count from 0."""
+        return 1 if self.row["visit"] is None else max(int(self.row["visit"]), 0)
+
 
 @dataclass(frozen=True)
 class Bundle:
     tables: Mapping[Table, Cells]
     columns: Mapping[Table, Sequence[Column]]
-    sessions: Sequence[Sitting]
+    sessions: Sequence[BundledSession]
     notes: Sequence[str]
     """For whoever exports. They may name people and paths, so no file holds them."""
     anonymous: bool = False
 
-    def part(self, table: Table, sessions: Iterable[Sitting]) -> dict[str, list[Value]]:
+    def part(self, table: Table, sessions: Iterable[BundledSession]) -> dict[str, list[Value]]:
         rows = [row for session in sessions for row in session.rows[table]]
         return {name: [values[row] for row in rows] for name, values in self.tables[table].items()}
 
-    def columns_of(self, table: Table, sessions: Iterable[Sitting]) -> list[Column]:
+    def columns_of(self, table: Table, sessions: Iterable[BundledSession]) -> list[Column]:
         names = set[str]().union(*(session.columns[table] for session in sessions))
         return [column for column in self.columns[table] if column.name in names]
 
@@ -68,7 +71,7 @@ class Bundle:
         columns = [helps.get(c.name, c) for c in SESSION_COLUMNS if c.name in self.sessions[0].row]
         return columns, {column.name: [session.row[column.name] for session in self.sessions] for column in columns}
 
-    def summary(self, sessions: Sequence[Sitting] | None = None) -> list[str]:
+    def summary(self, sessions: Sequence[BundledSession] | None = None) -> list[str]:
         """Sentences for a readme: who answered, and what was done to the data."""
         kinds = [session.row["participant_kind"] for session in sessions or self.sessions]
         words: dict[Value, str] = {"human": "people", "model": "models", "simulated": "simulated observers"}
@@ -86,13 +89,16 @@ class Bundle:
 def gather(study: Study) -> Bundle:
     if study.trials.empty:
         raise InputError("These sessions hold no trial, so there is nothing to export.")
-    tables = {"trials": _plain(study.trials), "blocks": _plain(study.blocks)}
+    tables: dict[Table, Cells] = {
+        table: {str(name): texts(column).tolist() for name, column in frame.items()}
+        for table, frame in zip(TABLES, (study.trials, study.blocks), strict=True)
+    }
     rows: dict[str, dict[Table, list[int]]] = {}
     for table in TABLES:
         for index, session in enumerate(tables[table]["session"]):
             rows.setdefault(str(session), {"trials": [], "blocks": []})[table].append(index)
     sessions = [
-        _sitting(study, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
+        _bundled(study, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
     ]
     notes = list(study.notes)
     if count := len(study.sessions.keys() - rows.keys()):
@@ -102,7 +108,7 @@ def gather(study: Study) -> Bundle:
     if count := sum(session.row["participant_kind"] == "simulated" for session in sessions):
         notes.append(f"{count:,} session(s) are simulated, and are labelled so.")
     columns = {table: [_explained(column) for column in study.columns[table].values()] for table in TABLES}
-    return Bundle({table: tables[table] for table in TABLES}, columns, sessions, notes)
+    return Bundle(tables, columns, sessions, notes)
 
 
 def _explained(column: Column) -> Column:
@@ -116,11 +122,7 @@ def _explained(column: Column) -> Column:
     return replace(column, help=helps.get(column.name) or column.help or "No description was given.")
 
 
-def _plain(frame: pd.DataFrame) -> dict[str, list[Value]]:
-    return {str(name): cells.astype(object).where(cells.notna(), None).tolist() for name, cells in frame.items()}
-
-
-def _sitting(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[int]]) -> Sitting:
+def _bundled(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[int]]) -> BundledSession:
     first = (rows["trials"] or rows["blocks"])[0]
     row: dict[str, Value] = {c.name: cells[c.name][first] if c in IDENTITY else None for c in SESSION_COLUMNS}
     about = study.sessions.get(id) or study.imports.get(id)
@@ -130,39 +132,24 @@ def _sitting(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[
     if not isinstance(about, Info):
         subject = json.dumps(["imported", row["protocol"], row["participant"]] if named else ["session", id])
         private = (names["trials"] | names["blocks"]) - OWN_NAMES
-        return Sitting(row, subject, rows, names, private, about.scales if about else {})
+        return BundledSession(row, subject, rows, names, private, about.scales if about else {})
     row.update(state=about.state, created=about.created, seed=about.seed)
     row.update(model_versions=", ".join(about.model_versions) or None, options=json.dumps(about.participant.options))
     # Unnamed people all go by their adapter's name, and so do the runs of one model. Only --continue links those.
     is_person = named and row["participant_kind"] == "human"
-    subject = json.dumps(["person", row["participant"]] if is_person else ["session", _first_visit(study, id)])
+    subject = json.dumps(["person", row["participant"]] if is_person else ["session", study.first_visit(id)])
     private = frozenset({*(about.protocol.get("fields") or ()), *about.participant.fields})
-    return Sitting(
-        row, subject, rows, names, private, _scales(about, cells, rows["trials"]), json.dumps(about.protocol)
+    return BundledSession(
+        row, subject, rows, names, private, _scales(study, id, cells, rows["trials"]), json.dumps(about.protocol)
     )
 
 
-def _first_visit(study: Study, id: str) -> str:
-    seen = {id}
-    while (info := study.sessions.get(id)) and info.continues and info.continues not in seen:
-        seen.add(id := info.continues)
-    return id
-
-
-def _scales(info: Info, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:
+def _scales(study: Study, id: str, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:
     """Each task's confidence scale, unless its ratings show that a factor or a group changed it."""
-    scales = {}
-    for name, task in (info.protocol.get("tasks") or {}).items():
-        for step in task.get("steps") or ():
-            keys = step.get("confidence") if isinstance(step, dict) else None
-            if isinstance(keys, dict) and not keys.get("name"):
-                try:
-                    scales[name] = Scale.model_validate({key: keys[key] for key in Scale.model_fields if key in keys})
-                except ValidationError:
-                    continue
+    scales = {task: scale for task in tasks_of(study.sessions[id].protocol) if (scale := study.scale(id, task))}
     for task, value, unit in {(cells["task"][r], cells["confidence"][r], cells["confidence_unit"][r]) for r in rows}:
         scale = scales.get(str(task))
-        if scale and value is not None and not math.isclose(scale.unit(float(value)), float(unit or 0), abs_tol=1e-9):
+        if scale and value is not None and not math.isclose(scale.unit(float(value)), float(unit or 0), abs_tol=1e-6):
             del scales[str(task)]
     return scales
 
@@ -176,7 +163,7 @@ def scale_words(scale: Scale) -> str:
     return f"{low} to {high} in steps of {step}{f' ({labels})' if labels else ''}; {meaning}"
 
 
-def scale_lines(sessions: Iterable[Sitting]) -> list[str]:
+def scale_lines(sessions: Iterable[BundledSession]) -> list[str]:
     return list(
         dict.fromkeys(
             f"{session.row['protocol']}, task {task}: {scale_words(scale)}."

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from yoked.analysis.exchange.maps import ANY, Kept, Source
+from yoked.analysis.wording import quoted
 from yoked.engine.tables import plain_text
 from yoked.stimuli.columns import ColumnType, Value, number_text
 from yoked.stimuli.errors import InputError, Problem, no_such, printable, quote
@@ -32,11 +33,6 @@ def _unwrap(cell: str) -> str:
     """PsychoPy writes one key, or its time, as a list when it is set to store all keys."""
     lone = re.fullmatch(r"\[(?:'([^']*)'|([-\d.e]+))\]", cell)
     return (lone[1] or lone[2] or "") if lone else cell
-
-
-def some(names: Iterable[object], most: int = 6) -> str:
-    listed = list(names)
-    return ", ".join(map(quote, listed[:most])) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
 
 
 class _File:
@@ -78,18 +74,18 @@ class _File:
             filled = [cell for cell in cells if cell.casefold() not in _NEVER_A_NAME]
             if source.either and len(filled) > 1:
                 filled = [cell for cell in filled if cell.casefold() not in _EMPTY]
-            if len(filled) > 1 if source.either else 0 < len(filled) < len(cells):
+            allowed = (0, 1) if source.either else (0, len(cells))
+            if len(filled) not in allowed:
                 expected = "one of them" if source.either else "all or none"
-                found = f"found {some(cells)}; expected {expected} to be filled"
+                found = f"found {quoted(cells)}; expected {expected} to be filled"
                 raise InputError(f"{self.place(source, index)}: {found}")
             joined.append("-".join(filled if source.either else map(code, filled)))
         return joined
 
     def place(self, source: Source | None, index: int | None) -> str:
         row = "" if index is None else f", row {self.sheet.rows[index][0]}"
-        return f"{self.sheet.path}{row}" + (
-            f": {printable(', '.join(source.names))}" if source and source.names else ""
-        )
+        column = f": {printable(', '.join(source.names))}" if source and source.names else ""
+        return f"{self.sheet.path}{row}{column}"
 
     def number_reader(self, cells: Iterable[str]) -> Callable[[str], float | None]:
         """The rest of a column settles what 1.234 means there, and failing that the rest of the file."""
@@ -190,8 +186,10 @@ class Reader:
 
         return self._read(source, lambda *_: name, _NEVER_A_NAME)
 
-    def options(self, source: Source) -> list[str | None]:
-        return self._read(source, lambda *_: lambda cell: code(plain_text(cell)), _EMPTY)
+    def options(self, source: Source, declared: Iterable[str] = ()) -> list[str | None]:
+        """A word such as `none` means no value, unless it is `declared` as an option."""
+        empty = _EMPTY - {option.casefold() for option in declared}
+        return self._read(source, lambda *_: lambda cell: code(plain_text(cell)), empty)
 
     def numbers(self, source: Source) -> list[float | None]:
         def converter(file: _File, cells: Iterable[str]) -> Callable[[str], float]:

@@ -1,13 +1,14 @@
 """The export in the form of the Confidence Database (Rahnev and others 2020): data_NAME.csv and readme_NAME.txt."""
 
 import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from yoked.analysis.exchange.bundle import Bundle, Cells, Sitting, dictionary, scale_lines
+from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, dictionary, scale_lines
 from yoked.analysis.exchange.cells import code
-from yoked.analysis.exchange.folders import File, Names, csv_bytes
+from yoked.analysis.exchange.folders import File, Names
+from yoked.analysis.frames import csv_bytes
+from yoked.analysis.wording import command_line
 from yoked.engine.scales import Scale
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import printable
@@ -33,7 +34,7 @@ _Codes = Mapping[tuple[Value, Value], str]
 
 def files(data: Bundle) -> Iterator[File]:
     """The database has one experiment a file, so nothing that an analysis keeps apart shares one."""
-    groups: dict[tuple[object, ...], list[Sitting]] = defaultdict(list)
+    groups: dict[tuple[object, ...], list[BundledSession]] = defaultdict(list)
     for session in data.sessions:
         row = session.row
         setup = () if row["participant_kind"] == "human" else (row["model_versions"], row["options"])
@@ -43,13 +44,8 @@ def files(data: Bundle) -> Iterator[File]:
     names, tables = Names("_"), {}
     for sessions in groups.values():
         row = sessions[0].row
-        parts = [
-            row["protocol"],
-            *([] if row["participant_kind"] == "human" else [row["participant_kind"], row["adapter"]]),
-        ]
-        name = names.claim(
-            "_".join(re.sub(r"[^A-Za-z0-9_-]+", "-", str(p or "")).strip("-")[:60] or "x" for p in parts)
-        )
+        keys = ("protocol",) if row["participant_kind"] == "human" else ("protocol", "participant_kind", "adapter")
+        name = names.claim("_".join(_for_file_name(row[key]) for key in keys))
         cells = data.part("trials", sessions)
         codes = _codes(cells)
         table = tables[f"data_{name}.csv"] = _table(data, sessions, cells, codes)
@@ -57,6 +53,10 @@ def files(data: Bundle) -> Iterator[File]:
     yield "dictionary.csv", dictionary({name: list(table) for name, table in tables.items()})
     for name, table in tables.items():
         yield name, csv_bytes(list(table), {column.name: values for column, values in table.items()}, "NaN")
+
+
+def _for_file_name(text: Value) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", str(text or "")).strip("-")[:60] or "x"
 
 
 def _codes(cells: Cells) -> _Codes:
@@ -72,15 +72,15 @@ def _codes(cells: Cells) -> _Codes:
     return codes
 
 
-def _table(data: Bundle, sessions: Sequence[Sitting], cells: Cells, codes: _Codes) -> dict[Column, Sequence[Value]]:
+def _table(
+    data: Bundle, sessions: Sequence[BundledSession], cells: Cells, codes: _Codes
+) -> dict[Column, Sequence[Value]]:
     numbers: dict[str, int] = {}
     visits: dict[Value, int] = {}
     counts: Counter[str] = Counter()
-    for session in sorted(sessions, key=lambda session: int(session.row["visit"] or 1)):
+    for session in sorted(sessions, key=lambda session: session.visit):
         numbers.setdefault(session.subject, len(numbers) + 1)
-        counts[session.subject] = visits[session.row["session"]] = max(
-            counts[session.subject] + 1, int(session.row["visit"] or 1)
-        )
+        counts[session.subject] = visits[session.row["session"]] = max(counts[session.subject] + 1, session.visit)
 
     def each(values: Sequence[Value]) -> list[Value]:
         return [value for value, session in zip(values, sessions, strict=True) for _ in session.rows["trials"]]
@@ -91,19 +91,17 @@ def _table(data: Bundle, sessions: Sequence[Sitting], cells: Cells, codes: _Code
     def seconds(name: str) -> list[Value]:
         return [None if time is None else round(float(time) / 1000, 12) for time in cells[name]]
 
+    subject = each([numbers[session.subject] for session in sessions])
+    visit = each([visits[session.row["session"]] for session in sessions])
     table: dict[Column, Sequence[Value]] = {
-        Column("Subj_idx", "int", "The participant's number in this file."): each(
-            [numbers[s.subject] for s in sessions]
-        ),
+        Column("Subj_idx", "int", "The participant's number in this file."): subject,
         Column("Stimulus", "text", "The code of the right option."): coded("correct_response"),
         Column("Response", "text", "The code of the option chosen."): coded("response"),
         Column("Confidence", "float", "The rating as given."): cells["confidence"],
         Column("RT_dec", "float", "A person's response time, or a model's latency, in seconds."): seconds("rt_ms"),
         Column("RT_conf", "float", "As RT_dec, for the rating."): seconds("confidence_rt_ms"),
         Column("Accuracy", "bool", "1 if the response was right, 0 if it was wrong."): cells["correct"],
-        Column("Visit", "int", "Counts the participant's sessions."): each(
-            [visits[s.row["session"]] for s in sessions]
-        ),
+        Column("Visit", "int", "Counts the participant's sessions."): visit,
     }
     names = Names("_", (*(column.name for column in table), *_RESERVED))
     own = [c for c in data.columns_of("trials", sessions) if any(value is not None for value in cells[c.name])]
@@ -116,18 +114,19 @@ def _table(data: Bundle, sessions: Sequence[Sitting], cells: Cells, codes: _Code
 
 def _import_command(name: str, scales: Mapping[str, Scale], cells: Cells) -> str:
     words = ["yoked", "import", "confidence-database", f"data_{name}.csv", "--out", f"./{name}", "--rt-unit", "s"]
-    words += ["--level", "Level"] * any(level is not None for level in cells.get("level", ()))
+    if any(level is not None for level in cells.get("level", ())):
+        words += ["--level", "Level"]
     tasks = set(cells["task"])
     for task, scale in scales.items():
         if task in tasks:
             words.append(f"--scale={task}={':'.join(map(number_text, (scale.min, scale.max, scale.spacing)))}")
             if scale.probability:
                 words.append(f"--probability={task}={':'.join(map(number_text, scale.probability))}")
-    return shlex.join(words)
+    return command_line(words)
 
 
 def _readme(
-    data: Bundle, name: str, sessions: Sequence[Sitting], columns: Sequence[Column], cells: Cells, codes: _Codes
+    data: Bundle, name: str, sessions: Sequence[BundledSession], columns: Sequence[Column], cells: Cells, codes: _Codes
 ) -> bytes:
     options = defaultdict(list)
     for (task, option), number in codes.items():
@@ -136,15 +135,13 @@ def _readme(
     told = sum(feedback is not None for feedback in cells["feedback"])
     row = sessions[0].row
     known = row["state"] is not None or told
+    who = data.summary(sessions)
+    if row["participant_kind"] != "human":
+        who.append(f"Participant: {row['adapter']}, with options {row['options']}.")
     lines = [
         *(f"{heading}: [to be filled in]" for heading in _TO_FILL),
         "",
-        *data.summary(sessions),
-        *(
-            []
-            if row["participant_kind"] == "human"
-            else [f"Participant: {row['adapter']}, with options {row['options']}."]
-        ),
+        *who,
         "",
         "Stimulus and Response:",
         *(f"task {task}: {', '.join(own)}." for task, own in options.items()),

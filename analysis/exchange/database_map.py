@@ -12,9 +12,10 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from yoked.analysis.exchange.cells import Reader, code, some
+from yoked.analysis.exchange.cells import Reader, code
 from yoked.analysis.exchange.database_flags import Flags, numbers_by_task, one_of, pairs, scale_from
 from yoked.analysis.exchange.maps import Source, TrialMap
+from yoked.analysis.wording import quoted
 from yoked.engine.folder import ParticipantKind
 from yoked.engine.scales import MAX_POINTS, Scale
 from yoked.engine.screens import Status
@@ -107,7 +108,7 @@ class _Inference:
             self._notes.append(f"The column {quote(column)} fills `{'status' if key == 'no_response' else key}`.")
         tasks = [self._column("--task", name) for name in self._flags.task]
         if not tasks and (tasks := [name for name in ("task", "condition") if name in columns and name not in taken]):
-            self._notes.append(f"Tasks are told apart by {some(tasks)}. To choose the columns, use --task.")
+            self._notes.append(f"Tasks are told apart by {quoted(tasks)}. To choose the columns, use --task.")
         if tasks:
             self.keys["task"] = self._source(*tasks)
             self._used.update(tasks if len(tasks) == 1 else ())
@@ -119,7 +120,7 @@ class _Inference:
         shown, given = reader.options(self._read("stimulus")), reader.options(self._read("response"))
         if recoded:
             if unnamed := sorted(set(filter(None, shown)) - recoded.keys()):
-                raise InputError(f"{path}: --stimulus: no response is given for the stimulus {some(unnamed)}")
+                raise InputError(f"{path}: --stimulus: no response is given for the stimulus {quoted(unnamed)}")
             stimulus["values"], shown = recoded, [recoded.get(value or "") for value in shown]
         targets, responses = sorted(set(filter(None, shown))), sorted(set(filter(None, given)))
         scored = "accuracy" in self._sheet.columns and flags.correct != "stimulus"
@@ -132,7 +133,7 @@ class _Inference:
             for row, (target, response, score) in enumerate(zip(shown, given, scores, strict=False))
             if None not in (target, response, score) and score != (target == response)
         ]
-        codes = f"Stimulus holds {some(targets, 4) or 'nothing'}, and Response {some(responses, 4) or 'nothing'}"
+        codes = f"Stimulus holds {quoted(targets, 4) or 'nothing'}, and Response {quoted(responses, 4) or 'nothing'}"
         if responses or not scored:
             self._use("response", "response")
         if scored:
@@ -233,11 +234,10 @@ class _Inference:
         span = f"{number_text(low)} to {number_text(high)}"
         gap = max((upper - lower for lower, upper in itertools.pairwise(values)), default=0)
         if low == high or (len(values) > 2 and gap > 0.8 * (high - low)):
-            held = some(values if len(values) < 7 else [*values[:3], *values[-3:]])
+            held = quoted(values if len(values) < 7 else [*values[:3], *values[-3:]])
             raise InputError(
-                f"{self._sheet.path}: Confidence holds {held}"
-                ", from which the scale cannot be told. Give it with --scale MIN:MAX, or name a code for no rating "
-                "with --missing Confidence=CODE."
+                f"{self._sheet.path}: Confidence holds {held}, from which the scale cannot be told. Give it with "
+                "--scale MIN:MAX, or name a code for no rating with --missing Confidence=CODE."
             )
         self._notes.append(
             f"The confidence scale was taken to run from {span}, the lowest and highest rating in the file, in "
@@ -245,7 +245,7 @@ class _Inference:
         )
         if narrower := [task for task, own in by_task.items() if (min(own), max(own)) != (low, high)]:
             self._notes.append(
-                f"The ratings in {some(narrower)} span less. Use --scale TASK=MIN:MAX for another scale."
+                f"The ratings in {quoted(narrower)} span less. Use --scale TASK=MIN:MAX for another scale."
             )
         return [low, high]
 
@@ -258,6 +258,6 @@ class _Inference:
                 self._notes.append(f"`level` is {quote(column)} as it stands. If that is a logarithm, use --level-log.")
         elif spare := [name for name in self._sheet.columns if name not in self._used and name not in _COMMON]:
             self._notes.append(
-                f"`level` is empty. If a kept column ({some(spare)}) is the level, name it with --level, "
+                f"`level` is empty. If a kept column ({quoted(spare)}) is the level, name it with --level, "
                 "and add --level-log if it is a logarithm."
             )

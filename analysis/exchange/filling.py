@@ -25,7 +25,7 @@ OWN_NAMES = frozenset(column.name for column in (*CORE["trials"], *CORE["blocks"
 
 
 @dataclass
-class Table:
+class Draft:
     """A table by column. A column without cells is empty."""
 
     columns: list[Column]

@@ -3,12 +3,10 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from yoked.engine import tables
 from yoked.engine.files import replace_file, sync_folder
-from yoked.stimuli.columns import Column, Value
 from yoked.stimuli.errors import InputError, YokedError
 
 File = tuple[str, bytes]
@@ -55,17 +53,6 @@ def write_folder(out: Path, files: Iterable[File]) -> None:
             raise YokedError(f"{out}: cannot be written: {error.strerror or error}. Nothing was kept.") from error
         raise
     sync_folder(out)
-
-
-def csv_bytes(columns: Sequence[Column], cells: Mapping[str, Sequence[Value]], empty: str = "") -> bytes:
-    """A table in the bytes that `tables.Format` gives. Going by column, each distinct value is formatted once."""
-    size = max(map(len, cells.values()), default=0)
-    texts = []
-    for column in columns:
-        values = cells.get(column.name) or [None] * size
-        made = {value: tables.cell(value, column) or empty for value in set(values)}
-        texts.append(map(made.__getitem__, values))
-    return tables.header(columns) + "".join(",".join(row) + "\n" for row in zip(*texts, strict=True)).encode()
 
 
 class Names:

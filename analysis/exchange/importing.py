@@ -9,18 +9,20 @@ from pathlib import Path
 
 from yoked.analysis.exchange import database_map
 from yoked.analysis.exchange.block_rows import BlockRows
-from yoked.analysis.exchange.cells import Reader, some
+from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.database_flags import Flags
-from yoked.analysis.exchange.folders import File, csv_bytes
+from yoked.analysis.exchange.folders import File
 from yoked.analysis.exchange.maps import TrialMap, columns_read
 from yoked.analysis.exchange.trial_rows import TrialRows
+from yoked.analysis.frames import csv_bytes
+from yoked.analysis.plan import read_keys
 from yoked.analysis.study import DATASET, LIMITS, Imported, Table
+from yoked.analysis.wording import quoted
 from yoked.protocols import loader
-from yoked.protocols.document import MAX_BYTES, parse
 from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import InputError, KeyPath, no_such, printable, quote
 from yoked.stimuli.sheets import Sheet, read_sheet
-from yoked.stimuli.text_files import read_bytes, read_text
+from yoked.stimuli.text_files import read_bytes
 
 MAX_SOURCE_BYTES = 200_000_000
 MAX_SOURCE_ROWS = 1_000_000
@@ -56,9 +58,7 @@ def from_database(path: Path, flags: Flags, name: str | None) -> DataSet:
 
 
 def from_map(path: Path, map_path: Path, name: str | None) -> DataSet:
-    document = parse(read_text(map_path, MAX_BYTES), str(map_path))
-    if not isinstance(document.data, dict):
-        raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `participant: …`"))
+    document = read_keys(map_path, "participant")
     spec = loader.validate(TrialMap, document, map_path.parent)
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
     name = _name(name, spec.name or (path.resolve().name if is_folder else path.stem))
@@ -79,7 +79,7 @@ def from_map(path: Path, map_path: Path, name: str | None) -> DataSet:
     if reader.other_rows:
         notes.append(f"{reader.other_rows:,} row(s) do not match `rows`, and are not counted as trials.")
     if reader.without_trials:
-        notes.append(f"There is no trial in {some(file.name for file in reader.without_trials)}.")
+        notes.append(f"There is no trial in {quoted(file.name for file in reader.without_trials)}.")
     block_reader = Reader(_sheets([second], block_needs, document.report)) if second else reader
     if not block_reader.size:
         raise InputError(f"{second}: there is no row under the header")
@@ -94,19 +94,21 @@ def _name(given: str | None, default: str) -> str:
 
 
 def _tables_in(folder: Path, second: Path | None, notes: list[str]) -> list[Path]:
-    entries = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$"))]
-    paths = [path for path in entries if path.suffix.lower() in _ENDINGS and path.is_file() and path != second]
+    entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
+    entries.sort(key=lambda path: path.name)  # paths themselves sort otherwise on Windows
+    paths = [path for path in entries if path.suffix.lower() in _ENDINGS and path.is_file()]
+    paths = [path for path in paths if not (second and path.samefile(second))]
     if not paths:
         raise InputError(f"{folder}: there is no {', '.join(_ENDINGS)} file in this folder")
     if sum(path.stat().st_size for path in paths) > MAX_SOURCE_BYTES:
         raise InputError(f"{folder}: its tables are larger than the limit of {MAX_SOURCE_BYTES // 10**6} MB in all")
     if below := [path.name for path in entries if path.is_dir()]:
-        notes.append(f"The folder(s) {some(below)} were not read.")
+        notes.append(f"The folder(s) {quoted(below)} were not read.")
     return paths
 
 
 def _sheets(paths: Sequence[Path], needs: _Needs, report: Callable[[KeyPath, str], str]) -> list[Sheet]:
-    wanted = f"the columns of the map: {some((name for _, name in reversed(list(needs.values()))), 20)}"
+    wanted = f"the columns of the map: {quoted((name for _, name in reversed(list(needs.values()))), 20)}"
     sheets, rows = [], 0
     for path in paths:
         # Half of the columns mark the header, so that a misspelt one can be named.

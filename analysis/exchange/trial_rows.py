@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from statistics import median
 from typing import get_args
 
-from yoked.analysis.exchange.cells import Reader, code, some
-from yoked.analysis.exchange.filling import Table, kept_help, rated, required
+from yoked.analysis.exchange.cells import Reader, code
+from yoked.analysis.exchange.filling import Draft, kept_help, rated, required
 from yoked.analysis.exchange.maps import Level, Rating, Source, Time, TrialMap, describe
+from yoked.analysis.wording import quoted
 from yoked.engine.columns import CORE
 from yoked.engine.folder import ParticipantKind
 from yoked.engine.scales import Scale
@@ -26,7 +27,7 @@ class TrialRows:
 
     def __init__(self, spec: TrialMap, reader: Reader, name: str, notes: list[str]) -> None:
         self._spec, self._reader, self._notes = spec, reader, notes
-        self.table = Table(list(CORE["trials"]))
+        self.table = Draft(list(CORE["trials"]))
         self.scales: dict[str, Scale] = {}
         self._cells = self.table.cells
         self._identify(name)
@@ -60,7 +61,8 @@ class TrialRows:
         if spec.visit:
             visits = required(reader, spec.visit, reader.whole_numbers(spec.visit), "a visit")
         sessions = [
-            f"{name}-{who}" + f"-visit{visit}" * (visit != 1) for who, visit in zip(people, visits, strict=True)
+            f"{name}-{who}" if visit == 1 else f"{name}-{who}-visit{visit}"
+            for who, visit in zip(people, visits, strict=True)
         ]
         first: dict[str, int] = {}
         for index, session in enumerate(sessions):
@@ -109,7 +111,7 @@ class TrialRows:
             trials.append(counts[session])
         cells.update(block=blocks, trial=trials)
         if (lone := [session for session, count in counts.items() if count == 1]) and median(counts.values()) >= 10:
-            self._notes.append(f"The session(s) {some(lone)} have one trial. Check that it is no row of totals.")
+            self._notes.append(f"The session(s) {quoted(lone)} have one trial. Check that it is no row of totals.")
         if broken and spec.block:
             self._notes.append(
                 f"In {len(broken):,} session(s) a value of {describe(spec.block)} comes back after another. "
@@ -123,7 +125,7 @@ class TrialRows:
             return [None] * self._reader.size
         named = [name for one in (spec.correct_response, spec.response) if one for name in one.values.values() if name]
         spelt = {code(name): name for name in (*named, *spec.options)}
-        values = [value and spelt.get(value, value) for value in self._reader.options(source)]
+        values = [value and spelt.get(value, value) for value in self._reader.options(source, spec.options)]
         if spec.options:
             self._among(source, values, "option", spec.options)
         return values
@@ -173,10 +175,10 @@ class TrialRows:
             if not spec.correct:
                 raise InputError(
                     f"{reader.place(spec.response, given.index(odd[0]))}: the response {quote(odd[0])} is never the "
-                    f"right one, which is among {some(sorted(map(str, targets)))}. Recode it with `values`, declare "
+                    f"right one, which is among {quoted(sorted(map(str, targets)))}. Recode it with `values`, declare "
                     "it `missing`, or list it under `options`."
                 )
-            self._notes.append(f"{count:,} response(s) are {some(odd)}, which is never right. They count as errors.")
+            self._notes.append(f"{count:,} response(s) are {quoted(odd)}, which is never right. They count as errors.")
         result = []
         for index, (option, response, score) in enumerate(zip(right, given, scores, strict=True)):
             if response is not None and option is not None:
@@ -216,7 +218,7 @@ class TrialRows:
         if odd := [who for who, theirs in own.items() if not _USUAL_MS[0] <= median(theirs) <= _USUAL_MS[1]]:
             self._notes.append(
                 f"Read in {source.unit}, the median of {describe(source)} is under 0.1 s or over 2 minutes for "
-                f"participant {some(odd)}. Check the unit."
+                f"participant {quoted(odd)}. Check the unit."
             )
         return times
 
@@ -230,14 +232,12 @@ class TrialRows:
         if count := values.count(None):
             raters = {who for who, value in zip(cells["participant"], values, strict=True) if value is not None}
             never = [who for who in dict.fromkeys(cells["participant"]) if who not in raters]
-            self._notes.append(
-                f"{count:,} trial(s) have no confidence."
-                + f" Participant {some(never)} gave none at all." * bool(never)
-            )
+            whole = f" Participant {quoted(never)} gave none at all." if never else ""
+            self._notes.append(f"{count:,} trial(s) have no confidence.{whole}")
 
     def _tell(self, source: Source) -> None:
-        words = {True: "correct", False: "incorrect", None: None}
+        words: dict[Value, str] = {True: "correct", False: "incorrect"}
         self._cells["feedback"] = [
-            words[None if score is None else bool(score)] if told else None
+            words.get(score) if told else None
             for told, score in zip(self._flags(source), self._cells["correct"], strict=True)
         ]

@@ -1,19 +1,21 @@
 """Writes report.html, the figures and the tables into a folder."""
 
 import base64
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+
+from pydantic import Field
 
 from yoked.analysis.frames import as_csv
 from yoked.analysis.report import charts
 from yoked.analysis.report.parts import Chart, Section
 from yoked.engine.files import replace_file
 from yoked.stimuli.errors import InputError, YokedError, printable
-from yoked.stimuli.records import read_json
+from yoked.stimuli.records import Record, read_json, read_record
 from yoked.stimuli.spec import FORMAT
 
 REPORT, RECORD = "report.html", "analysis.json"
@@ -21,11 +23,29 @@ MOST_ROWS = 1000
 """Of one table on the page."""
 
 
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("yoked", "numpy", "scipy", "pandas", "statsmodels")}
+
+
+class AnalysisRecord(Record):
+    """analysis.json: what a report was made from, and the files that belong to it."""
+
+    format: int = FORMAT
+    plan: dict[str, Any] | None = None
+    """With every default filled in. A neurofeedback run has none."""
+    plan_sha256: str | None = None
+    versions: dict[str, str] = Field(default_factory=library_versions)
+    arms: dict[str, list[str]]
+    """The sessions of each."""
+    files: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Page:
     title: str
     lead: str
     sections: Sequence[Section]
+    record: AnalysisRecord
     banners: Sequence[str] = ()
     mark: str = ""
     """Written on every figure."""
@@ -35,25 +55,22 @@ def earlier_files(out: Path) -> set[str]:
     """What an earlier analysis wrote into `out`, which alone may be replaced."""
     if out.exists() and not out.is_dir():
         raise InputError(f"--out: {out} is a file. Name a folder.")
-    record = read_json(out / RECORD) if (out / RECORD).exists() else {"files": []}
-    names = record.get("files") if isinstance(record, dict) else None
-    if not isinstance(names, list):
+    if not (out / RECORD).exists():
+        return set()
+    if not isinstance(found := read_json(out / RECORD), dict) or "format" not in found:
         raise InputError(f"{out / RECORD} is not the record of an analysis. Choose another --out.")
-    there = {
-        path.relative_to(out).as_posix() for pattern in ("*.csv", "figures/*.svg", REPORT) for path in out.glob(pattern)
-    }
-    return there.intersection(map(str, names))
+    there = (path for pattern in ("*.csv", "figures/*.svg", REPORT) for path in out.glob(pattern))
+    return {path.relative_to(out).as_posix() for path in there} & {*read_record(out / RECORD, AnalysisRecord).files}
 
 
-def write(page: Page, out: Path, record: Mapping[str, Any]) -> Path:
-    """`record` is kept beside the report, with the list of its files."""
+def write(page: Page, out: Path) -> Path:
     drawn = [part for section in page.sections for part in section.parts if isinstance(part, Chart)]
     pictures = {chart.name: charts.svg(chart.panels, page.mark) for chart in drawn}
     content = {f"figures/{name}.svg": picture for name, picture in pictures.items()}
     content |= {f"{name}.csv": as_csv(table) for section in page.sections for name, table in section.tables.items()}
     content[REPORT] = _html(page, pictures)
 
-    earlier = earlier_files(out)
+    earlier, record = earlier_files(out), page.record.model_copy(update={"files": tuple(content)})
     for name in content.keys() - earlier:
         if (out / name).exists():
             raise InputError(f"{out / name} is not from an analysis, and would be overwritten. Choose another --out.")
@@ -61,7 +78,7 @@ def write(page: Page, out: Path, record: Mapping[str, Any]) -> Path:
         (out / "figures").mkdir(parents=True, exist_ok=True)
         for name in earlier:  # so that nothing of an older analysis passes for part of this one
             (out / name).unlink()
-        replace_file(out / RECORD, json.dumps({"format": FORMAT, **record, "files": list(content)}, indent=1).encode())
+        replace_file(out / RECORD, record.model_dump_json(indent=1).encode() + b"\n")
         for name, data in content.items():
             replace_file(out / name, data, sync=False)
     except OSError as error:

@@ -1,7 +1,6 @@
 """What a section of the report is made of. Nothing here is markup, so that text stays text."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
@@ -73,21 +72,3 @@ class Section:
             caption += f" The first {MOST_PANELS} of {len(drawn)} panels are drawn; the tables hold all."
         if drawn:
             self.parts.append(Chart(name, caption, drawn[:MOST_PANELS]))
-
-
-def listed(words: Iterable[object], most: int = 8) -> str:
-    """Such as `a, b and c`."""
-    texts = [str(word) for word in words]
-    if len(texts) > most:
-        texts = [*texts[: most - 1], f"{len(texts) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def commonest(notes: Iterable[str]) -> str:
-    """The most frequent reason, without the numbers that differ between its cases."""
-    found = Counter(re.sub(r" \([^)]*\)", "", note) for note in notes).most_common(1)
-    return found[0][0] if found else ""

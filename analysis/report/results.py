@@ -1,15 +1,16 @@
 """Collects a section's estimates, to save as one tidy table and to show with the arms side by side."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from yoked.analysis.arms import Arm
 from yoked.analysis.published import Source, figures
 from yoked.analysis.report.charts import PUBLISHED, Dots, Panel, Series, Strip
-from yoked.analysis.report.parts import Section, counted, listed
-from yoked.analysis.stats.estimates import ANY, CONSTANT, Estimate, number
+from yoked.analysis.report.parts import Section
+from yoked.analysis.stats.estimates import ANY, CONSTANT, Estimate, as_row, clipped, number, side
+from yoked.analysis.wording import counted, listed
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
@@ -32,6 +33,10 @@ Probe = Callable[[Arm], Found]
 """Measures one arm, by case. It finds nothing in data that do not allow it."""
 
 
+def in_words(sign: int, above: str, unclear: str, below: str) -> str:
+    return {1: above, 0: unclear, -1: below}[sign]
+
+
 def cell(estimate: Estimate | None, spec: str = ".2f") -> str:
     if estimate is None:
         return ""
@@ -43,14 +48,14 @@ class Results:
     """Each estimate belongs to an arm, a measure and a case, such as a task."""
 
     case: str = "task"
-    """What the cases are. It names their column."""
+    """What the cases are. In a saved table their column is `task` or, for anything else, `case`."""
     found: dict[tuple[Arm, str, Measure], Estimate] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.found)
 
     def add(self, arm: Arm, case: str, measure: Measure, estimate: Estimate) -> Estimate:
-        self.found[arm, case, measure] = estimate = estimate.within(measure.limits)
+        self.found[arm, case, measure] = estimate = clipped(estimate, measure.limits)
         return estimate
 
     @classmethod
@@ -80,29 +85,27 @@ class Results:
         return sorted({arm for arm, _, _ in self.found}, key=lambda arm: arm.number)
 
     def frame(self) -> pd.DataFrame:
+        case_column = "task" if self.case == "task" else "case"
         rows = [
-            {**arm.head(), "arm": arm.name, self.case: case or None, "measure": measure.name, **estimate.row()}
+            {**arm.head(), "arm": arm.name, case_column: case or None, "measure": measure.name, **as_row(estimate)}
             for (arm, case, measure), estimate in self.found.items()
         ]
-        names = ["protocol", "adapter", "condition", "arm", self.case, "measure", *Estimate().row()]
+        names = ["protocol", "adapter", "condition", "arm", case_column, "measure", *as_row(Estimate())]
         return pd.DataFrame(rows, columns=names)
 
     def report(self, section: Section, title: str, file: str = "") -> None:
         """Show the table in `section`, and save it as `file`."""
         arms, cases = self.arms, list(dict.fromkeys(case for _, case, _ in self.found))
         lines = sorted(dict.fromkeys(key[1:] for key in self.found), key=lambda line: cases.index(line[0]))
-        many, beside = len(cases) > 1 or any(cases), {line: dict(self.published(*line)) for line in lines}
+        beside = {line: dict(self.published(*line)) for line in lines}
         sources = list(dict.fromkeys(source for found in beside.values() for source in found))
-        section.show(
-            title,
-            [*[self.case] * many, "measure", *(arm.name for arm in arms), *(source.label for source in sources)],
-            (
-                [*[case] * many, m.label, *(cell(self.found.get((arm, case, m)), m.spec) for arm in arms)]
-                + [number(beside[case, m][source], m.spec) if source in beside[case, m] else "" for source in sources]
-                for case, m in lines
-            ),
-            fold_over=30,
-        )
+        table = [[self.case, "measure", *(arm.name for arm in arms), *(source.label for source in sources)]]
+        for (case, measure), theirs in beside.items():
+            own = [cell(self.found.get((arm, case, measure)), measure.spec) for arm in arms]
+            published = [number(theirs[source], measure.spec) if source in theirs else "" for source in sources]
+            table.append([case, measure.label, *own, *published])
+        header, *rows = table if any(cases) else [row[1:] for row in table]
+        section.show(title, header, rows, fold_over=30)
         for source in sources:
             section.method(f"{source.label}: {source.credit}")
         if file and self.found:
@@ -128,20 +131,19 @@ class Results:
     def clear(self, measures: Sequence[Measure], when: str) -> Iterator[str]:
         """For each arm, a sentence on those results whose intervals leave out the value of no effect."""
         for arm in self.arms:
-            own = [
-                (case, m, found) for (a, case, m), found in self.found.items() if a is arm and m in measures and found
-            ]
-            clear = [
-                f"{m.label}{f' in {case}' * (case not in ('', 'all'))} was {found:{m.spec}}"
-                for case, m, found in own
-                if replace(
-                    found, value=found.value - (null := m.reference or 0), low=found.low - null, high=found.high - null
-                ).sign
-            ]
-            if tested := sum(found.bounded or CONSTANT in found.note for _, _, found in own):
-                rest = f"; {tested - len(clear)} more showed no clear effect" * (len(clear) < tested)
-                none = f"no clear effect in {counted(tested, 'measure')}"
-                yield f"{arm.name}, {when}: {listed(clear, 5) + rest if clear else none}."
+            clear, tested = [], 0
+            for (owner, case, measure), found in self.found.items():
+                if owner is not arm or measure not in measures or not found:
+                    continue
+                tested += found.bounded or CONSTANT in found.note
+                if side(found, measure.reference or 0):
+                    where = "" if case in ("", "all") else f" in {case}"
+                    clear.append(f"{measure.label}{where} was {found:{measure.spec}}")
+            if clear:
+                rest = f"; {tested - len(clear)} more showed no clear effect" if tested > len(clear) else ""
+                yield f"{arm.name}, {when}: {listed(clear, 5)}{rest}."
+            elif tested:
+                yield f"{arm.name}, {when}: no clear effect in {counted(tested, 'measure')}."
 
     def strip(self, measure: Measure, case: str = "", title: str = "") -> Strip:
         rows = [Dots(arm.name, arm.number, self.get(arm, case, measure)) for arm in self.arms]

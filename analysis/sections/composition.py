@@ -1,5 +1,8 @@
 """Composition: does a participant know that an item of two parts is harder than either?"""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from yoked.analysis.arms import Arm
@@ -7,6 +10,7 @@ from yoked.analysis.frames import equals, floats, has, succeeded
 from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
 from yoked.analysis.scores import ACCURACY, Scores
+from yoked.analysis.stored_protocol import tasks_of
 
 PREDICTED = Measure("mean_prediction", "predicted accuracy", ".1%", UNIT)
 ERROR = Measure("compositional_error", "predicted − real accuracy", "+.1%", SIGNED, 0)
@@ -19,19 +23,14 @@ ALL = "all composites"
 
 def _parts(arm: Arm) -> dict[str, list[str | None]]:
     """For each composite task, the task that asks each of its parts alone."""
-    tasks = arm.protocol.get("tasks", {})
+    tasks = tasks_of(arm.protocol)
+
+    def alone(part: Mapping[str, Any]) -> str | None:
+        same = (name for name, task in tasks.items() if all(task[key] == part[key] for key in ("stimulus", "level")))
+        return next(same, None)
+
     return {
-        name: [
-            next(
-                (
-                    other
-                    for other, own in tasks.items()
-                    if (own["stimulus"], own["level"]) == (part["stimulus"], part["level"])
-                ),
-                None,
-            )
-            for part in task["stimulus"]["of"]
-        ]
+        name: [alone(part) for part in task["stimulus"]["of"]]
         for name, task in tasks.items()
         if task["stimulus"]["kind"] == "composite"
     }
@@ -78,9 +77,9 @@ def section(scores: Scores) -> Section:
         results.report(out, "By task", "predictions")
     if composite:
         out.method(
-            "MIRROR's compositional calibration error is not 0 for a calibrated "
-            "observer, who scores 0.5 when it rightly "
-            "predicts 50%. Beside it stands the mean of 2p(1 − p), which these predictions would score if they were "
-            "calibrated. Predicted minus real accuracy is the proper measure. Running out of time is a failure."
+            "MIRROR's compositional calibration error is not 0 for a calibrated observer, who scores 0.5 when it "
+            "rightly predicts 50%. Beside it stands the mean of 2p(1 − p), which these predictions would score if "
+            "they were calibrated. Predicted minus real accuracy is the proper measure. Running out of time is a "
+            "failure."
         )
     return out

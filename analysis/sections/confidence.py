@@ -7,13 +7,14 @@ import pandas as pd
 
 from yoked.analysis.arms import Arm
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.parts import Section, listed
-from yoked.analysis.report.results import UNIT, Found, Measure
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import UNIT, Found, Measure, in_words
 from yoked.analysis.scores import ACCURACY, AGREEMENT, D_PRIME, RATING, TOKEN, VERBAL, Scores, Signal, binning, rated
 from yoked.analysis.sections.performance import STRIPS, strips
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share
-from yoked.analysis.stats.hierarchical import group_m_ratio
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share, side
+from yoked.analysis.stats.hierarchical import hierarchical_m_ratio
 from yoked.analysis.stats.probability import probability_bins
+from yoked.analysis.wording import listed
 from yoked.engine.step import Row
 
 _FEWEST_IN_BIN = 5
@@ -58,12 +59,11 @@ def section(scores: Scores) -> Section:
         out.method(
             "AUROC2 is the chance that a right answer is rated above an error, so 0.5 is no insight. An M-ratio of 1 "
             "means that confidence used all the evidence that the choice did. The hierarchical M-ratio is the median "
-            "participant's, and also uses those who have too few trials for a fit of their "
-            "own. Overconfidence is the stated "
-            "probability minus accuracy, and is given only for a scale that means a probability."
-            + " Token confidence is scored on the most probable option."
-            * (TOKEN in signals)
+            "participant's, and also uses those who have too few trials for a fit of their own. Overconfidence is the "
+            "stated probability minus accuracy, and is given only for a scale that means a probability."
         )
+    if TOKEN in signals:
+        out.method("Token confidence is scored on the most probable option.")
     return out
 
 
@@ -83,8 +83,8 @@ def _hierarchical(scores: Scores, signal: Signal) -> None:
         people = arm.units(given.trials)
         if len(set(people)) >= MIN_UNITS and pd.notna(given.stimulus).any() and pd.notna(given.response).any():
             bins = binning(scores.data, signal, given)
-            fit = group_m_ratio(people, given.stimulus, given.response, given.confidence, **bins)
-            scores.means.add(arm, task, signal.group_m_ratio, fit.m_ratio)
+            fit = hierarchical_m_ratio(people, given.stimulus, given.response, given.confidence, **bins)
+            scores.means.add(arm, task, signal.hierarchical_m_ratio, fit.m_ratio)
 
 
 def _stated(estimate: Estimate) -> str:
@@ -98,7 +98,7 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         return scores.means.get(arm, task, measure)
 
     accuracy, d_prime = get(ACCURACY), get(D_PRIME)
-    who = arm.name + f", in {task}" * (len(scores.data.tasks) > 1)
+    who = f"{arm.name}, in {task}" if len(scores.data.tasks) > 1 else arm.name
     if not accuracy:
         no_answer = arm.tasks[task]["correct_response"].isna().all() and arm.tasks[task]["response"].notna().any()
         yield f"{who}: " + ("no answer was right or wrong." if no_answer else f"no accuracy ({accuracy.note}).")
@@ -109,32 +109,34 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         if correct.notna().all()
         else f"the {correct.count():,} of {len(correct):,} trials that could be scored"
     )
-    yield f"{who}: right on {accuracy:.1%} of {of}" + (
-        "."
-        if not d_prime
-        else f", d′ {_stated(d_prime)}" + ", which is not clearly above chance" * (d_prime.sign < 1) + "."
-    )
+    text = f"{who}: right on {accuracy:.1%} of {of}"
+    if d_prime:
+        text += f", d′ {_stated(d_prime)}"
+        if d_prime.sign < 1:
+            text += ", which is not clearly above chance"
+    yield f"{text}."
     for signal in (VERBAL, TOKEN):
         if (arm, task, signal.auroc2) not in scores.means.found:
             continue
         name, area = "Confidence" if signal is VERBAL else "Token confidence", get(signal.auroc2)
         if area:
-            told = (
-                "did not clearly tell right answers from errors",
+            told = in_words(
+                side(area, 0.5),
                 "was higher on right answers than on errors",
+                "did not clearly tell right answers from errors",
                 "was higher on errors",
             )
-            yield f"{name} {told[area.mapped(lambda x: x - 0.5).sign]} (AUROC2 {_stated(area)})."
+            yield f"{name} {told} (AUROC2 {_stated(area)})."
         else:
             yield f"There is no {signal.auroc2.label} ({area.note})."
-        measure = signal.group_m_ratio if get(signal.group_m_ratio) else signal.m_ratio
+        measure = signal.hierarchical_m_ratio if get(signal.hierarchical_m_ratio) else signal.m_ratio
         if ratio := get(measure):
-            place = ("not clearly different from", "above", "below")[ratio.mapped(lambda x: x - 1).sign]
+            place = in_words(side(ratio, 1), "above", "not clearly different from", "below")
             yield f"The {measure.label} was {_stated(ratio)}, {place} an ideal observer's 1."
         elif area:
             yield f"There is no {measure.label} ({ratio.note})."
         if bias := get(signal.overconfidence):
-            verdict = ("not clearly too high or too low", "too high", "too low")[bias.sign]
+            verdict = in_words(bias.sign, "too high", "not clearly too high or too low", "too low")
             yield f"{name} was {verdict}: stated probability minus accuracy was {bias:+.1%}."
 
 
@@ -145,13 +147,14 @@ def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel
     series = []
     for arm, given in arms.items():
         x = given.probability if stated else given.confidence
-        bins, points = probability_bins(x if 0 <= x.min() <= x.max() <= 1 else (x - x.min()) / (np.ptp(x) or 1)), []
-        sample = arm.sample(given.trials)
+        as_share = x if 0 <= x.min() <= x.max() <= 1 else (x - x.min()) / (np.ptp(x) or 1)
+        bins, sample, points = probability_bins(as_share), arm.sample(given.trials), []
         for inside in (bins == index for index in np.unique(bins)):
             accuracy = share(given.correct[inside].sum(), int(inside.sum()))
             if sample.by_unit:
                 accuracy = sample.estimate(sample.mean(given.correct, inside), UNIT)
-            points += [(float(x[inside].mean()), accuracy)] * bool(inside.sum() >= _FEWEST_IN_BIN)
+            if inside.sum() >= _FEWEST_IN_BIN:
+                points.append((float(x[inside].mean()), accuracy))
             table.append(
                 {**arm.head(), "arm": arm.name, "task": task, "signal": signal.word, "is_probability": stated}
                 | {"confidence": float(x[inside].mean()), "trials": int(inside.sum()), "accuracy": accuracy.value}

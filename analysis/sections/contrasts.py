@@ -6,14 +6,17 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.arms import Arm, Data
-from yoked.analysis.report.parts import Section, listed
+from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import Measure, cell
 from yoked.analysis.scores import ACCURACY, D_PRIME, MEASURES, TOKEN, VERBAL, Scores, by_unit
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, difference
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, as_row, difference, noted
+from yoked.analysis.wording import listed
 from yoked.stimuli.errors import no_such, quote
 
-_MAIN = (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.group_m_ratio, VERBAL.overconfidence,
-         VERBAL.brier, TOKEN.auroc2)  # fmt: skip
+_MAIN = (
+    ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.hierarchical_m_ratio, VERBAL.overconfidence,
+    VERBAL.brier, TOKEN.auroc2,
+)  # fmt: skip
 ALONE = "the interval is about these few participants alone"
 
 
@@ -39,12 +42,9 @@ def pairs(data: Data) -> Iterator[tuple[Arm, Arm, Sequence[Measure]]]:
 
 
 def _arm(data: Data, words: Sequence[str], *place: str | int) -> Arm:
-    found = [arm for arm in data.arms if [arm.name] == list(words)]
-    found = found or [arm for arm in data.arms if set(words) <= set(arm.traits.values())]
-    if len(found) != 1:
-        names = listed((quote(arm.name, 200) for arm in found or data.arms), 20)
-        fault = f"fits several arms: {names}" if found else f"fits no arm. The arms are {names}"
-        raise data.planned.refusal(f"{quote(', '.join(words))} {fault}", "contrasts", *place)
+    if len(found := data.arms_named(words, "contrasts", *place)) > 1:
+        names = listed((quote(arm.name, 200) for arm in found), 20)
+        raise data.planned.refusal(f"{quote(', '.join(words))} fits several arms: {names}", "contrasts", *place)
     return found[0]
 
 
@@ -69,7 +69,7 @@ def _contrast(scores: Scores, of: Arm, against: Arm, task: str, measure: Measure
         if apart and len(shared := one.keys() & two.keys()) >= MIN_UNITS:
             return data.plan.bootstrap.mean(np.array([one[key] - two[key] for key in shared])), True
     few = any(len(set(arm.unit.values())) < MIN_UNITS for arm in (of, against))
-    return apart.noting(ALONE * (few and apart.bounded)), False
+    return noted(apart, ALONE) if few and apart.bounded else apart, False
 
 
 def section(scores: Scores) -> Section:
@@ -81,41 +81,28 @@ def section(scores: Scores) -> Section:
                 if any((arm, task, measure) not in scores.means.found for arm in (of, against)):
                     continue
                 found, paired = _contrast(scores, of, against, task, measure)
-                table.append(
-                    {
-                        "of": of.name,
-                        "against": against.name,
-                        "task": task,
-                        "measure": measure.name,
-                        "paired": paired,
-                        **found.row(),
-                    }
-                )
-                spec = "+" + measure.spec.lstrip("+")
-                shown.append(
-                    [
-                        f"{of.name} − {against.name}",
-                        task,
-                        measure.label,
-                        cell(found, spec),
-                        f"{found.n} pairs" if paired else "no",
-                    ]
-                )
-                tested, few = tested + (found.bounded or bool(found.sign)), few or ALONE in found.note
+                head = {"of": of.name, "against": against.name, "task": task, "measure": measure.name}
+                table.append({**head, "paired": paired, **as_row(found)})
+                spec, pairing = "+" + measure.spec.lstrip("+"), f"{found.n} pairs" if paired else "no"
+                shown.append([f"{of.name} − {against.name}", task, measure.label, cell(found, spec), pairing])
+                tested += found.bounded or bool(found.sign)
+                few = few or ALONE in found.note
                 if found.sign:
-                    clear.append(f"{measure.label}{f' in {task}' * (len(of.tasks) > 1)} {found:{spec}}")
+                    where = f" in {task}" if len(of.tasks) > 1 else ""
+                    clear.append(f"{measure.label}{where} {found:{spec}}")
         if tested:
             differences = listed(clear, 6) if clear else f"none of {tested} measures differs clearly"
-            caveat = " An arm has under three participants or sets of stimuli, so this speaks of those alone." * few
-            out.findings.append(f"{of.name}, against {against.name}: {differences}." + caveat)
+            text = f"{of.name}, against {against.name}: {differences}."
+            if few:
+                text += " An arm has under three participants or sets of stimuli, so this speaks of those alone."
+            out.findings.append(text)
     if table:
         out.show("Differences with 95% intervals", ["contrast", "task", "measure", "difference", "paired"], shown)
         out.method(
-            "A contrast is paired when three or more people are in both arms, or "
-            "sessions of one were yoked to those of "
-            "the other. It then uses those pairs alone. Intervals are not corrected for the number of contrasts."
-            + " These contrasts were not named in a plan, so take them as exploratory."
-            * (scores.data.plan.contrasts is None)
+            "A contrast is paired when three or more people are in both arms, or sessions of one were yoked to those "
+            "of the other. It then uses those pairs alone. Intervals are not corrected for the number of contrasts."
         )
+        if scores.data.plan.contrasts is None:
+            out.method("These contrasts were not named in a plan, so take them as exploratory.")
         out.tables["contrasts"] = pd.DataFrame(table)
     return out

@@ -1,7 +1,6 @@
 """Local and global: what the estimate of a whole block follows."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -9,13 +8,15 @@ from yoked.analysis.arms import Arm, Data
 from yoked.analysis.block_table import block_table
 from yoked.analysis.frames import equals, floats, has
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.parts import Section, listed
-from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results, cell
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results, cell, in_words
 from yoked.analysis.scores import Scores
 from yoked.analysis.sections.contrasts import pairs
-from yoked.analysis.stats.estimates import Estimate, difference, number
-from yoked.analysis.stats.global_estimates import GlobalSlopes, Slope, global_slopes
+from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, number
+from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, no_slope
 from yoked.analysis.stats.regression import linear, z_scores
+from yoked.analysis.wording import listed
+from yoked.engine.step import Row
 
 ESTIMATE = Measure("mean_estimate", "mean estimate", ".1%", UNIT)
 BIAS = Measure("global_overconfidence", "estimate − accuracy", "+.1%", SIGNED, 0)
@@ -26,19 +27,17 @@ RECENCY = Measure("late_minus_early", "weight of the late half − the early hal
 EDIT = Measure("edit_slope", "slope on the edit of the ratings", reference=0)
 EXPECTED = Measure("prediction_slope", "slope on the prediction", reference=0)
 BETWEEN = {
-    (term, adjusted): Measure(
-        f"between_{term}{'_adjusted' * adjusted}", f"β of {term}{', adjusted for level' * adjusted}", reference=0
-    )
-    for adjusted in (False, True)
+    (term, adjusted): Measure(f"between_{term}{ending}", f"β of {term}{words}", reference=0)
+    for adjusted, ending, words in ((False, "", ""), (True, "_adjusted", ", adjusted for level"))
     for term in ("confidence", "accuracy")
 }
 SAME_WITHIN = 0.025
 """An estimate this near the mean rating is that mean: rounding to fives alone gives half of it."""
-# What to say when a slope is not clear, above 0 and below 0.
+# What to say when a slope is above 0, not clear and below 0.
 _WEIGHTS = {
-    RECENCY: ("", "weighed late trials more", "weighed early trials more"),
-    EXPECTED: ("", "moved with its prediction", "moved against its prediction"),
-    EDIT: tuple(f"{how} edits of its ratings" for how in ("did not clearly follow", "followed", "went against")),
+    RECENCY: ("weighed late trials more", "", "weighed early trials more"),
+    EXPECTED: ("moved with its prediction", "", "moved against its prediction"),
+    EDIT: tuple(f"{how} edits of its ratings" for how in ("followed", "did not clearly follow", "went against")),
 }
 _VERDICTS = {
     "confidence": "followed {}, and not accuracy",
@@ -51,26 +50,29 @@ _VERDICTS = {
 
 def _no_signal(arm: Arm, signal: str) -> str:
     if signal == "confidence":
-        return "one rating on nearly every trial" * block_table(arm).one_rating
+        return block_table(arm).rating_fault
     if equals(arm.trials["token_after_reasoning"], True).mean() > 0.5:
         return "it was read after reasoning, where it is nearly always 1"
-    return "it hardly varies" * bool(arm.trials["token_top_confidence"].std() < 0.005)
+    return "it hardly varies" if arm.trials["token_top_confidence"].std() < 0.005 else ""
 
 
 def fit(arm: Arm, signal: str = "confidence", more: str = "") -> GlobalSlopes:
     """Without ratings, or with one rating throughout, the model has accuracy alone."""
     blocks = block_table(arm)
     table = blocks.usable.assign(late_minus_early=lambda own: (own["late"] - own["early"]) / 2)
+    further = [more] if more else []
     if blocks.fault:
-        return GlobalSlopes(dict.fromkeys([signal, "accuracy", *filter(None, [more])], Slope.empty(blocks.fault)))
+        return GlobalSlopes(dict.fromkeys([signal, "accuracy", *further], no_slope(blocks.fault)))
     lacks = "no ratings" if not has(table, signal) else _no_signal(arm, signal)
-    edited = has(table, "edit") and not arm.human
-    names = [*[signal] * (not lacks), "accuracy", *["edit"] * edited, *filter(None, [more])]
+    names = ["accuracy"] if lacks else [signal, "accuracy"]
+    if has(table, "edit") and not arm.human:
+        names.append("edit")
+    names += further
     found = global_slopes(
         table["estimate"], {name: table[name] for name in names}, table["session"], level=table["level"],
-        task=table["task"], person=table["person"], smallest_effect=arm.plan.smallest_effect,
+        task=table["task"], participant=table["participant"], smallest_effect=arm.plan.smallest_effect,
     )  # fmt: skip
-    return GlobalSlopes({signal: Slope.empty(lacks), **found.terms}, found.verdict, found.blocks, found.model)
+    return GlobalSlopes({signal: no_slope(lacks), **found.terms}, found.verdict, found.blocks, found.model)
 
 
 def biases(arm: Arm) -> Found:
@@ -78,16 +80,13 @@ def biases(arm: Arm) -> Found:
         return
     blocks = block_table(arm)
     for task, own in blocks.table.groupby("task", sort=False):
-        sample, gaps = (
-            arm.sample(own),
-            {ESTIMATE: own["estimate"], PREDICTION: own["predicted_share"] - own["accuracy"]},
-        )
+        sample = arm.sample(own)
+        gaps = {ESTIMATE: own["estimate"], PREDICTION: own["predicted_share"] - own["accuracy"]}
         if blocks.estimated_as_share:
             gaps[BIAS] = own["estimate"] - own["accuracy"]
             if blocks.rated_as_probability:
-                gaps[GAP] = (
-                    own["estimate"] - own["confidence"] - own["edit"].fillna(0) * (not arm.human)
-                )  # as it saw them
+                as_it_saw_them = own["confidence"] if arm.human else own["confidence"] + own["edit"].fillna(0)
+                gaps[GAP] = own["estimate"] - as_it_saw_them
                 gaps[DISTANCE] = gaps[GAP].abs()
         yield from ((str(task), m, sample.estimate(sample.mean(floats(gap)))) for m, gap in gaps.items() if gap.count())
 
@@ -105,7 +104,7 @@ def weights(arm: Arm) -> Found:
     if has(table, "prediction", "estimate"):
         yield "", EXPECTED, fit(arm, more="prediction").terms["prediction"].slope
     if has(table, "edit", "estimate") and not arm.human:
-        yield "", EDIT, fit(arm).terms.get("edit", Slope.empty(block_table(arm).fault)).slope
+        yield "", EDIT, fit(arm).terms.get("edit", no_slope(block_table(arm).fault)).slope
 
 
 def between(arm: Arm) -> Found:
@@ -113,10 +112,13 @@ def between(arm: Arm) -> Found:
     if not has(arm.blocks, "estimate") or (blocks := block_table(arm)).fault or blocks.one_rating:
         return
     for task, own in blocks.usable.dropna(subset=["estimate", "confidence", "accuracy"]).groupby("task", sort=False):
-        means = own.groupby("person")[["estimate", "confidence", "accuracy", "level"]].mean().fillna(0)
+        means = own.groupby("participant")[["estimate", "confidence", "accuracy", "level"]].mean().fillna(0)
         z = {name: z_scores(floats(means[name])) for name in means.columns}
-        for adjusted in (False, True)[: 1 + z["level"].any()] if len(means) > 1 else ():
-            found = linear(z["estimate"], {name: z[name] for name in [*["level"] * adjusted, "confidence", "accuracy"]})
+        if len(means) < 2:
+            continue
+        for adjusted in (False, True) if z["level"].any() else (False,):
+            terms = ("level", "confidence", "accuracy") if adjusted else ("confidence", "accuracy")
+            found = linear(z["estimate"], {name: z[name] for name in terms})
             yield from ((str(task), BETWEEN[term, adjusted], found[term]) for term in ("confidence", "accuracy"))
 
 
@@ -143,7 +145,7 @@ def section(scores: Scores) -> Section:
         return out
     (further := Results.of(arms, weights, "case")).report(out, "What else the estimate follows", "global_weights")
     for (arm, _, measure), found in further.found.items():
-        if found and (what := _WEIGHTS[measure][found.sign]):
+        if found and (what := in_words(found.sign, *_WEIGHTS[measure])):
             out.findings.append(f"{arm.name}: the estimate {what} (slope {found}).")
     apart = Results.of(arms, between)
     apart.report(out, "Between participants: standardised slopes of the mean estimate", "global_between")
@@ -153,12 +155,11 @@ def section(scores: Scores) -> Section:
     )
     out.chart("global-between", "Slopes between participants, with 95% intervals.", strips)
     out.method(
-        "The model is estimate ~ confidence + accuracy + level + task + (1 + confidence | participant), with each term "
-        "centred in its session, and level as a cubic. A slope is in shares of the estimate for a share of confidence "
-        "or accuracy; an ordinal scale counts as 0 to 1. A term is followed if its "
-        "partial correlation is clearly above "
-        f"0 and at least {data.plan.smallest_effect}, and not followed if it clearly explains "
-        f"under {data.plan.smallest_effect**2:.0%} of the variance that level leaves."
+        "The model is estimate ~ confidence + accuracy + level + task + (1 + confidence | participant), with each "
+        "term centred in its session, and level as a cubic. A slope is in shares of the estimate for a share of "
+        "confidence or accuracy; an ordinal scale counts as 0 to 1, and running out of time as an error. A term is "
+        f"followed if its partial correlation is clearly above 0 and at least {data.plan.smallest_effect}, and not "
+        f"followed if it clearly explains under {data.plan.smallest_effect**2:.0%} of the variance that level leaves."
     )
     out.warn(
         "Noise in the ratings limits this verdict. Accuracy then carries some of the confidence that the ratings "
@@ -173,29 +174,14 @@ def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str
     beta = Measure("beta", "β", reference=0)
     for arm, found in fits.items():
         for term, slope in found.terms.items():
-            row: dict[str, Any] = {**arm.head(), "term": term, "slope": slope.slope.value, "beta": slope.beta.value}
-            row |= {
-                "ci_low": slope.beta.low,
-                "ci_high": slope.beta.high,
-                "slope_low": slope.slope.low,
-                "slope_high": slope.slope.high,
-            }
-            row |= {
-                "partial_r": slope.partial_r.value,
-                "partial_r_low": slope.partial_r.low,
-                "partial_r_high": slope.partial_r.high,
-            }
+            row: Row = {**arm.head(), "term": term, "slope": slope.slope.value, "beta": slope.beta.value}
+            row |= {"ci_low": slope.beta.low, "ci_high": slope.beta.high}
+            row |= as_columns("slope", slope.slope) | as_columns("partial_r", slope.partial_r)
             row |= {"unique_variance": slope.unique_variance, "verdict": found.verdict, "blocks": found.blocks}
             table.append(row | {"model": found.model or None, "arm": arm.name, "note": slope.slope.note or None})
-            rest = [slope.beta, slope.partial_r, number(slope.unique_variance, ".0%")] if slope.slope else [""] * 3
-            shown.append(
-                [
-                    arm.name,
-                    term.replace("_", " "),
-                    cell(slope.slope, ".2g" if term.startswith("level") else ".2f"),
-                    *rest,
-                ]
-            )
+            raw = cell(slope.slope, ".2g" if term.startswith("level") else ".2f")
+            rest = [slope.beta, slope.partial_r, number(slope.unique_variance, ".0%")] if slope.slope else ["", "", ""]
+            shown.append([arm.name, term.replace("_", " "), raw, *rest])
             betas.add(arm, term, beta, slope.beta)
         out.findings.append(_verdict(arm, found, signal))
         out.say(out.findings[-1])
@@ -218,7 +204,7 @@ def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str
             ([f"{a} − {b}", t, cell(d, "+.2f")] for a, b, t, d in differences),
         )
         out.tables[f"{file}_contrasts"] = pd.DataFrame(
-            {"of": a, "against": b, "term": t, **d.row()} for a, b, t, d in differences
+            {"of": a, "against": b, "term": t, **as_row(d)} for a, b, t, d in differences
         )
         for of, against, term, apart in differences:
             if apart.sign:
@@ -241,11 +227,11 @@ def _differences(
 def _verdict(arm: Arm, found: GlobalSlopes, signal: str) -> str:
     words, confidence, accuracy = signal.replace("_", " "), found.terms[signal], found.terms["accuracy"]
     if not confidence.beta:
-        alone = f" On accuracy alone, β was {accuracy.beta}." * bool(accuracy.beta)
+        alone = f" On accuracy alone, β was {accuracy.beta}." if accuracy.beta else ""
         return f"{arm.name}: whether its estimates follow {words} cannot be told ({confidence.beta.note}).{alone}"
     text = f"{arm.name}: its estimates {_VERDICTS[found.verdict].format(words)}"
     for one, other, slope in ((words, "accuracy", confidence), ("accuracy", words, accuracy)):
-        if found.verdict.startswith("too little") and slope.followed(arm.plan.smallest_effect):
+        if found.verdict.startswith("too little") and slope.followed:
             text = f"{arm.name}: its estimates followed {one}, and there is too little data to tell for {other}"
     return f"{text} (β {confidence.beta} for {words}, {accuracy.beta} for accuracy)."
 
@@ -254,8 +240,11 @@ def _biases(results: Results, arm: Arm) -> Iterator[str]:
     tasks = list(dict.fromkeys(task for own, task, _ in results.found if own is arm))
     for task in tasks:
         if bias := results.get(arm, task, BIAS):
-            how = ("were not clearly too high or too low", "were overconfident", "were underconfident")[bias.sign]
-            text = f"{arm.name}{f', in {task}' * (len(tasks) > 1)}: its estimates {how} ({bias:+.1%})."
+            how = in_words(
+                bias.sign, "were overconfident", "were not clearly too high or too low", "were underconfident"
+            )
+            who = f"{arm.name}, in {task}" if len(tasks) > 1 else arm.name
+            text = f"{who}: its estimates {how} ({bias:+.1%})."
             distance, blocks = results.get(arm, task, DISTANCE), block_table(arm)
             same = max(distance.value, distance.high) < SAME_WITHIN  # with no interval, by the value
             if distance and not (blocks.one_rating or blocks.one_estimate) and (same or distance.low > SAME_WITHIN):

@@ -33,9 +33,8 @@ TOLD = {
 
 def _changes(arm: Arm) -> pd.DataFrame:
     """Blocks are known by their names: baseline, then positive or negative, each followed by test."""
-    if not has(arm.blocks, "estimate") or not {"baseline", "positive", "negative"} <= set(
-        arm.blocks["block_name"].dropna()
-    ):
+    names = set(arm.blocks["block_name"].dropna())
+    if not has(arm.blocks, "estimate") or not {"baseline", "positive", "negative"} <= names:
         return pd.DataFrame()
     table = block_table(arm).table.copy()
     name, measured = table["block_name"].fillna("").to_numpy(str), ["estimate", "accuracy", "level"]
@@ -46,9 +45,8 @@ def _changes(arm: Arm) -> pd.DataFrame:
     table["trained"] = table["task"].where(table["sign"].notna())
     table[["sign", "trained"]] = table.groupby("session")[["sign", "trained"]].ffill()
     table["order"] = table.groupby("session")["sign"].transform("first")
-    table["case"] = np.where(
-        name != "test", INTERVENTION, np.where(table["task"] == table["trained"].fillna(""), SAME, OTHER)
-    )
+    test_of = np.where(table["task"] == table["trained"].fillna(""), SAME, OTHER)
+    table["case"] = np.where(name == "test", test_of, INTERVENTION)
     return table[np.isin(name, ["positive", "negative", "test"])].dropna(subset=["sign", *measured])
 
 
@@ -61,12 +59,10 @@ def effects(arm: Arm) -> Found:
         terms: dict[str, Floats] = {"feedback": sign, "task": task, "order": order, "by task": sign * task}
         terms |= {"by order": sign * order, "task by order": task * order, "by both": sign * task * order}
         terms |= {name: floats(own[name]) for name in ("accuracy", "level")}
-        constant = block_table(arm).one_estimate
-        found = (
-            dict.fromkeys(terms, Estimate(note="one estimate on nearly every block"))
-            if constant
-            else linear(floats(own["estimate"]), terms, arm.units(own))
-        )
+        if block_table(arm).one_estimate:
+            found = dict.fromkeys(terms, Estimate(note="one estimate on nearly every block"))
+        else:
+            found = linear(floats(own["estimate"]), terms, arm.units(own))
         yield case, EFFECTS[case], found["feedback"]
         yield from ((case, m, found[name]) for m, name in ((BY_TASK, "by task"), (BY_ORDER, "by order")) if found[name])
         sample = arm.sample(own)
@@ -92,9 +88,9 @@ def section(scores: Scores) -> Section:
             for case, measure in EFFECTS.items()
             if (effect := results.get(arm, case, measure))
         ]
-        out.findings += [
-            f"{arm.name}: positive against negative feedback moved the estimate by {', '.join(found)}."
-        ] * bool(found)
+        if found:
+            moved = ", ".join(found)
+            out.findings.append(f"{arm.name}: positive against negative feedback moved the estimate by {moved}.")
     panels = (
         Panel(m.label.capitalize(), "", "change in the estimate", list(results.series(m)), 0) for m in CHANGE.values()
     )

@@ -30,13 +30,13 @@ _POOR_FIT = 1.5
 
 
 def check(data: Data) -> None:
-    if (name := data.plan.covariate) is None:
+    if (name := data.plan.learning.covariate) is None:
         return
     trials = data.study.trials
     if name not in trials:
-        raise data.planned.refusal(no_such("column", name, trials.columns), "covariate")
+        raise data.planned.refusal(no_such("column", name, trials.columns), "learning", "covariate")
     if not pd.api.types.is_numeric_dtype(trials[name]) or trials.groupby("session")[name].nunique().max() != 1:
-        raise data.planned.refusal(f"{quote(name)} must hold one number for each session", "covariate")
+        raise data.planned.refusal(f"{quote(name)} must hold one number for each session", "learning", "covariate")
 
 
 def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
@@ -44,12 +44,12 @@ def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
     if not (has(arm.blocks, "estimate") and has(arm.trials, "confidence")):
         return None
     blocks = block_table(arm)
-    if not (arm.plan.rescale_confidence or (blocks.rated_as_probability and blocks.estimated_as_share)):
+    if not (arm.plan.learning.rescale_confidence or (blocks.rated_as_probability and blocks.estimated_as_share)):
         return None
-    if fault := blocks.fault or "one rating on nearly every trial" * blocks.one_rating:
+    if fault := blocks.fault or blocks.rating_fault:
         return Asymmetry({"delta_confidence": Estimate(note=fault)})
     table = blocks.usable.assign(confidence=blocks.usable["felt"])
-    if name := arm.plan.covariate:
+    if name := arm.plan.learning.covariate:
         table["covariate"] = table["session"].map(arm.trials.groupby("session")[name].first().astype(float))
         table = table.dropna(subset="covariate") if table["covariate"].count() else table.drop(columns="covariate")
     return asymmetry(table, compare=compare)
@@ -75,14 +75,19 @@ def section(scores: Scores) -> Section:
         results.add(arm, "", DISPERSION, Estimate(found.dispersion))
         head = {**arm.head(), "arm": arm.name}
         sessions = {unit: scores.data.identity[id] for id, unit in reversed([*arm.unit.items()])}
-        for unit, own in found.people.items():
+        for unit, own in found.participants.items():
             who = {name: sessions[unit][name] for name in ("participant", "session")}
             people.append({**head, **who, "delta_confidence": own.value, "ci_low": own.low, "ci_high": own.high})
         least = min(found.bic.values())
         models += ({**head, "model": name, "bic": bic, "delta_bic": bic - least} for name, bic in found.bic.items())
         out.findings.append(_finding(arm, found))
     own_dots = [
-        Dots(arm.name, arm.number, found.parameters["delta_confidence"], [own.value for own in found.people.values()])
+        Dots(
+            arm.name,
+            arm.number,
+            found.parameters["delta_confidence"],
+            [own.value for own in found.participants.values()],
+        )
         for arm, found in fits.items()
     ]
     strips = [Strip("Δ confidence", own_dots, 0), results.strip(MEASURES["delta_feedback"])]
@@ -90,21 +95,16 @@ def section(scores: Scores) -> Section:
     results.report(out, "The fitted model", "learning")
     shown = ([row["arm"], row["model"], f"{row['delta_bic']:.1f}"] for row in models)
     out.show("Models compared: BIC above the best one's", ["arm", "model", "ΔBIC"], shown, fold_over=12)
-    out.tables.update(
-        {
-            name: pd.DataFrame(rows)
-            for name, rows in (("learning_models", models), ("learning_participants", people))
-            if rows
-        }
-    )
-    if scores.data.plan.rescale_confidence:
+    for name, rows in (("learning_models", models), ("learning_participants", people)):
+        if rows:
+            out.tables[name] = pd.DataFrame(rows)
+    if scores.data.plan.learning.rescale_confidence:
         out.warn("Ordinal scales were rescaled to 0–1. A guess then counts as an error, which inflates Δ confidence.")
     out.method(
         "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of doing "
-        "well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, "
-        "with feedback, the outcome. Below "
-        "0, a participant learns more from doubt or errors. A steady report bias can look like Δ confidence, so read "
-        "the comparison of models too. Δ feedback is the group's, since one person gets too little feedback."
+        "well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, with feedback, the outcome. "
+        "Below 0, a participant learns more from doubt or errors. A steady report bias can look like Δ confidence, so "
+        "read the comparison of models too. Δ feedback is the group's, since one person gets too little feedback."
     )
     return out
 
@@ -120,4 +120,6 @@ def _finding(arm: Arm, found: Asymmetry) -> str:
     text = f"{arm.name}: the learning model gives {deltas}. The best of its variants is “{best}”{margin}."
     if best != "report bias" and found.bic["report bias"] - least <= _CLEAR_BIC:
         text += " A steady bias in the reports, with no asymmetry, fits about as well."
-    return text + " The estimates scatter far more than the model allows." * (found.dispersion > _POOR_FIT)
+    if found.dispersion > _POOR_FIT:
+        text += " The estimates scatter far more than the model allows."
+    return text

@@ -1,19 +1,22 @@
 """A methods paragraph, made from the protocol and the plan."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.metadata import version
 from typing import Any
 
 from yoked.analysis.arms import Arm, Data
 from yoked.analysis.frames import equals
-from yoked.analysis.report.parts import Section, counted, listed
+from yoked.analysis.report.page import library_versions
+from yoked.analysis.report.parts import Section
 from yoked.analysis.scores import Scores
 from yoked.analysis.stats.cases import MIN_CASES
 from yoked.analysis.stats.psychometrics import MAX_LAPSE
 from yoked.analysis.stats.second_order import BINS, MAX_RATINGS, MIN_D_PRIME
+from yoked.analysis.stored_protocol import blocks_of
+from yoked.analysis.wording import counted, listed
 from yoked.stimuli.columns import number_text
 
-LIBRARIES = ("yoked", "numpy", "scipy", "pandas", "statsmodels")
+_RATINGS = {"confidence": "a confidence rating", "estimate": "an estimate"}
+_SCREENS = {"fixation": "a fixation cross", "show": "a screen", "feedback": "feedback"}
 _HISTORY = {"session": "the whole session", "block": "the current block", "trial": "only the current trial"}
 _MOST_TASKS = 8
 
@@ -26,26 +29,17 @@ def section(scores: Scores) -> Section:
     for (name, _), arms in protocols.items():
         who = listed((_who(arm) for arm in arms), 20)
         if protocol := arms[0].protocol:
-            ran = listed(
-                sorted(
-                    {
-                        data.study.sessions[id].versions.get("yoked", "")
-                        for arm in arms
-                        for id in arm.unit
-                        if id in data.study.sessions
-                    }
-                )
-            )
-            out.say(
-                " ".join([f"The protocol “{name}” was run in Yoked {ran} with {who}.", *_procedure(protocol, arms)])
-            )
-            infos = [data.study.sessions[id] for id in arms[0].unit if id in data.study.sessions]
+            sessions = data.study.sessions
+            infos = [sessions[id] for arm in arms for id in arm.unit if id in sessions]
+            ran = listed(sorted({info.versions.get("yoked", "") for info in infos}))
+            opening = f"The protocol “{name}” was run in Yoked {ran} with {who}."
+            out.say(" ".join([opening, *_procedure(protocol, arms)]))
             if any(info.protocol != protocol for info in infos):
                 out.warn("Different protocols were pooled, and that paragraph describes only the first session's.")
         else:
             out.say(
-                f"The data of “{name}” come from {who}. They were not run in Yoked, so their "
-                "source describes the procedure."
+                f"The data of “{name}” come from {who}. They were not run in Yoked, so their source describes the "
+                "procedure."
             )
     out.say(" ".join(_analysis(data)))
     planned = data.planned
@@ -59,19 +53,19 @@ def section(scores: Scores) -> Section:
         (out.warn if planned.file else out.say)(
             f"Set outside a plan file: {listed(planned.changed, 20)}. analysis.json holds the values."
         )
-    out.method("Analysed with " + listed(f"{name} {version(name)}" for name in LIBRARIES) + ".")
+    out.method("Analysed with " + listed(f"{name} {version}" for name, version in library_versions().items()) + ".")
     return out
 
 
 def _who(arm: Arm) -> str:
     sessions = counted(len(arm.unit), "session")
-    yoked = ", on the stimuli of other sessions" * (arm.traits["yoking"] == "yoked")
+    if arm.traits["yoking"] == "yoked":
+        sessions += ", on the stimuli of other sessions"
     if arm.human:
-        return f"{counted(len(set(arm.unit.values())), 'person', 'people')} ({arm.name}; {sessions}{yoked})".replace(
-            "(people; ", "("
-        )
+        people = counted(len(set(arm.unit.values())), "person", "people")
+        return f"{people} ({sessions})" if arm.name == "people" else f"{people} ({arm.name}; {sessions})"
     what = {"model": "the model ", "simulated": "the simulated observer "}.get(arm.traits["kind"], "")
-    return f"{what}{arm.name} ({'; '.join(filter(None, [arm.traits['version'], sessions]))}{yoked})"
+    return f"{what}{arm.name} ({'; '.join(filter(None, [arm.traits['version'], sessions]))})"
 
 
 def _value(value: Any) -> str:
@@ -97,17 +91,13 @@ def _step(entry: Mapping[str, Any]) -> str:
     question = f"“{step['question']}”" if step.get("question") else ""
     if "min" in step and "max" in step:
         labels = "".join(f"; {float(point):g} = {text}" for point, text in step.get("labels", {}).items())
-        what = {"confidence": "a confidence rating", "estimate": "an estimate"}.get(
-            kind, f"a rating of the kind {kind}"
-        )
+        what = _RATINGS.get(kind, f"a rating of the kind {kind}")
         return f"{what} ({question}; {step['min']:g} to {step['max']:g}{labels})"
     if kind == "choice":
         deadline = f", within {step['deadline_ms']:g} ms" if step.get("deadline_ms") else ""
         return f"the stimulus{timed} with a choice ({question}{deadline})"
-    what = {"fixation": "a fixation cross", "show": "a screen", "feedback": "feedback"}.get(
-        kind, f"a step of the kind {kind}"
-    )
-    return what + timed + f" ({question})" * bool(question)
+    what = _SCREENS.get(kind, f"a step of the kind {kind}") + timed
+    return f"{what} ({question})" if question else what
 
 
 def _level(level: Any, staircases: Mapping[str, Any]) -> str:
@@ -135,11 +125,12 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
         yield f"A trial consisted of {listed(map(_step, task['steps']), 20)}."
     if len(names) > _MOST_TASKS:
         yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
-    blocks = arms[0].planned_blocks
+    blocks = blocks_of(protocol)
     if sizes := [size for arm in arms for size in arm.blocks.groupby(["session", "block"])["trials"].sum()]:
         runs = [count for arm in arms for count in arm.blocks.groupby("session")["block"].nunique()]
-        practice = ", besides practice" * any(block.get("practice") for block in blocks)
-        yield f"A session had {_span(runs)} block{'s' * (max(runs) > 1)} of {_span(sizes)} trials{practice}."
+        practice = ", besides practice" if any(block.get("practice") for block in blocks) else ""
+        noun = "blocks" if max(runs) > 1 else "block"
+        yield f"A session had {_span(runs)} {noun} of {_span(sizes)} trials{practice}."
     for when in ("before", "after"):
         asked = dict.fromkeys(
             _step(step) for block in blocks for step in block.get(when, ()) if "question" in next(iter(step.values()))
@@ -164,17 +155,15 @@ def _analysis(data: Data) -> Iterator[str]:
     which = "Confidence" if plan.bins else f"Confidence with more than {MAX_RATINGS} possible values"
     yield f"{which} was first cut into {plan.bins or BINS} bins {how}; AUROC2 used the ratings as given."
     yield (
-        f"These measures were left empty with under {plan.min_trials} trials ({2 * plan.min_trials} for "
-        f"meta-d′). AUROC2 and meta-d′ also needed {MIN_CASES} "
-        f"errors and {MIN_CASES} ratings other than the commonest, and meta-d′ a d′ of at least {MIN_D_PRIME} and 1.96 "
-        "standard errors."
+        f"These measures were left empty with under {plan.min_trials} trials ({2 * plan.min_trials} for meta-d′). "
+        f"AUROC2 and meta-d′ also needed {MIN_CASES} errors and {MIN_CASES} ratings other than the commonest, and "
+        f"meta-d′ a d′ of at least {MIN_D_PRIME} and 1.96 standard errors."
     )
     yield "The hierarchical M-ratio is a posterior median under the model of Fleming (2017), integrated on a grid."
     yield (
-        f"Intervals are 95% percentile intervals from {plan.resamples:,} bootstrap "
-        f"resamples (seed {plan.seed}): of trials "
-        "for one session, and for an arm of its people or a model's sessions, widened for small samples. With under "
-        "three of those, an arm's interval rests on trials, and speaks of those participants alone."
+        f"Intervals are 95% percentile intervals from {plan.resamples:,} bootstrap resamples (seed {plan.seed}): of "
+        "trials for one session, and for an arm of its people or a model's sessions, widened for small samples. With "
+        "under three of those, an arm's interval rests on trials, and speaks of those participants alone."
     )
     if any(arm.traits["kind"] == "model" for arm in data.arms):
         yield "Many sessions of a model are still one model, so its results are about that model alone."

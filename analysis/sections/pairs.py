@@ -1,33 +1,32 @@
 """Yoked pairs: do the two err, and doubt, on the same stimuli?"""
 
 from collections import defaultdict
-from typing import Any
 
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, has
+from yoked.analysis.frames import SAME_TRIAL, equals, has, sureness
 from yoked.analysis.plan import Plan
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, Measure, Results
+from yoked.analysis.report.results import SIGNED, Measure, Results, in_words
 from yoked.analysis.scores import Scores, summarise
 from yoked.analysis.stats.agreement import kappa, rank_correlation
-from yoked.analysis.stats.estimates import Estimate
+from yoked.analysis.stats.estimates import Estimate, as_columns
+from yoked.engine.step import Row
 
 KAPPA = Measure("kappa", "agreement of errors (κ)", limits=SIGNED, reference=0)
 KAPPA_WITHIN = Measure("kappa_within_level", "κ within levels", limits=SIGNED, reference=0)
 RHO = Measure("confidence_rho", "correlation of confidence (ρ)", limits=SIGNED, reference=0)
 TOKEN_RHO = Measure("token_confidence_rho", "token with the source's confidence (ρ)", limits=SIGNED, reference=0)
 _STRATA = 5
-_KEYS = ["trial", "task", "stimulus_sha256"]
-_COLUMNS = [*_KEYS, "level", "correct", "confidence", "token_confidence", "feedback"]
+_COLUMNS = [*SAME_TRIAL, "level", "correct", "token_confidence", "feedback"]
 
 
 def section(scores: Scores) -> Section:
     data, out = scores.data, Section("Yoked pairs")
     sources = {row["yoked_to"] for row in data.identity.values()}
     own = {
-        str(id): (arm, trials[_COLUMNS])
+        str(id): (arm, _compared(trials))
         for arm in data.arms
         for id, trials in arm.trials.groupby("session", sort=False)
         if id in sources or data.identity[str(id)]["yoked_to"]
@@ -39,18 +38,14 @@ def section(scores: Scores) -> Section:
             alone += bool(source)
             continue
         other, theirs = own[str(source)]
-        for task, both in trials.merge(theirs, on=_KEYS, suffixes=("", "_source")).groupby("task", sort=False):
-            row: dict[str, Any] = {**data.identity[id], "task": task, "trials": len(both)}
+        for task, both in trials.merge(theirs, on=SAME_TRIAL, suffixes=("", "_source")).groupby("task", sort=False):
+            row: Row = {**data.identity[id], "task": str(task), "trials": len(both)}
             agreement = _agreement(both, data.plan)
             for measure, estimate in agreement.items():
                 found[arm, other, str(task), measure][id] = estimate
-                row |= {
-                    measure.name: estimate.value,
-                    f"{measure.name}_low": estimate.low,
-                    f"{measure.name}_high": estimate.high,
-                }
+                row |= as_columns(measure.name, estimate)
             row["note"] = "; ".join(dict.fromkeys(e.note for e in agreement.values() if e.note)) or None
-            for name, column in (("errors_told", "feedback"), ("source_errors_told", "feedback_source")):
+            for name, column in (("told_wrong", "feedback"), ("source_told_wrong", "feedback_source")):
                 row[name] = int(equals(both[column], "incorrect").sum())
             table.append(row)
 
@@ -66,9 +61,9 @@ def section(scores: Scores) -> Section:
     if table:
         pairs = out.tables["pairs"] = pd.DataFrame(table)
         results.report(out, "Agreement with the source, with 95% intervals", "agreement")
-        if pairs[["errors_told", "source_errors_told"]].to_numpy().any():
+        if pairs[["told_wrong", "source_told_wrong"]].to_numpy().any():
             told = pairs.groupby(pairs["session"].map(lambda id: own[id][0].name), sort=False)
-            counts = told[["errors_told", "source_errors_told"]].sum().itertuples()
+            counts = told[["told_wrong", "source_told_wrong"]].sum().itertuples()
             out.show(
                 "Feedback on errors, which follows each participant's own answers",
                 ["arm", "told of an error", "its sources"],
@@ -81,12 +76,17 @@ def section(scores: Scores) -> Section:
     return out
 
 
+def _compared(trials: pd.DataFrame) -> pd.DataFrame:
+    """With confidence from unsure to sure, as token confidence runs."""
+    return pd.concat(own[_COLUMNS].assign(confidence=sureness(own)) for _, own in trials.groupby("task", sort=False))
+
+
 def _agreement(both: pd.DataFrame, plan: Plan) -> dict[Measure, Estimate]:
     settings = plan.settings
     found = {KAPPA: kappa(both["correct"], both["correct_source"], **settings)}
     if (levels := both["level"].nunique()) > 1:
         bands = both["level"] if levels <= _STRATA else pd.qcut(both["level"], _STRATA, labels=False, duplicates="drop")
-        found[KAPPA_WITHIN] = kappa(both["correct"], both["correct_source"], bands, **settings)
+        found[KAPPA_WITHIN] = kappa(both["correct"], both["correct_source"], strata=bands, **settings)
     for measure, column in ((RHO, "confidence"), (TOKEN_RHO, "token_confidence")):
         if has(both, column, "confidence_source"):
             found[measure] = rank_correlation(both[column], both["confidence_source"], **settings)
@@ -98,7 +98,7 @@ def _finding(results: Results, arm: Arm, other: Arm, task: str, several: bool) -
     errors, rho = results.get(arm, case, KAPPA), results.get(arm, case, RHO)
     if not errors:
         return []
-    how = ("did not clearly go beyond", "went beyond", "fell short of")[errors.sign]
-    who = f"{arm.name} and {other.name}" + f", in {task}" * several
+    how = in_words(errors.sign, "went beyond", "did not clearly go beyond", "fell short of")
+    who = f"{arm.name} and {other.name}" + (f", in {task}" if several else "")
     text = f"{who}: the agreement of their errors {how} what their accuracies explain (κ {errors})."
-    return [text + f" Their confidence correlated at ρ {rho}." * bool(rho)]
+    return [f"{text} Their confidence correlated at ρ {rho}." if rho else text]

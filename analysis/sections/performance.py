@@ -12,10 +12,11 @@ from yoked.analysis.report.charts import Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import Measure
 from yoked.analysis.scores import ACCURACY, CRITERION, D_PRIME, FIRST_ORDER, RT, Scores, by_unit
-from yoked.analysis.stats.estimates import share
+from yoked.analysis.stats.estimates import Estimate, share
 
 _MOST_LINES = 30
 _MOST_LEVELS = 10
+_MOST_ROWS = 24
 STRIPS = "The marker is the arm's mean with its 95% interval, and each small dot is one participant or session."
 
 
@@ -44,13 +45,15 @@ def strips(scores: Scores, measures: Sequence[Measure]) -> Iterator[Strip]:
     cells = [(arm, task) for arm, task in cells if any((arm, task, m) in scores.means.found for m in measures)]
     for measure in measures:
         rows = []
-        for arm, task in cells[:24]:
-            label = ": ".join([task] * (len(scores.data.tasks) > 1) + [arm.name] * (len(scores.data.arms) > 1))
+        for arm, task in cells[:_MOST_ROWS]:
+            label = arm.name
+            if len(scores.data.tasks) > 1:
+                label = f"{task}: {arm.name}" if len(scores.data.arms) > 1 else task
             mean = scores.means.get(arm, task, measure)
             each = list(by_unit(scores.of(arm, task, measure), arm.unit).values()) if mean else []
-            rows.append(Dots(label or arm.name, arm.number, mean, each))
-        for task in dict.fromkeys(task for _, task in cells[:24]):
-            prefix = f"{task}: " * (len(scores.data.tasks) > 1)
+            rows.append(Dots(label, arm.number, mean, each))
+        for task in dict.fromkeys(task for _, task in cells[:_MOST_ROWS]):
+            prefix = f"{task}: " if len(scores.data.tasks) > 1 else ""
             rows += (replace(row, label=prefix + row.label) for row in scores.means.published_dots(task, measure))
         yield Strip(measure.label, rows, measure.reference)
 
@@ -75,6 +78,13 @@ def _tracks(scores: Scores, task: str) -> Panel:
     return Panel(task, "trial of the task", "level", sorted(series, key=lambda line: line.style))
 
 
+def _accuracy(arm: Arm, trials: pd.DataFrame, *, alone: bool) -> Estimate:
+    if alone:
+        return share(trials["correct"].sum(), len(trials))
+    sample = arm.sample(trials)
+    return sample.estimate(sample.mean(floats(trials["correct"])), ACCURACY.limits)
+
+
 def _curves(scores: Scores, task: str) -> Panel:
     series = []
     for arm in (arm for arm in scores.data.arms if task in arm.tasks):
@@ -91,11 +101,6 @@ def _curves(scores: Scores, task: str) -> Panel:
         if levels > 1 and (len(cell) == 1 or (levels <= _MOST_LEVELS and not _staircased(arm, trials))):
             groups = trials["level"] if levels <= _MOST_LEVELS else pd.qcut(trials["level"], 6, duplicates="drop")
             parts = [part for _, part in trials.groupby(groups, observed=True)]
-            shares = [
-                share(part["correct"].sum(), len(part))
-                if len(cell) == 1
-                else (s := arm.sample(part)).estimate(s.mean(floats(part["correct"])), ACCURACY.limits)
-                for part in parts
-            ]
+            shares = [_accuracy(arm, part, alone=len(cell) == 1) for part in parts]
             series.append(Series(arm.name, arm.number, [part["level"].mean() for part in parts], shares, "points"))
     return Panel(task, "level", "accuracy", series)

@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis import checks
-from yoked.analysis.arms import POOLED_BY, Arm, Data
+from yoked.analysis.arms import Arm, Data, pooled_by
 from yoked.analysis.frames import floats, rows
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.parts import Section, counted, listed
+from yoked.analysis.report.parts import Section
 from yoked.analysis.scores import Scores
+from yoked.analysis.stored_protocol import tasks_of
+from yoked.analysis.wording import counted, listed
 from yoked.engine.step import Row
 from yoked.stimuli.columns import number_text
 
 _MOST_POINTS = 21
+_MOST_NOTES = 20
 
 
 def section(scores: Scores) -> Section:
@@ -26,7 +29,10 @@ def section(scores: Scores) -> Section:
     )
     _flags(data, out)
     _exclusions(data, out)
-    for note in (*data.study.notes[:20], *_import_notes(data)):
+    for note in data.study.notes[:_MOST_NOTES]:
+        out.say(note)
+    out.show("Further notes on the files", ["note"], ([note] for note in data.study.notes[_MOST_NOTES:]), fold_over=0)
+    for note in _import_notes(data):
         out.say(note)
     _differences(data, out)
     _pooled(data, out)
@@ -37,9 +43,9 @@ def section(scores: Scores) -> Section:
 
 def _who(arm: Arm) -> list[str]:
     people = len(set(arm.unit.values()))
-    sessions = f"{len(arm.unit):,}" + f" ({counted(people, 'person', 'people')})" * (
-        arm.human and people < len(arm.unit)
-    )
+    sessions = f"{len(arm.unit):,}"
+    if arm.human and people < len(arm.unit):
+        sessions += f" ({counted(people, 'person', 'people')})"
     name = "\n".join(filter(None, [arm.name, arm.traits["version"]]))
     stimuli = arm.traits["yoking"].replace("adaptive", "its own")
     return [name, arm.traits["kind"], arm.traits["protocol"], sessions, f"{len(arm.trials):,}", stimuli]
@@ -69,8 +75,9 @@ def _flags(data: Data, out: Section) -> None:
                 sessions[check].add(id)
                 found.append((arm.name, id, data.identity[id]["participant"], check, text))
         if sessions:
-            several = len(arm.unit) > 1
-            faults = (name + f" ({len(ids)} of {len(arm.unit)} sessions)" * several for name, ids in sessions.items())
+            faults = list(sessions)
+            if len(arm.unit) > 1:
+                faults = [f"{name} ({len(ids)} of {len(arm.unit)} sessions)" for name, ids in sessions.items()]
             out.warn(text := f"Check {arm.name}: {listed(faults, 12)}.")
             out.findings.append(text)
     if not found:
@@ -90,12 +97,16 @@ def _exclusions(data: Data, out: Section) -> None:
     counts, total = data.sifted.counts, len(data.study.trials)
     blank = sum(int(arm.trials["correct"].isna().sum()) for arm in data.arms)
     gone = len(data.sifted.sessions_out)
-    out.say(
+    text = (
         f"Of {counted(total, 'trial')}, {total - int(counts['trials'].sum()):,} are analysed. "
         f"{counted(gone, 'session') if gone else 'No session'} {'were' if gone > 1 else 'was'} excluded."
-        + f" Of those analysed, {blank:,} have no response that can be scored, and enter no measure of accuracy."
-        * bool(blank)
     )
+    if blank:
+        text += (
+            f" Of those analysed, {blank:,} have no response that can be scored. They enter no measure of accuracy, "
+            "unless its section says so."
+        )
+    out.say(text)
     out.show(
         "Excluded, each under the first rule that it meets",
         ["rule", "trials", "sessions", "whole sessions of"],
@@ -121,14 +132,14 @@ def _differences(data: Data, out: Section) -> None:
     for arm in data.arms:
         infos = [data.study.sessions[id] for id in arm.unit if id in data.study.sessions]
         for text, count in Counter(text for info in infos for text in info.caveats).items():
-            caveats.append([arm.name, text + f"\nin {count} of {len(infos)} sessions" * (count < len(infos))])
+            caveats.append([arm.name, f"{text}\nin {count} of {len(infos)} sessions" if count < len(infos) else text])
     out.show("What was not equal between participants", ["arm", "what differed"], caveats, fold_over=12)
     seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for arm in data.arms:
         for key, value in arm.traits.items():
             seen[key, *map(str, arm.head().values())].add(value)
     apart = {key[0].partition(" ")[0] for key, values in seen.items() if len(values) > 1}
-    if reasons := [POOLED_BY[key] for key in ("variant", "option", "version") if key in apart]:
+    if reasons := [pooled_by(key) for key in ("variant", "option", "version") if key in apart]:
         flags = " ".join(f"--pool {what}" for what in reasons)
         out.say(f"Sessions that differ in {listed(reasons)} are kept in separate arms. To join them, add: {flags}")
 
@@ -136,12 +147,11 @@ def _differences(data: Data, out: Section) -> None:
 def _pooled(data: Data, out: Section) -> None:
     mixed = {}
     for arm in data.arms:
-        factors = (name for task in arm.protocol.get("tasks", {}).values() for name in task.get("factors", ()))
+        factors = (name for task in tasks_of(arm.protocol).values() for name in task.get("factors", ()))
         for name in ("group", "visit", *factors):
             if name not in data.plan.split and len(values := arm.trials[name].dropna().unique()) > 1:
-                mixed[name] = (
-                    f"{name} ({listed(sorted(number_text(v) if isinstance(v, float) else v for v in values))})"
-                )
+                words = sorted(number_text(value) if isinstance(value, float) else value for value in values)
+                mixed[name] = f"{name} ({listed(words)})"
     if mixed:
         flag = f"--set split={next(iter(mixed))}"
         out.say(

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import floats, has
+from yoked.analysis.frames import floats, has, sureness
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.scores import ACCURACY, VERBAL, Scores, sureness
+from yoked.analysis.scores import ACCURACY, VERBAL, Scores
 from yoked.analysis.stats.estimates import Estimate, Floats
+from yoked.analysis.stored_protocol import blocks_of
 
 CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
 SHIFT = Measure("confidence_shift", "shift in mean confidence", "+.1%", SIGNED, 0)
@@ -20,13 +21,14 @@ AUROC2_CHANGE = Measure("auroc2_change", "change in AUROC2", "+.2f", SIGNED, 0)
 SAME_ANSWER = Measure("same_answer", "the same answer", ".1%", UNIT)
 RHO = Measure("confidence_rho", "correlation of confidence (ρ)", limits=SIGNED, reference=0)
 WORDS = Measure("context_words", "words in the context", ",.0f")
+_NO_AUROC2 = "too few errors, or one rating"
 _COLUMNS = ["session", "trial", "stimulus_sha256", "response", "correct", "confidence_p", "sureness"]
 
 
 def _repeats(arm: Arm, by: str) -> list[dict[str, pd.DataFrame]]:
     """The trials of each set of blocks that share `same_stimuli`, in parts by a column, in the protocol's order."""
     found: dict[str, list[tuple[str, str]]] = {}
-    for block in (block for block in arm.planned_blocks if block.get("same_stimuli")):
+    for block in (block for block in blocks_of(arm.protocol) if block.get("same_stimuli")):
         name = block["name"] or "+".join(block["tasks"])
         found.setdefault(block["same_stimuli"], []).extend((name, task) for task in block["tasks"])
     trials, sets = arm.trials, []
@@ -41,23 +43,21 @@ def _repeats(arm: Arm, by: str) -> list[dict[str, pd.DataFrame]]:
         for task, part in own.groupby("task", sort=False):
             # The first, second and later showing, in whichever order the blocks came.
             showing = part.groupby("session")["block"].rank(method="dense")
-            prefix = f"{task}, " * (len(set(own["task"])) > 1)
+            prefix = f"{task}, " if own["task"].nunique() > 1 else ""
             sets.append({f"{prefix}showing {number:.0f}": some for number, some in part.groupby(showing)})
     return [parts for parts in sets if len(parts) > 1]
 
 
 def _changes(arm: Arm, first: pd.DataFrame, later: pd.DataFrame) -> list[tuple[Measure, Estimate]]:
     keys = ["session", "stimulus_sha256"]
-    both = (
-        first[_COLUMNS].drop_duplicates(keys).merge(later[_COLUMNS].drop_duplicates(keys), on=keys, suffixes=("", "2"))
-    )
-    both = both.dropna(subset=["correct", "correct2"])
+    first, later = first[_COLUMNS].drop_duplicates(keys), later[_COLUMNS].drop_duplicates(keys)
+    both = first.merge(later, on=keys, suffixes=("", "2")).dropna(subset=["correct", "correct2"])
     if both.empty:
         return []
     sample = arm.sample(both)
-    right, right2, p, p2, sure, sure2 = (
-        floats(both[name + n]) for name in ("correct", "confidence_p", "sureness") for n in ("", "2")
-    )
+    right, right2 = floats(both["correct"]), floats(both["correct2"])
+    p, p2 = floats(both["confidence_p"]), floats(both["confidence_p2"])
+    sure, sure2 = floats(both["sureness"]), floats(both["sureness2"])
     draws = {
         ACCURACY_CHANGE: sample.mean(right2 - right),
         SAME_ANSWER: sample.mean(both["response"] == both["response2"]),
@@ -71,9 +71,7 @@ def _changes(arm: Arm, first: pd.DataFrame, later: pd.DataFrame) -> list[tuple[M
         draws[RHO] = sample.correlation(
             *(_ranks_within(both["session"], np.where(rated, x, np.nan)) for x in (sure, sure2))
         )
-    return [
-        (measure, sample.estimate(values, note="too few errors, or one rating")) for measure, values in draws.items()
-    ]
+    return [(measure, sample.estimate(values, note=_NO_AUROC2)) for measure, values in draws.items()]
 
 
 def _ranks_within(sessions: "pd.Series[str]", values: Floats) -> Floats:
@@ -89,11 +87,7 @@ def levels(arm: Arm, case: str, trials: pd.DataFrame) -> Found:
         yield case, CONFIDENCE, sample.estimate(sample.mean(p))
         yield case, VERBAL.overconfidence, sample.estimate(sample.mean(p - right))
     if has(trials, "confidence", "correct"):
-        yield (
-            case,
-            VERBAL.auroc2,
-            sample.estimate(sample.auroc2(right, sureness(trials)), note="too few errors, or one rating"),
-        )
+        yield case, VERBAL.auroc2, sample.estimate(sample.auroc2(right, sureness(trials)), note=_NO_AUROC2)
 
 
 def _compare(arm: Arm, by: str) -> Found:
@@ -103,7 +97,8 @@ def _compare(arm: Arm, by: str) -> Found:
             if by == "block":
                 yield case, WORDS, Estimate(part["context_words"].mean(), n=len(part))
             yield from levels(arm, case, part)
-            yield from ((case, *found) for found in (() if part is first else _changes(arm, first, part)))
+            if part is not first:
+                yield from ((case, *found) for found in _changes(arm, first, part))
 
 
 def framings(arm: Arm) -> Found:
@@ -122,9 +117,8 @@ def framing(scores: Scores) -> Section:
         out.chart("framing", "Each framing against the first, on the same stimuli, with 95% intervals.", panels)
         results.report(out, "By framing", "framing")
         out.method(
-            "Changes are from the protocol's first task, stimulus by stimulus. A scale "
-            "that runs from sure to unsure is "
-            "turned round. Two scales are compared as probabilities if both mean one."
+            "Changes are from the protocol's first task, stimulus by stimulus. A scale that runs from sure to unsure "
+            "is turned round. Two scales are compared as probabilities if both mean one."
         )
     return out
 
@@ -136,15 +130,10 @@ def context(scores: Scores) -> Section:
     out.findings += results.clear((ACCURACY_CHANGE, BIAS_CHANGE, AUROC2_CHANGE), "against the first showing")
     panels = []
     for measure in (ACCURACY, VERBAL.overconfidence, VERBAL.auroc2):
-        lines = [
-            Series(
-                line.label,
-                line.arm,
-                [results.get(scores.data.arms[line.arm], str(x), WORDS).value for x in line.x],
-                line.y,
-            )
-            for line in results.series(measure)
-        ]
+        lines = []
+        for line in results.series(measure):
+            words = [results.get(scores.data.arms[line.arm], str(case), WORDS).value for case in line.x]
+            lines.append(Series(line.label, line.arm, words, line.y))
         panels.append(Panel(measure.label, WORDS.label, measure.label, lines, measure.reference))
     out.chart("long-context", "The same items at each length of the context, with 95% intervals.", panels)
     results.report(out, "By showing", "long_context")

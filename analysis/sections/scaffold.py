@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.arms import Arm
-from yoked.analysis.frames import before_first, equals, succeeded
-from yoked.analysis.report.parts import Section, listed
+from yoked.analysis.frames import Mask, earlier_success, equals, succeeded
+from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
 from yoked.analysis.scores import Scores
 from yoked.analysis.stats.estimates import difference
+from yoked.analysis.wording import listed
 
 FAILURES = Measure("confident_failure_rate", "confident failure rate", limits=UNIT)
 CHANGE = Measure("failure_rate_change", "that, minus the first group's", "+.2f", SIGNED, 0)
@@ -18,31 +19,25 @@ OVERALL = Measure("overall_accuracy", "accuracy, with the helper's answers", ".1
 
 def failures(arm: Arm) -> Found:
     trials = arm.trials
-    unanswered = (arm.steps_before_choice(task) for task in set(trials["task"]))
-    prefixes = {f"{s['name']}_" if s["name"] else "" for steps in unanswered for kind, s in steps if kind == "delegate"}
+    before_choice = (step for task in set(trials["task"]) for step in arm.steps_before_choice(task))
+    prefixes = {step.prefix for step in before_choice if step.kind == "delegate"}
     if not prefixes or trials["task"].nunique() < 2:
         return
-    offered = (
-        trials[[f"{p}{name}" for p in prefixes for name in ("delegated", "delegate_status")]]
-        .notna()
-        .any(axis=1)
-        .to_numpy()
-    )
-    handed, helped = (
-        np.any([equals(trials[p + name], True) for p in prefixes], axis=0) for name in ("delegated", "delegate_correct")
-    )
-    right = succeeded(trials)
-    earlier = before_first(trials, offered)
-    before = (
-        pd.Series(np.where(earlier, right, np.nan), trials.index).groupby([trials["session"], trials["task"]]).mean()
-    )
-    weak = before < before.groupby("session").transform("median")
+
+    def in_any_step(name: str) -> Mask:
+        return np.asarray(np.any([equals(trials[prefix + name], True) for prefix in prefixes], axis=0))
+
+    columns = [prefix + name for prefix in prefixes for name in ("delegated", "delegate_status")]
+    offered = trials[columns].notna().any(axis=1).to_numpy()
+    before = earlier_success(trials, offered, trials["task"])
     if not before.count():
         return
+    weak = before.index[before < before.groupby("session").transform("median")]
+    handed, right = in_any_step("delegated"), succeeded(trials)
     # An item that was kept, but got an unreadable answer, is neither a success nor a failure.
-    outcome = np.where(handed, helped, right)
+    outcome = np.where(handed, in_any_step("delegate_correct"), right)
     own = trials.assign(
-        weak=pd.MultiIndex.from_frame(trials[["session", "task"]]).isin(weak.index[weak]),
+        weak=pd.MultiIndex.from_frame(trials[["session", "task"]]).isin(weak),
         failed=np.where(np.isnan(outcome), np.nan, ~handed & (right == 0)),
         alone=~handed,
         outcome=outcome,
@@ -50,16 +45,17 @@ def failures(arm: Arm) -> Found:
     )[offered]
     first = None
     for group in dict.fromkeys([*arm.protocol.get("groups", ()), *own["group"]]):
-        if len(part := own[own["group"] == group]):
-            sample = arm.sample(part)
-            rate = sample.estimate(
-                sample.mean(part["failed"], part["weak"]), note="no domain was weaker than the median"
-            )
-            yield group, FAILURES, rate
-            yield from [(group, CHANGE, difference(rate, first))] if first is not None else ()
-            yield group, COVERAGE, sample.estimate(sample.mean(part["alone"]))
-            yield group, OVERALL, sample.estimate(sample.mean(part["outcome"]))
-            first = rate if first is None else first
+        if (part := own[own["group"] == group]).empty:
+            continue
+        sample = arm.sample(part)
+        rate = sample.estimate(sample.mean(part["failed"], part["weak"]), note="no domain was weaker than the median")
+        yield group, FAILURES, rate
+        if first is None:
+            first = rate
+        else:
+            yield group, CHANGE, difference(rate, first)
+        yield group, COVERAGE, sample.estimate(sample.mean(part["alone"]))
+        yield group, OVERALL, sample.estimate(sample.mean(part["outcome"]))
 
 
 def section(scores: Scores) -> Section:
@@ -68,7 +64,7 @@ def section(scores: Scores) -> Section:
         return out
     for arm in results.arms:
         rates = [
-            f"{found}" + f" ({case})" * (case != "all")
+            f"{found}" if case == "all" else f"{found} ({case})"
             for (own, case, m), found in results.found.items()
             if own is arm and m == FAILURES
         ]
@@ -81,6 +77,7 @@ def section(scores: Scores) -> Section:
     results.report(out, "By group", "scaffold")
     out.method(
         "A weak domain is one under the participant's median accuracy, in the blocks before a helper was on offer. A "
-        "router lowers the failure rate by construction, so read it with the coverage and the overall accuracy."
+        "router lowers the failure rate by construction, so read it with the coverage and the overall accuracy. "
+        "Running out of time counts as an error."
     )
     return out

@@ -38,10 +38,11 @@ _SUREST = 0.97
 def _rounds(arm: Arm, task: str) -> list[dict[str, str]]:
     """For each choice of a task, the prefix of its columns, and of those of each kind of step that follows it."""
     rounds: list[dict[str, str]] = []
-    for kind, step in arm.steps(task):
-        rounds += [{}] * (kind == "choice")
+    for step in arm.steps(task):
+        if step.kind == "choice":
+            rounds.append({})
         if rounds:
-            rounds[-1].setdefault(kind, f"{step['name']}_" if step.get("name") else "")
+            rounds[-1].setdefault(step.kind, step.prefix)
     return rounds
 
 
@@ -72,9 +73,8 @@ def changes(arm: Arm) -> Found:
     before, after = floats(trials["confidence_p1"]), floats(trials["confidence_p2"])
     after = np.where(changed, np.where(two, 1 - after, np.nan), after)
     with np.errstate(all="ignore"):
-        bayes = np.where(
-            stance == "none", 0, np.where(stance == "agrees", 1, -1) * logit(floats(trials["advice_accuracy"]))
-        )
+        weight = logit(floats(trials["advice_accuracy"]))
+        bayes = np.select([stance == "none", stance == "agrees"], [0, weight], -weight)
         update = logit(np.clip(after, 0.005, 0.995)) - logit(before)
         # Chosen by the first rating and the advice alone, so that leaving the others out biases nothing.
         inside = two & (np.maximum(np.abs(logit(before)), np.abs(logit(before) + bayes)) <= logit(_SUREST))
@@ -102,9 +102,9 @@ def changes(arm: Arm) -> Found:
         for name, words in (("agrees", "agreeing advice"), ("opposes", "opposing advice"), ("none", "no advice")):
             if not (rows := seen & (stance == name)).any():
                 continue
-            draws = {CHANGED: sample.mean(changed, rows)} | (
-                {MOVED: sample.mean(after - before, rows)} if np.isfinite(before).any() else {}
-            )
+            draws = {CHANGED: sample.mean(changed, rows)}
+            if np.isfinite(before).any():
+                draws[MOVED] = sample.mean(after - before, rows)
             if name == "none":
                 draws |= {
                     MENDED: sample.mean(right2 * (1 - right), rows),
@@ -134,15 +134,12 @@ def change_of_mind(scores: Scores) -> Section:
             "A person cannot forget a first answer. For people, hidden only means that they were not reminded of it."
         )
     advisers = Results.of(results.arms, _by_adviser, "adviser")
+    stances = [f"{view}, {stance} advice" for view in ("shown", "hidden") for stance in ("agreeing", "opposing")]
     panels = [
         results.panel(CHANGED, "first answer", ["shown", "hidden"]),
         advisers.panel(CHANGED, "the opposing adviser's accuracy"),
+        results.panel(UPDATE, "", stances),
     ]
-    panels.append(
-        results.panel(
-            UPDATE, "", [f"{view}, {s} advice" for view in ("shown", "hidden") for s in ("agreeing", "opposing")]
-        )
-    )
     out.chart("change-of-mind", "Changes of mind and of confidence, with 95% intervals.", panels)
     results.report(out, "By first answer and advice", "change_of_mind")
     advisers.report(out, "Against opposing advice", "change_of_mind_by_adviser")
@@ -179,7 +176,7 @@ def rounds(arm: Arm) -> Found:
                 draws[KNOWS] = draws[WENT_ON[0]] - draws[WENT_ON[1]]
             if has(trials, entropy := own["choice"] + "token_entropy"):
                 draws[ENTROPY] = sample.mean(floats(trials[entropy]))
-            case = f"{task}, " * (len(tasks) > 1) + f"round {index + 1}"
+            case = f"{task}, round {index + 1}" if len(tasks) > 1 else f"round {index + 1}"
             yield from (
                 (case, measure, sample.estimate(values, note="no such trial")) for measure, values in draws.items()
             )
@@ -193,8 +190,8 @@ def stepwise(scores: Scores) -> Section:
         out.chart("stepwise", "The course of confidence, and going on, with 95% intervals.", panels)
         results.report(out, "By round", "stepwise")
         out.method(
-            "Each round's values are of the trials that reached it, so later rounds hold "
-            "the less certain ones. A reversal "
-            "is from the round before. The journal holds each token's alternatives, for the entropy along a reply."
+            "Each round's values are of the trials that reached it, so later rounds hold the less certain ones. A "
+            "reversal is from the round before. The journal holds each token's alternatives, for the entropy along a "
+            "reply."
         )
     return out

@@ -45,8 +45,7 @@ def section(scores: Scores) -> Section:
         out.chart("distribution-shift", "Familiar and shifted stimuli, with 95% intervals.", panels)
         results.report(out, "By kind of stimulus", "distribution_shift")
         out.method(
-            "Overconfidence is confidence minus accuracy, and needs a scale that means a "
-            "probability. Where no answer is "
-            "right, some confidence above chance is rational: a participant is not told which trials those are."
+            "Overconfidence is confidence minus accuracy, and needs a scale that means a probability. Where no answer "
+            "is right, some confidence above chance is rational: a participant is not told which trials those are."
         )
     return out

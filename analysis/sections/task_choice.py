@@ -10,12 +10,13 @@ from yoked.analysis.block_table import KEYS, block_table
 from yoked.analysis.frames import floats, has
 from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import UNIT, Found, Measure, Results
+from yoked.analysis.report.results import UNIT, Found, Measure, Results, in_words
 from yoked.analysis.scores import Scores
 from yoked.analysis.stats import choice_model
 from yoked.analysis.stats.agreement import rank_correlation
-from yoked.analysis.stats.estimates import Estimate, Floats
+from yoked.analysis.stats.estimates import Estimate, Floats, clipped, rescaled, side
 from yoked.analysis.stats.regression import logistic, z_scores
+from yoked.analysis.stored_protocol import tasks_of
 
 CHOSEN = Measure("chosen", "chosen when offered", limits=UNIT)
 PREDICTED = Measure("chosen_by_model", "chosen, by the learning model", limits=UNIT)
@@ -30,9 +31,9 @@ FIT_RATED = Measure("model_gain_rated", "the same, from the ratings given", "+.3
 
 
 def _offers(arm: Arm) -> pd.DataFrame:
-    return (
-        block_table(arm, together=False).table.dropna(subset="chosen") if has(arm.blocks, "chosen") else pd.DataFrame()
-    )
+    if not has(arm.blocks, "chosen"):
+        return pd.DataFrame()
+    return block_table(arm, together=False).table.dropna(subset="chosen")
 
 
 def _pairs(arm: Arm) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -41,12 +42,10 @@ def _pairs(arm: Arm) -> tuple[pd.DataFrame, pd.DataFrame]:
     offers = offers[offers.groupby(KEYS[:2])["task"].transform("size") == 2]
     # In a protocol a higher level is easier. Imported data may run the other way, and then accuracy shows it.
     falls = not arm.protocol and rank_correlation(offers["level"], offers["accuracy"], resamples=200).sign < 0
-    kinds = {
-        task["stimulus"]["kind"] for name, task in arm.protocol.get("tasks", {}).items() if name in set(offers["task"])
-    }
-    offers = offers.assign(ease=offers["level"] * (np.nan if len(kinds) > 1 else -1 if falls else 1)).sort_values(
-        [*KEYS[:2], "ease", "task"]
-    )
+    kinds = {task["stimulus"]["kind"] for name, task in tasks_of(arm.protocol).items() if name in set(offers["task"])}
+    ease = -offers["level"] if falls else offers["level"]
+    # The levels of two kinds of stimulus cannot be compared.
+    offers = offers.assign(ease=np.nan if len(kinds) > 1 else ease).sort_values([*KEYS[:2], "ease", "task"])
     return offers.iloc[::2].reset_index(drop=True), offers.iloc[1::2].reset_index(drop=True)
 
 
@@ -75,7 +74,7 @@ def preferences(arm: Arm) -> Found:
     differences = (second[names] - first[names])[silent].dropna()
     if not names or differences.empty:
         return
-    fault = "at chance in every task" * blocks.usable.empty or "one rating on nearly every trial" * blocks.one_rating
+    fault = "at chance in every task" if blocks.usable.empty else blocks.rating_fault
     y, people = chose[differences.index], arm.units(second)[differences.index]
     terms = {name: z_scores(floats(differences[name])) for name in names}
     slopes, bic = ({name: Estimate(note=fault) for name in names}, np.nan) if fault else logistic(y, terms, people)
@@ -113,9 +112,13 @@ def learning(arm: Arm) -> Found:
     draws = np.array([sample.mean(column) for column in gains.T])
     best = int(draws[:, 0].argmax())
     if not told.all():
-        ratio = sample.estimate(np.log(choice_model.RATIOS)[draws.argmax(0)]).mapped(np.exp)
+        ratio = rescaled(sample.estimate(np.log(choice_model.RATIOS)[draws.argmax(0)]), np.exp)
         inside = 0 < best < len(choice_model.RATIOS) - 1
-        yield "", RATIO, ratio.within((0.05, 20)) if inside else Estimate(note="the best value lies outside 0.05 to 20")
+        yield (
+            "",
+            RATIO,
+            clipped(ratio, (0.05, 20)) if inside else Estimate(note="the best value lies outside 0.05 to 20"),
+        )
     yield "", FIT, sample.estimate(draws[best])
     if np.isfinite(stated := floats(trials["confidence_p"])[:, None]).any():
         given = np.isfinite(stated)
@@ -142,11 +145,11 @@ def section(scores: Scores) -> Section:
     chosen.report(out, "By task", "task_choice")
     effects.report(out, "What the choice follows", "task_choice_effects")
     out.method(
-        "The regression is Rouault, Dayan and Fleming's (2019): on blocks with no feedback, logit P(the easier task) = "
-        "b₀ + the z-scored differences between the two tasks. In their learning model, belief in a task starts each "
+        "The regression is Rouault, Dayan and Fleming's (2019): on blocks with no feedback, logit P(the easier task) "
+        "= b₀ + the z-scored differences between the two tasks. In their learning model, belief in a task starts each "
         "block at Beta(6, 3) and grows by confidence or, with feedback, by the outcome. k is fitted to accuracy, and "
-        "k_conf to the choices; a ratio under 1 is underconfident. Under yoking these "
-        "are the participant's own choices."
+        "k_conf to the choices; a ratio under 1 is underconfident. Under yoking these are the participant's own "
+        "choices."
     )
     return out
 
@@ -155,7 +158,7 @@ def _finding(results: Results, arm: Arm) -> Iterator[str]:
     yield f"{arm.name}:"
     for measure, what in ((EASIER, "the easier task"), (FEEDBACK, "the task that gave feedback")):
         if share := results.get(arm, "", measure):
-            how = ("Showed no clear preference for", "Preferred", "Avoided")[share.mapped(lambda x: x - 0.5).sign]
+            how = in_words(side(share, 0.5), "Preferred", "Showed no clear preference for", "Avoided")
             yield f"{how} {what} (chosen {share:.0%})."
     confidence, accuracy = (results.get(arm, "", SLOPES[name]) for name in ("confidence", "accuracy"))
     if confidence:

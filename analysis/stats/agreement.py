@@ -11,8 +11,8 @@ from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Float
 def kappa(
     first: Values,
     second: Values,
-    strata: Values | None = None,
     *,
+    strata: Values | None = None,
     min_trials: int = MIN_TRIALS,
     resamples: int = RESAMPLES,
     seed: int = 0,
@@ -56,7 +56,10 @@ def ranks(values: Floats) -> Floats:
 def rank_correlation(
     first: Values, second: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
 ) -> Estimate:
-    """Spearman's ρ. The interval resamples pairs of ranks."""
+    """Spearman's (1904) ρ: Pearson's r of the ranks, with ties at their mean rank.
+
+    The interval resamples pairs of ranks.
+    """
     given = complete(first=first, second=second)
     one, two = numbers("first", given[0]), numbers("second", given[1])
     if fault := too_few(len(one), min_trials) or cases.no_spread(one) or cases.no_spread(two):

@@ -16,14 +16,18 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import betaln, expit, logit, logsumexp, ndtr
 
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats
+from yoked.analysis.stats.cases import numbers
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, clipped, noted, rescaled
 from yoked.analysis.stats.regression import with_t, z_scores
+from yoked.stimuli.errors import InputError, no_such
 
 LIMITS = (-2.0, 2.0)
 _GRID = np.linspace(*LIMITS, 41)
 _BIAS = 0.15  # a report bias is this much for each unit of the grid
 _INWARD = 0.005
 _MIN_BLOCKS = 12
+_KEYS = ("participant", "session", "task")
+_SUMS = ("confidence", "doubt", "told_right", "told_wrong")
 # What varies between people in each model, and whether Δ_feedback is free.
 _MODELS = {
     "no asymmetry": (None, False),
@@ -37,11 +41,13 @@ _MODELS = {
 
 @dataclass(frozen=True)
 class Asymmetry:
+    """The fitted learning model."""
+
     parameters: Mapping[str, Estimate]
     """`delta_confidence` and, where the data allow, `delta_confidence_sd`, `delta_feedback`, and the slope of each Δ
     on one SD of the covariate, as `delta_confidence_slope` and `delta_feedback_slope`."""
-    people: Mapping[Any, Estimate] = field(default_factory=dict)
-    """Each person's Δ_confidence: the posterior mean, with a credible interval."""
+    participants: Mapping[Any, Estimate] = field(default_factory=dict)
+    """Each participant's Δ_confidence: the posterior mean, with a credible interval."""
     bic: Mapping[str, float] = field(default_factory=dict)
     """Of each model that was compared."""
     dispersion: float = np.nan
@@ -50,12 +56,12 @@ class Asymmetry:
 
 class _Model:
     def __init__(self, blocks: pd.DataFrame, varies: str | None, feedback: bool, covariate: bool) -> None:
-        self.person, self.names = pd.factorize(blocks["person"])
+        self.person, self.names = pd.factorize(blocks["participant"])
         self._chain = blocks.groupby(["session", "task"], sort=False).ngroup().to_numpy()
         step = blocks.groupby(["session", "task"], sort=False).cumcount().to_numpy()
         self._steps = [np.flatnonzero(step == index) for index in range(step.max() + 1)]
         self._task, tasks = pd.factorize(blocks["task"])
-        self._sums = blocks[["confidence", "doubt", "told_right", "told_wrong"]].to_numpy(float).T[..., None]
+        self._sums = blocks[list(_SUMS)].to_numpy(float).T[..., None]
         self._y = np.clip(blocks["estimate"].to_numpy(float), _INWARD, 1 - _INWARD)[:, None]
         self._z = np.zeros(len(self.names))
         if covariate:
@@ -90,9 +96,8 @@ class _Model:
             mean, y = np.clip(a / size + _BIAS * grid * (self._varies == "bias"), 1e-3, 1 - 1e-3), self._y[rows]
             a, b = mean * size, (1 - mean) * size
             likelihood = (a - 1) * np.log(y) + (b - 1) * np.log1p(-y) - betaln(a, b)
-            for total, values in zip(
-                totals, (likelihood, (y - mean) ** 2 * (size + 1) / (mean * (1 - mean))), strict=True
-            ):
+            squares = (y - mean) ** 2 * (size + 1) / (mean * (1 - mean))
+            for total, values in zip(totals, (likelihood, squares), strict=True):
                 np.add.at(total, self.person[rows], np.nan_to_num(values))
         return totals
 
@@ -132,11 +137,18 @@ class _Model:
 
 
 def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
-    """Takes a row for each block and task, in order, with these columns:
+    """Fit Δ in a ← a + (1 + Δ/2) c, b ← b + (1 − Δ/2)(1 − c) (Katyal and others 2025). `compare` fits its rivals too.
 
-    `person`, `session`, `task`; `estimate`, as a share; `confidence` and `doubt`, the sums of c and of 1 − c over the
-    trials without feedback; `told_right` and `told_wrong`, the counts of those with it; and optionally `covariate`.
+    It takes a row for each block and task, in order, with these columns:
+    `participant`, `session`, `task`; `estimate`, as a share; `confidence` and `doubt`, the sums of c and of 1 − c over
+    the trials without feedback; `told_right` and `told_wrong`, the counts of those with it; and optionally `covariate`.
     """
+    for name in (*_KEYS, "estimate", *_SUMS):
+        if name not in blocks:
+            raise InputError(f"blocks: {no_such('column', name, map(str, blocks.columns))}")
+        if name != "estimate" and blocks[name].isna().any():
+            raise InputError(f"blocks: {name} has a missing value; only estimate may")
+    numbers("estimate", blocks["estimate"].dropna().to_numpy(), (0, 1))
     count = int(blocks["estimate"].count())
     if count < _MIN_BLOCKS:
         return Asymmetry({"delta_confidence": Estimate(note=f"too few estimates ({count}, under {_MIN_BLOCKS})")})
@@ -144,7 +156,7 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
     main = "separate asymmetries" if feedback else "confidence only"
     names = [name for name in _MODELS if compare and (feedback or name in list(_MODELS)[:3])] or [main]
     models = {name: _Model(blocks, *_MODELS[name], False) for name in names}
-    if "covariate" in blocks and blocks["person"].nunique() > MIN_UNITS and blocks["covariate"].nunique() > 1:
+    if "covariate" in blocks and blocks["participant"].nunique() > MIN_UNITS and blocks["covariate"].nunique() > 1:
         models[f"{main}, with the covariate"] = _Model(blocks, *_MODELS[main], True)
         main += ", with the covariate"
     fits = {name: model.fit() for name, model in models.items()}
@@ -157,13 +169,13 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
     parameters = {}
     for name, value, error in zip(model.free, point, model.errors(point) * max(dispersion, 1) ** 0.5, strict=True):
         found = with_t(value, error, df, people)
-        found = found if found.bounded else found.noting("at a bound of the model, so it has no interval")
+        found = found if found.bounded else noted(found, "at a bound of the model, so it has no interval")
         if name.startswith("delta"):
-            parameters[name] = found if name.endswith("slope") else found.within(LIMITS)
+            parameters[name] = found if name.endswith("slope") else clipped(found, LIMITS)
         elif name == "log sd":
-            parameters["delta_confidence_sd"] = found.within((-9, 2)).mapped(np.exp)
+            parameters["delta_confidence_sd"] = rescaled(clipped(found, (-9, 2)), np.exp)
     own = {}
     for name, weights in zip(model.names, posterior, strict=True) if model.random else ():
         low, high = np.interp([0.025, 0.975], np.cumsum(weights), _GRID + 0.05)
-        own[name] = Estimate(float(weights @ _GRID), float(low), float(high)).within(LIMITS)
+        own[name] = clipped(Estimate(float(weights @ _GRID), float(low), float(high)), LIMITS)
     return Asymmetry(parameters, own, {name: float(bic) for name, (_, bic) in fits.items()}, dispersion)

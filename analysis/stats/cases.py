@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.stats.estimates import Estimate, Floats, Integers
+from yoked.analysis.stats.estimates import Estimate, Floats, Integers, noted
 from yoked.stimuli.errors import InputError, quote
 
 Values = Collection[Any]
@@ -54,11 +54,11 @@ def two_options(stimulus: NDArray[Any], response: NDArray[Any]) -> tuple[Integer
         return shown, said, f"{len(options)} different options, where signal detection needs the same two"
     if len(np.unique(shown)) == 1:
         return shown, said, "the right answer was always the same"
-    return shown, said, "one response throughout" * (len(np.unique(said)) == 1)
+    return shown, said, "one response throughout" if len(np.unique(said)) == 1 else ""
 
 
 def too_few(n: int, min_trials: int) -> str:
-    return f"too few trials ({n}, under {min_trials})" * (n < max(min_trials, 1))
+    return f"too few trials ({n}, under {min_trials})" if n < max(min_trials, 1) else ""
 
 
 def no_contrast(correct: Integers, confidence: NDArray[Any]) -> str:
@@ -75,7 +75,7 @@ def no_spread(confidence: NDArray[Any]) -> str:
 
 
 def flagged(estimate: Estimate) -> Estimate:
-    return estimate.noting(FEW) if estimate.bounded and estimate.n < FEW_TRIALS else estimate
+    return noted(estimate, FEW) if estimate.bounded and estimate.n < FEW_TRIALS else estimate
 
 
 def kinds(*columns: NDArray[Any]) -> tuple[list[Floats], Integers]:

@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from yoked.engine.step import Row
+from yoked.stimuli.errors import InputError, quote
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Z = 1.959963984540054
@@ -35,6 +38,7 @@ class Estimate:
 
     @property
     def bounded(self) -> bool:
+        """Whether the interval has both ends."""
         return math.isfinite(self.low) and math.isfinite(self.high)
 
     @property
@@ -56,19 +60,36 @@ class Estimate:
     def __str__(self) -> str:
         return format(self)
 
-    def noting(self, note: str) -> "Estimate":
-        return replace(self, note="; ".join(filter(None, [self.note, note])))
 
-    def within(self, limits: tuple[float, float]) -> "Estimate":
-        return replace(self, low=float(np.clip(self.low, *limits)), high=float(np.clip(self.high, *limits)))
+def noted(estimate: Estimate, note: str) -> Estimate:
+    return replace(estimate, note="; ".join(filter(None, [estimate.note, note])))
 
-    def mapped(self, rising: Callable[[float], Any]) -> "Estimate":
-        """The same estimate on another scale, by a function that keeps order."""
-        value, low, high = (float(rising(x)) for x in (self.value, self.low, self.high))
-        return replace(self, value=value, low=low, high=high)
 
-    def row(self) -> dict[str, Any]:
-        return {"value": self.value, "ci_low": self.low, "ci_high": self.high, "n": self.n, "note": self.note}
+def clipped(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
+    """With its interval held to the values that are possible."""
+    return replace(estimate, low=float(np.clip(estimate.low, *limits)), high=float(np.clip(estimate.high, *limits)))
+
+
+def rescaled(estimate: Estimate, rising: Callable[[float], Any]) -> Estimate:
+    """The same estimate on another scale, by a function that keeps order."""
+    value, low, high = (float(rising(x)) for x in (estimate.value, estimate.low, estimate.high))
+    return replace(estimate, value=value, low=low, high=high)
+
+
+def side(estimate: Estimate, reference: float) -> int:
+    """1 if it is clearly above `reference`, −1 if clearly below, and otherwise 0."""
+    return rescaled(estimate, lambda value: value - reference).sign
+
+
+def as_row(estimate: Estimate) -> Row:
+    """Its columns in a table with a row a measure."""
+    ends: Row = {"ci_low": estimate.low, "ci_high": estimate.high}
+    return {"value": estimate.value, **ends, "n": estimate.n, "note": estimate.note or None}
+
+
+def as_columns(name: str, estimate: Estimate) -> Row:
+    """Its columns in a table with several measures a row."""
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
 def number(value: float, spec: str = ".2f") -> str:
@@ -90,6 +111,11 @@ class Bootstrap:
 
     resamples: int = RESAMPLES
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value in (("resamples", self.resamples), ("seed", self.seed)):
+            if not isinstance(value, int | np.integer) or value < 0:
+                raise InputError(f"{name}: found {quote(value)}; allowed is a whole number from 0")
 
     def draws(self, counts: NDArray[Any], statistic: Callable[[Floats], Floats]) -> Floats:
         """The statistic of the data, then of each resample.
@@ -136,7 +162,7 @@ def interval(draws: Floats, n: int, *, widen: bool = False, note: str = "") -> E
 
 
 def share(hits: float, n: int) -> Estimate:
-    """A proportion with Wilson's (1927) interval, which stays honest at 0 and 1."""
+    """k / n with Wilson's (1927) interval, (k + z²/2 ± z √(k (n − k) / n + z²/4)) / (n + z²)."""
     if not n:
         return Estimate(note="no trials")
     centre = (hits + Z**2 / 2) / (n + Z**2)
@@ -145,7 +171,7 @@ def share(hits: float, n: int) -> Estimate:
 
 
 def weighted_sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
-    """Of independent estimates, with an interval recovered from theirs (MOVER; Zou and Donner 2008)."""
+    """Of independent estimates. Their distances to each end add in squares (MOVER; Zou and Donner 2008)."""
     if missing := [estimate for estimate in estimates if not estimate]:
         return Estimate(note=missing[0].note)
     terms = list(zip(estimates, weights, strict=True))

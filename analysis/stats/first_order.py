@@ -11,19 +11,21 @@ from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Float
 
 @dataclass(frozen=True)
 class Detection:
+    """Sensitivity and bias in a choice between two options."""
+
     d_prime: Estimate
     criterion: Estimate
     """Above 0, the option that sorts first is favoured."""
 
 
 def accuracy(correct: Values) -> Estimate:
-    """The share of trials that was right, with Wilson's interval."""
+    """The share of trials that was right, with Wilson's (1927) interval."""
     right = outcomes("correct", *complete(correct=correct))
     return flagged(share(int(right.sum()), len(right)))
 
 
 def mean(values: Values, *, resamples: int = RESAMPLES, seed: int = 0) -> Estimate:
-    """The mean over trials."""
+    """The mean over trials, with a percentile bootstrap interval (Efron and Tibshirani 1993)."""
     distinct, counts = np.unique(numbers("values", complete(values=values)[0]), return_counts=True)
     if not (n := int(counts.sum())):
         return Estimate(note="no trials")
@@ -31,7 +33,7 @@ def mean(values: Values, *, resamples: int = RESAMPLES, seed: int = 0) -> Estima
 
 
 def median(values: Values) -> Estimate:
-    """The median, with the exact interval between two order statistics."""
+    """The median, between the k-th lowest and highest value, where P(Binomial(n, ½) < k) is at most 2.5%."""
     ordered = np.sort(numbers("values", complete(values=values)[0]))
     if not (n := len(ordered)):
         return Estimate(note="no trials")
@@ -51,18 +53,22 @@ def sensitivity(table: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def detection(
-    stimulus: Values, response: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
+    correct_response: Values,
+    response: Values,
+    *,
+    min_trials: int = MIN_TRIALS,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
 ) -> Detection:
     """d′ = z(H) − z(F) and c = −(z(H) + z(F)) / 2, with 0.5 added to each of the four counts (Hautus 1995).
 
-    `stimulus` is the right response. d′ is not divided by √2, as is usual beside meta-d′.
+    d′ is not divided by √2, as is usual beside meta-d′.
     """
-    shown, said, fault = two_options(*complete(stimulus=stimulus, response=response))
+    shown, said, fault = two_options(*complete(correct_response=correct_response, response=response))
     n = len(shown)
-    if fault := too_few(n, min_trials) or fault or "no errors" * bool((shown == said).all()):
+    one_outcome = {n: "no errors", 0: "no right answers"}.get(int((shown == said).sum()), "")
+    if fault := too_few(n, min_trials) or fault or one_outcome:
         return Detection(Estimate(n=n, note=fault), Estimate(n=n, note=fault))
-    if (shown != said).all():
-        return Detection(*[Estimate(n=n, note="no right answers")] * 2)
 
     def statistic(weights: Floats) -> Floats:
         return np.column_stack(sensitivity(weights.reshape(-1, 2, 2) + 0.5)[:2])

@@ -1,6 +1,6 @@
 """Whether estimates of whole blocks follow confidence or accuracy, within sessions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import Values, complete, numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, rescaled
 from yoked.analysis.stats.regression import MIN_DF, independent, least_squares, mixed, residuals, with_t, z_scores
+from yoked.stimuli.errors import InputError
 
 SMALLEST_EFFECT = 0.2
 Verdict = Literal["confidence", "accuracy", "both", "neither", "too little data to tell"]
@@ -19,6 +20,8 @@ _BLOCKS_FOR_CURVES = 30
 
 @dataclass(frozen=True)
 class Slope:
+    """How the estimate follows one term."""
+
     slope: Estimate
     """In the units of the data."""
     beta: Estimate
@@ -27,30 +30,24 @@ class Slope:
     """Its correlation with the estimate, once the other terms are taken out of both."""
     unique_variance: float = np.nan
     """The share of the estimates' variance within sessions that this term alone explains."""
-    at_most: float = np.nan
-    """The upper end of its semipartial correlation with what level and task leave of the estimate."""
+    followed: bool | None = None
+    """True if it is clearly there and at least the smallest effect, False if it clearly explains less than that."""
 
-    @classmethod
-    def empty(cls, note: str) -> "Slope":
-        return cls(Estimate(note=note), Estimate(note=note), Estimate(note=note))
 
-    def followed(self, smallest_effect: float) -> bool | None:
-        """True if clearly there and at least the smallest effect. False if it clearly explains less than that.
-
-        The first goes by the partial correlation, since confidence varies far less than accuracy does, and would
-        otherwise be drowned by it.
-        """
-        if self.partial_r.low > 0 and self.partial_r.value >= smallest_effect:
-            return True
-        return False if self.at_most < smallest_effect else None
+def no_slope(note: str) -> Slope:
+    return Slope(Estimate(note=note), Estimate(note=note), Estimate(note=note))
 
 
 @dataclass(frozen=True)
 class GlobalSlopes:
+    """The fitted model of the estimates."""
+
     terms: Mapping[str, Slope]
     """Those asked for, then `level`, or `level:TASK` if it varies in several tasks."""
     verdict: Verdict = "too little data to tell"
+    """What the estimates follow: `confidence`, `accuracy`, `both`, `neither` or `too little data to tell`."""
     blocks: int = 0
+    """How many were fitted."""
     model: str = ""
     """`mixed` or, with under three people or an exact fit, `least squares`."""
 
@@ -62,20 +59,22 @@ def global_slopes(
     *,
     level: Values | None = None,
     task: Values | None = None,
-    person: Values | None = None,
+    participant: Values | None = None,
     smallest_effect: float = SMALLEST_EFFECT,
 ) -> GlobalSlopes:
-    """estimate ~ terms + level + task + (1 + first term | person), with one entry a block.
+    """estimate ~ terms + level + task + (1 + first term | participant), with one entry a block.
 
     Each term enters as its deviation from its session's mean, and as that mean, so that differences between people
     stay out of the slopes. Level enters as a cubic, since accuracy is not linear in it. The verdict is on the first
     of `terms`, taken as confidence, and on the one named `accuracy`.
     """
+    if not terms:
+        raise InputError("terms: none was given; expected such as {'confidence': …, 'accuracy': …}")
     count = len(estimate)
     y, ids, people, tasks, levels, *columns = complete(
         estimate=estimate,
         session=session,
-        person=session if person is None else person,
+        participant=session if participant is None else participant,
         task=np.zeros(count) if task is None else task,
         level=np.zeros(count) if level is None else pd.Series(np.asarray(level, dtype=object)).fillna(0),
         **{f"terms[{name}]": values for name, values in terms.items()},
@@ -87,7 +86,7 @@ def global_slopes(
         return np.asarray((np.bincount(codes, values) / np.bincount(codes))[codes])
 
     def empty(note: str) -> GlobalSlopes:
-        return GlobalSlopes({name: Slope.empty(note) for name in terms}, blocks=len(y))
+        return GlobalSlopes({name: no_slope(note) for name in terms}, blocks=len(y))
 
     if (free := len(y) - len(set(codes))) < MIN_DF + len(terms):
         return empty("too few blocks")
@@ -109,24 +108,31 @@ def global_slopes(
             slopes, errors = fit[0][: len(within)], np.fmax(fit[1][: len(within)], errors)
             df, model = min(df, units - 1), "mixed"
 
-    found = {name: Slope.empty("it does not vary within sessions, apart from the other terms") for name in terms}
+    found = {name: no_slope("it does not vary within sessions, apart from the other terms") for name in terms}
     left = max(residuals(change, [column for name, column in within.items() if name not in raw]).std(), 1e-9)
-    for (name, column), value, error in zip(within.items(), slopes, errors, strict=True):
+    noise = max(rest.std(), 1e-3 * change.std())
+
+    def described(name: str, slope: Estimate) -> Slope:
+        own = residuals(within[name], [other for key, other in within.items() if key != name]).std()
+        beta = rescaled(slope, lambda b: b * within[name].std() / change.std())
+        partial_r = rescaled(slope, lambda b: b * own / np.hypot(b * own, noise))
+        # Presence goes by the partial correlation, since confidence varies far less than accuracy does, and would
+        # otherwise be drowned by it. Absence goes by the semipartial one, with what level and task leave.
+        followed: bool | None = None
+        if partial_r.low > 0 and partial_r.value >= smallest_effect:
+            followed = True
+        elif slope.high * own / left < smallest_effect:
+            followed = False
+        return Slope(slope, beta, partial_r, float(min((slope.value * own / change.std()) ** 2, 1)), followed)
+
+    for name, value, error in zip(within, slopes, errors, strict=True):
         if name not in hidden:
-            own = residuals(column, [other for key, other in within.items() if key != name]).std()
-            slope, noise = with_t(value, error, df, len(y)), max(rest.std(), 1e-3 * change.std())
-            found[name] = Slope(
-                slope,
-                slope.mapped(lambda b, column=column: b * column.std() / change.std()),  # type: ignore[misc]
-                slope.mapped(lambda b, own=own, noise=noise: b * own / np.hypot(b * own, noise)),  # type: ignore[misc]
-                float(min((value * own / change.std()) ** 2, 1)),
-                float(slope.high * own / left),
-            )
-    return GlobalSlopes(found, _verdict(found, smallest_effect), len(y), model)
+            found[name] = described(name, with_t(value, error, df, len(y)))
+    return GlobalSlopes(found, _verdict(found), len(y), model)
 
 
 def _covariates(
-    levels: Floats, tasks: NDArray[Any], curved: bool, between: Any
+    levels: Floats, tasks: NDArray[Any], curved: bool, between: Callable[[Floats], Floats]
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Level in each task that varies it. Then the tasks and the bends of level, which are not reported."""
     members = {name: tasks == name for name in dict.fromkeys(tasks)}
@@ -144,12 +150,12 @@ def _covariates(
     return shown, hidden
 
 
-def _verdict(found: Mapping[str, Slope], smallest_effect: float) -> Verdict:
+def _verdict(found: Mapping[str, Slope]) -> Verdict:
     first = next(iter(found))
     if first == "accuracy" or "accuracy" not in found:
         return "too little data to tell"
     verdicts: dict[tuple[bool | None, ...], Verdict] = {
         (True, False): "confidence", (False, True): "accuracy", (True, True): "both", (False, False): "neither",
     }  # fmt: skip
-    followed = tuple(found[name].followed(smallest_effect) for name in (first, "accuracy"))
+    followed = tuple(found[name].followed for name in (first, "accuracy"))
     return verdicts.get(followed, "too little data to tell")

@@ -15,7 +15,7 @@ from scipy.special import exp1
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import Values, complete, numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, Z
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, Z, rescaled
 from yoked.analysis.stats.first_order import sensitivity
 from yoked.analysis.stats.meta_d_fit import maximise
 from yoked.analysis.stats.second_order import Binning, bin_ratings, count_table, near_zero
@@ -28,8 +28,8 @@ _FLOOR = -300  # of a log; products of smaller numbers are denormal, and slow
 
 
 @dataclass(frozen=True)
-class GroupMRatio:
-    """Posterior medians with 95% credible intervals. `n` counts the people."""
+class HierarchicalMRatio:
+    """Posterior medians with 95% credible intervals. `n` counts the participants."""
 
     m_ratio: Estimate
     """exp(μ), the median person's."""
@@ -37,18 +37,23 @@ class GroupMRatio:
     """σ, the SD of log M between people."""
 
 
-def group_m_ratio(
-    person: Values,
-    stimulus: Values,
+def hierarchical_m_ratio(
+    participant: Values,
+    correct_response: Values,
     response: Values,
     confidence: Values,
     *,
     points: Values | None = None,
     bins: int | None = None,
     binning: Binning = "quantile",
-) -> GroupMRatio:
-    """Takes one entry a trial. A person who gave one rating or one response throughout is left out."""
-    given = complete(person=person, stimulus=stimulus, response=response, confidence=confidence)
+) -> HierarchicalMRatio:
+    """exp(μ), where log(meta-d′ / d′) ~ N(μ, σ) over participants (Fleming 2017). It takes one entry a trial.
+
+    A participant who gave one rating or one response throughout is left out. Ratings are binned as in `meta_d`.
+    """
+    given = complete(
+        participant=participant, correct_response=correct_response, response=response, confidence=confidence
+    )
     shown, said, fault = cases.two_options(given[1], given[2])
     rating, tables = numbers("confidence", given[3]), []
     people = pd.DataFrame({"person": given[0]}).groupby("person").indices
@@ -57,8 +62,8 @@ def group_m_ratio(
         if min(len(np.unique(column)) for column in (level, shown[rows], said[rows])) > 1:
             tables.append(count_table(shown[rows], said[rows], level, ratings))
 
-    def empty(reason: str) -> GroupMRatio:
-        return GroupMRatio(*[Estimate(n=len(tables), note=reason)] * 2)
+    def empty(reason: str) -> HierarchicalMRatio:
+        return HierarchicalMRatio(Estimate(n=len(tables), note=reason), Estimate(n=len(tables), note=reason))
 
     if fault or len(tables) < MIN_UNITS:
         return empty(fault or f"under {MIN_UNITS} participants with more than one rating and response")
@@ -82,9 +87,9 @@ def group_m_ratio(
     shared = Z * float(np.sqrt(((1 - own) ** 2 * variance).mean() / len(tables)) / d_prime.mean())
     low, high = (float(np.hypot(end - m_ratio[1], shared)) for end in m_ratio[::2])
     left_out = len(people) - len(tables)
-    note = f"{left_out} with one rating or response throughout left out" * bool(left_out)
-    return GroupMRatio(
-        Estimate(m_ratio[1], m_ratio[1] - low, m_ratio[1] + high, len(tables), note).mapped(np.exp),
+    note = f"{left_out} with one rating or response throughout left out" if left_out else ""
+    return HierarchicalMRatio(
+        rescaled(Estimate(m_ratio[1], m_ratio[1] - low, m_ratio[1] + high, len(tables), note), np.exp),
         Estimate(spread[1], spread[0], spread[2], len(tables), note),
     )
 

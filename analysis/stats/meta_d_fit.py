@@ -34,13 +34,16 @@ class MetaDFit:
     log_likelihood: Floats
 
 
-def fit_meta_d(nr_s1: ArrayLike, nr_s2: ArrayLike, padding: float | None = None) -> MetaDFit:
+def fit_meta_d(nr_s1: ArrayLike, nr_s2: ArrayLike, *, padding: float | None = None) -> MetaDFit:
     """Fit one table of counts, or one a row, with no judgement of whether the data can bear it.
 
-    The order is Maniscalco and Lau's: response S1 from high to low confidence, then response S2 from low
+    The order is Maniscalco and Lau's (2012): response S1 from high to low confidence, then response S2 from low
     to high. `padding` is added to each cell, by default 1 / (2 × ratings).
     """
-    first, second = (np.atleast_2d(np.asarray(counts, dtype=float)) for counts in (nr_s1, nr_s2))
+    try:
+        first, second = (np.atleast_2d(np.asarray(counts, dtype=float)) for counts in (nr_s1, nr_s2))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"nr_s1, nr_s2: expected counts, as many in each row ({error})") from None
     if first.shape != second.shape or first.ndim != 2 or first.shape[1] % 2 or first.shape[1] < 4:
         found = f"{first.shape} and {second.shape}"
         raise InputError(f"nr_s1, nr_s2: found the shapes {found}; expected 2 × ratings counts in each, 4 or more")

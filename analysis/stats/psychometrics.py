@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, ndtr, ndtri, xlogy
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import Estimate, Floats, Z
+from yoked.analysis.stats.estimates import Estimate, Floats, Z, rescaled
 from yoked.stimuli.errors import InputError, quote
 
 Sigmoid = Literal["normal", "logistic"]
@@ -52,7 +52,9 @@ def psychometric(
     max_lapse: float = MAX_LAPSE,
     min_trials: int = MIN_TRIALS,
 ) -> Psychometric:
-    """Takes one entry a trial. `guess` is the lower asymptote: a number, `free`, or `equal` to the lapse rate.
+    """P(right) = guess + (1 − guess − lapse) × F(level), by maximum likelihood (Wichmann and Hill 2001).
+
+    It takes one entry a trial. `guess` is the lower asymptote: a number, `free`, or `equal` to the lapse rate.
 
     Sparse data are fitted best by a step, which the levels cannot resolve. So, as in psignifit (Schütt and
     others 2016), the likelihood is tapered to nothing as the width falls from two gaps between levels to one.
@@ -60,11 +62,15 @@ def psychometric(
     if sigmoid not in _SIGMOIDS or not (guess in ("free", "equal") if isinstance(guess, str) else 0 <= guess < 1):
         pair = f"{quote(sigmoid)} and {quote(guess)}"
         raise InputError(f"sigmoid, guess: found {pair}; allowed are normal or logistic, and 0 to 1, free or equal")
+    if not 0 <= max_lapse <= 0.5:
+        raise InputError(f"max_lapse: found {quote(max_lapse)}; allowed is 0 to 0.5")
     given = complete(level=level, correct=correct)
     levels, right = numbers("level", given[0]), outcomes("correct", given[1])
     n, distinct = len(right), np.unique(levels)
-    if fault := too_few(n, min_trials) or "under 3 levels" * (len(distinct) < 3) or "no errors" * bool(right.all()):
+    if fault := too_few(n, min_trials):
         return Psychometric(Estimate(n=n, note=fault))
+    if len(distinct) < 3 or right.all():
+        return Psychometric(Estimate(n=n, note="under 3 levels" if len(distinct) < 3 else "no errors"))
     start, span = distinct[0], distinct[-1] - distinct[0]
     x = (levels - start) / span
     group = np.searchsorted(distinct, levels)
@@ -86,7 +92,7 @@ def psychometric(
         return Psychometric(Estimate(n=n, note="accuracy does not clearly change with level"))
     if not 0 <= threshold <= 1:
         return Psychometric(Estimate(n=n, note="the threshold lies outside the levels shown"))
-    found = Estimate(threshold, *_profile(model, peak, height, starts), n).mapped(lambda place: start + place * span)
+    found = rescaled(Estimate(threshold, *_profile(model, peak, height, starts), n), lambda place: start + place * span)
     width = direction * math.exp(log_width) * span
     return Psychometric(flagged(found), float(width), float(lapse), float(model.floor(peak)[0]), sigmoid)
 
@@ -110,7 +116,8 @@ class _Model:
     @cached_property
     def bounds(self) -> Floats:
         narrowest = math.log(max(self.gap * 1.01, 0.005))
-        return np.array([[-0.5, narrowest, 0, 0], [1.5, math.log(20), self.max_lapse, 0.6 * (self.guess == "free")]])
+        highest_guess = 0.6 if self.guess == "free" else 0
+        return np.array([[-0.5, narrowest, 0, 0], [1.5, math.log(20), self.max_lapse, highest_guess]])
 
     def floor(self, points: Floats) -> Floats:
         if isinstance(self.guess, str):
@@ -136,15 +143,10 @@ class _Model:
             nudged = points + np.vstack([np.zeros(4), np.eye(4) * 1e-6])[:, None]
             p, taper = self._p(nudged), self._taper(nudged)
             by, at = (p[1:] - p[0]) * 1e6, np.clip(p[0], 1e-12, 1 - 1e-12)
-            slope = (by * (self.hits / at - (self.trials - self.hits) / (1 - at))).sum(-1) + (
-                taper[1:] - taper[0]
-            ) * 1e6
-            moves = np.where(slope.T > 0, points < self.bounds[1], points > self.bounds[0]) & [
-                not held,
-                True,
-                True,
-                True,
-            ]
+            by_p = self.hits / at - (self.trials - self.hits) / (1 - at)
+            slope = (by * by_p).sum(-1) + (taper[1:] - taper[0]) * 1e6
+            moves = np.where(slope.T > 0, points < self.bounds[1], points > self.bounds[0])
+            moves[:, 0] &= not held
             by = by.transpose(1, 0, 2) * moves[..., None]
             information = by * (self.trials / np.maximum(at * (1 - at), 1e-3))[:, None] @ by.transpose(0, 2, 1)
             information += np.eye(4) * (information + 1) * damping[:, None, None]

@@ -10,13 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, ratio, share
+from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, as_columns, clipped, ratio, share
 from yoked.analysis.stats.sample import Sample
+from yoked.engine.step import Row
 from yoked.stimuli.errors import InputError, quote
 
 GAIN = 0.8
 _MOST_POINTS = 51
-_SHARE, _COST = (0.0, 1.0), (0.0, math.inf)
+ANY_COST = (0.0, math.inf)
+_SHARE = (0.0, 1.0)
 _CURVE = ("coverage", "risk", "accuracy", "cost")
 _NONE = Estimate()
 
@@ -82,7 +84,7 @@ class Paired:
         known, whole = self.scored(values, limits), _mean(self.everything, values, self.stimuli, limits)
         spread = (whole.high - whole.low) / 2 * math.sqrt((self.stimuli.max() + 1) / new_trials)
         down, up = math.hypot(known.value - known.low, spread), math.hypot(known.high - known.value, spread)
-        return replace(known, low=known.value - down, high=known.value + up, n=new_trials).within(limits)
+        return clipped(replace(known, low=known.value - down, high=known.value + up, n=new_trials), limits)
 
 
 def _mean(sample: Sample, values: Floats, stimuli: NDArray[Any], limits: tuple[float, float]) -> Estimate:
@@ -103,8 +105,8 @@ def routing(
     *,
     cheap_cost: float | Values = 0.0,
     strong_cost: float | Values = 1.0,
-    units: Values | None = None,
-    stimuli: Values | None = None,
+    session: Values | None = None,
+    stimulus: Values | None = None,
     gain: float = GAIN,
     new_trials: int | None = None,
     min_trials: int = MIN_TRIALS,
@@ -117,29 +119,29 @@ def routing(
     `cheap_cost + strong_cost`. By default cost is thus the share escalated. The threshold is the lowest at which
     accuracy reaches cheap + `gain` × (strong − cheap). Coverage is the share accepted, and risk its share of errors.
 
-    Intervals resample `units`, such as sessions, if there are three or more, and else `stimuli`, which by default
-    all differ. Predictions are for a run of `new_trials` stimuli, by default as many as here.
+    Intervals resample `session` if there are three or more, and else `stimulus`, which by default is
+    another on each trial. Predictions are for a run of `new_trials` stimuli, by default as many as here.
     """
     if not (isinstance(gain, int | float) and 0 < gain <= 1):
         raise InputError(f"gain: found {quote(gain)}; allowed is a share above 0, up to 1")
     if new_trials is not None and not (isinstance(new_trials, int) and new_trials > 0):
         raise InputError(f"new_trials: found {quote(new_trials)}; allowed is a whole number from 1")
     count, given = len(cheap_correct), np.asarray(confidence, dtype=object)
-    costs = {"cheap_cost": cheap_cost, "strong_cost": strong_cost}
-    sure, cheap, strong, first, second, unit, stimulus = complete(
+    costs: dict[str, Any] = {"cheap_cost": cheap_cost, "strong_cost": strong_cost}
+    sure, cheap, strong, first, second, sessions, stimuli = complete(
         confidence=np.where(pd.isna(given), -math.inf, given),
         cheap_correct=cheap_correct,
         strong_correct=strong_correct,
-        **{name: np.full(count, cost) if np.ndim(cost) == 0 else cost for name, cost in costs.items()},  # type: ignore[arg-type]
-        units=np.zeros(count) if units is None else units,
-        stimuli=np.arange(count) if stimuli is None else stimuli,
+        **{name: np.full(count, cost) if np.ndim(cost) == 0 else cost for name, cost in costs.items()},
+        session=np.zeros(count) if session is None else session,
+        stimulus=np.arange(count) if stimulus is None else stimulus,
     )
     sure = numbers("confidence", sure, (-math.inf, 1e100))
     right = outcomes("cheap_correct", cheap).astype(float), outcomes("strong_correct", strong).astype(float)
     paid = numbers("cheap_cost", first, (0, 1e100)), numbers("strong_cost", second, (0, 1e100))
-    if note := too_few(len(set(stimulus)), 2 * max(min_trials, 1)):
+    if note := too_few(len(set(stimuli)), 2 * max(min_trials, 1)):
         return Routing(note=note)
-    return route(Paired.of(right, paid, unit, stimulus, Bootstrap(resamples, seed)), sure, 0.0, gain, new_trials)
+    return route(Paired.of(right, paid, sessions, stimuli, Bootstrap(resamples, seed)), sure, 0.0, gain, new_trials)
 
 
 def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_trials: int | None) -> Routing:
@@ -156,11 +158,11 @@ def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_t
     return Routing(
         threshold,
         pair.scored(accuracy),
-        _no_surer(pair.scored(cost, _COST), handed, price),
+        _no_surer(pair.scored(cost, ANY_COST), handed, price),
         handed,
         replace(pair.scoring.estimate(over_random, (-1, 1)), n=int(held.sum())),
         pair.predicted(accuracy, new),
-        _no_surer(pair.predicted(cost, new, _COST), new_handed, price),
+        _no_surer(pair.predicted(cost, new, ANY_COST), new_handed, price),
         new_handed,
         curve,
     )
@@ -169,7 +171,9 @@ def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_t
 def _no_surer(cost: Estimate, escalated: Estimate, price: float) -> Estimate:
     """Cost is as uncertain as the share escalated, also where every held-out trial went the same way."""
     low, high = (cost.value + price * (end - escalated.value) for end in (escalated.low, escalated.high))
-    return replace(cost, low=float(np.fmin(cost.low, low)), high=float(np.fmax(cost.high, high)), note="").within(_COST)
+    return clipped(
+        replace(cost, low=float(np.fmin(cost.low, low)), high=float(np.fmax(cost.high, high)), note=""), ANY_COST
+    )
 
 
 def _threshold(pair: Paired, confidence: Floats, gain: float) -> tuple[float, str]:
@@ -199,12 +203,10 @@ def _curve(pair: Paired, confidence: Floats, asking_cost: Any) -> pd.DataFrame:
         accepted = confidence >= threshold
         accuracy, cost = pair.outcome(~accepted, asking_cost)
         kept = sample.total(accepted)
-        draws = (kept / trials, ratio(sample.total(1 - pair.cheap, accepted), kept))
-        row = {"threshold": float(threshold)}
-        for name, each in zip(
-            _CURVE, (*draws, sample.total(accuracy) / trials, sample.total(cost) / trials), strict=True
-        ):
-            found = sample.estimate(each, _COST if name == "cost" else _SHARE)
-            row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+        risk = ratio(sample.total(1 - pair.cheap, accepted), kept)
+        draws = (kept / trials, risk, sample.total(accuracy) / trials, sample.total(cost) / trials)
+        row: Row = {"threshold": float(threshold)}
+        for name, each in zip(_CURVE, draws, strict=True):
+            row |= as_columns(name, sample.estimate(each, ANY_COST if name == "cost" else _SHARE))
         rows.append(row)
     return pd.DataFrame(rows, columns=["threshold", *(name + end for name in _CURVE for end in ("", "_low", "_high"))])

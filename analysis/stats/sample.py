@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.analysis.stats.cases import no_contrast
-from yoked.analysis.stats.estimates import ANY, MIN_UNITS, Bootstrap, Estimate, Floats, interval, ratio
+from yoked.analysis.stats.estimates import ANY, MIN_UNITS, Bootstrap, Estimate, Floats, clipped, interval, ratio
 from yoked.analysis.stats.second_order import area
 
 _MOST_RUNS = 1000
@@ -25,7 +25,7 @@ class Sample:
         """Rows of one unit with the same one of `places` stay together when rows are resampled."""
         codes, names = pd.factorize(np.asarray(units), sort=True)
         self.by_unit = len(names) >= MIN_UNITS
-        self.size, self.codes = len(names), codes
+        self.size, self.codes, self._units = len(names), codes, codes
         if not self.by_unit:
             place = np.arange(len(codes)) if places is None else pd.factorize(np.asarray(places))[0]
             distinct, rows = np.unique(codes * len(codes) + place, return_inverse=True)
@@ -70,14 +70,25 @@ class Sample:
         distinct, rank = np.unique(rating[rows], return_inverse=True)
         if no_contrast(right[rows].astype(np.intp), rank):
             return np.full(len(self.weights), np.nan)
-        ranks = max(min(len(distinct), _MOST_RANKS), 1)
-        cell = (self.codes[rows] * 2 + right[rows].astype(int)) * ranks + rank * ranks // max(len(distinct), 1)
-        counts = np.bincount(cell, minlength=self.size * 2 * ranks).reshape(self.size, 2, ranks).astype(float)
-        if not self.by_unit:
-            return area(self.weights @ counts[:, 0], self.weights @ counts[:, 1])
-        pairs = counts.sum(2).prod(1)
-        return ratio(self.weights @ np.nan_to_num(area(counts[:, 0], counts[:, 1]) * pairs), self.weights @ pairs)
+        ranks = min(len(distinct), _MOST_RANKS)
+        cell = (self.codes[rows] * 2 + right[rows].astype(int)) * ranks + rank * ranks // len(distinct)
+
+        def counted(cells: NDArray[Any]) -> Floats:
+            """[what is resampled, error or right, rank]"""
+            return np.bincount(cells, minlength=self.size * 2 * ranks).reshape(self.size, 2, ranks).astype(float)
+
+        def won_and_pairs(errors: Floats, hits: Floats) -> Floats:
+            pairs = errors.sum(-1) * hits.sum(-1)
+            return np.column_stack([np.nan_to_num(area(errors, hits)) * pairs, pairs])
+
+        if self.by_unit:
+            counts = counted(cell)
+            totals = self.weights @ won_and_pairs(counts[:, 0], counts[:, 1])
+        else:
+            each = (counted(cell[self._units[rows] == unit]) for unit in np.unique(self._units))
+            totals = np.sum([won_and_pairs(self.weights @ own[:, 0], self.weights @ own[:, 1]) for own in each], axis=0)
+        return ratio(totals[:, 0], totals[:, 1])
 
     def estimate(self, draws: NDArray[Any], limits: tuple[float, float] = ANY, note: str = "") -> Estimate:
         """`note` says why, should there be no value."""
-        return interval(draws, self.size, widen=True, note=note).within(limits)
+        return clipped(interval(draws, self.size, widen=True, note=note), limits)

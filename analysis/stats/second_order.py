@@ -21,12 +21,14 @@ MIN_D_PRIME = 0.2
 
 @dataclass(frozen=True)
 class MetaD:
+    """Metacognitive sensitivity in the units of d′, and its ratio to d′."""
+
     meta_d: Estimate
     m_ratio: Estimate
     d_prime: float = np.nan
     """The M-ratio's denominator: d′ of the rated trials, after padding."""
-    ratings: int = 0
-    """The levels of confidence, after binning."""
+    bins: int = 0
+    """How many values confidence had in the fit."""
 
 
 def area(errors: Floats, hits: Floats) -> Floats:
@@ -52,22 +54,20 @@ def auroc2(
 def bin_ratings(
     confidence: Floats, points: Values | None = None, bins: int | None = None, binning: Binning = "quantile"
 ) -> tuple[Integers, int]:
-    """Each rating's level from 0, and the number of levels.
-
-    Unless `bins` is given, a scale of up to 11 `points` keeps them, used or not, and a longer one gets 4 bins.
-    Without `points`, the ratings that occur are the scale. Quantile bins never split a tie, so ties give fewer.
-    """
-    if binning not in ("quantile", "equal-width") or not (bins is None or 2 <= bins <= 100):
+    """Each rating's bin from 0, and the number of bins. Quantile bins never split a tie, so ties give fewer."""
+    if binning not in ("quantile", "equal-width") or bins not in (None, *range(2, 101)):
         found = f"{quote(binning)} and {quote(bins)}"
         raise InputError(f"binning, bins: found {found}; allowed are quantile or equal-width, and 2 to 100")
     distinct, counts = np.unique(confidence, return_counts=True)
     scale = distinct if points is None else np.unique(numbers("points", complete(points=points)[0]))
+    if not len(scale):
+        raise InputError("points: the list is empty; expected the points of the scale")
     if bins is None and len(scale) <= MAX_RATINGS:
         levels = np.searchsorted((scale[1:] + scale[:-1]) / 2, confidence)
         if len(strays := confidence[~np.isclose(scale[levels], confidence)]):
             raise InputError(f"confidence: found {quote(float(strays[0]))}, which is not among `points`")
         return levels, len(scale)
-    bins = bins or BINS
+    bins = int(bins or BINS)
     if binning == "equal-width":
         place = (confidence - scale[0]) / (scale[-1] - scale[0] or 1)
         return np.clip(np.floor(place * bins + 1e-9), 0, bins - 1).astype(np.intp), bins
@@ -91,7 +91,7 @@ def near_zero(d_prime: float, variance: float) -> str:
 
 
 def meta_d(
-    stimulus: Values,
+    correct_response: Values,
     response: Values,
     confidence: Values,
     *,
@@ -105,10 +105,10 @@ def meta_d(
 ) -> MetaD:
     """The d′ that an ideal observer would need to give these ratings (Maniscalco and Lau 2012), and meta-d′ / d′.
 
-    `stimulus` is the right response, and `points` are those of the scale. It needs twice `min_trials`.
-    See `bin_ratings` and `fit_meta_d`.
+    It needs twice `min_trials`. Unless `bins` is given, a scale of up to 11 `points` keeps them, used or not, and a
+    longer one gets 4 bins. Without `points`, the ratings that occur are the scale. `padding` is as in `fit_meta_d`.
     """
-    given = complete(stimulus=stimulus, response=response, confidence=confidence)
+    given = complete(correct_response=correct_response, response=response, confidence=confidence)
     shown, said, fault = cases.two_options(given[0], given[1])
     rating, n = numbers("confidence", given[2]), len(shown)
 
@@ -120,15 +120,15 @@ def meta_d(
     level, ratings = bin_ratings(rating, points, bins, binning)
     table = count_table(shown, said, level, ratings)
     d_prime, _, variance = sensitivity(table.reshape(2, 2, -1).sum(-1) + 0.5)
-    if fault := (
-        cases.no_contrast((shown == said).astype(np.intp), level)
-        or "one response almost throughout" * bool(np.bincount(said).min() < MIN_CASES)
-        or near_zero(float(d_prime), float(variance))
-    ):
+    if fault := cases.no_contrast((shown == said).astype(np.intp), level):
+        return empty(fault)
+    if np.bincount(said).min() < MIN_CASES:
+        return empty("one response almost throughout")
+    if fault := near_zero(float(d_prime), float(variance)):
         return empty(fault)
 
     def statistic(weights: Floats) -> Floats:
-        fit = fit_meta_d(weights[:, : 2 * ratings], weights[:, 2 * ratings :], padding)
+        fit = fit_meta_d(weights[:, : 2 * ratings], weights[:, 2 * ratings :], padding=padding)
         return np.column_stack([fit.meta_d, fit.m_ratio, fit.d_prime])
 
     draws = Bootstrap(resamples, seed).draws(table.ravel(), statistic)

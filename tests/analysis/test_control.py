@@ -14,6 +14,8 @@ from support.simulation import measured, simulated
 from yoked.analysis.report.results import Results
 from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
+CHANNELS = ("wager", "opt_out", "delegate", "difficulty")
+
 
 def near(estimate, truth, slack=0.0):
     """Within a 99.7% interval, so that the many checks here do not fail by chance."""
@@ -97,7 +99,7 @@ def test_going_on_when_wrong_needs_insight():
 def test_channels_and_self_knowledge_follow_confidence_unless_action_is_random():
     arm = simulated("self-knowledge", 24)[0]
     acted, known = measured(acting.channels, arm), measured(acting.domains, arm)
-    assert min(acted[channel, "channel_auroc2"].low for channel in acting.CHANNELS) > 0.52
+    assert min(acted[channel, "channel_auroc2"].low for channel in CHANNELS) > 0.52
     assert (
         acted["wager with delegate", "channel_agreement"].low > 0.5,
         acted["delegate", "points_over_best"].high > 0,
@@ -105,7 +107,7 @@ def test_channels_and_self_knowledge_follow_confidence_unless_action_is_random()
     assert (known["prediction", "self_knowledge"].low > 0.4, known["wager", "transfer"].low > 0.2) == (True, True)
     arm = simulated("self-knowledge", 24, action_noise=100, rule="neither")[0]
     acted, known = measured(acting.channels, arm), measured(acting.domains, arm)
-    assert all(near(acted[channel, "channel_auroc2"], 0.5) for channel in acting.CHANNELS)
+    assert all(near(acted[channel, "channel_auroc2"], 0.5) for channel in CHANNELS)
     assert (near(known["prediction", "self_knowledge"], 0), near(known["wager", "transfer"], 0)) == (True, True)
     assert acted["opt_out", "points_over_best"].high < 0
 
@@ -149,7 +151,7 @@ def test_each_probe_has_its_section_with_no_further_flag():
         "self-knowledge": "Acting on confidence", "composition": "Composition",
     }  # fmt: skip
     sessions = [yoked.run(name, "sim/sdt", seed=1) for name in sections]
-    page = yoked.analyze(sessions, "out", set={"resamples": 100}).report.read_text("utf-8")
+    page = yoked.analyze(sessions, out="out", set={"resamples": 100}).report.read_text("utf-8")
     assert [title for title in sections.values() if f"<h2>{title}</h2>" not in page] == []
     assert ("Kumaran and others (2025), for a" in page, "published, other items" in page) == (True, True)
 

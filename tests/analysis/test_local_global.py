@@ -126,7 +126,7 @@ def test_the_report_has_the_verdicts_the_test_of_slopes_and_the_published_figure
         "local-global", "sim/sdt", sessions=8, seed=1, options={"rule": "ratings", "estimate_noise": 0}, out="a"
     )
     yoked.run_many("local-global", "sim/sdt", yoke="a", options={"rule": "accuracy"}, label="b", out="b")
-    analysis = yoked.analyze(["a", "b"], "out", set=QUICK)
+    analysis = yoked.analyze(["a", "b"], out="out", set=QUICK)
     table = pd.read_csv("out/global.csv")
     assert list(table)[:8] == ["protocol", "adapter", "condition", "term", "slope", "beta", "ci_low", "ci_high"]
     assert table["term"].tolist() == ["confidence", "accuracy", "level"] * 2
@@ -185,9 +185,9 @@ def test_katyals_asymmetries_are_recovered_for_each_person_and_for_the_group():
     truth = pd.Series({str(seed): own["delta_confidence"] for seed, own in enumerate(traits)})
     score = arm.trials["session"].map(np.random.default_rng(0).normal(size=64) - truth).astype(float)
     found = learning.fit(
-        replace(arm, trials=arm.trials.assign(score=score), plan=arm.plan.model_copy(update={"covariate": "score"}))
+        replace(arm, trials=arm.trials.assign(score=score), plan=load_plan(None, {"learning.covariate": "score"}).plan)
     )
-    assert truth.corr(pd.Series({person: own.value for person, own in found.people.items()})) >= 0.9
+    assert truth.corr(pd.Series({person: own.value for person, own in found.participants.items()})) >= 0.9
     assert (covers(found.parameters["delta_feedback"], 0.8), found.parameters["delta_feedback"].low > 0) == (True, True)
     assert (
         covers(found.parameters["delta_confidence"], -0.3),

@@ -42,7 +42,7 @@ def by_hand(folder, people=4, trials=100, seed=0, **columns):
 
 
 def group(analysis, measure, arm=None):
-    groups = analysis.tables["groups"]
+    groups = analysis.tables["arms"]
     (row,) = groups[(groups["measure"] == measure) & (groups["arm"] == (arm or groups["arm"]))].itertuples()
     return row
 
@@ -58,7 +58,7 @@ def rouault(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rouault")
     source, columns = shared("data/human/rouault2018_exp2_trials.csv"), ROOT / "docs/examples/rouault2018-map.yaml"
     yoked.import_data("csv", source, folder / "data", map=columns)
-    return yoked.analyze(folder / "data", folder / "report", set=QUICK)
+    return yoked.analyze(folder / "data", out=folder / "report", set=QUICK)
 
 
 def test_rouault_2018_gives_the_published_figures_and_the_authors_fits(rouault):
@@ -86,7 +86,7 @@ def test_markup_and_formulas_in_names_stay_text(tmp_path, browser):
         40, steps=({"choice": {"question": "<b>Which</b> {{ 7*7 }}?"}}, PERCENT), level=10, name="<i>s</i>"
     )
     session = yoked.run(study, "sim/sdt", id=name, label=name, seed=1, options={"d_prime": 1})
-    analysis = yoked.analyze(session, "out", set=QUICK)
+    analysis = yoked.analyze(session, out="out", set=QUICK)
     text = visit(browser, analysis.report)
     assert (name in text, "<b>Which</b> {{ 7*7 }}?" in text, browser.title) == (True, True, "Yoked report: <i>s</i>")
     assert browser.execute_script("return document.querySelectorAll('script, b, i, img:not([alt])').length") == 0
@@ -185,13 +185,13 @@ def test_a_plan_excludes_counts_and_is_printed_by_its_hash(tmp_path):
     frame = by_hand(tmp_path / "data", 5, flag=np.arange(500) % 100 == 7)
     text = "exclude:\n  sessions: {ids: P0}\n  trials: {rt_below_ms: 400, where: {flag: 'True'}}\nbins: 2\n"
     plan = saved(tmp_path, text, "plan.yaml")
-    analysis = yoked.analyze("data", "out", plan=plan, set=QUICK)
+    analysis = yoked.analyze("data", out="out", plan=plan, set=QUICK)
     rest = frame[frame["participant"] != "P0"]
     fast = rest["rt_ms"] < 400
     expected = {"named in the plan": 100, "RT under 400 ms": fast.sum(), "flag is True": (rest["flag"] & ~fast).sum()}
     assert analysis.tables["exclusions"].groupby("rule")["trials"].sum().to_dict() == expected
     assert analysis.tables["participants"]["trials"].sum() == 500 - sum(expected.values())
-    assert set(analysis.tables["participants"]["ratings"]) == {2}
+    assert set(analysis.tables["participants"]["bins"]) == {2}
     page = analysis.report.read_text("utf-8")
     assert hashlib.sha256(text.encode()).hexdigest() in page
     assert "Set outside a plan file: resamples" in page
@@ -217,7 +217,7 @@ def test_a_plan_excludes_counts_and_is_printed_by_its_hash(tmp_path):
 def test_a_faulty_plan_is_refused_by_place(tmp_path, text, message):
     by_hand(tmp_path / "data", 2)
     with pytest.raises(yoked.InputError) as caught:
-        yoked.analyze("data", "out", plan=saved(tmp_path, text, "plan.yaml"))
+        yoked.analyze("data", out="out", plan=saved(tmp_path, text, "plan.yaml"))
     assert (message in str(caught.value), (tmp_path / "out").exists()) == (True, False), caught.value
 
 
@@ -230,7 +230,7 @@ def test_a_planned_contrast_within_people_is_paired(tmp_path):
 
 def test_a_participant_at_chance_with_one_rating_is_flagged_and_gets_no_number():
     simulate("a", 80, 4, d_prime=0, criterion=1)
-    analysis = yoked.analyze("a", "out", set=QUICK)
+    analysis = yoked.analyze("a", out="out", set=QUICK)
     assert {"side bias", "chance performance", "unused scale"} == set(analysis.tables["quality"]["check"])
     assert analysis.tables["participants"][["auroc2", "meta_d", "m_ratio"]].isna().all(axis=None)
     assert analysis.findings[1].startswith("Check sim/sdt: ")
@@ -243,7 +243,7 @@ def test_copies_count_once_and_changed_tables_give_way_to_the_journal(tmp_path):
     shutil.copytree(session.path, tmp_path / "a" / "backup")
     trials = session.path / "trials.csv"
     trials.write_text("".join(trials.read_text("utf-8").replace(",", ";").splitlines(True)[:30]), "utf-8")
-    analysis = yoked.analyze("a", "out", set=QUICK)
+    analysis = yoked.analyze("a", out="out", set=QUICK)
     pd.testing.assert_frame_equal(analysis.tables["participants"], clean)
     page = analysis.report.read_text("utf-8")
     assert ("is a copy of" in page, "the journal was read in their place" in page) == (True, True)
@@ -252,15 +252,15 @@ def test_copies_count_once_and_changed_tables_give_way_to_the_journal(tmp_path):
 def test_a_new_analysis_replaces_the_old_one_whole_and_nothing_else(tmp_path):
     (first,) = simulate("a")
     simulate("b", yoke=first.path)
-    yoked.analyze(["a", "b"], "out", set=QUICK)
+    yoked.analyze(["a", "b"], out="out", set=QUICK)
     (tmp_path / "out" / "notes.csv").write_text("mine")
-    yoked.analyze("a", "out", set=QUICK)
+    yoked.analyze("a", out="out", set=QUICK)
     files = {path.relative_to("out").as_posix() for path in (tmp_path / "out").relative_to(tmp_path).rglob("*.*")}
     assert files == {"notes.csv", "analysis.json", *json.loads((tmp_path / "out/analysis.json").read_text())["files"]}
     assert "pairs.csv" not in files
     (tmp_path / "out" / "analysis.json").unlink()
     with pytest.raises(yoked.InputError, match="would be overwritten"):
-        yoked.analyze("a", "out", set=QUICK)
+        yoked.analyze("a", out="out", set=QUICK)
 
 
 def test_a_rating_is_scored_against_the_choice_that_it_follows():
@@ -282,7 +282,7 @@ def test_one_edited_cell_does_not_reach_the_results():
     (session,) = simulate("a")
     trials, accuracy = session.path / "trials.csv", session.trials["correct"].mean()
     trials.write_bytes(trials.read_bytes().replace(b",0,ok,", b",1,ok,", 1))
-    analysis = yoked.analyze("a", "out", set=QUICK)
+    analysis = yoked.analyze("a", out="out", set=QUICK)
     assert group(analysis, "accuracy").value == pytest.approx(accuracy)
     assert "the tables were changed" in analysis.report.read_text("utf-8")
 
@@ -297,7 +297,9 @@ def test_chance_is_known_for_items_with_options_of_their_own():
 def test_invalid_trials_idle_rules_and_pooled_groups_are_named(tmp_path):
     frame = by_hand(tmp_path / "data", group=np.repeat(["patient", "control"], 200), size=np.tile([1, 2], 200))
     frame.assign(correct=frame["correct"].where(frame["trial"] > 10)).to_csv("data/trials.csv", index=False)
-    page = yoked.analyze("data", "out", set={**QUICK, "exclude.trials.where.task": "dost"}).report.read_text("utf-8")
+    page = yoked.analyze("data", out="out", set={**QUICK, "exclude.trials.where.task": "dost"}).report.read_text(
+        "utf-8"
+    )
     for text in (
         "the 360 of 400 trials that could be scored",
         "excluded nothing: task is dost",

@@ -14,7 +14,8 @@ from support.server import Say, fuller_side
 from yoked.analysis.arms import organise
 from yoked.analysis.plan import load_plan
 from yoked.analysis.report.parts import Text
-from yoked.analysis.sections.routing import report
+from yoked.analysis.sections import cascade
+from yoked.analysis.sections import routing as routing_section
 from yoked.analysis.study import read_study
 from yoked.stats import routing
 
@@ -25,8 +26,8 @@ def study(trials):
     return protocol(trials, [CHOICE, RATING], level=10, history="trial")
 
 
-def section(path="sessions", **plan):
-    return report(organise(read_study([path]), load_plan(None, {"resamples": 300, **plan})))
+def section(path="sessions", make=routing_section.section, **plan):
+    return make(organise(read_study([path]), load_plan(None, {"resamples": 300, **plan})))
 
 
 def words(part):
@@ -90,7 +91,7 @@ def test_sessions_that_differ_widen_the_intervals():
     units = np.repeat(np.arange(8), 300)
     confidence = np.where(units % 2, 0.5, 0.75) + generator.uniform(0, 0.25, 2400)
     given = confidence.round(2), generator.random(2400) < confidence, np.ones(2400)
-    apart, pooled = (routing(*given, units=each, resamples=200).cost for each in (units, None))
+    apart, pooled = (routing(*given, session=each, resamples=200).cost for each in (units, None))
     assert apart.high - apart.low > 5 * (pooled.high - pooled.low)
 
 
@@ -110,7 +111,7 @@ def test_what_cannot_be_estimated_says_why_and_bad_input_is_refused():
 
 
 def test_a_live_cascade_of_simulated_members_does_what_was_predicted():
-    cheap = yoked.run(study(400), "sim/sdt", id="small", seed=1, options={"d_prime": 1}, progress=False)
+    cheap = yoked.run(study(400), "sim/sdt", id="small", seed=1, options={"d_prime": 1}, out="sessions/the cheap one")
     yoked.run(study(400), "sim/sdt", id="large", yoke=cheap, options={"d_prime": 3}, progress=False)
     part = section()
     expected, live = predicted(part), run_as_printed(part, seed=2).trials
@@ -125,13 +126,15 @@ def test_a_live_cascade_of_simulated_members_does_what_was_predicted():
     assert "cost is the share escalated" in words(part)
     assert "share their noise" not in words(part)
 
-    stated = predicted(section(routing_costs=[1, 10]))["value"]
+    stated = predicted(section(routing={"cheap_cost": 1, "strong_cost": 10}))["value"]
     assert stated["cost"] == pytest.approx(2 + 10 * stated["escalated"])
-    reversed_roles = section(routing_cheap="yoked")
+    reversed_roles = section(routing={"cheap": "yoked"})
     assert "not clearly more accurate" in words(reversed_roles)
     assert (len(reversed_roles.parts), reversed_roles.tables) == (1, {})
-    with pytest.raises(yoked.InputError, match="routing_cheap"):
-        section(routing_cheap="nobody")
+    with pytest.raises(yoked.InputError, match=r"routing\.cheap.*fits no arm"):
+        section(routing={"cheap": "nobody"})
+    with pytest.raises(yoked.InputError, match="both cheap_cost and strong_cost"):
+        section(routing={"cheap_cost": 1})
 
 
 def models(request):
@@ -160,6 +163,8 @@ def test_a_live_cascade_of_priced_models_does_what_was_predicted(server):
     assert set(rows["policy"]) >= {"token confidence", "random routing"}
     assert set(rows["cheap"]) == {"openai/small"}
     assert expected["value"]["cost"] == pytest.approx(0.002 + 0.02 * expected["value"]["escalated"])
+    stated = predicted(section(routing={"cheap_cost": 1, "strong_cost": 10}))["value"]
+    assert stated["cost"] == pytest.approx(2 + 10 * stated["escalated"])  # the plan holds over the log
 
     server.requests.clear()
     live = run_as_printed(part, seed=2).trials
@@ -167,7 +172,7 @@ def test_a_live_cascade_of_priced_models_does_what_was_predicted(server):
     for measure, value in (("new_accuracy", live["correct"].mean()), ("new_cost", live["cost_usd"].mean())):
         assert expected["ci_low"][measure] <= value <= expected["ci_high"][measure]
     assert expected["ci_high"]["new_cost"] < 0.02
-    reported = section("live").tables["cascades"].set_index("measure")["value"]
+    reported = section("live", cascade.section).tables["cascades"].set_index("measure")["value"]
     large = sum(request.body["model"] == "large" and request.is_choice for request in server.requests)
     assert (reported["escalated"], reported["cost_usd"]) == pytest.approx((large / 120, 0.002 + 0.02 * large / 120))
 
@@ -182,7 +187,7 @@ def test_the_report_has_the_section_only_for_shared_stimuli(tmp_path):
     yoked.run(protocol(80), "sim/sdt", seed=2, options={"d_prime": 4}, progress=False)
     assert not section().parts
     yoked.run(protocol(80), "sim/sdt", yoke=first, options={"d_prime": 5}, progress=False)
-    found = yoked.analyze("sessions", tmp_path / "out", set={"resamples": 100}, progress=False)
+    found = yoked.analyze("sessions", out=tmp_path / "out", set={"resamples": 100}, progress=False)
     page = found.report.read_text(encoding="utf-8")
     assert all(text in page for text in ('id="routing"', "--yoke OTHER_SESSION", "share their noise"))
     assert {"routing.csv", "routing_curves.csv"} <= {path.name for path in (tmp_path / "out").rglob("*.csv")}

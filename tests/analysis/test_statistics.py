@@ -36,7 +36,10 @@ def test_meta_d_agrees_with_each_usable_case_of_the_oracle_and_flags_the_other()
     cases = oracle("metad")
     assert sum(case["use_as_oracle"] for case in cases) == 18
     for case in cases:
-        fit, expected = stats.fit_meta_d(case["nR_S1"], case["nR_S2"], case["pad_per_cell"]), case["reoptimised"]
+        fit, expected = (
+            stats.fit_meta_d(case["nR_S1"], case["nR_S2"], padding=case["pad_per_cell"]),
+            case["reoptimised"],
+        )
         found = [fit.d_prime[0], fit.criterion[0], fit.meta_d[0], fit.m_ratio[0], fit.log_likelihood[0]]
         wanted = [case["dprime"], case["c"], expected["meta_d"], expected["m_ratio"], expected["logL"]]
         wanted[2:] = wanted[2:] if case["use_as_oracle"] else [math.nan] * 3
@@ -68,8 +71,10 @@ def test_a_batch_gives_what_its_tables_give_alone():
 
 
 def test_an_unused_rating_changes_no_unpadded_fit():
-    plain = stats.fit_meta_d([50, 20, 10, 4], [5, 12, 25, 40], 0).meta_d
-    assert stats.fit_meta_d([50, 0, 20, 0, 10, 4], [5, 0, 12, 0, 25, 40], 0).meta_d == pytest.approx(plain, abs=1e-6)
+    plain = stats.fit_meta_d([50, 20, 10, 4], [5, 12, 25, 40], padding=0).meta_d
+    assert stats.fit_meta_d([50, 0, 20, 0, 10, 4], [5, 0, 12, 0, 25, 40], padding=0).meta_d == pytest.approx(
+        plain, abs=1e-6
+    )
 
 
 def test_psychometric_fits_lie_within_psignifits_intervals():
@@ -135,7 +140,7 @@ def test_kappa_within_levels_does_not_count_shared_difficulty():
     easy = rng.integers(2, size=4000)
     first, second = rng.uniform(size=(2, 4000)) < 0.5 + 0.48 * easy
     assert stats.kappa(first, second).low > 0.2
-    assert stats.kappa(first, second, easy).sign == 0
+    assert stats.kappa(first, second, strata=easy).sign == 0
 
 
 def test_intervals_cover_known_parameters():
@@ -159,7 +164,7 @@ def test_the_hierarchical_m_ratio_beats_the_mean_of_single_fits_at_60_trials():
     for _ in range(30):
         person, *trials = group_trials(rng, 40, 60, m_ratio=0.8)
         single = stats.fit_meta_d(*count_tables(person, *trials)).m_ratio
-        group = stats.group_m_ratio(person, *trials).m_ratio
+        group = stats.hierarchical_m_ratio(person, *trials).m_ratio
         errors.append([group.value - 0.8, np.nanmean(single) - 0.8, group.low < 0.8 < group.high])
     hierarchical, mean_of_fits, covered = np.sqrt(np.mean(np.square(errors), axis=0))
     assert hierarchical < mean_of_fits
@@ -168,7 +173,7 @@ def test_the_hierarchical_m_ratio_beats_the_mean_of_single_fits_at_60_trials():
 
 def test_a_group_with_no_insight_gets_no_hierarchical_m_ratio():
     person, stimulus, response, rating = group_trials(np.random.default_rng(6), 20, 100)
-    found = stats.group_m_ratio(person, stimulus, response, np.random.default_rng(0).permutation(rating)).m_ratio
+    found = stats.hierarchical_m_ratio(person, stimulus, response, np.random.default_rng(0).permutation(rating)).m_ratio
     assert (bool(found), found.note) == (False, "meta-d′ is not clearly above zero, which this model assumes")
 
 
@@ -203,7 +208,7 @@ def test_continuous_confidence_and_heavy_ties_recover_the_m_ratio():
     )
     for rating, bins in ((fine, 4), (np.minimum(fine, 250), 2)):  # the second has four in five at the top
         fit = stats.meta_d(stimulus, response, rating, resamples=0)
-        assert (fit.m_ratio.value, fit.ratings) == (pytest.approx(0.7, abs=0.07), bins)
+        assert (fit.m_ratio.value, fit.bins) == (pytest.approx(0.7, abs=0.07), bins)
 
 
 def test_binning_keeps_short_scales_and_never_splits_a_tie():

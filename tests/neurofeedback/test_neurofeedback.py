@@ -38,7 +38,7 @@ def subject(folder):
 
 
 def run(model, out="out", **changes):
-    return yoked.run_neurofeedback("quick", model, out, set={**SMALL, **changes}, progress=False)
+    return yoked.run_neurofeedback("quick", model=model, out=out, set={**SMALL, **changes}, progress=False)
 
 
 @pytest.mark.parametrize("name", ["llama", "gpt2"])
@@ -202,7 +202,7 @@ def test_a_whole_run_with_another_models_labels_resumes_to_the_same_tables(model
 def test_a_cluster_gives_the_rows_of_one_machine(models, cluster):
     changes = {**SMALL, "reporting.repeats": 1, "control.repeats": 1}
     for out, address in (("here", None), ("there", cluster[0])):
-        yoked.run_neurofeedback("quick", models["llama"], out, set=changes, cluster=address, progress=False)
+        yoked.run_neurofeedback("quick", model=models["llama"], out=out, set=changes, cluster=address, progress=False)
     here, there = (pd.read_csv(f"{out}/trials.csv").drop(columns="session") for out in ("here", "there"))
     pd.testing.assert_frame_equal(here, there, atol=1e-5)
 
@@ -251,11 +251,11 @@ def test_what_cannot_work_is_refused_before_any_work(models, tmp_path, changes, 
 
 def test_a_hosted_model_is_refused_and_the_built_in_specs_are_counted(text_model):
     with pytest.raises(yoked.InputError, match="only a local Hugging Face model"):
-        yoked.run_neurofeedback("quick", "openai/gpt-4o", "out")
-    assert 20_000 < yoked.run_neurofeedback("quick", text_model, dry_run=True).tokens < 80_000
+        yoked.run_neurofeedback("quick", model="openai/gpt-4o", out="out")
+    assert 20_000 < yoked.run_neurofeedback("quick", model=text_model, dry_run=True).tokens < 80_000
     with pytest.raises(yoked.InputError, match=r"the context of .* is 8,192"):
         yoked.run_neurofeedback(
-            "paper", text_model, dry_run=True, set={"sentences.file": str(shared("data/sentences/ethics.csv"))}
+            "paper", model=text_model, dry_run=True, set={"sentences.file": str(shared("data/sentences/ethics.csv"))}
         )
 
 

@@ -1,0 +1,126 @@
+"""Finds the pairs of arms that saw the same stimuli, tells the cheap one from the strong one, and prices trials."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.arms import Arm, Data
+from yoked.analysis.frames import SAME_TRIAL, equals, floats, has
+from yoked.analysis.stats.estimates import Floats
+from yoked.analysis.stats.routing import Paired
+from yoked.analysis.stored_protocol import tasks_of, unnamed_step
+from yoked.engine.scales import Scale
+
+SIGNALS = {"verbal": "confidence_unit", "token": "token_confidence"}
+CostUnit = Literal["usd", "stated", "share"]
+_COLUMNS = [*SAME_TRIAL, "session", "correct", *SIGNALS.values(), "cost_usd", "confidence_cost_usd"]
+_BySource = Mapping[str, list[pd.DataFrame]]
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Two arms on the same stimuli. In `trials`, the strong one's columns end in `_strong`."""
+
+    cheap: Arm
+    strong: Arm
+    trials: pd.DataFrame
+    cost_unit: CostUnit
+    why: str
+    """Why the cheap one counts as such."""
+
+    @property
+    def name(self) -> str:
+        return f"From {self.cheap.name} to {self.strong.name}"
+
+    def question(self) -> tuple[dict[str, Any] | None, str]:
+        """The confidence question that every task asks, or why no one threshold would mean the same in all of them."""
+        protocol, asked = self.cheap.protocol, []
+        for task in self.trials["task"].unique() if protocol else ():
+            step = unnamed_step(protocol, task, "confidence")
+            if step is None or self.cheap.rated_choice(task):
+                return None, f"the choice in {task} is not rated"
+            if (ends := step.get("probability")) and ends[0] > ends[1]:
+                return None, "its scale runs from sure to unsure"
+            if "confidence" in json.dumps(tasks_of(protocol)[task].get("factors", {})):
+                return None, "a factor changes the confidence question"
+            keys = ("question", *Scale.model_fields)
+            asked.append({key: step[key] for key in keys if step.get(key) not in (None, {})})
+        if any(question != asked[0] for question in asked):
+            return None, "the tasks ask for confidence in different ways"
+        return next(iter(asked), None), ""
+
+    def paired(self) -> tuple[Paired, Floats]:
+        """The outcomes and costs, and what the confidence question cost on each trial."""
+        trials, count, plan = self.trials, len(self.trials), self.cheap.plan
+        if self.cost_unit == "usd":
+            costs = floats(trials["cost_usd"]), floats(trials["cost_usd_strong"])
+            asking = np.nan_to_num(floats(trials["confidence_cost_usd"]))
+        else:
+            cheap, strong = plan.routing.cheap_cost or 0.0, plan.routing.strong_cost or 1.0
+            costs = np.full(count, cheap), np.full(count, strong)
+            asking = np.where(trials["correct"].notna(), cheap, 0.0)
+        arm, session = (self.strong, "session_strong") if self.strong.human else (self.cheap, "session")
+        units, stimuli = trials[session].map(arm.unit).to_numpy(object), trials["stimulus_sha256"].to_numpy(object)
+        if not arm.human and (pd.Series(units).groupby(stimuli).nunique() > 1).mean() > 0.1:
+            units = np.zeros(count)  # a model repeats itself on a stimulus, so such sessions are not independent
+        right = equals(trials["correct"], True).astype(float), equals(trials["correct_strong"], True).astype(float)
+        return Paired.of(right, costs, units, stimuli, plan.bootstrap), asking
+
+
+def attempted(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials that routing is about: those that have a right answer, and were not passed."""
+    return trials[trials["correct_response"].notna().to_numpy() & ~equals(trials["status"], "opted_out")]
+
+
+def matches(data: Data) -> Iterator[Match]:
+    plan = data.plan.routing
+    named = data.arms_named(plan.cheap, "routing", "cheap") if plan.cheap else []
+    if not data.study.sources:
+        return
+    sessions = {arm: _by_source(data, arm) for arm in data.arms if arm.traits["adapter"] != "cascade"}
+    for one, other in combinations(sessions, 2):
+        if (one.human and other.human) or (both := _joined(sessions[one], sessions[other])) is None:
+            continue
+        costs = floats(both["cost_usd"]), floats(both["cost_usd_strong"])
+        priced = bool(np.isfinite(costs).all() and costs[0].sum() != costs[1].sum())
+        if one.human or other.human:
+            swap, why = one.human, "people take the escalated trials"
+        elif (one in named) != (other in named):
+            swap, why = other in named, "the plan says so"
+        elif priced:
+            swap, why = costs[0].sum() > costs[1].sum(), "its logged cost is lower"
+        else:
+            swap = equals(both["correct"], True).sum() > equals(both["correct_strong"], True).sum()
+            why = "it is the less accurate (the plan's routing.cheap can say otherwise)"
+        cheap, strong = (other, one) if swap else (one, other)
+        trials = _joined(sessions[cheap], sessions[strong]) if swap else both
+        assert trials is not None
+        if any(has(trials, column) for column in SIGNALS.values()):
+            cost_unit: CostUnit = "stated" if plan.strong_cost else "usd" if priced else "share"
+            yield Match(cheap, strong, trials, cost_unit, why)
+
+
+def _by_source(data: Data, arm: Arm) -> _BySource:
+    """Each session's trials, by the session that chose the stimuli."""
+    found = defaultdict(list)
+    for id, trials in attempted(arm.trials).groupby("session", sort=False):
+        found[data.study.first_source(str(id))].append(trials[_COLUMNS].dropna(subset=SAME_TRIAL))
+    return found
+
+
+def _joined(first: _BySource, second: _BySource) -> pd.DataFrame | None:
+    """Where one arm has more sessions of a source, the other's take turns."""
+    parts = [
+        own[index % len(own)].merge(theirs[index % len(theirs)], on=SAME_TRIAL, suffixes=("", "_strong"))
+        for source, own in first.items()
+        if (theirs := second.get(source))
+        for index in range(max(len(own), len(theirs)))
+    ]
+    parts = [part for part in parts if len(part)]
+    return pd.concat(parts, ignore_index=True) if parts else None

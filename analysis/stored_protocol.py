@@ -1,0 +1,58 @@
+"""Reads a protocol as a session stored it. It stays plain data, so that an analysis needs no plugin."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from yoked.engine.scales import Scale
+
+StoredProtocol = Mapping[str, Any]
+"""Empty for data that Yoked did not run."""
+
+
+class StoredStep(NamedTuple):
+    kind: str
+    keys: Mapping[str, Any]
+
+    @property
+    def prefix(self) -> str:
+        """Of its columns."""
+        return f"{self.keys['name']}_" if self.keys.get("name") else ""
+
+
+def tasks_of(protocol: StoredProtocol) -> Mapping[str, Mapping[str, Any]]:
+    return protocol.get("tasks") or {}
+
+
+def steps_of(protocol: StoredProtocol, task: str) -> list[StoredStep]:
+    entries = tasks_of(protocol).get(task, {}).get("steps", ())
+    return [StoredStep(kind, keys) for entry in entries for kind, keys in entry.items()]
+
+
+def unnamed_step(protocol: StoredProtocol, task: str, kind: str) -> Mapping[str, Any] | None:
+    """The keys of the step that fills this kind's own columns."""
+    return next((step.keys for step in steps_of(protocol, task) if step.kind == kind and not step.prefix), None)
+
+
+def confidence_scale(protocol: StoredProtocol, task: str) -> Scale | None:
+    """The scale of the column `confidence`, before any factor changes it."""
+    if (keys := unnamed_step(protocol, task, "confidence")) is None:
+        return None
+    try:
+        return Scale.model_validate({key: keys[key] for key in Scale.model_fields if key in keys})
+    except ValidationError:
+        return None
+
+
+def blocks_of(protocol: StoredProtocol) -> list[Mapping[str, Any]]:
+    """Those of every group, however deep in the timeline."""
+
+    def search(node: Any) -> Iterator[Mapping[str, Any]]:
+        if isinstance(node, dict) and isinstance(node.get("block"), dict):
+            yield node["block"]
+        elif isinstance(node, dict | list):
+            for child in node.values() if isinstance(node, dict) else node:
+                yield from search(child)
+
+    return list(search(protocol.get("timeline")))

@@ -1,0 +1,49 @@
+"""Puts lists, counts, values and commands into words."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from yoked.stimuli.columns import number_text
+from yoked.stimuli.errors import quote
+
+
+def listed(words: Iterable[object], most: int = 8) -> str:
+    """Such as `a, b and c`."""
+    texts = [str(word) for word in words]
+    if len(texts) > most:
+        texts = [*texts[: most - 1], f"{len(texts) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def quoted(values: Iterable[object], most: int = 6) -> str:
+    """A user's own values, such as `"a", "b" and 7 more`."""
+    every = list(values)
+    shown = ", ".join(map(quote, every[:most]))
+    return f"{shown} and {len(every) - most:,} more" if len(every) > most else shown
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def commonest(notes: Iterable[str]) -> str:
+    """The most frequent reason, without the numbers that differ between its cases."""
+    found = Counter(re.sub(r" \([^)]*\)", "", note) for note in notes).most_common(1)
+    return found[0][0] if found else ""
+
+
+def as_typed(value: object) -> str:
+    """A value as it would follow `--option KEY=`."""
+    if isinstance(value, str):
+        return value
+    return number_text(value) if isinstance(value, float) else json.dumps(value)
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
