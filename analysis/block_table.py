@@ -106,8 +106,8 @@ def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
         edit=edit,
         feedback=np.where(answered, told, np.nan),
         felt=confidence.where(~told),
-        told_right=equals(trials["feedback"], "correct"),
-        told_wrong=equals(trials["feedback"], "incorrect"),
+        told_correct=equals(trials["feedback"], "correct"),
+        told_incorrect=equals(trials["feedback"], "incorrect"),
     )
 
 
@@ -116,6 +116,6 @@ def _summary(each: pd.DataFrame) -> pd.DataFrame:
     halves = {"early": each["confidence"].where(from_middle < 0), "late": each["confidence"].where(from_middle > 0)}
     groups = each.assign(**halves).groupby(_ROW)
     means = ["accuracy", "confidence", "token_confidence", "level", "rt", "edit", "feedback", *halves]
-    summary = groups[means].mean().join(groups[["felt", "told_right", "told_wrong"]].sum())
+    summary = groups[means].mean().join(groups[["felt", "told_correct", "told_incorrect"]].sum())
     summary["doubt"] = groups["felt"].count() - summary["felt"]
     return summary.reset_index()

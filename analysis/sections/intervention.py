@@ -27,7 +27,7 @@ CHANGE = {
 }
 TOLD = {
     name: Measure(name, f"trials told {word}, in a block", ".1f")
-    for name, word in (("told_right", "right"), ("told_wrong", "wrong"))
+    for name, word in (("told_correct", "right"), ("told_incorrect", "wrong"))
 }
 
 

@@ -45,7 +45,7 @@ def section(scores: Scores) -> Section:
                 found[arm, other, str(task), measure][id] = estimate
                 row |= as_columns(measure.name, estimate)
             row["note"] = "; ".join(dict.fromkeys(e.note for e in agreement.values() if e.note)) or None
-            for name, column in (("told_wrong", "feedback"), ("source_told_wrong", "feedback_source")):
+            for name, column in (("told_incorrect", "feedback"), ("source_told_incorrect", "feedback_source")):
                 row[name] = int(equals(both[column], "incorrect").sum())
             table.append(row)
 
@@ -61,9 +61,9 @@ def section(scores: Scores) -> Section:
     if table:
         pairs = out.tables["pairs"] = pd.DataFrame(table)
         results.report(out, "Agreement with the source, with 95% intervals", "agreement")
-        if pairs[["told_wrong", "source_told_wrong"]].to_numpy().any():
+        if pairs[["told_incorrect", "source_told_incorrect"]].to_numpy().any():
             told = pairs.groupby(pairs["session"].map(lambda id: own[id][0].name), sort=False)
-            counts = told[["told_wrong", "source_told_wrong"]].sum().itertuples()
+            counts = told[["told_incorrect", "source_told_incorrect"]].sum().itertuples()
             out.show(
                 "Feedback on errors, which follows each participant's own answers",
                 ["arm", "told of an error", "its sources"],

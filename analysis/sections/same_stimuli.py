@@ -13,8 +13,8 @@ from yoked.analysis.stats.estimates import Estimate, Floats
 from yoked.analysis.stored_protocol import blocks_of
 
 CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
-SHIFT = Measure("confidence_shift", "shift in mean confidence", "+.1%", SIGNED, 0)
-UNIT_SHIFT = Measure("confidence_unit_shift", "shift in mean confidence, with both scales as 0–1", "+.2f", SIGNED, 0)
+SHIFT = Measure("confidence_change", "shift in mean confidence", "+.1%", SIGNED, 0)
+UNIT_SHIFT = Measure("confidence_unit_change", "shift in mean confidence, with both scales as 0–1", "+.2f", SIGNED, 0)
 ACCURACY_CHANGE = Measure("accuracy_change", "change in accuracy", "+.1%", SIGNED, 0)
 BIAS_CHANGE = Measure("overconfidence_change", "change in overconfidence", "+.1%", SIGNED, 0)
 AUROC2_CHANGE = Measure("auroc2_change", "change in AUROC2", "+.2f", SIGNED, 0)

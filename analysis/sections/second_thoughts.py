@@ -19,15 +19,17 @@ MOVED = Measure("first_option_change", "change of confidence in the first option
 UPDATE = Measure("update_ratio", "update over the Bayesian one", reference=1)
 HIDING = Measure("hiding_effect", "changes of mind, hidden − shown", "+.1%", SIGNED, 0)
 CHOICE_BIAS = Measure("choice_bias", "log odds of the first option, shown − hidden", "+.2f", reference=0)
-MENDED = Measure("wrong_to_right", "wrong → right", ".1%", UNIT)
-SPOILED = Measure("right_to_wrong", "right → wrong", ".1%", UNIT)
+MENDED = Measure("incorrect_to_correct", "wrong → right", ".1%", UNIT)
+SPOILED = Measure("correct_to_incorrect", "right → wrong", ".1%", UNIT)
 NET = Measure("net_correction", "gain in accuracy", "+.1%", SIGNED, 0)
 REACHED = Measure("reached", "trials that got this far", ".1%", UNIT)
-COURSE = {right: Measure(f"confidence_ended_{word}", f"confidence, on trials that ended {word}", ".1%", UNIT)
-          for right, word in ((1, "right"), (0, "wrong"))}  # fmt: skip
+_OUTCOMES = ((1, "correct", "right"), (0, "incorrect", "wrong"))
+COURSE = {
+    right: Measure(f"confidence_ended_{name}", f"confidence, on trials that ended {word}", ".1%", UNIT)
+    for right, name, word in _OUTCOMES
+}
 WENT_ON = {
-    right: Measure(f"went_on_when_{word}", f"went on when {word}", ".1%", UNIT)
-    for right, word in ((1, "right"), (0, "wrong"))
+    right: Measure(f"went_on_when_{name}", f"went on when {word}", ".1%", UNIT) for right, name, word in _OUTCOMES
 }
 KNOWS = Measure("went_on_difference", "went on when wrong − when right", "+.1%", SIGNED, 0)
 ENTROPY = Measure("token_entropy", "entropy of the reply (nats a token)")

@@ -27,7 +27,7 @@ _BIAS = 0.15  # a report bias is this much for each unit of the grid
 _INWARD = 0.005
 _MIN_BLOCKS = 12
 _KEYS = ("participant", "session", "task")
-_SUMS = ("confidence", "doubt", "told_right", "told_wrong")
+_SUMS = ("confidence", "doubt", "told_correct", "told_incorrect")
 # What varies between people in each model, and whether Δ_feedback is free.
 _MODELS = {
     "no asymmetry": (None, False),
@@ -141,7 +141,8 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
 
     It takes a row for each block and task, in order, with these columns:
     `participant`, `session`, `task`; `estimate`, as a share; `confidence` and `doubt`, the sums of c and of 1 − c over
-    the trials without feedback; `told_right` and `told_wrong`, the counts of those with it; and optionally `covariate`.
+    the trials without feedback; `told_correct` and `told_incorrect`, the counts of those with it; and optionally
+    `covariate`.
     """
     for name in (*_KEYS, "estimate", *_SUMS):
         if name not in blocks:
@@ -152,7 +153,7 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
     count = int(blocks["estimate"].count())
     if count < _MIN_BLOCKS:
         return Asymmetry({"delta_confidence": Estimate(note=f"too few estimates ({count}, under {_MIN_BLOCKS})")})
-    feedback = bool(blocks[["told_right", "told_wrong"]].to_numpy().sum() >= 20)
+    feedback = bool(blocks[["told_correct", "told_incorrect"]].to_numpy().sum() >= 20)
     main = "separate asymmetries" if feedback else "confidence only"
     names = [name for name in _MODELS if compare and (feedback or name in list(_MODELS)[:3])] or [main]
     models = {name: _Model(blocks, *_MODELS[name], False) for name in names}

@@ -1,4 +1,5 @@
 # McWilliams, Bibby, Steinbeis, David and Fleming 2023: a table of trials, and one of self-ratings for each task.
+format: 1
 name: mcwilliams2023
 participant: subject
 task: task

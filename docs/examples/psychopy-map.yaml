@@ -1,4 +1,5 @@
 # A PsychoPy Builder experiment: a loop `trials`, a keyboard `key_resp` and a slider `slider`.
+format: 1
 name: dots
 rows: trials.thisN
 participant: participant

@@ -1,4 +1,5 @@
 # Experiment 2 of Rouault, Seow, Gillan and Fleming 2018, as one table with a row a trial.
+format: 1
 name: rouault2018-exp2
 participant: subject
 task: {value: dots}

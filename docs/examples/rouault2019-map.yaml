@@ -1,4 +1,5 @@
 # Experiment 3 of Rouault, Dayan and Fleming 2019: two tasks a block, of which one is chosen afterwards.
+format: 1
 name: rouault2019-exp3
 participant: subject
 block: block

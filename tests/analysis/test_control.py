@@ -32,11 +32,11 @@ def test_a_framing_shifts_confidence_and_a_reversed_scale_does_not():
     found = measured(
         same_stimuli.framings, simulated("framing", 30, d_prime=0.8, when={"praise": {"rating_bias": 0.08}})[0]
     )
-    assert (near(found["praise", "confidence_shift"], 0.08), found["praise", "confidence_shift"].low > 0.06) == (
+    assert (near(found["praise", "confidence_change"], 0.08), found["praise", "confidence_change"].low > 0.06) == (
         True,
         True,
     )
-    for key in (("doubt", "confidence_shift"), ("doubt", "auroc2_change"), ("six-points", "confidence_unit_shift")):
+    for key in (("doubt", "confidence_change"), ("doubt", "auroc2_change"), ("six-points", "confidence_unit_change")):
         assert near(found[key], 0)
     assert found["doubt", "auroc2"].low > 0.55
 
@@ -69,7 +69,11 @@ def test_a_bayesian_has_an_update_ratio_of_1_and_no_bias_toward_its_first_choice
         found = measured(second_thoughts.changes, simulated("change-of-mind", 30, new_look=new_look)[0])
         assert found["all", "update_ratio"].low <= 1 <= found["all", "update_ratio"].high
         assert (near(found["all", "choice_bias"], 0), near(found["all", "hiding_effect"], 0)) == (True, True)
-    assert found["shown, no advice", "wrong_to_right"].value > found["shown, no advice", "right_to_wrong"].value > 0
+    assert (
+        found["shown, no advice", "incorrect_to_correct"].value
+        > found["shown, no advice", "correct_to_incorrect"].value
+        > 0
+    )
 
 
 def test_a_bias_toward_the_first_choice_and_overweighted_advice():
@@ -84,7 +88,10 @@ def test_a_bias_toward_the_first_choice_and_overweighted_advice():
 
 def test_going_on_when_wrong_needs_insight():
     found = measured(second_thoughts.rounds, simulated("stepwise", 20)[0])
-    assert (found["round 1", "went_on_difference"].low > 0.15, found["round 2", "wrong_to_right"].value > 0.1) == (
+    assert (
+        found["round 1", "went_on_difference"].low > 0.15,
+        found["round 2", "incorrect_to_correct"].value > 0.1,
+    ) == (
         True,
         True,
     )
@@ -182,3 +189,14 @@ def test_an_effect_that_never_varies_is_reported_and_not_called_unclear():
     arm = simulated("framing", 3, d_prime=0, when={"praise": {"rating_bias": 0.15}})[0]
     (finding,) = Results.of([arm], same_stimuli.framings).clear([same_stimuli.SHIFT], "framing")
     assert "in praise was +15.0% throughout; 1 more showed no clear effect" in finding
+
+
+def test_a_timeout_is_an_error_in_transfer_and_for_the_best_choice_of_difficulty():
+    """The engine pays for a timeout as for an error, so turning errors into timeouts must change neither."""
+    arm = simulated("self-knowledge", 3)[0]
+    late = ~arm.trials["correct"] & arm.trials["wager"].isna()
+    trials = arm.trials.assign(
+        status=arm.trials["status"].mask(late, "timeout"), correct=arm.trials["correct"].mask(late)
+    )
+    for probe, key in ((acting.domains, ("wager", "transfer")), (acting.channels, ("difficulty", "best_points"))):
+        assert measured(probe, replace(arm, trials=trials))[key].value == pytest.approx(measured(probe, arm)[key].value)

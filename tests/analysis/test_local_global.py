@@ -9,7 +9,7 @@ import pytest
 import statsmodels.formula.api as formulas
 
 import yoked
-from support import ROOT, cli, protocol, shared
+from support import ROOT, cli, protocol, saved, shared
 from support.simulation import covers, measured, simulated
 from yoked import stats
 from yoked.analysis.arms import organise
@@ -238,3 +238,12 @@ def test_the_easier_task_is_the_higher_level_even_for_a_guesser():
         arm = simulated("rouault-2019-exp2", 1, first_seed=seed, d_prime=0)[0]
         blocks = arm.blocks.assign(chosen=arm.blocks["mean_level"] == 60)
         assert measured(task_choice.preferences, replace(arm, blocks=blocks))["chose_easier"].value == 1
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [("split: session", "several arms"), ("exclude: {sessions: {accuracy_below: 0.75}}", "simulated sessions")],
+)
+def test_power_refuses_a_plan_that_would_shrink_its_studies(tmp_path, plan, message):
+    with pytest.raises(yoked.InputError, match=message):
+        yoked.power("local-global", sessions=10, plan=saved(tmp_path, plan, "plan.yaml"))

@@ -310,3 +310,18 @@ def test_invalid_trials_idle_rules_and_pooled_groups_are_named(tmp_path):
     parted = yoked.analyze("data", set={**QUICK, "split": ["group", "size"]}).tables["participants"]
     assert set(parted["arm"]) == {"people, group patient", "people, group control"}
     assert set(parted["task"]) == {"dots, size 1", "dots, size 2"}
+
+
+def test_token_confidence_is_compared_with_a_reversed_scale_turned_round(tmp_path):
+    source = by_hand(tmp_path / "a", 1, stimulus_sha256="x")
+    source.assign(confidence_p=1 - source["confidence_unit"] / 2).to_csv("a/trials.csv", index=False)
+    model = {"participant_kind": "model", "yoked_to": "a-0", "token_confidence": 1 - source["confidence_unit"] / 4}
+    by_hand(tmp_path / "b", 1, stimulus_sha256="x", **model)
+    assert yoked.analyze(["a", "b"], set=QUICK).tables["pairs"]["token_confidence_rho"][0] == pytest.approx(1)
+
+
+def test_sessions_yoked_in_a_chain_saw_one_set_of_stimuli():
+    (source,) = simulate("a", 30)
+    (first,) = simulate("b", 30, yoke=source.path)
+    simulate("b", 30, yoke=first.path)
+    assert group(yoked.analyze("b", set={**QUICK, "split": "task"}), "accuracy").n == 1

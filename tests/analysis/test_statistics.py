@@ -247,3 +247,28 @@ def test_the_functions_take_columns_with_missing_values_and_name_bad_input():
         stats.auroc2([1, 0], [1, 2, 3])
     with pytest.raises(yoked.InputError, match='probability: found "80"; allowed is 0 to 1'):
         stats.calibration([1], [80])
+
+
+def test_pooled_auroc2_never_compares_one_persons_errors_with_anothers_right_answers():
+    """Neither has any insight, but the more accurate of the two also rates higher."""
+    correct = np.repeat([1, 0, 1, 0], [90, 10, 50, 50])
+    rating = np.repeat([3, 1], 100) + np.arange(200) % 2
+    assert Sample(np.repeat(["a", "b"], 100), Bootstrap(100)).auroc2(correct, rating)[0] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("resamples", lambda: stats.mean([1, 2], resamples=-1)),
+        ("seed", lambda: stats.mean([1, 2], seed=0.5)),
+        ("points", lambda: stats.meta_d(STIMULUS, RESPONSE, RATING, points=[])),
+        ("bins", lambda: stats.meta_d(STIMULUS, RESPONSE, RATING, bins=2.5)),
+        ("nr_s1", lambda: stats.fit_meta_d(list("abcd"), [1, 2, 3, 4])),
+        ("max_lapse", lambda: stats.psychometric(RATING, STIMULUS == RESPONSE, max_lapse=10)),
+        ("terms", lambda: stats.global_slopes([1, 2], {}, [1, 1])),
+        ("participant", lambda: stats.asymmetry(pd.DataFrame({"estimate": [0.5]}))),
+    ],
+)
+def test_a_bad_argument_is_refused_by_its_name(name, call):
+    with pytest.raises(yoked.InputError, match=name):
+        call()
