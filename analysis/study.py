@@ -1,17 +1,16 @@
 """Reads sessions and imported data sets into one pair of tables."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 from pydantic import Field
 
 from yoked.analysis.stored_protocol import confidence_scale
+from yoked.analysis.table_files import TABLES, Cells, Table, read_table
 from yoked.engine import tables
 from yoked.engine.columns import CORE
 from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, Info, read_info, session_state
@@ -20,23 +19,10 @@ from yoked.engine.scales import Scale
 from yoked.stimuli.columns import Column, ColumnType, Value, number_text
 from yoked.stimuli.errors import InputError, YokedError, quote
 from yoked.stimuli.records import Record, read_record
-from yoked.stimuli.sheets import Sheet, column_name, read_sheet
 from yoked.stimuli.spec import FORMAT
 
 DATASET = "dataset.json"
-LIMITS = (500_000_000, 2_000_000)
-"""The most bytes and rows of one table."""
-Table = Literal["trials", "blocks"]
-TABLES: tuple[Table, ...] = ("trials", "blocks")
-Cells = dict[str, list[Value]]
-"""A table by column."""
 _Place = str | os.PathLike[str]
-_NEEDED = {"trials": ("session", "task", "correct"), "blocks": ("session", "block", "task")}
-_SHARES = (
-    "confidence_unit", "confidence_p", "token_confidence", "token_top_confidence", "estimate_unit", "estimate_p",
-    "prediction_unit", "prediction_p",
-)  # fmt: skip
-_BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
 
 
 class Imported(Record):
@@ -66,6 +52,8 @@ class Study:
     """The data set of each imported session, by id."""
     notes: Sequence[str] = ()
     """What came up while reading."""
+    faults: Sequence[str] = ()
+    """What came up, and may change a result."""
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Where each session lies."""
 
@@ -107,6 +95,7 @@ class _Folder:
     about: Info | Imported | None
     tables: dict[Table, tuple[Sequence[Column], Cells]]
     notes: Sequence[str] = ()
+    faults: Sequence[str] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -134,6 +123,7 @@ def read_study(paths: _Place | Iterable[_Place]) -> Study:
         {folder.about.session: folder.about for folder in folders if isinstance(folder.about, Info)},
         {id: folder.about for folder in folders if isinstance(folder.about, Imported) for id in folder.ids},
         [*notes, *(note for folder in folders for note in folder.notes)],
+        [fault for folder in folders for fault in folder.faults],
         {id: folder.path for folder in folders for id in folder.ids},
     )
 
@@ -186,25 +176,26 @@ def _read_folder(path: Path) -> _Folder:
     read: dict[Table, tuple[Sequence[Column], Cells]] = {"blocks": ((), {})}
     for table in TABLES:
         if table == "trials" or (path / "blocks.csv").exists():
-            read[table] = _read_table(path / f"{table}.csv", table, about.columns.get(table, ()) if about else ())
-    notes = []
+            read[table] = read_table(path / f"{table}.csv", table, about.columns.get(table, ()) if about else ())
     if not about:
-        notes.append(f"{path} has no {INFO} or {DATASET}, so its scales, options and model versions are unknown.")
-    elif not (path / "blocks.csv").exists():
-        notes.append(f"{path} has lost its blocks.csv, so nothing that was asked once a block is analysed.")
-    if strays := _tasks_in(read["blocks"][1]) - _tasks_in(read["trials"][1]):
-        session, task = min(strays)
-        notes.append(
-            f"{path}: blocks.csv has rows that fit no trial, such as the task {quote(task)} of {quote(session)}. "
-            "They are not analysed. A spreadsheet may have changed a name in one of the two tables."
+        note = f"{path} has no {INFO} or {DATASET}, so its scales, options and model versions are unknown."
+        return _Folder(path, about, read, [note])
+    if not (path / "blocks.csv").exists():
+        fault = f"{path} has lost its blocks.csv, so nothing that was asked once a block is analysed."
+    elif strays := _blocks_in(read["blocks"][1]) ^ _blocks_in(read["trials"][1]):
+        session, block, task = map(quote, min(strays))
+        fault = (
+            f"{path}: trials.csv and blocks.csv differ in which blocks they hold, such as block {block} of the task "
+            f"{task} in {session}. Such a block enters no analysis of blocks. A spreadsheet may have changed a name."
         )
-    return _Folder(path, about, read, notes)
+    else:
+        return _Folder(path, about, read)
+    return _Folder(path, about, read, faults=[fault])
 
 
-def _tasks_in(cells: Cells) -> set[tuple[str, str]]:
-    return {
-        (str(session), str(task)) for session, task in zip(cells.get("session", ()), cells.get("task", ()), strict=True)
-    }
+def _blocks_in(cells: Cells) -> set[tuple[str, ...]]:
+    keys = (cells.get(name, [None] * len(cells["session"])) for name in ("session", "block", "task"))
+    return {tuple(map(str, key)) for key in set(zip(*keys, strict=True))}
 
 
 def _read_session(path: Path) -> _Folder:
@@ -212,7 +203,7 @@ def _read_session(path: Path) -> _Folder:
     info = read_info(path)
     state = session_state(path, info)
     if not (path / JOURNAL).exists() and state == "complete":
-        alone = {table: _read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
+        alone = {table: read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
         return _Folder(path, info, alone, [f"{path} has no journal, so its tables could not be checked."])
     journal, head, changed = read_journal(path / JOURNAL), info.identity(), False
     read: dict[Table, tuple[Sequence[Column], Cells]] = {}
@@ -225,76 +216,6 @@ def _read_session(path: Path) -> _Folder:
             changed = True
     note = f"{path}: the tables were changed after the run, so the journal was read in their place."
     return _Folder(path, info.model_copy(update={"state": state}), read, [note] if changed else [])
-
-
-def _read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
-    columns, cells = _read_cells(path, table, declared)
-    for name in ("session", "task"):
-        if None in cells[name]:
-            raise InputError(f"{_place(path, cells[name].index(None))}: {name} is empty")
-    for column in columns:
-        if column.name in _SHARES:
-            for value in set(cells[column.name]) - {None}:
-                if isinstance(value, str) or not 0 <= (value or 0) <= 1:
-                    place = _place(path, cells[column.name].index(value))
-                    raise InputError(f"{place}: {column.name}: found {quote(value)}; expected a share from 0 to 1")
-    return columns, _in_trial_order(path, cells, bool(declared)) if table == "trials" else cells
-
-
-def _place(path: Path, index: int) -> str:
-    return f"{path}, row {index + 1} under the header"
-
-
-def _in_trial_order(path: Path, cells: Cells, numbered_by_yoked: bool) -> Cells:
-    """Undo a spreadsheet's sorting. Another program may count trials anew in each block, and its order then stays."""
-    if None in cells.get("trial", [None]):
-        return cells
-    sessions = {session: number for number, session in enumerate(dict.fromkeys(cells["session"]))}
-    places: dict[tuple[int, Value], int] = {}
-    for index, (session, trial) in enumerate(zip(cells["session"], cells["trial"], strict=True)):
-        if places.setdefault((sessions[session], trial), index) != index:
-            if not numbered_by_yoked:
-                return cells
-            raise InputError(f"{_place(path, index)}: trial {trial} of {quote(session)} comes twice. Delete one.")
-    order = [places[place] for place in sorted(places)]
-    return {name: [values[index] for index in order] for name, values in cells.items()}
-
-
-def _read_cells(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
-    """Read a table as Yoked wrote it or, more slowly, as a spreadsheet has saved it again."""
-    if declared and path.is_file() and path.stat().st_size <= LIMITS[0]:
-        with contextlib.suppress(YokedError):
-            return declared, tables.read_cells(path, declared)
-    needed = _NEEDED[table]
-    sheet = read_sheet(path, lambda names: names >= set(needed), f"the columns {', '.join(needed)}", limits=LIMITS)
-    known = {column_name(column.name): column for column in (*CORE[table], *declared)}
-    columns = [known.get(name) or Column(name, _guess_type(sheet, name)) for name in sheet.columns]
-    cells = {
-        column.name: [_value(sheet, number, row[name], column) for number, row in sheet.rows]
-        for name, column in zip(sheet.columns, columns, strict=True)
-    }
-    return columns, cells
-
-
-def _guess_type(sheet: Sheet, name: str) -> ColumnType:
-    return "float" if all(sheet.number(row[name]) is not None for _, row in sheet.rows if row[name]) else "text"
-
-
-def _value(sheet: Sheet, row: int, cell: str, column: Column) -> Value:
-    if not cell or column.type == "text":
-        return tables.plain_text(cell) or None
-    if cell in ("NA", "NaN", "nan", "<NA>"):
-        return None
-    number = sheet.number(cell)
-    word = cell.casefold() if number is None else number_text(number)
-    if column.type == "bool" and word in _BOOLEANS:
-        return _BOOLEANS[word]
-    if column.type == "float" and number is not None:
-        return number
-    if column.type == "int" and number is not None and number.is_integer() and abs(number) < 2**63:
-        return int(number)
-    expected = {"bool": "0 or 1", "int": "a whole number", "float": "a number"}[column.type]
-    raise InputError(f"{sheet.path}, row {row}: {column.name}: found {quote(cell)}; expected {expected}")
 
 
 def join(parts: Sequence[tuple[Sequence[Column], Cells]], table: Table) -> tuple[pd.DataFrame, dict[str, Column]]:

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from yoked.adapters.base import Seat
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
-from yoked.analysis.study import TABLES, Cells, Study, Table, join
+from yoked.analysis.study import Study, join
+from yoked.analysis.table_files import TABLES, Cells, Table
 from yoked.engine.columns import block_columns, trial_columns
 from yoked.engine.plan import Design
 from yoked.engine.player import Player

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from yoked.analysis.exchange.bundle import Bundle, BundledSession
-from yoked.analysis.study import TABLES, Table
+from yoked.analysis.table_files import TABLES, Table
 from yoked.analysis.wording import quoted
 from yoked.stimuli.columns import Column, Value
 from yoked.stimuli.errors import InputError, no_such

@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import TypeVar
 
 from yoked.analysis.exchange.cells import Reader
-from yoked.analysis.exchange.filling import CHOSEN, PREDICTION, Draft, kept_help, rated, required
+from yoked.analysis.exchange.filling import Draft, kept_help, rated, required
 from yoked.analysis.exchange.maps import BlockMap, Chosen, Rating, Source, describe
+from yoked.analysis.table_files import CHOSEN, PREDICTION
 from yoked.analysis.wording import quoted
 from yoked.engine.columns import CORE
 from yoked.stimuli.columns import Column, Value, number_text

@@ -9,7 +9,8 @@ from importlib.metadata import version
 from yoked.analysis.exchange.filling import OWN_NAMES
 from yoked.analysis.frames import csv_bytes, texts
 from yoked.analysis.stored_protocol import tasks_of
-from yoked.analysis.study import TABLES, Study, Table
+from yoked.analysis.study import Study
+from yoked.analysis.table_files import TABLES, Table
 from yoked.engine.columns import CORE, IDENTITY
 from yoked.engine.folder import Info
 from yoked.engine.scales import Scale
@@ -100,7 +101,7 @@ def gather(study: Study) -> Bundle:
     sessions = [
         _bundled(study, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
     ]
-    notes = list(study.notes)
+    notes = [*study.faults, *study.notes]
     if count := len(study.sessions.keys() - rows.keys()):
         notes.append(f"{count:,} session(s) hold no trial, and were left out.")
     if count := sum(session.row["state"] not in (None, "complete") for session in sessions):

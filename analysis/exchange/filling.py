@@ -8,18 +8,13 @@ from typing import TypeVar
 from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.folders import Names
 from yoked.analysis.exchange.maps import Kept, Rating, Source, describe
+from yoked.analysis.table_files import CHOSEN, PREDICTION
 from yoked.engine.columns import CORE
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, no_such, quote
 from yoked.stimuli.sheets import column_name
 
 T = TypeVar("T")
-PREDICTION = (
-    Column("prediction", "float", "The estimate that was made before the block, as given."),
-    Column("prediction_unit", "float", "The prediction rescaled to 0–1."),
-    Column("prediction_p", "float", "The prediction as the share that will be right, where the scale means that."),
-)
-CHOSEN = Column("chosen", "bool", "Whether this task was the one chosen after the block.")
 OWN_NAMES = frozenset(column.name for column in (*CORE["trials"], *CORE["blocks"], *PREDICTION, CHOSEN))
 """The columns whose meaning Yoked knows. No kept column takes one of these names."""
 

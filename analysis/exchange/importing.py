@@ -16,7 +16,8 @@ from yoked.analysis.exchange.maps import TrialMap, columns_read
 from yoked.analysis.exchange.trial_rows import TrialRows
 from yoked.analysis.frames import csv_bytes
 from yoked.analysis.plan import read_keys
-from yoked.analysis.study import DATASET, LIMITS, Imported, Table
+from yoked.analysis.study import DATASET, Imported
+from yoked.analysis.table_files import LIMITS, Table
 from yoked.analysis.wording import quoted
 from yoked.protocols import loader
 from yoked.stimuli.columns import Value

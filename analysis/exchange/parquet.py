@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from yoked.analysis.exchange.bundle import Bundle, Cells, dictionary, scale_lines
 from yoked.analysis.exchange.folders import File
-from yoked.analysis.study import TABLES
+from yoked.analysis.table_files import TABLES
 from yoked.engine.tables import series
 from yoked.stimuli.columns import Column
 

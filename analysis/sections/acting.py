@@ -32,13 +32,15 @@ _FEWEST_DOMAINS = 4
 
 def _boldness(trials: pd.DataFrame) -> dict[str, Floats]:
     """From 0 to 1, on the trials that offered each channel."""
+    # Only Yoked's own steps log a status. An import may keep a column such as opted_out, coded in any way.
+    logged = [channel for channel in ("wager", *_PASSES, "difficulty") if f"{channel}_status" in trials]
     bold = {}
-    if has(trials, "wager_unit"):
+    if "wager" in logged and has(trials, "wager_unit"):
         bold["wager"] = floats(trials["wager_unit"])
     for channel, passed in _PASSES.items():
-        if has(trials, passed):
+        if channel in logged and has(trials, passed):
             bold[channel] = 1 - floats(trials[passed])
-    if has(trials, "difficulty") and "difficulty_followed" in trials:
+    if "difficulty" in logged and has(trials, "difficulty"):
         bold["difficulty"] = np.where(trials["difficulty"].isna(), np.nan, equals(trials["difficulty"], "hard"))
     return bold
 

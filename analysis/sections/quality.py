@@ -27,6 +27,9 @@ def section(scores: Scores) -> Section:
     out.show(
         "Who took part", ["arm", "kind", "protocol", "sessions", "trials analysed", "stimuli"], map(_who, data.arms)
     )
+    for fault in data.study.faults:
+        out.warn(fault)
+        out.findings.append(fault)
     _flags(data, out)
     _exclusions(data, out)
     for note in data.study.notes[:_MOST_NOTES]:

@@ -108,7 +108,7 @@ def _baselines(pair: Paired, gain: float) -> dict[str, Routing]:
 
     def scored(accuracy: Floats, cost: Floats, escalated: float) -> Routing:
         price = cascade.without_excuse(pair.scored(cost, ANY_COST))
-        return Routing(math.nan, pair.scored(accuracy), price, Estimate(escalated))
+        return Routing(math.nan, pair.scored(accuracy), price, Estimate(escalated, n=price.n))
 
     return {
         "random routing": scored(*pair.outcome(gain), gain),

@@ -76,6 +76,10 @@ class Paired:
         accuracy = self.cheap + escalated * (self.strong - self.cheap)
         return accuracy, self.cheap_cost + asking_cost + escalated * self.strong_cost
 
+    def cost_limits(self, asking_cost: Any = 0.0) -> tuple[float, float]:
+        """No mean lies under the cheapest accepted trial, or over the dearest escalated one."""
+        return float(self.outcome(0, asking_cost)[1].min()), float(self.outcome(1, asking_cost)[1].max())
+
     def scored(self, values: Floats, limits: tuple[float, float] = _SHARE) -> Estimate:
         return _mean(self.scoring, values[self.held_out], self.stimuli[self.held_out], limits)
 
@@ -155,14 +159,15 @@ def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_t
     held, new = pair.held_out, new_trials or int(pair.stimuli.max()) + 1
     over_random = pair.scoring.covariance(escalated[held], (pair.strong - pair.cheap)[held])
     handed, new_handed, price = pair.scored(escalated), pair.predicted(escalated, new), float(pair.strong_cost.mean())
+    limits = pair.cost_limits(asking_cost)
     return Routing(
         threshold,
         pair.scored(accuracy),
-        _no_surer(pair.scored(cost, ANY_COST), handed, price),
+        clipped(_no_surer(pair.scored(cost, ANY_COST), handed, price), limits),
         handed,
         replace(pair.scoring.estimate(over_random, (-1, 1)), n=int(held.sum())),
         pair.predicted(accuracy, new),
-        _no_surer(pair.predicted(cost, new, ANY_COST), new_handed, price),
+        clipped(_no_surer(pair.predicted(cost, new, ANY_COST), new_handed, price), limits),
         new_handed,
         curve,
     )
@@ -171,9 +176,7 @@ def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_t
 def _no_surer(cost: Estimate, escalated: Estimate, price: float) -> Estimate:
     """Cost is as uncertain as the share escalated, also where every held-out trial went the same way."""
     low, high = (cost.value + price * (end - escalated.value) for end in (escalated.low, escalated.high))
-    return clipped(
-        replace(cost, low=float(np.fmin(cost.low, low)), high=float(np.fmax(cost.high, high)), note=""), ANY_COST
-    )
+    return replace(cost, low=float(np.fmin(cost.low, low)), high=float(np.fmax(cost.high, high)), note="")
 
 
 def _threshold(pair: Paired, confidence: Floats, gain: float) -> tuple[float, str]:
@@ -207,6 +210,6 @@ def _curve(pair: Paired, confidence: Floats, asking_cost: Any) -> pd.DataFrame:
         draws = (kept / trials, risk, sample.total(accuracy) / trials, sample.total(cost) / trials)
         row: Row = {"threshold": float(threshold)}
         for name, each in zip(_CURVE, draws, strict=True):
-            row |= as_columns(name, sample.estimate(each, ANY_COST if name == "cost" else _SHARE))
+            row |= as_columns(name, sample.estimate(each, pair.cost_limits(asking_cost) if name == "cost" else _SHARE))
         rows.append(row)
     return pd.DataFrame(rows, columns=["threshold", *(name + end for name in _CURVE for end in ("", "_low", "_high"))])

@@ -193,7 +193,7 @@ def test_an_effect_that_never_varies_is_reported_and_not_called_unclear():
 
 def test_a_timeout_is_an_error_in_transfer_and_for_the_best_choice_of_difficulty():
     """The engine pays for a timeout as for an error, so turning errors into timeouts must change neither."""
-    arm = simulated("self-knowledge", 3)[0]
+    arm = simulated("self-knowledge", 3, action_noise=100)[0]
     late = ~arm.trials["correct"] & arm.trials["wager"].isna()
     trials = arm.trials.assign(
         status=arm.trials["status"].mask(late, "timeout"), correct=arm.trials["correct"].mask(late)

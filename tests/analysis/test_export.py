@@ -221,7 +221,7 @@ def test_the_database_export_has_its_columns_and_a_file_for_each_kind_of_partici
 def test_the_database_export_comes_back_by_the_command_in_its_readme(study, monkeypatch):
     from typer.testing import CliRunner
 
-    from yoked.cli_exchange import app
+    from yoked.cli import app
 
     monkeypatch.chdir(yoked.export_data("confidence-database", study, "out").path)
     for readme in Path().glob("readme_*"):

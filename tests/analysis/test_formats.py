@@ -10,6 +10,7 @@ import pytest
 
 import yoked
 from support import ROOT, table
+from yoked.analysis.study import read_study
 from yoked.neurofeedback.spec import Experiment
 from yoked.protocols import loader
 
@@ -92,9 +93,9 @@ def test_sorting_the_rows_in_a_spreadsheet_changes_nothing(stored):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: pd.concat([rows, rows[:1]]), 'row 9 under the header: trial 1 of "tiny-007" comes twice'),
+        (lambda rows: pd.concat([rows, rows[:1]]), 'row 10: trial 1 of "tiny-007" comes twice'),
         (lambda rows: rows.assign(confidence_p=rows["confidence"]), "confidence_p: found .*expected a share from 0"),
-        (lambda rows: rows.assign(confidence_unit="-1"), 'row 1 under the header: confidence_unit: found "-1"'),
+        (lambda rows: rows.assign(confidence_unit="-1"), 'row 2: confidence_unit: found "-1"'),
         (lambda rows: rows.assign(block="1E+30"), "block: found .* expected a whole number"),
     ],
 )
@@ -104,9 +105,15 @@ def test_an_edit_that_would_give_a_wrong_number_is_refused(stored, change, messa
         yoked.analyze(stored / "imported")
 
 
+def test_the_na_that_r_writes_into_empty_cells_is_no_source_and_no_feedback(stored):
+    resave(stored / "imported/trials.csv", lambda rows: rows.assign(participant="NA").fillna("NA"))
+    trials = read_study(stored / "imported").trials
+    assert trials[["yoked_to", "feedback", "response", "participant"]].count().tolist() == [0, 0, 7, 8]
+
+
 def test_blocks_that_are_lost_or_fit_no_trial_are_named(stored):
     resave(stored / "imported/blocks.csv", lambda rows: rows.assign(task="Dots"))
-    assert any("rows that fit no trial" in note for note in yoked.export_data("bids", stored / "imported", "a").notes)
+    assert "differ in which blocks they hold" in yoked.analyze(stored / "imported", set=QUICK).findings[0]
     (stored / "imported/blocks.csv").unlink()
     assert any("lost its blocks.csv" in note for note in yoked.export_data("bids", stored / "imported", "b").notes)
 

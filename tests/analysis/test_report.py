@@ -288,7 +288,7 @@ def test_one_edited_cell_does_not_reach_the_results():
 
 
 def test_chance_is_known_for_items_with_options_of_their_own():
-    items = [{"text": f"{n}?", "options": [f"cat{n}", f"dog{n}"], "answer": f"cat{n}"} for n in range(60)]
+    items = [{"text": f"{n}?", "options": [f"cat{n}", f"dog{n}"], "correct_response": f"cat{n}"} for n in range(60)]
     study = protocol(60, level=None, task={"stimulus": {"kind": "items", "items": items}})
     analysis = yoked.analyze(yoked.run(study, "sim/sdt", seed=1, options={"d_prime": 0}), set=QUICK)
     assert analysis.tables["quality"]["found"].str.contains(r"not clearly above chance \(50%\)").any()
@@ -325,3 +325,8 @@ def test_sessions_yoked_in_a_chain_saw_one_set_of_stimuli():
     (first,) = simulate("b", 30, yoke=source.path)
     simulate("b", 30, yoke=first.path)
     assert group(yoked.analyze("b", set={**QUICK, "split": "task"}), "accuracy").n == 1
+
+
+def test_another_programs_column_is_not_taken_for_a_channel(tmp_path):
+    by_hand(tmp_path / "data", 1, opted_out=np.tile(["yes", "no"], 50), delegated=np.tile([1, 2], 50))
+    assert "channels" not in yoked.analyze("data", set=QUICK).tables

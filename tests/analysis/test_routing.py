@@ -86,6 +86,13 @@ def test_cost_has_an_interval_when_every_held_out_trial_is_escalated():
     assert found.new_cost.low < found.cost.low
 
 
+def test_no_interval_of_cost_goes_beyond_escalating_none_or_all():
+    draws = np.random.default_rng(0).random((2, 60))
+    found = routing(draws[0], draws[1] < 0.5, np.ones(60), cheap_cost=1, strong_cost=10, gain=0.9, new_trials=5)
+    assert found.new_cost.high == 11
+    assert 1 <= found.curve["cost_low"].min() < found.curve["cost_high"].max() <= 11
+
+
 def test_sessions_that_differ_widen_the_intervals():
     generator = np.random.default_rng(2)
     units = np.repeat(np.arange(8), 300)

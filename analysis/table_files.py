@@ -1,0 +1,101 @@
+"""Reads trials.csv or blocks.csv where no journal stands behind it, also after another program has saved it."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from yoked.engine import tables
+from yoked.engine.columns import CORE
+from yoked.stimuli.columns import Column, ColumnType, Value, number_text
+from yoked.stimuli.errors import InputError, YokedError, quote
+from yoked.stimuli.sheets import Sheet, column_name, read_sheet
+
+LIMITS = (500_000_000, 2_000_000)
+"""The most bytes and rows of one table."""
+Table = Literal["trials", "blocks"]
+TABLES: tuple[Table, ...] = ("trials", "blocks")
+Cells = dict[str, list[Value]]
+"""A table by column."""
+PREDICTION = (
+    Column("prediction", "float", "The estimate that was made before the block, as given."),
+    Column("prediction_unit", "float", "The prediction rescaled to 0–1."),
+    Column("prediction_p", "float", "The prediction as the share that will be right, where the scale means that."),
+)
+CHOSEN = Column("chosen", "bool", "Whether this task was the one chosen after the block.")
+_NEEDED = {"trials": ("session", "task", "correct"), "blocks": ("session", "block", "task")}
+_SHARES = (
+    "confidence_unit", "confidence_p", "token_confidence", "token_top_confidence", "estimate_unit", "estimate_p",
+    "prediction_unit", "prediction_p",
+)  # fmt: skip
+_NAMES = ("session", "participant", "task")
+_BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
+_NO_VALUE = frozenset({"NA", "NaN", "nan", "<NA>", "n/a", "N/A", "#N/A"})
+
+
+def read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
+    """`declared` are the columns that Yoked wrote, or none if another program made the table."""
+    columns, cells, rows = _read(path, table, declared)
+    for name in ("session", "task"):
+        if None in cells[name]:
+            raise InputError(f"{path}, row {rows[cells[name].index(None)]}: {name} is empty")
+    for name in (name for name in _SHARES if name in cells):
+        for value in dict.fromkeys(cells[name]):
+            if isinstance(value, str) or not 0 <= (value or 0) <= 1:
+                place = f"{path}, row {rows[cells[name].index(value)]}: {name}"
+                raise InputError(f"{place}: found {quote(value)}; expected a share from 0 to 1")
+    if table == "blocks" or None in cells.get("trial", [None]):
+        return columns, cells
+
+    # A spreadsheet may have sorted the rows. Another program may count trials anew in each block, and its order stays.
+    sessions = {session: number for number, session in enumerate(dict.fromkeys(cells["session"]))}
+    places: dict[tuple[int, Value], int] = {}
+    for index, (session, trial) in enumerate(zip(cells["session"], cells["trial"], strict=True)):
+        if places.setdefault((sessions[session], trial), index) != index:
+            if not declared:
+                return columns, cells
+            raise InputError(f"{path}, row {rows[index]}: trial {trial} of {quote(session)} comes twice. Delete one.")
+    order = [places[place] for place in sorted(places)]
+    return columns, {name: [values[index] for index in order] for name, values in cells.items()}
+
+
+def _read(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells, Sequence[int]]:
+    """With the number of each row. A table that is still as Yoked wrote it is read faster."""
+    if declared and path.is_file() and path.stat().st_size <= LIMITS[0]:
+        with contextlib.suppress(YokedError):
+            cells = tables.read_cells(path, declared)
+            return declared, cells, range(2, len(cells["session"]) + 2)
+    needed = _NEEDED[table]
+    sheet = read_sheet(path, lambda names: names >= set(needed), f"the columns {', '.join(needed)}", limits=LIMITS)
+    further = (*PREDICTION, CHOSEN) if table == "blocks" else ()
+    known = {column_name(column.name): column for column in (*CORE[table], *further, *declared)}
+    columns = {name: known.get(name) or Column(name, _guess_type(sheet, name)) for name in sheet.columns}
+    # R writes NA into every empty cell. The numbers show whether this file does so, since in a text it may be a word.
+    codes = _NO_VALUE & {row[name] for name in columns if columns[name].type != "text" for _, row in sheet.rows}
+    cells = {}
+    for name, column in columns.items():
+        empty = frozenset() if name in _NAMES else codes
+        cells[column.name] = [
+            None if row[name] in empty else _value(sheet, number, row[name], column) for number, row in sheet.rows
+        ]
+    return list(columns.values()), cells, [number for number, _ in sheet.rows]
+
+
+def _guess_type(sheet: Sheet, name: str) -> ColumnType:
+    cells = {row[name] for _, row in sheet.rows} - _NO_VALUE - {""}
+    return "float" if all(sheet.number(cell) is not None for cell in cells) else "text"
+
+
+def _value(sheet: Sheet, row: int, cell: str, column: Column) -> Value:
+    if not cell or column.type == "text":
+        return tables.plain_text(cell) or None
+    number = sheet.number(cell)
+    word = cell.casefold() if number is None else number_text(number)
+    if column.type == "bool" and word in _BOOLEANS:
+        return _BOOLEANS[word]
+    if column.type == "float" and number is not None:
+        return number
+    if column.type == "int" and number is not None and number.is_integer() and abs(number) < 2**63:
+        return int(number)
+    expected = {"bool": "0 or 1", "int": "a whole number", "float": "a number"}[column.type]
+    raise InputError(f"{sheet.path}, row {row}: {column.name}: found {quote(cell)}; expected {expected}")
