@@ -1,0 +1,30 @@
+"""docs/statistics.md names every measure that a report prints, and all that yoked.stats promises."""
+
+import dataclasses
+import importlib
+import pkgutil
+import re
+
+from support import ROOT
+from yoked import stats
+from yoked.analysis import scores, sections
+from yoked.analysis.report.results import Measure
+
+NAMED = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/statistics.md").read_text(encoding="utf-8")))
+
+
+def test_every_measure_is_defined():
+    found = list(scores.MEASURES)
+    for module in pkgutil.iter_modules(sections.__path__, f"{sections.__name__}."):
+        for value in vars(importlib.import_module(module.name)).values():
+            found += value.values() if isinstance(value, dict) else [value]
+    names = {measure.name for measure in found if isinstance(measure, Measure)}
+    assert len(names) > 90
+    assert {name for name in names if not {name, name.removeprefix("token_")} & NAMED} == set()
+
+
+def test_every_public_name_of_stats_is_listed():
+    names = set(stats.__all__)
+    for kind in filter(dataclasses.is_dataclass, (getattr(stats, name) for name in stats.__all__)):
+        names.update(name for name in (*dir(kind), *kind.__dataclass_fields__) if not name.startswith("_"))
+    assert names - NAMED == set()
