@@ -16,7 +16,7 @@ from yoked.stimuli.spec import dotted
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
-_MAX_CHARACTERS = 5 * MAX_BYTES
+MAX_CHARACTERS = 5 * MAX_BYTES
 _HINTS = {
     "mapping values are not allowed": "Check the indentation, and put quotes around a text that holds a colon.",
     "cannot start any token": "Indent with spaces, not tabs, and put quotes around a text that starts with a sign.",
@@ -115,8 +115,8 @@ class _Builder:
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise self._refuse(event, path[:4], f"this is nested deeper than the limit of {MAX_DEPTH}")
-        if self._values > MAX_VALUES or self._characters > _MAX_CHARACTERS:
-            limits = f"{MAX_VALUES:,} values and {_MAX_CHARACTERS:,} characters"
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+            limits = f"{MAX_VALUES:,} values and {MAX_CHARACTERS:,} characters"
             raise self._refuse(event, path, f"with its aliases written out, the file is past the limit of {limits}")
 
     def build(self, event: yaml.Event, path: KeyPath) -> Any:
@@ -161,6 +161,7 @@ class _Builder:
 
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        merges = False
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refuse(event, path, "a key must be a plain word. Put quotes around a text with braces.")
@@ -168,12 +169,15 @@ class _Builder:
             if key in mapping:
                 first = self._document.lines[*path, key]
                 raise self._refuse(event, (*path, key), f"this key is repeated; it first stands on line {first}")
+            merges = merges or (key == "<<" and not event.style)  # in quotes it is an ordinary key
             self._count(event, path, 0, len(key), len(path))
             self._document.lines[*path, key] = _line(event)
             mapping[key] = self.build(next(self._events), (*path, key))
-        merged = mapping.pop("<<", [])
-        for base in merged if isinstance(merged, list) else [merged]:
+        if not merges:
+            return mapping
+        bases, inherited = mapping.pop("<<"), {}
+        for base in reversed(bases) if isinstance(bases, list) else [bases]:
             if not isinstance(base, dict):
                 raise self._refuse(event, (*path, "<<"), f"found {quote(base)}; expected a mapping to merge")
-            mapping = {**base, **mapping}
-        return mapping
+            inherited.update(base)
+        return inherited | mapping
