@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,7 +31,7 @@ def read_picture(path: Path, background: int = 0) -> Picture:
             image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
             if max(image.size) > MAX_SIDE_PX:
                 raise InputError(f"{path}: the image is {image.width} × {image.height} px; {too_large}")
-            if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
+            if image.format != "MPO" and getattr(image, "is_animated", False):
                 raise InputError(f"{path}: the file holds several frames; only still images are allowed")
             image = ImageOps.exif_transpose(image)
             if image.mode.startswith("I;16"):  # Pillow's own conversion would clip to white
@@ -40,7 +41,9 @@ def read_picture(path: Path, background: int = 0) -> Picture:
             rgba = np.asarray(image.convert("RGBA"))
     except Image.DecompressionBombError as error:
         raise InputError(f"{path}: the image is too large; {too_large}") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Pillow lets its decoders' own errors through
         raise InputError(f"{path}: this is not a readable image ({', '.join(_FORMATS)})") from error
     if rgba[..., 3].min() == 255:
         return Picture(rgba[..., :3])
@@ -53,10 +56,19 @@ def locate(folder: Path, name: str) -> Path:
     path = folder
     for part in Path(name.replace("\\", "/")).parts:
         if not (path / part).exists() and path.is_dir():
-            twins = [child.name for child in path.iterdir() if child.name.casefold() == part.casefold()]
+            twins = _spellings(path.absolute(), path.stat().st_mtime_ns).get(part.casefold(), [])
             part = twins[0] if len(twins) == 1 else part
         path = path / part
     return path
+
+
+@lru_cache(maxsize=16)
+def _spellings(folder: Path, _changed_ns: int) -> dict[str, list[str]]:
+    """A folder's names by their lower case. Listing it again for each of its files would take quadratic time."""
+    names: dict[str, list[str]] = {}
+    for child in folder.iterdir():
+        names.setdefault(child.name.casefold(), []).append(child.name)
+    return names
 
 
 class ImageFile(Spec):
