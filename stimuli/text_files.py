@@ -1,6 +1,7 @@
 """Reading a user's text file in whichever encoding their editor or spreadsheet saved it."""
 
 import codecs
+import os
 from pathlib import Path
 
 from yoked.stimuli.errors import InputError
@@ -18,17 +19,23 @@ def read_bytes(path: Path, limit: int) -> bytes:
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: this is not a file")
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            # Asking for `limit` bytes would set that much memory aside for the smallest file.
+            size = os.fstat(file.fileno()).st_size
+            data = file.read() if size <= limit else b""
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise InputError(f"{path}: the file is larger than the limit of {limit // 10**6} MB")
     return data
 
 
 def read_text(path: Path, limit: int) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a newline."""
-    data = read_bytes(path, limit)
+    return decode(path, read_bytes(path, limit))
+
+
+def decode(path: Path, data: bytes) -> str:
+    """As `read_text`, for bytes that were already read from `path`."""
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
     if encoding is None and data[:200].count(0) > len(data[:200]) // 5:
         encoding = "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
