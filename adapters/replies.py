@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from yoked.engine.screens import Choose, Question
 
@@ -22,7 +23,9 @@ _NEGATED = re.compile(
 )
 _TAKEN_BACK = re.compile(rf"{_DOUBT}|\b(?:actually|wait|but|however|instead|other|second)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"([+-]?(?:\d{1,9}(?:[.,]\d{1,9})?|\.\d{1,9}))\s?(%|percent)?(?:\s?(?:/|out of)\s?(\d{1,9}))?")
+_SIGN = re.compile(r"[<>$#]")
 _LONGEST_ANSWER = 500
+_PIECE = re.compile(r".{1,60}(?!\S)|.{1,60}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ class Reading:
 
 
 def fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
+    if not text.isascii():  # in pieces, since a long run of accents takes quadratic time to normalise
+        text = "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
+    return " ".join(text.replace("’", "'").casefold().split())
 
 
 def bare(text: str) -> str:
@@ -124,19 +129,30 @@ def _answer(text: str, start: int, end: int, question: Question) -> tuple[str | 
     return None if value is None else (value, start + lead)
 
 
-def _option(core: str, options: Sequence[str]) -> str | None:
+def _spellings(text: str, whole: str) -> tuple[str, str, str]:
+    """From the strictest to the loosest. The last is empty where it would drop a sign that has a meaning."""
+    return text, fold(text), "" if _SIGN.search(text) else bare(whole)
+
+
+@lru_cache(maxsize=64)
+def _index(options: tuple[str, ...]) -> tuple[str, dict[tuple[int, str], list[str]]]:
+    """What counts as decoration around these options, and the options by each rank and spelling."""
     # A sign that an option starts or ends with, as in "C#" or "$5", is no decoration.
     signs = {sign for option in options for sign in (option[0], option[-1])}
-    plain = core.strip("".join(set(_DECORATION) - signs))
-    if re.match(r"[<>.,]\s?\d", core.lstrip(' *_`"“')) and plain[:1].isdigit():  # ".5" and ">5" are not "5"
+    spelled: dict[tuple[int, str], list[str]] = {}
+    for option in options:
+        for key in enumerate(_spellings(option.strip(), option)):
+            spelled.setdefault(key, []).append(option)
+    return "".join(set(_DECORATION) - signs), spelled
+
+
+def _option(core: str, options: Sequence[str]) -> str | None:
+    decoration, spelled = _index(tuple(options))
+    plain = core.strip(decoration)
+    if plain[:1].isdigit() and re.match(r"[<>.,]\s?\d", core.lstrip(' *_`"“')):  # ".5" and ">5" are not "5"
         return None
-    tests: tuple[Callable[[str], bool], ...] = (
-        lambda option: option.strip() == plain,
-        lambda option: fold(option) == fold(plain),
-        lambda option: bare(option) == bare(core) != "" and not re.search(r"[<>$#]", option + plain),
-    )
-    for same in tests:
-        if matches := [option for option in options if same(option)]:
+    for key in enumerate(_spellings(plain, core)):
+        if key[1] and (matches := spelled.get(key)):
             return matches[0] if len(matches) == 1 else None
     return None
 

@@ -1,9 +1,14 @@
 """Reading a server's JSON, in which any level may be null, missing or of another type."""
 
+import heapq
 import math
 from typing import Any
 
 from yoked.engine.screens import Token
+
+MAX_BODY_BYTES = 100_000_000
+MAX_ALTERNATIVES = 100
+"""Of one token. No request asks for more than 20."""
 
 
 def dig(body: Any, *path: str | int) -> Any:
@@ -37,8 +42,7 @@ def token(chosen: Any, alternatives: list[Any], key: str) -> Token:
         return float(found) if isinstance(found, int | float) and abs(found) < 1e300 and math.isfinite(found) else None
 
     listed = ((text(entry, "token"), logprob(entry)) for entry in alternatives)
-    return Token(
-        text=text(chosen, "token"),
-        logprob=logprob(chosen),
-        alternatives=tuple((piece, value) for piece, value in listed if piece and value is not None),
-    )
+    scored = [(piece, value) for piece, value in listed if piece and value is not None]
+    if len(scored) > MAX_ALTERNATIVES:
+        scored = heapq.nlargest(MAX_ALTERNATIVES, scored, key=lambda entry: entry[1])
+    return Token(text=text(chosen, "token"), logprob=logprob(chosen), alternatives=tuple(scored))
