@@ -1,5 +1,6 @@
 """The journal: one line of ASCII JSON for each turn, finished row, stop and resume."""
 
+import codecs
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from yoked.stimuli.errors import YokedError
 from yoked.stimuli.spec import dotted, problems
 
 MAX_LINE_BYTES = 50_000_000
+_LIMIT = f"the limit for a line of the journal is {MAX_LINE_BYTES // 10**6} MB"
 Stored = StrictBool | StrictInt | StrictFloat | StrictStr | None
 
 
@@ -52,14 +54,23 @@ _ENCODE = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 def line(entry: dict[str, object]) -> bytes:
-    return _ENCODE(entry).encode("ascii") + b"\n"
+    """Refuses what `scan` would refuse, so that one entry cannot make the whole journal unreadable."""
+    text = _ENCODE(entry).encode("ascii") + b"\n"
+    if len(text) > MAX_LINE_BYTES:
+        raise YokedError(f"An entry of {len(text) / 10**6:,.0f} MB cannot be recorded; {_LIMIT}.")
+    return text
 
 
 def turn_line(turn: Turn, reply: Reply) -> bytes:
     screens = [screen_json(screen) for screen in turn.screens]
-    return line(
-        {"type": "turn", "place": turn.place, "screens": screens, "reply": reply.model_dump(exclude_defaults=True)}
-    )
+    stored = reply.model_dump(exclude_defaults=True)
+    entry: dict[str, object] = {"type": "turn", "place": turn.place, "screens": screens, "reply": stored}
+    try:
+        return line(entry)
+    except YokedError:
+        if tokens := stored.get("call", {}).get("tokens"):  # no column is derived from those with no alternatives
+            stored["call"]["tokens"] = [token for token in tokens if "alternatives" in token]
+        return line(entry)
 
 
 def screen_json(screen: Screen) -> dict[str, Any]:
@@ -102,15 +113,28 @@ def scan(path: Path) -> Iterator[tuple[int, Entry | None, int]]:
     size = 0
     try:
         with path.open("rb") as file:
-            for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+            for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
                 size += len(text)
+                if fault := _not_a_line(text):
+                    raise YokedError(f"{path}:{number}: {fault}")
                 # A power cut can leave zeros in place of the last write. Zeros before good lines are damage.
                 if (b"\0" in text or not text.endswith(b"\n")) and not file.peek(1):
                     yield number, None, size
                 elif text.strip():
-                    yield number, _parse(path, number, text.removeprefix(b"\xef\xbb\xbf")), size
+                    yield number, _parse(path, number, text.removeprefix(codecs.BOM_UTF8)), size
     except OSError as error:
         raise YokedError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def _not_a_line(text: bytes) -> str | None:
+    """What no crash leaves behind. It must not pass for a torn tail, which resuming cuts off."""
+    if b"}\r{" in text:
+        return "its lines end in CR alone. Save it with LF line ends, or restore it from a copy."
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b'{\0"\0t\0', b'\0{\0"\0t')):
+        return "this was saved as UTF-16. Save it as UTF-8, or restore it from a copy."
+    if len(text) > MAX_LINE_BYTES:
+        return f"this line is too long; {_LIMIT}. Restore the file from a copy."
+    return None
 
 
 def read_journal(path: Path) -> Journal:
