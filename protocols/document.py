@@ -18,6 +18,7 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
 MAX_CHARACTERS = 5 * MAX_BYTES
 _HINTS = {
+    "character '`'": "Remove any line of backticks, and put quotes around a text that starts with one.",
     "mapping values are not allowed": "Check the indentation, and put quotes around a text that holds a colon.",
     "cannot start any token": "Indent with spaces, not tabs, and put quotes around a text that starts with a sign.",
     "tab character": "Indent with spaces, not tabs.",
@@ -72,7 +73,8 @@ class Document:
 def parse(text: str, name: str) -> Document:
     document = Document(name)
     try:
-        events = yaml.parse(text, Loader=yaml.SafeLoader)
+        reader: Any = yaml.SafeLoader(text)
+        events = iter(reader.get_event, None)
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
                 first = next(events)
@@ -86,12 +88,16 @@ def parse(text: str, name: str) -> Document:
         hint = next((hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
         begun = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         line = mark.line + 1 if mark else 1
+        if spaced := re.search(r"[:-]\xa0", text[: mark.index if mark else 0]):
+            place = text.count("\n", 0, spaced.start()) + 1
+            hint += f" Line {place} has a no-break space, as text from a web page may. Type a plain space there."
         raise InputError(f"{name}:{line}: this is not valid YAML: {error.problem}{begun}. {hint}".strip()) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError(f"{name}:{line}: the control character {text[error.position]!a} is not allowed") from error
     except (ValueError, OverflowError) as error:
-        raise InputError(f"{name}: an escape in double quotes names no character") from error
+        hint = "Use single quotes around a text that holds a backslash."
+        raise InputError(f"{name}:{reader.line + 1}: an escape here names no character. {hint}") from error
     return document
 
 
