@@ -110,30 +110,36 @@ def _table(
     if sum(map(bool, names)) > most_columns:
         raise InputError(f"{path}, row {header_row}: the table has more than the limit of {most_columns:,} columns")
     columns = tuple(filter(None, names))
-    rows: deque[tuple[int, list[str]]] = deque()
+    rows: deque[tuple[int, tuple[str, ...]]] = deque()
     known: dict[str, str] = {}  # most cells repeat, and equal ones can be one object
     for number, cells in body:
         if not any(cells) or cells == header:
             continue
-        for index in compress(range(len(cells)), cells):
-            # pandas and R write their row numbers into a first column with no name.
-            if (index >= len(names) or not names[index]) and not (index == 0 and cells[0].isdigit()):
-                raise InputError(
-                    f"{path}, row {number}: {quote(cells[index])} stands in column {index + 1}, which has no name. "
-                    "Name the column, or put quotes around a cell that holds the separator."
-                )
+        if len(cells) > len(names) or len(columns) < len(names):
+            cells = _named(f"{path}, row {number}", names, cells)
         if len(rows) == most_rows:
             raise InputError(f"{path}: the table has more than the limit of {most_rows:,} rows")
         if (len(rows) + 1) * len(columns) > MAX_CELLS:
             raise InputError(f"{path}: the table has more than the limit of {MAX_CELLS:,} cells, empty ones included")
         if len(known) > _MOST_SHARED_CELLS:
             known.clear()
-        cells = list(compress(cells, names))
-        rows.append((number, list(map(known.setdefault, cells, cells))))
+        rows.append((number, tuple(map(known.setdefault, cells, cells))))
     # Short rows are filled up only now, so that a table past a limit has cost no more than its bytes.
     listed = (rows.popleft() for _ in range(len(rows)))
     filled = [(number, dict(zip_longest(columns, cells, fillvalue=""))) for number, cells in listed]
     return Sheet(path, columns, filled, separator)
+
+
+def _named(where: str, names: list[str], cells: list[str]) -> list[str]:
+    """The cells of the columns that have a name. The others must be empty."""
+    for index in compress(range(len(cells)), cells):
+        # pandas and R write their row numbers into a first column with no name.
+        if (index >= len(names) or not names[index]) and not (index == 0 and cells[0].isdigit()):
+            raise InputError(
+                f"{where}: {quote(cells[index])} stands in column {index + 1}, which has no name. "
+                "Name the column, or put quotes around a cell that holds the separator."
+            )
+    return list(compress(cells, names))
 
 
 def _delimited(path: Path, data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
