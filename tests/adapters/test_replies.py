@@ -1,7 +1,9 @@
 import math
+from decimal import Decimal
+from unicodedata import normalize
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from yoked.adapters.replies import read_reply
@@ -70,8 +72,41 @@ def test_a_bare_option_is_always_understood(options):
 )
 def test_any_text_gives_a_valid_answer_or_none(text):
     side, rating = read_reply(text, SIDES), read_reply(text, SIX)
-    assert side is None or side.value in text[side.start :].casefold()
-    assert rating is None or rating.value in range(1, 7)
+    assert side is None or normalize("NFKC", text[side.start :]).casefold().startswith(side.value)
+    assert rating is None or (rating.value in range(1, 7) and f"{rating.value:g}" in normalize("NFKC", text))
+
+
+@given(st.integers(-(10**6), 10**6 - 10**4), st.sampled_from(["1", "5", "0.5", "0.01", "0.001", "0.0001"]), st.data())
+def test_a_bare_point_of_any_scale_is_understood_and_no_number_beside_it(low, step, data):
+    low, step = Decimal(low % 3 - 1 if float(step) < 0.5 else low), Decimal(step)
+    gaps = data.draw(st.integers(1, 1000))
+    question = Rate("?", Scale(min=low, max=low + gaps * step, step=step))
+    point = low + data.draw(st.integers(0, gaps)) * step
+    assert read_reply(f"{point:f}", question).value == float(point)
+    for other in (point + step / 2, low - step, low + (gaps + 1) * step):
+        assert read_reply(f"{other:f}", question) is None
+
+
+WORDS = st.lists(st.text("abcsé", min_size=2, max_size=6), min_size=2, max_size=4, unique_by=str.casefold)
+
+
+@given(WORDS, st.sampled_from(["{}", "**{}**", "{}.", "Answer: {}", "<think>{other}</think>{}", "Hm…\nAnswer: {}"]))
+def test_a_dressed_option_is_found_where_it_stands(options, form):
+    text = form.format(options[0], other=options[1])
+    reading = read_reply(text, choose(*options))
+    assert (reading.value, reading.start) == (options[0], text.rindex(options[0]))
+
+
+@given(
+    WORDS,
+    st.sampled_from(["{}", "Answer: {}", "**{}**"]),
+    st.sampled_from([" or ", "/", ", ", " and ", " ", "\n", "? ", ". Or "]),
+)
+def test_two_answers_side_by_side_are_never_read_as_one(options, form, between):
+    assert read_reply(form.format(between.join(options[:2])), choose(*options)) is None
+    low, high = len(options[0]), len(options[1])
+    assume(low != high != 6)  # 2/6 is 2 out of 6
+    assert read_reply(form.format(f"{low}{between}{high}"), SIX) is None
 
 
 @pytest.mark.parametrize("piece", ["answer: ", "\n", "left\n", "*", "if ", "9"])

@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -32,7 +33,8 @@ from support import (
 )
 from yoked.engine import tables as csv_tables
 from yoked.engine.files import Appender
-from yoked.engine.journal import read_journal
+from yoked.engine.journal import line, read_journal, turn_line
+from yoked.engine.screens import Call, Choose, Reply, Token, Turn
 from yoked.stimuli.columns import Column
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
@@ -201,6 +203,69 @@ def test_no_damage_to_a_journal_gives_a_traceback(tmp_path, small_session, data)
     with contextlib.suppress(yoked.YokedError):
         if yoked.verify(copy):  # then nothing that the tables hold has changed
             assert len(read_journal(copy / "journal.jsonl").rows("trials")) == 2
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_damage_is_named_by_its_line_or_costs_no_other_entry(tmp_path, small_session, data):
+    lines = (small_session / "journal.jsonl").read_bytes().splitlines(keepends=True)
+    before = [entry for _, entry in read_journal(small_session / "journal.jsonl").entries]
+    hit = data.draw(st.integers(0, len(lines) - 1))
+    at = data.draw(st.integers(0, len(lines[hit]) - 2))
+    patch = data.draw(st.binary(max_size=3).filter(lambda patch: b"\n" not in patch) | st.sampled_from([b"\0", b"1"]))
+    lines[hit] = lines[hit][:at] + patch + lines[hit][at + 1 :]
+    (path := tmp_path / "journal.jsonl").write_bytes(b"".join(lines))
+    try:
+        found = read_journal(path)
+    except yoked.YokedError as error:
+        assert str(error).startswith(f"{path}:{hit + 1}: ")
+        return
+    after = [entry for _, entry in found.entries]
+    assert after[:hit] + after[hit + 1 :] == before[:hit] + before[hit + 1 :]
+    assert len(after) == len(before) or (hit == len(lines) - 1 and found.torn == len(lines[hit]))
+
+
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
+TOKENS = st.builds(Token, text=st.text(), logprob=NUMBERS, alternatives=st.tuples(st.tuples(st.text(), NUMBERS)))
+REPLIES = st.builds(
+    Reply,
+    value=st.none() | st.text() | st.sampled_from(["007", "1.0"]) | NUMBERS,
+    rt_ms=st.none() | NUMBERS,
+    call=st.none() | st.builds(Call, text=st.text() | st.just("}\r{\0\n"), tokens=st.tuples(TOKENS)),
+)
+ROWS = st.dictionaries(st.text(max_size=3), st.none() | st.booleans() | st.integers() | NUMBERS | st.text(), max_size=4)
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(REPLIES, ROWS, st.binary(max_size=1), st.integers(0, 40))
+def test_any_reply_and_row_read_back_as_written_whatever_a_crash_left_after_them(tmp_path, reply, row, junk, torn):
+    turn = turn_line(Turn("trial 1", (Choose("?", ("a", "b"), ()),)), reply)
+    whole = turn + line({"type": "trials", "rows": [row]})
+    (path := tmp_path / "journal.jsonl").write_bytes(whole + turn[:torn] + junk.strip() * 9)
+    found = read_journal(path)
+    assert (found.replies(), repr(found.rows("trials")), found.size) == ([reply], repr([row]), len(whole))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "end", "refusal"),
+    [
+        ("utf-8", "\r\n", None),
+        ("utf-8-sig", "\n", None),
+        ("utf-8", "\r\r\n\n", None),
+        ("utf-8", "\r", "its lines end in CR alone"),
+        ("utf-16", "\r\n", "this was saved as UTF-16"),
+        ("utf-16-le", "\r", "this was saved as UTF-16"),
+    ],
+)
+def test_a_journal_that_another_program_saved_resumes_or_is_left_as_it_is(small_session, encoding, end, refusal):
+    copy = shutil.copytree(small_session, Path("copy"))
+    lines = (copy / "journal.jsonl").read_text("ascii").splitlines()[:-2]
+    (copy / "journal.jsonl").write_bytes(kept := "".join(text + end for text in lines).encode(encoding))
+    with pytest.raises(yoked.YokedError, match=f"jsonl:1: {refusal}") if refusal else contextlib.nullcontext():
+        yoked.resume(copy)
+    assert (copy / "journal.jsonl").read_bytes().startswith(kept.rstrip())
+    assert tables(copy) == tables(small_session)
+    assert refusal or yoked.verify(copy)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -1,14 +1,16 @@
-import contextlib
+import copy
 import json
+import re
 
 import jsonschema
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import yoked
 from support import ROOT, cli, column, saved, shared
+from yoked.protocols.document import parse
 
 FIRST = (ROOT / "protocols/builtin/first.yaml").read_text(encoding="utf-8")
 SMALL = """\
@@ -66,6 +68,8 @@ FAULTS = [
     ("say: Hello", "say: {text: Hello, example: {task: dots, level: 99}}", "16: timeline.0.say.example.level: dot-grid cannot draw level 99"),
     ("say: Hello", "by_group: {a: [{say: Hello}]}", '16: timeline.0.by_group.a: there is no group "a"'),
     ("say: Hello", "say: Hello: you", "16: this is not valid YAML: mapping values are not allowed here. Check the indentation"),
+    ("name: small", "name:\xa0small", "2: this is not valid YAML: mapping values are not allowed here. Check the indentation, and put quotes around a text that holds a colon. Line 1 has a no-break space"),
+    ("name: small", "```yaml\nname: small", "1: this is not valid YAML: found character '`' that cannot start any token. Remove any line of backticks"),
     ("say: Hello", "say: !!python/object/apply:os.getcwd []", "16: timeline.0.say: found the tag"),
     ("say: Hello", "say: &loop [*loop]", '16: timeline.0.say.0: no finished anchor "loop"'),
     ("say: Hello", "say: " + "[" * 5000, "16: timeline.0.say.0: this is nested deeper than the limit of 32"),
@@ -222,8 +226,73 @@ def test_no_edit_of_a_protocol_gives_a_traceback(tmp_path, data):
         words[data.draw(st.sampled_from([n for n, word in enumerate(words) if word]))] = data.draw(
             st.sampled_from(pieces)
         )
-    with contextlib.suppress(yoked.InputError):
-        assert yoked.check(saved(tmp_path, " ".join(words))).trials[None] >= 1
+    loads_or_names_the_line(tmp_path, " ".join(words))
+
+
+def loads_or_names_the_line(folder, text):
+    """The protocol, or None after a refusal in which each fault has a line of the file."""
+    try:
+        found = yoked.check(saved(folder, text).name)
+    except yoked.InputError as error:
+        for fault in str(error).splitlines():
+            place = re.match(r"study.yaml:(\d+): \S|study.yaml: found nothing|… and \d+ more$", fault)
+            assert place, fault
+            assert fault.isprintable()
+            assert int(place[1] or 1) <= len(text.splitlines()) + 1
+        return None
+    assert min(found.trials.values()) >= 1
+    return found.protocol
+
+
+SIGNS = [*"-?:,[]{}#&*!|>'\"%@`\\\n\t ", ": ", "- ", "\n  ", "&a ", "*a", "<<", "---\n", "!!str ", '"\\U', "\\ud800", "name", "tasks", "like"]  # fmt: skip
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(SIGNS) | st.text(max_size=3), max_size=12).map("".join))
+@example('name: "\\UFFFFFFFF"')
+@example('name: "\\U00110000"')
+def test_any_text_is_refused_with_its_line(tmp_path, text):
+    assert loads_or_names_the_line(tmp_path, text) is None
+
+
+def places(node):
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        yield node, key
+        yield from places(child)
+
+
+WRITTEN = [yaml.safe_load(path.read_text("utf-8")) for path in sorted(ROOT.glob("protocols/builtin/*.yaml"))]
+WHOLE = [json.dumps(data) for data in WRITTEN if "like" not in data]
+ODD = [None, "", "x", "0", "-1", "1", "2", "0.5", "1e308", "-1e308", "1e-320", "9" * 30, "true", [], [[]], [None], {}, {"a": None}]  # fmt: skip
+
+
+@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.randoms(use_true_random=True))
+def test_a_changed_built_in_is_refused_with_its_line_or_survives_saving(tmp_path, random):
+    data = json.loads(random.choice(WHOLE))
+    (node, key), (other, other_key) = random.sample(list(places(data)), 2)
+    if (change := random.random()) < 0.2:
+        del node[key]
+    else:
+        node[key] = copy.deepcopy(other[other_key] if change < 0.4 else random.choice(ODD))
+    if loaded := loads_or_names_the_line(tmp_path, json.dumps(data, indent=0)):
+        assert yoked.load(saved(tmp_path, loaded.model_dump_json())) == loaded
+
+
+TEXTS = st.text(max_size=8) | st.sampled_from(["no", "007", "1.10", "~", "null", "", "<<", "a: b", "- a", "#", "\x85"])
+TREES = st.recursive(TEXTS | st.none(), lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=10)
+
+
+@given(st.dictionaries(TEXTS, TREES, max_size=3))
+@example({"<<": {"a": "b"}, "\U0001f600": "\U0001f600"})
+def test_what_yaml_or_json_saves_reads_back_as_it_was(data):
+    for text in (yaml.safe_dump(data), yaml.safe_dump(data, default_flow_style=True), json.dumps(data)):
+        assert parse(text, "study.yaml").data == data
+
+
+def test_of_several_merged_mappings_the_first_wins_and_an_own_key_over_all():
+    text = "{c: own, <<: [{a: first, c: first}, {a: second, b: second}]}"
+    assert parse(text, "study.yaml").data == {"a": "first", "b": "second", "c": "own"}
 
 
 def test_set_reaches_the_tasks_that_start_from_another_also_in_a_saved_protocol():
