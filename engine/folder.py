@@ -1,32 +1,27 @@
 """A session folder: what session.json holds, and where each file lies."""
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from yoked.engine.files import replace_file
 from yoked.engine.journal import Stored
 from yoked.engine.plan import Design
-from yoked.engine.protocol import Protocol
-from yoked.engine.screens import Record
 from yoked.engine.staircases import Threshold
 from yoked.engine.step import Row
 from yoked.engine.timeline import Script
 from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import InputError, quote
-from yoked.stimuli.spec import FORMAT, dotted, problems
-from yoked.stimuli.text_files import read_text
+from yoked.stimuli.errors import InputError
+from yoked.stimuli.records import Record, read_record
+from yoked.stimuli.spec import FORMAT
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
 NEUROFEEDBACK = "neurofeedback.json"
 """Marks the folder of a neurofeedback run."""
 TABLES = ("trials", "blocks")
-MAX_INFO_BYTES = 200_000_000
-R = TypeVar("R", bound=Record)
 ParticipantKind = Literal["human", "model", "simulated"]
 State = Literal["waiting", "running", "complete", "interrupted", "failed"]
 
@@ -109,35 +104,16 @@ class Info(Record):
         }
 
 
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path, MAX_INFO_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path}:{getattr(error, 'lineno', 1)}: this is not valid JSON. Restore it from a copy."
-        ) from error
+def is_session(folder: Path) -> bool:
+    return os.path.isfile(folder / INFO)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
 
 
-def refusal(path: Path, error: ValidationError, *under: str) -> InputError:
-    key, message = problems(error)[0]
-    return InputError(f"{path}: {dotted((*under, *key))}: {message}")
-
-
-def read_record(path: Path, model: type[R]) -> R:
-    """A stored JSON file. One of another format is refused by that, before any of its keys."""
-    data = read_json(path)
-    version = data.get("format") if isinstance(data, dict) else None
-    if version != FORMAT:
-        newer = " Upgrade Yoked." if isinstance(version, int) and version > FORMAT else ""
-        raise InputError(f"{path}: format: found {quote(version)}; this Yoked reads format {FORMAT}.{newer}")
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        raise refusal(path, error) from error
+def is_neurofeedback(folder: Path) -> bool:
+    return os.path.isfile(folder / NEUROFEEDBACK)  # noqa: PTH113
 
 
 def read_info(folder: Path) -> Info:
-    if not os.path.isfile(folder / INFO):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    if not is_session(folder):
         raise InputError(f"{folder}: this is not a session folder, which would hold {INFO}")
     return read_record(folder / INFO, Info)
 
@@ -151,14 +127,6 @@ def session_state(folder: Path, info: Info) -> State:
 
 def write_info(folder: Path, info: Info) -> None:
     replace_file(folder / INFO, info.model_dump_json(indent=1).encode() + b"\n")
-
-
-def stored_protocol(folder: Path, info: Info) -> Protocol:
-    try:
-        return Protocol.model_validate(info.protocol, context=folder)
-    except ValidationError as error:
-        hint = "If the session uses a kind of your own, define it first and call Yoked from that script."
-        raise InputError(f"{refusal(folder / INFO, error, 'protocol')}\n{hint}") from error
 
 
 def picture_path(folder: Path, sha256: str) -> Path:

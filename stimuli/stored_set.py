@@ -1,6 +1,5 @@
 """A stimulus set's folder, and such a set as a protocol's stimulus."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,10 +10,10 @@ from yoked.stimuli.base import Box, Stimulus
 from yoked.stimuli.columns import Column, ColumnType, Value
 from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
-from yoked.stimuli.items import Item, ItemPool
-from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
-from yoked.stimuli.spec import Name, Spec, Versioned, dotted, problems
-from yoked.stimuli.text_files import read_text
+from yoked.stimuli.items import Item, ItemPool, rows_where
+from yoked.stimuli.records import read_record
+from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_sheet
+from yoked.stimuli.spec import Name, Spec, Versioned, first_problem
 
 MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
 _MAX_MANIFEST_BYTES = 100_000_000
@@ -48,13 +47,7 @@ def file_columns(parts: Sequence[str]) -> list[str]:
 def read_set_info(folder: Path) -> SetInfo:
     if (folder / UNFINISHED).exists():
         raise InputError(f"{folder}: this set was never finished. Run `yoked stimuli` for it again.")
-    try:
-        return SetInfo.model_validate(json.loads(read_text(folder / SET_INFO, _MAX_MANIFEST_BYTES)))
-    except ValidationError as error:
-        path, message = problems(error)[0]
-        raise InputError(f"{folder / SET_INFO}: {dotted(path)}: {message}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{folder / SET_INFO}: this is not valid JSON") from error
+    return read_record(folder / SET_INFO, SetInfo)
 
 
 class StoredSet(ItemPool):
@@ -79,7 +72,7 @@ class StoredSet(ItemPool):
             raise Problem(str(error), "folder") from error
 
     def sides(self, level: float | None) -> Sequence[int]:
-        return [item.options.index(item.answer) for item in self.pool(level)]
+        return [item.options.index(item.correct_response) for item in self.pool(level)]
 
     def columns(self) -> Sequence[Column]:
         return [Column(name, kind, "From the set's manifest.") for name, kind in self.types.items()]
@@ -100,7 +93,9 @@ class StoredSet(ItemPool):
             if cell
         }
         parts = dict(zip(look.parts, (image.picture() for image in item.images), strict=True))
-        return Stimulus(parts, item.options, item.answer, {**properties, "level": item.level}, look.boxes, look.studied)
+        return Stimulus(
+            parts, item.options, item.correct_response, {**properties, "level": item.level}, look.boxes, look.studied
+        )
 
 
 def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
@@ -109,19 +104,7 @@ def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
     sheet = read_sheet(
         path, needed.issubset, f"the columns {', '.join(sorted(needed))}", limits=(_MAX_MANIFEST_BYTES, 10**6)
     )
-    where = {column_name(name): value for name, value in where.items()}
-    for name in where:
-        if name not in sheet.columns:
-            raise InputError(f"{path}: {no_such('column', name, sheet.columns)}")
-
-    def matches(cell: str, value: str) -> bool:
-        return cell.casefold() == value.casefold() or (
-            read_number(cell) is not None and read_number(cell) == read_number(value)
-        )
-
-    rows = [
-        (number, row) for number, row in sheet.rows if all(matches(row[name], value) for name, value in where.items())
-    ]
+    rows = rows_where(sheet, where)
     if not 1 <= len(rows) <= MAX_ROWS:
         raise InputError(f"{path}: {len(rows):,} images match; allowed are 1 to {MAX_ROWS:,}. `where` selects them.")
     types: dict[str, ColumnType] = {**info.columns, "level": "float", "condition": "text"}
@@ -133,7 +116,7 @@ def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
         except Problem as problem:
             raise InputError(f"{path}, row {number}: {problem}") from None
         except ValidationError as error:
-            raise InputError(f"{path}, row {number}: {problems(error)[0][1]}") from None
+            raise InputError(f"{path}, row {number}: {first_problem(error)}") from None
     used = {item.more["condition"] for item in items}
     return {"items": items, "types": types, "looks": {name: look for name, look in info.looks.items() if name in used}}
 
@@ -162,5 +145,9 @@ def _item(info: SetInfo, sheet: Sheet, row: dict[str, str]) -> Item:
     if found != row["stimulus_sha256"]:
         raise Problem(f"{quote(row['file'])} no longer has the pixels that were measured")
     return Item(
-        images=tuple(images), options=look.options, answer=row["correct_response"], level=number("level"), more=more
+        images=tuple(images),
+        options=look.options,
+        correct_response=row["correct_response"],
+        level=number("level"),
+        more=more,
     )
