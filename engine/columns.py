@@ -63,7 +63,7 @@ _TRIAL_END = (
     Column("size_deg", "float", "The image's width in degrees, if the monitor's width and distance are known."),
     Column("staircase", "text", "The staircase that set the level, or whose threshold did."),
     Column("reversal", "bool", "Whether this answer reversed an up-down staircase."),
-    Column("threshold", "float", "The threshold of which the level is a multiple."),
+    Column("staircase_threshold", "float", "The threshold of which the level is a multiple."),
     Column("threshold_times", "float", "That multiple, as asked for."),
     Column("catch", "bool", "Whether this is a catch trial."),
     *_DESIGN,
@@ -90,6 +90,8 @@ _POINTS = (
     Column("points_total", "float", "The session's points so far, practice aside."),
 )
 _FOLLOWED = Column("chosen_followed", "bool", "Whether the test block had this task: the source's choice, when yoked.")
+SOMETIMES = (*_POINTS, CUE_COLUMN, _FOLLOWED)
+"""The columns that come with a step that pays, with cues, and with a test block."""
 CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_END)}
 """The columns that every protocol has."""
 
