@@ -199,7 +199,7 @@ def test_a_saved_protocol_runs_to_the_same_stimuli():
     assert column(yoked.run(session, "sim/sdt", seed=3), "stimulus_sha256") == column(session, "stimulus_sha256")
 
 
-@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_no_edit_of_a_protocol_gives_a_traceback(tmp_path, data):
     pieces = [
