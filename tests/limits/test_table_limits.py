@@ -35,7 +35,7 @@ def stored_set(change):
     spec = {"name": "small", "stimulus": SMALL_DOTS, "levels": [5], "repeats": 2}
     yoked.make_set(saved(Path(), json.dumps(spec), "set.yaml"), "set", cores=1)
     change(Path("set/manifest.csv"))
-    return showing({"kind": "set", "folder": "set"})
+    return showing({"kind": "stimulus-set", "folder": "set"})
 
 
 def manifest(rows):
