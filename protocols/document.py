@@ -15,8 +15,9 @@ from yoked.stimuli.errors import InputError, KeyPath, dotted, printable, quote
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
-_MAX_CHARACTERS = 5 * MAX_BYTES
+MAX_CHARACTERS = 5 * MAX_BYTES
 _HINTS = {
+    "character '`'": "Remove any line of backticks, and put quotes around a text that starts with one.",
     "mapping values are not allowed": "Check the indentation, and put quotes around a text that holds a colon.",
     "cannot start any token": "Indent with spaces, not tabs, and put quotes around a text that starts with a sign.",
     "tab character": "Indent with spaces, not tabs.",
@@ -71,7 +72,8 @@ class Document:
 def parse(text: str, name: str) -> Document:
     document = Document(name)
     try:
-        events = yaml.parse(text, Loader=yaml.SafeLoader)
+        reader: Any = yaml.SafeLoader(text)
+        events = iter(reader.get_event, None)
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
                 first = next(events)
@@ -85,12 +87,16 @@ def parse(text: str, name: str) -> Document:
         hint = next((hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
         begun = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         line = mark.line + 1 if mark else 1
+        if spaced := re.search(r"[:-]\xa0", text[: mark.index if mark else 0]):
+            place = text.count("\n", 0, spaced.start()) + 1
+            hint += f" Line {place} has a no-break space, as text from a web page may. Type a plain space there."
         raise InputError(f"{name}:{line}: this is not valid YAML: {error.problem}{begun}. {hint}".strip()) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError(f"{name}:{line}: the control character {text[error.position]!a} is not allowed") from error
     except (ValueError, OverflowError) as error:
-        raise InputError(f"{name}: an escape in double quotes names no character") from error
+        hint = "Use single quotes around a text that holds a backslash."
+        raise InputError(f"{name}:{reader.line + 1}: an escape here names no character. {hint}") from error
     return document
 
 
@@ -114,8 +120,8 @@ class _Builder:
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise self._refuse(event, path[:4], f"this is nested deeper than the limit of {MAX_DEPTH}")
-        if self._values > MAX_VALUES or self._characters > _MAX_CHARACTERS:
-            limits = f"{MAX_VALUES:,} values and {_MAX_CHARACTERS:,} characters"
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+            limits = f"{MAX_VALUES:,} values and {MAX_CHARACTERS:,} characters"
             raise self._refuse(event, path, f"with its aliases written out, the file is past the limit of {limits}")
 
     def build(self, event: yaml.Event, path: KeyPath) -> Any:
@@ -160,6 +166,7 @@ class _Builder:
 
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        merges = False
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refuse(event, path, "a key must be a plain word. Put quotes around a text with braces.")
@@ -167,12 +174,15 @@ class _Builder:
             if key in mapping:
                 first = self._document.lines[*path, key]
                 raise self._refuse(event, (*path, key), f"this key is repeated; it first stands on line {first}")
+            merges = merges or (key == "<<" and not event.style)  # in quotes it is an ordinary key
             self._count(event, path, 0, len(key), len(path))
             self._document.lines[*path, key] = _line(event)
             mapping[key] = self.build(next(self._events), (*path, key))
-        merged = mapping.pop("<<", [])
-        for base in merged if isinstance(merged, list) else [merged]:
+        if not merges:
+            return mapping
+        bases, inherited = mapping.pop("<<"), {}
+        for base in reversed(bases) if isinstance(bases, list) else [bases]:
             if not isinstance(base, dict):
                 raise self._refuse(event, (*path, "<<"), f"found {quote(base)}; expected a mapping to merge")
-            mapping = {**base, **mapping}
-        return mapping
+            inherited.update(base)
+        return inherited | mapping
