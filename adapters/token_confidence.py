@@ -11,6 +11,8 @@ MISSING = -9000.0
 """Providers write −9999 for a log-probability that they do not have."""
 _TOLERANCE = 0.01
 """Probability that may belong to an option unseen can be this share of the options' own, at most."""
+_MOST_TOKENS = 256
+"""An answer is followed this far, with the blanks before it. Each token costs as much as all before it."""
 _MARKUP = " \t\r\n*_`\"'“”([{"
 
 
@@ -57,7 +59,7 @@ def from_tokens(
         first -= 1
     masses = dict.fromkeys(options, 0.0)
     prefix, reach, unsettled, unlisted = "", 1.0, 0.0, 0.0
-    for token in tokens[first:]:
+    for token in tokens[first : first + _MOST_TOKENS]:
         listed = [(piece, math.exp(min(logprob, 0))) for piece, logprob in token.alternatives if logprob > MISSING]
         if token.logprob is None or token.logprob <= MISSING or not listed:
             return None

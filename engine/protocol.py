@@ -1,22 +1,25 @@
 """The protocol: everything that a session does, as data."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from yoked.engine import block_steps, control_steps, quest_plus  # noqa: F401 (they register their kinds)
 from yoked.engine.blocks import AnyEntry, Block, walk
 from yoked.engine.context import History
 from yoked.engine.fields import ParticipantField
 from yoked.engine.staircases import AnyStaircase
-from yoked.engine.task import Balance, Multiple, Task
+from yoked.engine.task import MAX_VARIANTS, Balance, Multiple, Task
 from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.errors import KeyPath, Problem, no_such
 from yoked.stimuli.kinds import Kind, is_built_in
 from yoked.stimuli.spec import Byte, ColumnName, Name, Text, Versioned, find_all
+
+MAX_TASKS, MAX_WRITTEN_OUT = 200, 30_000
 
 
 class Protocol(Versioned):
@@ -40,7 +43,7 @@ class Protocol(Versioned):
     """`{name: [red, green, blue]}`. Each block deals these at random to those of its tasks that have a `cue` step."""
     staircases: dict[Name, AnyStaircase] = Field(default_factory=dict, max_length=100)
     """By name. Tasks that name the same one share its track."""
-    tasks: dict[Name, Task] = Field(min_length=1, max_length=200)
+    tasks: dict[Name, Task] = Field(min_length=1, max_length=MAX_TASKS)
     """By name."""
     timeline: tuple[AnyEntry, ...] = Field(min_length=1)
     """The entries and block steps, in order."""
@@ -49,10 +52,20 @@ class Protocol(Versioned):
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
-        tasks = data.get("tasks") if isinstance(super().expand(data, folder), dict) else None
-        if not isinstance(tasks, dict) or len(tasks) > 200:
+        if not isinstance(super().expand(data, folder), dict):
             return data
-        return {**data, "tasks": {name: _inherit(tasks, (name,)) for name in tasks}}
+        size = _written_out(data.get("timeline"))
+        if isinstance(tasks := data.get("tasks"), dict):
+            if len(tasks) > MAX_TASKS:
+                raise Problem(f"found {len(tasks):,} tasks; the limit is {MAX_TASKS}", "tasks")
+            data = {**data, "tasks": {name: _inherit(tasks, (name,)) for name in tasks}}
+            size += sum(map(_crossed_steps, data["tasks"].values()))
+        if size > MAX_WRITTEN_OUT:
+            raise Problem(
+                f"with `like`, `factors` and `vary` written out, there are {size:,} blocks and steps; "
+                f"the limit is {MAX_WRITTEN_OUT:,}"
+            )
+        return data
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -94,6 +107,33 @@ class Protocol(Versioned):
             if correct_response in (None, stimulus.correct_response):
                 return stimulus
         raise Problem(no_such("correct response", correct_response, stimulus.options), "correct_response")
+
+
+def _keys(node: Any) -> dict[str, Any]:
+    return dict(node) if isinstance(node, dict | BaseModel) else {}
+
+
+def _length(node: Any) -> int:
+    return len(node) if isinstance(node, dict | list | tuple) else 0
+
+
+def _crossed_steps(task: Any) -> int:
+    """Counted before validation, which would make them all. Too many combinations have a message of their own."""
+    count = math.prod(_length(_keys(factor).get("values")) for factor in _keys(_keys(task).get("factors")).values())
+    return _length(_keys(task).get("steps")) * (count if 1 <= count <= MAX_VARIANTS else 1)
+
+
+def _written_out(node: Any) -> int:
+    """The blocks in a timeline that is not yet validated, and the steps before and after them."""
+    if isinstance(node, list | tuple):
+        return sum(map(_written_out, node))
+    keys = {"block": node} if isinstance(node, Block) else _keys(node)
+    if not (block := _keys(keys.get("block"))):
+        return sum(map(_written_out, keys.values()))
+    vary = _keys(keys.get("vary"))
+    count = math.prod(map(_length, vary.values()))
+    choices = (vary[key] if _length(vary.get(key)) else [block.get(key)] for key in ("before", "after"))
+    return (count if 1 <= count <= 1000 else 1) * (1 + sum(max(map(_length, steps)) for steps in choices))
 
 
 def _inherit(tasks: dict[str, Any], chain: tuple[str, ...]) -> Any:

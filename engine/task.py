@@ -73,7 +73,7 @@ def _level(value: Any, _: Any) -> Any:
 class Factor(Spec):
     """Something that varies within a block, crossed with the other factors and the levels."""
 
-    set: Annotated[tuple[Name, ...], OneOrMore()] = Field(min_length=1)
+    set: Annotated[tuple[Name, ...], OneOrMore()] = Field(min_length=1, max_length=100)
     """The key or keys of the task that it sets, such as `stimulus.base` or `steps.choice.ms`."""
     values: Annotated[dict[str, Any] | list[Any], WrapValidator(lambda value, _: _values(value))]
     """A list, or `{label: value}` to log a label in place of the value."""
@@ -115,7 +115,7 @@ class Task(Spec):
     """A number, a staircase's name, a balanced list of either, or `{threshold: NAME, times: […]}`."""
     steps: tuple[AnyStep, ...] = Field(min_length=1, max_length=100)
     """One trial, in order. One of them is a choice with no name."""
-    factors: dict[ColumnName, Factor] = Field(default_factory=dict)
+    factors: dict[ColumnName, Factor] = Field(default_factory=dict, max_length=100)
     """Each is logged in a column of its name."""
     balance: Balance | None = None
     """Overrides the protocol's."""

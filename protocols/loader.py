@@ -20,6 +20,7 @@ Overrides = Mapping[str, object] | Iterable[str]
 Source = str | os.PathLike[str] | Mapping[str, Any]
 """A file, a built-in name, or what such a file would hold."""
 S = TypeVar("S", bound=Spec)
+MAX_CHANGES = 1000
 _MOST_ERRORS = 10
 _LAST_EXPERIMENTS = {
     "katyal-2025-exp2": "katyal-2025",
@@ -70,6 +71,9 @@ def _start_from(document: Document, shelf: str) -> Document:
         raise InputError(document.report(("like",), no_such("built-in", like, known)))
     if "name" not in document.data:
         raise InputError(document.report((), "a file that starts from a built-in needs a `name` of its own"))
+    if len(document.data) > MAX_CHANGES:
+        found = f"found {len(document.data):,} keys; the limit for a file that starts from a built-in"
+        raise InputError(document.report((), f"{found} is {MAX_CHANGES:,}"))
     base = read(known[like], shelf)[0]
     base.name = f"{document.name}, from {like}"
     for key, value in document.data.items():
@@ -94,8 +98,9 @@ def validate(model: type[S], document: Document, folder: Path, overrides: Overri
     except ValidationError as error:
         found = problems(error)
         own = [(path, message) for path, message in found if not _inherited(document.data, path)] or found
-        reports = list(dict.fromkeys(document.report(path, message) for path, message in own))
-        more = [f"… and {len(reports) - _MOST_ERRORS} more"] if len(reports) > _MOST_ERRORS else []
+        reports = list(dict.fromkeys(document.report(path, message) for path, message in own[:100]))
+        count = len(reports) + len(own[100:])
+        more = [f"… and {count - _MOST_ERRORS} more"] if count > _MOST_ERRORS else []
         raise InputError("\n".join(reports[:_MOST_ERRORS] + more)) from None
 
 

@@ -135,7 +135,7 @@ def problems(error: ValidationError) -> list[tuple[KeyPath, str]]:
     for item in error.errors(include_url=False):
         path = tuple(part for part in item["loc"] if part != "[key]")
         kind, cause = item["type"], item.get("ctx", {}).get("error")
-        if kind == "too_short" and any(earlier[: len(path)] == path for earlier, _ in found):
+        if kind == "too_short" and found and found[-1][0][: len(path)] == path:
             continue  # only short because its bad entries were left out
         if isinstance(cause, Exception):
             path, message = path + getattr(cause, "path", ()), str(cause)

@@ -4,6 +4,8 @@ from typing import Any
 
 import httpx2
 
+from yoked.adapters.hosted.bodies import MAX_BODY_BYTES
+
 
 class Lanes(httpx2.AsyncClient):
     """A shared pool scans all its connections for each request, which at 256 took most of the CPU time."""
@@ -16,7 +18,7 @@ class Lanes(httpx2.AsyncClient):
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         lane = self._idle.pop() if self._idle else httpx2.AsyncClient(verify=self._trust)
         try:
-            return await lane.send(request, **{**options, "stream": False})
+            return await _whole(await lane.send(request, **{**options, "stream": True}))
         finally:
             self._idle.append(lane)
 
@@ -24,3 +26,18 @@ class Lanes(httpx2.AsyncClient):
         while self._idle:
             await self._idle.pop().aclose()
         await super().aclose()
+
+
+async def _whole(response: httpx2.Response) -> httpx2.Response:
+    """Read a body up to its limit, so that an endless one cannot fill the memory."""
+    body = bytearray()
+    try:
+        async for piece in response.aiter_bytes():
+            body += piece
+            if len(body) > MAX_BODY_BYTES:
+                raise httpx2.ReadError(f"the response is larger than the limit of {MAX_BODY_BYTES // 10**6} MB")
+    finally:
+        await response.aclose()
+    packing = (b"content-encoding", b"content-length", b"transfer-encoding")
+    headers = [(name, value) for name, value in response.headers.raw if name.lower() not in packing]
+    return httpx2.Response(response.status_code, headers=headers, content=bytes(body), request=response.request)
