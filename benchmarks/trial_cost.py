@@ -15,7 +15,7 @@ def session(participant, trials):
         start = time.process_time(), time.perf_counter()
         done = yoked.run("first", participant, seed=1, set=longer, out=out, progress=False)
         cpu, wall = time.process_time() - start[0], time.perf_counter() - start[1]
-        return cpu, wall, (done.path / "journal.jsonl").stat().st_size, done.rows()
+        return cpu, wall, (done.path / "journal.jsonl").stat().st_size, done.trials.to_dict("records")
 
 
 def floor(rows, journal_bytes):

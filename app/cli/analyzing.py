@@ -25,7 +25,7 @@ def analyze(
     import yoked.analyzing as analyzing
 
     pooling = [f"pool={json.dumps(pool)}"] if pool else []
-    print(analyzing.analyze(paths, out, plan=plan, set=[*(sets or ()), *pooling]))
+    print(analyzing.analyze(paths, out=out, plan=plan, set=[*(sets or ()), *pooling]))
 
 
 def import_(

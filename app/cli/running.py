@@ -168,4 +168,6 @@ def neurofeedback(
     from yoked.introspecting import run_neurofeedback
 
     chosen = pairs("--option", options)
-    print(run_neurofeedback(spec, model, out, set=sets or (), options=chosen, dry_run=dry_run, cluster=cluster))
+    print(
+        run_neurofeedback(spec, model=model, out=out, set=sets or (), options=chosen, dry_run=dry_run, cluster=cluster)
+    )

@@ -53,6 +53,8 @@ OTHER_FILES = {
         "`exclude.sessions`": plan.SessionRules,
         "`exclude.trials`": plan.TrialRules,
         "A contrast": plan.Contrast,
+        "`learning`": plan.LearningPlan,
+        "`routing`": plan.RoutingPlan,
     },
     "Neurofeedback": {
         "The top level of a spec": spec.Experiment,

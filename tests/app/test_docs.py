@@ -16,7 +16,7 @@ from support.manual import PROJECT, Person, blocks, follow, yoked_command
 
 PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 GENERATED = ["docs/api.md", "docs/columns.md", "docs/reference.md"]
-ONE_STUDY = [f"docs/{name}.md" for name in ("protocols", "lab", "models", "analysis", "routing", "stimuli")]
+ONE_STUDY = [f"docs/{name}.md" for name in ("protocols", "lab", "models", "routing", "stimuli")]
 """Each of these goes on from the files of those before it."""
 OWN_TEST = ["docs/extending.md", "docs/neurofeedback.md"]
 

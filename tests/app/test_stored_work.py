@@ -110,4 +110,6 @@ def test_a_newer_format_is_refused_by_name_whatever_else_is_new_in_it(file, comm
     Path(file).write_text(re.sub(r'^format: 1|"format": ?1', newer, text, count=1, flags=re.MULTILINE), "utf-8")
     result = cli(*command.split())
     assert result.returncode == 2
-    assert re.search(rf'{Path(file).name}\S* format: found "2"; this Yoked reads format 1. Upgrade Yoked.', result.stderr)
+    assert re.search(
+        rf'{Path(file).name}\S* format: found "2"; this Yoked reads format 1. Upgrade Yoked.', result.stderr
+    )

@@ -15,7 +15,9 @@ import yoked
 from support import CHOICE, ROOT, document
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.adapters.window.options import WindowOptions
+from yoked.analysis.exchange.maps import Map
 from yoked.cli import app
+from yoked.protocols.loader import read, validate
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 SHORTER = {
@@ -66,6 +68,8 @@ def follow(page, run=yoked_command):
             Path(name).write_text(body, encoding="utf-8")
             if language == "yaml" and {"tasks", "like"} & yaml.safe_load(body).keys():
                 yoked.check(name)
+            elif name == "map.yaml":
+                validate(Map, *read(name))
         elif language == "yaml":
             task = {"level": None, **yaml.safe_load(body)}
             assert task.keys() <= {"stimulus", "level"}, f"{page}: start this block with `# NAME.yaml`:\n{body}"
