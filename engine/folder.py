@@ -15,7 +15,7 @@ from yoked.engine.step import Row
 from yoked.engine.timeline import Script
 from yoked.stimuli.columns import Column
 from yoked.stimuli.errors import InputError
-from yoked.stimuli.records import Record, read_record
+from yoked.stimuli.records import MAX_RECORD_BYTES, Record, read_record
 from yoked.stimuli.spec import FORMAT
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
@@ -128,7 +128,13 @@ def session_state(folder: Path, info: Info) -> State:
 
 
 def write_info(folder: Path, info: Info) -> None:
-    replace_file(folder / INFO, info.model_dump_json(indent=1).encode() + b"\n")
+    content = info.model_dump_json(indent=1).encode() + b"\n"
+    if info.state == "waiting" and len(content) > 0.99 * MAX_RECORD_BYTES:  # it grows a little as the session runs
+        raise InputError(
+            f"This protocol would make a {INFO} of {len(content) / 10**6:,.0f} MB, since each task keeps a copy of "
+            f"its items; the limit is {MAX_RECORD_BYTES // 10**6} MB. Select fewer items with `where`."
+        )
+    replace_file(folder / INFO, content)
 
 
 def picture_path(folder: Path, sha256: str) -> Path:

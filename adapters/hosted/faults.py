@@ -64,6 +64,6 @@ def _wait(headers: Mapping[str, str], error: Any) -> float | None:
     for hint, scale in ((lower.get("retry-after-ms"), 1000), (lower.get("retry-after"), 1), *((d, 1) for d in delays)):
         if hint and re.fullmatch(r"\d{1,9}(\.\d+)?", hint):
             return float(hint) / scale
-        if hint and (date := email.utils.parsedate_tz(hint)):
+        if hint and (date := email.utils.parsedate_tz(hint)) and 1970 <= date[0] <= 9999:
             return max(email.utils.mktime_tz(date) - time.time(), 0)
     return None

@@ -8,6 +8,7 @@ import yoked
 from yoked.adapters import PARTICIPANTS, adapter_class
 from yoked.adapters.hosted.adapter import HostedOptions
 from yoked.analysis import plan
+from yoked.analysis.exchange import maps
 from yoked.engine import block_steps, blocks
 from yoked.engine.control_steps import Offer
 from yoked.engine.fields import ParticipantField
@@ -127,6 +128,10 @@ def page():
         page.add(f"## {heading}")
         for title, model in parts.items():
             section(page, title, model)
+    unprinted = Page("", "")  # exchange.md explains these keys
+    for model in (maps.TrialMap, maps.BlockMap, maps.Time, maps.Level, maps.Rating, maps.Chosen, maps.Kept):
+        section(unprinted, f"map {model.__name__}", model)
+    page.surface += unprinted.surface
     page.surface += [f"built-in {name}" for shelf in ("", "sets", "neurofeedback") for name in built_ins(shelf)]
     page.surface += [f"word {key}" for key in yoked.load("first").words]
     return page

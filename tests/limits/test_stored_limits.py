@@ -41,3 +41,10 @@ def test_a_large_session_json_opens_and_one_past_the_limit_is_refused(capped, fo
 def test_json_that_cannot_be_parsed_is_damage(capped, folder, name, code, message, value):
     (folder / name).write_text(f'{{"type":"trials","rows":{value}}}\n', encoding="utf-8")
     assert f"{name}:1: {message}" in capped.refuses("verify", folder, code=code, megabytes=100)
+
+
+def test_a_session_that_could_not_be_opened_again_is_never_started(monkeypatch, tmp_path):
+    monkeypatch.setattr("yoked.engine.folder.MAX_RECORD_BYTES", 5000)
+    with pytest.raises(yoked.InputError, match=r"would make a session\.json of"):
+        yoked.run(protocol(2), "sim/sdt")
+    assert list((tmp_path / "sessions").iterdir()) == []

@@ -15,7 +15,7 @@ import yoked
 from support import CHOICE, ROOT, document
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.adapters.window.options import WindowOptions
-from yoked.analysis.exchange.maps import Map
+from yoked.analysis.exchange.maps import TrialMap
 from yoked.cli import app
 from yoked.protocols.loader import read, validate
 
@@ -69,7 +69,7 @@ def follow(page, run=yoked_command):
             if language == "yaml" and {"tasks", "like"} & yaml.safe_load(body).keys():
                 yoked.check(name)
             elif name == "map.yaml":
-                validate(Map, *read(name))
+                validate(TrialMap, *read(name))
         elif language == "yaml":
             task = {"level": None, **yaml.safe_load(body)}
             assert task.keys() <= {"stimulus", "level"}, f"{page}: start this block with `# NAME.yaml`:\n{body}"
