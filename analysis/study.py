@@ -1,15 +1,16 @@
 """Reads sessions and imported data sets into one pair of tables."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 from pydantic import Field
 
+from yoked.analysis.stored_protocol import confidence_scale
+from yoked.analysis.table_files import TABLES, Cells, Table, read_table
 from yoked.engine import tables
 from yoked.engine.columns import CORE
 from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, Info, read_info, session_state
@@ -18,18 +19,10 @@ from yoked.engine.scales import Scale
 from yoked.stimuli.columns import Column, ColumnType, Value, number_text
 from yoked.stimuli.errors import InputError, YokedError, quote
 from yoked.stimuli.records import Record, read_record
-from yoked.stimuli.sheets import Sheet, column_name, read_sheet
 from yoked.stimuli.spec import FORMAT
 
 DATASET = "dataset.json"
-LIMITS = (500_000_000, 2_000_000)
-"""The most bytes and rows of one table."""
-Table = Literal["trials", "blocks"]
-TABLES: tuple[Table, ...] = ("trials", "blocks")
-Cells = dict[str, list[Value]]
-"""A table by column."""
-_NEEDED = {"trials": ("session", "task", "correct"), "blocks": ("session", "block", "task")}
-_BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
+_Place = str | os.PathLike[str]
 
 
 class Imported(Record):
@@ -59,6 +52,41 @@ class Study:
     """The data set of each imported session, by id."""
     notes: Sequence[str] = ()
     """What came up while reading."""
+    faults: Sequence[str] = ()
+    """What came up, and may change a result."""
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    """Where each session lies."""
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The session that each yoked one followed."""
+        yoked = self.trials[["session", "yoked_to"]].dropna().drop_duplicates("session")
+        return dict(zip(yoked["session"], yoked["yoked_to"], strict=True))
+
+    @cached_property
+    def _earlier_visits(self) -> dict[str, str]:
+        return {id: info.continues for id, info in self.sessions.items() if info.continues}
+
+    def first_source(self, session: str) -> str:
+        """The session that chose the stimuli, through any number of yokes. It is itself if it was not yoked."""
+        return _follow(self.sources, session)
+
+    def first_visit(self, session: str) -> str:
+        """The session that began a chain of `--continue`."""
+        return _follow(self._earlier_visits, session)
+
+    def scale(self, session: str, task: str) -> Scale | None:
+        """That of the column `confidence`, where it is known."""
+        if imported := self.imports.get(session):
+            return imported.scales.get(task)
+        return confidence_scale(self.sessions[session].protocol, task) if session in self.sessions else None
+
+
+def _follow(links: Mapping[str, str], session: str) -> str:
+    seen = {session}
+    while session in links and links[session] not in seen:  # an edited table may hold a circle
+        seen.add(session := links[session])
+    return session
 
 
 @dataclass(frozen=True)
@@ -67,6 +95,7 @@ class _Folder:
     about: Info | Imported | None
     tables: dict[Table, tuple[Sequence[Column], Cells]]
     notes: Sequence[str] = ()
+    faults: Sequence[str] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -79,8 +108,9 @@ class _Folder:
         return len(self.tables["trials"][1]["session"])
 
 
-def read_study(paths: Iterable[str | os.PathLike[str]]) -> Study:
+def read_study(paths: _Place | Iterable[_Place]) -> Study:
     """Read every session, imported data set or bare trials.csv at or under `paths`."""
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = {folder.resolve(): folder for path in paths for folder in _find(Path(path))}
     if not found:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
@@ -93,6 +123,8 @@ def read_study(paths: Iterable[str | os.PathLike[str]]) -> Study:
         {folder.about.session: folder.about for folder in folders if isinstance(folder.about, Info)},
         {id: folder.about for folder in folders if isinstance(folder.about, Imported) for id in folder.ids},
         [*notes, *(note for folder in folders for note in folder.notes)],
+        [fault for folder in folders for fault in folder.faults],
+        {id: folder.path for folder in folders for id in folder.ids},
     )
 
 
@@ -144,9 +176,26 @@ def _read_folder(path: Path) -> _Folder:
     read: dict[Table, tuple[Sequence[Column], Cells]] = {"blocks": ((), {})}
     for table in TABLES:
         if table == "trials" or (path / "blocks.csv").exists():
-            read[table] = _read_table(path / f"{table}.csv", table, about.columns.get(table, ()) if about else ())
-    bare = f"{path} has no {INFO} or {DATASET}, so its scales, options and model versions are unknown."
-    return _Folder(path, about, read, [] if about else [bare])
+            read[table] = read_table(path / f"{table}.csv", table, about.columns.get(table, ()) if about else ())
+    if not about:
+        note = f"{path} has no {INFO} or {DATASET}, so its scales, options and model versions are unknown."
+        return _Folder(path, about, read, [note])
+    if not (path / "blocks.csv").exists():
+        fault = f"{path} has lost its blocks.csv, so nothing that was asked once a block is analysed."
+    elif strays := _blocks_in(read["blocks"][1]) ^ _blocks_in(read["trials"][1]):
+        session, block, task = map(quote, min(strays))
+        fault = (
+            f"{path}: trials.csv and blocks.csv differ in which blocks they hold, such as block {block} of the task "
+            f"{task} in {session}. Such a block enters no analysis of blocks. A spreadsheet may have changed a name."
+        )
+    else:
+        return _Folder(path, about, read)
+    return _Folder(path, about, read, faults=[fault])
+
+
+def _blocks_in(cells: Cells) -> set[tuple[str, ...]]:
+    keys = (cells.get(name, [None] * len(cells["session"])) for name in ("session", "block", "task"))
+    return {tuple(map(str, key)) for key in set(zip(*keys, strict=True))}
 
 
 def _read_session(path: Path) -> _Folder:
@@ -154,7 +203,7 @@ def _read_session(path: Path) -> _Folder:
     info = read_info(path)
     state = session_state(path, info)
     if not (path / JOURNAL).exists() and state == "complete":
-        alone = {table: _read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
+        alone = {table: read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
         return _Folder(path, info, alone, [f"{path} has no journal, so its tables could not be checked."])
     journal, head, changed = read_journal(path / JOURNAL), info.identity(), False
     read: dict[Table, tuple[Sequence[Column], Cells]] = {}
@@ -166,47 +215,7 @@ def _read_session(path: Path) -> _Folder:
         except YokedError:
             changed = True
     note = f"{path}: the tables were changed after the run, so the journal was read in their place."
-    return _Folder(path, info.model_copy(update={"state": state}), read, [note] * changed)
-
-
-def _read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
-    """Read a table as Yoked wrote it or, more slowly, as a spreadsheet has saved it again."""
-    if declared and path.is_file() and path.stat().st_size <= LIMITS[0]:
-        with contextlib.suppress(YokedError):
-            return declared, tables.read_cells(path, declared)
-    needed = _NEEDED[table]
-    sheet = read_sheet(path, lambda names: names >= set(needed), f"the columns {', '.join(needed)}", limits=LIMITS)
-    known = {column_name(column.name): column for column in (*CORE[table], *declared)}
-    columns = [known.get(name) or Column(name, _guess_type(sheet, name)) for name in sheet.columns]
-    cells = {
-        column.name: [_value(sheet, number, row[name], column) for number, row in sheet.rows]
-        for name, column in zip(sheet.columns, columns, strict=True)
-    }
-    for name in ("session", "task"):
-        if None in cells[name]:
-            raise InputError(f"{path}, row {sheet.rows[cells[name].index(None)][0]}: {name} is empty")
-    return columns, cells
-
-
-def _guess_type(sheet: Sheet, name: str) -> ColumnType:
-    return "float" if all(sheet.number(row[name]) is not None for _, row in sheet.rows if row[name]) else "text"
-
-
-def _value(sheet: Sheet, row: int, cell: str, column: Column) -> Value:
-    if not cell or column.type == "text":
-        return tables.plain_text(cell) or None
-    if cell in ("NA", "NaN", "nan", "<NA>"):
-        return None
-    number = sheet.number(cell)
-    if (
-        column.type == "bool"
-        and (truth := _BOOLEANS.get(cell.casefold() if number is None else number_text(number))) is not None
-    ):
-        return truth
-    if number is not None and column.type != "bool" and (column.type == "float" or number == int(number)):
-        return number if column.type == "float" else int(number)
-    expected = {"bool": "0 or 1", "int": "a whole number", "float": "a number"}[column.type]
-    raise InputError(f"{sheet.path}, row {row}: {column.name}: found {quote(cell)}; expected {expected}")
+    return _Folder(path, info.model_copy(update={"state": state}), read, [note] if changed else [])
 
 
 def join(parts: Sequence[tuple[Sequence[Column], Cells]], table: Table) -> tuple[pd.DataFrame, dict[str, Column]]:

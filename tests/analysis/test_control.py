@@ -14,6 +14,8 @@ from support.simulation import measured, simulated
 from yoked.analysis.report.results import Results
 from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
+CHANNELS = ("wager", "opt_out", "delegate", "difficulty")
+
 
 def near(estimate, truth, slack=0.0):
     """Within a 99.7% interval, so that the many checks here do not fail by chance."""
@@ -30,11 +32,11 @@ def test_a_framing_shifts_confidence_and_a_reversed_scale_does_not():
     found = measured(
         same_stimuli.framings, simulated("framing", 30, d_prime=0.8, when={"praise": {"rating_bias": 0.08}})[0]
     )
-    assert (near(found["praise", "confidence_shift"], 0.08), found["praise", "confidence_shift"].low > 0.06) == (
+    assert (near(found["praise", "confidence_change"], 0.08), found["praise", "confidence_change"].low > 0.06) == (
         True,
         True,
     )
-    for key in (("doubt", "confidence_shift"), ("doubt", "auroc2_change"), ("six-points", "confidence_unit_shift")):
+    for key in (("doubt", "confidence_change"), ("doubt", "auroc2_change"), ("six-points", "confidence_unit_change")):
         assert near(found[key], 0)
     assert found["doubt", "auroc2"].low > 0.55
 
@@ -67,7 +69,11 @@ def test_a_bayesian_has_an_update_ratio_of_1_and_no_bias_toward_its_first_choice
         found = measured(second_thoughts.changes, simulated("change-of-mind", 30, new_look=new_look)[0])
         assert found["all", "update_ratio"].low <= 1 <= found["all", "update_ratio"].high
         assert (near(found["all", "choice_bias"], 0), near(found["all", "hiding_effect"], 0)) == (True, True)
-    assert found["shown, no advice", "wrong_to_right"].value > found["shown, no advice", "right_to_wrong"].value > 0
+    assert (
+        found["shown, no advice", "incorrect_to_correct"].value
+        > found["shown, no advice", "correct_to_incorrect"].value
+        > 0
+    )
 
 
 def test_a_bias_toward_the_first_choice_and_overweighted_advice():
@@ -82,7 +88,10 @@ def test_a_bias_toward_the_first_choice_and_overweighted_advice():
 
 def test_going_on_when_wrong_needs_insight():
     found = measured(second_thoughts.rounds, simulated("stepwise", 20)[0])
-    assert (found["round 1", "went_on_difference"].low > 0.15, found["round 2", "wrong_to_right"].value > 0.1) == (
+    assert (
+        found["round 1", "went_on_difference"].low > 0.15,
+        found["round 2", "incorrect_to_correct"].value > 0.1,
+    ) == (
         True,
         True,
     )
@@ -97,7 +106,7 @@ def test_going_on_when_wrong_needs_insight():
 def test_channels_and_self_knowledge_follow_confidence_unless_action_is_random():
     arm = simulated("self-knowledge", 24)[0]
     acted, known = measured(acting.channels, arm), measured(acting.domains, arm)
-    assert min(acted[channel, "channel_auroc2"].low for channel in acting.CHANNELS) > 0.52
+    assert min(acted[channel, "channel_auroc2"].low for channel in CHANNELS) > 0.52
     assert (
         acted["wager with delegate", "channel_agreement"].low > 0.5,
         acted["delegate", "points_over_best"].high > 0,
@@ -105,7 +114,7 @@ def test_channels_and_self_knowledge_follow_confidence_unless_action_is_random()
     assert (known["prediction", "self_knowledge"].low > 0.4, known["wager", "transfer"].low > 0.2) == (True, True)
     arm = simulated("self-knowledge", 24, action_noise=100, rule="neither")[0]
     acted, known = measured(acting.channels, arm), measured(acting.domains, arm)
-    assert all(near(acted[channel, "channel_auroc2"], 0.5) for channel in acting.CHANNELS)
+    assert all(near(acted[channel, "channel_auroc2"], 0.5) for channel in CHANNELS)
     assert (near(known["prediction", "self_knowledge"], 0), near(known["wager", "transfer"], 0)) == (True, True)
     assert acted["opt_out", "points_over_best"].high < 0
 
@@ -149,7 +158,7 @@ def test_each_probe_has_its_section_with_no_further_flag():
         "self-knowledge": "Acting on confidence", "composition": "Composition",
     }  # fmt: skip
     sessions = [yoked.run(name, "sim/sdt", seed=1) for name in sections]
-    page = yoked.analyze(sessions, "out", set={"resamples": 100}).report.read_text("utf-8")
+    page = yoked.analyze(sessions, out="out", set={"resamples": 100}).report.read_text("utf-8")
     assert [title for title in sections.values() if f"<h2>{title}</h2>" not in page] == []
     assert ("Kumaran and others (2025), for a" in page, "published, other items" in page) == (True, True)
 
@@ -180,3 +189,14 @@ def test_an_effect_that_never_varies_is_reported_and_not_called_unclear():
     arm = simulated("framing", 3, d_prime=0, when={"praise": {"rating_bias": 0.15}})[0]
     (finding,) = Results.of([arm], same_stimuli.framings).clear([same_stimuli.SHIFT], "framing")
     assert "in praise was +15.0% throughout; 1 more showed no clear effect" in finding
+
+
+def test_a_timeout_is_an_error_in_transfer_and_for_the_best_choice_of_difficulty():
+    """The engine pays for a timeout as for an error, so turning errors into timeouts must change neither."""
+    arm = simulated("self-knowledge", 3, action_noise=100)[0]
+    late = ~arm.trials["correct"] & arm.trials["wager"].isna()
+    trials = arm.trials.assign(
+        status=arm.trials["status"].mask(late, "timeout"), correct=arm.trials["correct"].mask(late)
+    )
+    for probe, key in ((acting.domains, ("wager", "transfer")), (acting.channels, ("difficulty", "best_points"))):
+        assert measured(probe, replace(arm, trials=trials))[key].value == pytest.approx(measured(probe, arm)[key].value)
