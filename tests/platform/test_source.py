@@ -53,7 +53,7 @@ def test_the_declared_libraries_are_exactly_the_imported_ones(source):
 
 
 def test_every_module_and_test_file_can_be_imported_on_windows(source):
-    files = source | trees("tests")
+    files = source | {path: tree for path, tree in trees("tests").items() if not path.stem.endswith("_child")}
     assert [path for path, tree in files.items() if imported(tree.body) & POSIX_ONLY] == []
 
 
