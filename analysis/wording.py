@@ -1,12 +1,9 @@
 """Puts lists, counts, values and commands into words."""
 
 import json
-import os
 import re
-import shlex
-import subprocess
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from yoked.stimuli.columns import number_text
 from yoked.stimuli.errors import quote
@@ -42,8 +39,3 @@ def as_typed(value: object) -> str:
     if isinstance(value, str):
         return value
     return number_text(value) if isinstance(value, float) else json.dumps(value)
-
-
-def command_line(words: Sequence[str]) -> str:
-    """Quoted for this system's shell."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -80,8 +80,8 @@ def _inspect(probe: Path, version: str, seats: Sequence[Info]) -> str | None:
     try:
         with contextlib.suppress(OSError):
             list(probe.parent.iterdir())  # makes a network file system look again
-        with probe.open("r+") as file:
-            file.write("seen")
+        with probe.open("r+b") as file:
+            file.write(b"seen")
     except OSError as error:
         return (
             f"it cannot write to {probe.parent} ({error.strerror}). --out must be a folder that "

@@ -2,13 +2,11 @@
 
 import logging
 import os
-import shlex
-import subprocess
 from pathlib import Path
 from typing import Any
 
 from yoked.adapters.base import Stopped
-from yoked.stimuli.errors import YokedError, printable
+from yoked.stimuli.errors import YokedError, printable, shell_line
 
 log = logging.getLogger("yoked")
 
@@ -31,7 +29,7 @@ def command(*words: object) -> str:
     texts = [
         f".{os.sep}{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words
     ]
-    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)
+    return shell_line(texts)
 
 
 def reason_of(error: BaseException) -> str:

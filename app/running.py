@@ -116,7 +116,8 @@ def _start(
 
 
 def _check_writable(out: Path) -> None:
-    nearest = next(path for path in (out.absolute(), *out.absolute().parents) if os.path.exists(path))  # noqa: PTH110
+    places = (out.absolute(), *out.absolute().parents)
+    nearest = next(filter(os.path.exists, places), places[-1])  # on Windows, even the drive can be missing
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"--out {out}: {nearest} is no folder that can be written to")
 

@@ -16,7 +16,7 @@ from yoked.checking import PathLike
 from yoked.cluster import connected
 from yoked.contact_sheet import ACROSS, contact_sheet
 from yoked.engine import tables
-from yoked.engine.files import replace_file
+from yoked.engine.files import discard, rename, replace_file
 from yoked.engine.step import Row
 from yoked.engine.writer import locked
 from yoked.messages import Printed
@@ -119,7 +119,7 @@ def make_set(
         count = Count(total=info.images)
         stack.enter_context(showing(count.progress, "images", shown=progress))
         _write(loaded, info, out, itertools.chain.from_iterable(batches), count)
-    (out / ".lock").unlink(missing_ok=True)
+    discard(out / ".lock")
     return StimulusSet(out)
 
 
@@ -207,7 +207,7 @@ def _write(spec: SetSpec, info: SetInfo, out: Path, drawn: Iterator[_Drawn], cou
     replace_file(out / _AUDIT_TEXT, (audit.in_words(rows) + "\n").encode())
     contact_sheet(out, spec.cells(), info.looks, samples).save(out / _SHEET)
     replace_file(out / SET_INFO, info.model_dump_json(indent=1).encode())
-    partial.replace(out / MANIFEST)
+    rename(partial, out / MANIFEST)
     (out / UNFINISHED).unlink()
 
 

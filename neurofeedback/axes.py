@@ -23,13 +23,13 @@ def at(activations: NDArray[Any], site: Site) -> Floats:
 
 
 def classifier(features: Any, labels: Sequence[Any] | NDArray[Any]) -> Any:
-    """Logistic regression with an L2 penalty and C = 1."""
+    """Logistic regression with an L2 penalty and C = 1. That is the default, and naming it is deprecated."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # where classes part perfectly, it only sharpens further
-        return LogisticRegression(C=1, max_iter=1000).fit(features, labels)
+        return LogisticRegression(max_iter=1000).fit(features, labels)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from yoked.engine import tables
 from yoked.engine.columns import CORE
-from yoked.engine.files import Appender, replace_file
+from yoked.engine.files import Appender, rename, replace_file
 from yoked.engine.folder import JOURNAL, NEUROFEEDBACK
 from yoked.engine.journal import RowsEntry, line, scan
 from yoked.engine.step import Row
@@ -233,7 +233,7 @@ def _record(work: Work, out: Path, tick: Callable[[int], None], mapper: Mapper |
                 tick(work.cost(job))
             size = size if entry is None else end
         table.close()
-        rebuilt.replace(out / "trials.csv")  # only now, so that a damaged journal costs the table nothing
+        rename(rebuilt, out / "trials.csv")  # only now, so that a damaged journal costs the table nothing
         table = stack.enter_context((out / "trials.csv").open("ab"))
         os.truncate(out / JOURNAL, size)
         journal = stack.enter_context(contextlib.closing(Appender(out / JOURNAL, size, sync=True)))

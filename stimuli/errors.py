@@ -2,6 +2,9 @@
 
 import difflib
 import importlib.util
+import re
+import shlex
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from numbers import Integral
@@ -84,9 +87,28 @@ def check_count(flag: str, value: object, low: int, high: int) -> None:
         raise InputError(f"{flag}: found {quote(value)}; allowed is a whole number from {low:,} to {high:,}")
 
 
+def shell_line(words: Iterable[str]) -> str:
+    """A command as it must be typed in this system's shell."""
+    return " ".join(map(_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def _for_windows(word: str) -> str:
+    """cmd.exe knows only double quotes, and it or PowerShell would act on a bare &, bracket, comma or apostrophe."""
+    if re.fullmatch(r"[\w.:\\/=+-]+", word):
+        return word
+    return '"' + re.sub(r'(\\*)("|\Z)', lambda found: 2 * found[1] + '\\"' * len(found[2]), word) + '"'
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Refuse with the command that installs `extra` unless all its `modules` are there."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
-            note = " It needs Python 3.11 or 3.12." if extra == "lab" else ""
-            raise InputError(f'{module} is not installed. In the Yoked folder, run: pip install ".[{extra}]"{note}')
+            install = f'pip install ".[{extra}]"'
+            if extra == "lab" and sys.platform == "win32":  # pip would try to compile pyWinhook
+                install = f"pip install uv, and then: uv {install}"
+            if extra == "lab" and sys.version_info[:2] > (3, 12):
+                raise InputError(
+                    "PsychoPy needs Python 3.11 or 3.12, and this is {}.{}. ".format(*sys.version_info)
+                    + f"In an environment with one of those, and in the Yoked folder, run: {install}"
+                )
+            raise InputError(f"{module} is not installed. In the Yoked folder, run: {install}")

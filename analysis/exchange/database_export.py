@@ -8,10 +8,9 @@ from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, dictio
 from yoked.analysis.exchange.cells import code
 from yoked.analysis.exchange.folders import File, Names
 from yoked.analysis.frames import csv_bytes
-from yoked.analysis.wording import command_line
 from yoked.engine.scales import Scale
 from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import printable
+from yoked.stimuli.errors import printable, shell_line
 from yoked.stimuli.sheets import column_name, read_number
 
 _TO_FILL = (
@@ -122,7 +121,7 @@ def _import_command(name: str, scales: Mapping[str, Scale], cells: Cells) -> str
             words.append(f"--scale={task}={':'.join(map(number_text, (scale.min, scale.max, scale.spacing)))}")
             if scale.probability:
                 words.append(f"--probability={task}={':'.join(map(number_text, scale.probability))}")
-    return command_line(words)
+    return shell_line(words)
 
 
 def _readme(

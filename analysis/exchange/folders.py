@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from yoked.engine.files import replace_file, sync_folder
+from yoked.engine.files import rename, replace_file, sync_folder
 from yoked.stimuli.errors import InputError, YokedError
 
 File = tuple[str, bytes]
@@ -39,7 +39,7 @@ def write_folder(out: Path, files: Iterable[File]) -> None:
             replace_file(path, data, sync=path.parent == stage)
             entries[name.partition("/")[0]] = None
         for entry in entries:
-            (stage / entry).rename(out / entry)
+            rename(stage / entry, out / entry)
         stage.rmdir()
     except BaseException as error:
         for entry in entries:

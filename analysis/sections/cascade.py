@@ -14,8 +14,9 @@ from yoked.analysis.routing_pairs import Match, attempted
 from yoked.analysis.stats.estimates import Estimate, as_row, rescaled
 from yoked.analysis.stats.routing import ANY_COST
 from yoked.analysis.stored_protocol import steps_of
-from yoked.analysis.wording import as_typed, command_line, listed
+from yoked.analysis.wording import as_typed, listed
 from yoked.engine.folder import Info
+from yoked.stimuli.errors import shell_line
 
 USD_LABEL, USD_TRIALS = "US$ for 1,000 trials", 1000
 _ROUTES = ("accepted", "retried", "escalated")
@@ -68,7 +69,7 @@ def instruct(out: Section, data: Data, match: Match, signal: str, threshold: flo
     for key, value in (options | _member("strong", strong)).items():
         command += ["--option", f"{key}={as_typed(value)}"]
     out.say("To run it live, with the folder of one of these sessions standing for the protocol:")
-    out.say(command_line(command))
+    out.say(shell_line(command))
 
     kinds = {cheap.participant.kind, strong.participant.kind}
     if adaptive:

@@ -76,7 +76,9 @@ def global_slopes(
         session=session,
         participant=session if participant is None else participant,
         task=np.zeros(count) if task is None else task,
-        level=np.zeros(count) if level is None else pd.Series(np.asarray(level, dtype=object)).fillna(0),
+        level=np.zeros(count)
+        if level is None
+        else np.where(pd.isna(given := np.asarray(level, dtype=object)), 0, given),
         **{f"terms[{name}]": values for name, values in terms.items()},
     )
     y, codes = numbers("estimate", y), pd.factorize(ids)[0]

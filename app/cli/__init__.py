@@ -77,5 +77,7 @@ def main() -> None:
     handler.setFormatter(logging.Formatter("note: %(message)s"))
     logging.getLogger("yoked").addHandler(handler)
     logging.getLogger("yoked").propagate = False
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a job scheduler sends before its time limit
+    # A job scheduler sends the first before its time limit. The second is Ctrl-Break, on Windows.
+    for name in {"SIGTERM", "SIGBREAK"} & vars(signal).keys():
+        signal.signal(getattr(signal, name), signal.default_int_handler)
     app(prog_name="yoked")

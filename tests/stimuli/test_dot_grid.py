@@ -50,7 +50,7 @@ def test_each_half_holds_the_logged_number_of_separate_dots(grid, dot, gap, seed
 
 def test_every_cell_is_filled_equally_often():
     kind = DotGrid(grid=4, base=7, cell_px=2, dot_px=1, margin_px=1)
-    filled = sum(kind.render(1, seed).parts["image"].pixels // 255 * np.int64(1) for seed in range(2000))
+    filled = sum(kind.render(1, seed).parts["image"].pixels.astype(np.int64) // 255 for seed in range(2000))
     assert stats.chisquare(filled[filled > 0]).pvalue > 0.01
     assert (filled > 0).sum() == 32
 

@@ -1,0 +1,15 @@
+"""Ctrl-Break, which only Windows has."""
+
+import subprocess
+import sys
+
+PRESSED = """
+import signal, yoked.checking, yoked.cli
+signal.SIGBREAK = getattr(signal, "SIGBREAK", None) or signal.SIGUSR1
+yoked.checking.check = lambda *_: signal.raise_signal(signal.SIGBREAK)
+yoked.cli.main()
+"""
+
+
+def test_ctrl_break_stops_a_command_as_ctrl_c_does():
+    assert subprocess.run([sys.executable, "-c", PRESSED, "check", "first"], capture_output=True).returncode == 130
