@@ -80,4 +80,4 @@ def main() -> None:
     # A job scheduler sends the first before its time limit. The second is Ctrl-Break, on Windows.
     for name in {"SIGTERM", "SIGBREAK"} & vars(signal).keys():
         signal.signal(getattr(signal, name), signal.default_int_handler)
-    app(prog_name="yoked")
+    app(prog_name="yoked", windows_expand_args=False)  # or a $ or % in a text would be taken for a variable

@@ -15,7 +15,7 @@ from yoked.engine.plan import Design
 from yoked.engine.rehearsal import Rehearsal
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
-TRIALS = {"window": 0, "yoked-model": 0, "second-visit": 2, "cascade": 2, "unfinished": 0}
+TRIALS = {"window": 21, "yoked-model": 21, "second-visit": 2, "cascade": 2, "unfinished": 3}
 
 
 @pytest.fixture(autouse=True)
@@ -46,12 +46,12 @@ def test_its_tables_and_images_are_written_again_to_the_byte(name):
 
 def test_an_unfinished_session_resumes_as_it_would_have_gone_on():
     (session,) = yoked.resume("sessions/unfinished")
-    assert column(session, "response") == RESPONSES
-    assert column(session, "level") == LEVELS
+    assert column(session, "response") == ["left", "right", "right", "right", "left", "right", "right", "left"]
+    assert column(session, "level") == ["20", "22", "24", "24", "26", "28", "30", "30"]
 
 
 def test_the_protocol_file_can_be_yoked_to_its_session_and_analysed_with_it():
-    assert yoked.check("protocol.yaml").trials == {"one": 0, "two": 0}
+    assert yoked.check("protocol.yaml").trials == {"one": 19, "two": 19}
     new = yoked.run("protocol.yaml", "sim/sdt", yoke="sessions/window", out="sessions")
     assert column(new, "stimulus_sha256") == column("sessions/window", "stimulus_sha256")
     rows = yoked.analyze("sessions", set={"resamples": 100}).tables["participants"]
