@@ -99,7 +99,7 @@ class Booking:
 
 def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[Booking]:
     """Check a request, and describe each session that it asks for. Nothing is written."""
-    protocol = load(source, request.set)
+    protocol = load(source, set=request.set)
     _check_flags(request)
     earlier = Session(request.continue_from) if request.continue_from is not None else None
     yoked = sources(request.yoke, protocol) if request.yoke is not None else []

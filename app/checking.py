@@ -71,7 +71,7 @@ def _with_images(node: Any, images: dict[str, ImageFile]) -> Any:
     return {key: _with_images(child, images) for key, child in node.items()}
 
 
-def load(protocol: ProtocolLike, set: Overrides = ()) -> Protocol:
+def load(protocol: ProtocolLike, *, set: Overrides = ()) -> Protocol:
     """Read a protocol from a file, a built-in name, a session folder or a mapping.
 
     `set` changes keys by their path: `{"tasks.dots.level": 40}`.
@@ -100,7 +100,7 @@ class Check(Printed):
         return "\n".join([*(f"warning: {text}" for text in self.warnings), verdict])
 
 
-def check(protocol: ProtocolLike, set: Overrides = ()) -> Check:
+def check(protocol: ProtocolLike, *, set: Overrides = ()) -> Check:
     """Validate a protocol, and warn of risky designs. A fault raises `InputError`."""
     loaded, document = _load(protocol, set)
     groups: tuple[str | None, ...] = loaded.groups or (None,)

@@ -75,7 +75,7 @@ def power(
     `effect` is `verdict`, or a measure as the report's tables name it, with `:CASE` if it has several. Without
     `sessions`, studies grow until one size reaches `target`.
     """
-    loaded, planned = load(protocol, set), load_plan(None if plan is None else Path(plan))
+    loaded, planned = load(protocol, set=set), load_plan(None if plan is None else Path(plan))
     observer = validate(SdtOptions, Document("--option", dict(options or {})), Path())
     sessions = [sessions] if isinstance(sessions, int) else list(sessions)
     for size in sessions:

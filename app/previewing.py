@@ -44,7 +44,7 @@ def preview(
     Without `task`, the first instructions and a break follow. `options` are the window's.
     With `out`, the picture is also saved there.
     """
-    loaded = load(protocol, set)
+    loaded = load(protocol, set=set)
     if task is not None and task not in loaded.tasks:
         raise InputError(f"--task: {no_such('task', task, loaded.tasks)}")
     window = window_options({"background": loaded.background, **(options or {})})

@@ -169,7 +169,7 @@ class Estimate(Rating, BlockStep):
     def play(self, block: BlockState) -> Play:
         for task in list(block.cues or block.rows) if self.each_task else [self.task]:
             block.about = task
-            reply = yield Rate(self.question, self.scale, self.deadline_ms)
+            reply = yield Rate(self.question, self.scale, deadline_ms=self.deadline_ms)
             block.record(task, **self.values(self.kind, reply), **{f"{self.kind}_task": task})
 
 

@@ -121,7 +121,7 @@ def _check_rule(protocol: Protocol, task: str, kind: StimulusKind, rule: LevelRu
             )
     with _at("staircases", name):
         kind.check_range(*protocol.staircases[name].reach(low, high))
-    return kind.nearest(landmarks[0][1])
+    return kind.nearest(landmarks[0][1] if landmarks else protocol.staircases[name].track(low, high).next())
 
 
 def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:

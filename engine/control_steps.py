@@ -34,7 +34,7 @@ class Wager(Rating, Step):
 
     def play(self, trial: Trial) -> Play:
         if trial.answered:
-            reply = yield Rate(self.question, self.scale, self.deadline_ms)
+            reply = yield Rate(self.question, self.scale, deadline_ms=self.deadline_ms)
             trial.record(**self.values("wager", reply))
             if isinstance(reply.value, float) and trial.correct is not None:
                 trial.pay("wager_points", reply.value if trial.correct else -reply.value)

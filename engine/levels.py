@@ -49,7 +49,8 @@ class Levels:
         """The columns that say which level is shown and why."""
         rule, kind = slot.rule, slot.variant.task.stimulus
         if isinstance(rule, str):
-            return {"level": float(kind.nearest(self._tracks[rule].next())), "staircase": rule}
+            low, high = self._reach[rule]  # a user's track may overshoot
+            return {"level": float(kind.nearest(min(max(self._tracks[rule].next(), low), high))), "staircase": rule}
         if not isinstance(rule, Multiple):
             return {"level": rule}
         threshold = self._thresholds[rule.staircase].level

@@ -23,7 +23,7 @@ MAX_TASKS, MAX_WRITTEN_OUT = 200, 30_000
 
 
 class Protocol(Versioned):
-    """An experiment. Build one in Python, or read one with `yoked.load`."""
+    """An experiment, with its keys as attributes. `yoked.load` reads one, and names any fault in plain words."""
 
     name: Name
     """Fills the column `protocol`."""

@@ -73,7 +73,7 @@ class Confidence(Rating, Step):
     def play(self, trial: Trial) -> Play:
         if not trial.answered:
             return
-        reply = yield Rate(self.question, self.scale, self.deadline_ms)
+        reply = yield Rate(self.question, self.scale, deadline_ms=self.deadline_ms)
         trial.record(**self.values("confidence", reply), confidence_cost_usd=reply.cost_usd)
         if self.edit and isinstance(value := reply.value, float):
             deal, place = divmod(int(trial.row.get("block") or 1) - 1, len(self.edit))
@@ -98,5 +98,7 @@ class TrialPrediction(Rating, Step):
         check_parts(self.parts, stimulus)
 
     def play(self, trial: Trial) -> Play:
-        reply = yield Rate(self.question, self.scale, self.deadline_ms, parts_of(self.parts, trial.stimulus))
+        reply = yield Rate(
+            self.question, self.scale, deadline_ms=self.deadline_ms, parts=parts_of(self.parts, trial.stimulus)
+        )
         trial.record(**self.values("prediction", reply))

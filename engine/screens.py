@@ -35,6 +35,7 @@ class Choose:
 
     question: str
     options: tuple[str, ...]
+    _: KW_ONLY
     keys: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
     boxes: tuple[Box, ...] = ()
@@ -54,6 +55,7 @@ class Rate:
 
     question: str
     scale: Scale
+    _: KW_ONLY
     deadline_ms: float | None = None
     parts: tuple[Part, ...] = ()
 

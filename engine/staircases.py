@@ -20,9 +20,13 @@ class Threshold(Record):
     """A staircase's estimate so far."""
 
     level: float | None
+    """None while there is no estimate."""
     method: str
+    """How it was found, in words."""
     trials: int
+    """How many it rests on."""
     parameters: dict[str, float] = Field(default_factory=dict)
+    """Further estimates, by name."""
 
 
 class Track(ABC):
@@ -50,13 +54,13 @@ class Staircase(Kind):
     def track(self, low: float, high: float) -> Track:
         """Start a track for stimuli that can be drawn from `low` to `high`."""
 
-    @abstractmethod
     def landmarks(self) -> Sequence[tuple[str, float]]:
         """The keys and levels that its stimuli must be able to draw."""
+        return ()
 
-    @abstractmethod
     def reach(self, low: float, high: float) -> tuple[float, float]:
         """The lowest and highest level that the track can ask for."""
+        return low, high
 
 
 AnyStaircase = Annotated[Staircase, Spelled(Staircase.family)]

@@ -165,13 +165,13 @@ class Choice(Step):
         trial.choice = reply = yield Choose(
             self.question,
             stimulus.options,
-            self._keys_for(stimulus.options),
-            parts,
-            stimulus.boxes if parts and parts[-1] is [*stimulus.parts.values()][-1] else (),
-            self.ms,
-            self.deadline_ms,
-            self.outline_ms,
-            self.size_deg,
+            keys=self._keys_for(stimulus.options),
+            parts=parts,
+            boxes=stimulus.boxes if parts and parts[-1] is [*stimulus.parts.values()][-1] else (),
+            ms=self.ms,
+            deadline_ms=self.deadline_ms,
+            outline_ms=self.outline_ms,
+            size_deg=self.size_deg,
         )
         trial.standing = reply.value or trial.standing
         trial.record(

@@ -32,7 +32,7 @@ def check(protocol: ProtocolName, sets: Sets = None) -> None:
     """Validate a protocol, and warn of risky designs."""
     import yoked.checking as checking
 
-    print(checking.check(protocol, sets or ()))
+    print(checking.check(protocol, set=sets or ()))
 
 
 def schema() -> None:

@@ -29,9 +29,9 @@ EXTENDING = {
     "Rate": "",
     "Scale": "",
     "Reply": "value status rt_ms",
-    "Staircase": "track landmarks reach",
+    "Staircase": "track",
     "Track": "next update estimate",
-    "Threshold": "",
+    "Threshold": "level method trials parameters",
 }
 """The classes for kinds of your own, with their public members. The engine uses more of them, which may change."""
 CONSTRUCTED = {"Session", "StimulusSet", "Stimulus", "Picture", "Stream", "Column", "Show", "Choose", "Rate"}
@@ -56,6 +56,7 @@ def attribute_docs(cls):
 
 def call(page, name, function):
     """A signature without its annotations."""
+    getattr(function, "model_rebuild", lambda: None)()  # a model has its signature only once it is built
     signature = inspect.signature(function)
     hidden = {"self"} | (ENGINE_ONLY if function in (yoked.Show, yoked.Choose) else set())
     shown = [p for p in signature.parameters.values() if p.name not in hidden and not p.name.startswith("_")]

@@ -13,7 +13,7 @@ from yoked.engine.screens import Choose, Rate, Token
 
 
 def choose(*options):
-    return Choose("?", options, ())
+    return Choose("?", options, keys=())
 
 
 SIDES, PERCENT = choose("left", "right"), Rate("?", Scale(min=0, max=100))

@@ -97,3 +97,27 @@ def test_a_slip_in_render_is_named_before_any_folder_is_made(parts, properties, 
             "sim/sdt",
         )
     assert folders("sessions") == []
+
+
+def test_a_staircase_needs_only_its_track_and_is_kept_within_what_can_be_drawn():
+    class Countdown(yoked.Track):
+        level = 5
+
+        def next(self):
+            return self.level
+
+        def update(self, level, correct):
+            self.level -= 3
+
+        def estimate(self):
+            return yoked.Threshold(level=self.level, method="counted down", trials=3)
+
+    class Falling(yoked.Staircase):
+        kind = "falling"
+
+        def track(self, low, high):
+            return Countdown()
+
+    session = yoked.run(protocol(3, staircases={"main": {"kind": "falling"}}), "sim/sdt")
+    assert column(session, "level") == ["5", "2", "1"]
+    assert session.info.thresholds["main"].level == -4

@@ -239,7 +239,7 @@ ROWS = st.dictionaries(st.text(max_size=3), st.none() | st.booleans() | st.integ
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(REPLIES, ROWS, st.binary(max_size=1), st.integers(0, 40))
 def test_any_reply_and_row_read_back_as_written_whatever_a_crash_left_after_them(tmp_path, reply, row, junk, torn):
-    turn = turn_line(Turn("trial 1", (Choose("?", ("a", "b"), ()),)), reply)
+    turn = turn_line(Turn("trial 1", (Choose("?", ("a", "b"), keys=()),)), reply)
     whole = turn + line({"type": "trials", "rows": [row]})
     (path := tmp_path / "journal.jsonl").write_bytes(whole + turn[:torn] + junk.strip() * 9)
     found = read_journal(path)

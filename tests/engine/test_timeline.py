@@ -159,7 +159,7 @@ def test_practice_repeats_until_its_criterion_and_leaves_later_stimuli_alone():
     assert [turn.screens[0].parts for turn in slow[2] if not turn.question] == [("Once more.",)]
     assert quick[0]["stimulus_sha256"].tolist()[2:] == slow[0]["stimulus_sha256"].tolist()[4:]
     assert play(study, lambda trial: None)[1]["block_name"].tolist() == ["practice"] * 3 + ["main"]
-    stopping = yoked.load(study, {"timeline.practice.until.otherwise": "stop"})
+    stopping = yoked.load(study, set={"timeline.practice.until.otherwise": "stop"})
     assert play(stopping, lambda trial: False)[1]["block_name"].tolist() == ["practice"] * 3
 
 

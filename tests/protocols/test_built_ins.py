@@ -22,7 +22,7 @@ def test_each_is_valid_with_no_warning_and_a_model_can_be_yoked_to_a_simulated_p
 
 def test_each_paradigm_runs_in_the_window_and_a_model_follows_it(desktop, server, tmp_path):
     for name, changes in SHORT.items():
-        text = yoked.load(name, changes).model_dump_json()
+        text = yoked.load(name, set=changes).model_dump_json()
         saved(tmp_path, re.sub(r'"(ms|outline_ms)":[\d.]+', r'"\1":10', text), f"{name}.json")
     script = f"""import yoked
 for name in {list(SHORT)}:

@@ -138,7 +138,7 @@ def test_a_protocol_reads_the_same_however_it_was_saved(tmp_path, encoding, end)
 def test_set_finds_entries_by_position_kind_or_name_and_keeps_sentences_as_typed():
     changed = yoked.load(
         "first",
-        [
+        set=[
             "tasks.dots.steps.confidence.question=Sure? Say: yes # or no",
             "tasks.dots.steps.0.fixation.ms=100",
             "timeline.main.repeats=1",
@@ -165,7 +165,7 @@ def test_set_finds_entries_by_position_kind_or_name_and_keeps_sentences_as_typed
 )
 def test_a_bad_set_is_named(flag, message):
     with pytest.raises(yoked.InputError) as caught:
-        yoked.load("first", [flag])
+        yoked.load("first", set=[flag])
     assert message in str(caught.value)
 
 
@@ -173,7 +173,7 @@ def test_an_alias_is_a_copy_that_set_changes_alone(tmp_path):
     text = SMALL.replace("stimulus: {", "stimulus: &dots {").replace(
         "like: dots", "like: dots\n    stimulus: {<<: *dots, base: 9}"
     )
-    tasks = yoked.load(saved(tmp_path, text), ["tasks.dots.stimulus.grid=9"]).tasks
+    tasks = yoked.load(saved(tmp_path, text), set=["tasks.dots.stimulus.grid=9"]).tasks
     assert [(task.stimulus.grid, task.stimulus.base) for task in tasks.values()] == [(9, 20), (8, 9)]
 
 
@@ -185,7 +185,7 @@ def test_check_warns_of_counting_and_of_unused_tasks(tmp_path):
     assert ":18: timeline.1.block: " in counting
     assert "balanced within 2 trials" in counting
     assert unused.endswith(":14: tasks.again: no block uses this task.")
-    assert len(yoked.check(tmp_path / "study.yaml", ["timeline.block.balance=session"]).warnings) == 1
+    assert len(yoked.check(tmp_path / "study.yaml", set=["timeline.block.balance=session"]).warnings) == 1
 
 
 def test_the_json_schema_accepts_the_built_in_protocol_and_refuses_a_typo():
@@ -298,6 +298,6 @@ def test_of_several_merged_mappings_the_first_wins_and_an_own_key_over_all():
 def test_set_reaches_the_tasks_that_start_from_another_also_in_a_saved_protocol():
     session = yoked.run("first", "sim/sdt")
     for source in ("first", yoked.load("first"), session):
-        changed = yoked.load(source, ["tasks.dots.stimulus.base=100", "timeline.3.repeats=1"])
+        changed = yoked.load(source, set=["tasks.dots.stimulus.base=100", "timeline.3.repeats=1"])
         assert (changed.tasks["warm-up"].stimulus.base, changed.tasks["warm-up"].level) == (100, (120, 200))
         assert changed.timeline[3].repeats == 1

@@ -171,7 +171,7 @@ def test_a_loaded_protocol_reads_its_table_again_when_set_changes_how(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.csv").write_text(f"text,options,answer,photo\n{name},x|y,x,me.jpg\n")
     loaded = yoked.load(saved(tmp_path, study("a.csv")))
-    assert yoked.load(loaded, {"tasks.own.stimulus.file": "b.csv"}).tasks["own"].stimulus.items[0].text == "b"
+    assert yoked.load(loaded, set={"tasks.own.stimulus.file": "b.csv"}).tasks["own"].stimulus.items[0].text == "b"
     assert any('"photo" names images, but is only logged' in warning for warning in yoked.check(loaded).warnings)
 
 

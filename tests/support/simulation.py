@@ -11,7 +11,7 @@ from yoked.simulating import simulate
 
 def simulated(protocol, sessions, set=(), plan=(), first_seed=0, **options):
     """An arm of sim/sdt, and what was drawn for each of its sessions."""
-    loaded = yoked.load(protocol, set)
+    loaded = yoked.load(protocol, set=set)
     study, traits = simulate(loaded, SdtOptions(**options), range(first_seed, first_seed + sessions))
     (arm,) = organise(study, load_plan(None, {"resamples": 400, **dict(plan)})).arms
     return replace(arm, protocol=loaded.model_dump(mode="json")), traits
