@@ -108,7 +108,7 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
         raise InputError(f"This asks for {count:,} sessions; the limit for one run is {MAX_SESSIONS:,}.")
     options = request.options
     if earlier and list(names) == [earlier.info.participant.adapter]:
-        options = {**_inherited(earlier.info.participant, request.base_url), **options}
+        options = {**_inherited(earlier.info, request.base_url), **options}
     if list(names) == ["psychopy"]:
         options = {"background": protocol.background, **options}
     seated = participants(names, options, request.base_url, request.id)
@@ -154,15 +154,17 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                 bookings.append(Booking(info, protocol, carried))
     if not yoked:
         _check_thresholds(bookings)
-    if yoked and request.seed is None and not earlier and not _is_one_session(request.yoke):
-        missing = still_missing([booking.info for booking in bookings], Path(request.out))
+    if yoked and not earlier and not is_one_session(request.yoke) and seated[0].kind != "human":
+        missing = still_missing(
+            [booking.info for booking in bookings], Path(request.out), by_seed=request.seed is not None
+        )
         bookings = [booking for booking, wanted in zip(bookings, missing, strict=True) if wanted]
-    if request.id or earlier or (_is_one_session(request.yoke) and bookings[0].info.participant.kind == "model"):
+    if request.id or earlier or (is_one_session(request.yoke) and bookings[0].info.participant.kind == "model"):
         catch_repeated_id(bookings[0].info, Path(request.out))
     return bookings
 
 
-def _is_one_session(yoke: PathLike | Sequence[PathLike] | None) -> bool:
+def is_one_session(yoke: PathLike | Sequence[PathLike] | None) -> bool:
     return isinstance(yoke, str | os.PathLike) and is_session(Path(yoke))
 
 
@@ -178,13 +180,12 @@ def _check_continues(earlier: Session, who: Participant, request: Request) -> No
         raise InputError(f"{flag}: a cascade of a model and a simulated observer cannot carry its context on")
 
 
-def _inherited(before: Participant, base_url: str | None) -> dict[str, object]:
-    """An earlier visit's options, less the addresses if a new one is given."""
-    return {
-        key: value
-        for key, value in before.options.items()
-        if value is not None and not (base_url and key.endswith("base_url"))
-    }
+def _inherited(earlier: Info, base_url: str | None) -> dict[str, object]:
+    """An earlier visit's options, less the addresses if a new one is given, and less what its protocol set."""
+    options = {key: value for key, value in earlier.participant.options.items() if value is not None}
+    if options.get("background") == earlier.protocol.get("background"):
+        options.pop("background", None)
+    return {key: value for key, value in options.items() if not (base_url and key.endswith("base_url"))}
 
 
 def _check_thresholds(bookings: Sequence[Booking]) -> None:

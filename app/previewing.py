@@ -94,11 +94,19 @@ def preview(
 
 
 def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[tuple[str, Screen]]:
-    """One trial and the questions after its block. Each screen comes with the kind of the step that asks."""
-    tasks, after = next(((b.tasks, b.after) for _, b in protocol.blocks() if task in b.tasks), ((task,), ()))
-    questions = tuple(step for step in after if step.columns() and getattr(step, "task", None) in (None, task))
-    tasks = tasks if any(step.kind == "task_choice" for step in questions) else (task,)  # which needs its options
-    alone = protocol.model_copy(update={"timeline": (Block(tasks=tasks, trials_per_task=1, after=questions),)})
+    """One trial and the questions around its fullest block. Each screen comes with the kind of the step that asks."""
+    blocks = (block for _, block in protocol.blocks() if task in block.tasks)
+    block = min(
+        blocks, key=lambda block: (block.practice, len(block.skip)), default=Block(tasks=(task,), trials_per_task=1)
+    )
+    before, after = (
+        tuple(step for step in steps if step.columns() and getattr(step, "task", None) in (None, task))
+        for steps in (block.before, block.after)
+    )
+    tasks = block.tasks if any(step.kind == "task_choice" for step in (*before, *after)) else (task,)  # its options
+    kept = {key: getattr(block, key) for key in ("level", "skip", "feedback")}
+    short = Block(tasks=tasks, trials_per_task=1, before=before, after=after, **kept)
+    alone = protocol.model_copy(update={"timeline": (short,)})
     asks = (event for event in stand_in(Timeline(alone, Design(seed=seed))) if isinstance(event, Ask))
     screens = [
         (ask.truth.role, screen) for ask in asks if ask.truth.task in (None, task) for screen in ask.turn.screens

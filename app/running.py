@@ -7,10 +7,9 @@ from typing import Unpack
 
 from yoked.adapters.base import Adapter
 from yoked.batch import CONCURRENCY, checked, finish, see_through
-from yoked.booking import Booking, Request, RunArguments, book, request_of
+from yoked.booking import Booking, Request, RunArguments, book, is_one_session, request_of
 from yoked.checking import PathLike, ProtocolLike
 from yoked.creating import create
-from yoked.engine.folder import is_session
 from yoked.ledger import Ledger, Standing
 from yoked.loops import Failures, drive
 from yoked.protocols.loader import Overrides
@@ -44,7 +43,7 @@ def run(
     Bad input raises `InputError` before anything starts. A session that stops early raises
     `Unfinished` or `Interrupted`, and `resume` finishes it.
     """
-    if yoke is not None and not (isinstance(yoke, str | os.PathLike) and is_session(Path(yoke))):
+    if yoke is not None and not is_one_session(yoke):
         raise InputError(f"yoke: found {quote(yoke, 200)}, which is no session's folder. For several, call run_many.")
     request = Request(
         id=id, label=label, seed=seed, yoke=yoke, continue_from=continue_from, set=set, options=options or {},

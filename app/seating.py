@@ -124,6 +124,17 @@ def members(who: Participant) -> list[Participant]:
     return found
 
 
+def deciding_options(who: Participant) -> dict[str, object]:
+    """The options that can change what a participant answers. Another server may hold another model."""
+    found: dict[str, object] = {}
+    asked = members(who)
+    for prefix, one in zip(("", *_OF_MEMBERS), [who, *asked] if len(asked) > 1 else asked, strict=False):
+        reaching = set(adapter_class(one.adapter).adjustable) - {"base_url"}
+        options = _options(one.adapter, one.options).model_dump(mode="json", exclude=reaching)
+        found |= {prefix + key: value for key, value in options.items()}
+    return found
+
+
 def is_hosted(who: Participant) -> bool:
     return issubclass(adapter_class(who.adapter), HostedAdapter)
 

@@ -23,7 +23,8 @@ class Session:
         self.path = Path(path)
         """The folder."""
         self.info: Info = read_info(self.path)
-        """session.json, with its keys as attributes."""
+        """From session.json: `seed`, `visit`, `condition`, `protocol`, `thresholds`, `caveats`, `model_versions`,
+        `versions`, and under `totals` the `trials`, `requests`, `input_tokens`, `output_tokens` and `cost_usd`."""
 
     @property
     def id(self) -> str:

@@ -29,7 +29,18 @@ from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, YokedError, check_count, quote
 from yoked.stimuli.picture import Picture
 from yoked.stimuli.sets import SetSpec
-from yoked.stimuli.stored_set import MANIFEST, SET_INFO, UNFINISHED, Look, SetInfo, file_columns, read_set_info
+from yoked.stimuli.stored_set import (
+    MANIFEST,
+    MANIFEST_COLUMNS,
+    SET_INFO,
+    SPLIT_COLUMN,
+    UNFINISHED,
+    Look,
+    SetInfo,
+    file_column,
+    file_columns,
+    read_set_info,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,16 +84,11 @@ class StimulusSet(Printed):
 
 
 def _manifest_columns(info: SetInfo) -> list[Column]:
-    further = dict.fromkeys(name for look in info.looks.values() for name in file_columns(look.parts)[:-1])
     return [
-        Column("file", "text"),
-        Column("condition", "text"),
-        Column("level", "float"),
-        Column("stimulus_seed", "int"),
-        Column("stimulus_sha256", "text"),
-        Column("correct_response", "text"),
+        *MANIFEST_COLUMNS,
         *(Column(f"stim_{name}", kind) for name, kind in info.columns.items()),
-        *(Column(name, "text") for name in [*further, *(["split"] if info.spec["splits"] else [])]),
+        *dict.fromkeys(file_column(part) for look in info.looks.values() for part in look.parts[:-1]),
+        *([SPLIT_COLUMN] if info.spec["splits"] else []),
     ]
 
 

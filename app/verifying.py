@@ -9,7 +9,7 @@ from yoked.adapters.cascade import Cascade
 from yoked.checking import PathLike
 from yoked.engine import tables
 from yoked.engine.columns import table_columns
-from yoked.engine.folder import JOURNAL, find_sessions
+from yoked.engine.folder import JOURNAL, Info, find_sessions
 from yoked.engine.journal import Journal, read_journal
 from yoked.engine.step import Row
 from yoked.engine.stored import player_for, stored_rehearsal
@@ -49,27 +49,27 @@ def verify(session: PathLike, other: PathLike | None = None) -> Verification:
     stimuli are equal.
     """
     folders = list(find_sessions(Path(session))) if other is None else []
-    sessions = [Session(path) for path in folders or (session, other) if path is not None]
+    paths = folders or [Path(path) for path in (session, other) if path is not None]
     found: list[str] = []
     notes: list[str] = []
-    rows: list[list[Row]] = []
-    for one in sessions:
+    pair: list[tuple[Session, list[Row]]] = []
+    for path in paths:
         try:
+            one = Session(path)
             journal = read_journal(one.path / JOURNAL)
-            rows = [*rows[-1:], journal.rows("trials")]
+            pair = [*pair[-1:], (one, journal.rows("trials"))]
             faults = _replay(one, journal)
-        except InputError:
-            raise
         except YokedError as error:
+            if isinstance(error, InputError) and len(folders) < 2:  # among many, one must not hide the others
+                raise
             faults = [str(error)]
         found += faults
         if not faults:
             unfinished = "" if one.state == "complete" else " The session is not finished."
-            notes.append(
-                f"{one.path}: {len(rows[-1])} trials drawn again and replayed; tables and images agree.{unfinished}"
-            )
-    if other is not None and len(rows) == 2:
-        _compare(sessions, rows, found, notes)
+            trials = len(pair[-1][1])
+            notes.append(f"{one.path}: {trials} trials drawn again and replayed; tables and images agree.{unfinished}")
+    if other is not None and len(pair) == 2:
+        _compare([one for one, _ in pair], [rows for _, rows in pair], found, notes)
     return Verification(tuple(found), tuple(notes))
 
 
@@ -132,19 +132,25 @@ def _column_differences(table: str, first: Sequence[Column], second: Sequence[Co
             return
 
 
+def _compare_columns(first: Info, second: Info, found: list[str], notes: list[str]) -> None:
+    ours, theirs = first.columns, second.columns
+    if first.versions.get("yoked") != second.versions.get("yoked"):
+        names = {table: {one.name for one in ours[table]} & {one.name for one in theirs[table]} for table in ours}
+        ours, theirs = (
+            {table: tuple(one for one in columns if one.name in names[table]) for table, columns in own.items()}
+            for own in (ours, theirs)
+        )
+        notes.append("Two releases of Yoked made these, so only the columns that both have are compared.")
+    faults = [text for table in ours for text in _column_differences(table, ours[table], theirs[table])]
+    found += faults
+    if not faults:
+        counts = f"{len(ours['trials'])} in trials.csv and {len(ours['blocks'])} in blocks.csv"
+        notes.append(f"Columns are equal: {counts}, with the same types.")
+
+
 def _compare(sessions: Sequence[Session], rows: Sequence[Sequence[Row]], found: list[str], notes: list[str]) -> None:
     first, second = (session.info for session in sessions)
-    columns = [
-        text
-        for table in first.columns
-        for text in _column_differences(table, first.columns[table], second.columns[table])
-    ]
-    found += columns
-    if not columns:
-        notes.append(
-            f"Columns are equal: {len(first.columns['trials'])} in trials.csv and "
-            f"{len(first.columns['blocks'])} in blocks.csv, with the same types."
-        )
+    _compare_columns(first, second, found, notes)
     counts = [len(each) for each in rows]
     if difference := next(_cell_differences(rows[0], rows[1], _SHOWN), None):
         number, name, one, other = difference

@@ -35,6 +35,8 @@ class Example(Spec):
 class Page(Spec):
     """One screen of instructions: a text, then a picture if there is one."""
 
+    short_form: ClassVar[dict[str, Any]] = {"type": "string"}
+
     text: Text = ""
     """Shown as typed, with no markup."""
     example: Example | None = None

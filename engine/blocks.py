@@ -44,7 +44,7 @@ class Until(Spec):
     """The most times that the block runs."""
     say: Text = ""
     """Shown before another try."""
-    otherwise: Literal["go-on", "stop"] = "go-on"
+    otherwise: Literal["continue", "stop"] = "continue"
     """What follows if the last try fails too."""
 
 

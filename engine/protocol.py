@@ -23,7 +23,10 @@ MAX_TASKS, MAX_WRITTEN_OUT = 200, 30_000
 
 
 class Protocol(Versioned):
-    """An experiment, with its keys as attributes. `yoked.load` reads one, and names any fault in plain words."""
+    """An experiment, with its keys as attributes. `yoked.load` reads one, and names any fault in plain words.
+
+    `Protocol(**keys)` builds one too, and raises pydantic's `ValidationError`.
+    """
 
     name: Name
     """Fills the column `protocol`."""

@@ -8,14 +8,24 @@ from yoked.engine.keys import default_keys
 from yoked.engine.scales import Scale
 from yoked.stimuli.base import Box, Part
 from yoked.stimuli.columns import Value
+from yoked.stimuli.picture import Picture
 from yoked.stimuli.records import Record
 
 Status = Literal["ok", "timeout", "invalid", "truncated", "refused", "opted_out"]
 
 
+class _WithParts:
+    parts: tuple[Part, ...]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.parts, tuple):  # a user's step may give one part alone
+            alone = isinstance(self.parts, str | Picture)
+            object.__setattr__(self, "parts", (self.parts,) if alone else tuple(self.parts))
+
+
 @dataclass(frozen=True)
-class Show:
-    """Text and images, for `ms` or, without it, until the participant goes on."""
+class Show(_WithParts):
+    """A text, a picture or several, for `ms` or, without it, until the participant goes on."""
 
     parts: tuple[Part, ...] = ()
     ms: float | None = None
@@ -27,7 +37,7 @@ class Show:
 
 
 @dataclass(frozen=True)
-class Choose:
+class Choose(_WithParts):
     """A question with options. `ms` limits the parts, and `deadline_ms` the response.
 
     The keys are by default f and j, or digits for more options.
@@ -45,12 +55,13 @@ class Choose:
     size_deg: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.keys:
             object.__setattr__(self, "keys", default_keys(len(self.options)))
 
 
 @dataclass(frozen=True)
-class Rate:
+class Rate(_WithParts):
     """A question with a scale."""
 
     question: str

@@ -21,7 +21,7 @@ class Threshold(Record):
 
     level: float | None
     """None while there is no estimate."""
-    method: str
+    method: str = "its own estimate"
     """How it was found, in words."""
     trials: int
     """How many it rests on."""

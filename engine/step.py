@@ -202,7 +202,7 @@ class BlockState(Recorder):
 
 
 class Step(BaseStep):
-    """A part of a trial."""
+    """A part of a trial. A subclass sets `kind`, and has the keys `name`, `keep` and `hide` besides its own."""
 
     family = "step"
     follows_choice: ClassVar[bool] = False

@@ -22,7 +22,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 S = TypeVar("S", bound=Spec)
 MAX_CHANGES = 1000
 _MOST_ERRORS = 10
-_LAST_EXPERIMENTS = {
+LAST_EXPERIMENTS = {
     "katyal-2025-exp2": "katyal-2025",
     "rouault-2018-exp2": "rouault-2018",
     "rouault-2019-exp3": "rouault-2019",
@@ -55,7 +55,7 @@ def read(source: Source, shelf: str = "") -> tuple[Document, Path]:
 
 def _locate(source: str, shelf: str) -> Path:
     # Unlike Path's, these tests do not raise on a name that is too long.
-    known, name = built_ins(shelf), _LAST_EXPERIMENTS.get(source, source)
+    known, name = built_ins(shelf), LAST_EXPERIMENTS.get(source, source)
     if name in known and not os.path.isfile(source):  # noqa: PTH113
         return known[name]
     if not os.path.exists(source):  # noqa: PTH110
@@ -66,7 +66,7 @@ def _locate(source: str, shelf: str) -> Path:
 def _start_from(document: Document, shelf: str) -> Document:
     """Resolve a top-level `like`: a built-in, with each other key of the file set as `--set` would."""
     like, known = document.data["like"], built_ins(shelf)
-    like = _LAST_EXPERIMENTS.get(like, like) if isinstance(like, str) else like
+    like = LAST_EXPERIMENTS.get(like, like) if isinstance(like, str) else like
     if not isinstance(like, str) or like not in known:
         raise InputError(document.report(("like",), no_such("built-in", like, known)))
     if "name" not in document.data:

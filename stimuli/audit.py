@@ -82,16 +82,23 @@ class Audit:
         values.extend(float(properties[f"{cue}_{option}"] or 0) for cue in self._cues[condition] for option in options)
 
     def rows(self) -> Iterator[dict[str, Value]]:
-        whole: list[NDArray[np.float64]] = []
+        together: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
         for condition, levels in self._values.items():
             cues = self._cues[condition]
-            tables = {level: np.frombuffer(values).reshape(-1, 1 + 2 * len(cues)) for level, values in levels.items()}
-            whole += tables.values()
-            for level, table in tables.items():
-                yield from _rows(condition, level, cues, [table])
-            yield from _rows(condition, ALL, cues, list(tables.values()))
+            tables = {level: [np.frombuffer(values).reshape(-1, 1 + 2 * len(cues))] for level, values in levels.items()}
+            yield from _by_level(condition, cues, tables)
+            for level, own in tables.items():
+                together[level] += own
         if len(self._cues) > 1 and all(own == cues for own in self._cues.values()):
-            yield from _rows(ALL, ALL, cues, whole)
+            yield from _by_level(ALL, cues, together)
+
+
+def _by_level(
+    condition: str, cues: Sequence[str], tables: Mapping[str, Sequence[NDArray[np.float64]]]
+) -> Iterator[dict[str, Value]]:
+    every = [table for of_level in tables.values() for table in of_level]
+    for level, own in {**tables, ALL: every}.items():
+        yield from _rows(condition, level, cues, own)
 
 
 def _rows(

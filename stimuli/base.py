@@ -73,7 +73,7 @@ def describe(part: Part) -> dict[str, object]:
 
 
 class StimulusKind(Kind):
-    """Parameters that, with a level and a seed, fix one stimulus."""
+    """Parameters that, with a level and a seed, fix one stimulus. A subclass sets `kind`."""
 
     family = "stimulus kind"
     without_replacement: ClassVar[bool] = False

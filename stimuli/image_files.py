@@ -4,7 +4,7 @@ import io
 import warnings
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -73,6 +73,8 @@ def _spellings(folder: Path, _changed_ns: int) -> dict[str, list[str]]:
 
 class ImageFile(Spec):
     """An image file, named from the protocol's folder."""
+
+    short_form: ClassVar[dict[str, Any]] = {"type": "string"}
 
     file: Name
     background: int = Field(0, ge=0, le=255)

@@ -135,7 +135,7 @@ class Items(ItemPool):
     sheet: Name | None = None
     """The sheet of a workbook, if several hold items."""
     where: dict[str, str] = Field(default_factory=dict)
-    """Keeps only the rows that have these values in these columns."""
+    """Keeps only the rows that have these values in these columns, in any letter case."""
     options: tuple[Name, ...] = ()
     """The options of every row that gives none."""
     shuffle_options: bool = False
@@ -204,14 +204,18 @@ def _part_names(item: Item) -> list[str]:
 
 
 def rows_where(sheet: Sheet, where: Mapping[str, str]) -> list[tuple[int, dict[str, str]]]:
-    """The rows that have these values, in any letter case. Where no cell spells a number so, its value counts."""
+    """The rows that have these values, in any letter case.
+
+    A level or a measured property goes by its value, and so does a number that no cell spells as it is given.
+    """
     rows = list(sheet.rows)
     for key, value in where.items():
         if (name := column_name(key)) not in sheet.columns:
             raise InputError(f"{sheet.path}: {no_such('column', name, sheet.columns)}")
         cells = {row[name] for _, row in sheet.rows}
         spelled = {cell for cell in cells if cell.casefold() == value.casefold()}
-        wanted = spelled or {cell for cell in cells if _alike(cell, value)}
+        by_value = not spelled or name == "level" or name.startswith("stim_")
+        wanted = {cell for cell in cells if _alike(cell, value)} if by_value else spelled
         rows = [(number, row) for number, row in rows if row[name] in wanted]
     return rows
 

@@ -24,14 +24,16 @@ class Kind(Spec):
 
     kind: ClassVar[str]
     family: ClassVar[str]
-    short_form: ClassVar[JsonSchemaValue | None] = None
-    """The JSON Schema of what `expand` takes besides the full mapping."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         super().__pydantic_init_subclass__(**kwargs)
         if "kind" in cls.model_fields:
             raise InputError(f'{cls.__name__}: write kind = "name", with no type annotation')
+        base = next(base for base in cls.__mro__ if issubclass(base, Kind) and is_built_in(base))
+        for key in cls.model_fields.keys() - base.model_fields.keys():
+            if hasattr(base, key) or key in base.__class_vars__:
+                raise InputError(f"{cls.__name__}: Yoked uses the name {quote(key)} itself. Give this field another.")
         if "kind" in cls.__dict__:
             register(cls)
 
@@ -193,7 +195,7 @@ def json_schema(root: type[Spec]) -> JsonSchemaValue:
 def _spelling(cls: type[Kind], own: JsonSchemaValue, keyed: bool) -> JsonSchemaValue:
     if not keyed:
         return {**own, "properties": {"kind": {"const": cls.kind}, **own["properties"]}}
-    forms = [own, {"type": "null"}, *([cls.short_form] if cls.short_form else [])]
+    forms = [own, {"type": "null"}]
     mapping = {
         "type": "object",
         "properties": {cls.kind: {"anyOf": forms}},

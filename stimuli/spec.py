@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -37,11 +37,17 @@ class Spec(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+    short_form: ClassVar[dict[str, Any] | None] = None
+    """The JSON Schema of what `expand` takes besides the full mapping."""
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
         """Rewrite a short form as the full mapping. Relative files lie in `folder`."""
         return data
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler) -> Any:
+        return {"anyOf": [cls.short_form, handler(schema)]} if cls.short_form else handler(schema)
 
     @model_validator(mode="before")
     @classmethod

@@ -16,6 +16,15 @@ from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_sheet
 from yoked.stimuli.spec import Name, Spec, Versioned, first_problem
 
 MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
+MANIFEST_COLUMNS = (
+    Column("file", "text", "The image that the question is about, named from the set's folder."),
+    Column("condition", "text", "The set's condition."),
+    Column("level", "float", "The ratio or level that was asked for."),
+    Column("stimulus_seed", "int", "With the condition and the level, this fixes the image."),
+    Column("stimulus_sha256", "text", "As in trials.csv."),
+    Column("correct_response", "text", "The correct option."),
+)
+SPLIT_COLUMN = Column("split", "text", "The image's split, if the set has any.")
 _MAX_MANIFEST_BYTES = 100_000_000
 
 
@@ -41,9 +50,13 @@ class SetInfo(Versioned):
     versions: dict[str, str]
 
 
+def file_column(part: str) -> Column:
+    return Column(f"file_{part}", "text", "An earlier image of the stimulus, if it has several.")
+
+
 def file_columns(parts: Sequence[str]) -> list[str]:
     """`file` is the last image, about which the question is asked."""
-    return [*(f"file_{part}" for part in parts[:-1]), "file"]
+    return [*(file_column(part).name for part in parts[:-1]), "file"]
 
 
 def read_set_info(folder: Path) -> SetInfo:

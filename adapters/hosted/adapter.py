@@ -36,9 +36,9 @@ class HostedOptions(ChatOptions, prices.OwnPrice):
     """The environment variable that holds the key, if it is not the provider's usual one."""
     timeout_s: float = Field(300, gt=0, le=86_400)
     """How long one request may take."""
-    retries: int = Field(10, ge=0, le=1000)
+    fault_retries: int = Field(10, ge=0, le=1000)
     """How often in a row a request is tried again after a passing fault, before the session stops."""
-    retry_wait_s: float = Field(0.5, ge=0, le=60)
+    fault_wait_s: float = Field(0.5, ge=0, le=60)
     """The first wait after a fault. It doubles each time, up to a minute."""
     context_tokens: int | None = Field(None, ge=1)
     """The model's context, if genai-prices does not know it."""
@@ -86,7 +86,14 @@ class HostedAdapter(ChatAdapter):
     """The environment variable that the SDK reads its address from."""
     limits: ClassVar[Limits]
     default_url: ClassVar[str]
-    adjustable = ("base_url", "api_key_env", "timeout_s", "retries", "retry_wait_s", *prices.OwnPrice.model_fields)
+    adjustable = (
+        "base_url",
+        "api_key_env",
+        "timeout_s",
+        "fault_retries",
+        "fault_wait_s",
+        *prices.OwnPrice.model_fields,
+    )
     _logprobs_refused = False
 
     @abstractmethod
@@ -234,12 +241,12 @@ class HostedAdapter(ChatAdapter):
             raise YokedError(gate.failure) from None
         if fault.remedy not in ("retry", "slow down"):
             raise YokedError(message) from None
-        if failures >= self.options.retries:
+        if failures >= self.options.fault_retries:
             raise YokedError(f"{message} (tried {failures + 1} times)") from None
         if failures == 3:
             self.seat.notify(f"Still trying {message}")
         jitter = 0.75 + os.urandom(1)[0] / 512  # keeps sessions from coming back in step
-        wait_s = min(self.options.retry_wait_s * 2 ** min(failures, 20), 60) * jitter
+        wait_s = min(self.options.fault_wait_s * 2 ** min(failures, 20), 60) * jitter
         if fault.wait_s is not None:
             wait_s = max(fault.wait_s, wait_s if failures else 0)
         if fault.remedy == "slow down":

@@ -6,6 +6,7 @@ import inspect
 import itertools
 import re
 import textwrap
+from pathlib import Path
 
 import typer
 from page import Page, one_line
@@ -34,6 +35,7 @@ EXTENDING = {
     "Threshold": "level method trials parameters",
 }
 """The classes for kinds of your own, with their public members. The engine uses more of them, which may change."""
+PLUGINS = "[The guide](extending.md) has examples, and the entry point `yoked.kinds` for a package of kinds."
 CONSTRUCTED = {"Session", "StimulusSet", "Stimulus", "Picture", "Stream", "Column", "Show", "Choose", "Rate"}
 CONSTRUCTED |= {"Scale", "Threshold"}
 ENGINE_ONLY = {"style", "progress", "size_deg", "boxes", "outline_ms"}
@@ -109,13 +111,15 @@ def page():
         "into a function, whose arguments are its flags: `--max-cost` is `max_cost`, `--option` is `options`, and\n"
         "`--continue` is `continue_from`. `progress=False` turns off the line on stderr.",
     )
-    page.add("## Commands")
+    page.add("## Commands", "`yoked --version` prints the version, which in Python is `yoked.__version__`.")
     for name, command in typer.main.get_command(app).commands.items():
         rows, arguments = [], []
         for parameter in command.params:
             is_flag = parameter.param_type_name == "option"
             written = " ".join(filter(None, [parameter.opts[0] if is_flag else "", parameter.metavar]))
             page.surface.append(f"command {name} {parameter.opts[0] if is_flag else f'argument {len(arguments) + 1}'}")
+            if is_flag and isinstance(parameter.default, int | float | Path) and parameter.default is not False:
+                page.surface.append(f"command {name} {parameter.opts[0]} by default {parameter.default}")
             if parameter.required or not is_flag:
                 arguments.append(written + "..." * (parameter.nargs < 0) if parameter.required else f"[{written}]")
             rows.append([f"`{written}`", parameter.help])
@@ -129,7 +133,7 @@ def page():
         "Kinds of your own": list(EXTENDING),
     }
     for heading, names in parts.items():
-        page.add(f"## {heading}")
+        page.add(f"## {heading}", PLUGINS if names[0] in EXTENDING else "")
         for name in names:
             describe(page, name, public[name])
     page.add("## Statistics", "[Statistics](statistics.md) has the formulas and sources.")

@@ -11,6 +11,7 @@ from yoked.stimuli.gabor import Gabor
 from yoked.stimuli.items import Items
 from yoked.stimuli.kinds import Kind
 from yoked.stimuli.spec import find_all
+from yoked.stimuli.stored_set import MANIFEST_COLUMNS, SPLIT_COLUMN, file_column
 
 ITEMS = Items(items=[{"text": "?", "options": ["a", "b"], "correct_response": "a", "level": 1}])
 FAMILIES = {
@@ -58,8 +59,14 @@ def page():
             page.add(
                 "A composite's second part has the same with `stim_second_`. Intermixed "
                 "dots have their colours' names in\n"
-                "place of `left` and `right`. An item table adds its own columns, and a set those of its manifest."
+                "place of `left` and `right`. An item table adds its own columns, and a "
+                "set those of its manifest, with\n"
+                "`stim_condition`, `stim_level` and `stim_split`."
             )
+    page.add(
+        "## `manifest.csv` of a stimulus set", "The stimulus's own `stim_` columns stand after `correct_response`."
+    )
+    table(page, "manifest", [*MANIFEST_COLUMNS, file_column("study"), SPLIT_COLUMN])
     page.add("## `audit.csv` of a stimulus set")
     table(page, "audit", audit.COLUMNS)
     return page

@@ -13,10 +13,11 @@ from yoked.engine import block_steps, blocks
 from yoked.engine.control_steps import Offer
 from yoked.engine.fields import ParticipantField
 from yoked.engine.step import BaseStep
+from yoked.engine.tally import PLACEHOLDERS
 from yoked.engine.task import Factor, Multiples, Task
 from yoked.neurofeedback import spec
 from yoked.neurofeedback.activations import ModelOptions
-from yoked.protocols.loader import built_ins
+from yoked.protocols.loader import LAST_EXPERIMENTS, built_ins
 from yoked.stimuli.cloud.cues import Cues
 from yoked.stimuli.composite import Component
 from yoked.stimuli.items import Item
@@ -75,12 +76,23 @@ def choices(schema):
     return [*own, *(choice for child in nested for choice in choices(child))]
 
 
-def takes(schema):
+def bounds(schema):
+    sides = {"from": ("minimum", "exclusiveMinimum"), "up to": ("maximum", "exclusiveMaximum", "maxItems", "maxLength")}
+    for option in schema.get("anyOf", [schema]):
+        for side, keys in sides.items():
+            yield from (f"({option['type']}) {side} {option[key]:.15g}" for key in keys if key in option)
+
+
+def takes(schema, definitions):
     """What a schema allows, in a few words."""
+    if "$ref" in schema:
+        return takes(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "$keyed" in schema:
         return "kind"
     if "anyOf" in schema:
-        return "; or ".join(dict.fromkeys(takes(one) for one in schema["anyOf"] if one.get("type") != "null"))
+        return "; or ".join(
+            dict.fromkeys(takes(one, definitions) for one in schema["anyOf"] if one.get("type") != "null")
+        )
     if "enum" in schema or "const" in schema:
         return ", ".join(f"`{choice}`" for choice in choices(schema))
     if schema.get("type") == "array":
@@ -93,7 +105,9 @@ def takes(schema):
 def section(page, title, model, shared=None):
     """One model's keys, but for those that it has just as `shared` does."""
     schema = model.model_json_schema()
-    schema = schema["$defs"][model.__name__] if "$ref" in schema else schema
+    definitions = schema.get("$defs", {})
+    schema = definitions[model.__name__] if "$ref" in schema else schema
+    schema = schema.get("anyOf", [schema])[-1]  # after a short form
     rows = []
     for key, field in model.model_fields.items():
         twin, own = shared and shared.model_fields.get(key), schema["properties"][key]
@@ -101,22 +115,25 @@ def section(page, title, model, shared=None):
             continue
         default = json.dumps(own["default"], ensure_ascii=False) if own.get("default") not in (None, [], "") else ""
         default = "required" if field.is_required() else default and f"`{default}`"
-        rows.append([f"`{key}`", takes(own), default, field.description])
+        rows.append([f"`{key}`", takes(own, definitions), default, field.description])
         name = f"key {title.replace('`', '')}: {key}"
         page.surface += [f"{name} {default}".strip(), *(f"{name} takes {choice}" for choice in choices(own))]
+        page.surface += [f"{name} {bound}" for bound in bounds(own)]
     page.add(f"### {title}", one_line(model.__doc__))
     page.table(["key", "takes", "default", "meaning"], rows)
 
 
 def page():
     page = Page("Reference", "Every key of a protocol and of the other files, and every option of a participant.")
-    page.add("## Protocol")
+    page.add(
+        "## Protocol", "With `like: BUILT-IN`, a file [starts from a built-in](protocols.md), and its keys are paths."
+    )
     for title, model in PROTOCOL.items():
         section(page, title, model)
     for heading, (family, parts) in FAMILIES.items():
         page.add(f"## {heading}")
         for name, kind in sorted(kinds_of(family).items()):
-            section(page, f"`{name}`", kind, BaseStep)
+            section(page, f"`{name}`", kind, BaseStep if issubclass(kind, BaseStep) else None)
         for title, model in parts.items():
             section(page, title, model)
     page.add("## Options of participants")
@@ -133,5 +150,8 @@ def page():
         section(unprinted, f"map {model.__name__}", model)
     page.surface += unprinted.surface
     page.surface += [f"built-in {name}" for shelf in ("", "sets", "neurofeedback") for name in built_ins(shelf)]
-    page.surface += [f"word {key}" for key in yoked.load("first").words]
+    page.surface += [f"built-in {name}" for name in LAST_EXPERIMENTS]
+    page.surface += [f"word {key}: {text}" for key, text in yoked.load("first").words.items()]
+    page.surface += [f"placeholder {name}" for name in PLACEHOLDERS]
+    page.surface += ["key The top level: like", "key shuffle: block", "key shuffle: vary"]  # read before any model
     return page

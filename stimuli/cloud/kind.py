@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,16 +33,14 @@ _HULL_WINDOW = (0.0001, 0.003)
 class Count(Spec):
     """A number of dots, or a range from which each image draws one."""
 
+    short_form: ClassVar[dict[str, Any]] = {"type": "integer"}
+
     min: int = Field(ge=1, lt=MAX_DOTS)
     max: int = Field(ge=1, lt=MAX_DOTS)
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
         return {"min": data, "max": data} if isinstance(data, str | int) else data
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
-        return {"anyOf": [{"type": "integer"}, handler(schema)]}
 
     @model_validator(mode="after")
     def _rises(self) -> Self:

@@ -29,7 +29,7 @@ def run(server, provider, monkeypatch):
 
     def run(*replies, study=None, seed=1, **options):
         server.queue = list(replies)
-        options = {"retry_wait_s": 0.001, **options}
+        options = {"fault_wait_s": 0.001, **options}
         return yoked.run(
             study or protocol(1, [CHOICE]), MODELS[provider], base_url=server.url, seed=seed, options=options
         )
@@ -269,7 +269,7 @@ def test_the_providers_wait_is_kept(run, server, provider):
 def test_faults_that_do_not_pass_stop_the_session_after_the_set_number_of_tries(run, server, provider):
     server.script = lambda request: error(provider, 503, "Down")
     with pytest.raises(yoked.Unfinished, match=r"HTTP 503: Down \(tried 3 times\)") as caught:
-        run(retries=2)
+        run(fault_retries=2)
     assert (len(server.requests), table(*caught.value.sessions), caught.value.sessions[0].state) == (3, [], "failed")
 
 
@@ -338,7 +338,7 @@ def test_sessions_back_off_together_under_a_rate_limit(server):
         return observer(request)
 
     server.script = two_at_a_time
-    options = {"retry_wait_s": 0.02, "retries": 5}
+    options = {"fault_wait_s": 0.02, "fault_retries": 5}
     sessions = yoked.run_many(protocol(5), "openai/gpt-4o", sessions=16, base_url=server.url, options=options)
     assert [session.state for session in sessions] == ["complete"] * 16
     assert len(server.answered) == 160 < len(server.requests) < 320

@@ -105,7 +105,7 @@ def test_taps_held_keys_early_keys_and_deadlines(desktop, tmp_path):
     assert (rows[4]["correct"], rows[4]["rt_ms"], rows[4]["dropped_frames"]) == ("", "", "")
     assert np.diff([float(row["onset_ms"]) for row in rows]).min() > 2090
     assert "timed by the clock" in output
-    assert "1 choice(s) with status timeout" in output
+    assert "1 choice ran out of time" in output
 
 
 def test_mouse_and_keyboard_both_work_on_each_scale(desktop, tmp_path):

@@ -21,6 +21,10 @@ ONE_STUDY = [f"docs/{name}.md" for name in ("protocols", "lab", "models", "routi
 OWN_TEST = ["docs/extending.md", "docs/neurofeedback.md"]
 
 
+def has_examples(page):
+    return any(language != "text" for language, _, _ in blocks(page))
+
+
 @pytest.fixture(autouse=True)
 def _stand_ins(server, monkeypatch):
     monkeypatch.setattr("yoked.adapters.window.adapter.Window", Person)
@@ -45,9 +49,9 @@ def test_a_study_from_its_protocol_to_a_report_on_three_yoked_models(desktop, tm
     assert (tmp_path / "report" / "report.html").exists()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page not in GENERATED + ONE_STUDY + OWN_TEST])
-def test_a_page_can_be_followed(page):
-    assert "Traceback" not in follow(page)
+@pytest.mark.parametrize("page", [p for p in PAGES if p not in GENERATED + ONE_STUDY + OWN_TEST and has_examples(p)])
+def test_every_command_and_example_of_a_page_succeeds(page):
+    follow(page)
 
 
 def test_the_neurofeedback_commands_pass_their_dry_runs(text_model, monkeypatch):
@@ -87,13 +91,23 @@ def test_the_longer_example_runs_with_no_warning():
     assert yoked.verify(yoked.run(path, "sim/pixel"))
 
 
+def is_widened(promise, public):
+    """Whether this is a bound, and the key now takes at least as much."""
+    if not (bound := re.fullmatch(r"(key .* (from|up to)) (\S+)", promise)):
+        return False
+    now = [float(line.split()[-1]) for line in public if line.startswith(f"{bound[1]} ")]
+    return all(value <= float(bound[3]) if bound[2] == "from" else value >= float(bound[3]) for value in now)
+
+
 def test_the_reference_is_current_and_all_that_was_promised_is_in_it(tmp_path):
     subprocess.run([sys.executable, "-B", ROOT / "docs/generate", "--out", ".", "--surface", "public.txt"], check=True)
     for page in GENERATED:
         assert (tmp_path / page[5:]).read_text("utf-8") == (ROOT / page).read_text("utf-8"), "run python docs/generate"
     places = (tmp_path, ROOT / "tests/fixtures/format-1")
     public, promised = (set((folder / "public.txt").read_text("utf-8").splitlines()) for folder in places)
-    assert sorted(promised - public) == [], "a release promised these"
+    assert [line for line in sorted(promised - public) if not is_widened(line, public)] == [], (
+        "a release promised these"
+    )
     assert sorted(public - promised) == [], "these become promises: add them to public.txt, or make them private"
 
 

@@ -121,3 +121,14 @@ def test_a_staircase_needs_only_its_track_and_is_kept_within_what_can_be_drawn()
     session = yoked.run(protocol(3, staircases={"main": {"kind": "falling"}}), "sim/sdt")
     assert column(session, "level") == ["5", "2", "1"]
     assert session.info.thresholds["main"].level == -4
+
+
+@pytest.mark.filterwarnings("ignore:Field name")
+@pytest.mark.parametrize(("base", "name"), [("Step", "label"), ("BlockStep", "instruction"), ("StimulusKind", "sides")])
+def test_a_field_that_would_hide_a_member_of_the_engine_is_refused(base, name):
+    with pytest.raises(yoked.InputError, match=f'uses the name "{name}" itself'):
+        type("Mine", (getattr(yoked, base),), {"__annotations__": {name: str}, "__module__": __name__})
+
+
+def test_one_text_alone_is_one_part():
+    assert yoked.Show("Hello").parts == yoked.Choose("?", SIDES, parts=["Hello"]).parts == ("Hello",)

@@ -50,7 +50,7 @@ def test_the_reference_set_runs_as_it_is_and_its_manifest_and_audit_are_true(tmp
         left, right = rows[f"stim_{row.cue}_left"], rows[f"stim_{row.cue}_right"]
         values = left if row.seen == "one" else (left - right) / (left + right)
         assert row.auc == pytest.approx(area_under_curve(values, rows["correct_response"] == "left"), abs=1e-4)
-    assert len(audit) == (3 * 4 + 1) * 6 * 2
+    assert len(audit) == 4 * 4 * 6 * 2
     left_over, at_chance = result.stdout.split("matched:\n")[1].splitlines()[:2]
     assert all(cue in left_over for cue in ("predict the answer", "dot_size", "perimeter", "density"))
     assert all(cue in at_chance for cue in ("at chance", "area", "hull"))
@@ -191,9 +191,10 @@ def test_psychopy_reads_the_manifest_as_a_conditions_file(small, tmp_path, monke
 
 def test_the_audit_names_each_level_of_a_cue_whose_effect_turns_round():
     spec = {"name": "s", "stimulus": {"kind": "dot-cloud"}, "smaller": 20, "ratios": [1.1, 1.5, 2], "repeats": 40}
-    made = yoked.make_set({**spec, "conditions": {"congruent": {"cues": {"hull": 1.25}}}}, "set")
+    made = yoked.make_set({**spec, "conditions": dict.fromkeys("ab", {"cues": {"hull": 1.25}})}, "set")  # noqa: RUF024
     # Density is number over hull: 1.1 / 1.25 is below 1, and the other two ratios are above.
-    assert re.findall(r"density at ([\d.]+) (\d.\d\d)", str(made)) == [("1.1", "0.00"), ("1.5", "1.00"), ("2", "1.00")]
+    found = re.findall(r"density at ([\d.]+) (\d.\d\d)", str(made))
+    assert found == [("1.1", "0.00"), ("1.5", "1.00"), ("2", "1.00")] * 3  # in each condition, and in both together
 
 
 def test_a_simulated_observer_finds_a_set_as_hard_as_the_kind_that_drew_it(small):

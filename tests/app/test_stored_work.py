@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import yoked
-from support import ROOT, cli, column, table
+from support import ROOT, cli, column, document, table
 from yoked.engine.journal import screen_json
 from yoked.engine.plan import Design
 from yoked.engine.rehearsal import Rehearsal
@@ -66,6 +66,16 @@ def test_a_set_opens_and_its_specification_gives_the_same_images():
     assert [{key: row[key] for key in stored[0]} for row in table("again", "manifest")] == stored
 
 
+def drawn(stimulus, level):
+    kind = yoked.load(document(level=level, task={"stimulus": stimulus})).tasks["dots"].stimulus
+    return hashlib.sha256("".join(kind.render(level, seed).sha256 for seed in range(4)).encode()).hexdigest()[:16]
+
+
+def test_the_pinned_stimuli_of_every_shape_cue_and_layout_are_drawn_alike():
+    pinned = [json.loads(line) for line in Path("stimuli.jsonl").read_bytes().splitlines()]
+    assert [[stimulus, level, drawn(stimulus, level)] for stimulus, level, _ in pinned] == pinned
+
+
 def shown_by(name):
     """A hash of every word and pixel that a built-in shows to a stand-in."""
     digest, protocol = hashlib.sha256(), yoked.load(name)
@@ -84,11 +94,13 @@ def test_a_session_from_before_a_column_existed_verifies_and_resumes_without_it(
     folder = Path("sessions/unfinished")
     info = json.loads((folder / "session.json").read_bytes())
     info["columns"]["trials"] = [one for one in info["columns"]["trials"] if one["name"] != "n_options"]
+    info["versions"]["yoked"] = "0.0.1"
     (folder / "session.json").write_text(json.dumps(info), encoding="utf-8")
     (folder / "journal.jsonl").write_bytes((folder / "journal.jsonl").read_bytes().replace(b',"n_options":2', b""))
     (session,) = yoked.resume(folder)
     assert (len(session.trials), "n_options" in session.trials) == (8, False)
-    assert yoked.verify(session)
+    later = yoked.run(session, "sim/sdt", yoke=session)
+    assert ("n_options" in later.trials, yoked.verify(session, later).differences) == (True, ())
 
 
 @pytest.mark.parametrize(

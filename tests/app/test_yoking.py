@@ -221,11 +221,24 @@ def test_yoking_a_folder_again_pays_only_for_the_new_sources(server):
     yoked.run(STUDY, "sim/sdt", out="lab")
     model()
     with pytest.raises(yoked.InputError, match="already holds all of these sessions"):
-        model(options={"timeout_s": 9})
+        model(options={"timeout_s": 9}, set={"description": "Reworded."})
     later = yoked.run(STUDY, "sim/sdt", out="lab")
     assert [session.info.yoke.source for session in model()] == [later.id]
     assert len(model(sessions=2)) == 2
     assert len(model(options={"temperature": 0})) == len(model(seed=5)) == 2
+    with pytest.raises(yoked.InputError, match="already holds all"):
+        model(seed=5)
+
+
+def test_a_source_that_has_since_finished_is_yoked_anew_and_the_short_session_is_named(caplog):
+    source = yoked.run(STUDY, "sim/sdt", out="lab")
+    journal = source.path / "journal.jsonl"
+    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))  # all its trials, less a block
+    (short,) = yoked.run_many(STUDY, "sim/sdt", yoke="lab", out="models")
+    yoked.resume(source)
+    (whole,) = yoked.run_many(STUDY, "sim/sdt", yoke="lab", out="models")
+    assert len(whole.blocks) == len(short.blocks) + 1
+    assert f"{short.path}: it was yoked before its source had finished" in caplog.text
 
 
 def test_a_list_of_sessions_can_be_yoked_to_and_a_folder_verified(tmp_path):
@@ -235,4 +248,6 @@ def test_a_list_of_sessions_can_be_yoked_to_and_a_folder_verified(tmp_path):
     ]
     assert len(yoked.verify("lab").notes) == 3
     (sources[2].path / "blocks.csv").unlink()
-    assert [str(sources[2].path) in text for text in yoked.verify("lab").differences] == [True]
+    (sources[0].path / "session.json").write_bytes(b"{")
+    found = "\n".join(yoked.verify("lab").differences)
+    assert [str(one.path) in found for one in sources] == [True, False, True]

@@ -26,7 +26,7 @@ def answered_with(capped):
 
     def run(provider, pieces, header=b""):
         server.pieces = itertools.chain([b"HTTP/1.0 200 OK\r\n" + header + b"\r\n"], pieces)
-        flags = ("--base-url", f"http://127.0.0.1:{server.server_port}", "--option", "retries=0")
+        flags = ("--base-url", f"http://127.0.0.1:{server.server_port}", "--option", "fault_retries=0")
         study = check(document(1, [CHOICE]))[1]
         sdk = {"google": "google.genai"}.get(provider, provider)
         return capped.cli(

@@ -16,7 +16,7 @@ def run(capped, server):
     def run(*replies, **caps):
         server.queue = list(replies)
         study = saved(Path(), json.dumps(document(len(replies), [CHOICE], history="trial")))
-        flags = ("--base-url", server.url, "--option", "attempts=1", "--option", "retries=0")
+        flags = ("--base-url", server.url, "--option", "attempts=1", "--option", "fault_retries=0")
         return capped.cli("run", study, "--participant", "openai/gpt-4o", *flags, prepare="import openai", **caps)
 
     return run

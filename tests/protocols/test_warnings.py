@@ -2,10 +2,17 @@
 
 import jsonschema
 import pytest
+import yaml
 
 import yoked
-from support import CHOICE, column, document
+from support import CHOICE, ROOT, column, document
 from yoked.booking import Request, book
+from yoked.protocols.loader import built_ins
+
+
+@pytest.fixture(scope="module")
+def validator():
+    return jsonschema.Draft202012Validator(yoked.schema())
 
 
 def test_a_time_in_seconds_is_warned_of():
@@ -42,8 +49,7 @@ def test_a_near_miss_is_told_what_it_should_be(source, message):
         yoked.check(source)
 
 
-def test_the_schema_takes_a_file_that_starts_from_a_built_in():
-    validator = jsonschema.Draft202012Validator(yoked.schema())
+def test_the_schema_takes_a_file_that_starts_from_a_built_in(validator):
     assert validator.is_valid({"like": "first", "name": "mine", "timeline.main.repeats": 9})
     assert not validator.is_valid({"like": "frist", "name": "mine"})
     assert not validator.is_valid({**document(), "timeline.main.repeats": 9})
@@ -54,3 +60,18 @@ def test_a_preview_takes_instructions_that_need_a_whole_monitor():
     without = yoked.preview(study, task="dots")
     study["timeline"][0] = {"say": "A line of instructions.\n" * 28}
     assert yoked.preview(study).height > 1.9 * without.height
+
+
+@pytest.mark.parametrize(
+    "path", [*built_ins().values(), ROOT / "tests/fixtures/format-1/protocol.yaml"], ids=lambda p: p.stem
+)
+def test_the_schema_takes_every_short_form_that_the_loader_does(path, validator):
+    assert [error.message[:200] for error in validator.iter_errors(yaml.safe_load(path.read_bytes()))] == []
+
+
+def test_a_preview_leaves_out_what_the_block_skips():
+    steps = [CHOICE, "feedback"]
+    whole, skipped = (
+        yoked.preview(document(steps=steps, block={"skip": skip}), task="dots") for skip in ([], "feedback")
+    )
+    assert round(whole.width / skipped.width) == 2

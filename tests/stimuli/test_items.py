@@ -12,6 +12,7 @@ import yoked
 from support import column, saved
 from support.server import pixel_hash
 from yoked.stimuli.image_files import read_picture
+from yoked.stimuli.items import Items
 
 ROWS = [
     ["text", "options", "answer", "level", "code", "weight"],
@@ -184,3 +185,12 @@ def test_items_that_practice_used_come_back_before_any_is_tested_twice(tmp_path)
     both["timeline"].insert(0, {"block": {"tasks": "warm-up", "trials_per_task": 6, "practice": True}})
     assert "26 trials draw on 20 items" in yoked.check(saved(tmp_path, both)).warnings[0]
     assert yoked.run("study.yaml", "sim/sdt").trials["stim_item"][6:].is_unique
+
+
+def test_where_takes_a_level_by_its_value_and_a_code_as_it_is_spelled(tmp_path):
+    rows = ["text,options,correct_response,level,code", "a,x|y,x,1,1.1", "b,x|y,x,1.0,1.10", "c,x|y,y,2,1.1"]
+    (tmp_path / "t.csv").write_text("\n".join(rows), encoding="utf-8")
+    kept = [
+        [item.text for item in Items(file="t.csv", where=where).items] for where in ({"level": 1}, {"code": "1.10"})
+    ]
+    assert kept == [["a", "b"], ["b"]]

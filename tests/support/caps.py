@@ -14,7 +14,13 @@ _ROW = re.compile(r"^\| (.+?) \| ([\d,]+)( MB)? \|", re.MULTILINE)
 PAGE = (ROOT / "docs/limits.md").read_text(encoding="utf-8")
 STATED = {what: int(number.replace(",", "")) * (10**6 if mb else 1) for what, number, mb in _ROW.findall(PAGE)}
 """The tests take each limit from the page, so that they fail if the page and the code disagree."""
-_IMPORTS = {"run": "run", "verify": "verify", "stimuli": "make_set", "import": "import_data", "analyze": "analyze"}
+_IMPORTS = {
+    "run": "yoked.run",
+    "verify": "yoked.verify",
+    "stimuli": "yoked.make_set",
+    "import": "import yoked.analysis.exchange.importing",
+    "analyze": "yoked.analyze",
+}
 
 
 @dataclass
@@ -52,7 +58,7 @@ class Capped:
 
     def cli(self, *arguments, prepare="", **caps):
         code = f"import sys; sys.argv = {['yoked', *map(str, arguments)]!r}; yoked.cli.main()"
-        return self.python(code, prepare=f"yoked.{_IMPORTS.get(arguments[0], 'check')}\n{prepare}", **caps)
+        return self.python(code, prepare=f"{_IMPORTS.get(arguments[0], 'yoked.check')}\n{prepare}", **caps)
 
     def works(self, *arguments, **caps):
         outcome = self.cli(*arguments, **caps)
