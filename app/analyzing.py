@@ -12,6 +12,7 @@ from yoked.analysis.plan import load_plan
 from yoked.analysis.report import page
 from yoked.analysis.study import read_study
 from yoked.checking import PathLike
+from yoked.messages import Printed
 from yoked.progress import Count, showing
 from yoked.protocols.loader import Overrides
 from yoked.stimuli.errors import printable
@@ -21,7 +22,7 @@ _MOST_LINES = 4
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Printed):
     """What `analyze` found. Printing it gives the main findings."""
 
     tables: Mapping[str, pd.DataFrame] = field(repr=False)

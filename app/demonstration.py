@@ -5,6 +5,7 @@ from pathlib import Path
 
 from yoked.analyzing import Analysis, analyze
 from yoked.checking import PathLike
+from yoked.messages import Printed
 from yoked.running import run, run_many
 from yoked.session import Session
 from yoked.verifying import Verification, verify
@@ -13,13 +14,15 @@ _SESSIONS = 12
 
 
 @dataclass(frozen=True)
-class Demo:
+class Demo(Printed):
     """What `demo` ran and found."""
 
     sessions: tuple[Session, ...]
+    """The sources, then those that were yoked to them."""
     verification: Verification
     """Of the first pair."""
     analysis: Analysis
+    """Of all the sessions, with the report."""
 
     def __str__(self) -> str:
         opening = (

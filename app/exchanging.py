@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from yoked.analysis.wording import counted
 from yoked.checking import PathLike
+from yoked.messages import Printed
 from yoked.stimuli.errors import InputError, no_such, printable
 
 _IMPORTS = ("confidence-database", "csv")
@@ -12,7 +14,7 @@ _EXPORTS = ("bids", "confidence-database", "parquet")
 
 
 @dataclass(frozen=True)
-class Transfer:
+class Transfer(Printed):
     """What an import or an export wrote."""
 
     path: Path
@@ -29,7 +31,9 @@ class Transfer:
 
     def __str__(self) -> str:
         notes = (f"  note: {printable(note)}" for note in self.notes)
-        return "\n".join([f"{self.trials:,} trials of {self.sessions:,} session(s)", *notes, str(self.path)])
+        return "\n".join(
+            [f"{counted(self.trials, 'trial')} of {counted(self.sessions, 'session')}", *notes, str(self.path)]
+        )
 
 
 def import_data(

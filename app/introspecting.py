@@ -11,7 +11,7 @@ from yoked.analysis.report import page
 from yoked.checking import PathLike
 from yoked.cluster import connected
 from yoked.engine.folder import NEUROFEEDBACK
-from yoked.messages import command
+from yoked.messages import Printed, command
 from yoked.neurofeedback import effects, runner, summary
 from yoked.neurofeedback.activations import ModelOptions, Subject, model_name
 from yoked.neurofeedback.jobs import POOL
@@ -26,7 +26,7 @@ from yoked.stimuli.errors import InputError, Problem, printable
 
 
 @dataclass(frozen=True)
-class Neurofeedback:
+class Neurofeedback(Printed):
     """What a neurofeedback run found or, after a dry run, what it would read."""
 
     tokens: int

@@ -18,6 +18,7 @@ from yoked.analysis.report.results import Probe
 from yoked.analysis.sections import estimates
 from yoked.analysis.stats.estimates import Estimate, share, side
 from yoked.checking import PathLike, ProtocolLike, load
+from yoked.messages import Printed
 from yoked.progress import Count, showing
 from yoked.protocols.document import Document
 from yoked.protocols.loader import Overrides, validate
@@ -35,7 +36,7 @@ _Test = Callable[[Arm], str]
 
 
 @dataclass(frozen=True)
-class Power:
+class Power(Printed):
     """How often simulated studies of each size found an effect."""
 
     effect: str

@@ -44,8 +44,7 @@ class Asymmetry:
     """The fitted learning model."""
 
     parameters: Mapping[str, Estimate]
-    """`delta_confidence` and, where the data allow, `delta_confidence_sd`, `delta_feedback`, and the slope of each Δ
-    on one SD of the covariate, as `delta_confidence_slope` and `delta_feedback_slope`."""
+    """`delta_confidence` and, where the data allow, `delta_confidence_sd`, `delta_feedback` and each Δ's `_slope`."""
     participants: Mapping[Any, Estimate] = field(default_factory=dict)
     """Each participant's Δ_confidence: the posterior mean, with a credible interval."""
     bic: Mapping[str, float] = field(default_factory=dict)

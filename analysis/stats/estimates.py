@@ -28,10 +28,15 @@ class Estimate:
     """A value and its 95% interval, from `n` cases. What cannot be estimated is NaN, and `note` says why."""
 
     value: float = math.nan
+    """The statistic."""
     low: float = math.nan
+    """The lower end of its interval."""
     high: float = math.nan
+    """The upper end of its interval."""
     n: int = 0
+    """How many trials, blocks or participants it rests on."""
     note: str = ""
+    """Why there is no value or no interval, or what else to know of them."""
 
     def __bool__(self) -> bool:
         return math.isfinite(self.value)

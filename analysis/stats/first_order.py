@@ -14,6 +14,7 @@ class Detection:
     """Sensitivity and bias in a choice between two options."""
 
     d_prime: Estimate
+    """z(H) − z(F)."""
     criterion: Estimate
     """Above 0, the option that sorts first is favoured."""
 

@@ -28,10 +28,15 @@ class MetaDFit:
     """One entry for each table. meta_d and m_ratio are NaN where the likelihood has no peak."""
 
     d_prime: Floats
+    """z(H) − z(F), after padding."""
     criterion: Floats
+    """−(z(H) + z(F)) / 2, after padding."""
     meta_d: Floats
+    """By maximum likelihood."""
     m_ratio: Floats
+    """meta-d′ / d′."""
     log_likelihood: Floats
+    """Of the ratings, given the stimuli and responses, at the peak."""
 
 
 def fit_meta_d(nr_s1: ArrayLike, nr_s2: ArrayLike, *, padding: float | None = None) -> MetaDFit:

@@ -21,8 +21,11 @@ class Calibration:
     curve: pd.DataFrame
     """A row a bin: probability, accuracy, ci_low, ci_high, trials."""
     reliability: float = np.nan
+    """The mean squared gap between a bin's probability and its accuracy. Lower is better."""
     resolution: float = np.nan
+    """The variance of the bins' accuracies. Higher is better."""
     uncertainty: float = np.nan
+    """Accuracy × (1 − accuracy)."""
     within_bins: float = np.nan
     """What binning leaves over: 0 when each value has a bin of its own."""
 

@@ -34,8 +34,11 @@ class Psychometric:
     width: float = math.nan
     """From F = 5% to F = 95%. It is negative where higher levels are harder."""
     lapse: float = math.nan
+    """The share of errors at the easiest levels."""
     guess: float = math.nan
+    """The share correct at the hardest levels."""
     sigmoid: Sigmoid = "normal"
+    """The shape of F."""
 
     def __call__(self, level: ArrayLike) -> Floats:
         curve, span = _SIGMOIDS[self.sigmoid]

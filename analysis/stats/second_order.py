@@ -24,7 +24,9 @@ class MetaD:
     """Metacognitive sensitivity in the units of d′, and its ratio to d′."""
 
     meta_d: Estimate
+    """The d′ that an ideal observer would need to give these ratings."""
     m_ratio: Estimate
+    """meta-d′ / d′. An ideal observer's is 1."""
     d_prime: float = np.nan
     """The M-ratio's denominator: d′ of the rated trials, after padding."""
     bins: int = 0
