@@ -35,6 +35,17 @@ def unnamed_step(protocol: StoredProtocol, task: str, kind: str) -> Mapping[str,
     return next((step.keys for step in steps_of(protocol, task) if step.kind == kind and not step.prefix), None)
 
 
+def rated_choice(protocol: StoredProtocol, task: str, by: str = "confidence") -> str:
+    """The prefix of the columns of the choice that a step with no name is about: the latest before it."""
+    prefix = ""
+    for step in steps_of(protocol, task):
+        if step.kind == by and not step.prefix:
+            return prefix
+        if step.kind == "choice":
+            prefix = step.prefix
+    return ""
+
+
 def confidence_scale(protocol: StoredProtocol, task: str) -> Scale | None:
     """The scale of the column `confidence`, before any factor changes it."""
     if (keys := unnamed_step(protocol, task, "confidence")) is None:

@@ -1,5 +1,6 @@
 """Reads sessions and imported data sets into one pair of tables."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from yoked.analysis.stored_protocol import confidence_scale
 from yoked.analysis.table_files import TABLES, Cells, Table, read_table
 from yoked.engine import tables
 from yoked.engine.columns import CORE
-from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, Info, read_info, session_state
+from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, OWN_KIND, Info, read_info, session_state
 from yoked.engine.journal import read_journal
 from yoked.engine.scales import Scale
 from yoked.stimuli.columns import Column, ColumnType, Value, number_text
@@ -74,6 +75,16 @@ class Study:
     def first_visit(self, session: str) -> str:
         """The session that began a chain of `--continue`."""
         return _follow(self._earlier_visits, session)
+
+    def own_kinds(self, session: str) -> dict[str, str]:
+        """A hash of the code of each kind that the user wrote."""
+        versions = self.sessions[session].versions if session in self.sessions else {}
+        return {name: code for name, code in sorted(versions.items()) if name.startswith(OWN_KIND)}
+
+    def design(self, session: str) -> str:
+        """Equal for sessions that one protocol and the same code made. Empty if Yoked did not run it."""
+        info = self.sessions.get(session)
+        return json.dumps([info.protocol, self.own_kinds(session)]) if info else ""
 
     def scale(self, session: str, task: str) -> Scale | None:
         """That of the column `confidence`, where it is known."""

@@ -65,7 +65,8 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
         if "/" in str(row["model_versions"]) or "\\" in str(row["model_versions"]):
             row["model_versions"] = _withheld(row["model_versions"], withheld)
         scales = {str(renamings["task"].get(task, task)): scale for task, scale in session.scales.items()}
-        result.append(replace(session, row=row, subject=str(row["participant"]), rows=rows, scales=scales))
+        rated = {str(renamings["task"].get(task, task)): prefix for task, prefix in session.rated.items()}
+        result.append(replace(session, row=row, subject=str(row["participant"]), rows=rows, scales=scales, rated=rated))
     if stripped := sorted(private.difference(keep)):
         notes.append(f"These columns were stripped: {quoted(stripped, 40)}. --keep COLUMN keeps one that is harmless.")
     return Bundle(tables, columns, result, notes, anonymous=True)

@@ -9,7 +9,7 @@ from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.filling import Draft, kept_help, rated, required
 from yoked.analysis.exchange.maps import BlockMap, Chosen, Rating, Source, describe
 from yoked.analysis.table_files import CHOSEN, PREDICTION
-from yoked.analysis.wording import quoted
+from yoked.analysis.wording import counted, quoted
 from yoked.engine.columns import CORE
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, quote
@@ -98,11 +98,11 @@ class BlockRows:
             )
         if spare:
             self._notes.append(
-                f"{len(spare):,} row(s) of {spec.file} fit no block and were left out, such as that of "
+                f"Left out: {counted(len(spare), 'row')} of {spec.file} that fit no block, such as that of "
                 f"{quoted(column[spare[0]] for column in theirs)}."
             )
         if unanswered:
-            self._notes.append(f"{unanswered:,} row(s) of blocks.csv have no row in {spec.file}.")
+            self._notes.append(f"{counted(unanswered, 'row')} of blocks.csv had no row in {spec.file}.")
         return rows
 
     def _each(self, source: Source, values: Sequence[T | None], groups: Sequence[Sequence[int]]) -> list[T | None]:

@@ -3,14 +3,15 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from yoked.analysis.exchange.filling import OWN_NAMES
 from yoked.analysis.frames import csv_bytes, texts
-from yoked.analysis.stored_protocol import tasks_of
+from yoked.analysis.stored_protocol import rated_choice, tasks_of
 from yoked.analysis.study import Study
 from yoked.analysis.table_files import TABLES, Table
+from yoked.analysis.wording import counted
 from yoked.engine.columns import CORE, IDENTITY
 from yoked.engine.folder import Info
 from yoked.engine.scales import Scale
@@ -42,7 +43,9 @@ class BundledSession:
     """Its participant fields, or the columns that another program wrote."""
     scales: Mapping[str, Scale]
     design: str = ""
-    """Its whole protocol, as JSON."""
+    """Its whole protocol, and the code of its own kinds."""
+    rated: Mapping[str, str] = field(default_factory=dict)
+    """For each task whose rating follows a named choice, the prefix of that choice's columns."""
 
     @property
     def visit(self) -> int:
@@ -103,11 +106,11 @@ def gather(study: Study) -> Bundle:
     ]
     notes = [*study.faults, *study.notes]
     if count := len(study.sessions.keys() - rows.keys()):
-        notes.append(f"{count:,} session(s) hold no trial, and were left out.")
+        notes.append(f"Left out: {counted(count, 'session')} with no trial.")
     if count := sum(session.row["state"] not in (None, "complete") for session in sessions):
-        notes.append(f"{count:,} session(s) are unfinished. Their finished trials are included.")
+        notes.append(f"The finished trials of {counted(count, 'unfinished session')} are included.")
     if count := sum(session.row["participant_kind"] == "simulated" for session in sessions):
-        notes.append(f"{count:,} session(s) are simulated, and are labelled so.")
+        notes.append(f"Simulated, and labelled so: {counted(count, 'session')}.")
     columns = {table: [_explained(column) for column in study.columns[table].values()] for table in TABLES}
     return Bundle(tables, columns, sessions, notes)
 
@@ -140,9 +143,9 @@ def _bundled(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[
     is_person = named and row["participant_kind"] == "human"
     subject = json.dumps(["person", row["participant"]] if is_person else ["session", study.first_visit(id)])
     private = frozenset({*(about.protocol.get("fields") or ()), *about.participant.fields})
-    return BundledSession(
-        row, subject, rows, names, private, _scales(study, id, cells, rows["trials"]), json.dumps(about.protocol)
-    )
+    rated = {task: prefix for task in tasks_of(about.protocol) if (prefix := rated_choice(about.protocol, task))}
+    scales = _scales(study, id, cells, rows["trials"])
+    return BundledSession(row, subject, rows, names, private, scales, study.design(id), rated)
 
 
 def _scales(study: Study, id: str, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:

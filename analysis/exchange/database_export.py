@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, dictionary, scale_lines
 from yoked.analysis.exchange.cells import code
@@ -29,6 +30,8 @@ _RENAMED = {
 _REPLACED = {"correct_response", "response", "confidence", "correct", "rt_ms", "confidence_rt_ms", "visit"}
 # An importer would take a further column with one of these names for the database's own.
 _RESERVED = ("rt_decision", "rt_decconf", "rt_confidence", "practice", *_RENAMED.values())
+_OF_A_CHOICE = ("response", "correct", "status", "rt_ms")
+_UNRATED = "unrated "
 _Codes = Mapping[tuple[Value, Value], str]
 
 
@@ -46,7 +49,7 @@ def files(data: Bundle) -> Iterator[File]:
         row = sessions[0].row
         keys = ("protocol",) if row["participant_kind"] == "human" else ("protocol", "participant_kind", "adapter")
         name = names.claim("_".join(_for_file_name(row[key]) for key in keys))
-        cells = data.part("trials", sessions)
+        cells = _with_rated_choice(data.part("trials", sessions), sessions[0].rated)
         codes = _codes(cells)
         table = tables[f"data_{name}.csv"] = _table(data, sessions, cells, codes)
         yield f"readme_{name}.txt", _readme(data, name, sessions, list(table), cells, codes)
@@ -57,6 +60,18 @@ def files(data: Bundle) -> Iterator[File]:
 
 def _for_file_name(text: Value) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "-", str(text or "")).strip("-")[:60] or "x"
+
+
+def _with_rated_choice(cells: Cells, rated: Mapping[str, str]) -> Cells:
+    """The database has one response a row, which must be the one that was rated. The unnamed one moves aside."""
+    changed = dict(cells)
+    prefixes = [rated.get(str(task), "") for task in cells["task"]]
+    for name in _OF_A_CHOICE if rated else ():
+        changed[name] = [cells[prefix + name][row] for row, prefix in enumerate(prefixes)]
+        changed[_UNRATED + name] = [
+            value if prefix else None for value, prefix in zip(cells[name], prefixes, strict=True)
+        ]
+    return changed
 
 
 def _codes(cells: Cells) -> _Codes:
@@ -105,6 +120,11 @@ def _table(
     }
     names = Names("_", (*(column.name for column in table), *_RESERVED))
     own = [c for c in data.columns_of("trials", sessions) if any(value is not None for value in cells[c.name])]
+    own += (
+        replace(column, name=_UNRATED + column.name, help=f"Of the choice with no name. {column.help}")
+        for column in data.columns["trials"]
+        if _UNRATED + column.name in cells
+    )
     for column in sorted(own, key=lambda column: column.name not in _RENAMED):
         if column.name not in _REPLACED:
             name = _RENAMED.get(column.name) or names.claim(column_name(column.name).capitalize() or "Column")
@@ -145,6 +165,10 @@ def _readme(
         "",
         "Stimulus and Response:",
         *(f"task {task}: {', '.join(own)}." for task, own in options.items()),
+        *(
+            f"In task {task}, Response, Accuracy, Status and RT_dec are of the choice “{prefix[:-1]}”, which was rated."
+            for task, prefix in sessions[0].rated.items()
+        ),
         "",
         "Confidence scale:",
         *(scale_lines(sessions) or ["[to be filled in]"]),

@@ -9,6 +9,7 @@ from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.folders import Names
 from yoked.analysis.exchange.maps import Kept, Rating, Source, describe
 from yoked.analysis.table_files import CHOSEN, PREDICTION
+from yoked.analysis.wording import counted
 from yoked.engine.columns import CORE
 from yoked.stimuli.columns import Column, Value, number_text
 from yoked.stimuli.errors import InputError, no_such, quote
@@ -77,5 +78,5 @@ def rated(
         units[task, value], shares[task, value] = scale.unit(value), scale.as_probability(value)
         between += count * (scale.point(value) is None)
     if between:
-        notes.append(f"{between:,} rating(s) in {describe(rating)} lie between the scale's points, and stay as given.")
+        notes.append(f"Kept as given: {counted(between, 'rating')} in {describe(rating)} between the scale's points.")
     return values, list(map(units.get, pairs)), list(map(shares.get, pairs))

@@ -18,7 +18,7 @@ from yoked.analysis.frames import csv_bytes
 from yoked.analysis.plan import read_keys
 from yoked.analysis.study import DATASET, Imported
 from yoked.analysis.table_files import LIMITS, Table
-from yoked.analysis.wording import quoted
+from yoked.analysis.wording import counted, quoted
 from yoked.protocols import loader
 from yoked.stimuli.columns import Value
 from yoked.stimuli.errors import InputError, KeyPath, no_such, printable, quote
@@ -78,7 +78,7 @@ def from_map(path: Path, map_path: Path, name: str | None) -> DataSet:
         found = f"no row of {path} is such a trial"
         raise InputError(document.report(("rows",), found) if reader.other_rows else f"{path}: there is no trial")
     if reader.other_rows:
-        notes.append(f"{reader.other_rows:,} row(s) do not match `rows`, and are not counted as trials.")
+        notes.append(f"Not counted as trials: {counted(reader.other_rows, 'row')} that did not match `rows`.")
     if reader.without_trials:
         notes.append(f"There is no trial in {quoted(file.name for file in reader.without_trials)}.")
     block_reader = Reader(_sheets([second], block_needs, document.report)) if second else reader
@@ -104,7 +104,7 @@ def _tables_in(folder: Path, second: Path | None, notes: list[str]) -> list[Path
     if sum(path.stat().st_size for path in paths) > MAX_SOURCE_BYTES:
         raise InputError(f"{folder}: its tables are larger than the limit of {MAX_SOURCE_BYTES // 10**6} MB in all")
     if below := [path.name for path in entries if path.is_dir()]:
-        notes.append(f"The folder(s) {quoted(below)} were not read.")
+        notes.append(f"No folder below it was read: {quoted(below)}.")
     return paths
 
 
@@ -133,7 +133,7 @@ def _build(
     blocks = BlockRows(spec.blocks, trials.table, block_reader, notes)
     if reader.strays:
         count, first = sum(reader.strays.values()), next(iter(reader.strays))
-        notes.append(f"{count:,} row(s) of a kind that the map reads belong to no trial, such as {first}.")
+        notes.append(f"{counted(count, 'row')} of a kind that the map reads belonged to no trial, such as {first}.")
     about = Imported(
         name=name,
         sources={printable(p.name): hashlib.sha256(read_bytes(p, MAX_SOURCE_BYTES)).hexdigest() for p in sources},

@@ -9,7 +9,7 @@ from typing import get_args
 from yoked.analysis.exchange.cells import Reader, code
 from yoked.analysis.exchange.filling import Draft, kept_help, rated, required
 from yoked.analysis.exchange.maps import Level, Rating, Source, Time, TrialMap, describe
-from yoked.analysis.wording import quoted
+from yoked.analysis.wording import counted, quoted
 from yoked.engine.columns import CORE
 from yoked.engine.folder import ParticipantKind
 from yoked.engine.scales import Scale
@@ -111,10 +111,10 @@ class TrialRows:
             trials.append(counts[session])
         cells.update(block=blocks, trial=trials)
         if (lone := [session for session, count in counts.items() if count == 1]) and median(counts.values()) >= 10:
-            self._notes.append(f"The session(s) {quoted(lone)} have one trial. Check that it is no row of totals.")
+            self._notes.append(f"There is only one trial in {quoted(lone)}. Check that it is no row of totals.")
         if broken and spec.block:
             self._notes.append(
-                f"In {len(broken):,} session(s) a value of {describe(spec.block)} comes back after another. "
+                f"In {counted(len(broken), 'session')} a value of {describe(spec.block)} comes back after another. "
                 "Rows with the same value form one block."
             )
 
@@ -154,7 +154,7 @@ class TrialRows:
         if count := answered.count(False):
             why = "" if spec.no_response else ", since the file does not say why"
             self._notes.append(
-                f"{count:,} trial(s) have no response. They count as neither right nor wrong, and their status is "
+                f"{counted(count, 'trial')} had no response. That is neither right nor wrong, and has the status "
                 f"{' or '.join(sorted(set(status) - {'ok'}))}{why}."
             )
         scored = [score for score in scores if score is not None]
@@ -163,7 +163,7 @@ class TrialRows:
                 f"Only {share:.0%} of the responses are right. Check that the two codes are not swapped."
             )
         if count := sum(ok and score is None for ok, score in zip(answered, scores, strict=True)):
-            self._notes.append(f"{count:,} trial(s) have a response but nothing to score it by, so `correct` is empty.")
+            self._notes.append(f"`correct` is empty for {counted(count, 'response')} with nothing to be scored by.")
 
     def _compare(
         self, right: Sequence[str | None], given: Sequence[str | None], scores: Sequence[bool | None]
@@ -178,7 +178,7 @@ class TrialRows:
                     f"right one, which is among {quoted(sorted(map(str, targets)))}. Recode it with `values`, declare "
                     "it `missing`, or list it under `options`."
                 )
-            self._notes.append(f"{count:,} response(s) are {quoted(odd)}, which is never right. They count as errors.")
+            self._notes.append(f"Scored as wrong: {counted(count, 'response')} of {quoted(odd)}, which is never right.")
         result = []
         for index, (option, response, score) in enumerate(zip(right, given, scores, strict=True)):
             if response is not None and option is not None:
@@ -210,7 +210,7 @@ class TrialRows:
         made = {value: round(value * factor, 9) for value in set(values) if value is not None and value >= 0}
         times = [None if value is None else made.get(value) for value in values]
         if count := times.count(None) - values.count(None):
-            self._notes.append(f"{count:,} time(s) in {describe(source)} are negative, and were left empty.")
+            self._notes.append(f"Left empty: {counted(count, 'negative time')} in {describe(source)}.")
         own = defaultdict(list)
         for who, time in zip(self._cells["participant"], times, strict=True):
             if time:
@@ -233,7 +233,7 @@ class TrialRows:
             raters = {who for who, value in zip(cells["participant"], values, strict=True) if value is not None}
             never = [who for who in dict.fromkeys(cells["participant"]) if who not in raters]
             whole = f" Participant {quoted(never)} gave none at all." if never else ""
-            self._notes.append(f"{count:,} trial(s) have no confidence.{whole}")
+            self._notes.append(f"{counted(count, 'trial')} had no confidence.{whole}")
 
     def _tell(self, source: Source) -> None:
         words: dict[Value, str] = {True: "correct", False: "incorrect"}

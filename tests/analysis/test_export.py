@@ -278,3 +278,15 @@ def test_a_bad_export_is_refused_and_writes_nothing(study, format, more, message
     with pytest.raises(yoked.InputError, match=message):
         yoked.export_data(format, study, "out", **more)
     assert not Path("out").exists()
+
+
+def test_the_databases_response_is_the_one_that_was_rated():
+    second = {"choice": {"question": "Again?", "name": "second"}}
+    options = {"d_prime": 0.5, "new_look": 1}
+    session = yoked.run(protocol(30, [CHOICE, second, CONFIDENCE], 10), "sim/sdt", seed=1, options=options)
+    yoked.export_data("confidence-database", session, "out")
+    found, trials = pd.read_csv(next(Path("out").glob("data_*.csv"))), session.trials
+    assert (trials["response"] != trials["second_response"]).any()
+    assert found["Response"].tolist() == trials["second_response"].map({"left": 1, "right": 2}).tolist()
+    assert found["Accuracy"].tolist() == trials["second_correct"].tolist()
+    assert found["Unrated_response"].tolist() == trials["response"].tolist()

@@ -115,7 +115,7 @@ def test_a_folder_that_psychopy_wrote_gives_one_session_a_file(tmp_path):
         ["3", "30", "", "", "timeout", "", ""],
         ["4", "40", "right", "1", "ok", "750", "3"],
     ]
-    assert "4 row(s) do not match `rows`, and are not counted as trials." in result.notes
+    assert "Not counted as trials: 4 rows that did not match `rows`." in result.notes
 
 
 JSPSYCH = """"rt","stimulus","response","trial_type","subject","screen","phase","target","correct"
@@ -149,7 +149,7 @@ def test_jspsych_ratings_reach_their_own_trial_and_no_other(tmp_path):
         list("1111"),
         ["2", "3", "2", "0.5"],
     ]
-    assert any(note.startswith("1 row(s) of a kind that the map reads belong to no trial") for note in result.notes)
+    assert any(note.startswith("1 row of a kind that the map reads belonged to no trial") for note in result.notes)
 
 
 def test_two_ratings_for_one_trial_are_refused(tmp_path):
@@ -182,7 +182,7 @@ def test_block_answers_may_lie_in_the_trials_own_rows():
 def test_rows_of_a_second_file_that_fit_no_block_are_reported():
     result = mapped(JOINED + "  block: run\n")
     assert column(result, "estimate", "blocks") == ["4", ""]
-    assert '1 row(s) of b.csv fit no block and were left out, such as that of "A", "7".' in result.notes
+    assert 'Left out: 1 row of b.csv that fit no block, such as that of "A", "7".' in result.notes
 
 
 def test_catch_trials_stand_apart_in_a_blocks_summary():

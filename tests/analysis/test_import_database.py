@@ -126,7 +126,7 @@ def test_the_command_takes_flags_and_writes_tables_as_the_engine_does(tmp_path):
         "stimulus",
     )
     assert result.returncode == 0, result.stderr
-    assert "1 trial(s) have no response" in result.stdout
+    assert "1 trial had no response" in result.stdout
     names = ("session", "level", "correct", "status", "rt_ms", "confidence_rt_ms", "confidence_p", "note")
     assert [[row[name] for name in names] for row in table("out")] == [
         ["x-007", "100", "1", "ok", "100000", "150", "0.4", "'=1+1"],
@@ -197,7 +197,7 @@ def test_swapped_codes_a_row_of_totals_and_one_participants_other_unit_are_repor
         f"{who},{1 + n % 2},{2 - n % 2},{1 + n % 4},{600 if who == 3 else 0.6}" for who in (1, 2, 3) for n in range(20)
     ]
     notes = said(bring("\n".join([f"{HEAD},RT_dec", *rows, "Total,1,1,2,0.6"])))
-    assert '"x-Total" have one trial' in notes
+    assert 'only one trial in "x-Total"' in notes
     assert "Only 2% of the responses are right" in notes
     assert 'over 2 minutes for participant "3"' in notes
 
