@@ -1,6 +1,5 @@
 """Sorts sessions into arms: those that may be pooled, because nothing but the participant or seed differs."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,9 +15,9 @@ from yoked.analysis.exclusions import Sifted, sift
 from yoked.analysis.frames import equals, floats, rows, succeeded
 from yoked.analysis.plan import Plan, Planned
 from yoked.analysis.stats.sample import Sample
-from yoked.analysis.stored_protocol import StoredProtocol, StoredStep, steps_of, tasks_of
+from yoked.analysis.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
 from yoked.analysis.study import Study
-from yoked.analysis.wording import as_typed, listed
+from yoked.analysis.wording import as_typed, listed, qualified
 from yoked.engine.columns import IDENTITY
 from yoked.engine.scales import Scale
 from yoked.engine.step import Row
@@ -53,17 +52,33 @@ class Arm:
     def human(self) -> bool:
         return self.traits["kind"] == "human"
 
+    @property
+    def its(self) -> str:
+        return "their" if self.human else "its"
+
+    @cached_property
+    def replays(self) -> set[str]:
+        """A model's sessions on the stimuli of another of its sessions. Of each such set, the longest is not here."""
+        keys = ["session", "visit", "protocol", "condition", "group"]
+        sessions = self.trials.groupby(keys, sort=False, dropna=False).size().reset_index(name="trials")
+        sessions = sessions.sort_values("trials", ascending=False, kind="stable").assign(unit=self.units)
+        return set() if self.human else set(sessions.loc[sessions.duplicated(["unit", *keys[1:]]), "session"])
+
+    def once(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Without the replays, for a model that takes each row as new evidence."""
+        return frame[~frame["session"].isin(self.replays)]
+
     @cached_property
     def tasks(self) -> dict[str, pd.DataFrame]:
         """The trials of each task, or of each part of it that the plan splits off."""
         found = {}
         for key, trials in self.trials.groupby(["task", *self.factors], sort=bool(self.factors), dropna=False):
             parts = (
-                f"{name} {as_typed(value)}"
+                f"{name} = {as_typed(value)}"
                 for name, value in zip(self.factors, key[1:], strict=True)
                 if pd.notna(value)
             )
-            found[", ".join([str(key[0]), *parts])] = trials
+            found[qualified(str(key[0]), parts)] = trials
         order = self.in_order(self.trials["task"])
         return dict(sorted(found.items(), key=lambda item: order.index(item[1]["task"].iloc[0])))
 
@@ -79,14 +94,7 @@ class Arm:
         return [task for task in dict.fromkeys([*tasks_of(self.protocol), *present]) if task in present]
 
     def rated_choice(self, task: str, by: str = "confidence") -> str:
-        """The prefix of the columns of the choice that a step with no name is about: the latest before it."""
-        prefix = ""
-        for step in self.steps(task):
-            if step.kind == by and not step.prefix:
-                return prefix
-            if step.kind == "choice":
-                prefix = step.prefix
-        return ""
+        return rated_choice(self.protocol, task, by)
 
     def outcomes(self, by: str = "confidence", *, timeouts_fail: bool = False) -> NDArray[np.float64]:
         """For each trial, whether that choice was right."""
@@ -132,6 +140,17 @@ class Data:
     def scale(self, trials: pd.DataFrame) -> Scale | None:
         """The scale of `confidence` on the first of these trials, where it is known."""
         return self.study.scale(trials["session"].iloc[0], trials["task"].iloc[0])
+
+    def shared_scale(self, tables: Iterable[pd.DataFrame]) -> Scale | None:
+        """The one scale on which all the ratings of these trials were given, if there is one."""
+        rated = [own for trials in tables if len(own := trials.dropna(subset="confidence"))]
+        if not rated or not (scale := self.scale(rated[0])):
+            return None
+        for trials in rated:
+            given = scale.min + floats(trials["confidence_unit"]) * (scale.max - scale.min)
+            if not np.allclose(given, floats(trials["confidence"])):
+                return None
+        return scale
 
     def arms_named(self, words: Sequence[str], *key: str | int) -> list[Arm]:
         """The arm of that name, or else those that have all these traits. `key` is where the plan names them."""
@@ -205,7 +224,7 @@ def _traits(study: Study, row: Row) -> dict[str, str]:
     options = info.participant.options if info else {}
     return {
         "protocol": str(row["protocol"] or ""),
-        "variant": json.dumps(info.protocol) if info else "",
+        "variant": study.design(str(row["session"])),
         "kind": str(row["participant_kind"] or ""),
         "adapter": str(row["adapter"] or ""),
         "condition": str(row["condition"] or ""),
@@ -240,12 +259,12 @@ def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
         for key, value in arm.items():
             if key != "variant" and any(other.get(key) != value for other in alike):
                 name = key.partition(" ")[2]
-                words.append(f"{name} {value[:30]}" if name else value)
-        names.append(", ".join(filter(None, words)))
+                words.append(f"{name} = {value[:30]}" if name else value)
+        names.append(qualified(words[0], words[1:]))
     counts, seen = Counter(names), Counter[str]()
     for index, name in enumerate(names):
         seen[name] += 1
-        names[index] = f"{name} ({seen[name]})" if counts[name] > 1 else name
+        names[index] = f"{name} #{seen[name]}" if counts[name] > 1 else name
     return names
 
 

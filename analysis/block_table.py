@@ -9,6 +9,7 @@ import pandas as pd
 from yoked.analysis import checks
 from yoked.analysis.arms import Arm
 from yoked.analysis.frames import equals, floats, has, rising, rows
+from yoked.analysis.wording import listed
 
 KEYS = ["session", "block", "task"]
 _ROW = ["session", "block", "row"]
@@ -21,15 +22,12 @@ class Blocks:
     """A row for each block and task, in order. Tasks that were estimated together share a row."""
     rated_as_probability: bool
     estimated_as_share: bool
-    at_chance: dict[str, str]
-    """Why, by task."""
+    at_chance: list[str]
+    """The tasks in which accuracy is not clearly above it."""
     one_rating: bool
     one_estimate: bool
-
-    @property
-    def usable(self) -> pd.DataFrame:
-        """A regression on the confidence or accuracy of guesses would mean nothing."""
-        return self.table[~self.table["task"].isin(self.at_chance)]
+    usable: pd.DataFrame
+    """The rows for a regression. One on the confidence or accuracy of guesses would mean nothing."""
 
     @property
     def rating_fault(self) -> str:
@@ -40,7 +38,7 @@ class Blocks:
     def fault(self) -> str:
         """Why no regression of the estimates can mean anything, if none can."""
         if not has(self.usable, "estimate") and self.at_chance:
-            return "; ".join(f"in {task}, {why}" for task, why in self.at_chance.items())
+            return f"accuracy is not clearly above chance in {listed(self.at_chance)}"
         return "one estimate on nearly every block" if self.one_estimate else ""
 
 
@@ -84,9 +82,10 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
 
     names = ["correct", "response", "correct_response", "n_options"]
     scored = trials[trials["correct"].notna()].groupby("task")
-    at_chance = {str(task): why for task, own in scored if (why := checks.at_chance(rows(own, names)))}
+    at_chance = [str(task) for task, own in scored if checks.at_chance(rows(own, names), len(arm.once(own)))]
+    usable = arm.once(table[~table["task"].isin(at_chance)])
     one_rating, one_estimate = _one_value(confidence), _one_value(table["estimate"])
-    return Blocks(table, rated_as_probability, estimated_as_share, at_chance, one_rating, one_estimate)
+    return Blocks(table, rated_as_probability, estimated_as_share, at_chance, one_rating, one_estimate, usable)
 
 
 def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:

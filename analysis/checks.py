@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist, fmean, median
 
+from yoked.analysis.wording import counted
 from yoked.engine.step import Row
 
 COLUMNS = (
@@ -14,6 +15,10 @@ COLUMNS = (
 """What the checks read of a trial."""
 Flag = tuple[str, str]
 """The check's name, and what it found."""
+_FAILURES = {
+    "timeout": "ran out of time", "invalid": "could not be read", "truncated": "got a reply that was cut off",
+    "refused": "met with a refusal",
+}  # fmt: skip
 _FAST_MS = 150
 _ENOUGH = 20
 
@@ -42,17 +47,19 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row]) -> Iterator[Flag]:
     )
     for rows, column, what in asked:
         failed = Counter(row[column] for row in rows if row[column] not in ("ok", "opted_out", None))
-        yield from (("invalid replies", f"{count} {what}(s) with status {status}") for status, count in failed.items())
+        for status, count in failed.items():
+            how = _FAILURES.get(str(status), f"had the status {status}")
+            yield "timeouts" if status == "timeout" else "invalid replies", f"{counted(count, what)} {how}"
     caught = [row["correct"] is True for row in trials if row["catch"]]
     if not all(caught):
         yield "catch trials missed", f"{caught.count(False)} of {len(caught)} catch trials missed"
     if repeated := sum(bool(row["repeated"]) for row in trials):
-        yield "trials shown twice", f"{repeated} trial(s) shown again after a pause or a resume"
+        yield "trials shown twice", f"{counted(repeated, 'trial')} shown again after a pause or a resume"
     if dropped := [count for count in numbers(trials, "dropped_frames") if count]:
-        yield "dropped frames", f"{sum(dropped):.0f} dropped frame(s), on {len(dropped)} trial(s)"
+        yield "dropped frames", f"{counted(int(sum(dropped)), 'dropped frame')}, on {counted(len(dropped), 'trial')}"
     people = [row for row in trials if row["participant_kind"] == "human"]
     if fast := sum(ms < _FAST_MS for ms in numbers(people, "rt_ms")):
-        yield "very fast responses", f"{fast} response(s) faster than {_FAST_MS} ms"
+        yield "very fast responses", f"{counted(fast, 'response')} faster than {_FAST_MS} ms"
     held = (
         (trials, "option_mass", "options"),
         (trials, "confidence_mass", "points of the scale"),
@@ -62,7 +69,8 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row]) -> Iterator[Flag]:
         if (mass := numbers(rows, column)) and median(mass) < 0.5:
             yield "forced replies", f"the {what} held a median of only {median(mass):.0%} of the model's probability"
     if late := sum(bool(row["token_after_reasoning"]) for row in trials):
-        yield "token confidence after reasoning", f"on {late} trial(s) it was read after reasoning, where it is near 1"
+        text = f"on {counted(late, 'trial')} it was read after reasoning, where it is near 1"
+        yield "token confidence after reasoning", text
 
 
 def chance(rows: Sequence[Row]) -> float | None:
@@ -78,11 +86,11 @@ def chance(rows: Sequence[Row]) -> float | None:
     return sum(responses[option] * answers[option] for option in responses) / len(rows) ** 2
 
 
-def at_chance(scored: Sequence[Row]) -> str:
-    """Says so if accuracy fails a one-sided test against chance."""
-    if len(scored) < _ENOUGH or (floor := chance(scored)) is None:
+def at_chance(scored: Sequence[Row], independent: int | None = None) -> str:
+    """Says so if accuracy fails a one-sided test against chance. `independent` counts the trials that are no replay."""
+    if (count := independent or len(scored)) < _ENOUGH or (floor := chance(scored)) is None:
         return ""
-    margin = NormalDist().inv_cdf(0.95) * (floor * (1 - floor) / len(scored)) ** 0.5
+    margin = NormalDist().inv_cdf(0.95) * (floor * (1 - floor) / count) ** 0.5
     accuracy = fmean(numbers(scored, "correct"))
     return f"{accuracy:.0%} correct is not clearly above chance ({floor:.0%})" if accuracy <= floor + margin else ""
 
@@ -93,7 +101,9 @@ def _task(rows: Sequence[Row]) -> Iterator[Flag]:
     if (count := len(scored)) >= _ENOUGH and None not in responses and None not in answers:
         favourite = max(responses, key=lambda option: responses[option] - answers[option])
         if (responses[favourite] - answers[favourite]) / count > 0.25:
-            shares = f"{responses[favourite] / count:.0%} of trials, but was right on {answers[favourite] / count:.0%}"
+            shares = (
+                f"{responses[favourite] / count:.0%} of trials, but was correct on {answers[favourite] / count:.0%}"
+            )
             yield "side bias", f"“{favourite}” was chosen on {shares}"
     if text := at_chance(scored):
         yield "chance performance", text

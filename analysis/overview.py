@@ -1,7 +1,8 @@
 """Puts the sections of a report together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from yoked.analysis import differences
 from yoked.analysis.arms import Data
 from yoked.analysis.frames import equals
 from yoked.analysis.report.page import AnalysisRecord, Page
@@ -17,6 +18,7 @@ from yoked.analysis.sections import (
     estimates,
     intervention,
     learning,
+    main_measures,
     methods,
     pairs,
     performance,
@@ -30,11 +32,8 @@ from yoked.analysis.sections import (
 )
 from yoked.analysis.wording import counted, listed
 
-# Each returns an empty section unless the data allow it. Confidence comes before the contrasts, which use its fits.
+# These follow the contrasts. Each returns an empty section unless the data allow it.
 _SECTIONS: tuple[Callable[[Scores], Section], ...] = (
-    performance.section,
-    confidence.section,
-    contrasts.section,
     pairs.section,
     lambda scores: routing.section(scores.data),
     lambda scores: cascade.section(scores.data),
@@ -72,23 +71,18 @@ PROBES: tuple[Probe, ...] = (
 """What `yoked power` can look for."""
 _MOST_FINDINGS = 12
 """From one section."""
+_MOST_ROUTINE = 4
 
 
 def build(data: Data, tick: Callable[[int, int], None]) -> Page:
-    list(contrasts.pairs(data))  # a plan's faults come before the long work
+    list(differences.pairs(data))  # a plan's faults come before the long work
     learning.check(data)
     scores = Scores(data, tick)
-    sections = [section(scores) for section in _SECTIONS]
-    findings = Section("Findings")
-    findings.method(
-        "Square brackets hold 95% intervals. “Clearly” means that the interval leaves out the value of no effect."
-    )
-    for section in sections:
-        for text in section.findings[:_MOST_FINDINGS]:
-            findings.say(text)
-        if (more := len(section.findings) - _MOST_FINDINGS) > 0:
-            findings.say(f"The tables hold {more} more such results.")
-    ordered = [quality.section(scores), findings, *sections, _participants(scores), methods.section(scores)]
+    sections = [performance.section(scores), confidence.section(scores)]
+    compared = contrasts.between_arms(scores)  # after the section on confidence, whose fits it uses
+    sections += [contrasts.section(scores, compared), *(section(scores) for section in _SECTIONS)]
+    opening = [quality.section(scores), main_measures.section(scores, compared), _findings(sections)]
+    ordered = [*opening, *sections, _participants(scores), methods.section(scores)]
 
     simulated, banners, mark = [arm.name for arm in data.arms if arm.traits["kind"] == "simulated"], [], ""
     if simulated:
@@ -108,8 +102,26 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
         plan_sha256=data.planned.sha256,
         arms={arm.name: list(arm.unit) for arm in data.arms},
     )
-    sections = [section for section in ordered if section.parts or section.findings]
+    sections = [section for section in ordered if section.parts or section.findings or section.routine]
     return Page(title, lead, sections, record, banners, mark)
+
+
+def _findings(sections: Sequence[Section]) -> Section:
+    out = Section("Findings")
+    out.method(
+        "Square brackets hold 95% intervals. “Clearly” means that the interval leaves out the value of no effect. "
+        "No clear difference is not the same as no difference."
+    )
+    routine = [text for section in sections for text in section.routine]
+    folded = len(routine) > _MOST_ROUTINE
+    for section in sections:
+        for text in (*(() if folded else section.routine), *section.findings[:_MOST_FINDINGS]):
+            out.say(text)
+        if (more := len(section.findings) - _MOST_FINDINGS) > 0:
+            out.say(f"The section “{section.title}” has {counted(more, 'more such result')}.")
+    if folded:
+        out.show("Each arm in words", ["finding"], ([text] for text in routine), fold_over=0)
+    return out
 
 
 def _participants(scores: Scores) -> Section:

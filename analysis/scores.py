@@ -12,10 +12,20 @@ from numpy.typing import NDArray
 
 from yoked.analysis.arms import Arm, Data
 from yoked.analysis.frames import floats, sureness, texts
-from yoked.analysis.report.results import SIGNED, UNIT, Measure, Results
+from yoked.analysis.report.results import CORRECTED, LEFT_OUT, SIGNED, UNIT, Measure, Results
 from yoked.analysis.stats import agreement, first_order, probability, psychometrics, second_order
 from yoked.analysis.stats.cases import FEW
-from yoked.analysis.stats.estimates import MIN_UNITS, Bootstrap, Estimate, Floats, as_columns, noted, weighted_sum
+from yoked.analysis.stats.estimates import (
+    MIN_UNITS,
+    Bootstrap,
+    Estimate,
+    Floats,
+    as_columns,
+    average,
+    constant,
+    noted,
+    over_participants,
+)
 from yoked.analysis.wording import commonest
 from yoked.engine.step import Row
 
@@ -79,6 +89,9 @@ VERBAL = Signal("", "verbal", Measure("mean_confidence_unit", "mean confidence (
 TOKEN = Signal("token_", "token", Measure("mean_token_confidence", "mean token confidence", limits=UNIT))
 RATING = Measure("mean_confidence", "mean rating, as given")
 MEASURES = (*FIRST_ORDER, RATING, *VERBAL.measures, *TOKEN.measures, AGREEMENT)
+_SELECTIVE = (THRESHOLD, VERBAL.meta_d, TOKEN.meta_d)
+"""Whether a session has one of these depends on how large it is, so the mean of the rest is soon biased."""
+_MOST_EMPTY, _MOST_EMPTY_OF_SELECTIVE = 0.5, 0.1
 _FIRST_COLUMNS = (ACCURACY, D_PRIME, CRITERION, VERBAL.mean, VERBAL.auroc2, VERBAL.meta_d, VERBAL.m_ratio)
 
 
@@ -128,6 +141,8 @@ class Score:
     task: str
     estimates: dict[Measure, Estimate] = field(default_factory=dict)
     """A measure that does not apply is absent, and one that cannot be estimated is empty."""
+    stand_ins: dict[Measure, Estimate] = field(default_factory=dict)
+    """What counts towards a mean in place of an empty value, where the most extreme sessions are those with none."""
     facts: Row = field(default_factory=dict)
     curve: psychometrics.Psychometric | None = None
 
@@ -145,6 +160,8 @@ def _score(data: Data, arm: Arm, session: str, task: str, trials: pd.DataFrame) 
     if unknown:
         reason = "more than two options" if len(options) > 2 else "the stimulus or the response is not recorded"
         found[D_PRIME] = found[CRITERION] = Estimate(note=reason)
+    if not found[D_PRIME] and (limit := first_order.detection_at_limit(stimulus, response, min_trials=plan.min_trials)):
+        score.stand_ins = {D_PRIME: limit.d_prime, CRITERION: limit.criterion}
     if found[CRITERION]:
         score.facts["first_option"] = options[0]
     if arm.human and np.isfinite(times := floats(trials["rt_ms"])[np.isfinite(correct)]).any():
@@ -209,25 +226,27 @@ def by_unit(estimates: Mapping[str, Estimate], unit: Mapping[str, str]) -> dict[
     return {name: float(np.mean(own)) for name, own in values.items()}
 
 
-def summarise(estimates: Mapping[str, Estimate], unit: Mapping[str, str], bootstrap: Bootstrap) -> Estimate:
-    """The mean over people. If most sessions have no value, the rest had one by luck, and the arm gets none."""
+def summarise(
+    estimates: Mapping[str, Estimate], unit: Mapping[str, str], bootstrap: Bootstrap, most_empty: float = _MOST_EMPTY
+) -> Estimate:
+    """The mean over people. If over the share `most_empty` of sessions have no value, the rest are not typical."""
     if len(estimates) == 1:
         return replace(only := next(iter(estimates.values())), n=int(bool(only)))
     empty = [estimate.note for estimate in estimates.values() if not estimate]
-    note = f"no value in {len(empty)} of {len(estimates)} sessions: {commonest(empty)}" if empty else ""
-    if len(empty) > len(estimates) / 2:
+    note = f"{LEFT_OUT} {len(empty)} of {len(estimates)} sessions: {commonest(empty)}" if empty else ""
+    if not estimates or len(empty) > len(estimates) * most_empty:
         return Estimate(note=note)
-    people = by_unit(estimates, unit)
-    if len(people) >= MIN_UNITS:
-        return noted(bootstrap.mean(np.array(list(people.values()))), note)
-    # A unit's sessions may repeat each other, so its interval is their mean one, and no narrower.
-    ends: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    people: dict[str, list[Estimate]] = defaultdict(list)
     for session, estimate in estimates.items():
         if estimate:
-            ends[unit[session]].append((estimate.value, estimate.low, estimate.high))
-    each = [replace(Estimate(*np.mean(own, axis=0)), n=1) for own in ends.values()]
-    rough = FEW if any(FEW in estimate.note for estimate in estimates.values()) else ""
-    return noted(noted(weighted_sum(each, [1 / len(each)] * len(each)), note), rough)
+            people[unit[session]].append(estimate)
+    found = over_participants(bootstrap.mean(np.array(list(by_unit(estimates, unit).values()))))
+    if len(people) < MIN_UNITS or constant(found):  # people who happen to agree are as uncertain as their trials
+        from_trials = average([average(own, independent=False) for own in people.values()], independent=True)
+        rough = FEW if any(FEW in estimate.note for estimate in estimates.values()) else ""
+        if from_trials.bounded or constant(from_trials):
+            return noted(noted(from_trials, note), rough)
+    return noted(found, note)
 
 
 class Scores:
@@ -245,13 +264,26 @@ class Scores:
                 for measure in MEASURES:
                     if measure == RATING and trials.groupby("confidence")["confidence_unit"].nunique().max() > 1:
                         self.means.add(arm, task, measure, Estimate(note="the scales differ"))
-                    elif estimates := self.of(arm, task, measure):
-                        self.means.add(arm, task, measure, summarise(estimates, arm.unit, data.plan.bootstrap))
+                    elif self.of(arm, task, measure):
+                        self.means.add(arm, task, measure, self.mean(arm, task, measure, arm.unit))
+
+    def mean(self, arm: Arm, task: str, measure: Measure, unit: Mapping[str, str]) -> Estimate:
+        """Over the sessions in `unit`."""
+        scores = [score for score in self.cells[arm, task] if score.session in unit and measure in score.estimates]
+        own = {score.session: score.estimates[measure] for score in scores}
+        stand_ins = {score.session: score.stand_ins[measure] for score in scores if measure in score.stand_ins}
+        most_empty = _MOST_EMPTY_OF_SELECTIVE if measure in _SELECTIVE else _MOST_EMPTY
+        found = summarise(own, unit, self.data.plan.bootstrap, most_empty)
+        if not (found and stand_ins):
+            return found
+        why = commonest(own[session].note for session in stand_ins)
+        note = f"{CORRECTED} {len(stand_ins)} of {len(own)} sessions: {why}"
+        return noted(summarise(own | stand_ins, unit, self.data.plan.bootstrap), note)
 
     def of(self, arm: Arm, task: str, measure: Measure) -> dict[str, Estimate]:
-        """By session."""
-        scores = self.cells.get((arm, task), ())
-        return {score.session: score.estimates[measure] for score in scores if measure in score.estimates}
+        """What each session counts as."""
+        scores = (score for score in self.cells.get((arm, task), ()) if measure in score.estimates)
+        return {score.session: score.stand_ins.get(measure, score.estimates[measure]) for score in scores}
 
     def table(self) -> pd.DataFrame:
         """participants.csv."""

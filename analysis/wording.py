@@ -20,6 +20,11 @@ def listed(words: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
+def qualified(name: str, details: Iterable[str]) -> str:
+    """Such as `a (b; c)`, which has no comma to break a list."""
+    return f"{name} ({inside})" if (inside := "; ".join(filter(None, details))) else name
+
+
 def quoted(values: Iterable[object], most: int = 6) -> str:
     """A user's own values, such as `"a", "b" and 7 more`."""
     every = list(values)

@@ -64,6 +64,8 @@ def analyze(
         if out is not None:
             report = page.write(built, Path(out))
     tables = {name: table for section in built.sections for name, table in section.tables.items()}
-    findings = [text for section in built.sections for text in section.findings]
-    brief = [text for section in built.sections for text in section.findings[:_MOST_LINES]]
+    findings = [text for section in built.sections for text in (*section.routine, *section.findings)]
+    routine = [text for section in built.sections for text in section.routine][:_MOST_LINES]
+    first = [text for section in built.sections for text in section.findings[:_MOST_LINES]]
+    brief = [text for text in findings if text in routine or text in first]
     return Analysis(tables, (*built.banners, *findings), report, (*built.banners, *brief))

@@ -57,6 +57,7 @@ class Dots:
     arm: int
     mean: Estimate
     each: Sequence[float] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def _panel(axes: "Axes", panel: Panel, across: int) -> None:
         (y, low, high), look = _ends(series.y), _look(series.arm)
         if series.style in ("line", "faint"):
             faint = series.style == "faint"
-            dashes = "-" if faint or series.arm % 2 == 0 else (0, (3, 1.5))  # a yoked track lies on its source's
+            dashes = "-" if faint or series.arm % 2 == 0 else (0, (3, 1.5))  # lines may lie on each other
             axes.plot(x, y, color=look["color"], lw=0.7 if faint else 1.8, alpha=pale if faint else 1, ls=dashes)
         elif series.style == "cloud":
             axes.plot(x, y, ls="", ms=4, mew=0, alpha=min(0.7, max(6 / math.sqrt(len(y) or 1), 0.15)), **look)
@@ -172,6 +173,8 @@ def _strip(axes: "Axes", strip: Strip, named: bool) -> None:
             value, low, high = _ends([row.mean])
             bars = _bars(value, low, high)
             axes.errorbar(value, place, xerr=bars, ms=6, mec="black", mew=0.7, ecolor="black", lw=1.3, **look)
+            if row.note:
+                axes.text(value[0], place - 0.2, row.note, ha="center", fontsize=7.5, color="#555555")
         elif row.arm != PUBLISHED:
             axes.text(
                 0.5, place, "no value", transform=axes.get_yaxis_transform(), ha="center", va="center", color="#777777"

@@ -44,6 +44,8 @@ class Section:
     parts: list[Text | Grid | Chart] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     """Sentences for the summary near the top of the report."""
+    routine: list[str] = field(default_factory=list)
+    """Those that every arm gets, whatever it did. The summary folds them away if they are many."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Each is saved as a CSV file of its name."""
 

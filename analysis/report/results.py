@@ -9,11 +9,14 @@ from yoked.analysis.arms import Arm
 from yoked.analysis.published import Source, figures
 from yoked.analysis.report.charts import PUBLISHED, Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import ANY, CONSTANT, Estimate, as_row, clipped, number, side
+from yoked.analysis.stats.cases import FEW
+from yoked.analysis.stats.estimates import ANY, Estimate, as_row, clipped, constant, number, side
 from yoked.analysis.wording import counted, listed
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
+LEFT_OUT, CORRECTED = "no value in", "the corrected value for"
+"""These start the notes on a mean whose sessions did not all have a value."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,18 @@ def in_words(sign: int, above: str, unclear: str, below: str) -> str:
 def cell(estimate: Estimate | None, spec: str = ".2f") -> str:
     if estimate is None:
         return ""
-    return "\n".join(filter(None, [format(estimate, spec) if estimate else "–", estimate.note]))
+    notes = "; ".join(note for note in estimate.note.split("; ") if note != FEW)  # data quality says that once
+    return "\n".join(filter(None, [format(estimate, spec) if estimate else "–", notes]))
+
+
+def partial(estimate: Estimate) -> list[str]:
+    """Its notes on sessions that had no value."""
+    return [note for note in estimate.note.split("; ") if any(key in note for key in (LEFT_OUT, CORRECTED, "left out"))]
+
+
+def stated(estimate: Estimate, spec: str = ".2f") -> str:
+    """For a sentence, with a word on the sessions that had no value."""
+    return format(estimate, spec) + "".join(f" ({note})" for note in partial(estimate))
 
 
 @dataclass
@@ -135,7 +149,7 @@ class Results:
             for (owner, case, measure), found in self.found.items():
                 if owner is not arm or measure not in measures or not found:
                     continue
-                tested += found.bounded or CONSTANT in found.note
+                tested += found.bounded or constant(found)
                 if side(found, measure.reference or 0):
                     where = "" if case in ("", "all") else f" in {case}"
                     clear.append(f"{measure.label}{where} was {found:{measure.spec}}")

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm
+from yoked.analysis.arms import Arm, Data
+from yoked.analysis.frames import floats
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import UNIT, Found, Measure, in_words
+from yoked.analysis.report.results import UNIT, Found, Measure, in_words, stated
 from yoked.analysis.scores import ACCURACY, AGREEMENT, D_PRIME, RATING, TOKEN, VERBAL, Scores, Signal, binning, rated
 from yoked.analysis.sections.performance import STRIPS, strips
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share, side
@@ -18,6 +19,7 @@ from yoked.analysis.wording import listed
 from yoked.engine.step import Row
 
 _FEWEST_IN_BIN = 5
+_MOST_POINTS = 21
 
 
 def section(scores: Scores) -> Section:
@@ -25,7 +27,7 @@ def section(scores: Scores) -> Section:
     signals = [signal for signal in (VERBAL, TOKEN) if means.only([signal.auroc2])]
     for signal in signals:
         _hierarchical(scores, signal)
-    out.findings += (" ".join(_finding(scores, arm, task)) for arm, task in scores.cells)
+    out.routine += (" ".join(_finding(scores, arm, task)) for arm, task in scores.cells)
     varied = dict.fromkeys(
         task
         for (_, task), cell in scores.cells.items()
@@ -40,12 +42,17 @@ def section(scores: Scores) -> Section:
         )
     elif signals and any(not arm.protocol and arm.trials["level"].isna().all() for arm in scores.data.arms):
         out.warn("These data record no level. If it varied, as under a staircase, that inflates the measures below.")
+    caption = "How the confidence scale was used, as a share of each arm's ratings."
+    out.chart("scale-use", caption, (_scale_use(scores.data, task) for task in scores.data.tasks))
     curves: list[Row] = []
     for signal in signals:
         main = (signal.mean, signal.auroc2, signal.meta_d, signal.m_ratio)
-        out.chart(
-            f"{signal.word}-confidence", f"Metacognition, from {signal.word} confidence. {STRIPS}", strips(scores, main)
-        )
+        caption = f"Metacognition, from {signal.word} confidence. {STRIPS}"
+        if signal is VERBAL:
+            scale = scores.data.shared_scale(arm.trials for arm in scores.data.arms)
+            ends = f", {scale.min:g} and {scale.max:g}," if scale else ""
+            caption += f" For mean confidence, the scale's ends{ends} count as 0 and 1."
+        out.chart(f"{signal.word}-confidence", caption, strips(scores, main))
         measures = [*signal.measures, RATING if signal is VERBAL else AGREEMENT]
         means.only(measures).report(out, f"From {signal.word} confidence: means with 95% intervals")
         out.chart(
@@ -79,18 +86,14 @@ def pooled(arm: Arm) -> Found:
 
 def _hierarchical(scores: Scores, signal: Signal) -> None:
     for arm, task in scores.cells:
-        given = rated(arm, arm.tasks[task], signal)
+        if arm.once(arm.tasks[task]).empty:
+            continue
+        given = rated(arm, arm.once(arm.tasks[task]), signal)
         people = arm.units(given.trials)
         if len(set(people)) >= MIN_UNITS and pd.notna(given.stimulus).any() and pd.notna(given.response).any():
             bins = binning(scores.data, signal, given)
             fit = hierarchical_m_ratio(people, given.stimulus, given.response, given.confidence, **bins)
             scores.means.add(arm, task, signal.hierarchical_m_ratio, fit.m_ratio)
-
-
-def _stated(estimate: Estimate) -> str:
-    """With a word on the sessions that it leaves out."""
-    left_out = [note for note in estimate.note.split("; ") if note.startswith("no value in") or "left out" in note]
-    return f"{estimate}" + "".join(f" ({note})" for note in left_out)
 
 
 def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
@@ -109,9 +112,9 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         if correct.notna().all()
         else f"the {correct.count():,} of {len(correct):,} trials that could be scored"
     )
-    text = f"{who}: right on {accuracy:.1%} of {of}"
+    text = f"{who}: correct on {accuracy:.1%} of {of}"
     if d_prime:
-        text += f", d′ {_stated(d_prime)}"
+        text += f", d′ {stated(d_prime)}"
         if d_prime.sign < 1:
             text += ", which is not clearly above chance"
     yield f"{text}."
@@ -122,17 +125,17 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         if area:
             told = in_words(
                 side(area, 0.5),
-                "was higher on right answers than on errors",
-                "did not clearly tell right answers from errors",
+                "was higher on correct answers than on errors",
+                "did not clearly tell correct answers from errors",
                 "was higher on errors",
             )
-            yield f"{name} {told} (AUROC2 {_stated(area)})."
+            yield f"{name} {told} (AUROC2 {stated(area)})."
         else:
             yield f"There is no {signal.auroc2.label} ({area.note})."
         measure = signal.hierarchical_m_ratio if get(signal.hierarchical_m_ratio) else signal.m_ratio
         if ratio := get(measure):
             place = in_words(side(ratio, 1), "above", "not clearly different from", "below")
-            yield f"The {measure.label} was {_stated(ratio)}, {place} an ideal observer's 1."
+            yield f"The {measure.label} was {stated(ratio)}, {place} an ideal observer's 1."
         elif area:
             yield f"There is no {measure.label} ({ratio.note})."
         if bias := get(signal.overconfidence):
@@ -143,23 +146,39 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
 def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel:
     arms = {arm: rated(arm, arm.tasks[task], signal) for arm in scores.data.arms if task in arm.tasks}
     arms = {arm: given for arm, given in arms.items() if len(given.correct)}
-    stated = all(np.isfinite(given.probability).all() for given in arms.values())
+    probable = all(np.isfinite(given.probability).all() for given in arms.values())
+    scale = scores.data.shared_scale(given.trials for given in arms.values()) if signal is VERBAL else None
+    ends = (scale.min, scale.max) if scale and not probable and not scale.probability else (0, 1)
     series = []
     for arm, given in arms.items():
-        x = given.probability if stated else given.confidence
+        x = given.probability if probable else given.confidence
         as_share = x if 0 <= x.min() <= x.max() <= 1 else (x - x.min()) / (np.ptp(x) or 1)
         bins, sample, points = probability_bins(as_share), arm.sample(given.trials), []
         for inside in (bins == index for index in np.unique(bins)):
-            accuracy = share(given.correct[inside].sum(), int(inside.sum()))
+            count = len(arm.once(given.trials[inside])) or 1
+            accuracy = share(given.correct[inside].mean() * count, count)
             if sample.by_unit:
                 accuracy = sample.estimate(sample.mean(given.correct, inside), UNIT)
             if inside.sum() >= _FEWEST_IN_BIN:
-                points.append((float(x[inside].mean()), accuracy))
+                points.append((ends[0] + float(x[inside].mean()) * (ends[1] - ends[0]), accuracy))
             table.append(
-                {**arm.head(), "arm": arm.name, "task": task, "signal": signal.word, "is_probability": stated}
+                {**arm.head(), "arm": arm.name, "task": task, "signal": signal.word, "is_probability": probable}
                 | {"confidence": float(x[inside].mean()), "trials": int(inside.sum()), "accuracy": accuracy.value}
                 | {"ci_low": accuracy.low, "ci_high": accuracy.high}
             )
         series.append(Series(arm.name, arm.number, [x for x, _ in points], [y for _, y in points]))
-    label = "stated probability" if stated else "confidence (0–1, ordinal)"
-    return Panel(task, label, "accuracy", series, "diagonal" if stated else None)
+    label = "stated probability" if probable else f"confidence ({ends[0]:g} to {ends[1]:g}, ordinal)"
+    return Panel(task, label, "accuracy", series, "diagonal" if probable else None)
+
+
+def _scale_use(data: Data, task: str) -> Panel:
+    arms, series = [arm for arm in data.arms if task in arm.tasks], []
+    shared = data.shared_scale(arm.tasks[task] for arm in arms)
+    for arm in arms:
+        if len(ratings := floats(arm.tasks[task]["confidence_unit"].dropna())):
+            scale = data.scale(arm.tasks[task])
+            count = min(len(scale.points), _MOST_POINTS) if scale else _MOST_POINTS
+            points = np.linspace(shared.min, shared.max, count) if shared else np.linspace(0, 1, count)
+            shares = np.bincount(np.rint(ratings * (count - 1)).astype(int), minlength=count) / len(ratings)
+            series.append(Series(arm.name, arm.number, points.tolist(), shares.tolist()))
+    return Panel(task, "rating" if shared else "rating (each scale as 0–1)", "share of ratings", series, 0)

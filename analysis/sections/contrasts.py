@@ -1,108 +1,137 @@
-"""One arm against another, paired where they share people or stimuli."""
+"""One arm against another, and one task against another within an arm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm, Data
+from yoked.analysis.arms import Arm
+from yoked.analysis.differences import Difference, compare, compare_blocks, pairs
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import Measure, cell
-from yoked.analysis.scores import ACCURACY, D_PRIME, MEASURES, TOKEN, VERBAL, Scores, by_unit
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, as_row, difference, noted
-from yoked.analysis.wording import listed
-from yoked.stimuli.errors import no_such, quote
+from yoked.analysis.report.results import Measure, cell, stated
+from yoked.analysis.scores import ACCURACY, D_PRIME, RT, TOKEN, VERBAL, Scores
+from yoked.analysis.sections.estimates import BIAS, ESTIMATE, gaps
+from yoked.analysis.stats.estimates import constant
+from yoked.analysis.wording import counted, listed
+from yoked.engine.step import Row
 
-_MAIN = (
+_BETWEEN_ARMS = (
     ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.hierarchical_m_ratio, VERBAL.overconfidence,
     VERBAL.brier, TOKEN.auroc2,
 )  # fmt: skip
-ALONE = "the interval is about these few participants alone"
+_BETWEEN_TASKS = (ACCURACY, D_PRIME, RT, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.overconfidence)
+_MOST_IN_ALL_PAIRS = 4
+"""Of more tasks, each is compared with the first alone."""
+ALONE = (
+    "With under three participants on a side, a difference speaks of those participants on more such trials, "
+    "and not of people or models in general."
+)
 
 
-def pairs(data: Data) -> Iterator[tuple[Arm, Arm, Sequence[Measure]]]:
-    """The plan's contrasts, or else each arm against the people, or the first arm, of its protocol."""
-    if data.plan.contrasts is None:
-        for arm in data.arms:
-            others = [other for other in data.arms if other.traits["protocol"] == arm.traits["protocol"]]
-            bases = [other for other in others if other.human and not arm.human] or others[:1]
-            alike = [other for other in bases if other.traits["condition"] == arm.traits["condition"]]
-            yield from ((arm, base, _MAIN) for base in alike or bases if base is not arm)
-        return
-    known = {measure.name: measure for measure in MEASURES}
-    for index, contrast in enumerate(data.plan.contrasts):
-        for name in contrast.measures:
-            if name not in known:
-                raise data.planned.refusal(no_such("measure", name, known), "contrasts", index, "measures")
-        of, against = (_arm(data, getattr(contrast, key), index, key) for key in ("of", "against"))
-        if of is against or not of.tasks.keys() & against.tasks.keys():
-            fault = "both sides are the same arm" if of is against else "the two arms have no task of the same name"
-            raise data.planned.refusal(fault, "contrasts", index)
-        yield of, against, [known[name] for name in contrast.measures] or _MAIN
+@dataclass(frozen=True)
+class Contrast:
+    of: Arm
+    against: Arm
+    task: str
+    measures: Mapping[Measure, Difference]
 
 
-def _arm(data: Data, words: Sequence[str], *place: str | int) -> Arm:
-    if len(found := data.arms_named(words, "contrasts", *place)) > 1:
-        names = listed((quote(arm.name, 200) for arm in found), 20)
-        raise data.planned.refusal(f"{quote(', '.join(words))} fits several arms: {names}", "contrasts", *place)
-    return found[0]
+def between_arms(scores: Scores) -> list[Contrast]:
+    found = []
+    for of, against, named in pairs(scores.data):
+        blocks = gaps(of), gaps(against)
+        for task in dict.fromkeys([*of.tasks, *blocks[0]]):
+            measures = _compared(scores, (of, task), (against, task), named or _BETWEEN_ARMS)
+            one, two = (own.get(task, {}) for own in blocks)
+            measure = BIAS if BIAS in one or BIAS in two else ESTIMATE
+            if not named and measure in one and measure in two:
+                measures[measure] = compare_blocks(scores.data, {of: one[measure], against: two[measure]})
+            if measures:
+                found.append(Contrast(of, against, task, measures))
+    return found
 
 
-def partners(data: Data, arm: Arm) -> dict[str, str]:
-    """For each session, the person or session whose stimuli it saw: its own unit, unless it was yoked."""
-    units = {id: unit for other in data.arms for id, unit in other.unit.items()}
-    sources = {id: data.identity[id]["yoked_to"] for id in arm.unit}
-    return {id: units.get(str(source), str(source)) if source else arm.unit[id] for id, source in sources.items()}
+def _compared(
+    scores: Scores, of: tuple[Arm, str], against: tuple[Arm, str], measures: Sequence[Measure]
+) -> dict[Measure, Difference]:
+    shared = (m for m in measures if all((*cell, m) in scores.means.found for cell in (of, against)))
+    return {measure: compare(scores, of, against, measure) for measure in shared}
 
 
-def _contrast(scores: Scores, of: Arm, against: Arm, task: str, measure: Measure) -> tuple[Estimate, bool]:
-    data = scores.data
-    apart = difference(scores.means.get(of, task, measure), scores.means.get(against, task, measure))
-    for units in (
-        (of.unit, against.unit),
-        (partners(data, of), partners(data, against)),
-        (partners(data, of), against.unit),
-    ):
-        one, two = (
-            by_unit(scores.of(arm, task, measure), unit) for arm, unit in zip((of, against), units, strict=True)
-        )
-        if apart and len(shared := one.keys() & two.keys()) >= MIN_UNITS:
-            return data.plan.bootstrap.mean(np.array([one[key] - two[key] for key in shared])), True
-    few = any(len(set(arm.unit.values())) < MIN_UNITS for arm in (of, against))
-    return noted(apart, ALONE) if few and apart.bounded else apart, False
+def _task_pairs(arm: Arm) -> Iterator[tuple[str, str]]:
+    """The parts of each task that the plan splits or, if it splits none, the tasks. The later one comes first."""
+    groups: dict[str, list[str]] = {}
+    for name, trials in arm.tasks.items():
+        groups.setdefault(trials["task"].iloc[0], []).append(name)
+    for names in [own for own in groups.values() if len(own) > 1] or [list(arm.tasks)]:
+        for first, second in combinations(names, 2):
+            if len(names) <= _MOST_IN_ALL_PAIRS or first == names[0]:
+                yield second, first
 
 
-def section(scores: Scores) -> Section:
-    out, table, shown = Section("Contrasts"), [], []
-    for of, against, measures in pairs(scores.data):
-        clear, tested, few = [], 0, False
-        for task in (task for task in of.tasks if task in against.tasks):
-            for measure in measures:
-                if any((arm, task, measure) not in scores.means.found for arm in (of, against)):
-                    continue
-                found, paired = _contrast(scores, of, against, task, measure)
-                head = {"of": of.name, "against": against.name, "task": task, "measure": measure.name}
-                table.append({**head, "paired": paired, **as_row(found)})
-                spec, pairing = "+" + measure.spec.lstrip("+"), f"{found.n} pairs" if paired else "no"
-                shown.append([f"{of.name} − {against.name}", task, measure.label, cell(found, spec), pairing])
-                tested += found.bounded or bool(found.sign)
-                few = few or ALONE in found.note
-                if found.sign:
-                    where = f" in {task}" if len(of.tasks) > 1 else ""
-                    clear.append(f"{measure.label}{where} {found:{spec}}")
-        if tested:
-            differences = listed(clear, 6) if clear else f"none of {tested} measures differs clearly"
-            text = f"{of.name}, against {against.name}: {differences}."
-            if few:
-                text += " An arm has under three participants or sets of stimuli, so this speaks of those alone."
-            out.findings.append(text)
+def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
+    data, out = scores.data, Section("Contrasts")
+    table, shown, told = list[Row](), list[list[str]](), list[Difference]()
+    for each in contrasts:
+        names = {"of": each.of.name, "against": each.against.name, "task": each.task}
+        table += [{**names, "measure": measure.name, **found.row()} for measure, found in each.measures.items()]
+        shown += _rows(f"{each.of.name} − {each.against.name}", each.task, each.measures)
+        where = f" in {each.task}" if len(data.tasks) > 1 else ""
+        out.findings += _finding(f"{each.of.name} against {each.against.name}{where}", each.measures)
+        told += each.measures.values()
+    out.show("Between arms, with 95% intervals", ["contrast", "task", "measure", "difference", "paired"], shown)
     if table:
-        out.show("Differences with 95% intervals", ["contrast", "task", "measure", "difference", "paired"], shown)
-        out.method(
-            "A contrast is paired when three or more people are in both arms, or sessions of one were yoked to those "
-            "of the other. It then uses those pairs alone. Intervals are not corrected for the number of contrasts."
-        )
-        if scores.data.plan.contrasts is None:
-            out.method("These contrasts were not named in a plan, so take them as exploratory.")
         out.tables["contrasts"] = pd.DataFrame(table)
+
+    table, shown = [], []
+    for arm in data.arms:
+        for of, against in _task_pairs(arm):
+            alike = data.shared_scale([arm.tasks[of], arm.tasks[against]])
+            measures = _compared(
+                scores, (arm, of), (arm, against), [m for m in _BETWEEN_TASKS if alike or m != VERBAL.mean]
+            )
+            head = {**arm.head(), "arm": arm.name, "of": of, "against": against}
+            table += [{**head, "measure": measure.name, **found.row()} for measure, found in measures.items()]
+            shown += _rows(f"{of} − {against}", arm.name, measures)
+            if arm.factors:  # the plan asked for these
+                out.findings += _finding(f"For {arm.name}, {of} against {against}", measures)
+                told += measures.values()
+    header = ["contrast", "arm", "measure", "difference", "paired"]
+    out.show("Within arms, with 95% intervals", header, shown, fold_over=12)
+    if table:
+        out.tables["task_contrasts"] = pd.DataFrame(table)
+
+    if out.findings and any(found.alone for found in told):
+        out.findings.insert(0, ALONE)
+    if out.tables:
+        out.method(
+            "A contrast is paired by participant if three or more are on both sides, or were yoked. With fewer, yoked "
+            f"sessions are paired by trial or block. A paired contrast uses the pairs alone. {ALONE} Intervals are not "
+            "corrected for the number of contrasts, so take those that no plan named as exploratory."
+        )
     return out
+
+
+def _spec(measure: Measure) -> str:
+    return "+" + measure.spec.lstrip("+")
+
+
+def _rows(name: str, case: str, measures: Mapping[Measure, Difference]) -> Iterator[list[str]]:
+    for measure, found in measures.items():
+        pairing = "no" if found.estimate else ""
+        if found.paired:
+            by = "by block" if measure in (BIAS, ESTIMATE) else "by trial"
+            pairing = by if found.alone else counted(found.estimate.n, "pair")
+        yield [name, case, measure.label, cell(found.estimate, _spec(measure)), pairing]
+
+
+def _finding(who: str, measures: Mapping[Measure, Difference]) -> Iterator[str]:
+    tested = {m: found.estimate for m, found in measures.items() if found.estimate.bounded or constant(found.estimate)}
+    clear = [f"{m.label} of {stated(estimate, _spec(m))}" for m, estimate in tested.items() if estimate.sign]
+    unclear = [m.label for m, estimate in tested.items() if not estimate.sign]
+    if clear:
+        rest = f"; no clear one in {listed(unclear, 12)}" if unclear else ""
+        yield f"{who}: a clear difference in {listed(clear, 12)}{rest}."
+    elif unclear:
+        yield f"{who}: no clear difference in {listed(unclear, 12)}."

@@ -6,12 +6,12 @@ import pandas as pd
 
 from yoked.analysis.arms import Arm, Data
 from yoked.analysis.block_table import block_table
+from yoked.analysis.differences import pairs
 from yoked.analysis.frames import equals, floats, has
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results, cell, in_words
 from yoked.analysis.scores import Scores
-from yoked.analysis.sections.contrasts import pairs
 from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, number
 from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, no_slope
 from yoked.analysis.stats.regression import linear, z_scores
@@ -37,8 +37,9 @@ SAME_WITHIN = 0.025
 _WEIGHTS = {
     RECENCY: ("weighed late trials more", "", "weighed early trials more"),
     EXPECTED: ("moved with its prediction", "", "moved against its prediction"),
-    EDIT: tuple(f"{how} edits of its ratings" for how in ("followed", "did not clearly follow", "went against")),
+    EDIT: tuple(f"{how} edits of the ratings" for how in ("followed", "did not clearly follow", "went against")),
 }
+_OTHER_SCALES = "the scales differ"
 _VERDICTS = {
     "confidence": "followed {}, and not accuracy",
     "accuracy": "followed accuracy, and not {}",
@@ -75,20 +76,29 @@ def fit(arm: Arm, signal: str = "confidence", more: str = "") -> GlobalSlopes:
     return GlobalSlopes({signal: no_slope(lacks), **found.terms}, found.verdict, found.blocks, found.model)
 
 
-def biases(arm: Arm) -> Found:
+def gaps(arm: Arm) -> dict[str, dict[Measure, pd.DataFrame]]:
+    """By task and measure, each block's `value`."""
     if not has(arm.blocks, "estimate") and not has(arm.blocks, "prediction"):
-        return
-    blocks = block_table(arm)
+        return {}
+    blocks, found = block_table(arm), {}
     for task, own in blocks.table.groupby("task", sort=False):
-        sample = arm.sample(own)
-        gaps = {ESTIMATE: own["estimate"], PREDICTION: own["predicted_share"] - own["accuracy"]}
+        values = {ESTIMATE: own["estimate"], PREDICTION: own["predicted_share"] - own["accuracy"]}
         if blocks.estimated_as_share:
-            gaps[BIAS] = own["estimate"] - own["accuracy"]
+            values[BIAS] = own["estimate"] - own["accuracy"]
             if blocks.rated_as_probability:
                 as_it_saw_them = own["confidence"] if arm.human else own["confidence"] + own["edit"].fillna(0)
-                gaps[GAP] = own["estimate"] - as_it_saw_them
-                gaps[DISTANCE] = gaps[GAP].abs()
-        yield from ((str(task), m, sample.estimate(sample.mean(floats(gap)))) for m, gap in gaps.items() if gap.count())
+                values[GAP] = own["estimate"] - as_it_saw_them
+                values[DISTANCE] = values[GAP].abs()
+        found[str(task)] = {m: own[["session", "block"]].assign(value=gap) for m, gap in values.items() if gap.count()}
+    return found
+
+
+def biases(arm: Arm) -> Found:
+    for task, measures in gaps(arm).items():
+        sample = None
+        for measure, own in measures.items():
+            sample = sample or arm.sample(own)
+            yield task, measure, sample.estimate(sample.mean(floats(own["value"])))
 
 
 def slopes(arm: Arm) -> Found:
@@ -131,9 +141,10 @@ def section(scores: Scores) -> Section:
         if fits := {arm: fit(arm, signal) for arm in own}:
             _slopes(out, data, fits, signal, file)
     for arm in arms:
-        out.findings += _biases(bias, arm)
-        if chance := block_table(arm).at_chance:
-            out.warn(f"{arm.name} was at chance in {listed(chance)}, which is therefore left out of the regressions.")
+        for clear, text in _biases(bias, arm):
+            (out.findings if clear else out.routine).append(text)
+    if chance := [f"{arm.name} in {task}" for arm in arms for task in block_table(arm).at_chance]:
+        out.warn(f"The regressions leave out what was not clearly above chance: {listed(chance, 20)}.")
     out.chart(
         "global",
         "Each dot is one block. These pool differences between participants and between levels, which the slopes above "
@@ -171,7 +182,7 @@ def section(scores: Scores) -> Section:
 
 def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str, file: str) -> None:
     words, table, shown, betas = signal.replace("_", " "), [], [], Results("term")
-    beta = Measure("beta", "β", reference=0)
+    beta, untold = Measure("beta", "β", reference=0), dict[str, list[str]]()
     for arm, found in fits.items():
         for term, slope in found.terms.items():
             row: Row = {**arm.head(), "term": term, "slope": slope.slope.value, "beta": slope.beta.value}
@@ -181,9 +192,17 @@ def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str
             table.append(row | {"model": found.model or None, "arm": arm.name, "note": slope.slope.note or None})
             raw = cell(slope.slope, ".2g" if term.startswith("level") else ".2f")
             rest = [slope.beta, slope.partial_r, number(slope.unique_variance, ".0%")] if slope.slope else ["", "", ""]
-            shown.append([arm.name, term.replace("_", " "), raw, *rest])
+            if any(each.slope for each in found.terms.values()):
+                shown.append([arm.name, term.replace("_", " "), raw, *rest])
             betas.add(arm, term, beta, slope.beta)
-        out.findings.append(_verdict(arm, found, signal))
+        if found.terms[signal].beta or found.terms["accuracy"].beta:
+            out.findings.append(_verdict(arm, found, signal))
+            out.say(out.findings[-1])
+        else:
+            untold.setdefault(found.terms[signal].beta.note, []).append(arm.name)
+    if untold:
+        who = listed(f"for {listed(names)} ({why})" for why, names in untold.items())
+        out.findings.append(f"Whether the estimates follow {words} cannot be told {who}.")
         out.say(out.findings[-1])
     strips = (betas.strip(beta, term, f"β of {term.replace('_', ' ')}") for term in (signal, "accuracy"))
     out.chart(
@@ -199,9 +218,9 @@ def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str
     out.tables[file] = pd.DataFrame(table)
     if differences := list(_differences(data, fits, (signal, "accuracy"))):
         out.show(
-            "Do the slopes differ?",
+            "Do the slopes differ? These contrasts are not paired",
             ["contrast", "term", "difference in slope"],
-            ([f"{a} − {b}", t, cell(d, "+.2f")] for a, b, t, d in differences),
+            ([f"{a} − {b}", t, cell(d, "+.2f")] for a, b, t, d in differences if d or d.note == _OTHER_SCALES),
         )
         out.tables[f"{file}_contrasts"] = pd.DataFrame(
             {"of": a, "against": b, "term": t, **as_row(d)} for a, b, t, d in differences
@@ -221,22 +240,23 @@ def _differences(
         for term in terms if of in fits and against in fits else ():
             scales = {(b.rated_as_probability, b.estimated_as_share) for b in map(block_table, (of, against))}
             apart = difference(fits[of].terms[term].slope, fits[against].terms[term].slope)
-            yield of.name, against.name, term, apart if len(scales) == 1 else Estimate(note="the scales differ")
+            yield of.name, against.name, term, apart if len(scales) == 1 else Estimate(note=_OTHER_SCALES)
 
 
 def _verdict(arm: Arm, found: GlobalSlopes, signal: str) -> str:
     words, confidence, accuracy = signal.replace("_", " "), found.terms[signal], found.terms["accuracy"]
     if not confidence.beta:
-        alone = f" On accuracy alone, β was {accuracy.beta}." if accuracy.beta else ""
-        return f"{arm.name}: whether its estimates follow {words} cannot be told ({confidence.beta.note}).{alone}"
-    text = f"{arm.name}: its estimates {_VERDICTS[found.verdict].format(words)}"
+        untold = f"whether {arm.its} estimates follow {words} cannot be told ({confidence.beta.note})"
+        return f"{arm.name}: {untold}. On accuracy alone, β was {accuracy.beta}."
+    text = f"{arm.name}: {arm.its} estimates {_VERDICTS[found.verdict].format(words)}"
     for one, other, slope in ((words, "accuracy", confidence), ("accuracy", words, accuracy)):
         if found.verdict.startswith("too little") and slope.followed:
-            text = f"{arm.name}: its estimates followed {one}, and there is too little data to tell for {other}"
+            text = f"{arm.name}: {arm.its} estimates followed {one}, and there is too little data to tell for {other}"
     return f"{text} (β {confidence.beta} for {words}, {accuracy.beta} for accuracy)."
 
 
-def _biases(results: Results, arm: Arm) -> Iterator[str]:
+def _biases(results: Results, arm: Arm) -> Iterator[tuple[bool, str]]:
+    """Each sentence comes with whether the bias is clear."""
     tasks = list(dict.fromkeys(task for own, task, _ in results.found if own is arm))
     for task in tasks:
         if bias := results.get(arm, task, BIAS):
@@ -244,14 +264,13 @@ def _biases(results: Results, arm: Arm) -> Iterator[str]:
                 bias.sign, "were overconfident", "were not clearly too high or too low", "were underconfident"
             )
             who = f"{arm.name}, in {task}" if len(tasks) > 1 else arm.name
-            text = f"{who}: its estimates {how} ({bias:+.1%})."
+            text = f"{who}: {arm.its} estimates {how} ({bias:+.1%})."
             distance, blocks = results.get(arm, task, DISTANCE), block_table(arm)
             same = max(distance.value, distance.high) < SAME_WITHIN  # with no interval, by the value
             if distance and not (blocks.one_rating or blocks.one_estimate) and (same or distance.low > SAME_WITHIN):
-                text += (
-                    f" They were {'' if same else 'not '}just the mean of its ratings, at a distance of {distance:.1%}."
-                )
-            yield text
+                text += f" They were {'' if same else 'not '}just the mean of {arm.its} ratings, at a distance of "
+                text += f"{distance:.1%}."
+            yield bool(bias.sign), text
 
 
 def _cloud(arms: Sequence[Arm], name: str) -> Panel:

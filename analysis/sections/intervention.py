@@ -36,7 +36,7 @@ def _changes(arm: Arm) -> pd.DataFrame:
     names = set(arm.blocks["block_name"].dropna())
     if not has(arm.blocks, "estimate") or not {"baseline", "positive", "negative"} <= names:
         return pd.DataFrame()
-    table = block_table(arm).table.copy()
+    table = arm.once(block_table(arm).table).copy()
     name, measured = table["block_name"].fillna("").to_numpy(str), ["estimate", "accuracy", "level"]
     table["level"] = table.groupby("task")["level"].transform(lambda level: z_scores(floats(level.fillna(0))))
     base = table[name == "baseline"].groupby(["session", "task"])[measured].mean()

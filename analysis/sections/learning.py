@@ -117,7 +117,7 @@ def _finding(arm: Arm, found: Asymmetry) -> str:
         if name in found.parameters
     )
     margin = "" if runner_up - least > _CLEAR_BIC else ", though not by much"
-    text = f"{arm.name}: the learning model gives {deltas}. The best of its variants is “{best}”{margin}."
+    text = f"{arm.name}: the learning model gives {deltas}. The best variant is “{best}”{margin}."
     if best != "report bias" and found.bic["report bias"] - least <= _CLEAR_BIC:
         text += " A steady bias in the reports, with no asymmetry, fits about as well."
     if found.dispersion > _POOR_FIT:

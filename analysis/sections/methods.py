@@ -1,5 +1,6 @@
 """A methods paragraph, made from the protocol and the plan."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from yoked.analysis.stats.cases import MIN_CASES
 from yoked.analysis.stats.psychometrics import MAX_LAPSE
 from yoked.analysis.stats.second_order import BINS, MAX_RATINGS, MIN_D_PRIME
 from yoked.analysis.stored_protocol import blocks_of
-from yoked.analysis.wording import counted, listed
+from yoked.analysis.wording import counted, listed, qualified
 from yoked.stimuli.columns import number_text
 
 _RATINGS = {"confidence": "a confidence rating", "estimate": "an estimate"}
@@ -65,7 +66,7 @@ def _who(arm: Arm) -> str:
         people = counted(len(set(arm.unit.values())), "person", "people")
         return f"{people} ({sessions})" if arm.name == "people" else f"{people} ({arm.name}; {sessions})"
     what = {"model": "the model ", "simulated": "the simulated observer "}.get(arm.traits["kind"], "")
-    return f"{what}{arm.name} ({'; '.join(filter(None, [arm.traits['version'], sessions]))})"
+    return qualified(what + arm.name, [arm.traits["version"], sessions]).replace(") (", "; ")
 
 
 def _value(value: Any) -> str:
@@ -83,6 +84,31 @@ def _settings(spec: Mapping[str, Any]) -> str:
     )  # fmt: skip
     text = ", ".join(f"{key} {_value(value)}" for key, value in plain)
     return f"{spec.get('kind')} ({text})" if text else str(spec.get("kind"))
+
+
+def _stimulus(spec: Mapping[str, Any]) -> str:
+    """A kind that stores its items is described by them."""
+    if spec.get("kind") not in ("items", "stimulus-set"):
+        return _settings(spec)
+    items, source = spec["items"], ""
+    if spec["kind"] == "stimulus-set":
+        source = f" from the set “{spec['folder']}”"
+    elif spec.get("file"):
+        source = f" from the table “{spec['file']}”"
+    if where := spec.get("where"):
+        source += " with " + listed(f"{key} = {value}" for key, value in where.items())
+    shapes = dict.fromkeys(
+        listed(filter(None, [item["images"] and counted(len(item["images"]), "image"), item["text"] and "a text"]))
+        for item in items
+    )
+    options = _span([len(item["options"]) for item in items]) + " options"
+    if len({frozenset(item["options"]) for item in items}) == 1:
+        options = "the options " + listed(f"“{option}”" for option in items[0]["options"])
+    text = f"one of {counted(len(items), 'item')}{source}, each of {' or '.join(shapes)}, with {options}"
+    text += " in random order" if spec.get("shuffle_options") else ""
+    conditions = Counter(filter(None, (item["more"].get("condition") for item in items)))
+    counts = listed((f"{name} ({count:,})" for name, count in conditions.items()), 20)
+    return f"{text}. By condition, the items were {counts}" if conditions else text
 
 
 def _step(entry: Mapping[str, Any]) -> str:
@@ -104,7 +130,7 @@ def _level(level: Any, staircases: Mapping[str, Any]) -> str:
     if isinstance(level, dict):
         return f"{_value(level['times'])} times the threshold of the staircase {level['threshold']}"
     levels = level if isinstance(level, list) else [level]
-    return listed(
+    return " or ".join(
         f"set by a staircase of the kind {_settings(staircases[x])}" if x in staircases else _value(x) for x in levels
     )
 
@@ -117,7 +143,7 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
     names = [name for name in protocol["tasks"] if any(equals(arm.trials["task"], name).any() for arm in arms)]
     for name in names[:_MOST_TASKS]:
         task = protocol["tasks"][name]
-        yield f"In the task “{name}”, the stimulus was {_settings(task['stimulus'])}."
+        yield f"In the task “{name}”, the stimulus was {_stimulus(task['stimulus'])}."
         if task.get("level") is not None:
             yield f"The level was {_level(task['level'], protocol.get('staircases', {}))}."
         for factor, values in task.get("factors", {}).items():
@@ -146,7 +172,10 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
 
 def _analysis(data: Data) -> Iterator[str]:
     plan = data.plan
-    yield "d′ and the criterion were computed with 0.5 added to each count (Hautus 1995)."
+    yield (
+        "d′ and the criterion were computed with 0.5 added to each count (Hautus 1995). A session with no errors or "
+        "one response has none of its own, but counts towards a mean with the value that this correction gives."
+    )
     if any(arm.trials["level"].nunique() > 2 for arm in data.arms):
         yield f"Psychometric functions were cumulative normals in the level, with a lapse rate of up to {MAX_LAPSE}."
     padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"

@@ -8,10 +8,11 @@ from yoked.analysis.arms import Arm
 from yoked.analysis.frames import SAME_TRIAL, equals, has, sureness
 from yoked.analysis.plan import Plan
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, Measure, Results, in_words
+from yoked.analysis.report.results import SIGNED, Measure, Results, in_words, stated
 from yoked.analysis.scores import Scores, summarise
 from yoked.analysis.stats.agreement import kappa, rank_correlation
 from yoked.analysis.stats.estimates import Estimate, as_columns
+from yoked.analysis.wording import counted
 from yoked.engine.step import Row
 
 KAPPA = Measure("kappa", "agreement of errors (κ)", limits=SIGNED, reference=0)
@@ -55,9 +56,9 @@ def section(scores: Scores) -> Section:
         unit = dict(arm.unit) if arm.human else unit
         results.add(arm, f"{task}, with {other.name}", measure, summarise(estimates, unit, data.plan.bootstrap))
     for arm, other, task in dict.fromkeys(key[:3] for key in found):
-        out.findings += _finding(results, arm, other, task, several)
+        out.routine += _finding(results, arm, other, task, several)
     if alone:
-        out.say(f"{alone} yoked session(s) have no pair here, since their source was not given or was excluded.")
+        out.say(f"There is no pair for {counted(alone, 'yoked session')}, whose source was not given or was excluded.")
     if table:
         pairs = out.tables["pairs"] = pd.DataFrame(table)
         results.report(out, "Agreement with the source, with 95% intervals", "agreement")
@@ -100,5 +101,5 @@ def _finding(results: Results, arm: Arm, other: Arm, task: str, several: bool) -
         return []
     how = in_words(errors.sign, "went beyond", "did not clearly go beyond", "fell short of")
     who = f"{arm.name} and {other.name}" + (f", in {task}" if several else "")
-    text = f"{who}: the agreement of their errors {how} what their accuracies explain (κ {errors})."
-    return [f"{text} Their confidence correlated at ρ {rho}." if rho else text]
+    text = f"{who}: the agreement of their errors {how} what their accuracies explain (κ {stated(errors)})."
+    return [f"{text} Their confidence correlated at ρ {stated(rho)}." if rho else text]

@@ -31,6 +31,8 @@ def section(scores: Scores) -> Section:
     caption = (
         f"The level on each trial. The bold line is the arm's median; up to {_MOST_LINES} sessions are drawn thin."
     )
+    if scores.data.study.sources:
+        caption += " An arm that was yoked to these sessions saw the same levels, and has no line of its own."
     out.chart("staircase", caption, (_tracks(scores, task) for task in tasks))
     caption = (
         f"Accuracy by level. The curves are fits to single sessions, up to {_MOST_LINES} of an arm. Points are drawn "
@@ -51,7 +53,9 @@ def strips(scores: Scores, measures: Sequence[Measure]) -> Iterator[Strip]:
                 label = f"{task}: {arm.name}" if len(scores.data.arms) > 1 else task
             mean = scores.means.get(arm, task, measure)
             each = list(by_unit(scores.of(arm, task, measure), arm.unit).values()) if mean else []
-            rows.append(Dots(label, arm.number, mean, each))
+            own = scores.of(arm, task, measure).values()
+            some = f"{sum(map(bool, own))} of {len(own)} sessions" if mean and not all(own) else ""
+            rows.append(Dots(label, arm.number, mean, each, some))
         for task in dict.fromkeys(task for _, task in cells[:_MOST_ROWS]):
             prefix = f"{task}: " if len(scores.data.tasks) > 1 else ""
             rows += (replace(row, label=prefix + row.label) for row in scores.means.published_dots(task, measure))
@@ -67,9 +71,11 @@ def _staircased(arm: Arm, trials: pd.DataFrame) -> bool:
 
 
 def _tracks(scores: Scores, task: str) -> Panel:
-    series = []
+    series, drawn = [], set[str]()
     for arm in scores.data.arms:
-        if task in arm.tasks and _staircased(arm, trials := arm.tasks[task]):
+        sources = set(map(scores.data.study.first_source, arm.unit))
+        if task in arm.tasks and not sources <= drawn and _staircased(arm, trials := arm.tasks[task]):
+            drawn |= sources
             sessions = trials.groupby("session", sort=False)
             for _, own in list(sessions["level"])[:_MOST_LINES] if len(sessions) > 1 else ():
                 series.append(Series("", arm.number, range(1, len(own) + 1), own.tolist(), "faint"))

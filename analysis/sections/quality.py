@@ -2,23 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from yoked.analysis import checks
 from yoked.analysis.arms import Arm, Data, pooled_by
-from yoked.analysis.frames import floats, rows
-from yoked.analysis.report.charts import Panel, Series
+from yoked.analysis.frames import rows
 from yoked.analysis.report.parts import Section
 from yoked.analysis.scores import Scores
+from yoked.analysis.stats.cases import FEW, FEW_TRIALS
 from yoked.analysis.stored_protocol import tasks_of
 from yoked.analysis.wording import counted, listed
 from yoked.engine.step import Row
 from yoked.stimuli.columns import number_text
+from yoked.stimuli.errors import quote
 
-_MOST_POINTS = 21
 _MOST_NOTES = 20
 
 
@@ -27,7 +27,7 @@ def section(scores: Scores) -> Section:
     out.show(
         "Who took part", ["arm", "kind", "protocol", "sessions", "trials analysed", "stimuli"], map(_who, data.arms)
     )
-    for fault in data.study.faults:
+    for fault in _faults(data):
         out.warn(fault)
         out.findings.append(fault)
     _flags(data, out)
@@ -39,8 +39,7 @@ def section(scores: Scores) -> Section:
         out.say(note)
     _differences(data, out)
     _pooled(data, out)
-    caption = "How the confidence scale was used, as a share of each arm's ratings."
-    out.chart("scale-use", caption, (_scale_use(data, task) for task in data.tasks))
+    _evidence(data, out)
     return out
 
 
@@ -85,8 +84,9 @@ def _flags(data: Data, out: Section) -> None:
             out.findings.append(text)
     if not found:
         out.say(
-            "No check found anything. They cover invalid replies, side bias, chance performance, a stuck staircase, an "
-            "unused scale, dropped frames, very fast responses and missed catch trials, as far as the data record them."
+            "No check found anything. They cover timeouts, invalid replies, side bias, chance performance, a stuck "
+            "staircase, an unused scale, dropped frames, very fast responses and missed catch trials, as far as the "
+            "data record them."
         )
     table = pd.DataFrame(found, columns=["arm", "session", "participant", "check", "found"])
     shown = ((arm, f"{who}\n{id}", text) for arm, id, who, _, text in found)
@@ -106,8 +106,8 @@ def _exclusions(data: Data, out: Section) -> None:
     )
     if blank:
         text += (
-            f" Of those analysed, {blank:,} have no response that can be scored. They enter no measure of accuracy, "
-            "unless its section says so."
+            f" Of those analysed, {blank:,} had no response that can be scored. Such a trial enters no measure of "
+            "accuracy, unless its section says so."
         )
     out.say(text)
     out.show(
@@ -131,12 +131,13 @@ def _import_notes(data: Data) -> Iterator[str]:
 
 
 def _differences(data: Data, out: Section) -> None:
-    caveats = []
+    caveats = defaultdict(list)
     for arm in data.arms:
         infos = [data.study.sessions[id] for id in arm.unit if id in data.study.sessions]
         for text, count in Counter(text for info in infos for text in info.caveats).items():
-            caveats.append([arm.name, f"{text}\nin {count} of {len(infos)} sessions" if count < len(infos) else text])
-    out.show("What was not equal between participants", ["arm", "what differed"], caveats, fold_over=12)
+            caveats[text].append(arm.name + (f" in {count} of {len(infos)} sessions" if count < len(infos) else ""))
+    shown = ([listed(arms), text] for text, arms in caveats.items())
+    out.show("What was not equal between participants", ["arms", "what differed"], shown, fold_over=8)
     seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for arm in data.arms:
         for key, value in arm.traits.items():
@@ -151,24 +152,44 @@ def _pooled(data: Data, out: Section) -> None:
     mixed = {}
     for arm in data.arms:
         factors = (name for task in tasks_of(arm.protocol).values() for name in task.get("factors", ()))
-        for name in ("group", "visit", *factors):
-            if name not in data.plan.split and len(values := arm.trials[name].dropna().unique()) > 1:
+        for name in ("group", "visit", "stim_condition", *factors):
+            if name in arm.trials and any(trials[name].nunique() > 1 for trials in arm.tasks.values()):
+                values = arm.trials[name].dropna().unique()
                 words = sorted(number_text(value) if isinstance(value, float) else value for value in values)
                 mixed[name] = f"{name} ({listed(words)})"
     if mixed:
         flag = f"--set split={next(iter(mixed))}"
+        text = f"Unless a section says otherwise, results pool over {listed(mixed.values())}. To part one, add: {flag}"
+        out.say(text)
+        if "stim_condition" in mixed:  # no other section looks at a set's conditions
+            out.findings.append(text)
+
+
+def _faults(data: Data) -> Iterator[str]:
+    """What may change a result, or make it other than it seems."""
+    yield from data.study.faults
+    trials = data.study.trials[data.sifted.kept]
+    for name in dict.fromkeys(data.plan.split):
+        if (count := trials[name].nunique()) == 0 or trials[name].nunique(dropna=False) == 1:
+            varied = [column for column in trials.columns if trials[column].nunique() > 1]
+            near = [column for column in varied if name in column] or get_close_matches(name, varied, 1, 0.75)
+            hint = f" Did you mean {quote(near[0])}?" if near else ""
+            yield f"The split by {quote(name)} parts nothing, since it has {'one' if count else 'no'} value.{hint}"
+    codes = defaultdict(set)
+    for id in (id for arm in data.arms for id in arm.unit):
+        for kind, code in data.study.own_kinds(id).items():
+            codes[kind].add(code)
+    if changed := [kind for kind, found in codes.items() if len(found) > 1]:
+        how = "were pooled all the same" if "protocol" in data.plan.pool else "count as different protocols"
+        yield f"The code of the {listed(changed)} differs between sessions. They {how}."
+
+
+def _evidence(data: Data, out: Section) -> None:
+    if replays := [f"{len(arm.replays):,} of {arm.name}" for arm in data.arms if arm.replays]:
         out.say(
-            f"Unless a section says otherwise, results pool over {listed(mixed.values())}. To part one, add: {flag}"
+            f"Some sessions repeat the stimuli of another of their arm: {listed(replays)}. They count towards means, "
+            "but narrow no interval, and are left out of the regressions and the hierarchical M-ratio."
         )
-
-
-def _scale_use(data: Data, task: str) -> Panel:
-    series = []
-    for arm in data.arms:
-        ratings = floats(arm.tasks[task]["confidence_unit"].dropna()) if task in arm.tasks else np.zeros(0)
-        if len(ratings):
-            scale = data.scale(arm.tasks[task])
-            points = np.linspace(0, 1, min(len(scale.points), _MOST_POINTS) if scale else _MOST_POINTS)
-            shares = np.bincount(np.rint(ratings * (len(points) - 1)).astype(int), minlength=len(points)) / len(ratings)
-            series.append(Series(arm.name, arm.number, points.tolist(), shares.tolist()))
-    return Panel(task, "rating (the scale as 0–1)", "share of ratings", series, 0)
+    sizes = (trials.groupby("session")["correct"].count() for arm in data.arms for trials in arm.tasks.values())
+    if any(own.between(1, FEW_TRIALS - 1).any() for own in sizes):
+        out.say(f"Some sessions have few trials of a task, and {FEW}.")

@@ -10,9 +10,10 @@ import pandas as pd
 
 from yoked.analysis.arms import Data
 from yoked.analysis.frames import floats, has, rows
+from yoked.analysis.plan import RoutingPlan
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, cell, in_words
+from yoked.analysis.report.results import SIGNED, cell
 from yoked.analysis.routing_pairs import SIGNALS, Match, matches
 from yoked.analysis.sections import cascade
 from yoked.analysis.stats.estimates import Estimate, Floats, as_row, noted
@@ -42,29 +43,42 @@ class _Result:
     """The signal that was cheaper where the thresholds were chosen."""
 
     @property
+    def recommended(self) -> str | None:
+        """That signal, if it clearly beat random routing on the other half."""
+        return self.best if self.best and self.signals[self.best].over_random.sign > 0 else None
+
+    @property
     def policies(self) -> dict[str, Routing]:
         return {**{f"{name} confidence": found for name, found in self.signals.items()}, **self.baselines}
 
 
 def section(data: Data) -> Section:
+    """Unless the plan asks for routing, only a pair for which it is worth doing gets a finding and a figure."""
     out, results, idle = Section("Routing"), [], []
+    asked = data.plan.routing != RoutingPlan()
     for match in matches(data):
         if isinstance(result := _analyse(match), str):
             idle.append(f"{match.name}, no routing is worked out: {result}.")
         else:
             results.append(result)
-    out.findings += map(_finding, results)
-    for number, result in enumerate(results[:_MOST_SHOWN], 1):
+    told = [result for result in results if asked or result.recommended]
+    out.findings += (_finding(data, result) for result in told)
+    for number, result in enumerate(told[:_MOST_SHOWN], 1):
         _show(out, result, number)
-        if result.best:
-            _advise(out, data, result, result.best)
-    if len(results) > _MOST_SHOWN:
-        out.say(f"The tables hold {counted(len(results) - _MOST_SHOWN, 'more pair')}.")
-    for text in idle[:_MOST_SHOWN]:
-        out.say(text)
-    if len(idle) > _MOST_SHOWN:
-        out.say(f"Nor is it for {counted(len(idle) - _MOST_SHOWN, 'more pair')}.")
-    if results:
+        if result.recommended:
+            _advise(out, data, result, result.recommended)
+        else:
+            out.say(_finding(data, result))
+    if len(told) > _MOST_SHOWN:
+        out.say(f"The tables hold {counted(len(told) - _MOST_SHOWN, 'more pair')}.")
+    idle[:0] = (_finding(data, result) for result in results if result not in told)
+    if len(idle) == 1:
+        out.say(idle[0])
+    elif idle:
+        if not told:
+            out.say("No arm's confidence was clearly of use for handing trials to a more accurate arm.")
+        out.show("Pairs for which no threshold is recommended", ["why"], ([text] for text in idle), fold_over=0)
+    if told:
         out.method(
             "The threshold is chosen on a random half of the stimuli, as the lowest that wins "
             f"{data.plan.routing.gain:.0%} of the strong one's advantage in accuracy (the plan's routing.gain). The "
@@ -72,6 +86,7 @@ def section(data: Data) -> Section:
             "trial with no confidence is escalated, and one with no valid answer counts as wrong. An escalated trial "
             "pays for both answers. Cost is that of reaching an answer, without the protocol's later questions."
         )
+    if results:
         out.tables["routing"] = pd.DataFrame(row for result in results for row in _policy_rows(result))
         out.tables["routing_curves"] = pd.DataFrame(row for result in results for row in _curve_rows(result))
     return out
@@ -85,7 +100,7 @@ def _analyse(match: Match) -> _Result | str:
     pair, asking = match.paired()
     advantage = pair.everything.estimate(pair.everything.mean(pair.strong - pair.cheap), SIGNED)
     if advantage.sign < 1:
-        return f"the second is not clearly more accurate ({advantage:+.1%})"
+        return "the second is not clearly more accurate"
     unfit = match.question()[1]
     new_trials = round(trials.groupby("session")["stimulus_sha256"].nunique().mean())
     signals, costs = {}, {}
@@ -125,7 +140,7 @@ def _head(match: Match, policy: str) -> Row:
 def _policy_rows(result: _Result) -> Iterator[Row]:
     for policy, found in result.policies.items():
         head = _head(result.match, policy)
-        head |= {"threshold": found.threshold, "recommended": policy == f"{result.best} confidence"}
+        head |= {"threshold": found.threshold, "recommended": policy == f"{result.recommended} confidence"}
         for measure in _MEASURES:
             if (estimate := getattr(found, measure)) or (found.note and measure == "accuracy"):
                 yield {**head, "measure": measure, **as_row(noted(estimate, found.note))}
@@ -137,15 +152,29 @@ def _curve_rows(result: _Result) -> Iterator[Row]:
             yield from (_head(result.match, policy) | point for point in rows(found.curve))
 
 
-def _finding(result: _Result) -> str:
+def _threshold(data: Data, match: Match, signal: str, threshold: float) -> str:
+    """On the scale that the participant saw, as its lowest point that is accepted."""
+    routed = match.cheap.trials["task"].isin(match.trials["task"])
+    if signal != "verbal" or not (scale := data.shared_scale([match.cheap.trials[routed]])):
+        return f"{threshold} on a scale from 0 to 1"
+    point = next((point for point in scale.points if scale.unit(point) >= threshold), scale.max)
+    return f"{point:g} on the scale from {scale.min:g} to {scale.max:g} ({threshold} from 0 to 1)"
+
+
+def _finding(data: Data, result: _Result) -> str:
     if result.best is None:
         return f"{result.match.name}: {next(iter(result.signals.values())).note}."
-    best = result.signals[result.best]
-    how = in_words(best.over_random.sign, "beat", "did not clearly beat", "did worse than")
+    best, match = result.signals[result.best], result.match
+    if not result.recommended:
+        how = "did worse than" if best.over_random.sign else "did not clearly beat"
+        return (
+            f"{match.name}: routing by {result.best} confidence {how} random routing ({best.over_random:+.1%}), so no "
+            "threshold is recommended."
+        )
     return (
-        f"{result.match.name}: escalating below a {result.best} confidence of {best.threshold} gave an accuracy of "
-        f"{best.accuracy:.1%} with {best.escalated:.0%} of the trials escalated, and {how} random routing of as many "
-        f"({best.over_random:+.1%})."
+        f"{match.name}: escalating below a {result.best} confidence of "
+        f"{_threshold(data, match, result.best, best.threshold)} gave an accuracy of {best.accuracy:.1%} with "
+        f"{best.escalated:.0%} of the trials escalated, and beat random routing of as many ({best.over_random:+.1%})."
     )
 
 
@@ -160,9 +189,11 @@ def _cost(match: Match, cost: Estimate) -> str:
 def _show(out: Section, result: _Result, number: int) -> None:
     match, pair, trials = result.match, result.pair, result.match.trials
     resampled = "people" if match.strong.human else "sessions"
+    blank = int(trials[["correct", "correct_strong"]].isna().to_numpy().sum())
+    wrong = f", counting {counted(blank, 'missing answer')} as wrong, unlike the contrasts" if blank else ""
     text = (
         f"{match.name}, on {counted(len(trials), 'pair')} of trials of {listed(trials['task'].unique())}. The first is "
-        f"the cheap one, since {match.why}. The second is more accurate by {result.advantage:.1%}. "
+        f"the cheap one, since {match.why}. The second is more accurate by {result.advantage:.1%}{wrong}. "
         f"{_COST_SOURCES[match.cost_unit]} Intervals resample {resampled if pair.scoring.by_unit else 'stimuli'}."
     )
     if (unfit := match.question()[1]) and has(trials, SIGNALS["verbal"]):
@@ -174,7 +205,7 @@ def _show(out: Section, result: _Result, number: int) -> None:
         threshold = "" if math.isnan(found.threshold) else found.threshold
         row = {
             "policy": policy,
-            "threshold": f"–\n{found.note}" if found.note else threshold,
+            "threshold (0–1)": f"–\n{found.note}" if found.note else threshold,
             "accuracy": cell(found.accuracy or None, ".1%"),
             _COST_LABELS[match.cost_unit]: _cost(match, found.cost) if found.cost else "",
             _COST_LABELS["share"]: cell(found.escalated or None, ".0%"),  # one column, where that is the cost
@@ -206,7 +237,8 @@ def _panels(result: _Result) -> list[Panel]:
 def _advise(out: Section, data: Data, result: _Result, signal: str) -> None:
     match, best = result.match, result.signals[signal]
     out.say(
-        f"Accept at a {signal} confidence of {best.threshold} or more, on a scale from 0 to 1. One new session of "
+        f"Accept at or above a {signal} confidence of {_threshold(data, match, signal, best.threshold)}. "
+        "One new session of "
         f"{best.new_accuracy.n:,} trials should then have an accuracy of {best.new_accuracy:.1%}, with the cost "
         f"({_COST_LABELS[match.cost_unit]}) at {_cost(match, best.new_cost).splitlines()[0]}. These two are 95% "
         "prediction intervals, which allow for the new session's own luck."

@@ -69,7 +69,7 @@ def section(scores: Scores) -> Section:
             if own is arm and m == FAILURES
         ]
         out.findings.append(
-            f"{arm.name}: the share of weak-domain items that it kept and got wrong was {listed(rates)}."
+            f"{arm.name}: the share of weak-domain items that were kept and got wrong was {listed(rates)}."
         )
     out.chart(
         "scaffold", "By group, with 95% intervals.", (results.panel(m, "group") for m in (FAILURES, COVERAGE, OVERALL))

@@ -70,11 +70,12 @@ def preferences(arm: Arm) -> Found:
 
     blocks = block_table(arm, together=False)
     silent = (floats(first["feedback"]) == 0) & (floats(second["feedback"]) == 0)
+    silent &= second.index.isin(arm.once(second).index)
     names = [name for name in SLOPES if has(second[silent], name)]
     differences = (second[names] - first[names])[silent].dropna()
     if not names or differences.empty:
         return
-    fault = "at chance in every task" if blocks.usable.empty else blocks.rating_fault
+    fault = "not clearly above chance in any task" if blocks.usable.empty else blocks.rating_fault
     y, people = chose[differences.index], arm.units(second)[differences.index]
     terms = {name: z_scores(floats(differences[name])) for name in names}
     slopes, bic = ({name: Estimate(note=fault) for name in names}, np.nan) if fault else logistic(y, terms, people)

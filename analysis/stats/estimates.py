@@ -20,6 +20,7 @@ MIN_UNITS = 3
 """With fewer people or sessions than this, an interval comes from their trials."""
 ANY = (-math.inf, math.inf)
 CONSTANT = "no interval, since nothing varied"
+UNANIMOUS = "no interval, since it was the same for all participants"
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -49,7 +50,7 @@ class Estimate:
     @property
     def sign(self) -> int:
         """1 or −1 if the interval lies on one side of zero, else 0. A value that never varied is its own interval."""
-        if CONSTANT in self.note:
+        if constant(self):
             return int(self.value > 1e-9) - int(self.value < -1e-9)
         return int(self.low > 0) - int(self.high < 0)
 
@@ -58,12 +59,27 @@ class Estimate:
         value, low, high = (number(x, spec or ".2f") for x in (self.value, self.low, self.high))
         if not self:
             return f"not estimated ({self.note})" if self.note else "not estimated"
-        if CONSTANT in self.note:
-            return f"{value} throughout"
+        if constant(self):
+            return f"{value} throughout" if CONSTANT in self.note else f"{value} for all"
         return value if math.isnan(self.low) and math.isnan(self.high) else f"{value} [{low}, {high}]"
 
     def __str__(self) -> str:
         return format(self)
+
+
+def constant(estimate: Estimate) -> bool:
+    """Whether every resample gave the same value."""
+    return CONSTANT in estimate.note or UNANIMOUS in estimate.note
+
+
+def over_participants(estimate: Estimate) -> Estimate:
+    """That their values were all the same does not mean that their trials were."""
+    return replace(estimate, note=estimate.note.replace(CONSTANT, UNANIMOUS))
+
+
+def reach(estimate: Estimate) -> tuple[float, float]:
+    """From the value down and up to the ends of the interval."""
+    return (0, 0) if constant(estimate) else (estimate.value - estimate.low, estimate.high - estimate.value)
 
 
 def noted(estimate: Estimate, note: str) -> Estimate:
@@ -175,16 +191,28 @@ def share(hits: float, n: int) -> Estimate:
     return Estimate(hits / n, max(centre - half, 0), min(centre + half, 1), n)
 
 
-def weighted_sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
-    """Of independent estimates. Their distances to each end add in squares (MOVER; Zou and Donner 2008)."""
-    if missing := [estimate for estimate in estimates if not estimate]:
-        return Estimate(note=missing[0].note)
-    terms = list(zip(estimates, weights, strict=True))
-    value = sum(weight * e.value for e, weight in terms)
-    down = math.hypot(*(weight * (e.value - e.low if weight > 0 else e.high - e.value) for e, weight in terms))
-    up = math.hypot(*(weight * (e.high - e.value if weight > 0 else e.value - e.low) for e, weight in terms))
-    return Estimate(value, value - down, value + up, sum(e.n for e in estimates))
+def average(estimates: Sequence[Estimate], *, independent: bool) -> Estimate:
+    """Independent estimates' distances to each end add in squares (MOVER; Zou and Donner 2008).
+
+    Others may repeat each other, so they get their mean interval, and no narrower one.
+    """
+    value, reaches = float(np.mean([e.value for e in estimates])), np.array([reach(e) for e in estimates])
+    if all(map(constant, estimates)):
+        same = all(math.isclose(e.value, value, abs_tol=1e-9) for e in estimates)
+        return Estimate(value, n=len(estimates), note=CONSTANT if same else "")
+    down, up = np.linalg.norm(reaches, axis=0) / len(estimates) if independent else reaches.mean(0)
+    return Estimate(value, value - float(down), value + float(up), len(estimates))
 
 
-def difference(first: Estimate, second: Estimate) -> Estimate:
-    return weighted_sum([first, second], [1, -1])
+def difference(first: Estimate, second: Estimate, correlation: float = 0) -> Estimate:
+    """By MOVER: each end lies √(a² + b² − 2 r a b) away, for the two's own distances a and b that point its way."""
+    if not (first and second):
+        return Estimate(note=(second if first else first).note)
+    value, n = first.value - second.value, first.n + second.n
+    if constant(first) and constant(second):
+        return Estimate(value, n=n, note=CONSTANT if CONSTANT in first.note and CONSTANT in second.note else UNANIMOUS)
+    down, up = (
+        float(np.sqrt(np.maximum(a * a + b * b - 2 * correlation * a * b, 0)))
+        for a, b in zip(reach(first), reach(second)[::-1], strict=True)
+    )
+    return Estimate(value, value - down, value + up, n)

@@ -7,7 +7,17 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.analysis.stats.cases import no_contrast
-from yoked.analysis.stats.estimates import ANY, MIN_UNITS, Bootstrap, Estimate, Floats, clipped, interval, ratio
+from yoked.analysis.stats.estimates import (
+    ANY,
+    MIN_UNITS,
+    Bootstrap,
+    Estimate,
+    Floats,
+    clipped,
+    interval,
+    over_participants,
+    ratio,
+)
 from yoked.analysis.stats.second_order import area
 
 _MOST_RUNS = 1000
@@ -41,6 +51,11 @@ class Sample:
         numbers = np.broadcast_to(np.asarray(values, dtype=float), self.codes.shape)
         rows = self._rows(where, numbers)
         return np.asarray(self.weights @ np.bincount(self.codes[rows], numbers[rows], self.size))
+
+    def counts(self, cells: NDArray[Any], size: int, where: NDArray[np.intp]) -> Floats:
+        """[draw, cell], where `cells` has a number under `size` for each of the rows `where`."""
+        own = np.bincount(self.codes[where] * size + cells, minlength=self.size * size)
+        return np.asarray(self.weights @ own.reshape(self.size, size))
 
     def mean(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
         numbers = np.asarray(values, dtype=float)
@@ -91,4 +106,5 @@ class Sample:
 
     def estimate(self, draws: NDArray[Any], limits: tuple[float, float] = ANY, note: str = "") -> Estimate:
         """`note` says why, should there be no value."""
-        return clipped(interval(draws, self.size, widen=True, note=note), limits)
+        found = clipped(interval(draws, self.size, widen=True, note=note), limits)
+        return over_participants(found) if self.by_unit else found

@@ -7,7 +7,7 @@ import numpy as np
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Integers, Z, interval, number, ratio
+from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Integers, Z, interval, ratio
 from yoked.analysis.stats.first_order import sensitivity
 from yoked.analysis.stats.meta_d_fit import fit_meta_d
 from yoked.stimuli.errors import InputError, quote
@@ -80,16 +80,21 @@ def bin_ratings(
     return np.searchsorted(distinct[cuts], confidence), len(cuts) + 1
 
 
+def table_cells(shown: Integers, said: Integers, level: Integers, ratings: int) -> Integers:
+    """Each trial's place in the flattened `count_table`."""
+    return shown * 2 * ratings + np.where(said == 1, ratings + level, ratings - 1 - level)
+
+
 def count_table(shown: Integers, said: Integers, level: Integers, ratings: int) -> Floats:
     """[stimulus, cell], in the order that `fit_meta_d` takes."""
-    cell = np.where(said == 1, ratings + level, ratings - 1 - level)
-    return np.bincount(shown * 2 * ratings + cell, minlength=4 * ratings).reshape(2, -1).astype(float)
+    return np.bincount(table_cells(shown, said, level, ratings), minlength=4 * ratings).reshape(2, -1).astype(float)
 
 
 def near_zero(d_prime: float, variance: float) -> str:
     """meta-d′ is scaled by d′, and its criterion by 1 / d′, so neither means anything at chance."""
-    clear = d_prime >= MIN_D_PRIME and d_prime > Z * variance**0.5
-    return "" if clear else f"d′ ({number(d_prime)}) is near or below zero"
+    if not d_prime > Z * variance**0.5:
+        return "d′ is not clearly above zero"
+    return "" if d_prime >= MIN_D_PRIME else f"d′ is under {MIN_D_PRIME}"
 
 
 def meta_d(

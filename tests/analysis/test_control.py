@@ -188,7 +188,7 @@ def test_running_out_of_time_on_a_composite_is_a_failure():
 def test_an_effect_that_never_varies_is_reported_and_not_called_unclear():
     arm = simulated("framing", 3, d_prime=0, when={"praise": {"rating_bias": 0.15}})[0]
     (finding,) = Results.of([arm], same_stimuli.framings).clear([same_stimuli.SHIFT], "framing")
-    assert "in praise was +15.0% throughout; 1 more showed no clear effect" in finding
+    assert "in praise was +15.0% for all; 1 more showed no clear effect" in finding
 
 
 def test_a_timeout_is_an_error_in_transfer_and_for_the_best_choice_of_difficulty():

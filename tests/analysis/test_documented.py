@@ -4,11 +4,15 @@ import dataclasses
 import importlib
 import pkgutil
 import re
+from pathlib import Path
+from types import SimpleNamespace
 
+import yoked
 from support import ROOT
 from yoked import stats
 from yoked.analysis import scores, sections
 from yoked.analysis.report.results import Measure
+from yoked.messages import Printed
 
 NAMED = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/statistics.md").read_text(encoding="utf-8")))
 
@@ -28,3 +32,10 @@ def test_every_public_name_of_stats_is_listed():
     for kind in filter(dataclasses.is_dataclass, (getattr(stats, name) for name in stats.__all__)):
         names.update(name for name in (*dir(kind), *kind.__dataclass_fields__) if not name.startswith("_"))
     assert names - NAMED == set()
+
+
+def test_a_notebook_shows_a_result_as_it_prints():
+    shown = []
+    yoked.Transfer(Path("out"), 1, 2, ())._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert shown == ["2 trials of 1 session\nout"]
+    assert all(issubclass(kind, Printed) for kind in (yoked.Analysis, yoked.Power, yoked.Neurofeedback, yoked.Demo))

@@ -118,8 +118,8 @@ def test_a_simulated_observers_parameters_come_back():
     analysis = yoked.analyze("a", set=QUICK)
     for measure, truth in (("d_prime", 1.4), ("criterion", 0.3), ("hierarchical_m_ratio", 1)):
         assert group(analysis, measure, "sim/sdt").value == pytest.approx(truth, abs=0.1)
-    assert group(analysis, "hierarchical_m_ratio", "sim/sdt, poor").ci_high < 0.85
-    assert group(analysis, "overconfidence", "sim/sdt, poor").ci_low > 0.03
+    assert group(analysis, "hierarchical_m_ratio", "sim/sdt (poor)").ci_high < 0.85
+    assert group(analysis, "overconfidence", "sim/sdt (poor)").ci_low > 0.03
     assert any("Confidence was too high" in text and "poor" in text for text in analysis.findings)
 
 
@@ -153,7 +153,7 @@ def test_yoked_pairs_get_kappa_and_a_paired_contrast():
     assert row["confidence_rho"] == pytest.approx(scipy.spearmanr(mine["confidence"], theirs["confidence"]).statistic)
     contrast = analysis.tables["contrasts"].set_index("measure").loc["mean_confidence_unit"]
     assert (contrast["of"], contrast["paired"], contrast["n"], contrast["ci_low"] > 0) == (
-        "sim/sdt, biased",
+        "sim/sdt (biased)",
         True,
         4,
         True,
@@ -308,8 +308,8 @@ def test_invalid_trials_idle_rules_and_pooled_groups_are_named(tmp_path):
     ):
         assert text in page
     parted = yoked.analyze("data", set={**QUICK, "split": ["group", "size"]}).tables["participants"]
-    assert set(parted["arm"]) == {"people, group patient", "people, group control"}
-    assert set(parted["task"]) == {"dots, size 1", "dots, size 2"}
+    assert set(parted["arm"]) == {"people (group = patient)", "people (group = control)"}
+    assert set(parted["task"]) == {"dots (size = 1)", "dots (size = 2)"}
 
 
 def test_token_confidence_is_compared_with_a_reversed_scale_turned_round(tmp_path):

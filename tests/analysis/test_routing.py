@@ -198,3 +198,16 @@ def test_the_report_has_the_section_only_for_shared_stimuli(tmp_path):
     page = found.report.read_text(encoding="utf-8")
     assert all(text in page for text in ('id="routing"', "--yoke OTHER_SESSION", "share their noise"))
     assert {"routing.csv", "routing_curves.csv"} <= {path.name for path in (tmp_path / "out").rglob("*.csv")}
+
+
+def test_a_threshold_is_recommended_only_if_it_beats_random_routing_and_on_the_scale_that_was_shown():
+    for name, noise in (("sharp", 0), ("blind", 30)):
+        options = {"d_prime": 1.2, "meta_noise": noise}
+        cheap = yoked.run(study(160), "sim/sdt", id="small", seed=1, options=options, out=name, progress=False)
+        yoked.run(study(160), "sim/sdt", id="large", yoke=cheap, options={"d_prime": 5}, out=name, progress=False)
+    sharp, blind = section("sharp"), section("blind")
+    lowest = int(np.ceil(1 + 5 * predicted(sharp)["threshold"].iloc[0] - 1e-9))
+    assert f"Accept at or above a verbal confidence of {lowest} on the scale from 1 to 6" in words(sharp)
+    assert (blind.findings, blind.tables["routing"]["recommended"].any()) == ([], False)
+    asked = words(section("blind", routing={"gain": 0.2}))
+    assert ("no threshold is recommended" in asked, "Accept" in asked, "yoked run" in asked) == (True, False, False)

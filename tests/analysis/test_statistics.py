@@ -57,8 +57,8 @@ def test_meta_d_from_trials_keeps_hard_tables_out_and_fits_the_rest_alike():
             refused[case["name"]] = fit.m_ratio.note
     assert refused == {
         "sparse_4_unpadded": "the likelihood has no peak",
-        "negative_dprime": "d′ (−1.53) is near or below zero",
-        "near_zero_dprime_biased": "d′ (0.06) is near or below zero",
+        "negative_dprime": "d′ is not clearly above zero",
+        "near_zero_dprime_biased": "d′ is not clearly above zero",
         "no_errors": "no errors",
     }
 
@@ -184,8 +184,8 @@ STIMULUS, RESPONSE, RATING = rated_trials(np.random.default_rng(7), 200)
     ("stimulus", "response", "rating", "reason"),
     [
         (STIMULUS, STIMULUS, RATING, "no errors"),
-        (STIMULUS, 1 - RESPONSE, RATING, "near or below zero"),
-        (STIMULUS, np.arange(200) // 100, RATING, "near or below zero"),
+        (STIMULUS, 1 - RESPONSE, RATING, "not clearly above zero"),
+        (STIMULUS, np.arange(200) // 100, RATING, "not clearly above zero"),
         (STIMULUS, np.ones(200), RATING, "one response throughout"),
         (np.ones(200), RESPONSE, RATING, "the right answer was always the same"),
         (STIMULUS, RESPONSE, np.full(200, 3), "one rating throughout"),

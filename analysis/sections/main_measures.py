@@ -1,0 +1,72 @@
+"""The main measures in one table, with a row for each arm and task."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from yoked.analysis.arms import Arm, Data
+from yoked.analysis.report.parts import Section
+from yoked.analysis.report.results import Results, partial
+from yoked.analysis.scores import ACCURACY, D_PRIME, RATING, TOKEN, VERBAL, Scores
+from yoked.analysis.sections import cascade
+from yoked.analysis.sections.contrasts import Contrast
+from yoked.analysis.sections.estimates import BIAS, ESTIMATE, biases
+from yoked.analysis.stats.estimates import Estimate
+
+_MARKS = {1: " ▲", 0: "", -1: " ▼"}
+
+
+def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
+    data, out = scores.data, Section("Main measures")
+    found = {**scores.means.found, **Results.of(data.arms, biases).found}
+    cells = sorted(scores.cells, key=lambda cell: (data.tasks.index(cell[1]), cell[0].number))
+    scale = data.shared_scale(arm.trials for arm in data.arms)
+    grouped = all(
+        found.get((*cell, VERBAL.hierarchical_m_ratio)) for cell in cells if found.get((*cell, VERBAL.m_ratio))
+    )
+    grouped = grouped and any(found.get((*cell, VERBAL.hierarchical_m_ratio)) for cell in cells)
+    wanted = (
+        ACCURACY, D_PRIME, RATING if scale else VERBAL.mean, VERBAL.auroc2,
+        VERBAL.hierarchical_m_ratio if grouped else VERBAL.m_ratio, TOKEN.auroc2,
+        BIAS if any(key[2] == BIAS for key in found) else ESTIMATE,
+    )  # fmt: skip
+    measures = [measure for measure in wanted if any((*cell, measure) in found for cell in cells)]
+    labels = {RATING: f"confidence ({scale.min:g}\xa0to\xa0{scale.max:g})"} if scale else {}
+    labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate"}
+    first = {(each.of, each.task): each for each in reversed(contrasts)}
+    costs = {arm: cost for arm in data.arms if (cost := _cost(data, arm))}
+    rows = []
+    for arm, task in cells:
+        contrast = first.get((arm, task))
+        signs = {m: each.estimate.sign for m, each in contrast.measures.items()} if contrast else {}
+        signs.setdefault(RATING, signs.get(VERBAL.mean, 0))
+        row = [
+            f"{arm.name}\nagainst {contrast.against.name}" if contrast else arm.name,
+            *[task] * (len(data.tasks) > 1),
+        ]
+        row += (_cell(found.get((arm, task, m)), m.spec, signs.get(m, 0)) for m in measures)
+        rows.append([*row, costs.get(arm, "")] if costs else row)
+    header = ["arm", *["task"] * (len(data.tasks) > 1), *(labels.get(m, m.label) for m in measures)]
+    out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows)
+
+    marks = {mark for row in rows for text in row[-len(measures) - bool(costs) :] for mark in "*–" if mark in text}
+    notes = ["▲ and ▼ are clearly above and below the arm named at the left, by their contrast."] if first else []
+    notes += ["* Some sessions have no value of their own."] * ("*" in marks)
+    notes += ["– could not be estimated."] * ("–" in marks)
+    notes += ["The sections below say why."] * bool(marks)
+    if notes:
+        out.method(" ".join(notes))
+    return out
+
+
+def _cell(estimate: Estimate | None, spec: str, sign: int) -> str:
+    if not estimate:
+        return "" if estimate is None else "–"
+    value, _, interval = format(estimate, spec).partition(" ")
+    return f"{value}{'*' if partial(estimate) else ''}{_MARKS[sign]}\n{interval}"
+
+
+def _cost(data: Data, arm: Arm) -> str:
+    """Of whole sessions, with their practice and every question."""
+    infos = [data.study.sessions.get(id) for id in arm.unit]
+    costs = [info.totals.cost_usd for info in infos if info and info.totals.cost_usd is not None]
+    return cascade.amount(Estimate(fmean(costs)), 1) if len(costs) == len(infos) and any(costs) else ""
