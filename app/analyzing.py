@@ -11,6 +11,7 @@ from yoked.analysis.arms import organise
 from yoked.analysis.plan import load_plan
 from yoked.analysis.report import page
 from yoked.analysis.study import read_study
+from yoked.analysis.wording import counted
 from yoked.checking import PathLike
 from yoked.messages import Printed
 from yoked.progress import Count, showing
@@ -36,7 +37,7 @@ class Analysis(Printed):
     def __str__(self) -> str:
         lines = list(self._brief)
         if more := len(self.findings) - len(lines):
-            lines.append(f"… and {more} more findings.")
+            lines.append(f"… and {counted(more, 'more finding')}.")
         if self.report:
             lines.append(f"Report: {self.report}")
         return "\n".join(map(printable, lines))

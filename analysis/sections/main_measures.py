@@ -30,7 +30,7 @@ def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
         BIAS if any(key[2] == BIAS for key in found) else ESTIMATE,
     )  # fmt: skip
     measures = [measure for measure in wanted if any((*cell, measure) in found for cell in cells)]
-    labels = {RATING: f"confidence ({scale.min:g}\xa0to\xa0{scale.max:g})"} if scale else {}
+    labels = {RATING: f"confidence ({scale.min:g} to {scale.max:g})"} if scale else {}
     labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate"}
     first = {(each.of, each.task): each for each in reversed(contrasts)}
     costs = {arm: cost for arm in data.arms if (cost := _cost(data, arm))}

@@ -49,7 +49,7 @@ def _who(arm: Arm) -> list[str]:
     if arm.human and people < len(arm.unit):
         sessions += f" ({counted(people, 'person', 'people')})"
     name = "\n".join(filter(None, [arm.name, arm.traits["version"]]))
-    stimuli = arm.traits["yoking"].replace("adaptive", "its own")
+    stimuli = arm.traits["yoking"].replace("adaptive", f"{arm.its} own")
     return [name, arm.traits["kind"], arm.traits["protocol"], sessions, f"{len(arm.trials):,}", stimuli]
 
 
