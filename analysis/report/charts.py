@@ -181,7 +181,10 @@ def _strip(axes: "Axes", strip: Strip, named: bool) -> None:
             )
     if strip.reference is not None:
         axes.axvline(strip.reference, color="#888888", lw=0.8, ls=":", zorder=0)
-    axes.set_yticks(range(len(strip.rows)), [_short(row.label, 26) if named else "" for row in strip.rows])
+    axes.set_yticks(
+        range(len(strip.rows)),
+        [_short(row.label, 26 if len(row.label) < 45 else 38) if named else "" for row in strip.rows],
+    )
     axes.set_ylim(len(strip.rows) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=4)

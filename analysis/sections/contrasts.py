@@ -86,6 +86,7 @@ def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
 
     table, shown = [], []
     for arm in data.arms:
+        unclear = []
         for of, against in _task_pairs(arm):
             alike = data.shared_scale([arm.tasks[of], arm.tasks[against]])
             measures = _compared(
@@ -95,8 +96,14 @@ def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
             table += [{**head, "measure": measure.name, **found.row()} for measure, found in measures.items()]
             shown += _rows(f"{of} − {against}", arm.name, measures)
             if arm.factors:  # the plan asked for these
-                out.findings += _finding(f"For {arm.name}, {of} against {against}", measures)
                 told += measures.values()
+                if any(found.estimate.sign for found in measures.values()):
+                    out.findings += _finding(f"For {arm.name}, {of} against {against}", measures)
+                elif any(found.estimate.bounded for found in measures.values()):
+                    unclear.append(of)
+        if unclear:
+            compared = f"{counted(len(unclear), 'comparison')} by {listed(arm.factors)}"
+            out.findings.append(f"For {arm.name}, no measure differs clearly in {compared}.")
     header = ["contrast", "arm", "measure", "difference", "paired"]
     out.show("Within arms, with 95% intervals", header, shown, fold_over=12)
     if table:

@@ -172,6 +172,8 @@ def section(scores: Scores) -> Section:
         f"followed if its partial correlation is clearly above 0 and at least {data.plan.smallest_effect}, and not "
         f"followed if it clearly explains under {data.plan.smallest_effect**2:.0%} of the variance that level leaves."
     )
+    if out.tables["global"]["beta"].isna().all():
+        return out
     out.warn(
         "Noise in the ratings limits this verdict. Accuracy then carries some of the confidence that the ratings "
         "missed, and confidence looks weaker than it is. The verdict “neither” or “accuracy” can thus be wrong for a "
@@ -283,4 +285,6 @@ def _cloud(arms: Sequence[Arm], name: str) -> Panel:
         if len(t)
     ]
     words = name.replace("_", " ")
-    return Panel(f"Estimate by {words}", f"the block's {words}", "estimate", series, "diagonal" if shares else None)
+    return Panel(
+        f"Estimate by {words}", f"the block's {words} (0–1)", "estimate (0–1)", series, "diagonal" if shares else None
+    )

@@ -76,7 +76,7 @@ def section(data: Data) -> Section:
         out.say(idle[0])
     elif idle:
         if not told:
-            out.say("No arm's confidence was clearly of use for handing trials to a more accurate arm.")
+            out.say("For no pair of arms do these data support a threshold of confidence at which to hand trials on.")
         out.show("Pairs for which no threshold is recommended", ["why"], ([text] for text in idle), fold_over=0)
     if told:
         out.method(

@@ -171,6 +171,8 @@ def test_the_parts_of_a_split_are_compared_within_people():
     assert (found.ci_low, found.ci_high) == pytest.approx(expected, abs=0.025)
     assert "a clear difference in accuracy of −22.5%" in report.text
     assert "pool over" not in report.text
+    halves = (session(f"P{n}", np.tile(errors(5 + n), 2), half=np.repeat([1, 2], 40)) for n in range(3))
+    assert "For people, no measure differs clearly in 1 comparison by half." in Report(*halves, split="half").text
 
 
 def test_a_split_that_parts_nothing_names_the_near_column_and_pooled_conditions_are_named():
