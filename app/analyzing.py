@@ -11,7 +11,9 @@ from yoked.analysis.arms import organise
 from yoked.analysis.plan import load_plan
 from yoked.analysis.report import page
 from yoked.analysis.study import read_study
+from yoked.analysis.wording import counted
 from yoked.checking import PathLike
+from yoked.messages import Printed
 from yoked.progress import Count, showing
 from yoked.protocols.loader import Overrides
 from yoked.stimuli.errors import printable
@@ -21,7 +23,7 @@ _MOST_LINES = 4
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Printed):
     """What `analyze` found. Printing it gives the main findings."""
 
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
@@ -35,7 +37,7 @@ class Analysis:
     def __str__(self) -> str:
         lines = list(self._brief)
         if more := len(self.findings) - len(lines):
-            lines.append(f"… and {more} more findings.")
+            lines.append(f"… and {counted(more, 'more finding')}.")
         if self.report:
             lines.append(f"Report: {self.report}")
         return "\n".join(map(printable, lines))
@@ -63,6 +65,8 @@ def analyze(
         if out is not None:
             report = page.write(built, Path(out))
     tables = {name: table for section in built.sections for name, table in section.tables.items()}
-    findings = [text for section in built.sections for text in section.findings]
-    brief = [text for section in built.sections for text in section.findings[:_MOST_LINES]]
+    findings = [text for section in built.sections for text in (*section.routine, *section.findings)]
+    routine = [text for section in built.sections for text in section.routine][:_MOST_LINES]
+    first = [text for section in built.sections for text in section.findings[:_MOST_LINES]]
+    brief = [text for text in findings if text in routine or text in first]
     return Analysis(tables, (*built.banners, *findings), report, (*built.banners, *brief))
