@@ -23,7 +23,7 @@ from yoked.progress import Count, showing
 from yoked.protocols.document import Document
 from yoked.protocols.loader import Overrides, validate
 from yoked.simulating import simulate
-from yoked.stimuli.errors import InputError, no_such, quote
+from yoked.stimuli.errors import InputError, check_count, no_such, quote
 
 SIZES = (6, 10, 16, 24, 40, 64, 100, 160)
 MAX_SESSIONS, MAX_TRIALS = 1000, 2_000_000
@@ -80,10 +80,11 @@ def power(
     observer = validate(SdtOptions, Document("--option", dict(options or {})), Path())
     sessions = [sessions] if isinstance(sessions, int) else list(sessions)
     for size in sessions:
-        _check("--sessions", size, 1, MAX_SESSIONS)
-    _check("--studies", studies, 10, 10_000)
-    _check("--target", target, 0.05, 0.99)
-    _check("--seed", seed, 0, 10**9)
+        check_count("--sessions", size, 1, MAX_SESSIONS)
+    check_count("--studies", studies, 10, 10_000)
+    if not (isinstance(target, int | float) and 0.05 <= target <= 0.99):
+        raise InputError(f"--target: found {quote(target)}; allowed is 0.05 to 0.99")
+    check_count("--seed", seed, 0, 10**9)
     sizes, work = sorted({*sessions}) or SIZES, Count(total=_FIRST_LOOK)
     rows: list[tuple[int, float, float, float, str]] = []
 
@@ -117,13 +118,6 @@ def power(
                 break
     table = pd.DataFrame(rows, columns=["sessions", "power", "ci_low", "ci_high", "otherwise"])
     return Power(words, table, target, next((row[0] for row in rows if row[1] >= target), None))
-
-
-def _check(flag: str, value: object, low: float, high: float) -> None:
-    """Whole limits ask for a whole number."""
-    kinds = (int, np.integer) if isinstance(low, int) else (int, float)
-    if not (isinstance(value, kinds) and low <= value <= high):
-        raise InputError(f"{flag}: found {quote(value)}; allowed is {low:,} to {high:,}")
 
 
 def _studies(pool: Arm, size: int, count: int, seed: int, tick: Callable[[], None]) -> Iterator[Arm]:

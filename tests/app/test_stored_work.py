@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 import yoked
-from support import ROOT, cli, column, document, table
+from support import ROOT, SMALL_DOTS, STAIRCASE, cli, column, document, table
 from yoked.engine.journal import screen_json
 from yoked.engine.plan import Design
 from yoked.engine.rehearsal import Rehearsal
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
+SMALL = {"tasks.dots.stimulus": SMALL_DOTS, "staircases.main": STAIRCASE}
 TRIALS = {"window": 21, "yoked-model": 21, "second-visit": 2, "cascade": 2, "unfinished": 3}
 
 
@@ -54,8 +55,19 @@ def test_the_protocol_file_can_be_yoked_to_its_session_and_analysed_with_it():
     assert yoked.check("protocol.yaml").trials == {"one": 19, "two": 19}
     new = yoked.run("protocol.yaml", "sim/sdt", yoke="sessions/window", out="sessions")
     assert column(new, "stimulus_sha256") == column("sessions/window", "stimulus_sha256")
-    rows = yoked.analyze("sessions", set={"resamples": 100}).tables["participants"]
-    assert set(rows["adapter"]) == {"psychopy", "openai/gpt-4o", "cascade", "sim/sdt"}
+    tables = yoked.analyze("sessions", set={"resamples": 100}).tables
+    assert set(tables["participants"]["adapter"]) == {"psychopy", "openai/gpt-4o", "cascade", "sim/sdt"}
+
+
+def analysed_columns():
+    people = yoked.run_many("local-global", "sim/sdt", sessions=4, seed=1, out="study", set=SMALL)
+    yoked.run_many("local-global", "sim/sdt", yoke=people, label="yoked", seed=9, out="study", set=SMALL)
+    return {name: list(table) for name, table in yoked.analyze("study", set={"resamples": 100}).tables.items()}
+
+
+def test_an_analysis_has_every_table_and_column_that_it_had():
+    promised, found = json.loads(Path("tables.json").read_bytes()), analysed_columns()
+    assert {name: [one for one in columns if one in found[name]] for name, columns in promised.items()} == promised
 
 
 def test_a_set_opens_and_its_specification_gives_the_same_images():
