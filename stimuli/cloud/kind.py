@@ -179,7 +179,7 @@ class DotCloud(StimulusKind):
                 return
         raise Problem(
             f"{counts[0]} against {counts[1]} dots could seldom be fitted to these cues. "
-            "Use a larger size_px, cues nearer to 1, or leave dot_px out."
+            "Use a larger size_px, cues nearer to 1, or another dot_px."
         )
 
     def _budget(self, counts: tuple[int, int], wanted: Targets) -> tuple[float, float]:
@@ -238,11 +238,14 @@ class DotCloud(StimulusKind):
             first = stream.below(2)
             goal = hull * (wanted.hull if first else 1)
             outlines[first] = model = fit_outline(
-                shape, arrays[first], radius, self.gap_px, 0.97 * goal, 1.03 * goal, stream
+                shape, arrays[first], radius, self.gap_px, (0.97 * goal, 1.03 * goal), stream
             )
             ratios = [wanted.hull * (1 + error if sign > 0 else 1 / (1 + error)) for error in _HULL_WINDOW]
             low, high = sorted(model.hull / ratio if first else model.hull * ratio for ratio in ratios)
-            outlines[1 - first] = fit_outline(shape, arrays[1 - first], radius, self.gap_px, low, high, stream)
+            beside = model if self.layout == "intermixed" else None
+            outlines[1 - first] = fit_outline(
+                shape, arrays[1 - first], radius, self.gap_px, (low, high), stream, beside
+            )
         if self.layout == "intermixed":
             centres = scatter(shape, arrays, outlines, radius, self.gap_px, stream)
         else:

@@ -22,6 +22,8 @@ class Outline:
     """The first dots of an array, counterclockwise, and the hull of their pixels."""
 
     centres: Ints
+    outer: Ints
+    """How far each of these dots reaches."""
     hull: float
 
 
@@ -54,22 +56,47 @@ def _polygon(count: int, stream: Stream) -> list[tuple[int, int]]:
     return corners
 
 
-def fit_outline(shape: Shape, areas: Ints, radius: int, gap: int, low: float, high: float, stream: Stream) -> Outline:
-    """Place the first few dots so that the hull of their pixels lies between `low` and `high`."""
+def _scaled(corners: Sequence[tuple[int, int]], areas: Ints, goal: float) -> tuple[Ints, float]:
+    """The corners from their middle, and the scale at which dots on them have a hull of about `goal`."""
+    xs, ys = zip(*corners, strict=True)
+    pairs = zip(corners, [*corners[1:], corners[0]], strict=True)
+    enclosed = polygon_area(corners)
+    around = sum(math.isqrt((x - next_x) ** 2 + (y - next_y) ** 2) for (x, y), (next_x, next_y) in pairs)
+    rim = math.sqrt(int(areas[: len(corners)].sum()) / len(corners) / math.pi) - 0.5
+    # Steiner: a polygon grown by r has the area A + P r + π r².
+    rest = max(goal - math.pi * rim * rim, 0)
+    scale = (math.sqrt(around * rim * around * rim + 4 * enclosed * rest) - around * rim) / (2 * enclosed)
+    return np.array(corners) - ((max(xs) + min(xs)) // 2, (max(ys) + min(ys)) // 2), scale
+
+
+def fit_outline(
+    shape: Shape,
+    areas: Ints,
+    radius: int,
+    gap: int,
+    bounds: tuple[float, float],
+    stream: Stream,
+    beside: Outline | None = None,
+) -> Outline:
+    """Place the first few dots so that the hull of their pixels lies within `bounds`.
+
+    `beside` is another array's outline in the same field. Corners that would touch its dots are left out.
+    """
+    low, high = bounds
     goal = (low + high) / 2
     for _ in range(12):
         corners = _polygon(len(areas), stream)
-        xs, ys = zip(*corners, strict=True)
-        pairs = list(zip(corners, corners[1:] + corners[:1], strict=True))
-        enclosed = polygon_area(corners)
-        around = sum(math.isqrt((x - next_x) ** 2 + (y - next_y) ** 2) for (x, y), (next_x, next_y) in pairs)
+        points, scale = _scaled(corners, areas, goal)
+        while beside and len(corners) > 3:
+            apart_by = (points * scale).astype(np.int64)[:, None] - beside.centres
+            needed = shape.outer[areas[: len(corners)]][:, None] + beside.outer + gap + 2
+            touching = np.flatnonzero(((apart_by * apart_by).sum(axis=2) < needed * needed).any(axis=1))
+            if not len(touching):
+                break
+            del corners[touching[stream.below(len(touching))]]
+            points, scale = _scaled(corners, areas, goal)
         own = areas[: len(corners)]
         outer = shape.outer[own]
-        rim = math.sqrt(int(own.sum()) / len(own) / math.pi) - 0.5
-        # Steiner: a polygon grown by r has the area A + P r + π r².
-        rest = max(goal - math.pi * rim * rim, 0)
-        scale = (math.sqrt(around * rim * around * rim + 4 * enclosed * rest) - around * rim) / (2 * enclosed)
-        points = np.array(corners) - ((max(xs) + min(xs)) // 2, (max(ys) + min(ys)) // 2)
         if (np.sqrt((points * points).sum(axis=1)) * scale + outer).max() > radius:
             continue
         rims = [shape.corners(area) for area in own.tolist()]
@@ -83,7 +110,7 @@ def fit_outline(shape: Shape, areas: Ints, radius: int, gap: int, low: float, hi
             if low <= hull <= high:
                 within = ((centres * centres).sum(axis=1) <= (radius - outer) ** 2).all()
                 if within and apart(centres, outer, gap):
-                    return Outline(centres, hull)
+                    return Outline(centres, outer, hull)
                 break
             scale *= math.sqrt(goal / hull)
     raise Retry
@@ -118,10 +145,9 @@ def scatter(
 ) -> list[Ints]:
     """The centres of the arrays that share one field, from its middle. Large dots are placed first."""
     outers = [shape.outer[areas] for areas in arrays]
-    fixed = [0 if outline is None else len(outline.centres) for outline in outlines]
-    if len(arrays) > 1 and all(fixed):
-        corners = np.concatenate([outline.centres for outline in outlines if outline])
-        if not apart(corners, np.concatenate([outer[:count] for outer, count in zip(outers, fixed, strict=True)]), gap):
+    if len(outlined := [outline for outline in outlines if outline]) > 1:
+        corners, reaches = np.vstack([one.centres for one in outlined]), np.hstack([one.outer for one in outlined])
+        if not apart(corners, reaches, gap):
             raise Retry
     crowding = sum(
         len(outer) / (outline.hull if outline else math.pi * radius * radius)

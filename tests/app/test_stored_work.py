@@ -7,12 +7,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
 import yoked
-from support import ROOT, SMALL_DOTS, STAIRCASE, cli, column, document, table
+from support import ROOT, SMALL_DOTS, STAIRCASE, cli, column, table
 from yoked.engine.journal import screen_json
 from yoked.engine.plan import Design
 from yoked.engine.rehearsal import Rehearsal
+from yoked.stimuli.base import AnyStimulus
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 SMALL = {"tasks.dots.stimulus": SMALL_DOTS, "staircases.main": STAIRCASE}
@@ -79,12 +81,13 @@ def test_a_set_opens_and_its_specification_gives_the_same_images():
 
 
 def drawn(stimulus, level):
-    kind = yoked.load(document(level=level, task={"stimulus": stimulus})).tasks["dots"].stimulus
+    kind = TypeAdapter(AnyStimulus).validate_python(stimulus)
     return hashlib.sha256("".join(kind.render(level, seed).sha256 for seed in range(4)).encode()).hexdigest()[:16]
 
 
 def test_the_pinned_stimuli_of_every_shape_cue_and_layout_are_drawn_alike():
     pinned = [json.loads(line) for line in Path("stimuli.jsonl").read_bytes().splitlines()]
+    assert len(pinned) >= 30
     assert [[stimulus, level, drawn(stimulus, level)] for stimulus, level, _ in pinned] == pinned
 
 

@@ -33,7 +33,7 @@ PINNED = [
         DotCloud,
         {"layout": "intermixed", "cues": {"size": {"min": 0.5, "max": 2}, "spacing": 1}},
         9,
-        "88abb0a405d7239e504cab2607a9204b84024ae236090ff0298503be8e451e2f",
+        "a44bdb38e1a757f7e90ebf4513348a5e3bb7f70bd25aa921a94e1838a785964d",
     ),
     (Gabor, {}, 0.1, "0bb5b6dda097ba4ff2c090e8358205a6057bcee1d6f5c26a079e7af1039a3efa"),
     (Gabor, {"judge": "tilt"}, 3, "8f595a1ba5c5553d1673f5a060be55934c81e98d9813dd8f2384f4f82e9f1558"),
@@ -262,3 +262,20 @@ def test_a_memory_trial_shows_the_set_first_and_then_only_the_test(server):
     for other in (study, protocol(2, [CHOICE], 0.1, task={"stimulus": {"kind": "gabor"}})):
         with pytest.raises(yoked.InputError, match="sim/pixel only compares"):
             yoked.run(other, "sim/pixel")
+
+
+@pytest.mark.parametrize("base", [12, 40, 100])
+def test_intermixed_arrays_can_have_matched_hulls_that_predict_nothing(base):
+    kind = DotCloud(layout="intermixed", base=base, cues={"area": 1, "hull": 1})
+    kind.check_level(4)
+    errors = []
+    for seed in range(60):
+        pixels = kind.render(4, seed).parts["image"].pixels
+        fewer, more = sorted(
+            (cues_of((pixels == ink).all(axis=2)) for ink in kind.colours.values()), key=lambda c: c["n"]
+        )
+        assert (fewer["n"], more["n"], more["area"]) == (base, base + 4, fewer["area"])
+        assert ndimage.label(pixels.any(axis=2), np.ones((3, 3)))[1] == 2 * base + 4  # no two dots touch
+        errors.append(more["hull"] / fewer["hull"] - 1)
+    assert max(map(abs, errors)) < 0.0031
+    assert sum(error > 0 for error in errors) == 30
