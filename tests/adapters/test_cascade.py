@@ -120,8 +120,8 @@ def test_private_questions_count_towards_the_budget(server):
     with pytest.raises(yoked.Unfinished, match="budget") as stopped:
         run(protocol(2), HOSTED, base_url=server.url, max_cost=0.0015)
     assert len(server.requests) == 2
-    (session,) = yoked.resume(stopped.value.sessions[0], options={"strong.retries": 2}, progress=False)
-    assert (len(server.requests), session.info.participant.options["strong.retries"]) == (7, 2)
+    (session,) = yoked.resume(stopped.value.sessions[0], options={"strong.fault_retries": 2}, progress=False)
+    assert (len(server.requests), session.info.participant.options["strong.fault_retries"]) == (7, 2)
     with pytest.raises(yoked.InputError, match=r"strong\.input_price"):
         run(protocol(2), {"cheap": "sim/sdt", "strong": "openai/x", "threshold": 1}, base_url=server.url, max_cost=1)
 

@@ -48,7 +48,7 @@ def test_a_reply_that_repeats_itself_is_read_in_linear_time(capped, piece):
     code = f"""
 from yoked.adapters.replies import read_reply
 text = "left\\n" + {piece!r} * {LONGEST // len(piece) - 5} + "x"
-print(read_reply(text, yoked.Choose("?", ("left", "right"), ())).value)"""
+print(read_reply(text, yoked.Choose("?", ("left", "right"))).value)"""
     assert capped.python(code).out == "left\n"
 
 

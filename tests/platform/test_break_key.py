@@ -6,7 +6,7 @@ import sys
 PRESSED = """
 import signal, yoked.checking, yoked.cli
 signal.SIGBREAK = getattr(signal, "SIGBREAK", None) or signal.SIGUSR1
-yoked.checking.check = lambda *_: signal.raise_signal(signal.SIGBREAK)
+yoked.checking.check = lambda *_, **__: signal.raise_signal(signal.SIGBREAK)
 yoked.cli.main()
 """
 
