@@ -13,6 +13,7 @@ from yoked.analysis.sections.estimates import BIAS, ESTIMATE, biases
 from yoked.analysis.stats.estimates import Estimate
 
 _MARKS = {1: " ▲", 0: "", -1: " ▼"}
+_FOOTNOTES = {"*": "* Some sessions have no value of their own.", "–": "– could not be estimated."}
 
 
 def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
@@ -39,20 +40,18 @@ def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
         contrast = first.get((arm, task))
         signs = {m: each.estimate.sign for m, each in contrast.measures.items()} if contrast else {}
         signs.setdefault(RATING, signs.get(VERBAL.mean, 0))
-        row = [
-            f"{arm.name}\nagainst {contrast.against.name}" if contrast else arm.name,
-            *[task] * (len(data.tasks) > 1),
-        ]
+        name = f"{arm.name}\nagainst {contrast.against.name}" if contrast else arm.name
+        row = [name, task] if len(data.tasks) > 1 else [name]
         row += (_cell(found.get((arm, task, m)), m.spec, signs.get(m, 0)) for m in measures)
         rows.append([*row, costs.get(arm, "")] if costs else row)
-    header = ["arm", *["task"] * (len(data.tasks) > 1), *(labels.get(m, m.label) for m in measures)]
+    header = ["arm", "task"] if len(data.tasks) > 1 else ["arm"]
+    header += (labels.get(m, m.label) for m in measures)
     out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows)
 
     marks = {mark for row in rows for text in row[-len(measures) - bool(costs) :] for mark in "*–" if mark in text}
     notes = ["▲ and ▼ are clearly above and below the arm named at the left, by their contrast."] if first else []
-    notes += ["* Some sessions have no value of their own."] * ("*" in marks)
-    notes += ["– could not be estimated."] * ("–" in marks)
-    notes += ["The sections below say why."] * bool(marks)
+    if marks:
+        notes += [*(text for mark, text in _FOOTNOTES.items() if mark in marks), "The sections below say why."]
     if notes:
         out.method(" ".join(notes))
     return out

@@ -121,7 +121,8 @@ def page():
             if is_flag and isinstance(parameter.default, int | float | Path) and parameter.default is not False:
                 page.surface.append(f"command {name} {parameter.opts[0]} by default {parameter.default}")
             if parameter.required or not is_flag:
-                arguments.append(written + "..." * (parameter.nargs < 0) if parameter.required else f"[{written}]")
+                several = f"{written}..." if parameter.nargs < 0 else written
+                arguments.append(several if parameter.required else f"[{several}]")
             rows.append([f"`{written}`", parameter.help])
         page.surface.append(f"command {name}")
         page.add(f"### `{' '.join(['yoked', name, *arguments])}`", one_line(command.help))
