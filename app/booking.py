@@ -123,12 +123,13 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     first_seed = secrets.randbelow(10**9) if request.seed is None else int(request.seed)
     yokes = [(session, yoke_to(session, protocol)) for session in yoked]
     stored = protocol.model_dump(mode="json")
-    columns = table_columns(protocol)
+    columns, kinds = table_columns(protocol), kind_versions(protocol)
     visit = earlier.info.visit + 1 if earlier else 1
     bookings = []
     for who in seated:
         who = who.model_copy(update={"fields": _fields(protocol, who, request, earlier)})
-        versions = _versions(who) | kind_versions(protocol)
+        versions = _versions(who) | kinds
+        caveats = tuple(model_caveats(protocol)) if any(one.kind == "model" for one in members(who)) else ()
         for place, (origin, yoke) in enumerate(yokes or [(None, None)]):
             for index in range(request.sessions):
                 seed = first_seed + place * request.sessions + index
@@ -145,7 +146,7 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                     condition=request.label or (earlier.info.condition if earlier else None),
                     design=design,
                     totals=Totals(planned_trials=Timeline(protocol, design, yoke.script if yoke else None).total),
-                    caveats=tuple(model_caveats(protocol)) if any(one.kind == "model" for one in members(who)) else (),
+                    caveats=caveats,
                     versions=versions,
                     protocol=stored,
                     columns=columns,

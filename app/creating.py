@@ -14,7 +14,6 @@ from yoked.engine.folder import JOURNAL, write_info
 from yoked.engine.tables import header
 from yoked.stimuli.errors import InputError, YokedError
 from yoked.stimuli.image_files import MATERIALS, ImageFile
-from yoked.stimuli.spec import find_all
 
 
 def _slug(text: str) -> str:
@@ -33,8 +32,7 @@ def create(booking: Booking, out: Path, copies: dict[str, Path]) -> Path:
             return create(booking, out, copies)
         raise InputError(f"--out {out}: no folder can be made here: {error.strerror}") from error
     try:
-        tasks = [variant.task for task in booking.protocol.tasks.values() for variant in task.variants()]
-        pictures = {image.sha256: image.picture for image in find_all([booking.protocol, tasks], ImageFile)}
+        pictures = {image.sha256: image.picture for image in booking.protocol.find_all(ImageFile)}
         if booking.carried:
             write_carried(folder, booking.carried)
             pictures |= {p.sha256: (lambda p=p: p) for p in carried_pictures(booking.carried)}

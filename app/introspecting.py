@@ -10,7 +10,7 @@ import pandas as pd
 from yoked.analysis.report import page
 from yoked.checking import PathLike
 from yoked.cluster import connected
-from yoked.engine.folder import NEUROFEEDBACK
+from yoked.engine.folder import is_neurofeedback
 from yoked.messages import Printed, command
 from yoked.neurofeedback import effects, runner, summary
 from yoked.neurofeedback.activations import ModelOptions, Subject, model_name
@@ -62,7 +62,7 @@ def run_neurofeedback(
     `spec` may also be a run's folder, which then resumes with its own model and sentences.
     """
     chosen = loader.validate(ModelOptions, Document("--option", dict(options or {})), Path())
-    if os.path.isfile(Path(spec) / NEUROFEEDBACK):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    if is_neurofeedback(Path(spec)):
         if model or out or set or chosen.revision or chosen.dtype:
             raise InputError(
                 f"{spec} is a run, and resumes as it began. Only --option device and --cluster can go with it."

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
@@ -20,6 +20,7 @@ from yoked.stimuli.kinds import Kind, is_built_in
 from yoked.stimuli.spec import Byte, ColumnName, Name, Text, Versioned, find_all
 
 MAX_TASKS, MAX_WRITTEN_OUT = 200, 30_000
+T = TypeVar("T")
 
 
 class Protocol(Versioned):
@@ -80,10 +81,13 @@ class Protocol(Versioned):
     def __repr__(self) -> str:
         return f"<Protocol {self.name}: tasks {', '.join(self.tasks)}>"
 
+    def find_all(self, wanted: type[T]) -> Iterator[T]:
+        """Every instance of `wanted` in it, also those that only a factor's value brings."""
+        return find_all([self, [variant.task for task in self.tasks.values() for variant in task.variants()]], wanted)
+
     def own_kinds(self) -> list[Kind]:
         """Those of its stimuli, steps and staircases that are not built in."""
-        tasks = [variant.task for task in self.tasks.values() for variant in task.variants()]
-        return [kind for kind in find_all([self, tasks], Kind) if not is_built_in(type(kind))]
+        return [kind for kind in self.find_all(Kind) if not is_built_in(type(kind))]
 
     def blocks(self) -> Iterator[tuple[KeyPath, Block]]:
         return ((path, entry) for path, entry in walk(self.timeline) if isinstance(entry, Block))

@@ -29,6 +29,8 @@ def kind_versions(protocol: Protocol) -> dict[str, str]:
 
 def changed_kinds(protocol: Protocol, info: Info) -> str:
     """A sentence to add to a mismatch, if an edit of the user's code could be its cause."""
+    if not any(name.startswith(OWN_KIND) for name in info.versions):
+        return ""  # which spares a walk over every stored item
     changed = [name for name, code in kind_versions(protocol).items() if info.versions.get(name, code) != code]
     return f" The code of the {' and the '.join(changed)} has changed since that session began." if changed else ""
 
