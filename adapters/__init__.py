@@ -3,7 +3,8 @@
 import importlib
 
 from yoked.adapters.base import Adapter
-from yoked.stimuli.errors import InputError, no_such
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, no_such
 
 _ADAPTERS = {
     "psychopy": "window.adapter:Window",
@@ -23,7 +24,7 @@ def adapter_class(participant: str) -> type[Adapter]:
     provider, _, model = participant.partition("/")
     place = _ADAPTERS.get(f"{provider}/MODEL" if model and provider != "sim" else participant)
     if place is None or not participant.isprintable():
-        raise InputError(f"--participant: {no_such('participant', participant, PARTICIPANTS)}")
+        raise InputError(f"{argument('participant')}: {no_such('participant', participant, PARTICIPANTS)}")
     module, name = place.split(":")
     found: type[Adapter] = getattr(importlib.import_module(f"yoked.adapters.{module}"), name)
     return found

@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from yoked.engine.folder import ParticipantKind
-from yoked.engine.rehearsal import Rehearsal
+from yoked.core.columns import Value
+from yoked.core.spec import Spec
+from yoked.core.streams import Stream
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.screens import Reply, Turn
-from yoked.stimuli.columns import Value
-from yoked.stimuli.spec import Spec
-from yoked.stimuli.streams import Stream
+from yoked.storage.folder import ParticipantKind
 
 
 @dataclass(frozen=True)
-class Seat:
-    """One participant's place in one session."""
+class Setup:
+    """All that an adapter is told about its participant and its session."""
 
     adapter: str
     model: str
@@ -53,8 +53,8 @@ class Adapter(ABC):
     adjustable: ClassVar[tuple[str, ...]] = ()
     """Options that may change then, since they do not change what the participant is asked."""
 
-    def __init__(self, seat: Seat) -> None:
-        self.seat, self.options = seat, seat.options
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.options = setup, setup.options
 
     @classmethod
     def resolve(cls, model: str) -> str:

@@ -8,15 +8,16 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from yoked.adapters.base import Adapter, Seat
+from yoked.adapters.base import Adapter, Setup
 from yoked.adapters.hosted.adapter import HostedAdapter
-from yoked.engine.rehearsal import Rehearsal
+from yoked.core.arguments import argument
+from yoked.core.columns import Value
+from yoked.core.errors import InputError, Problem, YokedError
+from yoked.core.spec import Spec, Text
+from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.play.timeline import Ask
 from yoked.engine.scales import Probability, Scale
 from yoked.engine.screens import Choose, Memory, Rate, Reply, Route, Turn
-from yoked.engine.timeline import Ask
-from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import InputError, Problem, YokedError
-from yoked.stimuli.spec import Spec, Text
 
 Member = Literal["cheap", "strong"]
 MEMBERS: tuple[Member, ...] = ("cheap", "strong")
@@ -54,7 +55,7 @@ class CascadeOptions(Spec):
 class _Progress:
     """How far the routing of one trial has come."""
 
-    stretch: str = ""
+    trial_or_step: str = ""
     member: Member = "cheap"
     settled: bool = False
     """The trial's first choice has been answered."""
@@ -75,8 +76,8 @@ class Cascade(Adapter):
     Options = CascadeOptions
     options: CascadeOptions
 
-    def __init__(self, seat: Seat, cheap: Adapter, strong: Adapter) -> None:
-        super().__init__(seat)
+    def __init__(self, setup: Setup, cheap: Adapter, strong: Adapter) -> None:
+        super().__init__(setup)
         self._members: dict[Member, Adapter] = {"cheap": cheap, "strong": strong}
         self.kind = "model" if cheap.kind == strong.kind == "model" else "simulated"
         self.fixed = tuple(f"{name}.{key}" for name, member in self._members.items() for key in member.fixed)
@@ -95,7 +96,8 @@ class Cascade(Adapter):
         mute = isinstance(cheap, HostedAdapter) and not cheap.asks_for_logprobs
         if self.options.signal == "token" and (mute or cheap.kind != "model"):
             raise InputError(
-                f"--option signal=token: {cheap.seat.adapter} gives no log-probabilities. Use signal=verbal."
+                f"{argument('options', 'signal=token')}: "
+                f"{cheap.setup.adapter} gives no log-probabilities. Use signal=verbal."
             )
         for member in self.members:
             member.check_protocol(rehearsal)
@@ -138,7 +140,7 @@ class Cascade(Adapter):
         now = self._at(turn)
         member = self._members[now.member]
         route, self._progress = self._decide(turn, reply, now)
-        changes: dict[str, object] = {"answered_by": member.seat.adapter, "again": route.then is not None}
+        changes: dict[str, object] = {"answered_by": member.setup.adapter, "again": route.then is not None}
         changes["route"] = route.model_copy(update={"private": None if now.said is None else self._question.question})
         if member.kind != "model" and any(other.kind == "model" for other in self.members):
             changes["cost_usd"] = 0.0  # an empty cost would drop out of a mean
@@ -152,12 +154,12 @@ class Cascade(Adapter):
 
     @property
     def _question(self) -> Rate:
-        return Rate(self.options.question or self.seat.words["cascade_confidence"], self.options.scale or _PERCENT)
+        return Rate(self.options.question or self.setup.words["cascade_confidence"], self.options.scale or _PERCENT)
 
     def _at(self, turn: Turn) -> _Progress:
-        if turn.stretch == self._progress.stretch:
+        if turn.trial_or_step == self._progress.trial_or_step:
             return self._progress
-        return _Progress(turn.stretch, settled=not turn.in_trial)
+        return _Progress(turn.trial_or_step, settled=not turn.in_trial)
 
     def _decide(self, turn: Turn, reply: Reply, now: _Progress) -> tuple[Route, _Progress]:
         options, who = self.options, now.member

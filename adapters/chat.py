@@ -11,9 +11,10 @@ from yoked.adapters.base import Adapter
 from yoked.adapters.conversation import Message, conversation
 from yoked.adapters.replies import MAX_REPLY_CHARACTERS, read_reply
 from yoked.adapters.token_confidence import answer_token, from_tokens
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError
+from yoked.core.spec import Spec
 from yoked.engine.screens import Call, Choose, Reply, Status, Token, Turn, Usage
-from yoked.stimuli.errors import InputError
-from yoked.stimuli.spec import Spec
 
 _TOKENS_WITH_ALTERNATIVES = 32
 _BARE_TOKENS, _REASONED_TOKENS = 3, 300
@@ -54,7 +55,7 @@ class ChatAdapter(Adapter):
         ]
 
     def messages(self, turn: Turn) -> list[Message]:
-        return conversation(turn, self.seat.words, reason=self.options.reason_first)
+        return conversation(turn, self.setup.words, reason=self.options.reason_first)
 
     @abstractmethod
     def estimate_tokens(self, messages: Sequence[Message]) -> int: ...
@@ -104,6 +105,6 @@ class ChatAdapter(Adapter):
 
 def too_long(adapter: str, turn: Turn, excess: str) -> InputError:
     return InputError(
-        f"{adapter}: at {turn.stretch}, a request would hold {excess}. Yoked never trims the "
-        "history. Shorten it with `--set history=block` or `trial`, or keep fewer images."
+        f"{adapter}: at {turn.trial_or_step}, a request would hold {excess}. Yoked never trims the "
+        f"history. Shorten it with `{argument('set', 'history=block')}` or `trial`, or keep fewer images."
     )

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from yoked.core.columns import number_text
 from yoked.engine.screens import Choose, Memory, Question, Show, Turn
 from yoked.engine.words import fill
 from yoked.stimuli.base import Part
-from yoked.stimuli.columns import number_text
 from yoked.stimuli.picture import Picture
 
 

@@ -113,7 +113,7 @@ def _taken_back(rest: str, value: str | float, question: Question) -> bool:
 
 
 def _answer(text: str, start: int, end: int, question: Question) -> tuple[str | float, int] | None:
-    """The answer and its position, if this stretch of the text is one and nothing else."""
+    """The answer and its position, if this piece of the text is one and nothing else."""
     piece = text[start:end]
     core = piece.strip()
     if not core or len(core) > _LONGEST_ANSWER:

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import quote
+from yoked.core.columns import number_text
+from yoked.core.errors import quote
 
 
 def listed(words: Iterable[object], most: int = 8) -> str:

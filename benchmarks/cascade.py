@@ -8,12 +8,12 @@ import numpy as np
 
 import yoked
 from yoked.adapters.cascade import Cascade
-from yoked.engine.plan import Design
-from yoked.engine.player import Player
-from yoked.engine.timeline import Ask, Timeline
-from yoked.seating import adapter_of, participants
-from yoked.sitting import answer, delegate
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Ask, Timeline
+from yoked.runner.open_session import answer, delegate
+from yoked.runner.participants import adapter_of, participants
 from yoked.stats import routing
+from yoked.storage.replay import Player
 
 CHEAP, STRONG = {"d_prime": 1.2, "meta_noise": 0.5}, {"d_prime": 3}
 SCALE = {"min": 50, "max": 100, "step": 5, "probability": [0.5, 1]}

@@ -12,7 +12,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from yoked.stimuli.cloud.kind import DotCloud
+from yoked.stimuli.kinds.cloud.kind import DotCloud
 
 
 def with_yoked(fewer, more, pairs):

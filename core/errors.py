@@ -7,7 +7,6 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from numbers import Integral
 
 KeyPath = tuple[str | int, ...]
 _OTHER_WORDS = {
@@ -79,12 +78,6 @@ def no_repeats(values: Iterable[Hashable], *path: str | int) -> None:
     for value, count in Counter(values).items():
         if count > 1:
             raise Problem(f"{quote(value)} is listed twice", *path)
-
-
-def check_count(flag: str, value: object, low: int, high: int) -> None:
-    """Refuse a flag's value unless it is left out, or is a whole number in the range."""
-    if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):
-        raise InputError(f"{flag}: found {quote(value)}; allowed is a whole number from {low:,} to {high:,}")
 
 
 def shell_line(words: Iterable[str]) -> str:

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from yoked.stimuli.errors import KeyPath, Problem, no_such, quote
-from yoked.stimuli.kinds import Kind, kinds_of
+from yoked.core.errors import KeyPath, Problem, no_such, quote
+from yoked.core.registry import Kind, kinds_of
 
 MAX_DEPTH = 32
 

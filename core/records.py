@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from yoked.stimuli.errors import InputError, Problem
-from yoked.stimuli.spec import check_format, first_problem
-from yoked.stimuli.text_files import read_text
+from yoked.core.errors import InputError, Problem
+from yoked.core.spec import check_format, first_problem
+from yoked.core.text_files import read_text
 
 MAX_RECORD_BYTES = 200_000_000
 

@@ -5,22 +5,28 @@ import functools
 import hashlib
 import inspect
 from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any, ClassVar
 
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
+from pydantic import BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
-from yoked.stimuli.errors import InputError, Problem, no_such, quote
-from yoked.stimuli.spec import Spec
+from yoked.core.errors import InputError, Problem, no_such, quote
+from yoked.core.reserved import is_reserved
+from yoked.core.spec import Spec
 
-_REGISTRY: defaultdict[str, dict[str, type["Kind"]]] = defaultdict(dict)
+_Kinds = defaultdict[str, dict[str, type["Kind"]]]
+_BUILT_IN: _Kinds = defaultdict(dict)
+_OWN: _Kinds = defaultdict(dict)
+_RECORDED_OWN: ContextVar[Collection[str] | None] = ContextVar("recorded_own", default=None)
 
 
 class Kind(Spec):
-    """A subclass that sets `kind` can be named in protocols from then on."""
+    """A user's subclass that sets `kind` can be named in protocols from then on."""
 
     kind: ClassVar[str]
     family: ClassVar[str]
@@ -28,22 +34,25 @@ class Kind(Spec):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         super().__pydantic_init_subclass__(**kwargs)
+        if is_built_in(cls):
+            return
         if "kind" in cls.model_fields:
             raise InputError(f'{cls.__name__}: write kind = "name", with no type annotation')
         base = next(base for base in cls.__mro__ if issubclass(base, Kind) and is_built_in(base))
         for key in cls.model_fields.keys() - base.model_fields.keys():
-            if hasattr(base, key) or key in base.__class_vars__:
+            is_member = hasattr(base, key) or key in base.__class_vars__
+            if hasattr(BaseModel, key) or (is_member and is_reserved("member", key)):
                 raise InputError(f"{cls.__name__}: Yoked uses the name {quote(key)} itself. Give this field another.")
         if "kind" in cls.__dict__:
             register(cls)
 
 
-def register(cls: type[Kind]) -> None:
-    """Add a kind. Users may redefine their own, as in a notebook, but none that is built in."""
-    known = _REGISTRY[cls.family].get(cls.kind)
-    if known is not None and known is not cls and is_built_in(known):
-        raise InputError(f"{cls.__name__}: the {cls.family} {quote(cls.kind)} is built in. Choose another name.")
-    _REGISTRY[cls.family][cls.kind] = cls
+def register(*kinds: type[Kind]) -> None:
+    """Add kinds. Users may define theirs again, as in a notebook, and take any name that is not reserved."""
+    for cls in kinds:
+        if not is_built_in(cls) and is_reserved(cls.family, cls.kind):
+            raise InputError(f"{cls.__name__}: the {cls.family} {quote(cls.kind)} is built in. Choose another name.")
+        (_BUILT_IN if is_built_in(cls) else _OWN)[cls.family][cls.kind] = cls
 
 
 def is_built_in(cls: type[Kind]) -> bool:
@@ -52,12 +61,22 @@ def is_built_in(cls: type[Kind]) -> bool:
 
 def own_kinds() -> list[type[Kind]]:
     """The kinds that users have defined in this process."""
-    return [cls for family in _REGISTRY.values() for cls in family.values() if not is_built_in(cls)]
+    return [cls for family in _OWN.values() for cls in family.values()]
 
 
 def is_current(kind: Kind) -> bool:
-    """False once its class has been defined again, as when a notebook's cell is run twice."""
-    return _REGISTRY[kind.family].get(kind.kind) is type(kind)
+    """False once a user's class has been defined again, as when a notebook's cell is run twice."""
+    return _OWN[kind.family].get(kind.kind) is type(kind)
+
+
+@contextlib.contextmanager
+def as_recorded(own_names: Collection[str]) -> Iterator[None]:
+    """Read a name as a user's kind or as a built-in just as a stored session did, whatever is defined now."""
+    token = _RECORDED_OWN.set(own_names)
+    try:
+        yield
+    finally:
+        _RECORDED_OWN.reset(token)
 
 
 def fingerprint(cls: type[Kind]) -> str:
@@ -72,7 +91,18 @@ def fingerprint(cls: type[Kind]) -> str:
 
 
 def kinds_of(*families: str) -> dict[str, type[Kind]]:
-    return {name: cls for family in families for name, cls in _REGISTRY[family].items()}
+    """By name. A user's kind wins over a built-in one."""
+    built_in = {name: cls for family in families for name, cls in _BUILT_IN[family].items()}
+    own = {name: cls for family in families for name, cls in _OWN[family].items()}
+    if (recorded := _RECORDED_OWN.get()) is None:
+        return built_in | own
+    not_the_users = {name: cls for name, cls in built_in.items() if name not in recorded or _is_fixed(cls)}
+    return own | not_the_users | {name: cls for name, cls in own.items() if name in recorded}
+
+
+def _is_fixed(cls: type[Kind] | None) -> bool:
+    """Whether it is a built-in whose name no user's kind can have."""
+    return cls is not None and is_reserved(cls.family, cls.kind)
 
 
 @functools.cache
@@ -102,13 +132,13 @@ class Spelled:
     def _find(self, name: object, key: str) -> type[Kind]:
         if not isinstance(name, str):
             raise Problem(f"found {quote(name)}; expected the name of a {self.families[0]}", key)
-        if name not in kinds_of(*self.families):
+        if not _is_fixed(kinds_of(*self.families).get(name)):
             load_plugins()
         known = kinds_of(*self.families)
         if name in known:
             return known[name]
         message = no_such(self.families[0], name, known)
-        if homes := [family for family, kinds in _REGISTRY.items() if name in kinds]:
+        if homes := [family for family in list(_BUILT_IN) if name in kinds_of(family)]:
             message = f"{quote(name)} is a {homes[0]}, and cannot stand here. Allowed: {', '.join(known)}."
         elif "Did you mean" not in message:
             message += " A kind of your own must be defined in the script that calls Yoked, or installed as a plugin."
@@ -164,8 +194,8 @@ def json_schema(root: type[Spec]) -> JsonSchemaValue:
     load_plugins()
     kinds = {
         f"{family}:{name}".replace(" ", "-"): cls
-        for family, members in _REGISTRY.items()
-        for name, cls in members.items()
+        for family in list(_BUILT_IN)
+        for name, cls in kinds_of(family).items()
     }
     definitions: JsonSchemaValue = {}
 

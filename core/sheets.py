@@ -14,9 +14,9 @@ from functools import cached_property
 from itertools import compress, zip_longest
 from pathlib import Path
 
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import InputError, no_such, quote
-from yoked.stimuli.text_files import decode, read_bytes
+from yoked.core.columns import number_text
+from yoked.core.errors import InputError, no_such, quote
+from yoked.core.text_files import decode, read_bytes
 
 MAX_TABLE_BYTES = 20_000_000
 MAX_ROWS = 20_000

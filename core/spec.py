@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_core import core_schema
 
-from yoked.stimuli.errors import KeyPath, Problem, no_such, quote
+from yoked.core.errors import KeyPath, Problem, no_such, quote
 
 FORMAT = 1
 MAX_TEXT = 50_000

@@ -4,7 +4,7 @@ import codecs
 import os
 from pathlib import Path
 
-from yoked.stimuli.errors import InputError
+from yoked.core.errors import InputError
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -10,8 +10,9 @@ from typing import Any, cast
 
 import yaml
 
-from yoked.engine.paths import MAX_DEPTH
-from yoked.stimuli.errors import InputError, KeyPath, dotted, printable, quote
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, KeyPath, dotted, quote
+from yoked.core.key_paths import MAX_DEPTH
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
@@ -40,12 +41,12 @@ class Document:
     def report(self, path: KeyPath, message: str) -> str:
         """`file:line: key: message`, for a path in the validated model."""
         written = self._as_written(path)
-        for place, flag in reversed(self.overrides.items()):
-            # The flag is to blame for what it set, and for a mapping that only it brought into being.
+        for place, key in reversed(self.overrides.items()):
+            # The override is to blame for what it set, and for a mapping that only it brought into being.
             made = next((place[:end] for end in range(1, len(place)) if place[:end] not in self.lines), place)
             made = made if self.lines else place
             if written[: len(made)] == made:
-                return f"{self.name}, --set {printable(flag)}: {dotted(written)}: {message}"
+                return f"{self.name}, {argument('set', key)}: {dotted(written)}: {message}"
         for place, origin in reversed(self.origins.items()):
             if written[: len(place)] == place or place[: len(written)] == written != ():
                 return f"{origin}: {dotted(written)}: {message}"

@@ -1,1 +1,1 @@
-"""Screens, steps, staircases and the timeline; the journal and its tables."""
+"""Screens, steps, staircases, the protocol's model, and playing it. Nothing here reads or writes a session."""

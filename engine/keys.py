@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from yoked.stimuli.errors import Problem, no_such
+from yoked.core.errors import Problem, no_such
 
 _SIGNS = {",": "comma", ".": "period", "/": "slash", ";": "semicolon", "-": "minus", "=": "equal",
           "[": "bracketleft", "]": "bracketright"}  # fmt: skip

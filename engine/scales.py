@@ -6,9 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.spec import Name, Spec
+from yoked.core.columns import number_text
+from yoked.core.errors import Problem
+from yoked.core.spec import Name, Spec
 
 MAX_POINTS = 1001
 Probability = Annotated[float, Field(ge=0, le=1)]

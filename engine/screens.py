@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+from yoked.core.columns import Value
+from yoked.core.records import Record
 from yoked.engine.keys import default_keys
 from yoked.engine.scales import Scale
 from yoked.stimuli.base import Box, Part
-from yoked.stimuli.columns import Value
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.records import Record
 
 Status = Literal["ok", "timeout", "invalid", "truncated", "refused", "opted_out"]
 
@@ -168,7 +168,7 @@ class Memory:
     """It will stay just as it is for the rest of the block, so that a cache may hold it."""
 
 
-def stretch_of(place: str) -> str:
+def trial_or_step_of(place: str) -> str:
     return place.partition("/")[0]
 
 
@@ -184,9 +184,9 @@ class Turn:
     attempt: int = 1
 
     @property
-    def stretch(self) -> str:
+    def trial_or_step(self) -> str:
         """The trial, or the block step, that the turn belongs to."""
-        return stretch_of(self.place)
+        return trial_or_step_of(self.place)
 
     @property
     def in_trial(self) -> bool:

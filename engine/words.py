@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import yaml
 
-from yoked.stimuli.errors import Problem, no_such
+from yoked.core.errors import Problem, no_such
 
 _NAME = re.compile(r"\{(\w+(?:\.[^{}]{1,200})?)\}")
 

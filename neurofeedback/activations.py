@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from yoked.adapters.local.adapter import LocalModel
 from yoked.adapters.local.vocabulary import loading, vocabulary
-from yoked.engine.files import replace_file
+from yoked.core.errors import InputError, require_extra
+from yoked.core.safe_writes import replace_file
+from yoked.core.spec import Name, Spec
 from yoked.neurofeedback.dialogue import Dialogue, shared
-from yoked.stimuli.errors import InputError, require_extra
-from yoked.stimuli.spec import Name, Spec
 
 if TYPE_CHECKING:
     from yoked.neurofeedback.reader import Reader

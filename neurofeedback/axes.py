@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.estimates import Floats, Integers
+from yoked.core.errors import InputError
 from yoked.neurofeedback.spec import Site, site_name
-from yoked.stimuli.errors import InputError
 
 MOST_PCS = 512
 """Precision is measured against so many."""

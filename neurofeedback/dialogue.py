@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from yoked.core.errors import InputError, quote
 from yoked.engine.words import fill
-from yoked.stimuli.errors import InputError, quote
 
 Example = tuple[str, int]
 _SLOT = re.compile("\ue000(\\d+)\ue001")

@@ -21,10 +21,10 @@ from yoked.analysis.stats.estimates import (
     ratio,
 )
 from yoked.analysis.stats.second_order import area
-from yoked.engine.step import Row
+from yoked.core.errors import YokedError
+from yoked.engine.steps.base import Row
 from yoked.neurofeedback.axes import MOST_PCS, Axes
 from yoked.neurofeedback.runner import PROJECTIONS, Setup, finished
-from yoked.stimuli.errors import YokedError
 
 CASE = ["labelling", "layer", "axis"]
 _BASELINES = ("ideal_accuracy", "ideal_cross_entropy", "text_accuracy", "text_cross_entropy")

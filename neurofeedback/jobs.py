@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from yoked.analysis.stats.estimates import Integers
-from yoked.engine.step import Row
+from yoked.core.streams import Stream
+from yoked.engine.steps.base import Row
 from yoked.neurofeedback.activations import Subject
 from yoked.neurofeedback.axes import Axes, at, classifier
 from yoked.neurofeedback.dialogue import Example, shared
 from yoked.neurofeedback.sentences import Corpus
 from yoked.neurofeedback.spec import Experiment, Site, site_name, sites
 from yoked.stimuli.base import Stimulus
-from yoked.stimuli.streams import Stream
 
 Labelling = Literal["own", "shuffled", "other model"]
 POOL, OTHER, AXES = "pool.npy", "other-labels.npz", "axes"

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from yoked.core.arguments import argument
+from yoked.core.errors import YokedError
+from yoked.core.streams import Stream
 from yoked.neurofeedback.dialogue import Passage, shared
-from yoked.stimuli.errors import YokedError
-from yoked.stimuli.streams import Stream
 
 Activations = NDArray[np.float32]
 """[sentence, layer, width]"""
@@ -127,5 +128,5 @@ class Reader:
 
 def _finite(values: NDArray[Any]) -> NDArray[Any]:
     if not np.isfinite(values).all():
-        raise YokedError("The model gave values that are not finite. Try --option dtype=float32.")
+        raise YokedError(f"The model gave values that are not finite. Try {argument('options', 'dtype=float32')}.")
     return values

@@ -13,22 +13,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.engine import tables
-from yoked.engine.columns import CORE
-from yoked.engine.files import Appender, rename, replace_file
-from yoked.engine.folder import JOURNAL, NEUROFEEDBACK
-from yoked.engine.journal import RowsEntry, line, scan
-from yoked.engine.step import Row
-from yoked.engine.writer import locked
+from yoked.core.arguments import argument
+from yoked.core.columns import Column
+from yoked.core.errors import InputError, Problem, YokedError, quote
+from yoked.core.records import Record, read_record
+from yoked.core.safe_writes import Appender, rename, replace_file
+from yoked.core.spec import FORMAT
+from yoked.engine.protocol.log_columns import CORE
+from yoked.engine.steps.base import Row
 from yoked.neurofeedback.activations import ModelOptions, Subject, model_name, save_array
 from yoked.neurofeedback.axes import Axes, at
 from yoked.neurofeedback.jobs import AXES, OTHER, POOL, Bench, Job, all_jobs, count_tokens
 from yoked.neurofeedback.sentences import Corpus
 from yoked.neurofeedback.spec import Checks, Experiment, Part, site_name, sites
-from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import InputError, Problem, YokedError, quote
-from yoked.stimuli.records import Record, read_record
-from yoked.stimuli.spec import FORMAT
+from yoked.storage import tables
+from yoked.storage.folder import JOURNAL, NEUROFEEDBACK
+from yoked.storage.journal import RowsEntry, line, scan
+from yoked.storage.writer import locked
 
 PROJECTIONS = "projections"
 MAX_JOBS = 1_000_000
@@ -159,16 +160,17 @@ def finished(folder: Path) -> Iterator[list[Row]]:
 
 
 def run(work: Work, out: Path, tick: Callable[[int], None], mapper: Mapper | None = None) -> Setup:
-    """Finish the run in `out`, or start it there. `tick` is told of each stretch of tokens that is done."""
+    """Finish the run in `out`, or start it there. `tick` is told of each run of tokens that is done."""
     setup = work.setup.model_copy(update={"session": f"{datetime.now():%Y%m%d-%H%M%S}_neurofeedback"})
     if (out / NEUROFEEDBACK).exists():
         setup = read_setup(out)
         if differ := [key for key, value in work.setup if key != "session" and value != getattr(setup, key)]:
             raise InputError(
-                f"--out {out} holds a run with another {differ[0]}, which is never written over. Choose a new folder."
+                f"{argument('out', out)} holds a run with another {differ[0]}, "
+                "which is never written over. Choose a new folder."
             )
     elif out.exists() and (not out.is_dir() or any(path.name != ".lock" for path in out.iterdir())):
-        raise InputError(f"--out {out}: this is neither an empty folder nor a run to resume")
+        raise InputError(f"{argument('out', out)}: this is neither an empty folder nor a run to resume")
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):
         replace_file(out / NEUROFEEDBACK, setup.model_dump_json(indent=1).encode())

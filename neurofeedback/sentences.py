@@ -7,11 +7,11 @@ from collections import defaultdict
 from pathlib import Path
 
 from yoked.analysis.exchange.cells import code
+from yoked.core.errors import InputError, no_such, quote
+from yoked.core.records import Record
+from yoked.core.sheets import column_name, read_sheet
+from yoked.core.streams import Stream
 from yoked.neurofeedback.spec import Sentences, words
-from yoked.stimuli.errors import InputError, no_such, quote
-from yoked.stimuli.records import Record
-from yoked.stimuli.sheets import column_name, read_sheet
-from yoked.stimuli.streams import Stream
 
 MAX_CHARACTERS = 2000
 _Row = tuple[str, bool, str]

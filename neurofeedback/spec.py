@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
+from yoked.core.errors import Problem, no_such, quote
+from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
 from yoked.engine.words import names_in
-from yoked.stimuli.errors import Problem, no_such, quote
-from yoked.stimuli.spec import Name, OneOrMore, Spec, Text, Versioned
 
 Site = tuple[int, ...]
 """A layer, or several whose activations are joined."""

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from yoked.analysis.measures.results import cell
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.page import AnalysisRecord, Page
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import cell
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share, side
 from yoked.analysis.wording import listed
 from yoked.neurofeedback.axes import Axes, at

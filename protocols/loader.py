@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from yoked.engine.paths import set_path
-from yoked.protocols.document import MAX_BYTES, Document, parse
-from yoked.stimuli.errors import InputError, KeyPath, Problem, no_such, printable, quote
-from yoked.stimuli.spec import FORMAT, Spec, check_format, problems
-from yoked.stimuli.text_files import read_text
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, KeyPath, Problem, no_such, printable, quote
+from yoked.core.key_paths import set_path
+from yoked.core.spec import FORMAT, Spec, check_format, problems
+from yoked.core.text_files import read_text
+from yoked.core.yaml_document import MAX_BYTES, Document, parse
 
 Overrides = Mapping[str, object] | Iterable[str]
 """`{"key.path": value}`, or `"key.path=value"` as on the command line."""
@@ -30,19 +31,19 @@ LAST_EXPERIMENTS = {
 """A paper's bare name runs its last experiment, which can also be named by its number."""
 
 
-def built_ins(shelf: str = "") -> dict[str, Path]:
+def built_ins(category: str = "") -> dict[str, Path]:
     """The protocols, or what lies in a folder beside them, such as `sets`."""
-    found = files("yoked.protocols.builtin").joinpath(shelf).iterdir()
+    found = files("yoked.protocols.builtin").joinpath(category).iterdir()
     paths = [Path(str(entry)) for entry in found if entry.name.endswith(".yaml")]
     return dict(sorted((path.stem, path) for path in paths))
 
 
-def read(source: Source, shelf: str = "") -> tuple[Document, Path]:
+def read(source: Source, category: str = "") -> tuple[Document, Path]:
     """The document, and the folder that its relative files lie in."""
     if isinstance(source, Mapping):
         document, folder = Document(printable(str(source.get("name", "the mapping"))[:200]), dict(source)), Path()
     else:
-        path = _locate(os.fspath(source), shelf)
+        path = _locate(os.fspath(source), category)
         document, folder = parse(read_text(path, MAX_BYTES), os.fspath(source)), path.parent
     if not isinstance(document.data, dict):
         raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `name: …`"))
@@ -50,12 +51,12 @@ def read(source: Source, shelf: str = "") -> tuple[Document, Path]:
         check_format(document.data.get("format", FORMAT))
     except Problem as problem:
         raise InputError(document.report(problem.path, str(problem))) from None
-    return _start_from(document, shelf) if "like" in document.data else document, folder
+    return _start_from(document, category) if "like" in document.data else document, folder
 
 
-def _locate(source: str, shelf: str) -> Path:
+def _locate(source: str, category: str) -> Path:
     # Unlike Path's, these tests do not raise on a name that is too long.
-    known, name = built_ins(shelf), LAST_EXPERIMENTS.get(source, source)
+    known, name = built_ins(category), LAST_EXPERIMENTS.get(source, source)
     if name in known and not os.path.isfile(source):  # noqa: PTH113
         return known[name]
     if not os.path.exists(source):  # noqa: PTH110
@@ -63,9 +64,9 @@ def _locate(source: str, shelf: str) -> Path:
     return Path(source)
 
 
-def _start_from(document: Document, shelf: str) -> Document:
+def _start_from(document: Document, category: str) -> Document:
     """Resolve a top-level `like`: a built-in, with each other key of the file set as `--set` would."""
-    like, known = document.data["like"], built_ins(shelf)
+    like, known = document.data["like"], built_ins(category)
     like = LAST_EXPERIMENTS.get(like, like) if isinstance(like, str) else like
     if not isinstance(like, str) or like not in known:
         raise InputError(document.report(("like",), no_such("built-in", like, known)))
@@ -74,7 +75,7 @@ def _start_from(document: Document, shelf: str) -> Document:
     if len(document.data) > MAX_CHANGES:
         found = f"found {len(document.data):,} keys; the limit for a file that starts from a built-in"
         raise InputError(document.report((), f"{found} is {MAX_CHANGES:,}"))
-    base = read(known[like], shelf)[0]
+    base = read(known[like], category)[0]
     base.name = f"{document.name}, from {like}"
     for key, value in document.data.items():
         try:
@@ -91,7 +92,7 @@ def validate(model: type[S], document: Document, folder: Path, overrides: Overri
         try:
             document.data, path = set_path(document.data, key, value)
         except Problem as problem:
-            raise InputError(f"{document.name}, --set {quote(key, 200)}: {problem}") from None
+            raise InputError(f"{document.name}, {argument('set')} {quote(key, 200)}: {problem}") from None
         document.overrides[path] = key
     try:
         return model.model_validate(document.data, context=folder)
@@ -118,9 +119,9 @@ def _pairs(overrides: Overrides) -> Iterable[tuple[str, Any]]:
     for text in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, value = text.partition("=")
         if not equals:
-            raise InputError(f"--set {quote(text)}: expected KEY.PATH=VALUE")
+            raise InputError(f"{argument('set')} {quote(text)}: expected KEY.PATH=VALUE")
         if re.search("[\ud800-\udfff]", text):
-            raise InputError(f"--set {quote(key)}: the value is not in this terminal's encoding")
+            raise InputError(f"{argument('set')} {quote(key)}: the value is not in this terminal's encoding")
         # A sentence stays as typed, with its colons and hashes. Only brackets and quotes are YAML.
         structured = value.strip() in ("null", "~") or value.lstrip()[:1] in ("[", "{", '"', "'")
-        yield key.strip(), parse(value, f"--set {key}").data if structured else value
+        yield key.strip(), parse(value, f"{argument('set', key)}").data if structured else value

@@ -3,8 +3,8 @@
 import threading
 from dataclasses import dataclass
 
-from yoked.messages import log, money
-from yoked.stimuli.errors import YokedError
+from yoked.core.errors import YokedError
+from yoked.runner.messages import log, money
 
 
 class Halted(YokedError):
@@ -12,7 +12,7 @@ class Halted(YokedError):
 
 
 @dataclass(frozen=True)
-class Standing:
+class SessionProgress:
     """One session's own totals. They are absolute, so reporting twice counts nothing twice."""
 
     trials: int
@@ -21,19 +21,19 @@ class Standing:
     unpriced: bool = False
 
 
-class Ledger:
+class Budget:
     def __init__(self, max_cost: float | None) -> None:
         self.max_cost = max_cost
         self.stopping = False
         self.spent = 0.0
-        self.standings: dict[str, Standing] = {}
+        self.sessions: dict[str, SessionProgress] = {}
         self._said: set[str] = set()
         self._lock = threading.Lock()
 
-    def report(self, session: str, standing: Standing) -> None:
+    def report(self, session: str, progress: SessionProgress) -> None:
         with self._lock:
-            self.spent += standing.cost_usd - self.standings.get(session, Standing(0, 0)).cost_usd
-            self.standings[session] = standing
+            self.spent += progress.cost_usd - self.sessions.get(session, SessionProgress(0, 0)).cost_usd
+            self.sessions[session] = progress
 
     def permit(self, *, paid: bool = False) -> None:
         """Raise `Halted` unless another turn, or another paid request, may start."""
@@ -50,9 +50,9 @@ class Ledger:
     def progress(self) -> tuple[int, int, str]:
         """Trials done and planned, and the spending in words."""
         with self._lock:
-            standings = list(self.standings.values())
+            sessions = list(self.sessions.values())
         spending = f"{money(self.spent)} spent" if self.spent else ""
         spending += f" of {money(self.max_cost)}" if spending and self.max_cost else ""
-        if any(standing.unpriced for standing in standings):
+        if any(progress.unpriced for progress in sessions):
             spending = f"{spending} and some at an unknown price" if spending else "cost unknown"
-        return sum(s.trials for s in standings), sum(s.planned for s in standings), spending
+        return sum(s.trials for s in sessions), sum(s.planned for s in sessions), spending

@@ -8,18 +8,19 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
 from functools import partial
-from importlib import metadata
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from yoked.engine.folder import Info, Participant
-from yoked.ledger import Halted, Ledger, Standing
-from yoked.loops import Failures, drive_all
-from yoked.messages import log, reason_of
-from yoked.seating import make_adapter
-from yoked.stimuli.errors import InputError, YokedError, require_extra
-from yoked.stimuli.kinds import Kind, own_kinds, register
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError, require_extra
+from yoked.core.registry import Kind, own_kinds, register
+from yoked.core.version import __version__
+from yoked.runner.budget import Budget, Halted, SessionProgress
+from yoked.runner.drivers import Failures, drive_all
+from yoked.runner.messages import log, reason_of
+from yoked.runner.participants import make_adapter
+from yoked.storage.folder import Info, Participant
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -27,21 +28,21 @@ _LOCK_WAIT_S = 60  # a network file system takes a while to free a dead worker's
 _EXCHANGE_EVERY_S = 0.3
 
 
-class _WorkerLedger(Ledger):
-    """A session's ledger on a worker. The scheduler holds the run's, so that a dead worker loses nothing."""
+class _WorkerBudget(Budget):
+    """A session's budget on a worker. The scheduler holds the run's, so that a dead worker loses nothing."""
 
     def __init__(self, run: str, max_cost: float | None) -> None:
         import distributed
 
         super().__init__(max_cost)
         self._client, self._run = distributed.get_client(), run
-        self._own: tuple[str, Standing] | None = None
+        self._own: tuple[str, SessionProgress] | None = None
         self._exchanged = 0.0
         self.notes: list[str] = []
 
-    def report(self, session: str, standing: Standing) -> None:
-        paid = standing.cost_usd != (self._own[1].cost_usd if self._own else 0)
-        self._own = session, standing
+    def report(self, session: str, progress: SessionProgress) -> None:
+        paid = progress.cost_usd != (self._own[1].cost_usd if self._own else 0)
+        self._own = session, progress
         if paid:
             self.exchange()
 
@@ -54,7 +55,7 @@ class _WorkerLedger(Ledger):
         if self._own:
             self._client.set_metadata([self._run, "sessions", self._own[0]], astuple(self._own[1]))
         shared = self._client.get_metadata([self._run], {"stop": True, "sessions": {}})
-        self.spent = sum(Standing(*values).cost_usd for values in shared["sessions"].values())
+        self.spent = sum(SessionProgress(*values).cost_usd for values in shared["sessions"].values())
         self.stopping, self._exchanged = shared["stop"], time.monotonic()
 
     def notify(self, text: str) -> None:
@@ -65,18 +66,17 @@ def _finish(
     folder: Path, who: Participant, run: str, max_cost: float | None, kinds: Sequence[type[Kind]]
 ) -> tuple[bool, str | None, list[str]]:
     """On a worker: whether the session was halted, why it did not finish, and its notices."""
-    for kind in kinds:
-        register(kind)
-    ledger = _WorkerLedger(run, max_cost)
-    error = drive_all({folder: who}, ledger, 1, _LOCK_WAIT_S).get(folder)
-    ledger.exchange()
-    return isinstance(error, Halted), reason_of(error) if error else None, ledger.notes
+    register(*kinds)
+    budget = _WorkerBudget(run, max_cost)
+    error = drive_all({folder: who}, budget, 1, _LOCK_WAIT_S).get(folder)
+    budget.exchange()
+    return isinstance(error, Halted), reason_of(error) if error else None, budget.notes
 
 
-def _inspect(probe: Path, version: str, seats: Sequence[Info]) -> str | None:
+def _inspect(probe: Path, version: str, infos: Sequence[Info]) -> str | None:
     """On a worker: what would keep it from running the sessions."""
-    if metadata.version("yoked") != version:
-        return f"it has Yoked {metadata.version('yoked')}, and this machine {version}"
+    if __version__ != version:
+        return f"it has Yoked {__version__}, and this machine {version}"
     try:
         with contextlib.suppress(OSError):
             list(probe.parent.iterdir())  # makes a network file system look again
@@ -84,11 +84,11 @@ def _inspect(probe: Path, version: str, seats: Sequence[Info]) -> str | None:
             file.write(b"seen")
     except OSError as error:
         return (
-            f"it cannot write to {probe.parent} ({error.strerror}). --out must be a folder that "
+            f"it cannot write to {probe.parent} ({error.strerror}). {argument('out')} must be a folder that "
             "all workers share, at the same path"
         )
     try:
-        for info in seats:
+        for info in infos:
             make_adapter(info, {}, log.warning).check_machine()
     except YokedError as error:
         return str(error)
@@ -105,12 +105,12 @@ class Cluster:
         try:
             self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"--cluster {address}: no Dask scheduler answers there ({error})") from None
+            raise InputError(f"{argument('cluster', address)}: no Dask scheduler answers there ({error})") from None
 
     def close(self) -> None:
         self._client.close()
 
-    def check(self, folder: Path, seats: Sequence[Info]) -> None:
+    def check(self, folder: Path, infos: Sequence[Info]) -> None:
         """Make sure that each worker shares `folder`, and has the keys and libraries. No key is sent."""
         if not self._client.nthreads():
             log.warning("Waiting for the first worker of %s.", self._address)
@@ -120,9 +120,9 @@ class Cluster:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             probe.touch()
-            faults = self._client.run(_inspect, probe, metadata.version("yoked"), seats, on_error="return")
+            faults = self._client.run(_inspect, probe, __version__, infos, on_error="return")
         except OSError as error:
-            raise InputError(f"--cluster {self._address}: {folder} could not be checked: {error}") from None
+            raise InputError(f"{argument('cluster', self._address)}: {folder} could not be checked: {error}") from None
         finally:
             with contextlib.suppress(OSError):
                 probe.unlink()
@@ -130,7 +130,7 @@ class Cluster:
                     path.rmdir()
         for worker, fault in faults.items():
             if fault:
-                raise InputError(f"--cluster: the worker {worker} cannot run this: {fault}")
+                raise InputError(f"{argument('cluster')}: the worker {worker} cannot run this: {fault}")
 
     def map(self, function: Callable[[A], B], jobs: Iterable[A]) -> Generator[B, None, None]:
         """Results in order, with only a few jobs for each worker under way."""
@@ -148,10 +148,10 @@ class Cluster:
         except Exception as error:  # Dask has no common class for a lost worker or scheduler
             raise YokedError(f"the cluster could not finish the work: {reason_of(error)}") from error
 
-    def drive_all(self, sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int) -> Failures:
+    def drive_all(self, sessions: Mapping[Path, Participant], budget: Budget, concurrency: int) -> Failures:
         client, run = self._client, f"yoked-{secrets.token_hex(8)}"
-        names = {str(Path(name).resolve()): name for name in ledger.standings}
-        known = {absolute: astuple(ledger.standings[name]) for absolute, name in names.items()}
+        names = {str(Path(name).resolve()): name for name in budget.sessions}
+        known = {absolute: astuple(budget.sessions[name]) for absolute, name in names.items()}
         client.set_metadata([run], {"stop": False, "sessions": known})
         kinds = own_kinds()
         waiting: dict[str, deque[Path]] = defaultdict(deque)
@@ -165,7 +165,7 @@ class Cluster:
                 for adapter, queue in waiting.items():
                     for _ in range(min(concurrency - busy[adapter], len(queue))):
                         folder = queue.popleft()
-                        job = (folder.resolve(), sessions[folder], run, ledger.max_cost, kinds)
+                        job = (folder.resolve(), sessions[folder], run, budget.max_cost, kinds)
                         running[folder] = client.submit(_finish, *job, pure=False)
                 time.sleep(0.1)
                 for folder in [folder for folder, future in running.items() if future.done()]:
@@ -174,11 +174,11 @@ class Cluster:
                     except Exception as error:  # its workers kept dying, or the scheduler is gone
                         halted, reason, notes = False, f"the cluster lost the session: {reason_of(error)}", []
                     for note in notes:
-                        ledger.notify(note)
+                        budget.notify(note)
                     if reason:
                         failures[folder] = Halted(reason) if halted else YokedError(reason)
                 for absolute, values in client.get_metadata([run, "sessions"]).items():
-                    ledger.report(names[absolute], Standing(*values))
+                    budget.report(names[absolute], SessionProgress(*values))
         except KeyboardInterrupt:
             client.set_metadata([run, "stop"], True)
             patience = time.monotonic() + 30
@@ -192,11 +192,11 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def connected(address: str | None, folder: Path, seats: Sequence[Info] = ()) -> Iterator[Cluster | None]:
+def connected(address: str | None, folder: Path, infos: Sequence[Info] = ()) -> Iterator[Cluster | None]:
     """The cluster at `address`, checked for work in `folder`. Without an address the work stays on this machine."""
     if address is None:
         yield None
         return
     with contextlib.closing(Cluster(address)) as cluster:
-        cluster.check(folder, seats)
+        cluster.check(folder, infos)
         yield cluster

@@ -11,37 +11,37 @@ from pathlib import Path
 
 from yoked.adapters.base import Adapter
 from yoked.adapters.hosted.adapter import HostedAdapter
-from yoked.adapters.hosted.gate import Gate
-from yoked.engine.folder import Participant, read_info
-from yoked.ledger import Ledger
-from yoked.seating import is_hosted, members
-from yoked.sitting import answer, delegate, sit
-from yoked.stimuli.errors import YokedError
+from yoked.adapters.hosted.rate_limiter import RateLimiter
+from yoked.core.errors import YokedError
+from yoked.runner.budget import Budget
+from yoked.runner.open_session import answer, delegate, open_session
+from yoked.runner.participants import is_hosted, members
+from yoked.storage.folder import Participant, read_info
 
 Failures = dict[Path, BaseException]
 _OPEN_FILES = 10_240
 
 
 def drive(
-    folder: Path, ledger: Ledger, wait_s: float = 0, adapter: Adapter | None = None, notes: list[str] | None = None
+    folder: Path, budget: Budget, wait_s: float = 0, adapter: Adapter | None = None, notes: list[str] | None = None
 ) -> None:
-    with sit(folder, ledger, adapter=adapter, notes=notes, wait_s=wait_s) as sitting:
-        while (ask := sitting.pending()) is not None:
-            ledger.permit()
-            sitting.accept(answer(*delegate(sitting.adapter, ask)))
+    with open_session(folder, budget, adapter=adapter, notes=notes, wait_s=wait_s) as session:
+        while (ask := session.pending()) is not None:
+            budget.permit()
+            session.accept(answer(*delegate(session.adapter, ask)))
 
 
-async def _drive_hosted(folder: Path, ledger: Ledger, gates: Sequence[Gate], wait_s: float) -> None:
-    """There is a gate for each member. Only a cascade has members that block."""
-    with sit(folder, ledger, wait_s=wait_s) as sitting:
-        gate_of = dict(zip(sitting.adapter.members, gates, strict=True))
-        while (ask := sitting.pending()) is not None:
-            member, asked = delegate(sitting.adapter, ask)
+async def _drive_hosted(folder: Path, budget: Budget, limiters: Sequence[RateLimiter], wait_s: float) -> None:
+    """There is a limiter for each member. Only a cascade has members that block."""
+    with open_session(folder, budget, wait_s=wait_s) as session:
+        limiter_of = dict(zip(session.adapter.members, limiters, strict=True))
+        while (ask := session.pending()) is not None:
+            member, asked = delegate(session.adapter, ask)
             if isinstance(member, HostedAdapter):
-                sitting.accept(await member.respond(asked.turn, gate_of[member], partial(ledger.permit, paid=True)))
+                session.accept(await member.respond(asked.turn, limiter_of[member], partial(budget.permit, paid=True)))
             else:
-                ledger.permit()
-                sitting.accept(answer(member, asked))
+                budget.permit()
+                session.accept(answer(member, asked))
                 await asyncio.sleep(0)
 
 
@@ -50,7 +50,7 @@ def _key(who: Participant) -> str:
 
 
 async def _drive_all_hosted(
-    sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int, wait_s: float, failures: Failures
+    sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float, failures: Failures
 ) -> None:
     queues: dict[str, list[Path]] = defaultdict(list)
     for folder, who in sessions.items():
@@ -58,16 +58,16 @@ async def _drive_all_hosted(
         local = any(member.kind == "model" and not is_hosted(member) for member in members(who))
         queues["" if local else _key(who)].append(folder)
     last = queues.pop("", [])
-    gates: dict[str, Gate] = defaultdict(lambda: Gate(concurrency))
+    limiters: dict[str, RateLimiter] = defaultdict(lambda: RateLimiter(concurrency))
 
     async def work(queue: list[Path]) -> None:
         while queue:
             folder = queue.pop(0)
-            own = [gates[_key(member)] for member in members(sessions[folder])]
+            own = [limiters[_key(member)] for member in members(sessions[folder])]
             try:
-                if failure := next((gate.failure for gate in own if gate.failure), None):
+                if failure := next((limiter.failure for limiter in own if limiter.failure), None):
                     raise YokedError(failure)
-                await _drive_hosted(folder, ledger, own, wait_s)
+                await _drive_hosted(folder, budget, own, wait_s)
             except Exception as error:  # one session's fault stops no other
                 failures[folder] = error
 
@@ -80,12 +80,12 @@ async def _drive_all_hosted(
     try:
         while not workers.done():
             await asyncio.wait([workers], timeout=0.1)
-            if ledger.stopping and not workers.done():
+            if budget.stopping and not workers.done():
                 workers.cancel()
                 await asyncio.gather(workers, return_exceptions=True)
     finally:
-        for gate in gates.values():
-            await gate.close()
+        for limiter in limiters.values():
+            await limiter.close()
 
 
 def _allow_open_files() -> None:
@@ -113,7 +113,7 @@ def _is_complete(folder: Path) -> bool:
         return False
 
 
-def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency: int, wait_s: float = 0) -> Failures:
+def drive_all(sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float = 0) -> Failures:
     """Finish sessions on this machine, and return the errors of those that did not finish.
 
     Hosted models get an event loop in a thread of their own. That leaves Ctrl-C to this thread, and
@@ -126,7 +126,7 @@ def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency:
     def wait_together() -> None:
         try:
             with asyncio.Runner(loop_factory=_event_loop) as runner:
-                runner.run(_drive_all_hosted(hosted, ledger, concurrency, wait_s, failures))
+                runner.run(_drive_all_hosted(hosted, budget, concurrency, wait_s, failures))
         except Exception as error:  # the loop itself failed, which must not pass for success
             failures.update({folder: error for folder in hosted if not _is_complete(folder)})
         finally:
@@ -142,12 +142,12 @@ def drive_all(sessions: Mapping[Path, Participant], ledger: Ledger, concurrency:
     try:
         for folder in sorted(sessions.keys() - hosted.keys(), key=lambda folder: (sessions[folder].adapter, folder)):
             try:
-                drive(folder, ledger, wait_s)
+                drive(folder, budget, wait_s)
             except Exception as error:
                 failures[folder] = error
         wait()
     except KeyboardInterrupt:
-        ledger.stopping = True
+        budget.stopping = True
         wait()
         raise
     return failures

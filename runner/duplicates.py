@@ -1,21 +1,56 @@
-"""Noticing that the output folder already holds a session that is asked for again."""
+"""Which planned sessions an output folder already holds."""
 
 import contextlib
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from yoked.engine.folder import Info, find_sessions
-from yoked.engine.stored import stored_protocol
-from yoked.messages import command, log
-from yoked.seating import deciding_options
-from yoked.session import Session, has_trials
-from yoked.stimuli.errors import InputError, YokedError, dotted, printable, quote
-from yoked.yoking import differences
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError, dotted, printable, quote
+from yoked.runner.messages import command, log
+from yoked.runner.planned_sessions import PlannedSession, Request, is_one_session
+from yoked.runner.session import Session, has_trials
+from yoked.runner.session_key import Identity, defining, definition_of, identity_of, session_key
+from yoked.runner.yoke import differences
+from yoked.storage.folder import Info, find_sessions
+from yoked.storage.restore import stored_protocol
 
 _MOST_NOTES = 10
+
+
+@dataclass
+class Inventory:
+    """A folder, held against a list of planned sessions."""
+
+    missing: list[PlannedSession] = field(default_factory=list)
+    held: dict[Path, Session] = field(default_factory=dict)
+    """Those there that have a planned session's key, finished or not."""
+    unlike: dict[Path, str] = field(default_factory=dict)
+    """Those that go by the name of a missing one, with how they differ from it."""
+
+
+def inventory(planned: Sequence[PlannedSession], out: Path) -> Inventory:
+    """Each stored session counts for at most one planned session."""
+    there: dict[Identity, list[Session]] = {session.key.identity: [] for session in planned}
+    for other in _neighbours(out):
+        there.get(identity_of(other.info), []).append(other)
+    found = Inventory()
+    protocols: dict[int, Any] = {}
+    for session in planned:
+        reasons = {}
+        for other in there[session.key.identity]:
+            if other.path in found.held or session.key.seed not in (None, other.info.seed):
+                continue
+            if (reason := _difference(session, other, protocols)) is None:
+                found.held[other.path] = other
+                break
+            reasons[other.path] = reason
+        else:
+            found.missing.append(session)
+            found.unlike |= reasons
+    return found
 
 
 def _neighbours(out: Path) -> Iterator[Session]:
@@ -24,17 +59,52 @@ def _neighbours(out: Path) -> Iterator[Session]:
             yield Session(folder)
 
 
-def _seat(info: Info) -> tuple[object, ...]:
-    who = info.participant
-    same = (info.protocol.get("name"), info.condition, info.visit, info.yoke and info.yoke.source)
-    return who.id.strip().casefold(), who.adapter, info.design.pilot, *same
+def _difference(wanted: PlannedSession, other: Session, protocols: dict[int, Any]) -> str | None:
+    """Why `other`, which has the same identity, is not the session that is wanted."""
+    who, text = other.info.participant, hash(json.dumps(other.info.protocol))
+    try:
+        if text not in protocols:  # loading adds the keys of later releases
+            protocols[text] = stored_protocol(other.path, other.info).model_dump(mode="json")
+        key = session_key(other.info, definition_of(who, protocols[text]))
+    except YokedError:
+        return "its protocol cannot be read"
+    if replace(key, seed=wanted.key.seed) == wanted.key:
+        return None
+    if key.source_extent != wanted.key.source_extent:
+        return "it was yoked before its source had finished, so move it away before you analyse"
+    changes = differences(defining(who, protocols[text]), defining(wanted.info.participant, wanted.info.protocol))
+    return next((printable(f"{dotted(path)} was {old}") for path, old, _ in changes), None)
 
 
-def catch_repeated_id(info: Info, out: Path) -> None:
+def without_repeats(planned: Sequence[PlannedSession], request: Request) -> Sequence[PlannedSession]:
+    """Leave out yoked sessions that are there, so that a run after each new person pays only for that person."""
+    out, first = Path(request.out), planned[0].info
+    one_source, later_visit = is_one_session(request.yoke), request.continue_from is not None
+    if first.yoke and not (one_source or later_visit or first.participant.kind == "human"):
+        planned = _only_missing(inventory(planned, out), out)
+    if request.id or later_visit or (one_source and first.participant.kind == "model"):
+        _catch_repeated_id(planned[0].info, out)
+    return planned
+
+
+def _only_missing(found: Inventory, out: Path) -> list[PlannedSession]:
+    for path, reason in list(found.unlike.items())[:_MOST_NOTES]:
+        log.warning("A new session is run beside %s: %s.", path, reason)
+    unfinished = any(other.state != "complete" for other in found.held.values())
+    how = f" To finish those that stopped: {command('yoked', 'resume', out)}" if unfinished else ""
+    if not found.missing:
+        more = f"For more, give a new {argument('seed')} or another {argument('out')}."
+        raise InputError(f"{out} already holds all of these sessions. {more}{how}")
+    if found.held:
+        log.warning("Left out %d session(s) that %s already holds.%s", len(found.held), out, how)
+    return found.missing
+
+
+def _catch_repeated_id(info: Info, out: Path) -> None:
     """Refuse a person's second session under one id, and warn of another participant's."""
     for other in () if info.design.pilot else _neighbours(out):
         try:
-            if _seat(other.info) != _seat(info) or not has_trials(other):
+            if identity_of(other.info) != identity_of(info) or not has_trials(other):
                 continue
         except YokedError:
             continue
@@ -43,60 +113,9 @@ def catch_repeated_id(info: Info, out: Path) -> None:
             log.warning(message)
             return
         if other.state == "complete":
-            way = f"For a later visit, add {command('--continue', other.path)}"
+            way = f"For a later visit, add {argument('continue_from', other.path)}"
         else:
             way = f"To finish it: {command('yoked', 'resume', other.path)}"
-        raise InputError(f"--id: {message}\n{way}\nOtherwise give another --id or --label.")
-
-
-def _script(info: Info) -> tuple[int, int, bool] | None:
-    return (len(script.stimuli), script.blocks, script.whole) if (script := info.script) else None
-
-
-def _difference(wanted: Info, other: Session, protocols: dict[int, Any]) -> str | None:
-    """Why `other`, which has the same participant and source, is not the session that is wanted."""
-    if _script(other.info) != _script(wanted):
-        return "it was yoked before its source had finished, so move it away before you analyse"
-    try:
-        if (key := hash(json.dumps(other.info.protocol))) not in protocols:  # loading adds the keys of later releases
-            protocols[key] = stored_protocol(other.path, other.info).model_dump(mode="json")
-        theirs = {"option": deciding_options(other.info.participant), **protocols[key], "description": ""}
-    except YokedError:
-        return "its protocol cannot be read"
-    ours = {"option": deciding_options(wanted.participant), **wanted.protocol, "description": ""}
-    return next((printable(f"{dotted(path)} was {old}") for path, old, _ in differences(theirs, ours)), None)
-
-
-def still_missing(wanted: Sequence[Info], out: Path, *, by_seed: bool) -> list[bool]:
-    """Which of these yoked sessions `out` lacks, so that a run after each new person pays only for that person."""
-    there: dict[tuple[object, ...], list[Session]] = {_seat(info): [] for info in wanted}
-    for other in _neighbours(out):
-        there.get(_seat(other.info), []).append(other)
-    protocols: dict[int, Any] = {}
-    held: dict[Path, Session] = {}
-    unlike: dict[Path, str] = {}
-    missing = []
-    for info in wanted:
-        free = (
-            one for one in there[_seat(info)] if one.path not in held and not (by_seed and one.info.seed != info.seed)
-        )
-        reasons, before = {}, len(held)
-        for other in free:
-            if (reason := _difference(info, other, protocols)) is None:
-                held[other.path] = other
-                break
-            reasons[other.path] = reason
-        else:
-            unlike |= reasons
-        missing.append(len(held) == before)
-    for path, reason in islice(unlike.items(), _MOST_NOTES):
-        log.warning("A new session is run beside %s: %s.", path, reason)
-    unfinished = any(other.state != "complete" for other in held.values())
-    how = f" To finish those that stopped: {command('yoked', 'resume', out)}" if unfinished else ""
-    if not any(missing):
         raise InputError(
-            f"{out} already holds all of these sessions. For more, give a new --seed or another --out.{how}"
+            f"{argument('id')}: {message}\n{way}\nOtherwise give another {argument('id')} or {argument('label')}."
         )
-    if held:
-        log.warning("Left out %d session(s) that %s already holds.%s", len(held), out, how)
-    return missing

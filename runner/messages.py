@@ -2,11 +2,12 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from yoked.adapters.base import Stopped
-from yoked.stimuli.errors import YokedError, printable, shell_line
+from yoked.core.errors import YokedError, printable, shell_line
 
 log = logging.getLogger("yoked")
 
@@ -22,6 +23,15 @@ def money(usd: float | None) -> str:
     if usd is None:
         return "unknown"
     return f"${usd:,.2f}" if usd >= 1 or usd == 0 else f"${usd:.4f}"
+
+
+def total_cost(costs: Sequence[float | None], of: str) -> list[str]:
+    """A line with the sum, if there is more than one cost."""
+    if len(costs) < 2:
+        return []
+    known = [cost for cost in costs if cost is not None]
+    unknown = f", and {len(costs) - len(known)} {of} at an unknown price" if None in costs else ""
+    return [f"Total cost: {money(sum(known) if known else None)}{unknown}"]
 
 
 def command(*words: object) -> str:

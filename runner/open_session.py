@@ -8,17 +8,18 @@ from pathlib import Path
 from yoked.adapters.base import Adapter, BlockingAdapter, Stopped
 from yoked.adapters.cascade import Cascade
 from yoked.adapters.simulated.base import InformedAdapter
-from yoked.engine.folder import JOURNAL, State, Totals, read_info, write_info
-from yoked.engine.journal import Journal, TurnEntry, read_journal
-from yoked.engine.player import Player
-from yoked.engine.screens import Reply, stretch_of
-from yoked.engine.stored import player_for, stored_rehearsal
-from yoked.engine.timeline import Ask, Finished
-from yoked.engine.writer import Writer, locked
-from yoked.ledger import Halted, Ledger, Standing
-from yoked.messages import reason_of
-from yoked.seating import make_adapter
-from yoked.stimuli.errors import InputError, YokedError
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError
+from yoked.engine.play.timeline import Ask, Finished
+from yoked.engine.screens import Reply, trial_or_step_of
+from yoked.runner.budget import Budget, Halted, SessionProgress
+from yoked.runner.messages import reason_of
+from yoked.runner.participants import make_adapter
+from yoked.storage.folder import JOURNAL, State, Totals, read_info, write_info
+from yoked.storage.journal import Journal, TurnEntry, read_journal
+from yoked.storage.replay import Player
+from yoked.storage.restore import player_for, stored_rehearsal
+from yoked.storage.writer import Writer, locked
 
 
 def answer(adapter: Adapter, ask: Ask) -> Reply:
@@ -34,11 +35,11 @@ def delegate(adapter: Adapter, ask: Ask) -> tuple[Adapter, Ask]:
     return adapter.delegate(ask) if isinstance(adapter, Cascade) else (adapter, ask)
 
 
-class Sitting:
+class OpenSession:
     """Both loops drive this: take `pending`, get a reply from its `delegate`, `accept` it."""
 
-    def __init__(self, folder: Path, ledger: Ledger, adapter: Adapter | None, notes: list[str]) -> None:
-        self._folder, self._ledger, self._notes = folder, ledger, notes
+    def __init__(self, folder: Path, budget: Budget, adapter: Adapter | None, notes: list[str]) -> None:
+        self._folder, self._budget, self._notes = folder, budget, notes
         self._info = info = read_info(folder)
         self._rehearsal = stored_rehearsal(folder, info)
         self.adapter = adapter or make_adapter(info, self._rehearsal.protocol.words, self._notify)
@@ -70,9 +71,9 @@ class Sitting:
         player.replay(journal)
         if not (isinstance(player.event, Ask) and player.event.midway):
             return 0
-        stretch = player.event.turn.stretch
+        stretch = player.event.turn.trial_or_step
         turns = (entry for _, entry in journal.entries if isinstance(entry, TurnEntry))
-        return sum(stretch_of(entry.place) == stretch for entry in turns)
+        return sum(trial_or_step_of(entry.place) == stretch for entry in turns)
 
     def _replay(self, journal: Journal) -> Player:
         replies = iter(journal.replies())
@@ -92,7 +93,7 @@ class Sitting:
     def _notify(self, text: str) -> None:
         if text not in self._notes:
             self._notes.append(text)
-            self._ledger.notify(text)
+            self._budget.notify(text)
 
     def open(self) -> None:
         """Open the adapter, unless nothing is left to ask."""
@@ -106,7 +107,7 @@ class Sitting:
         now = datetime.now().astimezone()
         adapter.open(self._rehearsal, (now - datetime.fromisoformat(info.created)).total_seconds())
         settings, earlier = dict(adapter.settings()), info.participant.settings if self._writer.journal_bytes else {}
-        settings["changed_options"] = " ".join(adapter.seat.options.model_dump(exclude_defaults=True))
+        settings["changed_options"] = " ".join(adapter.setup.options.model_dump(exclude_defaults=True))
         for key in adapter.fixed:
             if key in earlier and earlier[key] != settings.get(key):
                 raise InputError(
@@ -151,8 +152,8 @@ class Sitting:
             self._due = True
             self._count(reply)
             self._report()
-            if reply.call.cost_usd is None and self._ledger.max_cost is not None:
-                raise YokedError("the server reported no usage, so --max-cost cannot be kept")
+            if reply.call.cost_usd is None and self._budget.max_cost is not None:
+                raise YokedError(f"the server reported no usage, so {argument('max_cost')} cannot be kept")
 
     def _count(self, reply: Reply) -> None:
         if call := reply.call:
@@ -173,8 +174,9 @@ class Sitting:
 
     def _report(self) -> None:
         unpriced = self._totals["requests"] > 0 and self._totals["cost_usd"] is None
-        self._ledger.report(
-            str(self._folder), Standing(self._totals["trials"], self._player.timeline.total, self._spent, unpriced)
+        self._budget.report(
+            str(self._folder),
+            SessionProgress(self._totals["trials"], self._player.timeline.total, self._spent, unpriced),
         )
 
     def _save(self, state: State, reason: str | None) -> None:
@@ -208,7 +210,7 @@ class Sitting:
         self._save("complete", missed)
 
     def abandon(self, error: BaseException) -> None:
-        """Save all that can be saved. The error that ended the sitting is the one to report."""
+        """Save all that can be saved. The error that ended the work is the one to report."""
         if isinstance(error, Stopped) and self._info.state == "running":
             self._writer.note(type="stop", seen=error.seen or self._repeat)
         with contextlib.suppress(OSError):
@@ -221,20 +223,20 @@ class Sitting:
 
 
 @contextlib.contextmanager
-def sit(
-    folder: Path, ledger: Ledger, *, adapter: Adapter | None = None, notes: list[str] | None = None, wait_s: float = 0
-) -> Iterator[Sitting]:
+def open_session(
+    folder: Path, budget: Budget, *, adapter: Adapter | None = None, notes: list[str] | None = None, wait_s: float = 0
+) -> Iterator[OpenSession]:
     """Lock a session and open it. `adapter` may be one that has already been checked and opened."""
     with locked(folder, wait_s):
-        sitting = Sitting(folder, ledger, adapter, [] if notes is None else notes)
+        session = OpenSession(folder, budget, adapter, [] if notes is None else notes)
         complete = False
         try:
-            sitting.open()
-            yield sitting
-            sitting.finish()
+            session.open()
+            yield session
+            session.finish()
             complete = True
         except BaseException as error:
-            sitting.abandon(error)
+            session.abandon(error)
             raise
         finally:
-            sitting.adapter.close(complete=complete)
+            session.adapter.close(complete=complete)

@@ -1,4 +1,4 @@
-"""From `--participant`, `--option` and `--base-url` to an adapter."""
+"""From a participant's name and options to an adapter."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pydantic import ValidationError
 
 from yoked.adapters import adapter_class
-from yoked.adapters.base import Adapter, Seat
+from yoked.adapters.base import Adapter, Setup
 from yoked.adapters.cascade import MEMBERS, Cascade
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.window.options import WindowOptions
-from yoked.engine.folder import Info, Participant
-from yoked.stimuli.errors import InputError, Problem, no_such, quote
-from yoked.stimuli.spec import Spec, problems
-from yoked.stimuli.streams import SEED_LIMIT, Stream
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, Problem, no_such, quote
+from yoked.core.spec import Spec, problems
+from yoked.core.streams import SEED_LIMIT, Stream
+from yoked.storage.folder import Info, Participant
 
 _OF_MEMBERS = tuple(f"{member}." for member in MEMBERS)
 
@@ -25,11 +26,15 @@ def _options(participant: str, given: Mapping[str, object]) -> Spec:
     for key in given:
         if key not in model.model_fields:
             hint = " A member's own option is written cheap.KEY or strong.KEY." if model is Cascade.Options else ""
-            raise InputError(f"--option for {participant}: {no_such('option', key, model.model_fields)}{hint}")
+            raise InputError(
+                f"{argument('options')} for {participant}: {no_such('option', key, model.model_fields)}{hint}"
+            )
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        found = (Problem(message, *path).at(f"--option for {participant}") for path, message in problems(error))
+        found = (
+            Problem(message, *path).at(f"{argument('options')} for {participant}") for path, message in problems(error)
+        )
         raise InputError("\n".join(found)) from None
 
 
@@ -49,38 +54,42 @@ def participants(
 ) -> list[Participant]:
     """A key `WHO:KEY` is for one participant, or for all of one provider. A bare key is for everyone."""
     if not names or len(set(names)) < len(names):
-        raise InputError("--participant: name at least one, and each once. --sessions N runs one several times.")
+        raise InputError(
+            f"{argument('participant')}: name at least one, and each once. "
+            f"{argument('sessions', 'N')} runs one several times."
+        )
     for name in names:
         adapter_class(name)
     providers = [name.partition("/")[0] for name in names]
     for key in options:
         if (who := key.rpartition(":")[0]) and who not in (*names, *providers):
-            raise InputError(f"--option {quote(key)}: {no_such('participant', who, [*names, *providers])}")
-    seated = []
+            raise InputError(f"{argument('options')} {quote(key)}: {no_such('participant', who, [*names, *providers])}")
+    named = []
     for name in names:
         try:
-            seated.append(_seated(name, _addressed(options, name), base_url, participant_id or name))
+            named.append(_participant(name, _addressed(options, name), base_url, participant_id or name))
         except InputError as error:
             hint = (
-                "\nTo give an option to one participant, write --option PARTICIPANT:KEY=VALUE."
+                f"\nTo give an option to one participant, write {argument('options', 'PARTICIPANT:KEY=VALUE')}."
                 if len(names) > 1
                 else ""
             )
             raise InputError(f"{error}{hint}") from None
-    if base_url and not any(is_hosted(member) for who in seated for member in members(who)):
-        raise InputError("--base-url is for openai/…, anthropic/… and google/… participants")
-    return seated
+    if base_url and not any(is_hosted(member) for who in named for member in members(who)):
+        raise InputError(f"{argument('base_url')} is for openai/…, anthropic/… and google/… participants")
+    return named
 
 
-def _seated(name: str, given: Mapping[str, object], base_url: str | None, id: str) -> Participant:
+def _participant(name: str, given: Mapping[str, object], base_url: str | None, id: str) -> Participant:
     cls = adapter_class(name)
     if issubclass(cls, HostedAdapter) and (url := base_url or os.environ.get(cls.url_name)):
         given = {"base_url": url, **given}
     if cls is Cascade and (absent := [key for key in (*MEMBERS, "threshold") if key not in given]):
         _options(name, {"cheap": name, "strong": name, "threshold": 0, **given})  # a misspelling comes first
         raise InputError(
-            f"cascade lacks {' and '.join(absent)}. It needs --option cheap=PARTICIPANT --option strong=PARTICIPANT "
-            "--option threshold=P, with P from 0 to 1."
+            f"cascade lacks {' and '.join(absent)}. "
+            f"It needs {argument('options', 'cheap=PARTICIPANT')} {argument('options', 'strong=PARTICIPANT')} "
+            f"{argument('options', 'threshold=P')}, with P from 0 to 1."
         )
     options = _options(name, given).model_dump(mode="json")
     if cls is not Cascade:
@@ -92,9 +101,10 @@ def _seated(name: str, given: Mapping[str, object], base_url: str | None, id: st
         try:
             if (inner := adapter_class(options[role])) is Cascade or inner.kind == "human":
                 raise InputError(f"found {quote(options[role])}; allowed is a model or a simulated observer")
-            member = _seated(options[role], _under(role, given), base_url, id)
+            member = _participant(options[role], _under(role, given), base_url, id)
         except InputError as error:
-            raise InputError(f"The cascade's {role} member: {str(error).removeprefix('--participant: ')}") from None
+            fault = str(error).removeprefix(f"{argument('participant')}: ")
+            raise InputError(f"The cascade's {role} member: {fault}") from None
         options[role] = f"{member.adapter.partition('/')[0]}/{member.model}"
         options |= {f"{role}.{key}": value for key, value in member.options.items()}
         kinds.add(member.kind)
@@ -159,7 +169,8 @@ def adjusted(info: Info, options: Mapping[str, object], base_url: str | None) ->
     for key in given:
         if key not in allowed:
             raise InputError(
-                f"--option for {who.adapter}: {no_such('option that may change on resume called', key, allowed)}"
+                f"{argument('options')} for {who.adapter}: "
+                f"{no_such('option that may change on resume called', key, allowed)}"
             )
     resolved = dict(who.options)
     for prefix, one in zip(prefixes, members(who.model_copy(update={"options": {**resolved, **given}})), strict=True):
@@ -185,7 +196,7 @@ def make_adapter(info: Info, words: Mapping[str, str], notify: Callable[[str], N
 
 
 def adapter_of(who: Participant, seed: int, words: Mapping[str, str], notify: Callable[[str], None]) -> Adapter:
-    seat = Seat(who.adapter, who.model, _options(who.adapter, who.options), who.id, seed, words, notify)
+    setup = Setup(who.adapter, who.model, _options(who.adapter, who.options), who.id, seed, words, notify)
     if (cls := adapter_class(who.adapter)) is Cascade:
-        return Cascade(seat, *(adapter_of(member, seed, words, notify) for member in members(who)))
-    return cls(seat)
+        return Cascade(setup, *(adapter_of(member, seed, words, notify) for member in members(who)))
+    return cls(setup)

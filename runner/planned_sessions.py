@@ -14,26 +14,27 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from yoked.adapters import adapter_class
-from yoked.checking import PathLike, ProtocolLike, load
-from yoked.engine.blocks import Counterbalance, walk
-from yoked.engine.columns import table_columns
-from yoked.engine.folder import Info, Participant, Totals, is_session
-from yoked.engine.plan import Design
-from yoked.engine.protocol import Protocol
-from yoked.engine.rehearsal import Rehearsal, play_through
-from yoked.engine.risks import model_caveats
-from yoked.engine.stored import kind_versions
-from yoked.engine.task import Multiples
-from yoked.engine.timeline import Carried, Timeline
-from yoked.messages import log
+from yoked.core.arguments import PathLike, argument, check_count
+from yoked.core.columns import Value
+from yoked.core.errors import InputError, Problem, no_such, quote
+from yoked.core.streams import SEED_LIMIT
+from yoked.engine.play.rehearsal import Rehearsal, play_through
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Carried, Timeline
+from yoked.engine.protocol.blocks import Counterbalance, walk
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.protocol.task import Multiples
+from yoked.engine.protocol.warnings import model_caveats
 from yoked.protocols.loader import Overrides
-from yoked.repeats import catch_repeated_id, still_missing
-from yoked.seating import members, participants, visit_seed
-from yoked.session import Session
-from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import InputError, Problem, check_count, no_such, quote
-from yoked.stimuli.streams import SEED_LIMIT
-from yoked.yoking import carry_on, sources, yoke_to
+from yoked.runner.messages import log
+from yoked.runner.participants import members, participants, visit_seed
+from yoked.runner.protocol_input import ProtocolLike, read_protocol
+from yoked.runner.session import Session
+from yoked.runner.session_key import SessionKey, definition_of, session_key
+from yoked.runner.yoke import carry_on, sources, yoke_to
+from yoked.storage.folder import Info, Participant, Totals, is_session
+from yoked.storage.restore import kind_versions
 
 MAX_SESSIONS = 10_000
 PILOT_TRIALS = 3
@@ -41,7 +42,7 @@ PILOT_TRIALS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What `run`, `run_many` and `dry_run` take. Each is the flag of the same name."""
+    """What `run`, `run_many` and `dry_run` take. Each is their argument of the same name."""
 
     sessions: int = 1
     id: str | None = None
@@ -85,22 +86,23 @@ def request_of(sessions: int, arguments: RunArguments) -> Request:
 
 
 @dataclass(frozen=True)
-class Booking:
+class PlannedSession:
     """A session that has no folder yet."""
 
     info: Info
     protocol: Protocol
     carried: Carried | None
+    key: SessionKey
 
     @property
     def rehearsal(self) -> Rehearsal:
         return Rehearsal(self.protocol, self.info.design, self.info.script, self.carried)
 
 
-def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[Booking]:
+def plan_sessions(source: ProtocolLike, names: Sequence[str], request: Request) -> list[PlannedSession]:
     """Check a request, and describe each session that it asks for. Nothing is written."""
-    protocol = load(source, set=request.set)
-    _check_flags(request)
+    protocol, _ = read_protocol(source, request.set)
+    _check_arguments(request)
     earlier = Session(request.continue_from) if request.continue_from is not None else None
     yoked = sources(request.yoke, protocol) if request.yoke is not None else []
     count = len(names) * request.sessions * max(len(yoked), 1)
@@ -111,13 +113,15 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
         options = {**_inherited(earlier.info, request.base_url), **options}
     if list(names) == ["psychopy"]:
         options = {"background": protocol.background, **options}
-    seated = participants(names, options, request.base_url, request.id)
-    if count > 1 and (earlier or any(who.kind == "human" for who in seated)):
-        raise InputError(f"This asks for {count} sessions, but a person, or --continue, takes one at a time.")
+    named = participants(names, options, request.base_url, request.id)
+    if count > 1 and (earlier or any(who.kind == "human" for who in named)):
+        raise InputError(
+            f"This asks for {count} sessions, but a person, or {argument('continue_from')}, takes one at a time."
+        )
     carried = None
     if earlier:
-        _check_continues(earlier, seated[0], request)
-        seated = [seated[0].model_copy(update={"id": earlier.info.participant.id})]
+        _check_continues(earlier, named[0], request)
+        named = [named[0].model_copy(update={"id": earlier.info.participant.id})]
         carried = carry_on(earlier, protocol)
 
     first_seed = secrets.randbelow(10**9) if request.seed is None else int(request.seed)
@@ -125,10 +129,10 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
     stored = protocol.model_dump(mode="json")
     columns, kinds = table_columns(protocol), kind_versions(protocol)
     visit = earlier.info.visit + 1 if earlier else 1
-    bookings = []
-    for who in seated:
+    planned = []
+    for who in named:
         who = who.model_copy(update={"fields": _fields(protocol, who, request, earlier)})
-        versions = _versions(who) | kinds
+        versions, definition = _versions(who) | kinds, definition_of(who, stored)
         caveats = tuple(model_caveats(protocol)) if any(one.kind == "model" for one in members(who)) else ()
         for place, (origin, yoke) in enumerate(yokes or [(None, None)]):
             for index in range(request.sessions):
@@ -152,17 +156,11 @@ def book(source: ProtocolLike, names: Sequence[str], request: Request) -> list[B
                     columns=columns,
                     yoke=yoke,
                 )
-                bookings.append(Booking(info, protocol, carried))
+                key = session_key(info, definition, any_seed=request.seed is None)
+                planned.append(PlannedSession(info, protocol, carried, key))
     if not yoked:
-        _check_thresholds(bookings)
-    if yoked and not earlier and not is_one_session(request.yoke) and seated[0].kind != "human":
-        missing = still_missing(
-            [booking.info for booking in bookings], Path(request.out), by_seed=request.seed is not None
-        )
-        bookings = [booking for booking, wanted in zip(bookings, missing, strict=True) if wanted]
-    if request.id or earlier or (is_one_session(request.yoke) and bookings[0].info.participant.kind == "model"):
-        catch_repeated_id(bookings[0].info, Path(request.out))
-    return bookings
+        _check_thresholds(planned)
+    return planned
 
 
 def is_one_session(yoke: PathLike | Sequence[PathLike] | None) -> bool:
@@ -170,15 +168,15 @@ def is_one_session(yoke: PathLike | Sequence[PathLike] | None) -> bool:
 
 
 def _check_continues(earlier: Session, who: Participant, request: Request) -> None:
-    before, flag = earlier.info.participant, f"--continue {earlier.path}"
+    before, given = earlier.info.participant, argument("continue_from", earlier.path)
     if (who.adapter, request.id or before.id) != (before.adapter, before.id):
-        raise InputError(f"{flag}: that is {quote(before.id)} on {before.adapter}, so this must be too")
+        raise InputError(f"{given}: that is {quote(before.id)} on {before.adapter}, so this must be too")
     if earlier.info.design.pilot and not request.pilot:
-        raise InputError(f"{flag}: that is a pilot, so only another --pilot can carry it on")
+        raise InputError(f"{given}: that is a pilot, so only another {argument('pilot')} can carry it on")
     if [one.adapter for one in members(who)] != [one.adapter for one in members(before)]:
-        raise InputError(f"{flag}: that cascade had other members, and they cannot change")
+        raise InputError(f"{given}: that cascade had other members, and they cannot change")
     if len({one.kind for one in members(before)}) > 1:
-        raise InputError(f"{flag}: a cascade of a model and a simulated observer cannot carry its context on")
+        raise InputError(f"{given}: a cascade of a model and a simulated observer cannot carry its context on")
 
 
 def _inherited(earlier: Info, base_url: str | None) -> dict[str, object]:
@@ -189,34 +187,37 @@ def _inherited(earlier: Info, base_url: str | None) -> dict[str, object]:
     return {key: value for key, value in options.items() if not (base_url and key.endswith("base_url"))}
 
 
-def _check_thresholds(bookings: Sequence[Booking]) -> None:
+def _check_thresholds(planned: Sequence[PlannedSession]) -> None:
     """Refuse a session that would need the threshold of a staircase that has not run."""
-    if not any(isinstance(task.level, Multiples) for task in bookings[0].protocol.tasks.values()):
+    if not any(isinstance(task.level, Multiples) for task in planned[0].protocol.tasks.values()):
         return
-    for booking in bookings:
+    for session in planned:
         timeline = Timeline(
-            booking.protocol, booking.info.design.model_copy(update={"pilot": 2}), None, booking.carried
+            session.protocol, session.info.design.model_copy(update={"pilot": 2}), None, session.carried
         )
         play_through(timeline)
         for name, trials in timeline.levels.unsettled.items():
-            if not trials and not booking.info.design.pilot:
+            if not trials and not session.info.design.pilot:
                 raise InputError(
                     f"A block needs the threshold of {quote(name)} before any block has measured it. "
-                    "Put that block first, or give --continue with the session that did."
+                    f"Put that block first, or give {argument('continue_from')} with the session that did."
                 )
 
 
-def _check_flags(request: Request) -> None:
-    check_count("--sessions", request.sessions, 1, MAX_SESSIONS)
-    check_count("--seed", request.seed, 0, SEED_LIMIT - 1 - MAX_SESSIONS)
-    check_count("--number", request.number, 1, SEED_LIMIT)
-    for flag, text in (("--id", request.id), ("--label", request.label)):
+def _check_arguments(request: Request) -> None:
+    check_count("sessions", request.sessions, 1, MAX_SESSIONS)
+    check_count("seed", request.seed, 0, SEED_LIMIT - 1 - MAX_SESSIONS)
+    check_count("number", request.number, 1, SEED_LIMIT)
+    for name, text in (("id", request.id), ("label", request.label)):
         if text is not None and not (
             isinstance(text, str) and text.strip() and text.isprintable() and len(text) <= 200
         ):
-            raise InputError(f"{flag}: found {quote(text)}; allowed is one line of text, of 1 to 200 characters")
+            raise InputError(f"{argument(name)}: found {quote(text)}; allowed is one line of 1 to 200 characters")
     if request.yoke is not None and (request.group or request.number or request.pilot):
-        raise InputError("A yoked session follows its source, so --group, --number and --pilot cannot go with --yoke.")
+        raise InputError(
+            f"A yoked session follows its source, so {argument('group')}, "
+            f"{argument('number')} and {argument('pilot')} cannot go with {argument('yoke')}."
+        )
 
 
 def _design(
@@ -227,14 +228,14 @@ def _design(
         number = number or earlier.info.design.number
         group = group or (earlier.info.design.group if groups and not request.number else None)
     if group is not None and group not in groups:
-        raise InputError(f"--group: {no_such('group', group, groups)}")
+        raise InputError(f"{argument('group')}: {no_such('group', group, groups)}")
     if number is None and (digits := re.search(r"(?<!\d)\d{1,9}$", request.id or "")):
         number = int(digits[0]) or None
     by_number = (groups and not group) or any(isinstance(entry, Counterbalance) for _, entry in walk(protocol.timeline))
     if by_number and number is None and who.kind == "human" and not request.pilot:
         raise InputError(
             "This protocol assigns a group or an order by participant number. "
-            "Give --number N (from 1), or an --id that ends in it, such as P07."
+            f"Give {argument('number', 'N')} (from 1), or an {argument('id')} that ends in it, such as P07."
         )
     number = int(number or 1) + index
     group = group or (groups[(number - 1) % len(groups)] if groups else None)
@@ -249,7 +250,7 @@ def _design(
 def _fields(protocol: Protocol, who: Participant, request: Request, earlier: Session | None) -> dict[str, Value]:
     for name in request.fields:
         if name not in protocol.fields:
-            raise InputError(f"--field: {no_such('field', name, protocol.fields)}")
+            raise InputError(f"{argument('fields')}: {no_such('field', name, protocol.fields)}")
     values: dict[str, Value] = {}
     absent = []
     for name, spec in protocol.fields.items():
@@ -267,10 +268,10 @@ def _fields(protocol: Protocol, who: Participant, request: Request, earlier: Ses
         try:
             values[name] = None if given in (None, "") else spec.read(given)
         except Problem as problem:
-            raise InputError(f"--field {name}: {problem}") from None
+            raise InputError(f"{argument('fields', name)}: {problem}") from None
     if absent:
-        flags = " ".join(f"--field {name}=VALUE" for name in absent)
-        raise InputError(f"The protocol needs the field {' and '.join(absent)}. Give {flags}.")
+        how = " ".join(argument("fields", f"{name}=VALUE") for name in absent)
+        raise InputError(f"The protocol needs the field {' and '.join(absent)}. Give {how}.")
     return values
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from yoked.engine import tables
-from yoked.engine.folder import JOURNAL, Info, State, read_info, session_state
-from yoked.engine.journal import read_journal
-from yoked.engine.step import Row
-from yoked.stimuli.errors import YokedError
-from yoked.summary import summarise
+from yoked.core.errors import YokedError
+from yoked.engine.steps.base import Row
+from yoked.runner.summary import summarise
+from yoked.storage import tables
+from yoked.storage.folder import JOURNAL, Info, State, read_info, session_state
+from yoked.storage.journal import read_journal
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,25 +4,25 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from yoked.adapters.base import Seat
+from yoked.adapters.base import Setup
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
-from yoked.analysis.study import Study, join
-from yoked.analysis.table_files import TABLES, Cells, Table
-from yoked.engine.columns import block_columns, trial_columns
-from yoked.engine.plan import Design
-from yoked.engine.player import Player
-from yoked.engine.protocol import Protocol
-from yoked.engine.step import Row
-from yoked.engine.timeline import Ask, Timeline
+from yoked.analysis.data.dataset import Dataset, join
+from yoked.analysis.data.table_files import Cells, Table
+from yoked.core.columns import Value
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Ask, Timeline
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.steps.base import Row
 from yoked.stimuli.base import Stimulus, StimulusKind
-from yoked.stimuli.columns import Value
+from yoked.storage.replay import Player
 
 _SIM = "sim/sdt"
 
 
 def simulate(
     protocol: Protocol, options: SdtOptions, seeds: Iterable[int], tick: Callable[[], None] = lambda: None
-) -> tuple[Study, list[Mapping[str, Value]]]:
+) -> tuple[Dataset, list[Mapping[str, Value]]]:
     """One session for each seed, named by it, and what was drawn for each observer.
 
     The observer looks at no pixel, so one stimulus stands for all of its kind, level and side.
@@ -45,7 +45,7 @@ def simulate(
         group = protocol.groups[number % len(protocol.groups)] if protocol.groups else None
         head: Row = {"session": str(seed), "protocol": protocol.name, "participant": _SIM, "visit": 1, "group": group}
         head |= {"participant_kind": "simulated", "adapter": _SIM, "pilot": False}
-        observer = SdtObserver(Seat(_SIM, "sdt", options, _SIM, seed, protocol.words, lambda text: None))
+        observer = SdtObserver(Setup(_SIM, "sdt", options, _SIM, seed, protocol.words, lambda text: None))
         player = Player(Timeline(protocol, Design(seed=seed, group=group, number=number + 1), render=render))
         while (event := player.event) is not None:
             if not isinstance(event, Ask) and event.table:
@@ -55,8 +55,8 @@ def simulate(
         tick()
 
     frames, declared = {}, {}
-    for table, columns in zip(TABLES, (trial_columns(protocol), block_columns(protocol)), strict=True):
+    for table, columns in table_columns(protocol).items():
         used = {"session"}.union(*rows[table])
         cells: Cells = {name: [row.get(name) for row in rows[table]] for name in used}
         frames[table], declared[table] = join([(columns, cells)], table)
-    return Study(frames["trials"], frames["blocks"], declared), traits
+    return Dataset(frames["trials"], frames["blocks"], declared), traits

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
-from yoked.analysis.checks import flags, numbers
-from yoked.engine.folder import Info, State
-from yoked.engine.step import Row
-from yoked.messages import money
-from yoked.stimuli.errors import printable
+from yoked.analysis.data.quality_flags import flags, numbers
+from yoked.core.errors import printable
+from yoked.engine.steps.base import Row
+from yoked.runner.messages import money
+from yoked.storage.folder import Info, State
 
 
 def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[Row]) -> str:

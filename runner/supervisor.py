@@ -1,56 +1,128 @@
-"""What running and resuming share: the checks before a batch of sessions, and seeing it through."""
+"""The checks before a run of sessions, and seeing it through to finished folders."""
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from yoked.adapters.base import Adapter
 from yoked.adapters.cascade import MEMBERS
 from yoked.adapters.hosted.adapter import HostedAdapter
-from yoked.cluster import Cluster, connected
-from yoked.engine.folder import OWN_KIND, Info, find_sessions, read_info
-from yoked.engine.player import Mismatch
+from yoked.core.arguments import argument, check_count
+from yoked.core.errors import InputError, YokedError, quote
+from yoked.core.progress import showing
 from yoked.engine.screens import Usage
-from yoked.ledger import Halted, Ledger
-from yoked.loops import Failures, drive_all
-from yoked.messages import command, log, money, reason_of
-from yoked.progress import showing
-from yoked.seating import make_adapter
-from yoked.session import Interrupted, Session, Unfinished
-from yoked.stimuli.errors import InputError, YokedError, check_count, quote
+from yoked.runner.budget import Budget, Halted, SessionProgress
+from yoked.runner.cluster import Cluster, connected
+from yoked.runner.drivers import Failures, drive, drive_all
+from yoked.runner.messages import command, log, money, reason_of
+from yoked.runner.new_folder import create
+from yoked.runner.participants import make_adapter
+from yoked.runner.planned_sessions import PlannedSession
+from yoked.runner.session import Interrupted, Session, Unfinished
+from yoked.storage.folder import Info, find_sessions, read_info
+from yoked.storage.replay import Mismatch
 
 CONCURRENCY = 64
 
 
+@dataclass(frozen=True)
+class RunLimits:
+    """How much a run may spend, how many of its sessions go at once, and where."""
+
+    max_cost: float | None = None
+    concurrency: int = CONCURRENCY
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_cost is not None and not (math.isfinite(self.max_cost) and self.max_cost > 0):
+            raise InputError(
+                f"{argument('max_cost')}: found {quote(self.max_cost)}; allowed is an amount of US dollars above 0"
+            )
+        check_count("concurrency", self.concurrency, 1, 1000)
+
+
+def run_planned(planned: Sequence[PlannedSession], out: Path, limits: RunLimits, *, progress: bool) -> list[Session]:
+    """Check the sessions, give each a new folder under `out`, and finish them."""
+    notes: list[str] = []
+    with checked([session.info for session in planned], out, limits) as cluster:
+        (first, adapter), *_ = checked_adapters(planned, notes.append)
+        budget = Budget(limits.max_cost)
+        if adapter.kind == "human":
+            _check_writable(out)
+            try:
+                adapter.open(first.rehearsal, 0)  # a display that is refused leaves no folder behind
+                folder = create(first, out, {})
+                return see_through([folder], folder, budget, lambda: _alone(folder, budget, adapter, notes))
+            finally:
+                adapter.close(complete=False)
+        copies: dict[str, Path] = {}
+        infos = {create(session, out, copies): session.info for session in planned}
+        for folder, info in infos.items():
+            budget.report(str(folder), SessionProgress(0, info.totals.planned_trials))
+        root = out if len(infos) > 1 else folder
+        return finish(list(infos), infos, root, budget, limits.concurrency, cluster, progress)
+
+
+def checked_adapters(
+    planned: Iterable[PlannedSession], notify: Callable[[str], None]
+) -> list[tuple[PlannedSession, Adapter]]:
+    """One adapter for each session, each having checked that it can take the protocol."""
+    adapters, seen = [], set()
+    for session in planned:
+        info = session.info
+        adapter = make_adapter(info, session.protocol.words, notify)
+        shape = (session.key.definition, info.design.group, info.totals.planned_trials)
+        if shape not in seen:
+            adapter.check_protocol(session.rehearsal)
+            seen.add(shape)
+        adapters.append((session, adapter))
+    return adapters
+
+
+def _check_writable(out: Path) -> None:
+    places = (out.absolute(), *out.absolute().parents)
+    nearest = next(filter(os.path.exists, places), places[-1])  # on Windows, even the drive can be missing
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{argument('out', out)}: {nearest} is no folder that can be written to")
+
+
+def _alone(folder: Path, budget: Budget, adapter: Adapter, notes: list[str]) -> Failures:
+    try:
+        drive(folder, budget, adapter=adapter, notes=notes)
+    except Exception as error:
+        return {folder: error}
+    return {}
+
+
 @contextlib.contextmanager
-def checked(
-    infos: Sequence[Info], folder: Path, max_cost: float | None, concurrency: int, address: str | None
-) -> Iterator[Cluster | None]:
+def checked(infos: Sequence[Info], folder: Path, limits: RunLimits) -> Iterator[Cluster | None]:
     """Check keys, libraries and prices where the sessions will run, before any folder is made."""
-    if max_cost is not None and not (math.isfinite(max_cost) and max_cost > 0):
-        raise InputError(f"--max-cost: found {quote(max_cost)}; allowed is an amount of US dollars above 0")
-    check_count("--concurrency", concurrency, 1, 1000)
     distinct = list({repr((info.participant.adapter, info.participant.options)): info for info in infos}.values())
     for info in distinct:
         adapter = make_adapter(info, {}, log.warning)
-        if address is None:
+        if limits.cluster is None:
             adapter.check_machine()
         elif adapter.kind == "human":
-            raise InputError("--cluster is for models and simulated observers; a person sits at this machine")
-        _check_prices(adapter, max_cost)
-    with connected(address, folder, distinct) as cluster:
+            raise InputError(
+                f"{argument('cluster')} is for models and simulated observers; a person sits at this machine"
+            )
+        _check_prices(adapter, limits.max_cost)
+    with connected(limits.cluster, folder, distinct) as cluster:
         yield cluster
 
 
 def _check_prices(adapter: Adapter, max_cost: float | None) -> None:
     for role, member in zip(MEMBERS, adapter.members, strict=False):
         if isinstance(member, HostedAdapter) and member.cost(Usage()) is None:
-            fault = f"{member.seat.adapter} has no known price"
-            flag = "--option " if member is adapter else f"--option {role}."
-            how = f"Give one, in US dollars a million tokens, with {flag}input_price=… {flag}output_price=…"
+            fault = f"{member.setup.adapter} has no known price"
+            prefix = "" if member is adapter else f"{role}."
+            prices = " ".join(argument("options", f"{prefix}{side}_price=…") for side in ("input", "output"))
+            how = f"Give one, in US dollars a million tokens, with {prices}"
             if max_cost is not None:
-                raise InputError(f"{fault}, so --max-cost cannot be kept. {how}")
+                raise InputError(f"{fault}, so {argument('max_cost')} cannot be kept. {how}")
             log.warning("%s, so its cost is logged as unknown. %s", fault, how)
 
 
@@ -58,7 +130,7 @@ def finish(
     folders: Sequence[Path],
     infos: Mapping[Path, Info],
     root: Path,
-    ledger: Ledger,
+    budget: Budget,
     concurrency: int,
     cluster: Cluster | None,
     progress: bool,
@@ -66,13 +138,13 @@ def finish(
 ) -> list[Session]:
     def work() -> Failures:
         sessions = {folder: info.participant for folder, info in infos.items()}
-        with showing(ledger.progress, "trials", shown=progress):
-            return {**(damaged or {}), **(cluster.drive_all if cluster else drive_all)(sessions, ledger, concurrency)}
+        with showing(budget.progress, "trials", shown=progress):
+            return {**(damaged or {}), **(cluster.drive_all if cluster else drive_all)(sessions, budget, concurrency)}
 
-    return see_through(folders, root, ledger, work)
+    return see_through(folders, root, budget, work)
 
 
-def see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Callable[[], Failures]) -> list[Session]:
+def see_through(folders: Sequence[Path], root: Path, budget: Budget, work: Callable[[], Failures]) -> list[Session]:
     """Do the work. If any of it is left, raise with the reasons and the command that resumes it."""
     others = []
     for folder in set(find_sessions(root)) - set(folders):
@@ -80,7 +152,7 @@ def see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Calla
             others.append(read_info(folder))
     # Resuming `root` counts what earlier runs there have spent too.
     earlier = sum(info.totals.cost_usd or 0 for info in others)
-    budget = None if ledger.max_cost is None else f"{ledger.max_cost + earlier:g}"
+    limit = None if budget.max_cost is None else f"{budget.max_cost + earlier:g}"
     waiting = sum(info.state != "complete" and info.participant.kind != "human" for info in others)
     also = f" (also with {waiting} unfinished session(s) of other runs there)" if waiting else ""
     saved = f"Every finished trial is saved. To go on{also}: "
@@ -96,7 +168,7 @@ def see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Calla
         failures = work()
     except KeyboardInterrupt:
         sessions = opened()
-        raise Interrupted(f"Stopped. {saved}{_way_on(root, budget, sessions)}", sessions) from None
+        raise Interrupted(f"Stopped. {saved}{_way_on(root, limit, sessions)}", sessions) from None
     if not failures:
         return opened()
     cause = next(iter(failures.values()))
@@ -110,17 +182,17 @@ def see_through(folders: Sequence[Path], root: Path, ledger: Ledger, work: Calla
         where = affected[0] if len(affected) == 1 else f"{len(affected)} sessions"
         lines.append(reason if str(affected[0]) in reason else f"{where}: {reason}")
     if any(isinstance(error, Halted) for error in failures.values()):
-        lines.append(f"Spent so far by the sessions there: {money(ledger.spent + earlier)}.")
-        budget = "HIGHER_TOTAL"
+        lines.append(f"Spent so far by the sessions there: {money(budget.spent + earlier)}.")
+        limit = "HIGHER_TOTAL"
     sessions = opened()
     if not all(isinstance(error, Mismatch | InputError) for error in failures.values()):  # those would only recur
-        lines.append(saved + _way_on(root, budget, sessions))
+        lines.append(saved + _way_on(root, limit, sessions))
     raise Unfinished("\n".join(lines), sessions) from cause
 
 
-def _way_on(root: Path, budget: str | None, sessions: Sequence[Session]) -> str:
+def _way_on(root: Path, limit: str | None, sessions: Sequence[Session]) -> str:
     """The command line knows a user's kinds only if they are installed, so they get the Python call."""
-    if any(name.startswith(OWN_KIND) for session in sessions for name in session.info.versions):
-        limit = f", max_cost={budget}" if budget else ""
+    if any(session.info.own_kinds for session in sessions):
+        limit = f", max_cost={limit}" if limit else ""
         return f"define your kinds, and call yoked.resume({str(root)!r}{limit})"
-    return command("yoked", "resume", root, *(("--max-cost", budget) if budget else ()))
+    return command("yoked", "resume", root, *(("--max-cost", limit) if limit else ()))

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from yoked.checking import PathLike
-from yoked.engine.blocks import Block, ByGroup, Entry, Ordered
-from yoked.engine.folder import JOURNAL, Yoke, find_sessions, is_session
-from yoked.engine.journal import read_journal
-from yoked.engine.protocol import Protocol
-from yoked.engine.rehearsal import play_through
-from yoked.engine.step import BlockStep
-from yoked.engine.stored import changed_kinds, player_for, stored_protocol, stored_rehearsal
-from yoked.engine.timeline import Carried, Script, StimulusMismatch, Timeline
-from yoked.messages import command, log
-from yoked.session import Session, has_trials
-from yoked.stimuli.errors import InputError, KeyPath, dotted, quote
+from yoked.core.arguments import PathLike, argument
+from yoked.core.errors import InputError, KeyPath, dotted, quote
+from yoked.engine.play.rehearsal import play_through
+from yoked.engine.play.timeline import Carried, Script, StimulusMismatch, Timeline
+from yoked.engine.protocol.blocks import Block, ByGroup, Entry, Ordered
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.steps.base import BlockStep
+from yoked.runner.messages import command, log
+from yoked.runner.session import Session, has_trials
+from yoked.storage.folder import JOURNAL, Yoke, find_sessions, is_session
+from yoked.storage.journal import read_journal
+from yoked.storage.restore import changed_kinds, player_for, stored_protocol, stored_rehearsal
 
 _SELECTING = {
     *("tasks", "trials_per_task", "repeats", "practice", "catch"),
@@ -40,7 +40,7 @@ def _sources_at(path: Path, protocol: Protocol) -> list[Session]:
         return [Session(path)]
     found = [Session(folder) for folder in find_sessions(path)]
     if not found:
-        raise InputError(f"--yoke {path}: there is no session here")
+        raise InputError(f"{argument('yoke', path)}: there is no session here")
     people = any(session.info.participant.kind == "human" for session in found)
     chosen = []
     for session in found:
@@ -50,7 +50,7 @@ def _sources_at(path: Path, protocol: Protocol) -> list[Session]:
         reasons = {
             "it is a pilot": info.design.pilot is not None,
             f"its protocol is {quote(info.protocol.get('name'))}": info.protocol.get("name") != protocol.name,
-            "it is a later visit; yoke it by name, with --continue": info.visit > 1,
+            f"it is a later visit; yoke it by name, with {argument('continue_from')}": info.visit > 1,
             "it has no finished trial": not has_trials(session),
         }
         if reason := next((text for text, holds in reasons.items() if holds), None):
@@ -58,7 +58,7 @@ def _sources_at(path: Path, protocol: Protocol) -> list[Session]:
         else:
             chosen.append(session)
     if not chosen:
-        raise InputError(f"--yoke {path}: none of the {len(found)} session(s) here can be a source")
+        raise InputError(f"{argument('yoke', path)}: none of the {len(found)} session(s) here can be a source")
     if not people:
         log.warning("%s holds no person's session, so its %d other session(s) are the sources.", path, len(chosen))
     return chosen
@@ -69,9 +69,9 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
     journal = read_journal(source.path / JOURNAL)
     trials, blocks = journal.rows("trials"), journal.rows("blocks")
     if not trials:
-        raise InputError(f"--yoke {source.path}: the session has no finished trial")
-    refusal = f"--yoke {source.path}: this protocol would change the stimuli"
-    hint = "Give the same --set as that session had, or name the session's folder as the protocol."
+        raise InputError(f"{argument('yoke', source.path)}: the session has no finished trial")
+    refusal = f"{argument('yoke', source.path)}: this protocol would change the stimuli"
+    hint = f"Give the same {argument('set')} as that session had, or name the session's folder as the protocol."
     theirs = _selection(stored_protocol(source.path, source.info))
     for path, source_value, own in differences(theirs, _selection(protocol)):
         raise InputError(f"{refusal}: {dotted(path)} is {own} here, but {source_value} there. {hint}")
@@ -138,14 +138,17 @@ def carry_on(earlier: Session, protocol: Protocol) -> Carried:
     """The staircases and the context as an earlier visit left them."""
     if earlier.state != "complete":
         resume = command("yoked", "resume", earlier.path)
-        raise InputError(f"--continue {earlier.path}: that session is not complete. Finish it first: {resume}")
+        raise InputError(
+            f"{argument('continue_from', earlier.path)}: that session is not complete. Finish it first: {resume}"
+        )
     info = earlier.info
     rehearsal = stored_rehearsal(earlier.path, info)
     before, carried = rehearsal.protocol, rehearsal.carried
     for name, staircase in protocol.staircases.items():
         if name in before.staircases and before.staircases[name].model_dump() != staircase.model_dump():
             raise InputError(
-                f"--continue {earlier.path}: the staircase {quote(name)} had other parameters there, so it "
+                f"{argument('continue_from', earlier.path)}: "
+                f"the staircase {quote(name)} had other parameters there, so it "
                 "cannot be carried on. Keep them, or give it a new name to start afresh."
             )
     player = player_for(rehearsal, info)

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
-from yoked.stimuli.columns import Column, Value, number_text, plain
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.kinds import Kind, Spelled
+from yoked.core.columns import Column, Value, number_text, plain
+from yoked.core.errors import Problem
+from yoked.core.registry import Kind, Spelled
 from yoked.stimuli.picture import Picture
 
 SIDES = ("left", "right")

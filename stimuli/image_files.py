@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageOps
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
-from yoked.stimuli.errors import InputError, Problem, YokedError
+from yoked.core.errors import InputError, Problem, YokedError
+from yoked.core.spec import Name, Spec, folder_of
+from yoked.core.text_files import read_bytes
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture
-from yoked.stimuli.spec import Name, Spec, folder_of
-from yoked.stimuli.text_files import read_bytes
 
 MAX_IMAGE_BYTES = 100_000_000
 MATERIALS = "materials"

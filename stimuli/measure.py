@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.stimuli.columns import Column
+from yoked.core.columns import Column
 
 Ink = NDArray[np.bool_]
 Ints = NDArray[np.int64]

@@ -5,7 +5,7 @@ from importlib import resources
 
 import yaml
 
-from yoked.stimuli.spec import Spec
+from yoked.core.spec import Spec
 
 
 class Words(Spec):

@@ -6,18 +6,18 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from yoked.core.errors import InputError
+from yoked.core.records import Record, read_record
+from yoked.core.safe_writes import replace_file
+from yoked.core.spec import FORMAT
 from yoked.engine.context import Keep, Kept
-from yoked.engine.files import replace_file
-from yoked.engine.folder import CARRIED, Info
-from yoked.engine.journal import screen_json
+from yoked.engine.play.timeline import Carried
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Choose, Memory, Rate, Screen, Show
-from yoked.engine.timeline import Carried
-from yoked.stimuli.errors import InputError
 from yoked.stimuli.image_files import MATERIALS, read_picture
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.records import Record, read_record
-from yoked.stimuli.spec import FORMAT
+from yoked.storage.folder import CARRIED, Info
+from yoked.storage.journal import screen_json
 
 
 class _Part(Record):

@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from yoked.engine.files import replace_file
-from yoked.engine.journal import Stored
-from yoked.engine.plan import Design
-from yoked.engine.staircases import Threshold
-from yoked.engine.step import Row
-from yoked.engine.timeline import Script
-from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import InputError
-from yoked.stimuli.records import MAX_RECORD_BYTES, Record, read_record
-from yoked.stimuli.spec import FORMAT
+from yoked.core.columns import Column
+from yoked.core.errors import InputError
+from yoked.core.records import MAX_RECORD_BYTES, Record, read_record
+from yoked.core.safe_writes import replace_file
+from yoked.core.spec import FORMAT
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Script
+from yoked.engine.staircases.base import Threshold
+from yoked.engine.steps.base import Row
+from yoked.storage.journal import Stored
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
 NEUROFEEDBACK = "neurofeedback.json"
@@ -87,6 +87,11 @@ class Info(Record):
     @property
     def script(self) -> Script | None:
         return self.yoke.script if self.yoke else None
+
+    @property
+    def own_kinds(self) -> list[str]:
+        """The names of the kinds that were the user's, and not built in."""
+        return [name.removeprefix(OWN_KIND) for name in self.versions if name.startswith(OWN_KIND)]
 
     def identity(self) -> Row:
         """The columns that are the same in every row."""

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeAdapter, ValidationError
 
+from yoked.core.errors import YokedError, dotted
+from yoked.core.records import Record
+from yoked.core.spec import problems
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Reply, Screen, Turn
 from yoked.stimuli.base import describe
-from yoked.stimuli.errors import YokedError, dotted
-from yoked.stimuli.records import Record
-from yoked.stimuli.spec import problems
 
 MAX_LINE_BYTES = 50_000_000
 _LIMIT = f"the limit for a line of the journal is {MAX_LINE_BYTES // 10**6} MB"

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from yoked.engine.journal import Journal, RowsEntry, TurnEntry, screen_json
-from yoked.engine.screens import Reply, stretch_of
-from yoked.engine.step import Row
-from yoked.engine.timeline import Ask, Finished, StimulusMismatch, Timeline
-from yoked.stimuli.errors import YokedError, quote
+from yoked.core.errors import YokedError, quote
+from yoked.engine.play.timeline import Ask, Finished, StimulusMismatch, Timeline
+from yoked.engine.screens import Reply, trial_or_step_of
+from yoked.engine.steps.base import Row
+from yoked.storage.journal import Journal, RowsEntry, TurnEntry, screen_json
 
 
 class Mismatch(YokedError):
@@ -106,7 +106,7 @@ def _difference(event: Ask | Finished | None, entry: TurnEntry | RowsEntry) -> s
         for key in {**own, **stored}:
             if own.get(key) != stored.get(key):
                 return (
-                    f"in {stretch_of(found)}, {key} is {quote(str(stored.get(key)), 99)}, but should be "
+                    f"in {trial_or_step_of(found)}, {key} is {quote(str(stored.get(key)), 99)}, but should be "
                     f"{quote(str(own.get(key)), 99)}"
                 )
     return f"{found} has {len(theirs)} entries, but should have {len(ours)}"

@@ -4,20 +4,21 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from yoked.engine.carried import read_carried
-from yoked.engine.columns import table_columns
-from yoked.engine.folder import INFO, OWN_KIND, Info
-from yoked.engine.player import Player
-from yoked.engine.protocol import Protocol
-from yoked.engine.rehearsal import Rehearsal
-from yoked.stimuli.errors import InputError
-from yoked.stimuli.kinds import fingerprint
-from yoked.stimuli.spec import first_problem
+from yoked.core.errors import InputError
+from yoked.core.registry import as_recorded, fingerprint
+from yoked.core.spec import first_problem
+from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.log_columns import table_columns
+from yoked.storage.carried import read_carried
+from yoked.storage.folder import INFO, OWN_KIND, Info
+from yoked.storage.replay import Player
 
 
 def stored_protocol(folder: Path, info: Info) -> Protocol:
     try:
-        return Protocol.model_validate(info.protocol, context=folder)
+        with as_recorded(info.own_kinds):
+            return Protocol.model_validate(info.protocol, context=folder)
     except ValidationError as error:
         raise InputError(first_problem(error).under("protocol").at(folder / INFO)) from error
 
@@ -29,7 +30,7 @@ def kind_versions(protocol: Protocol) -> dict[str, str]:
 
 def changed_kinds(protocol: Protocol, info: Info) -> str:
     """A sentence to add to a mismatch, if an edit of the user's code could be its cause."""
-    if not any(name.startswith(OWN_KIND) for name in info.versions):
+    if not info.own_kinds:
         return ""  # which spares a walk over every stored item
     changed = [name for name, code in kind_versions(protocol).items() if info.versions.get(name, code) != code]
     return f" The code of the {' and the '.join(changed)} has changed since that session began." if changed else ""

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from yoked.engine.step import Row
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import YokedError, quote
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import YokedError, quote
+from yoked.engine.steps.base import Row
 
 if TYPE_CHECKING:
     import pandas as pd

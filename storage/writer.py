@@ -7,16 +7,16 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from yoked.engine import tables
-from yoked.engine.files import MAX_PATH, Appender, discard, replace_file
-from yoked.engine.folder import INFO, JOURNAL, STIMULI, Info, picture_path
-from yoked.engine.journal import Journal, line, turn_line
-from yoked.engine.player import filled
+from yoked.core.errors import InputError, YokedError
+from yoked.core.safe_writes import MAX_PATH, Appender, discard, replace_file
+from yoked.engine.play.timeline import Finished
 from yoked.engine.screens import Reply, Turn
-from yoked.engine.timeline import Finished
-from yoked.stimuli.errors import InputError, YokedError
 from yoked.stimuli.image_files import read_picture
 from yoked.stimuli.picture import Picture
+from yoked.storage import tables
+from yoked.storage.folder import INFO, JOURNAL, STIMULI, Info, picture_path
+from yoked.storage.journal import Journal, line, turn_line
+from yoked.storage.replay import filled
 
 _RESERVE_BYTES = 128 * 1024
 

@@ -16,11 +16,12 @@ from yoked.adapters.chat import ChatAdapter, ChatOptions, Output, too_long
 from yoked.adapters.conversation import Message, images_in, text_tokens
 from yoked.adapters.hosted import prices
 from yoked.adapters.hosted.faults import Fault, judge
-from yoked.adapters.hosted.gate import Gate
-from yoked.engine.rehearsal import Rehearsal
+from yoked.adapters.hosted.rate_limiter import RateLimiter
+from yoked.core.arguments import argument
+from yoked.core.columns import Value
+from yoked.core.errors import InputError, Problem, YokedError, printable
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.screens import Choose, Reply, Turn, Usage
-from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import InputError, Problem, YokedError, printable
 from yoked.stimuli.picture import Picture
 
 Response = tuple[int, Mapping[str, str], str]
@@ -132,7 +133,7 @@ class HostedAdapter(ChatAdapter):
                 return key
         if self.options.base_url and not self.options.api_key_env:
             return _NO_KEY  # local servers want none, but the SDKs insist on one
-        raise InputError(f"{self.seat.adapter} needs an API key. Set the environment variable {' or '.join(names)}.")
+        raise InputError(f"{self.setup.adapter} needs an API key. Set the environment variable {' or '.join(names)}.")
 
     def check_machine(self) -> None:
         self._key()
@@ -142,13 +143,13 @@ class HostedAdapter(ChatAdapter):
         return text.replace(key, "[API key]") if len(key) >= 8 else text
 
     def cost(self, usage: Usage) -> float | None:
-        return prices.cost_usd(self.options, self.provider, self.seat.model, usage)
+        return prices.cost_usd(self.options, self.provider, self.setup.model, usage)
 
     def estimate_tokens(self, messages: Sequence[Message]) -> int:
         return text_tokens(messages) + sum(map(self.image_tokens, images_in(messages))) + self.unrehearsed(messages)
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
-        listed = prices.listed(self.provider, self.seat.model, Usage())
+        listed = prices.listed(self.provider, self.setup.model, Usage())
         context = self.options.context_tokens or (listed.model.context_window if listed else None)
         most = self.limits.images if self.options.max_images is None else self.options.max_images
         for turn in rehearsal.whole():
@@ -160,16 +161,19 @@ class HostedAdapter(ChatAdapter):
             megabytes = sum(len(image.png) for image in images) * 4 / 3e6
             side = self.limits.side_px_with_many
             if len(images) > most:
-                excess = f"{len(images)} images, and the limit is {most} (--option max_images sets it)"
+                excess = f"{len(images)} images, and the limit is {most} ({argument('options', 'max_images')} sets it)"
             elif context and tokens > context:
-                excess = f"about {tokens:,} tokens, and the context is {context:,} (--option context_tokens sets it)"
+                excess = (
+                    f"about {tokens:,} tokens, and the context is {context:,} "
+                    f"({argument('options', 'context_tokens')} sets it)"
+                )
             elif megabytes > self.limits.megabytes:
                 excess = f"{megabytes:.0f} MB of images, and the limit is {self.limits.megabytes} MB"
             elif side and len(images) > 20 and max(max(image.size) for image in images) > side:
                 excess = f"more than 20 images, which may then be at most {side} px a side"
             else:
                 continue
-            raise too_long(self.seat.adapter, turn, excess)
+            raise too_long(self.setup.adapter, turn, excess)
 
     def caveats(self) -> list[str]:
         return [*super().caveats(), "The model is sent the exact PNG, but its provider may rescale it."]
@@ -182,39 +186,39 @@ class HostedAdapter(ChatAdapter):
             **{f"sent.{key}": value if isinstance(value, Value) else json.dumps(value) for key, value in sent.items()},
         }
 
-    async def respond(self, turn: Turn, gate: Gate, permit: Callable[[], None]) -> Reply:
+    async def respond(self, turn: Turn, limiter: RateLimiter, permit: Callable[[], None]) -> Reply:
         """Ask until the provider answers. `permit` raises if no further request may start."""
         if turn.question is None:
             return Reply()
         messages = self.messages(turn)
         failures = 0
         while True:
-            async with gate.slot():
+            async with limiter.slot():
                 permit()
-                if gate.failure:
-                    raise YokedError(gate.failure)
-                if gate.client is None:
-                    gate.client = self.connect(self._key(), self._url, gate.http())
-                parameters = self.parameters(logprobs=not gate.logprobs_refused)
-                successes, start = gate.successes, time.perf_counter()
+                if limiter.failure:
+                    raise YokedError(limiter.failure)
+                if limiter.client is None:
+                    limiter.client = self.connect(self._key(), self._url, limiter.http())
+                parameters = self.parameters(logprobs=not limiter.logprobs_refused)
+                successes, start = limiter.successes, time.perf_counter()
                 try:
-                    output = await self._request(gate.client, messages, parameters)
+                    output = await self._request(limiter.client, messages, parameters)
                 except Fault as fault:
                     if fault.remedy == "refused":
                         output = Output("", "refused", str(fault), "", usage=Usage())
                     elif fault.remedy == "drop logprobs" and parameters != self.parameters(logprobs=False):
-                        gate.logprobs_refused = True
+                        limiter.logprobs_refused = True
                         continue
                     else:
-                        wait_s = self._wait(fault, failures, gate)
+                        wait_s = self._wait(fault, failures, limiter)
                         output = None
                         limited = fault.remedy == "slow down"
                 if output is not None:
-                    gate.succeeded()
-                    return self._accept(turn, messages, output, time.perf_counter() - start, gate)
+                    limiter.succeeded()
+                    return self._accept(turn, messages, output, time.perf_counter() - start, limiter)
             await asyncio.sleep(wait_s)
             # Waiting in line behind sessions that do get through is no failure.
-            failures += not (limited and gate.successes > successes)
+            failures += not (limited and limiter.successes > successes)
 
     async def _request(self, client: Any, messages: Sequence[Message], parameters: dict[str, Any]) -> Output:
         import httpx2
@@ -232,38 +236,42 @@ class HostedAdapter(ChatAdapter):
             raise Fault("retry", f"the body is no reply of this API: {redacted[:2000]}")
         return output if redacted == content else replace(output, tokens=())  # they could spell the key
 
-    def _wait(self, fault: Fault, failures: int, gate: Gate) -> float:
+    def _wait(self, fault: Fault, failures: int, limiter: RateLimiter) -> float:
         """How long to wait before the next try, if there is to be one."""
-        where = f"{self.seat.adapter} at {self._url}"
+        where = f"{self.setup.adapter} at {self._url}"
         message = f"{where}: {printable(self._redact(str(fault))[:500])}"
         if fault.remedy == "stop model" or (fault.wait_s or 0) > _LONGEST_WAIT_S:
-            gate.failure = message + (f" It asks for a wait of {fault.wait_s:.0f} s." if fault.wait_s else "")
-            raise YokedError(gate.failure) from None
+            limiter.failure = message + (f" It asks for a wait of {fault.wait_s:.0f} s." if fault.wait_s else "")
+            raise YokedError(limiter.failure) from None
         if fault.remedy not in ("retry", "slow down"):
             raise YokedError(message) from None
         if failures >= self.options.fault_retries:
             raise YokedError(f"{message} (tried {failures + 1} times)") from None
         if failures == 3:
-            self.seat.notify(f"Still trying {message}")
+            self.setup.notify(f"Still trying {message}")
         jitter = 0.75 + os.urandom(1)[0] / 512  # keeps sessions from coming back in step
         wait_s = min(self.options.fault_wait_s * 2 ** min(failures, 20), 60) * jitter
         if fault.wait_s is not None:
             wait_s = max(fault.wait_s, wait_s if failures else 0)
         if fault.remedy == "slow down":
-            gate.slow_down(wait_s)
+            limiter.slow_down(wait_s)
         return wait_s
 
-    def _accept(self, turn: Turn, messages: Sequence[Message], output: Output, latency_s: float, gate: Gate) -> Reply:
-        name, usage = self.seat.adapter, output.usage
-        if gate.logprobs_refused:
+    def _accept(
+        self, turn: Turn, messages: Sequence[Message], output: Output, latency_s: float, limiter: RateLimiter
+    ) -> Reply:
+        name, usage = self.setup.adapter, output.usage
+        if limiter.logprobs_refused:
             self._logprobs_refused = True
-            self.seat.notify(
+            self.setup.notify(
                 f"{name} refuses log-probabilities, so they are no longer asked for and token confidence is empty."
             )
         elif isinstance(turn.question, Choose) and self.asks_for_logprobs and output.text and not output.tokens:
-            self.seat.notify(
+            self.setup.notify(
                 f"{name} sent a reply without log-probabilities. Token confidence is empty for such replies."
             )
         if usage and usage.input_tokens and (sent := text_tokens(messages)) > 2000 and usage.input_tokens < sent / 2:
-            self.seat.notify(f"{name} counts far fewer tokens than it was sent. Its server may be cutting the history.")
+            self.setup.notify(
+                f"{name} counts far fewer tokens than it was sent. Its server may be cutting the history."
+            )
         return self.reply(turn, output, latency_s, None if usage is None else self.cost(usage))

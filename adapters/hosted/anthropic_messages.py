@@ -11,11 +11,11 @@ from yoked.adapters.chat import Output
 from yoked.adapters.conversation import Message
 from yoked.adapters.hosted.adapter import HostedAdapter, HostedOptions, Limits, Response
 from yoked.adapters.hosted.bodies import count, dig, entries, text
+from yoked.core.errors import Problem
+from yoked.core.spec import Name
 from yoked.engine.screens import Usage
 from yoked.stimuli.base import Part
-from yoked.stimuli.errors import Problem
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.spec import Name
 
 _ENDINGS: dict[str, Literal["truncated", "refused"]] = {
     "max_tokens": "truncated",
@@ -84,7 +84,7 @@ class AnthropicMessages(HostedAdapter):
                 body[index]["content"][-1]["cache_control"] = {"type": "ephemeral"}
         try:
             raw = await client.messages.with_raw_response.create(
-                model=self.seat.model, messages=body, timeout=self.options.timeout_s, **parameters
+                model=self.setup.model, messages=body, timeout=self.options.timeout_s, **parameters
             )
             response = raw.http_response
             await response.aread()

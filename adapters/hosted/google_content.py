@@ -86,7 +86,7 @@ class GoogleContent(HostedAdapter):
             "http_options": {"extra_body": {"contents": contents}},
         }
         try:
-            result = await client.aio.models.generate_content(model=self.seat.model, contents="-", config=config)
+            result = await client.aio.models.generate_content(model=self.setup.model, contents="-", config=config)
         except errors.APIError as error:
             return error.code, getattr(error.response, "headers", {}), json.dumps(error.details)
         return 200, result.sdk_http_response.headers or {}, result.sdk_http_response.body or ""

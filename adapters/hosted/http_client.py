@@ -7,7 +7,7 @@ import httpx2
 from yoked.adapters.hosted.bodies import MAX_BODY_BYTES
 
 
-class Lanes(httpx2.AsyncClient):
+class HttpClient(httpx2.AsyncClient):
     """A shared pool scans all its connections for each request, which at 256 took most of the CPU time."""
 
     def __init__(self) -> None:
@@ -16,11 +16,11 @@ class Lanes(httpx2.AsyncClient):
         self._idle: list[httpx2.AsyncClient] = []
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        lane = self._idle.pop() if self._idle else httpx2.AsyncClient(verify=self._trust)
+        connection = self._idle.pop() if self._idle else httpx2.AsyncClient(verify=self._trust)
         try:
-            return await _whole(await lane.send(request, **{**options, "stream": True}))
+            return await _whole(await connection.send(request, **{**options, "stream": True}))
         finally:
-            self._idle.append(lane)
+            self._idle.append(connection)
 
     async def aclose(self) -> None:
         while self._idle:

@@ -11,10 +11,10 @@ from yoked.adapters.chat import Output
 from yoked.adapters.conversation import Message
 from yoked.adapters.hosted.adapter import HostedAdapter, HostedOptions, Limits, Response
 from yoked.adapters.hosted.bodies import count, dig, entries, text, token
+from yoked.core.spec import Name
 from yoked.engine.screens import Usage
 from yoked.stimuli.base import Part
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.spec import Name
 
 
 class OpenAIOptions(HostedOptions):
@@ -75,7 +75,7 @@ class OpenAIChat(HostedAdapter):
         try:
             # As extra_body the messages skip the SDK's walk over every part, which would count as latency.
             raw = await client.chat.completions.with_raw_response.create(
-                model=self.seat.model, messages=[], extra_body={"messages": body}, **parameters
+                model=self.setup.model, messages=[], extra_body={"messages": body}, **parameters
             )
             response = raw.http_response
         except openai.APIStatusError as error:
@@ -121,7 +121,7 @@ class OpenAIChat(HostedAdapter):
         )
 
     def image_tokens(self, picture: Picture) -> int:
-        base, tile = (2833, 5667) if self.seat.model.startswith("gpt-4o-mini") else (85, 170)
+        base, tile = (2833, 5667) if self.setup.model.startswith("gpt-4o-mini") else (85, 170)
         shrink = min(1, 2048 / max(picture.size), 768 / min(picture.size))
         tiles = math.prod(math.ceil(side * shrink / 512) for side in picture.size)
         return base if self.options.image_detail == "low" else base + tile * tiles

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
+from yoked.core.errors import Problem
+from yoked.core.spec import Spec
 from yoked.engine.screens import Usage
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.spec import Spec
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation

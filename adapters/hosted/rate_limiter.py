@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 
-class Gate:
+class RateLimiter:
     """Bounds the requests in flight. A rate limit halves the bound, and successes raise it again."""
 
     def __init__(self, most: int) -> None:
@@ -23,9 +23,9 @@ class Gate:
         self._http: Any = None
 
     def http(self) -> Any:
-        from yoked.adapters.hosted.lanes import Lanes
+        from yoked.adapters.hosted.http_client import HttpClient
 
-        self._http = self._http or Lanes()
+        self._http = self._http or HttpClient()
         return self._http
 
     async def close(self) -> None:

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from yoked.adapters.base import BlockingAdapter, Seat
+from yoked.adapters.base import BlockingAdapter, Setup
 from yoked.adapters.chat import ChatAdapter, ChatOptions, Output, too_long
 from yoked.adapters.conversation import Message, images_in, text_tokens
 from yoked.adapters.local import decoding
 from yoked.adapters.local.vocabulary import Prompt, Vocabulary, vocabulary
 from yoked.adapters.token_confidence import from_masses
-from yoked.engine.rehearsal import Rehearsal
+from yoked.core.arguments import argument
+from yoked.core.columns import Value
+from yoked.core.errors import InputError, YokedError, require_extra
+from yoked.core.spec import Name
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.screens import Call, Choose, Question, Reply, Token, Turn, Usage
-from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import InputError, YokedError, require_extra
-from yoked.stimuli.spec import Name
 
 if TYPE_CHECKING:
     from yoked.adapters.local.network import Network
@@ -52,8 +53,8 @@ class LocalModel(ChatAdapter, BlockingAdapter):
     adjustable = ("cache_mb", "device")
     fixed = ("device", "dtype", "revision")
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self._constrained = self.options.constrain and not self.options.reason_first
         self._cap = self.options.max_tokens or (512 if self.options.reason_first else 32)
         self._network: Network | None = None
@@ -68,7 +69,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
 
     @property
     def _words(self) -> Vocabulary:
-        return vocabulary(self.seat.model, self.options.revision, self.options.split_images)
+        return vocabulary(self.setup.model, self.options.revision, self.options.split_images)
 
     def check_machine(self) -> None:
         require_extra("local", "torch", "transformers")
@@ -87,7 +88,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
             images = images_in(messages)
             if images and not words.sees:
                 raise InputError(
-                    f"{self.seat.adapter} reads only text, and this protocol shows images. Use a vision model."
+                    f"{self.setup.adapter} reads only text, and this protocol shows images. Use a vision model."
                 )
             size = text_tokens(messages) + 100 * len(images)
             if largest is None or size > largest[0]:
@@ -101,7 +102,9 @@ class LocalModel(ChatAdapter, BlockingAdapter):
     def _check_length(self, turn: Turn, prompt: Prompt, more: int = 0) -> None:
         tokens, context = len(prompt.ids) + more + (8 if self._constrained else self._cap), self._words.context
         if context and tokens > context:
-            raise too_long(self.seat.adapter, turn, f"{tokens:,} tokens with its reply, and the context is {context:,}")
+            raise too_long(
+                self.setup.adapter, turn, f"{tokens:,} tokens with its reply, and the context is {context:,}"
+            )
 
     def estimate_tokens(self, messages: Sequence[Message]) -> int:
         return len(self._words.encode(messages).ids) + self.unrehearsed(messages)
@@ -112,7 +115,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         device, dtype = placement(self.options.device, self.options.dtype)
         self._locked = IN_USE.acquire()
         words = self._words
-        self._network = network(self.seat.model, self.options.revision, words.sees, device, dtype)
+        self._network = network(self.setup.model, self.options.revision, words.sees, device, dtype)
         self._network.forget()  # so that the last digits do not depend on which session came before
         self._settings = {"device": device.partition(":")[0], "dtype": dtype, "revision": words.revision}
 
@@ -143,7 +146,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         except InputError as error:  # its own replies were longer than the rehearsal's
             raise YokedError(str(error)) from None
         next_logprobs = partial(self._network.next_logprobs, words, prompt)
-        model = "@".join(filter(None, [self.seat.adapter.partition("/")[2], words.revision]))
+        model = "@".join(filter(None, [self.setup.adapter.partition("/")[2], words.revision]))
         try:
             if self._constrained:
                 value, call, masses = self._held(turn, turn.question, next_logprobs)
@@ -162,7 +165,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
                 stops,
                 self._cap,
                 self.options.temperature,
-                self.seat.stream(turn),
+                self.setup.stream(turn),
             )
             usage = Usage(input_tokens=len(prompt.ids), output_tokens=len(tokens))
             output = Output(text, "done" if ended else "truncated", "stop" if ended else "length", model, tokens, usage)
@@ -179,10 +182,12 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         cutoff = _CHOICE_CUTOFF if isinstance(question, Choose) else _RATING_CUTOFF
         masses = decoding.answer_masses(next_logprobs, self._spellings[key], self._words.endings, cutoff)
         if len(masses) < len(answers):
-            raise YokedError(f"{self.seat.adapter}: its tokenizer cannot tell the options of {turn.place} apart")
+            raise YokedError(f"{self.setup.adapter}: its tokenizer cannot tell the options of {turn.place} apart")
         if not sum(masses.values()) > 0:
-            raise YokedError(f"{self.seat.adapter} gave no usable probabilities. Try --option dtype=float32.")
-        text = decoding.pick(masses, self.options.temperature, self.seat.stream(turn))
+            raise YokedError(
+                f"{self.setup.adapter} gave no usable probabilities. Try {argument('options', 'dtype=float32')}."
+            )
+        text = decoding.pick(masses, self.options.temperature, self.setup.stream(turn))
         scored = {answer: math.log(mass) for answer, mass in masses.items() if mass > 0}
         token = Token(text=text, logprob=scored.get(text), alternatives=tuple(scored.items()))
         value = text if isinstance(question, Choose) else float(text)

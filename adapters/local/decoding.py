@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from yoked.core.columns import number_text
+from yoked.core.streams import Stream
 from yoked.engine.screens import Choose, Question, Token
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.streams import Stream
 
 if TYPE_CHECKING:
     import torch

@@ -10,7 +10,8 @@ import torch
 import transformers
 
 from yoked.adapters.local.vocabulary import Prompt, Vocabulary, loading
-from yoked.stimuli.errors import InputError
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError
 
 IN_USE = threading.RLock()  # both members of a cascade may hold it
 """Held for a whole session. One at a time keeps one set of weights, and one warm cache, in memory."""
@@ -24,7 +25,7 @@ def placement(device: str | None, dtype: str | None) -> tuple[str, str]:
         torch.zeros(1, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
-            f"--option device: {device} is not available here. Allowed: cpu, or a GPU such as cuda."
+            f"{argument('options', 'device')}: {device} is not available here. Allowed: cpu, or a GPU such as cuda."
         ) from error
     half = device.startswith("cuda") and torch.cuda.is_bf16_supported()
     return device, dtype or ("bfloat16" if half else "float32")

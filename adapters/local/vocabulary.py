@@ -10,7 +10,7 @@ from typing import Any
 
 from yoked.adapters.conversation import Message, images_in
 from yoked.adapters.local.decoding import Endings
-from yoked.stimuli.errors import InputError, printable
+from yoked.core.errors import InputError, printable
 from yoked.stimuli.picture import Picture
 
 # In these architectures an image's tokens depend on its size alone and take ordinary positions, so

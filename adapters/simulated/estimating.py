@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from yoked.core.spec import Spec
+from yoked.core.streams import Stream
 from yoked.engine.screens import Memory, Rate
-from yoked.stimuli.spec import Spec
-from yoked.stimuli.streams import Stream
 
 Rule = Literal["confidence", "accuracy", "both", "neither", "level", "ratings", "rouault", "katyal"]
 

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from yoked.adapters.base import BlockingAdapter, Seat
+from yoked.adapters.base import BlockingAdapter, Setup
 from yoked.adapters.simulated.base import SIMULATED, rating
-from yoked.engine.rehearsal import Rehearsal
+from yoked.core.errors import InputError, quote
+from yoked.core.spec import Spec
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.screens import Choose, Reply, Turn
-from yoked.stimuli.errors import InputError, quote
 from yoked.stimuli.measure import count_shapes
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.spec import Spec
 
 
 class PixelOptions(Spec):
@@ -36,10 +36,10 @@ class PixelObserver(BlockingAdapter):
     Options = PixelOptions
     options: PixelOptions
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self._beliefs: list[float] = []
-        self._stretch = ""
+        self._trial_or_step = ""
         self._block_over = False
 
     def caveats(self) -> list[str]:
@@ -66,22 +66,22 @@ class PixelObserver(BlockingAdapter):
 
     def respond(self, turn: Turn) -> Reply:
         question = turn.question
-        stretch = turn.stretch
+        trial_or_step = turn.trial_or_step
         if question is None:
-            self._block_over = self._block_over or stretch != self._stretch
+            self._block_over = self._block_over or trial_or_step != self._trial_or_step
             return Reply()
         if not isinstance(question, Choose):
-            if stretch == self._stretch:  # asked in the same trial as the choice
+            if trial_or_step == self._trial_or_step:  # asked in the same trial as the choice
                 return rating(question.scale, self._beliefs[-1], 0.5)
             self._block_over = self._block_over or not turn.in_trial  # a trial's prediction ends no block
-            noise = self.options.estimate_noise * self.seat.stream(turn).normal()
+            noise = self.options.estimate_noise * self.setup.stream(turn).normal()
             return rating(question.scale, fmean(self._beliefs or [0.75]) + noise, 0.5)
         if self._block_over:
             self._beliefs, self._block_over = [], False
-        ink, stream, options = self._ink(question), self.seat.stream(turn), self.options
+        ink, stream, options = self._ink(question), self.setup.stream(turn), self.options
         left, right = (count_shapes(half) + 0.5 for half in np.hsplit(ink, [ink.shape[1] // 2]))
         evidence = math.log(max(right, 0.5) / max(left, 0.5)) + (options.noise or 1e-9) * stream.normal()
         felt = abs(evidence) + options.meta_noise * stream.normal()
         self._beliefs.append(NormalDist(0, math.hypot(options.noise, options.meta_noise) or 1e-9).cdf(felt))
-        self._stretch = stretch
+        self._trial_or_step = trial_or_step
         return Reply(value="right" if evidence > 0 else "left")

@@ -6,16 +6,17 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from yoked.adapters.base import Seat
+from yoked.adapters.base import Setup
 from yoked.adapters.simulated.base import SIMULATED, InformedAdapter, rating
 from yoked.adapters.simulated.estimating import EstimatingOptions, Estimator, Experience
+from yoked.core.arguments import argument
+from yoked.core.columns import number_text
+from yoked.core.spec import Name, Spec, first_problem
+from yoked.core.streams import Stream
+from yoked.core.yaml_document import parse
 from yoked.engine.screens import Choose, Rate, Reply, Stake, Truth, Turn
-from yoked.protocols.document import parse
-from yoked.stimuli.columns import number_text
 from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY
 from yoked.stimuli.observer import accuracy as expected_accuracy
-from yoked.stimuli.spec import Name, Spec, first_problem
-from yoked.stimuli.streams import Stream
 
 
 class TrialOptions(Spec):
@@ -58,7 +59,7 @@ class SdtOptions(EstimatingOptions, TrialOptions):
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
         if isinstance(data, dict) and isinstance(text := data.get("when"), str):  # as the command line gives it
-            return {**data, "when": parse(text, "--option when").data}
+            return {**data, "when": parse(text, f"{argument('options', 'when')}").data}
         return data
 
     @model_validator(mode="after")
@@ -82,10 +83,10 @@ class SdtObserver(InformedAdapter):
     Options = SdtOptions
     options: SdtOptions
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self._cases: dict[tuple[str, ...], TrialOptions] = {(): self.options}
-        self.estimator = Estimator(self.options, Stream(seat.seed, "traits", seat.participant))
+        self.estimator = Estimator(self.options, Stream(setup.seed, "traits", setup.participant))
         self._block, self._chance = 0, 0.5
         self._met: dict[str | None, tuple[float, int]] = {}
         """For each task: d′ for a unit of level, and the number of options."""
@@ -121,7 +122,7 @@ class SdtObserver(InformedAdapter):
             estimator.trials[-1].told = True
         if question is None:
             return Reply()
-        stream, options = self.seat.stream(turn), self._case(truth)
+        stream, options = self.setup.stream(turn), self._case(truth)
         if not truth.row:
             context = turn.context() if self.options.rule == "ratings" else ()
             if isinstance(question, Rate):
@@ -131,7 +132,7 @@ class SdtObserver(InformedAdapter):
         if isinstance(question, Choose) and not truth.meanings:
             return self._choose(turn, question, truth, options, stream)
 
-        answered, count = turn.stretch == self._trial, int(truth.row.get("n_options") or 2)
+        answered, count = turn.trial_or_step == self._trial, int(truth.row.get("n_options") or 2)
         belief = self._belief if answered else expected_accuracy(_d_prime(truth, options), count)
         noise = options.action_noise and options.action_noise * stream.normal()
         if isinstance(question, Choose):
@@ -160,7 +161,7 @@ class SdtObserver(InformedAdapter):
     def _choose(self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, stream: Stream) -> Reply:
         d_prime, count = _d_prime(truth, options), len(question.options)
         real = options.unnoticed * math.exp(-options.decay * float(truth.row.get("context_words") or 0) / 1000)
-        again = turn.stretch == self._trial and len(self._log_odds) == count
+        again = turn.trial_or_step == self._trial and len(self._log_odds) == count
         signal = d_prime * math.sqrt((1 if self._went_on or not again else options.new_look) / 2)
         evidence = [real * signal * (option == truth.correct_response) + stream.normal() for option in question.options]
         evidence[0] += options.criterion * math.sqrt(2)
@@ -176,7 +177,7 @@ class SdtObserver(InformedAdapter):
         ]
         self._belief, self._chance, self._went_on = weights[chosen] / sum(weights), 1 / count, False
         if not again:
-            self._trial, self._log_odds, self._first, self._advised = turn.stretch, felt, chosen, False
+            self._trial, self._log_odds, self._first, self._advised = turn.trial_or_step, felt, chosen, False
             self._met[truth.task] = d_prime / (truth.level or 1), count
             right = question.options[chosen] == truth.correct_response
             self.estimator.trials.append(Experience(truth.task, self._belief, right, expected_accuracy(d_prime, count)))

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from yoked.adapters.base import BlockingAdapter, Seat
+from yoked.adapters.base import BlockingAdapter, Setup
 from yoked.adapters.window.display import Display, check_display
 from yoked.adapters.window.inputs import Inputs
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
 from yoked.adapters.window.stage import Stage
-from yoked.engine.rehearsal import Rehearsal
+from yoked.core.columns import Value
+from yoked.core.errors import YokedError
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.screens import Choose, Rate, Reply, Screen, Show, Turn
-from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import YokedError
 from yoked.stimuli.picture import Picture
 
 _MODEL_WORDS = ("answer_", "reason_", "image_gone", "next_screen", "cascade_")
@@ -38,8 +38,8 @@ class Window(BlockingAdapter):
     adjustable = ("screen", "fullscreen", "size_px", "monitor_width_cm", "distance_cm", "key_check")
     libraries = ("psychopy-lib", "psychopy", "psychtoolbox", "pyglet")
 
-    def __init__(self, seat: Seat) -> None:
-        super().__init__(seat)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self._screens: list[Screen] = []
         self._display: Display | None = None
         self._stage: Stage | None = None
@@ -56,8 +56,8 @@ class Window(BlockingAdapter):
             key = (type(screen), getattr(screen, "keys", ()), getattr(screen, "size_deg", None), parts, *_texts(screen))
             distinct.setdefault(key, replace(screen, parts=parts))
         self._screens = list(distinct.values())
-        layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.seat.words)
-        own = [text for key, text in self.seat.words.items() if not key.startswith(_MODEL_WORDS)]
+        layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.setup.words)
+        own = [text for key, text in self.setup.words.items() if not key.startswith(_MODEL_WORDS)]
         layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in _texts(screen))])
         for screen in self._screens:
             if isinstance(screen, Show | Choose) and screen.size_deg and not self.options.distance_cm:
@@ -68,7 +68,7 @@ class Window(BlockingAdapter):
             return
         self._display = display = Display(self.options)
         zero = display.now() - elapsed_s
-        layout = Layout(display.size, display.screen_width_px, self.options, self.seat.words)
+        layout = Layout(display.size, display.screen_width_px, self.options, self.setup.words)
         display.check_pixels(layout)
         for screen in self._screens:
             layout.view(screen)
@@ -96,7 +96,7 @@ class Window(BlockingAdapter):
             "key_check": "passed" if checked else "skipped",
         }
         if period is None:
-            self.seat.notify(
+            self.setup.notify(
                 "The display has no vsync, so durations were timed by the clock and dropped frames are unknown."
             )
         gc.collect()

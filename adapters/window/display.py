@@ -12,9 +12,10 @@ from PIL import Image
 
 from yoked.adapters.window.layout import Frame, Layout, Sprite
 from yoked.adapters.window.options import WindowOptions
-from yoked.stimuli.errors import InputError, YokedError, require_extra
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError, require_extra
+from yoked.core.streams import Stream
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.streams import Stream
 
 _MOST_TEXTURES = 300
 
@@ -23,7 +24,8 @@ def check_display() -> None:
     require_extra("lab", "psychopy")
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise InputError(
-            "There is no display (DISPLAY is not set). Run this at a desktop, or try --participant sim/pixel."
+            "There is no display (DISPLAY is not set). Run this at a desktop, "
+            f"or try {argument('participant')} sim/pixel."
         )
 
 
@@ -39,14 +41,16 @@ class Display:
             screens = pyglet.canvas.get_display().get_screens()
             if options.screen >= len(screens):
                 raise InputError(
-                    f"--option screen: found {options.screen}; the screens here are 0 to {len(screens) - 1}"
+                    f"{argument('options', 'screen')}: found {options.screen}; "
+                    f"the screens here are 0 to {len(screens) - 1}"
                 )
             screen = screens[options.screen]
             fullscreen = options.size_px is None if options.fullscreen is None else options.fullscreen
             whole = (screen.width, screen.height)
             size = whole if fullscreen else options.size_px or (min(1280, whole[0]), min(800, whole[1]))
             if size[0] > whole[0] or size[1] > whole[1]:
-                raise InputError("--option size_px: found {} × {}; the screen has only {} × {}".format(*size, *whole))
+                found = "found {} × {}; the screen has only {} × {}".format(*size, *whole)
+                raise InputError(f"{argument('options', 'size_px')}: {found}")
             self.window = visual.Window(
                 size=size,
                 fullscr=fullscreen,

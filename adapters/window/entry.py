@@ -1,7 +1,7 @@
 """Entering a value on a long scale: by typing, by arrows or by pointing. It starts empty."""
 
+from yoked.core.columns import number_text
 from yoked.engine.scales import Scale
-from yoked.stimuli.columns import number_text
 
 _SIGNS = {"period": ".", "comma": ".", "minus": "-"}
 ARROWS = {"left": -1, "right": 1, "down": -1, "up": 1}

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from yoked.adapters.window.display import Display
-from yoked.stimuli.errors import YokedError
+from yoked.core.errors import YokedError
 
 _KEYPAD = {"num_enter": "return", "num_decimal": "period", "num_subtract": "minus"}
 

@@ -10,13 +10,14 @@ from PIL import Image, ImageDraw
 
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.typeset import Typesetter, find_font
+from yoked.core.arguments import argument
+from yoked.core.columns import number_text
+from yoked.core.errors import InputError, quote
 from yoked.engine.keys import KEY_SIGNS
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Choose, Rate, Screen, Show
 from yoked.engine.words import fill
 from yoked.stimuli.base import Box, Part
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import InputError, quote
 from yoked.stimuli.picture import Picture
 
 MAX_DIGIT_POINTS = 9
@@ -123,7 +124,8 @@ class Layout:
             return self._options.magnification
         if self._cm_per_px is None or self._options.distance_cm is None:
             raise InputError(
-                "The protocol sets size_deg, so it needs --option monitor_width_cm=… --option distance_cm=…"
+                "The protocol sets size_deg, "
+                f"so it needs {argument('options', 'monitor_width_cm=…')} {argument('options', 'distance_cm=…')}"
             )
         wanted_px = 2 * self._options.distance_cm * math.tan(math.radians(size_deg) / 2) / self._cm_per_px
         return max(round(wanted_px / width_px), 1)

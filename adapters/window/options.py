@@ -4,8 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.spec import Spec
+from yoked.core.errors import Problem
+from yoked.core.spec import Spec
 
 Side = Annotated[int, Field(ge=240, le=16_384)]
 

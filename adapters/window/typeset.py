@@ -9,7 +9,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from yoked.stimuli.errors import InputError, quote
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, quote
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _NEEDS_SHAPING = re.compile("[\u0900-\u0dff\u0f00-\u109f\u1780-\u18af]")
@@ -28,7 +29,9 @@ def find_font(name: str | None) -> Path:
     try:
         return Path(font_manager.findfont(font_manager.FontProperties(family=[name]), fallback_to_default=False))
     except ValueError:
-        raise InputError(f"--option font: {quote(name)} is neither a font file nor an installed family") from None
+        raise InputError(
+            f"{argument('options', 'font')}: {quote(name)} is neither a font file nor an installed family"
+        ) from None
 
 
 class Typesetter:
@@ -39,7 +42,7 @@ class Typesetter:
         try:
             self._shapes = self._font(12).layout_engine == ImageFont.Layout.RAQM
         except OSError:
-            raise InputError(f"--option font: {font} is not a readable font") from None
+            raise InputError(f"{argument('options', 'font')}: {font} is not a readable font") from None
 
     def check(self, texts: Iterable[str]) -> None:
         """Refuse characters that would come out as boxes, or wrongly joined."""
@@ -62,7 +65,7 @@ class Typesetter:
             raise InputError(
                 f"The font {self._path.name} lacks {len(missing)} character(s): {listed}, "
                 f"as in {quote(missing[first])}. "
-                "Choose a font that has them, with --option font=FAMILY_OR_FILE."
+                f"Choose a font that has them, with {argument('options', 'font=FAMILY_OR_FILE')}."
             )
 
     def _ordered(self, line: str) -> str:

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.exclusions import Sifted, sift
-from yoked.analysis.frames import equals, floats, rows, succeeded
-from yoked.analysis.plan import Plan, Planned
+from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.exclusions import Sifted, sift
+from yoked.analysis.data.frames import equals, floats, rows, succeeded
+from yoked.analysis.data.plan import Plan, Planned
+from yoked.analysis.data.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
 from yoked.analysis.stats.sample import Sample
-from yoked.analysis.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
-from yoked.analysis.study import Study
 from yoked.analysis.wording import as_typed, listed, qualified
-from yoked.engine.columns import IDENTITY
+from yoked.core.errors import InputError, no_such, quote
+from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.scales import Scale
-from yoked.engine.step import Row
-from yoked.stimuli.errors import InputError, no_such, quote
+from yoked.engine.steps.base import Row
 
 _MOST_PARTS = 50
 _POOLED_BY = {
@@ -122,7 +122,7 @@ class Arm:
 class Data:
     """All that a section of the report works from."""
 
-    study: Study
+    dataset: Dataset
     planned: Planned
     sifted: Sifted
     arms: Sequence[Arm]
@@ -139,7 +139,7 @@ class Data:
 
     def scale(self, trials: pd.DataFrame) -> Scale | None:
         """The scale of `confidence` on the first of these trials, where it is known."""
-        return self.study.scale(trials["session"].iloc[0], trials["task"].iloc[0])
+        return self.dataset.scale(trials["session"].iloc[0], trials["task"].iloc[0])
 
     def shared_scale(self, tables: Iterable[pd.DataFrame]) -> Scale | None:
         """The one scale on which all the ratings of these trials were given, if there is one."""
@@ -162,17 +162,17 @@ class Data:
         return found
 
 
-def organise(study: Study, planned: Planned) -> Data:
-    if study.trials.empty:
+def organise(dataset: Dataset, planned: Planned) -> Data:
+    if dataset.trials.empty:
         raise InputError("These sessions have no finished trial yet.")
-    sifted = sift(study, planned)
-    trials = study.trials[sifted.kept]
+    sifted = sift(dataset, planned)
+    trials = dataset.trials[sifted.kept]
     if trials.empty:
         taken = sifted.counts.groupby("rule", sort=False)["trials"].sum()
         raise InputError("No trial is left to analyse: " + ", ".join(f"{n} {rule}" for rule, n in taken.items()))
     names = [column.name for column in IDENTITY]
-    identity = {str(row["session"]): row for row in rows(study.trials.drop_duplicates("session"), names)}
-    traits = {id: _traits(study, identity[id]) for id in trials["session"].unique()}
+    identity = {str(row["session"]): row for row in rows(dataset.trials.drop_duplicates("session"), names)}
+    traits = {id: _traits(dataset, identity[id]) for id in trials["session"].unique()}
     factors = _split(trials, planned, traits)
     members = defaultdict(list)
     for id, own in traits.items():
@@ -180,7 +180,7 @@ def organise(study: Study, planned: Planned) -> Data:
         members[kept_apart].append(id)
     shared = [_shared([traits[id] for id in ids]) for ids in members.values()]
     order = sorted(zip(shared, members.values(), strict=True), key=lambda arm: _rank(arm[0]))
-    blocks = study.blocks[~equals(study.blocks["practice"], True)]
+    blocks = dataset.blocks[~equals(dataset.blocks["practice"], True)]
     places = [table.groupby("session").indices for table in (trials, blocks)]
     arms = []
     for number, ((own, ids), name) in enumerate(zip(order, _names([own for own, _ in order]), strict=True)):
@@ -188,10 +188,10 @@ def organise(study: Study, planned: Planned) -> Data:
             table.iloc[np.concatenate([place.get(id, np.zeros(0, int)) for id in ids])].reset_index(drop=True)
             for table, place in zip((trials, blocks), places, strict=True)
         ]
-        unit = {id: _unit(study, identity[id]) for id in ids}
-        protocol = study.sessions[ids[0]].protocol if ids[0] in study.sessions else {}
+        unit = {id: _unit(dataset, identity[id]) for id in ids}
+        protocol = dataset.sessions[ids[0]].protocol if ids[0] in dataset.sessions else {}
         arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors))
-    return Data(study, planned, sifted, arms, identity)
+    return Data(dataset, planned, sifted, arms, identity)
 
 
 def _split(trials: pd.DataFrame, planned: Planned, traits: Mapping[str, dict[str, str]]) -> list[str]:
@@ -219,12 +219,12 @@ def pooled_by(trait: str) -> str | None:
     return _POOLED_BY.get(trait.partition(" ")[0])
 
 
-def _traits(study: Study, row: Row) -> dict[str, str]:
-    info = study.sessions.get(str(row["session"]))
+def _traits(dataset: Dataset, row: Row) -> dict[str, str]:
+    info = dataset.sessions.get(str(row["session"]))
     options = info.participant.options if info else {}
     return {
         "protocol": str(row["protocol"] or ""),
-        "variant": study.design(str(row["session"])),
+        "variant": dataset.design(str(row["session"])),
         "kind": str(row["participant_kind"] or ""),
         "adapter": str(row["adapter"] or ""),
         "condition": str(row["condition"] or ""),
@@ -268,16 +268,16 @@ def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
     return names
 
 
-def _unit(study: Study, row: Row) -> str:
+def _unit(dataset: Dataset, row: Row) -> str:
     id = str(row["session"])
-    first = study.first_visit(id)
+    first = dataset.first_visit(id)
     if row["participant_kind"] == "human":
         if row["participant"] in (None, row["adapter"]):  # with no --id, only --continue links two sessions
             return first
-        imported = study.imports.get(id)  # two published data sets both have a subject 1
+        imported = dataset.imports.get(id)  # two published data sets both have a subject 1
         return f"{imported.name if imported else ''}/{row['participant']}"
-    if first in study.sources:
-        return study.first_source(first)
-    if first in study.sessions:
-        return f"seed {study.sessions[first].design.seed}"
-    return study.first_source(id) if id in study.sources else first
+    if first in dataset.sources:
+        return dataset.first_source(first)
+    if first in dataset.sessions:
+        return f"seed {dataset.sessions[first].design.seed}"
+    return dataset.first_source(id) if id in dataset.sources else first

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from yoked.analysis import checks
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats, has, rising, rows
+from yoked.analysis.data import quality_flags
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import equals, floats, has, rising, rows
 from yoked.analysis.wording import listed
 
 KEYS = ["session", "block", "task"]
@@ -82,7 +82,7 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
 
     names = ["correct", "response", "correct_response", "n_options"]
     scored = trials[trials["correct"].notna()].groupby("task")
-    at_chance = [str(task) for task, own in scored if checks.at_chance(rows(own, names), len(arm.once(own)))]
+    at_chance = [str(task) for task, own in scored if quality_flags.at_chance(rows(own, names), len(arm.once(own)))]
     usable = arm.once(table[~table["task"].isin(at_chance)])
     one_rating, one_estimate = _one_value(confidence), _one_value(table["estimate"])
     return Blocks(table, rated_as_probability, estimated_as_share, at_chance, one_rating, one_estimate, usable)

@@ -10,17 +10,17 @@ from pathlib import Path
 import pandas as pd
 from pydantic import Field
 
-from yoked.analysis.stored_protocol import confidence_scale
-from yoked.analysis.table_files import TABLES, Cells, Table, read_table
-from yoked.engine import tables
-from yoked.engine.columns import CORE
-from yoked.engine.folder import INFO, JOURNAL, NEUROFEEDBACK, OWN_KIND, Info, read_info, session_state
-from yoked.engine.journal import read_journal
+from yoked.analysis.data.stored_protocol import confidence_scale
+from yoked.analysis.data.table_files import TABLES, Cells, Table, read_table
+from yoked.core.columns import Column, ColumnType, Value, number_text
+from yoked.core.errors import InputError, YokedError, quote
+from yoked.core.records import Record, read_record
+from yoked.core.spec import FORMAT
+from yoked.engine.protocol.log_columns import CORE
 from yoked.engine.scales import Scale
-from yoked.stimuli.columns import Column, ColumnType, Value, number_text
-from yoked.stimuli.errors import InputError, YokedError, quote
-from yoked.stimuli.records import Record, read_record
-from yoked.stimuli.spec import FORMAT
+from yoked.storage import tables
+from yoked.storage.folder import INFO, JOURNAL, NEUROFEEDBACK, OWN_KIND, Info, read_info, session_state
+from yoked.storage.journal import read_journal
 
 DATASET = "dataset.json"
 _Place = str | os.PathLike[str]
@@ -41,7 +41,7 @@ class Imported(Record):
 
 
 @dataclass(frozen=True)
-class Study:
+class Dataset:
     """The rows of many sessions. A column that a session lacks is empty in its rows."""
 
     trials: pd.DataFrame
@@ -119,7 +119,7 @@ class _Folder:
         return len(self.tables["trials"][1]["session"])
 
 
-def read_study(paths: _Place | Iterable[_Place]) -> Study:
+def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
     """Read every session, imported data set or bare trials.csv at or under `paths`."""
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = {folder.resolve(): folder for path in paths for folder in _find(Path(path))}
@@ -127,7 +127,7 @@ def read_study(paths: _Place | Iterable[_Place]) -> Study:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
     folders, notes = _without_copies(map(_read_folder, found.values()))
     joined = {table: join([folder.tables[table] for folder in folders], table) for table in TABLES}
-    return Study(
+    return Dataset(
         joined["trials"][0],
         joined["blocks"][0],
         {table: columns for table, (_, columns) in joined.items()},

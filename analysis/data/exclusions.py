@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.frames import Mask, equals, floats
-from yoked.analysis.plan import Planned
-from yoked.analysis.study import Study
-from yoked.engine.task import as_number
-from yoked.stimuli.errors import no_such, quote
+from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.frames import Mask, equals, floats
+from yoked.analysis.data.plan import Planned
+from yoked.core.errors import no_such, quote
+from yoked.engine.protocol.task import as_number
 
 
 @dataclass(frozen=True)
 class Sifted:
     kept: Mask
-    """For each trial of the study."""
+    """For each trial of the dataset."""
     sessions_out: frozenset[str]
     counts: pd.DataFrame
     """A row a session and rule: session, participant, rule, whole_session, trials."""
@@ -24,11 +24,11 @@ class Sifted:
     """The plan's rules that took nothing."""
 
 
-def sift(study: Study, planned: Planned) -> Sifted:
-    trials = study.trials
+def sift(dataset: Dataset, planned: Planned) -> Sifted:
+    trials = dataset.trials
     practice, catch = equals(trials["practice"], True), equals(trials["catch"], True)
     main = ~practice & ~catch
-    whole = [(text, trials["session"].isin(ids).to_numpy(bool)) for text, ids in _sessions(study, planned, main)]
+    whole = [(text, trials["session"].isin(ids).to_numpy(bool)) for text, ids in _sessions(dataset, planned, main)]
     rules = [*whole, ("practice", practice), ("catch trial", catch), *_trials(trials, planned, main)]
     taken_by = np.full(len(trials), -1)
     for index, (_, mask) in enumerate(rules):
@@ -42,8 +42,8 @@ def sift(study: Study, planned: Planned) -> Sifted:
     return Sifted(taken_by < 0, gone, counts[["session", "participant", "rule", "whole_session", "trials"]], idle)
 
 
-def _sessions(study: Study, planned: Planned, main: Mask) -> Iterator[tuple[str, list[str]]]:
-    rules, trials = planned.plan.exclude.sessions, study.trials
+def _sessions(dataset: Dataset, planned: Planned, main: Mask) -> Iterator[tuple[str, list[str]]]:
+    rules, trials = planned.plan.exclude.sessions, dataset.trials
     session = trials["session"].to_numpy(object)
 
     def mean(values: np.typing.ArrayLike, where: Mask) -> "pd.Series[float]":
@@ -55,14 +55,14 @@ def _sessions(study: Study, planned: Planned, main: Mask) -> Iterator[tuple[str,
     pilot = equals(trials["pilot"], True)
     if rules.pilot and not pilot.all():
         yield "pilot", list(set(session[pilot]))
-    names = {*trials["participant"].dropna(), *session, *study.sessions}
+    names = {*trials["participant"].dropna(), *session, *dataset.sessions}
     for name in rules.ids:
         if name not in names:
             raise planned.refusal(no_such("participant or session", name, sorted(names)), "exclude", "sessions", "ids")
     if rules.ids:
         yield "named in the plan", [*rules.ids, *set(session[trials["participant"].isin(rules.ids).to_numpy(bool)])]
     if rules.unfinished:
-        yield "unfinished", [id for id, info in study.sessions.items() if info.state != "complete"]
+        yield "unfinished", [id for id, info in dataset.sessions.items() if info.state != "complete"]
     if (limit := rules.invalid_above) is not None:
         invalid = trials["status"].notna() & ~trials["status"].isin(["ok", "opted_out"])
         yield f"over {limit:.4g} of responses invalid", those(mean(invalid, main) > limit + 1e-12)

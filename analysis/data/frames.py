@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.engine import tables
-from yoked.engine.step import Row
-from yoked.stimuli.columns import Column, ColumnType, Value
+from yoked.core.columns import Column, ColumnType, Value
+from yoked.engine.steps.base import Row
+from yoked.storage import tables
 
 Mask = NDArray[np.bool_]
 SAME_TRIAL = ["trial", "task", "stimulus_sha256"]

@@ -12,12 +12,12 @@ from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap
 from yoked.analysis.stats.global_estimates import SMALLEST_EFFECT
 from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
+from yoked.core.errors import InputError, Problem, quote
+from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
+from yoked.core.text_files import read_bytes, read_text
+from yoked.core.yaml_document import MAX_BYTES, Document, parse
 from yoked.engine.scales import Probability
-from yoked.protocols.document import MAX_BYTES, Document, parse
 from yoked.protocols.loader import Overrides, validate
-from yoked.stimuli.errors import InputError, Problem, quote
-from yoked.stimuli.spec import Name, OneOrMore, Spec, Text, Versioned
-from yoked.stimuli.text_files import read_bytes, read_text
 
 Names = Annotated[tuple[Name, ...], OneOrMore()]
 Poolable = Literal["protocol", "condition", "options", "version", "yoking"]

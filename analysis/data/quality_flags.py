@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import NormalDist, fmean, median
 
 from yoked.analysis.wording import counted
-from yoked.engine.step import Row
+from yoked.engine.steps.base import Row
 
 COLUMNS = (
     "task", "practice", "catch", "status", "confidence_status", "correct", "response", "correct_response", "repeated",

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from yoked.engine import tables
-from yoked.engine.columns import CORE
-from yoked.stimuli.columns import Column, ColumnType, Value, number_text
-from yoked.stimuli.errors import InputError, YokedError, quote
-from yoked.stimuli.sheets import Sheet, column_name, read_sheet
+from yoked.core.columns import Column, ColumnType, Value, number_text
+from yoked.core.errors import InputError, YokedError, quote
+from yoked.core.sheets import Sheet, column_name, read_sheet
+from yoked.engine.protocol.log_columns import CORE
+from yoked.storage import tables
 
 LIMITS = (500_000_000, 2_000_000)
 """The most bytes and rows of one table."""

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from yoked.analysis.data.table_files import TABLES, Table
 from yoked.analysis.exchange.bundle import Bundle, BundledSession
-from yoked.analysis.table_files import TABLES, Table
 from yoked.analysis.wording import quoted
-from yoked.stimuli.columns import Column, Value
-from yoked.stimuli.errors import InputError, no_such
+from yoked.core.arguments import argument
+from yoked.core.columns import Column, Value
+from yoked.core.errors import InputError, no_such
 
 _HELPS = {
     "session": "A name made for this export.",
@@ -28,7 +29,7 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
     private = set[str]().union(*(session.private for session in data.sessions))
     for name in keep:
         if name not in private:
-            raise InputError(f"--keep: {no_such('stripped column', name, sorted(private))}")
+            raise InputError(f"{argument('keep')}: {no_such('stripped column', name, sorted(private))}")
     # In the order of a hash of their answers, since the order of names or dates would tell who is who.
     sessions = sorted(data.sessions, key=lambda session: _fingerprint(data, session))
     people = _numbered("p", (session.subject for session in sessions))
@@ -68,7 +69,10 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
         rated = {str(renamings["task"].get(task, task)): prefix for task, prefix in session.rated.items()}
         result.append(replace(session, row=row, subject=str(row["participant"]), rows=rows, scales=scales, rated=rated))
     if stripped := sorted(private.difference(keep)):
-        notes.append(f"These columns were stripped: {quoted(stripped, 40)}. --keep COLUMN keeps one that is harmless.")
+        notes.append(
+            f"These columns were stripped: {quoted(stripped, 40)}. "
+            f"{argument('keep', 'COLUMN')} keeps one that is harmless."
+        )
     return Bundle(tables, columns, result, notes, anonymous=True)
 
 

@@ -10,8 +10,8 @@ from importlib.metadata import version
 
 from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
 from yoked.analysis.exchange.folders import File, Names
-from yoked.engine import tables
-from yoked.stimuli.columns import Column, Value
+from yoked.core.columns import Column, Value
+from yoked.storage import tables
 
 BIDS_VERSION = "1.10.0"
 _DERIVED = "derivatives/yoked"

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import TypeVar
 
+from yoked.analysis.data.table_files import CHOSEN, PREDICTION
 from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.filling import Draft, kept_help, rated, required
 from yoked.analysis.exchange.maps import BlockMap, Chosen, Rating, Source, describe
-from yoked.analysis.table_files import CHOSEN, PREDICTION
 from yoked.analysis.wording import counted, quoted
-from yoked.engine.columns import CORE
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import InputError, quote
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError, quote
+from yoked.engine.protocol.log_columns import CORE
 
 T = TypeVar("T")
 _MEANS = {"accuracy": "correct", "mean_level": "level", "mean_confidence_unit": "confidence_unit"}

@@ -1,4 +1,4 @@
-"""A study as plain columns, with what every export says about its sessions, scales and columns."""
+"""A dataset as plain columns, with what every export says about its sessions, scales and columns."""
 
 import json
 import math
@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
+from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.frames import csv_bytes, texts
+from yoked.analysis.data.stored_protocol import rated_choice, tasks_of
+from yoked.analysis.data.table_files import TABLES, Table
 from yoked.analysis.exchange.filling import OWN_NAMES
-from yoked.analysis.frames import csv_bytes, texts
-from yoked.analysis.stored_protocol import rated_choice, tasks_of
-from yoked.analysis.study import Study
-from yoked.analysis.table_files import TABLES, Table
 from yoked.analysis.wording import counted
-from yoked.engine.columns import CORE, IDENTITY
-from yoked.engine.folder import Info
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError
+from yoked.engine.protocol.log_columns import CORE, IDENTITY
 from yoked.engine.scales import Scale
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import InputError
+from yoked.storage.folder import Info
 
 Cells = Mapping[str, Sequence[Value]]
 SESSION_COLUMNS = (
@@ -90,28 +90,28 @@ class Bundle:
         return lines
 
 
-def gather(study: Study) -> Bundle:
-    if study.trials.empty:
+def gather(dataset: Dataset) -> Bundle:
+    if dataset.trials.empty:
         raise InputError("These sessions hold no trial, so there is nothing to export.")
     tables: dict[Table, Cells] = {
         table: {str(name): texts(column).tolist() for name, column in frame.items()}
-        for table, frame in zip(TABLES, (study.trials, study.blocks), strict=True)
+        for table, frame in zip(TABLES, (dataset.trials, dataset.blocks), strict=True)
     }
     rows: dict[str, dict[Table, list[int]]] = {}
     for table in TABLES:
         for index, session in enumerate(tables[table]["session"]):
             rows.setdefault(str(session), {"trials": [], "blocks": []})[table].append(index)
     sessions = [
-        _bundled(study, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
+        _bundled(dataset, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
     ]
-    notes = [*study.faults, *study.notes]
-    if count := len(study.sessions.keys() - rows.keys()):
+    notes = [*dataset.faults, *dataset.notes]
+    if count := len(dataset.sessions.keys() - rows.keys()):
         notes.append(f"Left out: {counted(count, 'session')} with no trial.")
     if count := sum(session.row["state"] not in (None, "complete") for session in sessions):
         notes.append(f"The finished trials of {counted(count, 'unfinished session')} are included.")
     if count := sum(session.row["participant_kind"] == "simulated" for session in sessions):
         notes.append(f"Simulated, and labelled so: {counted(count, 'session')}.")
-    columns = {table: [_explained(column) for column in study.columns[table].values()] for table in TABLES}
+    columns = {table: [_explained(column) for column in dataset.columns[table].values()] for table in TABLES}
     return Bundle(tables, columns, sessions, notes)
 
 
@@ -126,11 +126,11 @@ def _explained(column: Column) -> Column:
     return replace(column, help=helps.get(column.name) or column.help or "No description was given.")
 
 
-def _bundled(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[int]]) -> BundledSession:
+def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Sequence[int]]) -> BundledSession:
     first = (rows["trials"] or rows["blocks"])[0]
     row: dict[str, Value] = {c.name: cells[c.name][first] if c in IDENTITY else None for c in SESSION_COLUMNS}
-    about = study.sessions.get(id) or study.imports.get(id)
-    declared = {t: about.columns.get(t, ()) if about else tuple(study.columns[t].values()) for t in TABLES}
+    about = dataset.sessions.get(id) or dataset.imports.get(id)
+    declared = {t: about.columns.get(t, ()) if about else tuple(dataset.columns[t].values()) for t in TABLES}
     names = {table: frozenset(column.name for column in (*declared[table], *CORE[table])) for table in TABLES}
     named = row["participant"] not in (None, row["adapter"])
     if not isinstance(about, Info):
@@ -141,16 +141,16 @@ def _bundled(study: Study, cells: Cells, id: str, rows: Mapping[Table, Sequence[
     row.update(model_versions=", ".join(about.model_versions) or None, options=json.dumps(about.participant.options))
     # Unnamed people all go by their adapter's name, and so do the runs of one model. Only --continue links those.
     is_person = named and row["participant_kind"] == "human"
-    subject = json.dumps(["person", row["participant"]] if is_person else ["session", study.first_visit(id)])
+    subject = json.dumps(["person", row["participant"]] if is_person else ["session", dataset.first_visit(id)])
     private = frozenset({*(about.protocol.get("fields") or ()), *about.participant.fields})
     rated = {task: prefix for task in tasks_of(about.protocol) if (prefix := rated_choice(about.protocol, task))}
-    scales = _scales(study, id, cells, rows["trials"])
-    return BundledSession(row, subject, rows, names, private, scales, study.design(id), rated)
+    scales = _scales(dataset, id, cells, rows["trials"])
+    return BundledSession(row, subject, rows, names, private, scales, dataset.design(id), rated)
 
 
-def _scales(study: Study, id: str, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:
+def _scales(dataset: Dataset, id: str, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:
     """Each task's confidence scale, unless its ratings show that a factor or a group changed it."""
-    scales = {task: scale for task in tasks_of(study.sessions[id].protocol) if (scale := study.scale(id, task))}
+    scales = {task: scale for task in tasks_of(dataset.sessions[id].protocol) if (scale := dataset.scale(id, task))}
     for task, value, unit in {(cells["task"][r], cells["confidence"][r], cells["confidence_unit"][r]) for r in rows}:
         scale = scales.get(str(task))
         if scale and value is not None and not math.isclose(scale.unit(float(value)), float(unit or 0), abs_tol=1e-6):

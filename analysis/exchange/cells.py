@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from yoked.analysis.exchange.maps import ANY, Kept, Source
 from yoked.analysis.wording import quoted
-from yoked.engine.tables import plain_text
-from yoked.stimuli.columns import ColumnType, Value, number_text
-from yoked.stimuli.errors import InputError, Problem, no_such, printable, quote
-from yoked.stimuli.sheets import Sheet, column_name, read_number
+from yoked.core.columns import ColumnType, Value, number_text
+from yoked.core.errors import InputError, Problem, no_such, printable, quote
+from yoked.core.sheets import Sheet, column_name, read_number
+from yoked.storage.tables import plain_text
 
 T = TypeVar("T")
 _Match = Mapping[str, Sequence[str]]

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from yoked.analysis.data.frames import csv_bytes
 from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, dictionary, scale_lines
 from yoked.analysis.exchange.cells import code
 from yoked.analysis.exchange.folders import File, Names
-from yoked.analysis.frames import csv_bytes
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import printable, shell_line
+from yoked.core.sheets import column_name, read_number
 from yoked.engine.scales import Scale
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import printable, shell_line
-from yoked.stimuli.sheets import column_name, read_number
 
 _TO_FILL = (
     "Contributors",

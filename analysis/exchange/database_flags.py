@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields
 
 from pydantic import ValidationError
 
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, dotted, no_such, quote
+from yoked.core.sheets import read_number
+from yoked.core.spec import problems
 from yoked.engine.scales import Scale
-from yoked.stimuli.errors import InputError, dotted, no_such, quote
-from yoked.stimuli.sheets import read_number
-from yoked.stimuli.spec import problems
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,14 @@ class Flags:
 
     def __post_init__(self) -> None:
         if self.level_log is not None:
-            one_of("--level-log", "base", self.level_log, ("e", "2", "10"))
+            one_of(argument("level_log"), "base", self.level_log, ("e", "2", "10"))
             if not self.level:
-                raise InputError("--level-log needs --level COLUMN")
+                raise InputError(f"{argument('level_log')} needs {argument('level', 'COLUMN')}")
         if self.correct is not None:
-            one_of("--correct", "choice", self.correct, ("accuracy", "stimulus"))
+            one_of(argument("correct"), "choice", self.correct, ("accuracy", "stimulus"))
 
     def given(self) -> list[str]:
-        return ["--" + field.name.replace("_", "-") for field in fields(self) if getattr(self, field.name)]
+        return [argument(field.name) for field in fields(self) if getattr(self, field.name)]
 
 
 def one_of(flag: str, what: str, found: str, allowed: Iterable[str]) -> str:

@@ -16,13 +16,14 @@ from yoked.analysis.exchange.cells import Reader, code
 from yoked.analysis.exchange.database_flags import Flags, numbers_by_task, one_of, pairs, scale_from
 from yoked.analysis.exchange.maps import Source, TrialMap
 from yoked.analysis.wording import quoted
-from yoked.engine.folder import ParticipantKind
+from yoked.core.arguments import argument
+from yoked.core.columns import number_text
+from yoked.core.errors import InputError, quote
+from yoked.core.sheets import Sheet, column_name
+from yoked.core.spec import first_problem
 from yoked.engine.scales import MAX_POINTS, Scale
 from yoked.engine.screens import Status
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import InputError, quote
-from yoked.stimuli.sheets import Sheet, column_name
-from yoked.stimuli.spec import first_problem
+from yoked.storage.folder import ParticipantKind
 
 _COMMON = ("subj_idx", "stimulus", "response", "confidence")
 _TIMES = {"rt": ("rt_dec", "rt_decision", "rt_decconf"), "confidence_rt": ("rt_conf", "rt_confidence")}
@@ -54,8 +55,8 @@ class _Inference:
     def __init__(self, sheet: Sheet, reader: Reader, flags: Flags, notes: list[str]) -> None:
         self._sheet, self._reader, self._flags, self._notes = sheet, reader, flags, notes
         self._missing = defaultdict(list)
-        for column, value in pairs("--missing", flags.missing, "COLUMN=CODE"):
-            self._missing[self._column("--missing", column)].append(value)
+        for column, value in pairs(argument("missing"), flags.missing, "COLUMN=CODE"):
+            self._missing[self._column(argument("missing"), column)].append(value)
         self.keys: dict[str, Any] = {}
         self._used: set[str] = set()
         self._use("participant", "subj_idx")
@@ -106,9 +107,11 @@ class _Inference:
         for key, column in taken.items():
             self._use(key, column)
             self._notes.append(f"The column {quote(column)} fills `{'status' if key == 'no_response' else key}`.")
-        tasks = [self._column("--task", name) for name in self._flags.task]
+        tasks = [self._column(argument("task"), name) for name in self._flags.task]
         if not tasks and (tasks := [name for name in ("task", "condition") if name in columns and name not in taken]):
-            self._notes.append(f"Tasks are told apart by {quoted(tasks)}. To choose the columns, use --task.")
+            self._notes.append(
+                f"Tasks are told apart by {quoted(tasks)}. To choose the columns, use {argument('task')}."
+            )
         if tasks:
             self.keys["task"] = self._source(*tasks)
             self._used.update(tasks if len(tasks) == 1 else ())
@@ -116,18 +119,22 @@ class _Inference:
     def _score(self) -> None:
         reader, flags, path = self._reader, self._flags, self._sheet.path
         stimulus = self._source("stimulus")
-        recoded = {code(key): code(value) for key, value in pairs("--stimulus", flags.stimulus, "CODE=RESPONSE")}
+        recoded = {
+            code(key): code(value) for key, value in pairs(argument("stimulus"), flags.stimulus, "CODE=RESPONSE")
+        }
         shown, given = reader.options(self._read("stimulus")), reader.options(self._read("response"))
         if recoded:
             if unnamed := sorted(set(filter(None, shown)) - recoded.keys()):
-                raise InputError(f"{path}: --stimulus: no response is given for the stimulus {quoted(unnamed)}")
+                raise InputError(
+                    f"{path}: {argument('stimulus')}: no response is given for the stimulus {quoted(unnamed)}"
+                )
             stimulus["values"], shown = recoded, [recoded.get(value or "") for value in shown]
         targets, responses = sorted(set(filter(None, shown))), sorted(set(filter(None, given)))
         scored = "accuracy" in self._sheet.columns and flags.correct != "stimulus"
         scores = reader.truths(self._read("accuracy")) if scored else []
         scored = any(score is not None for score in scores)
         if flags.correct == "accuracy" and not scored:
-            raise InputError(f"{path}: --correct accuracy needs a filled column Accuracy")
+            raise InputError(f"{path}: {argument('correct', 'accuracy')} needs a filled column Accuracy")
         clashes = [
             row
             for row, (target, response, score) in enumerate(zip(shown, given, scores, strict=False))
@@ -144,13 +151,15 @@ class _Inference:
         elif scored and clashes and alike:
             raise InputError(
                 f"{reader.place(None, clashes[0])}: Accuracy disagrees with Stimulus = Response here, and on "
-                f"{len(clashes):,} of {reader.size:,} rows in all. Say which holds with --correct accuracy or "
-                "--correct stimulus, or give each stimulus its right response with --stimulus CODE=RESPONSE."
+                f"{len(clashes):,} of {reader.size:,} rows in all. "
+                f"Say which holds with {argument('correct', 'accuracy')} or "
+                f"{argument('correct', 'stimulus')}, or give each stimulus its right "
+                f"response with {argument('stimulus', 'CODE=RESPONSE')}."
             )
         elif scored and (clashes or not set(targets) & set(responses)):
             self._notes.append(
                 f"{codes}: they are not coded alike. So `correct` is Accuracy, and `correct_response` is empty, which "
-                "rules out d′ and meta-d′. If each stimulus has a right response, give it with --stimulus."
+                f"rules out d′ and meta-d′. If each stimulus has a right response, give it with {argument('stimulus')}."
             )
         elif scored or targets == responses or recoded or flags.correct or not targets:
             self.keys["correct_response"] = stimulus
@@ -161,8 +170,10 @@ class _Inference:
             self._notes.append(f"A trial is right where Response equals Stimulus; {agrees}. {codes}.")
         else:
             raise InputError(
-                f"{path}: {codes}, and there is no Accuracy. Give each stimulus its right response with --stimulus "
-                "CODE=RESPONSE, name a code for no response with --missing Response=CODE, or say with --correct "
+                f"{path}: {codes}, and there is no Accuracy. "
+                f"Give each stimulus its right response with {argument('stimulus')} "
+                f"CODE=RESPONSE, name a code for no response with {argument('missing', 'Response=CODE')}, "
+                f"or say with {argument('correct')} "
                 "stimulus that equal codes are right. A continuous estimate cannot be imported."
             )
 
@@ -176,9 +187,11 @@ class _Inference:
     def _times(self) -> None:
         units = {}
         present = [name for names in _TIMES.values() for name in names if name in self._sheet.columns]
-        for column, unit in pairs("--rt-unit", self._flags.rt_unit, "[COLUMN=]UNIT"):
-            name = column and one_of(f"{self._sheet.path}: --rt-unit", "column of times", column_name(column), present)
-            units[name] = one_of("--rt-unit", "unit", unit, ("s", "ms"))
+        for column, unit in pairs(argument("rt_unit"), self._flags.rt_unit, "[COLUMN=]UNIT"):
+            name = column and one_of(
+                f"{self._sheet.path}: {argument('rt_unit')}", "column of times", column_name(column), present
+            )
+            units[name] = one_of(argument("rt_unit"), "unit", unit, ("s", "ms"))
         for key, names in _TIMES.items():
             if not (name := next((name for name in names if name in present), "")):
                 continue
@@ -191,10 +204,10 @@ class _Inference:
                 if _SECONDS_BELOW <= middle < _MS_FROM:
                     raise InputError(
                         f"{self._sheet.path}: {found}, which could be seconds or milliseconds. "
-                        f"Say which with --rt-unit {name}=s or --rt-unit {name}=ms."
+                        f"Say which with {argument('rt_unit', name + '=s')} or {argument('rt_unit', name + '=ms')}."
                     )
                 unit, word = ("s", "seconds") if middle < _SECONDS_BELOW else ("ms", "milliseconds")
-                self._notes.append(f"{found}, so it was read as {word}. If that is wrong, use --rt-unit.")
+                self._notes.append(f"{found}, so it was read as {word}. If that is wrong, use {argument('rt_unit')}.")
             self._use(key, name, unit=unit)
 
     def _confidence(self) -> None:
@@ -202,8 +215,8 @@ class _Inference:
         ratings = reader.numbers(self._read("confidence"))
         tasks = reader.names(Source.model_validate(self.keys["task"])) if "task" in self.keys else [None] * reader.size
         names = list(dict.fromkeys(filter(None, tasks)))
-        ends = numbers_by_task("--scale", flags.scale, "[TASK=]MIN:MAX[:STEP]", (2, 3), names)
-        shares = numbers_by_task("--probability", flags.probability, "[TASK=]LOW:HIGH", (2,), names)
+        ends = numbers_by_task(argument("scale"), flags.scale, "[TASK=]MIN:MAX[:STEP]", (2, 3), names)
+        shares = numbers_by_task(argument("probability"), flags.probability, "[TASK=]LOW:HIGH", (2,), names)
         used: dict[str, set[float]] = defaultdict(set)
         for task, rating in dict.fromkeys(zip(tasks, ratings, strict=True)):
             if rating is not None:
@@ -222,12 +235,14 @@ class _Inference:
             values = pooled if task in rest else sorted(used[task])
             spacing = step[0] if step else _step(values, low, high) if high > low else None
             keys = {"min": low, "max": high, "step": spacing, "probability": shares.get(task) or shares.get("")}
-            scales[task] = scale_from(f"{self._sheet.path}: --scale, --probability", **keys)
+            scales[task] = scale_from(f"{self._sheet.path}: {argument('scale')}, {argument('probability')}", **keys)
         first: Scale = next(iter(scales.values()))
         others = {task: scale for task, scale in scales.items() if scale != first}
         self._use("confidence", "confidence", scale=first, task_scales=others)
         if not shares:
-            self._notes.append("Confidence is taken as ordinal. If its ends mean probabilities, use --probability.")
+            self._notes.append(
+                f"Confidence is taken as ordinal. If its ends mean probabilities, use {argument('probability')}."
+            )
 
     def _range(self, values: Sequence[float], by_task: dict[str, set[float]]) -> list[float]:
         low, high = values[0], values[-1]
@@ -237,27 +252,31 @@ class _Inference:
             held = quoted(values if len(values) < 7 else [*values[:3], *values[-3:]])
             raise InputError(
                 f"{self._sheet.path}: Confidence holds {held}, from which the scale cannot be told. Give it with "
-                "--scale MIN:MAX, or name a code for no rating with --missing Confidence=CODE."
+                f"{argument('scale', 'MIN:MAX')}, or name a code for no rating "
+                f"with {argument('missing', 'Confidence=CODE')}."
             )
         self._notes.append(
             f"The confidence scale was taken to run from {span}, the lowest and highest rating in the file, in "
-            f"steps of {_step(values, low, high):g}. If a point went unused, give the scale with --scale."
+            f"steps of {_step(values, low, high):g}. If a point went unused, give the scale with {argument('scale')}."
         )
         if narrower := [task for task, own in by_task.items() if (min(own), max(own)) != (low, high)]:
             self._notes.append(
-                f"The ratings in {quoted(narrower)} span less. Use --scale TASK=MIN:MAX for another scale."
+                f"The ratings in {quoted(narrower)} span less. "
+                f"Use {argument('scale', 'TASK=MIN:MAX')} for another scale."
             )
         return [low, high]
 
     def _level(self) -> None:
         flags = self._flags
         if flags.level:
-            column = self._column("--level", flags.level)
+            column = self._column(argument("level"), flags.level)
             self.keys["level"] = {**self._source(column), "log": flags.level_log}
             if not flags.level_log:
-                self._notes.append(f"`level` is {quote(column)} as it stands. If that is a logarithm, use --level-log.")
+                self._notes.append(
+                    f"`level` is {quote(column)} as it stands. If that is a logarithm, use {argument('level_log')}."
+                )
         elif spare := [name for name in self._sheet.columns if name not in self._used and name not in _COMMON]:
             self._notes.append(
-                f"`level` is empty. If a kept column ({quoted(spare)}) is the level, name it with --level, "
-                "and add --level-log if it is a logarithm."
+                f"`level` is empty. If a kept column ({quoted(spare)}) is the level, name it with {argument('level')}, "
+                f"and add {argument('level_log')} if it is a logarithm."
             )

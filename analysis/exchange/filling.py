@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from yoked.analysis.data.table_files import CHOSEN, PREDICTION
 from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.folders import Names
 from yoked.analysis.exchange.maps import Kept, Rating, Source, describe
-from yoked.analysis.table_files import CHOSEN, PREDICTION
 from yoked.analysis.wording import counted
-from yoked.engine.columns import CORE
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import InputError, no_such, quote
-from yoked.stimuli.sheets import column_name
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError, no_such, quote
+from yoked.core.sheets import column_name
+from yoked.engine.protocol.log_columns import CORE
 
 T = TypeVar("T")
 OWN_NAMES = frozenset(column.name for column in (*CORE["trials"], *CORE["blocks"], *PREDICTION, CHOSEN))

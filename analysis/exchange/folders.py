@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from yoked.engine.files import rename, replace_file, sync_folder
-from yoked.stimuli.errors import InputError, YokedError
+from yoked.core.errors import InputError, YokedError
+from yoked.core.safe_writes import rename, replace_file, sync_folder
 
 File = tuple[str, bytes]
 """A path within the folder, and its content."""

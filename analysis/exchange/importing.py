@@ -7,6 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from yoked.analysis.data.dataset import DATASET, Imported
+from yoked.analysis.data.frames import csv_bytes
+from yoked.analysis.data.plan import read_keys
+from yoked.analysis.data.table_files import LIMITS, Table
 from yoked.analysis.exchange import database_map
 from yoked.analysis.exchange.block_rows import BlockRows
 from yoked.analysis.exchange.cells import Reader
@@ -14,16 +18,13 @@ from yoked.analysis.exchange.database_flags import Flags
 from yoked.analysis.exchange.folders import File
 from yoked.analysis.exchange.maps import TrialMap, columns_read
 from yoked.analysis.exchange.trial_rows import TrialRows
-from yoked.analysis.frames import csv_bytes
-from yoked.analysis.plan import read_keys
-from yoked.analysis.study import DATASET, Imported
-from yoked.analysis.table_files import LIMITS, Table
 from yoked.analysis.wording import counted, quoted
+from yoked.core.arguments import argument
+from yoked.core.columns import Value
+from yoked.core.errors import InputError, KeyPath, no_such, printable, quote
+from yoked.core.sheets import Sheet, read_sheet
+from yoked.core.text_files import read_bytes
 from yoked.protocols import loader
-from yoked.stimuli.columns import Value
-from yoked.stimuli.errors import InputError, KeyPath, no_such, printable, quote
-from yoked.stimuli.sheets import Sheet, read_sheet
-from yoked.stimuli.text_files import read_bytes
 
 MAX_SOURCE_BYTES = 200_000_000
 MAX_SOURCE_ROWS = 1_000_000
@@ -90,7 +91,9 @@ def from_map(path: Path, map_path: Path, name: str | None) -> DataSet:
 def _name(given: str | None, default: str) -> str:
     name = default if given is None else given
     if not name.strip() or not name.isprintable() or len(name) > 200:
-        raise InputError(f"--name: found {quote(name)}; a name is one line of at most 200 visible characters")
+        raise InputError(
+            f"{argument('name')}: found {quote(name)}; a name is one line of at most 200 visible characters"
+        )
     return name.strip()
 
 

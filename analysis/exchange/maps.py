@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from yoked.core.columns import ColumnType
+from yoked.core.errors import KeyPath, Problem, quote
+from yoked.core.sheets import column_name
+from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, Text, Versioned
 from yoked.engine.scales import Scale
-from yoked.stimuli.columns import ColumnType
-from yoked.stimuli.errors import KeyPath, Problem, quote
-from yoked.stimuli.sheets import column_name
-from yoked.stimuli.spec import ColumnName, Name, OneOrMore, Spec, Text, Versioned
 
 ANY = "*"
 Several = Annotated[tuple[Name, ...], OneOrMore()]

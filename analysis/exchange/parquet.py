@@ -3,11 +3,11 @@
 import io
 from collections.abc import Iterator, Sequence
 
+from yoked.analysis.data.table_files import TABLES
 from yoked.analysis.exchange.bundle import Bundle, Cells, dictionary, scale_lines
 from yoked.analysis.exchange.folders import File
-from yoked.analysis.table_files import TABLES
-from yoked.engine.tables import series
-from yoked.stimuli.columns import Column
+from yoked.core.columns import Column
+from yoked.storage.tables import series
 
 
 def files(data: Bundle) -> Iterator[File]:

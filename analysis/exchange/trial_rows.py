@@ -10,12 +10,12 @@ from yoked.analysis.exchange.cells import Reader, code
 from yoked.analysis.exchange.filling import Draft, kept_help, rated, required
 from yoked.analysis.exchange.maps import Level, Rating, Source, Time, TrialMap, describe
 from yoked.analysis.wording import counted, quoted
-from yoked.engine.columns import CORE
-from yoked.engine.folder import ParticipantKind
+from yoked.core.columns import Column, Value
+from yoked.core.errors import InputError, no_such, quote
+from yoked.engine.protocol.log_columns import CORE
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Status
-from yoked.stimuli.columns import Column, Value
-from yoked.stimuli.errors import InputError, no_such, quote
+from yoked.storage.folder import ParticipantKind
 
 ADAPTER = "imported"
 _BASES = {"e": math.e, "2": 2.0, "10": 10.0}

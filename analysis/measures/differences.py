@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm, Data
-from yoked.analysis.frames import floats, texts
-from yoked.analysis.report.results import Measure, partial
-from yoked.analysis.scores import (
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import floats, texts
+from yoked.analysis.measures.results import Measure, partial
+from yoked.analysis.measures.scores import (
     ACCURACY,
     CRITERION,
     D_PRIME,
@@ -31,8 +31,8 @@ from yoked.analysis.stats.meta_d_fit import fit_meta_d
 from yoked.analysis.stats.sample import Sample
 from yoked.analysis.stats.second_order import bin_ratings, table_cells
 from yoked.analysis.wording import listed
-from yoked.engine.step import Row
-from yoked.stimuli.errors import no_such, quote
+from yoked.core.errors import no_such, quote
+from yoked.engine.steps.base import Row
 
 _Cell = tuple[Arm, str]
 """An arm and a task."""
@@ -83,7 +83,7 @@ def _arm(data: Data, words: Sequence[str], *place: str | int) -> Arm:
 def _partners(data: Data, arm: Arm) -> dict[str, str]:
     """For each session, the person or session that chose its stimuli: its own unit, unless it was yoked."""
     units = {id: unit for other in data.arms for id, unit in other.unit.items()}
-    return {id: units.get(source := data.study.first_source(id), source) for id in arm.unit}
+    return {id: units.get(source := data.dataset.first_source(id), source) for id in arm.unit}
 
 
 def compare(scores: Scores, of: _Cell, against: _Cell, measure: Measure) -> Difference:
@@ -116,7 +116,7 @@ def _by_participant(
 
 def _by_trial(scores: Scores, cells: Sequence[_Cell], measure: Measure) -> Difference | None:
     """For few participants on the same stimuli. Resampling their trials together shows how far their luck is shared."""
-    data, source = scores.data, scores.data.study.first_source
+    data, source = scores.data, scores.data.dataset.first_source
     valued = [[id for id, estimate in scores.of(*cell, measure).items() if estimate] for cell in cells]
     shared = set(map(source, valued[0])) & set(map(source, valued[1]))
     units = []
@@ -147,7 +147,7 @@ def _by_trial(scores: Scores, cells: Sequence[_Cell], measure: Measure) -> Diffe
 
 def _places(data: Data, rows: pd.DataFrame, column: str) -> "pd.Series[int]":
     """The same for a yoked session's trial or block as for its source's."""
-    return rows.groupby([rows["session"].map(data.study.first_source), column], dropna=False).ngroup()
+    return rows.groupby([rows["session"].map(data.dataset.first_source), column], dropna=False).ngroup()
 
 
 def _correlation(first: Floats, second: Floats) -> float:
@@ -189,7 +189,9 @@ def _draws(data: Data, arm: Arm, trials: pd.DataFrame, measure: Measure, sample:
 def compare_blocks(data: Data, blocks: Mapping[Arm, pd.DataFrame]) -> Difference:
     """The first arm's mean of `value` minus the second's, from rows with that, `session` and `block`."""
     sides = [
-        own.assign(partner=own["session"].map(_partners(data, arm)), source=own["session"].map(data.study.first_source))
+        own.assign(
+            partner=own["session"].map(_partners(data, arm)), source=own["session"].map(data.dataset.first_source)
+        )
         for arm, own in blocks.items()
     ]
     for key, fewest in (("partner", MIN_UNITS), ("source", 1)):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.published import Source, figures
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.measures.published import Source, figures
 from yoked.analysis.report.charts import PUBLISHED, Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.cases import FEW

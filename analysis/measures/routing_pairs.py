@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm, Data
-from yoked.analysis.frames import SAME_TRIAL, equals, floats, has
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import SAME_TRIAL, equals, floats, has
+from yoked.analysis.data.stored_protocol import tasks_of, unnamed_step
 from yoked.analysis.stats.estimates import Floats
 from yoked.analysis.stats.routing import Paired
-from yoked.analysis.stored_protocol import tasks_of, unnamed_step
 from yoked.engine.scales import Scale
 
 SIGNALS = {"verbal": "confidence_unit", "token": "token_confidence"}
@@ -81,7 +81,7 @@ def attempted(trials: pd.DataFrame) -> pd.DataFrame:
 def matches(data: Data) -> Iterator[Match]:
     plan = data.plan.routing
     named = data.arms_named(plan.cheap, "routing", "cheap") if plan.cheap else []
-    if not data.study.sources:
+    if not data.dataset.sources:
         return
     sessions = {arm: _by_source(data, arm) for arm in data.arms if arm.traits["adapter"] != "cascade"}
     for one, other in combinations(sessions, 2):
@@ -110,7 +110,7 @@ def _by_source(data: Data, arm: Arm) -> _BySource:
     """Each session's trials, by the session that chose the stimuli."""
     found = defaultdict(list)
     for id, trials in attempted(arm.trials).groupby("session", sort=False):
-        found[data.study.first_source(str(id))].append(trials[_COLUMNS].dropna(subset=SAME_TRIAL))
+        found[data.dataset.first_source(str(id))].append(trials[_COLUMNS].dropna(subset=SAME_TRIAL))
     return found
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.arms import Arm, Data
-from yoked.analysis.frames import floats, sureness, texts
-from yoked.analysis.report.results import CORRECTED, LEFT_OUT, SIGNED, UNIT, Measure, Results
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import floats, sureness, texts
+from yoked.analysis.measures.results import CORRECTED, LEFT_OUT, SIGNED, UNIT, Measure, Results
 from yoked.analysis.stats import agreement, first_order, probability, psychometrics, second_order
 from yoked.analysis.stats.cases import FEW
 from yoked.analysis.stats.estimates import (
@@ -27,7 +27,7 @@ from yoked.analysis.stats.estimates import (
     over_participants,
 )
 from yoked.analysis.wording import commonest
-from yoked.engine.step import Row
+from yoked.engine.steps.base import Row
 
 ACCURACY = Measure("accuracy", "accuracy", ".1%", UNIT)
 D_PRIME = Measure("d_prime", "d′", reference=0)
@@ -179,7 +179,7 @@ def _score(data: Data, arm: Arm, session: str, task: str, trials: pd.DataFrame) 
         score.facts.update(
             psychometric_width=curve.width, psychometric_lapse=curve.lapse, psychometric_guess=curve.guess
         )
-    info = data.study.sessions.get(session)
+    info = data.dataset.sessions.get(session)
     staircases = trials.loc[trials["threshold_times"].isna(), "staircase"].dropna()
     if info and staircases.nunique() == 1 and (settled := info.thresholds.get(staircases.iloc[0])):
         score.facts["staircase_threshold"] = settled.level

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from yoked.analysis.stats.estimates import Estimate
-from yoked.stimuli.errors import printable
+from yoked.core.errors import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,13 +10,14 @@ from typing import Any
 
 from pydantic import Field
 
-from yoked.analysis.frames import as_csv
+from yoked.analysis.data.frames import as_csv
 from yoked.analysis.report import charts
 from yoked.analysis.report.parts import Chart, Section
-from yoked.engine.files import replace_file
-from yoked.stimuli.errors import InputError, YokedError, printable
-from yoked.stimuli.records import Record, read_json, read_record
-from yoked.stimuli.spec import FORMAT
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError, printable
+from yoked.core.records import Record, read_json, read_record
+from yoked.core.safe_writes import replace_file
+from yoked.core.spec import FORMAT
 
 REPORT, RECORD = "report.html", "analysis.json"
 MOST_ROWS = 1000
@@ -54,11 +55,11 @@ class Page:
 def earlier_files(out: Path) -> set[str]:
     """What an earlier analysis wrote into `out`, which alone may be replaced."""
     if out.exists() and not out.is_dir():
-        raise InputError(f"--out: {out} is a file. Name a folder.")
+        raise InputError(f"{argument('out')}: {out} is a file. Name a folder.")
     if not (out / RECORD).exists():
         return set()
     if not isinstance(found := read_json(out / RECORD), dict) or "format" not in found:
-        raise InputError(f"{out / RECORD} is not the record of an analysis. Choose another --out.")
+        raise InputError(f"{out / RECORD} is not the record of an analysis. Choose another {argument('out')}.")
     there = (path for pattern in ("*.csv", "figures/*.svg", REPORT) for path in out.glob(pattern))
     return {path.relative_to(out).as_posix() for path in there} & {*read_record(out / RECORD, AnalysisRecord).files}
 
@@ -73,7 +74,9 @@ def write(page: Page, out: Path) -> Path:
     earlier, record = earlier_files(out), page.record.model_copy(update={"files": tuple(content)})
     for name in content.keys() - earlier:
         if (out / name).exists():
-            raise InputError(f"{out / name} is not from an analysis, and would be overwritten. Choose another --out.")
+            raise InputError(
+                f"{out / name} is not from an analysis, and would be overwritten. Choose another {argument('out')}."
+            )
     try:
         (out / "figures").mkdir(parents=True, exist_ok=True)
         for name in earlier:  # so that nothing of an older analysis passes for part of this one

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import Mask, earlier_success, equals, floats, has, succeeded
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import Mask, earlier_success, equals, floats, has, succeeded
+from yoked.analysis.data.stored_protocol import tasks_of, unnamed_step
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.measures.scores import Scores, summarise
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.scores import Scores, summarise
 from yoked.analysis.stats.agreement import ranks
 from yoked.analysis.stats.estimates import Estimate, Floats
-from yoked.analysis.stored_protocol import tasks_of, unnamed_step
 
 BOLD = Measure("boldness", "took the bold option, or bet so much of the scale", ".1%", UNIT)
 AUROC2 = Measure("channel_auroc2", "type-2 sensitivity (AUROC2)", limits=UNIT, reference=0.5)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from yoked.analysis import differences
-from yoked.analysis.arms import Data
-from yoked.analysis.frames import equals
+from yoked.analysis.data.arms import Data
+from yoked.analysis.data.frames import equals
+from yoked.analysis.measures import differences
+from yoked.analysis.measures.results import Probe, cell
+from yoked.analysis.measures.scores import ACCURACY, D_PRIME, VERBAL, Scores
 from yoked.analysis.report.page import AnalysisRecord, Page
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import Probe, cell
-from yoked.analysis.scores import ACCURACY, D_PRIME, VERBAL, Scores
 from yoked.analysis.sections import (
     acting,
     cascade,

@@ -6,17 +6,17 @@ import math
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Data
-from yoked.analysis.frames import equals, floats, has
+from yoked.analysis.data.arms import Data
+from yoked.analysis.data.frames import equals, floats, has
+from yoked.analysis.data.stored_protocol import steps_of
+from yoked.analysis.measures.results import UNIT, cell
+from yoked.analysis.measures.routing_pairs import Match, attempted
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import UNIT, cell
-from yoked.analysis.routing_pairs import Match, attempted
 from yoked.analysis.stats.estimates import Estimate, as_row, rescaled
 from yoked.analysis.stats.routing import ANY_COST
-from yoked.analysis.stored_protocol import steps_of
 from yoked.analysis.wording import as_typed, listed
-from yoked.engine.folder import Info
-from yoked.stimuli.errors import shell_line
+from yoked.core.errors import shell_line
+from yoked.storage.folder import Info
 
 USD_LABEL, USD_TRIALS = "US$ for 1,000 trials", 1000
 _ROUTES = ("accepted", "retried", "escalated")
@@ -59,10 +59,10 @@ def section(data: Data) -> Section:
 def instruct(out: Section, data: Data, match: Match, signal: str, threshold: float) -> None:
     """Give the command that runs this pair live, and warn of what would make it differ from the prediction."""
     first = match.trials.iloc[0]
-    cheap, strong = data.study.sessions.get(first["session"]), data.study.sessions.get(first["session_strong"])
+    cheap, strong = data.dataset.sessions.get(first["session"]), data.dataset.sessions.get(first["session_strong"])
     if cheap is None or strong is None or match.strong.human:
         return
-    command = ["yoked", "run", str(data.study.folders[cheap.session]), "--participant", "cascade"]
+    command = ["yoked", "run", str(data.dataset.folders[cheap.session]), "--participant", "cascade"]
     if adaptive := has(match.cheap.trials, "staircase"):
         command += ["--yoke", "OTHER_SESSION"]
     options = {"threshold": threshold, **_signal_options(match, signal), **_member("cheap", cheap)}

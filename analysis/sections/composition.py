@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats, has, succeeded
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import equals, floats, has, succeeded
+from yoked.analysis.data.stored_protocol import tasks_of
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.measures.scores import ACCURACY, Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.scores import ACCURACY, Scores
-from yoked.analysis.stored_protocol import tasks_of
 
 PREDICTED = Measure("mean_prediction", "predicted accuracy", ".1%", UNIT)
 ERROR = Measure("compositional_error", "predicted − real accuracy", "+.1%", SIGNED, 0)

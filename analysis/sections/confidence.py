@@ -5,18 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm, Data
-from yoked.analysis.frames import floats
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import floats
+from yoked.analysis.measures.results import UNIT, Found, Measure, in_words, stated
+from yoked.analysis.measures.scores import (
+    ACCURACY,
+    AGREEMENT,
+    D_PRIME,
+    RATING,
+    TOKEN,
+    VERBAL,
+    Scores,
+    Signal,
+    binning,
+    rated,
+)
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import UNIT, Found, Measure, in_words, stated
-from yoked.analysis.scores import ACCURACY, AGREEMENT, D_PRIME, RATING, TOKEN, VERBAL, Scores, Signal, binning, rated
 from yoked.analysis.sections.performance import STRIPS, strips
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share, side
 from yoked.analysis.stats.hierarchical import hierarchical_m_ratio
 from yoked.analysis.stats.probability import probability_bins
 from yoked.analysis.wording import listed
-from yoked.engine.step import Row
+from yoked.engine.steps.base import Row
 
 _FEWEST_IN_BIN = 5
 _MOST_POINTS = 21

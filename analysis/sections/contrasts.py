@@ -6,15 +6,15 @@ from itertools import combinations
 
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.differences import Difference, compare, compare_blocks, pairs
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.measures.differences import Difference, compare, compare_blocks, pairs
+from yoked.analysis.measures.results import Measure, cell, stated
+from yoked.analysis.measures.scores import ACCURACY, D_PRIME, RT, TOKEN, VERBAL, Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import Measure, cell, stated
-from yoked.analysis.scores import ACCURACY, D_PRIME, RT, TOKEN, VERBAL, Scores
 from yoked.analysis.sections.estimates import BIAS, ESTIMATE, gaps
 from yoked.analysis.stats.estimates import constant
 from yoked.analysis.wording import counted, listed
-from yoked.engine.step import Row
+from yoked.engine.steps.base import Row
 
 _BETWEEN_ARMS = (
     ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.hierarchical_m_ratio, VERBAL.overconfidence,

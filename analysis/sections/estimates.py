@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from yoked.analysis.arms import Arm, Data
-from yoked.analysis.block_table import block_table
-from yoked.analysis.differences import pairs
-from yoked.analysis.frames import equals, floats, has
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.block_table import block_table
+from yoked.analysis.data.frames import equals, floats, has
+from yoked.analysis.measures.differences import pairs
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results, cell, in_words
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results, cell, in_words
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, number
 from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, no_slope
 from yoked.analysis.stats.regression import linear, z_scores
 from yoked.analysis.wording import listed
-from yoked.engine.step import Row
+from yoked.engine.steps.base import Row
 
 ESTIMATE = Measure("mean_estimate", "mean estimate", ".1%", UNIT)
 BIAS = Measure("global_overconfidence", "estimate − accuracy", "+.1%", SIGNED, 0)

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.block_table import block_table
-from yoked.analysis.frames import floats, has
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.block_table import block_table
+from yoked.analysis.data.frames import floats, has
+from yoked.analysis.measures.results import Found, Measure, Results
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import Found, Measure, Results
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats.estimates import Estimate, Floats
 from yoked.analysis.stats.regression import linear, z_scores
 

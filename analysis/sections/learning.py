@@ -2,17 +2,17 @@
 
 import pandas as pd
 
-from yoked.analysis.arms import Arm, Data
-from yoked.analysis.block_table import block_table
-from yoked.analysis.frames import has
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.block_table import block_table
+from yoked.analysis.data.frames import has
+from yoked.analysis.measures.results import Found, Measure, Results
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Dots, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import Found, Measure, Results
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry
 from yoked.analysis.stats.estimates import Estimate
-from yoked.engine.step import Row
-from yoked.stimuli.errors import no_such, quote
+from yoked.core.errors import no_such, quote
+from yoked.engine.steps.base import Row
 
 MEASURES = {
     measure.name: measure
@@ -32,7 +32,7 @@ _POOR_FIT = 1.5
 def check(data: Data) -> None:
     if (name := data.plan.learning.covariate) is None:
         return
-    trials = data.study.trials
+    trials = data.dataset.trials
     if name not in trials:
         raise data.planned.refusal(no_such("column", name, trials.columns), "learning", "covariate")
     if not pd.api.types.is_numeric_dtype(trials[name]) or trials.groupby("session")[name].nunique().max() != 1:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from yoked.analysis.arms import Arm, Data
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.measures.results import Results, partial
+from yoked.analysis.measures.scores import ACCURACY, D_PRIME, RATING, TOKEN, VERBAL, Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import Results, partial
-from yoked.analysis.scores import ACCURACY, D_PRIME, RATING, TOKEN, VERBAL, Scores
 from yoked.analysis.sections import cascade
 from yoked.analysis.sections.contrasts import Contrast
 from yoked.analysis.sections.estimates import BIAS, ESTIMATE, biases
@@ -66,6 +66,6 @@ def _cell(estimate: Estimate | None, spec: str, sign: int) -> str:
 
 def _cost(data: Data, arm: Arm) -> str:
     """Of whole sessions, with their practice and every question."""
-    infos = [data.study.sessions.get(id) for id in arm.unit]
+    infos = [data.dataset.sessions.get(id) for id in arm.unit]
     costs = [info.totals.cost_usd for info in infos if info and info.totals.cost_usd is not None]
     return cascade.amount(Estimate(fmean(costs)), 1) if len(costs) == len(infos) and any(costs) else ""

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from yoked.analysis.arms import Arm, Data
-from yoked.analysis.frames import equals
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import equals
+from yoked.analysis.data.stored_protocol import blocks_of
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.page import library_versions
 from yoked.analysis.report.parts import Section
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats.cases import MIN_CASES
 from yoked.analysis.stats.psychometrics import MAX_LAPSE
 from yoked.analysis.stats.second_order import BINS, MAX_RATINGS, MIN_D_PRIME
-from yoked.analysis.stored_protocol import blocks_of
 from yoked.analysis.wording import counted, listed, qualified
-from yoked.stimuli.columns import number_text
+from yoked.core.columns import number_text
 
 _RATINGS = {"confidence": "a confidence rating", "estimate": "an estimate"}
 _SCREENS = {"fixation": "a fixation cross", "show": "a screen", "feedback": "feedback"}
@@ -30,7 +30,7 @@ def section(scores: Scores) -> Section:
     for (name, _), arms in protocols.items():
         who = listed((_who(arm) for arm in arms), 20)
         if protocol := arms[0].protocol:
-            sessions = data.study.sessions
+            sessions = data.dataset.sessions
             infos = [sessions[id] for arm in arms for id in arm.unit if id in sessions]
             ran = listed(sorted({info.versions.get("yoked", "") for info in infos}))
             opening = f"The protocol “{name}” was run in Yoked {ran} with {who}."

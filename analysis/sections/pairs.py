@@ -4,16 +4,16 @@ from collections import defaultdict
 
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import SAME_TRIAL, equals, has, sureness
-from yoked.analysis.plan import Plan
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import SAME_TRIAL, equals, has, sureness
+from yoked.analysis.data.plan import Plan
+from yoked.analysis.measures.results import SIGNED, Measure, Results, in_words, stated
+from yoked.analysis.measures.scores import Scores, summarise
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, Measure, Results, in_words, stated
-from yoked.analysis.scores import Scores, summarise
 from yoked.analysis.stats.agreement import kappa, rank_correlation
 from yoked.analysis.stats.estimates import Estimate, as_columns
 from yoked.analysis.wording import counted
-from yoked.engine.step import Row
+from yoked.engine.steps.base import Row
 
 KAPPA = Measure("kappa", "agreement of errors (κ)", limits=SIGNED, reference=0)
 KAPPA_WITHIN = Measure("kappa_within_level", "κ within levels", limits=SIGNED, reference=0)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import floats
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import floats
+from yoked.analysis.measures.results import Measure
+from yoked.analysis.measures.scores import ACCURACY, CRITERION, D_PRIME, FIRST_ORDER, RT, Scores, by_unit
 from yoked.analysis.report.charts import Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import Measure
-from yoked.analysis.scores import ACCURACY, CRITERION, D_PRIME, FIRST_ORDER, RT, Scores, by_unit
 from yoked.analysis.stats.estimates import Estimate, share
 
 _MOST_LINES = 30
@@ -31,7 +31,7 @@ def section(scores: Scores) -> Section:
     caption = (
         f"The level on each trial. The bold line is the arm's median; up to {_MOST_LINES} sessions are drawn thin."
     )
-    if scores.data.study.sources:
+    if scores.data.dataset.sources:
         caption += " An arm that was yoked to these sessions saw the same levels, and has no line of its own."
     out.chart("staircase", caption, (_tracks(scores, task) for task in tasks))
     caption = (
@@ -73,7 +73,7 @@ def _staircased(arm: Arm, trials: pd.DataFrame) -> bool:
 def _tracks(scores: Scores, task: str) -> Panel:
     series, drawn = [], set[str]()
     for arm in scores.data.arms:
-        sources = set(map(scores.data.study.first_source, arm.unit))
+        sources = set(map(scores.data.dataset.first_source, arm.unit))
         if task in arm.tasks and not sources <= drawn and _staircased(arm, trials := arm.tasks[task]):
             drawn |= sources
             sessions = trials.groupby("session", sort=False)

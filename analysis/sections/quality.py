@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.analysis import checks
-from yoked.analysis.arms import Arm, Data, pooled_by
-from yoked.analysis.frames import rows
+from yoked.analysis.data import quality_flags
+from yoked.analysis.data.arms import Arm, Data, pooled_by
+from yoked.analysis.data.frames import rows
+from yoked.analysis.data.stored_protocol import tasks_of
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats.cases import FEW, FEW_TRIALS
-from yoked.analysis.stored_protocol import tasks_of
 from yoked.analysis.wording import counted, listed
-from yoked.engine.step import Row
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import quote
+from yoked.core.columns import number_text
+from yoked.core.errors import quote
+from yoked.engine.steps.base import Row
 
 _MOST_NOTES = 20
 
@@ -32,9 +32,9 @@ def section(scores: Scores) -> Section:
         out.findings.append(fault)
     _flags(data, out)
     _exclusions(data, out)
-    for note in data.study.notes[:_MOST_NOTES]:
+    for note in data.dataset.notes[:_MOST_NOTES]:
         out.say(note)
-    out.show("Further notes on the files", ["note"], ([note] for note in data.study.notes[_MOST_NOTES:]), fold_over=0)
+    out.show("Further notes on the files", ["note"], ([note] for note in data.dataset.notes[_MOST_NOTES:]), fold_over=0)
     for note in _import_notes(data):
         out.say(note)
     _differences(data, out)
@@ -61,14 +61,14 @@ def _by_session(table: pd.DataFrame, names: list[str]) -> dict[Any, list[Row]]:
 
 
 def _flags(data: Data, out: Section) -> None:
-    trials = _by_session(data.study.trials, list(checks.COLUMNS))
-    blocks = _by_session(data.study.blocks, ["estimate_status", "estimate_mass"])
+    trials = _by_session(data.dataset.trials, list(quality_flags.COLUMNS))
+    blocks = _by_session(data.dataset.blocks, ["estimate_status", "estimate_mass"])
     found = []
     for arm in data.arms:
         sessions: dict[str, set[str]] = defaultdict(set)
         for id in arm.unit:
-            info = data.study.sessions.get(id)
-            flags = list(checks.flags(trials[id], blocks[id], info.model_versions if info else ()))
+            info = data.dataset.sessions.get(id)
+            flags = list(quality_flags.flags(trials[id], blocks[id], info.model_versions if info else ()))
             if info and info.state != "complete":
                 flags.append(
                     ("unfinished", f"{info.state} after {len(trials[id])} of {info.totals.planned_trials} trials")
@@ -97,7 +97,7 @@ def _flags(data: Data, out: Section) -> None:
 
 
 def _exclusions(data: Data, out: Section) -> None:
-    counts, total = data.sifted.counts, len(data.study.trials)
+    counts, total = data.sifted.counts, len(data.dataset.trials)
     blank = sum(int(arm.trials["correct"].isna().sum()) for arm in data.arms)
     gone = len(data.sifted.sessions_out)
     text = (
@@ -121,19 +121,19 @@ def _exclusions(data: Data, out: Section) -> None:
     out.tables["exclusions"] = counts
     if idle := data.sifted.idle:
         out.say(f"These rules of the plan excluded nothing: {'; '.join(idle)}.")
-    if empty := sorted(data.study.sessions.keys() - data.identity.keys()):
+    if empty := sorted(data.dataset.sessions.keys() - data.identity.keys()):
         out.warn(f"{counted(len(empty), 'session')} had no finished trial: {listed(empty, 4)}.")
 
 
 def _import_notes(data: Data) -> Iterator[str]:
-    for imported in {id(imported): imported for imported in data.study.imports.values()}.values():
+    for imported in {id(imported): imported for imported in data.dataset.imports.values()}.values():
         yield " ".join([f"{imported.name} was imported from {listed(imported.sources, 4)}.", *imported.notes])
 
 
 def _differences(data: Data, out: Section) -> None:
     caveats = defaultdict(list)
     for arm in data.arms:
-        infos = [data.study.sessions[id] for id in arm.unit if id in data.study.sessions]
+        infos = [data.dataset.sessions[id] for id in arm.unit if id in data.dataset.sessions]
         for text, count in Counter(text for info in infos for text in info.caveats).items():
             caveats[text].append(arm.name + (f" in {count} of {len(infos)} sessions" if count < len(infos) else ""))
     shown = ([listed(arms), text] for text, arms in caveats.items())
@@ -167,8 +167,8 @@ def _pooled(data: Data, out: Section) -> None:
 
 def _faults(data: Data) -> Iterator[str]:
     """What may change a result, or make it other than it seems."""
-    yield from data.study.faults
-    trials = data.study.trials[data.sifted.kept]
+    yield from data.dataset.faults
+    trials = data.dataset.trials[data.sifted.kept]
     for name in dict.fromkeys(data.plan.split):
         if (count := trials[name].nunique()) == 0 or trials[name].nunique(dropna=False) == 1:
             varied = [column for column in trials.columns if trials[column].nunique() > 1]
@@ -177,7 +177,7 @@ def _faults(data: Data) -> Iterator[str]:
             yield f"The split by {quote(name)} parts nothing, since it has {'one' if count else 'no'} value.{hint}"
     codes = defaultdict(set)
     for id in (id for arm in data.arms for id in arm.unit):
-        for kind, code in data.study.own_kinds(id).items():
+        for kind, code in data.dataset.own_kinds(id).items():
             codes[kind].add(code)
     if changed := [kind for kind, found in codes.items() if len(found) > 1]:
         how = "were pooled all the same" if "protocol" in data.plan.pool else "count as different protocols"

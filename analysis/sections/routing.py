@@ -8,18 +8,18 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Data
-from yoked.analysis.frames import floats, has, rows
-from yoked.analysis.plan import RoutingPlan
+from yoked.analysis.data.arms import Data
+from yoked.analysis.data.frames import floats, has, rows
+from yoked.analysis.data.plan import RoutingPlan
+from yoked.analysis.measures.results import SIGNED, cell
+from yoked.analysis.measures.routing_pairs import SIGNALS, Match, matches
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, cell
-from yoked.analysis.routing_pairs import SIGNALS, Match, matches
 from yoked.analysis.sections import cascade
 from yoked.analysis.stats.estimates import Estimate, Floats, as_row, noted
 from yoked.analysis.stats.routing import ANY_COST, Paired, Routing, route
 from yoked.analysis.wording import counted, listed
-from yoked.engine.step import Row
+from yoked.engine.steps.base import Row
 
 _MEASURES = ("accuracy", "cost", "escalated", "over_random", "new_accuracy", "new_cost", "new_escalated")
 _MOST_SHOWN = 4

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import floats, has, sureness
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import floats, has, sureness
+from yoked.analysis.data.stored_protocol import blocks_of
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.measures.scores import ACCURACY, VERBAL, Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.scores import ACCURACY, VERBAL, Scores
 from yoked.analysis.stats.estimates import Estimate, Floats
-from yoked.analysis.stored_protocol import blocks_of
 
 CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
 SHIFT = Measure("confidence_change", "shift in mean confidence", "+.1%", SIGNED, 0)

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import Mask, earlier_success, equals, succeeded
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import Mask, earlier_success, equals, succeeded
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats.estimates import difference
 from yoked.analysis.wording import listed
 

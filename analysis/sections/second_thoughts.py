@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats, has, texts
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import equals, floats, has, texts
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats.estimates import Floats, ratio
 from yoked.analysis.stats.regression import residuals
 

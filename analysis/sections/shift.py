@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.frames import equals, floats
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import equals, floats
+from yoked.analysis.measures.results import SIGNED, Found, Measure, Results
+from yoked.analysis.measures.scores import ACCURACY, VERBAL, Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import SIGNED, Found, Measure, Results
-from yoked.analysis.scores import ACCURACY, VERBAL, Scores
 from yoked.analysis.sections.same_stimuli import CONFIDENCE, levels
 
 EXTRA = Measure("shift_overconfidence", "overconfidence beyond that on familiar stimuli", "+.1%", SIGNED, 0)

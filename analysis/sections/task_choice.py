@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.arms import Arm
-from yoked.analysis.block_table import KEYS, block_table
-from yoked.analysis.frames import floats, has
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.block_table import KEYS, block_table
+from yoked.analysis.data.frames import floats, has
+from yoked.analysis.data.stored_protocol import tasks_of
+from yoked.analysis.measures.results import UNIT, Found, Measure, Results, in_words
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
-from yoked.analysis.report.results import UNIT, Found, Measure, Results, in_words
-from yoked.analysis.scores import Scores
 from yoked.analysis.stats import choice_model
 from yoked.analysis.stats.agreement import rank_correlation
 from yoked.analysis.stats.estimates import Estimate, Floats, clipped, rescaled, side
 from yoked.analysis.stats.regression import logistic, z_scores
-from yoked.analysis.stored_protocol import tasks_of
 
 CHOSEN = Measure("chosen", "chosen when offered", limits=UNIT)
 PREDICTED = Measure("chosen_by_model", "chosen, by the learning model", limits=UNIT)

@@ -19,7 +19,7 @@ from scipy.special import betaln, expit, logit, logsumexp, ndtr
 from yoked.analysis.stats.cases import numbers
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, clipped, noted, rescaled
 from yoked.analysis.stats.regression import with_t, z_scores
-from yoked.stimuli.errors import InputError, no_such
+from yoked.core.errors import InputError, no_such
 
 LIMITS = (-2.0, 2.0)
 _GRID = np.linspace(*LIMITS, 41)

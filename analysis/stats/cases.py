@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.estimates import Estimate, Floats, Integers, noted
-from yoked.stimuli.errors import InputError, quote
+from yoked.core.errors import InputError, quote
 
 Values = Collection[Any]
 """A list, an array or a column of a data frame. Missing entries are left out."""

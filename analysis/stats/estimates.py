@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from yoked.engine.step import Row
-from yoked.stimuli.errors import InputError, quote
+from yoked.core.errors import InputError, quote
+from yoked.engine.steps.base import Row
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yoked.analysis.stats.cases import Values, complete, numbers
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, rescaled
 from yoked.analysis.stats.regression import MIN_DF, independent, least_squares, mixed, residuals, with_t, z_scores
-from yoked.stimuli.errors import InputError
+from yoked.core.errors import InputError
 
 SMALLEST_EFFECT = 0.2
 Verdict = Literal["confidence", "accuracy", "both", "neither", "too little data to tell"]

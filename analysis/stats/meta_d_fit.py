@@ -15,7 +15,7 @@ from scipy.special import ndtr, ndtri
 
 from yoked.analysis.stats.estimates import Floats, ratio
 from yoked.analysis.stats.first_order import sensitivity
-from yoked.stimuli.errors import InputError
+from yoked.core.errors import InputError
 
 MAX_META_D = 10
 """A likelihood that still rises here has no usable peak."""

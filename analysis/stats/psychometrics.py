@@ -12,7 +12,7 @@ from scipy.special import expit, ndtr, ndtri, xlogy
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import Estimate, Floats, Z, rescaled
-from yoked.stimuli.errors import InputError, quote
+from yoked.core.errors import InputError, quote
 
 Sigmoid = Literal["normal", "logistic"]
 Guess = float | Literal["free", "equal"]

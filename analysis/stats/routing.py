@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, as_columns, clipped, ratio, share
 from yoked.analysis.stats.sample import Sample
-from yoked.engine.step import Row
-from yoked.stimuli.errors import InputError, quote
+from yoked.core.errors import InputError, quote
+from yoked.engine.steps.base import Row
 
 GAIN = 0.8
 _MOST_POINTS = 51

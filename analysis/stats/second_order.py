@@ -10,7 +10,7 @@ from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, 
 from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Integers, Z, interval, ratio
 from yoked.analysis.stats.first_order import sensitivity
 from yoked.analysis.stats.meta_d_fit import fit_meta_d
-from yoked.stimuli.errors import InputError, quote
+from yoked.core.errors import InputError, quote
 
 Binning = Literal["quantile", "equal-width"]
 MAX_RATINGS = 11

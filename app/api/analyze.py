@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from yoked.analysis import overview
-from yoked.analysis.arms import organise
-from yoked.analysis.plan import load_plan
+from yoked.analysis.data.arms import organise
+from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.plan import load_plan
 from yoked.analysis.report import page
-from yoked.analysis.study import read_study
+from yoked.analysis.sections import assemble
 from yoked.analysis.wording import counted
-from yoked.checking import PathLike
-from yoked.messages import Printed
-from yoked.progress import Count, showing
+from yoked.core.arguments import PathLike
+from yoked.core.errors import printable
+from yoked.core.progress import Count, showing
 from yoked.protocols.loader import Overrides
-from yoked.stimuli.errors import printable
+from yoked.runner.messages import Printed
 
 _MOST_LINES = 4
 """Of one section, in the terminal."""
@@ -58,10 +58,10 @@ def analyze(
     planned = load_plan(None if plan is None else Path(plan), set)
     if out is not None:
         page.earlier_files(Path(out))
-    data = organise(read_study(paths), planned)
+    data = organise(read_dataset(paths), planned)
     count, report = Count(total=int(data.sifted.kept.sum())), None
     with showing(count.progress, "trials", shown=progress):
-        built = overview.build(data, count.set)
+        built = assemble.build(data, count.set)
         if out is not None:
             report = page.write(built, Path(out))
     tables = {name: table for section in built.sections for name, table in section.tables.items()}

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoked.analyzing import Analysis, analyze
-from yoked.checking import PathLike
-from yoked.messages import Printed
-from yoked.running import run, run_many
-from yoked.session import Session
-from yoked.verifying import Verification, verify
+from yoked.api.analyze import Analysis, analyze
+from yoked.api.run import run
+from yoked.api.run_many import run_many
+from yoked.api.verify import Verification, verify
+from yoked.core.arguments import PathLike
+from yoked.runner.messages import Printed
+from yoked.runner.session import Session
 
 _SESSIONS = 12
 

@@ -14,10 +14,10 @@ from yoked.adapters.window.inputs import Inputs
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
+from yoked.core.errors import InputError, YokedError, require_extra
 from yoked.engine.words import default_words
-from yoked.messages import Printed
-from yoked.seating import window_options
-from yoked.stimuli.errors import InputError, YokedError, require_extra
+from yoked.runner.messages import Printed
+from yoked.runner.participants import window_options
 
 _EXTRAS = {"lab": ("psychopy",), "local": ("torch", "transformers"), "cluster": ("distributed",)}
 

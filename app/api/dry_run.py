@@ -8,12 +8,14 @@ from typing import Unpack
 from yoked.adapters.chat import ChatAdapter
 from yoked.adapters.conversation import Message, transcript
 from yoked.adapters.hosted.adapter import HostedAdapter
-from yoked.booking import Booking, RunArguments, book, request_of
-from yoked.checking import ProtocolLike
+from yoked.core.arguments import argument, several
+from yoked.core.errors import InputError
 from yoked.engine.screens import Usage
-from yoked.messages import Printed, log, money
-from yoked.running import checked_adapters
-from yoked.stimuli.errors import InputError
+from yoked.runner.duplicates import without_repeats
+from yoked.runner.messages import Printed, log, money, total_cost
+from yoked.runner.planned_sessions import PlannedSession, RunArguments, plan_sessions, request_of
+from yoked.runner.protocol_input import ProtocolLike
+from yoked.runner.supervisor import checked_adapters
 
 _SMALLEST_CACHED_TOKENS = 1024
 
@@ -58,27 +60,43 @@ def dry_run(
 
     Hidden thinking and repeated attempts are not counted. Each criterion is taken to be met at the last try.
     """
-    names = [participants] if isinstance(participants, str) else list(participants)
+    names = several(participants)
     if "cascade" in names:
         raise InputError(
-            "--dry-run cannot foresee which trials a cascade escalates. Give it each member as a --participant, "
-            "or try the cascade with --pilot. `yoked analyze` of the members' yoked sessions predicts its cost."
+            f"{argument('dry_run')} cannot foresee which trials a cascade escalates. "
+            f"Give it each member as a {argument('participant')}, "
+            f"or try the cascade with {argument('pilot')}. "
+            "`yoked analyze` of the members' yoked sessions predicts its cost."
         )
-    seated = checked_adapters(book(protocol, names, request_of(sessions, as_for_run)), log.warning)
+    request = request_of(sessions, as_for_run)
+    planned = without_repeats(plan_sessions(protocol, names, request), request)
+    checked = checked_adapters(planned, log.warning)
     estimates = []
     for name in names:
         rehearsed: dict[object, DryRun] = {}
         each = []
-        for booking, adapter in seated:
-            if booking.info.participant.adapter == name and isinstance(adapter, ChatAdapter):
-                if (shape := (booking.info.design.group, booking.info.totals.planned_trials)) not in rehearsed:
-                    rehearsed[shape] = _rehearse(booking, adapter)
+        for session, adapter in checked:
+            if session.info.participant.adapter == name and isinstance(adapter, ChatAdapter):
+                if (shape := (session.info.design.group, session.info.totals.planned_trials)) not in rehearsed:
+                    rehearsed[shape] = _rehearse(session, adapter)
                 each.append(rehearsed[shape])
         if each:
             estimates.append(_together(each))
     if not estimates:
-        raise InputError("--dry-run shows what a model would be sent, so it needs a model as a participant")
+        raise InputError(
+            f"{argument('dry_run')} shows what a model would be sent, so it needs a model as a participant"
+        )
     return estimates
+
+
+def described(estimates: Sequence[DryRun]) -> list[str]:
+    """What the command line prints: each distinct conversation, and then the estimates."""
+    lines = []
+    for one in {(one.first_request, one.last_request): one for one in reversed(estimates)}.values():
+        lines.append(f"=== The first request to {one.participant} ===\n{one.first_request}\n")
+        lines.append(f"=== The last request, with a stand-in's answers ===\n{one.last_request}\n")
+    lines += [*map(str, estimates), *total_cost([one.cost_usd for one in estimates], "participant(s)")]
+    return [*lines, "Nothing was sent. Hidden thinking and repeated attempts would add to this."]
 
 
 def _together(each: Sequence[DryRun]) -> DryRun:
@@ -97,12 +115,12 @@ def _total(costs: Sequence[float | None]) -> float | None:
     return None if None in costs else math.fsum(cost or 0 for cost in costs)
 
 
-def _rehearse(booking: Booking, adapter: ChatAdapter) -> DryRun:
+def _rehearse(session: PlannedSession, adapter: ChatAdapter) -> DryRun:
     output = adapter.reply_tokens
     first: list[Message] = []
     last: list[Message] = []
     usages = []
-    for turn in booking.rehearsal.whole():
+    for turn in session.rehearsal.whole():
         if turn.question is None:
             continue
         messages = adapter.messages(turn)
@@ -119,6 +137,6 @@ def _rehearse(booking: Booking, adapter: ChatAdapter) -> DryRun:
     plain = [Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens) for usage in usages]
     cost, cached = (_total([adapter.cost(usage) for usage in each]) for each in (plain, usages))
     return DryRun(
-        adapter.seat.adapter, 1, len(usages), sum(usage.input_tokens for usage in usages), output * len(usages),
+        adapter.setup.adapter, 1, len(usages), sum(usage.input_tokens for usage in usages), output * len(usages),
         cost, cached, transcript(first), transcript(last),
     )  # fmt: skip

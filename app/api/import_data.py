@@ -1,16 +1,15 @@
-"""Importing other programs' tables, and exporting data sets to share."""
+"""Importing other programs' tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from yoked.analysis.wording import counted
-from yoked.checking import PathLike
-from yoked.messages import Printed
-from yoked.stimuli.errors import InputError, no_such, printable
+from yoked.core.arguments import PathLike, argument, several
+from yoked.core.errors import InputError, no_such, printable
+from yoked.runner.messages import Printed
 
 _IMPORTS = ("confidence-database", "csv")
-_EXPORTS = ("bids", "confidence-database", "parquet")
 
 
 @dataclass(frozen=True)
@@ -62,53 +61,23 @@ def import_data(
     if format not in _IMPORTS:
         raise InputError(no_such("import format", format, _IMPORTS))
     flags = database_flags.Flags(
-        rt_unit=_several(rt_unit), scale=_several(scale), probability=_several(probability), level=level,
-        level_log=None if level_log is None else str(level_log), task=_several(task), correct=correct,
-        stimulus=_several(stimulus), missing=_several(missing),
+        rt_unit=several(rt_unit), scale=several(scale), probability=several(probability), level=level,
+        level_log=None if level_log is None else str(level_log), task=several(task), correct=correct,
+        stimulus=several(stimulus), missing=several(missing),
     )  # fmt: skip
     folders.check_free(Path(out))
     if format == "csv":
         if given := flags.given():
             raise InputError(f"{given[0]} is for confidence-database. For csv, say it in the map.")
         if map is None:
-            raise InputError("csv needs --map FILE, which says what each column holds. See docs/exchange.md.")
+            raise InputError(
+                f"csv needs {argument('map', 'FILE')}, which says what each column holds. See docs/exchange.md."
+            )
         data = importing.from_map(Path(path), Path(map), name)
     elif map is not None:
-        raise InputError("--map is for csv. To read this file by a map, use `yoked import csv`.")
+        raise InputError(f"{argument('map')} is for csv. To read this file by a map, use `yoked import csv`.")
     else:
         data = importing.from_database(Path(path), flags, name)
     folders.write_folder(Path(out), data.files())
     sessions = data.tables["trials"]["session"]
     return Transfer(Path(out), len(set(sessions)), len(sessions), data.about.notes)
-
-
-def export_data(
-    format: str,
-    paths: PathLike | Iterable[PathLike],
-    out: PathLike,
-    *,
-    anonymise: bool = False,
-    keep: str | Sequence[str] = (),
-) -> Transfer:
-    """Write all that lies at or under `paths` into the new folder `out`: `bids`, `confidence-database` or `parquet`.
-
-    `anonymise` strips ids, dates, participant fields and kept source columns, but for the columns in `keep`.
-    """
-    from yoked.analysis.exchange import anonymity, bids, bundle, database_export, folders, parquet
-    from yoked.analysis.study import read_study
-
-    if format not in _EXPORTS:
-        raise InputError(no_such("export format", format, _EXPORTS))
-    if keep and not anonymise:
-        raise InputError("--keep is for --anonymise. Without that, every column is kept.")
-    folders.check_free(Path(out))
-    data = bundle.gather(read_study(paths))
-    if anonymise:
-        data = anonymity.anonymise(data, _several(keep))
-    writer = {"bids": bids.files, "confidence-database": database_export.files, "parquet": parquet.files}[format]
-    folders.write_folder(Path(out), writer(data))
-    return Transfer(Path(out), len(data.sessions), len(data.tables["trials"]["session"]), tuple(data.notes))
-
-
-def _several(given: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)

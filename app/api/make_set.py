@@ -12,24 +12,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from yoked.checking import PathLike
-from yoked.cluster import connected
-from yoked.contact_sheet import ACROSS, contact_sheet
-from yoked.engine import tables
-from yoked.engine.files import discard, rename, replace_file
-from yoked.engine.step import Row
-from yoked.engine.writer import locked
-from yoked.messages import Printed
-from yoked.progress import Count, showing
+from yoked.api.contact_sheet import ACROSS, contact_sheet
+from yoked.core.arguments import PathLike, argument, check_count
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError, YokedError, quote
+from yoked.core.progress import Count, showing
+from yoked.core.safe_writes import discard, rename, replace_file
+from yoked.engine.steps.base import Row
 from yoked.protocols import loader
 from yoked.protocols.loader import Overrides, Source
-from yoked.stimuli import audit
+from yoked.runner.cluster import connected
+from yoked.runner.messages import Printed
 from yoked.stimuli.base import StimulusKind
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import InputError, YokedError, check_count, quote
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.sets import SetSpec
-from yoked.stimuli.stored_set import (
+from yoked.stimuli.sets import audit
+from yoked.stimuli.sets.specification import SetSpec
+from yoked.stimuli.sets.stored import (
     MANIFEST,
     MANIFEST_COLUMNS,
     SET_INFO,
@@ -41,12 +39,14 @@ from yoked.stimuli.stored_set import (
     file_columns,
     read_set_info,
 )
+from yoked.storage import tables
+from yoked.storage.writer import locked
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _IMAGES, _AUDIT, _AUDIT_TEXT, _SHEET = "images", "audit.csv", "audit.txt", "contact-sheet.png"
-_BATCH = 50
+_CHUNK = 50
 _Job = tuple[Path, StimulusKind, float, list[int]]
 _Drawn = tuple[list[str], str, str | None, dict[str, Value]]
 
@@ -107,9 +107,11 @@ def make_set(
     """
     document, folder = loader.read(spec, "sets")
     loaded, out = loader.validate(SetSpec, document, folder, set), Path(out)
-    check_count("--cores", cores, 1, 1024)
+    check_count("cores", cores, 1, 1024)
     if out.exists() and not (out.is_dir() and ((out / UNFINISHED).exists() or not any(out.iterdir()))):
-        raise InputError(f"--out {out}: this is not an empty folder, and a set is never written over anything")
+        raise InputError(
+            f"{argument('out', out)}: this is not an empty folder, and a set is never written over anything"
+        )
     info = _describe(loaded)
     with contextlib.ExitStack() as stack:
         remote = stack.enter_context(connected(cluster, out))
@@ -120,11 +122,11 @@ def make_set(
         shutil.rmtree(out / _IMAGES, ignore_errors=True)
         (out / _IMAGES).mkdir()
         jobs = _jobs(loaded, out.resolve())
-        batches = remote.map(_draw, jobs) if remote else _on_cores(jobs, 1 if info.images <= 4 * _BATCH else cores)
-        stack.enter_context(contextlib.closing(batches))
+        chunks = remote.map(_draw, jobs) if remote else _on_cores(jobs, 1 if info.images <= 4 * _CHUNK else cores)
+        stack.enter_context(contextlib.closing(chunks))
         count = Count(total=info.images)
         stack.enter_context(showing(count.progress, "images", shown=progress))
-        _write(loaded, info, out, itertools.chain.from_iterable(batches), count)
+        _write(loaded, info, out, itertools.chain.from_iterable(chunks), count)
     discard(out / ".lock")
     return StimulusSet(out)
 
@@ -156,7 +158,7 @@ def _describe(spec: SetSpec) -> SetInfo:
 def _jobs(spec: SetSpec, out: Path) -> Iterator[_Job]:
     for index, orders in itertools.groupby(spec.orders(), lambda order: order.cell):
         cell = spec.cells()[index]
-        while seeds := [order.seed for order in itertools.islice(orders, _BATCH)]:
+        while seeds := [order.seed for order in itertools.islice(orders, _CHUNK)]:
             yield out, cell.kind, cell.level, seeds
 
 

@@ -10,20 +10,22 @@ import numpy as np
 import pandas as pd
 
 from yoked.adapters.simulated.sdt import SdtOptions
-from yoked.analysis.arms import Arm, organise
-from yoked.analysis.frames import has
-from yoked.analysis.overview import PROBES
-from yoked.analysis.plan import load_plan
-from yoked.analysis.report.results import Probe
+from yoked.analysis.data.arms import Arm, organise
+from yoked.analysis.data.frames import has
+from yoked.analysis.data.plan import load_plan
+from yoked.analysis.measures.results import Probe
 from yoked.analysis.sections import estimates
+from yoked.analysis.sections.assemble import PROBES
 from yoked.analysis.stats.estimates import Estimate, share, side
-from yoked.checking import PathLike, ProtocolLike, load
-from yoked.messages import Printed
-from yoked.progress import Count, showing
-from yoked.protocols.document import Document
+from yoked.api.load import load
+from yoked.core.arguments import PathLike, argument, check_count
+from yoked.core.errors import InputError, no_such, quote
+from yoked.core.progress import Count, showing
+from yoked.core.yaml_document import Document
 from yoked.protocols.loader import Overrides, validate
-from yoked.simulating import simulate
-from yoked.stimuli.errors import InputError, check_count, no_such, quote
+from yoked.runner.messages import Printed
+from yoked.runner.protocol_input import ProtocolLike
+from yoked.runner.simulate import simulate
 
 SIZES = (6, 10, 16, 24, 40, 64, 100, 160)
 MAX_SESSIONS, MAX_TRIALS = 1000, 2_000_000
@@ -77,20 +79,20 @@ def power(
     `sessions`, studies grow until one size reaches `target`.
     """
     loaded, planned = load(protocol, set=set), load_plan(None if plan is None else Path(plan))
-    observer = validate(SdtOptions, Document("--option", dict(options or {})), Path())
+    observer = validate(SdtOptions, Document(argument("options"), dict(options or {})), Path())
     sessions = [sessions] if isinstance(sessions, int) else list(sessions)
     for size in sessions:
-        check_count("--sessions", size, 1, MAX_SESSIONS)
-    check_count("--studies", studies, 10, 10_000)
+        check_count("sessions", size, 1, MAX_SESSIONS)
+    check_count("studies", studies, 10, 10_000)
     if not (isinstance(target, int | float) and 0.05 <= target <= 0.99):
-        raise InputError(f"--target: found {quote(target)}; allowed is 0.05 to 0.99")
-    check_count("--seed", seed, 0, 10**9)
+        raise InputError(f"{argument('target')}: found {quote(target)}; allowed is 0.05 to 0.99")
+    check_count("seed", seed, 0, 10**9)
     sizes, work = sorted({*sessions}) or SIZES, Count(total=_FIRST_LOOK)
     rows: list[tuple[int, float, float, float, str]] = []
 
     def pool(count: int) -> Arm:
-        study = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), work.add)[0]
-        arm, *others = organise(study, planned).arms
+        dataset = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), work.add)[0]
+        arm, *others = organise(dataset, planned).arms
         if others:
             raise planned.refusal("this parts the sessions into several arms, and power is worked out for one", "split")
         if len(arm.unit) < count / 2:
@@ -101,7 +103,8 @@ def power(
     arm = pool(_FIRST_LOOK)
     if len(arm.trials) / len(arm.unit) * max(_POOL * sizes[-1], _LEAST_POOL) > MAX_TRIALS:
         raise InputError(
-            f"--sessions: studies of {sizes[-1]} would need over {MAX_TRIALS:,} simulated trials. Give fewer."
+            f"{argument('sessions')}: studies of {sizes[-1]} would need "
+            f"over {MAX_TRIALS:,} simulated trials. Give fewer."
         )
     make_test = _choose(arm, effect, _VERDICTS.get(observer.rule, observer.rule))
     with showing(work.progress, "sessions and studies", shown=progress):
@@ -150,7 +153,7 @@ def _choose(sample: Arm, effect: str | None, verdict: str) -> Callable[[Arm], tu
     if effect not in known:
         allowed = ["verdict", *known] if has_verdict else list(known)
         fault = no_such("effect in this protocol", effect, allowed) if effect else f"name one of: {', '.join(allowed)}"
-        raise InputError(f"--effect: {fault}")
+        raise InputError(f"{argument('effect')}: {fault}")
     probe, case, name = known[effect]
 
     def measured(arm: Arm) -> tuple[Estimate, float]:
@@ -163,7 +166,7 @@ def _choose(sample: Arm, effect: str | None, verdict: str) -> Callable[[Arm], tu
     def for_pool(pool: Arm) -> tuple[_Test, str, str]:
         found, null = measured(pool)
         if not found:
-            raise InputError(f"--effect: {effect} cannot be estimated for this observer: {found.note}")
+            raise InputError(f"{argument('effect')}: {effect} cannot be estimated for this observer: {found.note}")
         outcomes = {1: f"it above {null:g}", 0: "no clear effect", -1: f"it below {null:g}"}
         wanted, size = outcomes[1 if found.value > null else -1], f"in {len(pool.unit)} sessions it is {found:.3g}"
         if not side(found, null):

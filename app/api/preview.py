@@ -10,20 +10,22 @@ from PIL import Image, ImageOps
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.typeset import Typesetter, find_font
-from yoked.checking import PathLike, ProtocolLike, load
-from yoked.engine.block_steps import Rest, Say
-from yoked.engine.blocks import Block
-from yoked.engine.plan import Design
-from yoked.engine.protocol import Protocol
-from yoked.engine.rehearsal import stand_in
+from yoked.api.load import load
+from yoked.core.arguments import PathLike, argument
+from yoked.core.errors import InputError, no_such
+from yoked.core.spec import find_all
+from yoked.engine.play.rehearsal import stand_in
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Ask, Timeline
+from yoked.engine.protocol.blocks import Block
+from yoked.engine.protocol.definition import Protocol
 from yoked.engine.screens import Choose, Rate, Screen, Show
-from yoked.engine.step import BlockState
-from yoked.engine.timeline import Ask, Timeline
+from yoked.engine.steps.base import BlockState
+from yoked.engine.steps.block import Rest, Say
 from yoked.protocols.loader import Overrides
-from yoked.seating import window_options
-from yoked.stimuli.errors import InputError, no_such
+from yoked.runner.participants import window_options
+from yoked.runner.protocol_input import ProtocolLike
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.spec import find_all
 
 _ACROSS, _GAP, _CAPTION, _PAPER = 4, 20, 40, 245
 _FULL_SCREEN = (1920, 1080)
@@ -46,7 +48,7 @@ def preview(
     """
     loaded = load(protocol, set=set)
     if task is not None and task not in loaded.tasks:
-        raise InputError(f"--task: {no_such('task', task, loaded.tasks)}")
+        raise InputError(f"{argument('task')}: {no_such('task', task, loaded.tasks)}")
     window = window_options({"background": loaded.background, **(options or {})})
     rows = {
         name: _screens(loaded, name, seed, window) for name in ([task] if task else list(loaded.tasks)[:_MOST_TASKS])
@@ -89,7 +91,7 @@ def preview(
             Path(out).parent.mkdir(parents=True, exist_ok=True)
             sheet.save(out, None if Path(out).suffix else "PNG")
         except (OSError, ValueError) as error:
-            raise InputError(f"--out {out}: the picture cannot be saved there: {error}") from error
+            raise InputError(f"{argument('out', out)}: the picture cannot be saved there: {error}") from error
     return sheet
 
 

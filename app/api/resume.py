@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from yoked.batch import CONCURRENCY, checked, finish
-from yoked.checking import PathLike
-from yoked.engine.folder import JOURNAL, Info, find_sessions, is_neurofeedback, read_info, write_info
-from yoked.engine.journal import read_journal
-from yoked.engine.writer import locked
-from yoked.ledger import Ledger, Standing
-from yoked.loops import Failures
-from yoked.messages import command, log
-from yoked.seating import adjusted
-from yoked.session import Session
-from yoked.stimuli.errors import InputError, YokedError
+from yoked.core.arguments import PathLike
+from yoked.core.errors import InputError, YokedError
+from yoked.runner.budget import Budget, SessionProgress
+from yoked.runner.drivers import Failures
+from yoked.runner.messages import command, log
+from yoked.runner.participants import adjusted
+from yoked.runner.session import Session
+from yoked.runner.supervisor import CONCURRENCY, RunLimits, checked, finish
+from yoked.storage.folder import JOURNAL, Info, find_sessions, is_neurofeedback, read_info, write_info
+from yoked.storage.journal import read_journal
+from yoked.storage.writer import locked
 
 
 def resume(
@@ -38,7 +38,7 @@ def resume(
         raise InputError(f"{path}: this is a neurofeedback run, which run_neurofeedback resumes")
     if not folders:
         raise InputError(f"{path}: there is no session here")
-    alone, ledger = folders == [path], Ledger(max_cost)
+    alone, budget = folders == [path], Budget(max_cost)
     infos: dict[Path, Info] = {}
     damaged: Failures = {}
     for folder in list(folders):
@@ -46,11 +46,11 @@ def resume(
             session = Session(folder)
             info, totals = session.info, session.info.totals
             if session.state == "complete" and totals.cost_usd is not None:
-                ledger.report(str(folder), Standing(totals.trials, totals.trials, totals.cost_usd))
+                budget.report(str(folder), SessionProgress(totals.trials, totals.trials, totals.cost_usd))
             else:
                 journal = read_journal(folder / JOURNAL)
-                ledger.report(
-                    str(folder), Standing(len(journal.rows("trials")), totals.planned_trials, journal.cost_usd)
+                budget.report(
+                    str(folder), SessionProgress(len(journal.rows("trials")), totals.planned_trials, journal.cost_usd)
                 )
         except YokedError as error:
             if alone:
@@ -65,9 +65,14 @@ def resume(
     changed = {folder: adjusted(info, options or {}, base_url) for folder, info in infos.items() if options or base_url}
     infos |= changed
     asking = [info for folder, info in infos.items() if Session(folder).state != "complete"]
-    with checked(asking, path, max_cost, concurrency, cluster) as remote:
+    with checked(asking, path, RunLimits(max_cost, concurrency, cluster)) as remote:
         for folder in changed:
             with locked(folder):
                 write_info(folder, adjusted(read_info(folder), options or {}, base_url))
         progress = progress and all(info.participant.kind != "human" for info in infos.values())
-        return finish(folders, infos, path, ledger, concurrency, remote, progress, damaged)
+        return finish(folders, infos, path, budget, concurrency, remote, progress, damaged)
+
+
+def holds_neurofeedback(path: PathLike) -> bool:
+    """Whether it is `run_neurofeedback` that resumes this folder."""
+    return is_neurofeedback(Path(path))

@@ -8,21 +8,21 @@ from pathlib import Path
 import pandas as pd
 
 from yoked.analysis.report import page
-from yoked.checking import PathLike
-from yoked.cluster import connected
-from yoked.engine.folder import is_neurofeedback
-from yoked.messages import Printed, command
+from yoked.core.arguments import PathLike, argument
+from yoked.core.errors import InputError, Problem, printable
+from yoked.core.progress import Count, showing
+from yoked.core.yaml_document import Document
 from yoked.neurofeedback import effects, runner, summary
 from yoked.neurofeedback.activations import ModelOptions, Subject, model_name
 from yoked.neurofeedback.jobs import POOL
 from yoked.neurofeedback.sentences import corpus
 from yoked.neurofeedback.spec import Experiment
-from yoked.progress import Count, showing
 from yoked.protocols import loader
-from yoked.protocols.document import Document
 from yoked.protocols.loader import Overrides
-from yoked.session import Interrupted
-from yoked.stimuli.errors import InputError, Problem, printable
+from yoked.runner.cluster import connected
+from yoked.runner.messages import Printed, command
+from yoked.runner.session import Interrupted
+from yoked.storage.folder import is_neurofeedback
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,21 @@ def run_neurofeedback(
 
     `spec` may also be a run's folder, which then resumes with its own model and sentences.
     """
-    chosen = loader.validate(ModelOptions, Document("--option", dict(options or {})), Path())
+    chosen = loader.validate(ModelOptions, Document(argument("options"), dict(options or {})), Path())
     if is_neurofeedback(Path(spec)):
         if model or out or set or chosen.revision or chosen.dtype:
             raise InputError(
-                f"{spec} is a run, and resumes as it began. Only --option device and --cluster can go with it."
+                f"{spec} is a run, and resumes as it began. "
+                f"Only {argument('options', 'device')} and {argument('cluster')} can go with it."
             )
         setup, out, document = runner.read_setup(Path(spec)), spec, Document(os.fspath(spec))
         chosen = setup.options.model_copy(update={"device": chosen.device})
         loaded, sentences, subject = setup.spec, setup.corpus, setup.subject(chosen.device)
     else:
         if model is None or (out is None and not dry_run):
-            raise InputError("Name the model with --model, and a folder for the run with --out.")
+            raise InputError(
+                f"Name the model with {argument('model')}, and a folder for the run with {argument('out')}."
+            )
         document, folder = loader.read(os.fspath(spec), "neurofeedback")
         loaded, name = loader.validate(Experiment, document, folder, set), model_name(os.fspath(model))
         sentences = corpus(loaded.sentences, folder)

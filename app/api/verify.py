@@ -6,21 +6,21 @@ from itertools import islice
 from pathlib import Path
 
 from yoked.adapters.cascade import Cascade
-from yoked.checking import PathLike
-from yoked.engine import tables
-from yoked.engine.columns import table_columns
-from yoked.engine.folder import JOURNAL, Info, find_sessions
-from yoked.engine.journal import Journal, read_journal
-from yoked.engine.step import Row
-from yoked.engine.stored import player_for, stored_rehearsal
-from yoked.engine.timeline import Ask
-from yoked.engine.writer import picture_fault, pictures
-from yoked.messages import Printed, command
-from yoked.seating import make_adapter
-from yoked.session import Session
-from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import InputError, YokedError, dotted, printable, quote
-from yoked.yoking import differences
+from yoked.core.arguments import PathLike
+from yoked.core.columns import Column
+from yoked.core.errors import InputError, YokedError, dotted, printable, quote
+from yoked.engine.play.timeline import Ask
+from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.steps.base import Row
+from yoked.runner.messages import Printed, command
+from yoked.runner.participants import make_adapter
+from yoked.runner.session import Session
+from yoked.runner.yoke import differences
+from yoked.storage import tables
+from yoked.storage.folder import JOURNAL, Info, find_sessions
+from yoked.storage.journal import Journal, read_journal
+from yoked.storage.restore import player_for, stored_rehearsal
+from yoked.storage.writer import picture_fault, pictures
 
 _MOST = 5
 _SHOWN = ("task", "level", "stimulus_sha256", "correct_response")

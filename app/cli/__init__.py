@@ -7,12 +7,14 @@ import logging
 import signal
 import sys
 from collections.abc import Callable
-from importlib import metadata
 from typing import Annotated, ParamSpec
 
 import typer
 
-from yoked.cli import analyzing, designing, running
+import yoked
+from yoked.api import spelled
+from yoked.cli import analyze, design, run
+from yoked.cli.flags import as_flag
 
 P = ParamSpec("P")
 
@@ -31,25 +33,24 @@ def _exit_codes(command: Callable[P, None]) -> Callable[P, None]:
 
     @functools.wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
-        from yoked.stimuli.errors import InputError, YokedError
-
         try:
-            command(*args, **kwargs)
+            with spelled(as_flag):
+                command(*args, **kwargs)
         except BrokenPipeError:
             raise
-        except (YokedError, OSError, EOFError, KeyboardInterrupt) as error:
-            with contextlib.suppress(YokedError, OSError):
-                running.report(getattr(error, "sessions", ()))
+        except (yoked.YokedError, OSError, EOFError, KeyboardInterrupt) as error:
+            with contextlib.suppress(yoked.YokedError, OSError):
+                run.report(getattr(error, "sessions", ()))
             print(str(error) or "Stopped.", file=sys.stderr)
             stopped = isinstance(error, KeyboardInterrupt | EOFError)
-            raise typer.Exit(130 if stopped else 2 if isinstance(error, InputError) else 1) from None
+            raise typer.Exit(130 if stopped else 2 if isinstance(error, yoked.InputError) else 1) from None
 
     return guarded
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"yoked {metadata.version('yoked')}")
+        print(f"yoked {yoked.__version__}")
         raise typer.Exit
 
 
@@ -61,9 +62,9 @@ def _before_any(
 
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(running.demo, designing.list_, designing.check, designing.preview, designing.schema, designing.doctor),
-    *(running.run, running.resume, running.verify, designing.stimuli, analyzing.analyze, designing.power),
-    *(running.neurofeedback, analyzing.import_, analyzing.export),
+    *(run.demo, design.list_, design.check, design.preview, design.schema, design.doctor),
+    *(run.run, run.resume, run.verify, design.stimuli, analyze.analyze, design.power),
+    *(run.neurofeedback, analyze.import_, analyze.export),
 )
 for _command in _COMMANDS:
     app.command(_command.__name__.removesuffix("_"))(_exit_codes(_command))

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import yoked
 from yoked.cli.flags import (
     NewFolder,
     flag,
@@ -22,10 +23,8 @@ def analyze(
     ] = None,
 ) -> None:
     """Write tables, figures and one report on people and models."""
-    import yoked.analyzing as analyzing
-
     pooling = [f"pool={json.dumps(pool)}"] if pool else []
-    print(analyzing.analyze(paths, out=out, plan=plan, set=[*(sets or ()), *pooling]))
+    print(yoked.analyze(paths, out=out, plan=plan, set=[*(sets or ()), *pooling]))
 
 
 def import_(
@@ -62,10 +61,8 @@ def import_(
     ] = None,
 ) -> None:
     """Bring another program's trials into Yoked's tables."""
-    from yoked.exchanging import import_data
-
     print(
-        import_data(
+        yoked.import_data(
             format, path, out, name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
             probability=probability or (), level=level, level_log=level_log, task=task or (), correct=correct,
             stimulus=stimulus or (), missing=missing or (),
@@ -83,6 +80,4 @@ def export(
     keep: Annotated[list[str] | None, flag("COLUMN", "Keep this column despite --anonymise. Repeatable.")] = None,
 ) -> None:
     """Write sessions as a data set to share."""
-    from yoked.exchanging import export_data
-
-    print(export_data(format, paths, out, anonymise=anonymise, keep=keep or ()))
+    print(yoked.export_data(format, paths, out, anonymise=anonymise, keep=keep or ()))

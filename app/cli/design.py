@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import yoked
 from yoked.cli.flags import (
     ClusterAddress,
     NewFolder,
@@ -20,26 +21,19 @@ from yoked.cli.flags import (
 
 def list_() -> None:
     """List the built-ins and the participants."""
-    from yoked.adapters import PARTICIPANTS
-    from yoked.checking import descriptions
+    from yoked.api.list_protocols import catalogue
 
-    for title, shelf in (("Protocols", ""), ("Stimulus sets", "sets"), ("Neurofeedback", "neurofeedback")):
-        print(f"{title}:", *(f"  {name:<26} {text}" for name, text in descriptions(shelf).items()), sep="\n")
-    print("Participants:", "  " + ", ".join(PARTICIPANTS), sep="\n")
+    print(catalogue())
 
 
 def check(protocol: ProtocolName, sets: Sets = None) -> None:
     """Validate a protocol, and warn of risky designs."""
-    import yoked.checking as checking
-
-    print(checking.check(protocol, set=sets or ()))
+    print(yoked.check(protocol, set=sets or ()))
 
 
 def schema() -> None:
     """Print the JSON Schema of a protocol, for an editor."""
-    import yoked.checking as checking
-
-    print(json.dumps(checking.schema(), indent=1))
+    print(json.dumps(yoked.schema(), indent=1))
 
 
 def preview(
@@ -51,10 +45,8 @@ def preview(
     options: Options = None,
 ) -> None:
     """Draw a trial's screens as one picture."""
-    import yoked.previewing as previewing
-
     out = out / "preview.png" if out.is_dir() or not out.suffix else out
-    previewing.preview(protocol, task=task, seed=seed, set=sets or (), options=pairs("--option", options), out=out)
+    yoked.preview(protocol, task=task, seed=seed, set=sets or (), options=pairs("--option", options), out=out)
     print(out)
 
 
@@ -66,9 +58,7 @@ def stimuli(
     cluster: ClusterAddress = None,
 ) -> None:
     """Make a stimulus set, and audit its cues."""
-    from yoked.set_making import make_set
-
-    print(make_set(spec, out, set=sets or (), cores=cores, cluster=cluster))
+    print(yoked.make_set(spec, out, set=sets or (), cores=cores, cluster=cluster))
 
 
 def power(
@@ -87,10 +77,8 @@ def power(
     plan: Annotated[Path | None, flag("FILE", "Analyse each study by this plan.")] = None,
 ) -> None:
     """Simulate studies, to see how many sessions are needed."""
-    import yoked.planning as planning
-
     print(
-        planning.power(
+        yoked.power(
             protocol, options=pairs("--option", options), effect=effect, sessions=sessions or (), studies=studies,
             target=target, seed=seed, set=sets or (), plan=plan,
         )
@@ -99,8 +87,6 @@ def power(
 
 def doctor(options: Options = None) -> None:
     """Check the display, keyboard, extras and API keys."""
-    import yoked.diagnosing as diagnosing
-
-    findings = diagnosing.doctor(pairs("--option", options))
+    findings = yoked.doctor(pairs("--option", options))
     print(*findings, sep="\n")
     raise typer.Exit(1 if any(finding.verdict == "failed" for finding in findings) else 0)

@@ -6,6 +6,19 @@ from typing import Annotated, Any
 
 import typer
 
+import yoked
+from yoked.api import shell_line
+
+_OTHER_NAMES = {"options": "option", "fields": "field", "continue_from": "continue"}
+
+
+def as_flag(name: str, value: object) -> str:
+    """An argument of the public API, as it is typed on the command line."""
+    written = "--" + _OTHER_NAMES.get(name, name).replace("_", "-")
+    if value is None or value is True:
+        return written
+    return f"{written} {shell_line([str(value)]) if isinstance(value, Path) else value}"
+
 
 def flag(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
@@ -23,8 +36,6 @@ SpecName = Annotated[str, typer.Argument(metavar="SPEC", help="A file or a built
 
 
 def pairs(name: str, texts: Sequence[str] | None) -> dict[str, str]:
-    from yoked.stimuli.errors import InputError
-
     if not all("=" in text for text in texts or ()):
-        raise InputError(f"{name}: expected KEY=VALUE")
+        raise yoked.InputError(f"{name}: expected KEY=VALUE")
     return {key.strip(): value for key, _, value in (text.partition("=") for text in texts or ())}

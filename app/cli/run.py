@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import yoked
 from yoked.cli.flags import (
     BaseUrl,
     ClusterAddress,
@@ -19,38 +20,17 @@ from yoked.cli.flags import (
     pairs,
 )
 
-if TYPE_CHECKING:
-    from yoked.session import Session
 
-_FULL_SUMMARIES = 6
+def report(sessions: Sequence["yoked.Session"]) -> None:
+    from yoked.api.run_many import summaries
 
-
-def report(sessions: Sequence["Session"]) -> None:
-    for session in sessions:
-        if len(sessions) <= _FULL_SUMMARIES:
-            print(f"{session.summary()}\n{session.path}")
-        else:
-            flags = session.summary().count("\n  warning: ")
-            warned = f", {flags} warning(s) on data quality" if flags else ""
-            print(f"{session.path}: {session.state}, {session.info.totals.trials} trials{warned}")
-    costs = [session.info.totals.cost_usd for session in sessions if session.info.totals.requests]
-    if len(costs) > 1:
-        print(_total_cost(costs, "session(s)"))
-
-
-def _total_cost(costs: Sequence[float | None], of: str) -> str:
-    from yoked.messages import money
-
-    known = [cost for cost in costs if cost is not None]
-    unknown = f", and {len(costs) - len(known)} {of} at an unknown price" if None in costs else ""
-    return f"Total cost: {money(sum(known) if known else None)}{unknown}"
+    for line in summaries(sessions):
+        print(line)
 
 
 def demo(out: Annotated[Path, flag("DIR", "Default: yoked-demo.")] = Path("yoked-demo")) -> None:
     """Run and yoke simulated observers, and write a report."""
-    import yoked.demonstration as demonstration
-
-    result = demonstration.demo(out)
+    result = yoked.demo(out)
     print(result)
     raise typer.Exit(0 if result.verification else 1)
 
@@ -93,25 +73,18 @@ def run(
     cluster: ClusterAddress = None,
 ) -> None:
     """Run a person, models or simulated observers."""
-    import yoked.dry_running as dry_running
-    import yoked.running as running
-
     arguments: dict[str, Any] = {
         "id": id, "label": label, "seed": seed, "sessions": sessions, "yoke": yoke, "continue_from": continue_from,
         "set": sets, "options": pairs("--option", options), "base_url": base_url, "group": group, "number": number,
         "fields": pairs("--field", field), "pilot": pilot, "out": out,
     }  # fmt: skip
     if dry_run:
-        estimates = dry_running.dry_run(protocol, participant, **arguments)
-        for estimate in {(one.first_request, one.last_request): one for one in reversed(estimates)}.values():
-            print(f"=== The first request to {estimate.participant} ===\n{estimate.first_request}\n")
-            print(f"=== The last request, with a stand-in's answers ===\n{estimate.last_request}\n")
-        costs = [estimate.cost_usd for estimate in estimates]
-        print(*estimates, *([_total_cost(costs, "participant(s)")] if len(costs) > 1 else []), sep="\n")
-        print("Nothing was sent. Hidden thinking and repeated attempts would add to this.")
+        from yoked.api.dry_run import described
+
+        print(*described(yoked.dry_run(protocol, participant, **arguments)), sep="\n")
         return
     limits: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "cluster": cluster}
-    report(running.run_many(protocol, participant, **limits, **arguments))
+    report(yoked.run_many(protocol, participant, **limits, **arguments))
 
 
 def resume(
@@ -123,16 +96,13 @@ def resume(
     cluster: ClusterAddress = None,
 ) -> None:
     """Finish sessions, or a neurofeedback run, that were stopped."""
-    import yoked.resuming as resuming
-    from yoked.engine.folder import is_neurofeedback
+    from yoked.api.resume import holds_neurofeedback
 
-    if is_neurofeedback(path):
-        from yoked.introspecting import run_neurofeedback
-
-        print(run_neurofeedback(path, options=pairs("--option", options), cluster=cluster))
+    if holds_neurofeedback(path):
+        print(yoked.run_neurofeedback(path, options=pairs("--option", options), cluster=cluster))
         return
     report(
-        resuming.resume(
+        yoked.resume(
             path,
             options=pairs("--option", options),
             base_url=base_url,
@@ -148,9 +118,7 @@ def verify(
     other: Annotated[Path | None, typer.Argument(metavar="OTHER", help="A second session, to compare it with.")] = None,
 ) -> None:
     """Check a session's record, or that two sessions match."""
-    import yoked.verifying as verifying
-
-    result = verifying.verify(session, other)
+    result = yoked.verify(session, other)
     print(result)
     raise typer.Exit(0 if result else 1)
 
@@ -165,9 +133,9 @@ def neurofeedback(
     cluster: ClusterAddress = None,
 ) -> None:
     """Test a local model's access to its own activations."""
-    from yoked.introspecting import run_neurofeedback
-
     chosen = pairs("--option", options)
     print(
-        run_neurofeedback(spec, model=model, out=out, set=sets or (), options=chosen, dry_run=dry_run, cluster=cluster)
+        yoked.run_neurofeedback(
+            spec, model=model, out=out, set=sets or (), options=chosen, dry_run=dry_run, cluster=cluster
+        )
     )

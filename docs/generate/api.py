@@ -12,8 +12,8 @@ import typer
 from page import Page, one_line
 
 import yoked
-from yoked.booking import RunArguments
 from yoked.cli import app
+from yoked.runner.planned_sessions import RunArguments
 
 EXTENDING = {
     "StimulusKind": "render columns limits whole_levels nearest check_level variants",

@@ -5,13 +5,13 @@ import re
 from page import Page
 
 import yoked
-from yoked.engine.columns import SOMETIMES, table_columns
-from yoked.stimuli import audit
-from yoked.stimuli.gabor import Gabor
-from yoked.stimuli.items import Items
-from yoked.stimuli.kinds import Kind
-from yoked.stimuli.spec import find_all
-from yoked.stimuli.stored_set import MANIFEST_COLUMNS, SPLIT_COLUMN, file_column
+from yoked.core.registry import Kind
+from yoked.core.spec import find_all
+from yoked.engine.protocol.log_columns import SOMETIMES, table_columns
+from yoked.stimuli.kinds.gabor import Gabor
+from yoked.stimuli.kinds.items import Items
+from yoked.stimuli.sets import audit
+from yoked.stimuli.sets.stored import MANIFEST_COLUMNS, SPLIT_COLUMN, file_column
 
 ITEMS = Items(items=[{"text": "?", "options": ["a", "b"], "correct_response": "a", "level": 1}])
 FAMILIES = {

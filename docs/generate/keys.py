@@ -7,22 +7,23 @@ from page import Page, one_line
 import yoked
 from yoked.adapters import PARTICIPANTS, adapter_class
 from yoked.adapters.hosted.adapter import HostedOptions
-from yoked.analysis import plan
+from yoked.analysis.data import plan
 from yoked.analysis.exchange import maps
-from yoked.engine import block_steps, blocks
-from yoked.engine.control_steps import Offer
-from yoked.engine.fields import ParticipantField
-from yoked.engine.step import BaseStep
-from yoked.engine.tally import PLACEHOLDERS
-from yoked.engine.task import Factor, Multiples, Task
+from yoked.core.registry import kinds_of
+from yoked.engine.protocol import blocks
+from yoked.engine.protocol.fields import ParticipantField
+from yoked.engine.protocol.task import Factor, Multiples, Task
+from yoked.engine.steps import block as block_steps
+from yoked.engine.steps.base import BaseStep
+from yoked.engine.steps.control import Offer
+from yoked.engine.steps.tally import PLACEHOLDERS
 from yoked.neurofeedback import spec
 from yoked.neurofeedback.activations import ModelOptions
 from yoked.protocols.loader import LAST_EXPERIMENTS, built_ins
-from yoked.stimuli.cloud.cues import Cues
-from yoked.stimuli.composite import Component
-from yoked.stimuli.items import Item
-from yoked.stimuli.kinds import kinds_of
-from yoked.stimuli.sets import SetSpec
+from yoked.stimuli.kinds.cloud.cues import Cues
+from yoked.stimuli.kinds.composite import Component
+from yoked.stimuli.kinds.items import Item
+from yoked.stimuli.sets.specification import SetSpec
 
 PROTOCOL = {
     "The top level": yoked.Protocol,
@@ -149,7 +150,7 @@ def page():
     for model in (maps.TrialMap, maps.BlockMap, maps.Time, maps.Level, maps.Rating, maps.Chosen, maps.Kept):
         section(unprinted, f"map {model.__name__}", model)
     page.surface += unprinted.surface
-    page.surface += [f"built-in {name}" for shelf in ("", "sets", "neurofeedback") for name in built_ins(shelf)]
+    page.surface += [f"built-in {name}" for category in ("", "sets", "neurofeedback") for name in built_ins(category)]
     page.surface += [f"built-in {name}" for name in LAST_EXPERIMENTS]
     page.surface += [f"word {key}: {text}" for key, text in yoked.load("first").words.items()]
     page.surface += [f"placeholder {name}" for name in PLACEHOLDERS]

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from yoked.engine.plan import Run, Slot
-from yoked.engine.protocol import Protocol
-from yoked.engine.staircases import Threshold
-from yoked.engine.step import Row
-from yoked.engine.task import Multiple
+from yoked.core.streams import SEED_LIMIT, Stream
+from yoked.engine.play.schedule import BlockRun, ScheduledTrial
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.task import Multiple
+from yoked.engine.staircases.base import Threshold
+from yoked.engine.steps.base import Row
 from yoked.stimuli.base import StimulusKind
-from yoked.stimuli.streams import SEED_LIMIT, Stream
 
 Answers = Sequence[tuple[float, bool]]
 """What a staircase has taken in: each level shown, and whether the answer was right."""
@@ -37,7 +37,7 @@ class Levels:
     def estimates(self) -> dict[str, Threshold]:
         return {name: track.estimate() for name, track in self._tracks.items()}
 
-    def start_block(self, run: Run) -> None:
+    def start_block(self, run: BlockRun) -> None:
         names = {slot.rule.staircase for slot in run.slots if isinstance(slot.rule, Multiple)}
         self._thresholds = {name: self._tracks[name].estimate() for name in names}
         for name, found in self._thresholds.items():
@@ -45,7 +45,7 @@ class Levels:
                 self.unsettled.setdefault(name, found.trials)
                 self._thresholds[name] = found.model_copy(update={"level": self._tracks[name].next()})
 
-    def choose(self, slot: Slot) -> Row:
+    def choose(self, slot: ScheduledTrial) -> Row:
         """The columns that say which level is shown and why."""
         rule, kind = slot.rule, slot.variant.task.stimulus
         if isinstance(rule, str):
@@ -76,14 +76,14 @@ class Seeds:
         self._tested: dict[tuple[int, float | None], Counter[int]] = defaultdict(Counter)
         self._decks: dict[tuple[int, float | None], list[int]] = defaultdict(list)
 
-    def choose(self, run: Run, position: int, level: float | None) -> int:
+    def choose(self, run: BlockRun, position: int, level: float | None) -> int:
         if not (twin := run.slots[position].twin):
             return self._draw(run, position, level)
         if twin not in self._twins:
             self._twins[twin] = self._draw(run, position, level)
         return self._twins[twin]
 
-    def _draw(self, run: Run, position: int, level: float | None) -> int:
+    def _draw(self, run: BlockRun, position: int, level: float | None) -> int:
         slot = run.slots[position]
         kind = slot.variant.task.stimulus
         count = kind.variants(level)

@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from yoked.engine.block_steps import Page
-from yoked.engine.blocks import TestBlock, Until
-from yoked.engine.plan import Design
-from yoked.engine.protocol import Protocol
+from yoked.core.spec import find_all
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Ask, Carried, Finished, Script, Timeline
+from yoked.engine.protocol.blocks import TestBlock, Until
+from yoked.engine.protocol.definition import Protocol
 from yoked.engine.screens import Choose, Rate, Reply, Screen, Turn
-from yoked.engine.step import Trial
-from yoked.engine.timeline import Ask, Carried, Finished, Script, Timeline
-from yoked.stimuli.spec import find_all
+from yoked.engine.steps.base import Trial
+from yoked.engine.steps.block import Page
 
 
 def stand_in(timeline: Timeline) -> Iterator[Ask | Finished]:

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from yoked.engine.blocks import Block, ByGroup, Counterbalance, Entry, Shuffle, walk
-from yoked.engine.protocol import Protocol
-from yoked.engine.step import BlockStep
-from yoked.engine.task import LevelRule, Variant
-from yoked.stimuli.records import Record
-from yoked.stimuli.streams import Stream
+from yoked.core.records import Record
+from yoked.core.streams import Stream
+from yoked.engine.protocol.blocks import Block, ByGroup, Counterbalance, Entry, Shuffle, walk
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.task import LevelRule, Variant
+from yoked.engine.steps.base import BlockStep
 
 
 class Design(Record):
-    """What, with the protocol, fixes the plan."""
+    """What, with the protocol, fixes the schedule."""
 
     seed: int
     group: str | None = None
@@ -25,7 +25,7 @@ class Design(Record):
 
 
 @dataclass
-class Slot:
+class ScheduledTrial:
     """One trial to come."""
 
     task: str
@@ -40,15 +40,15 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Run:
+class BlockRun:
     """One run of a block."""
 
     block: Block
     ordinal: int
     """The block's place among those written, which keys its random streams."""
     repeat: int
-    slots: list[Slot]
-    test: "Run | None" = None
+    slots: list[ScheduledTrial]
+    test: "BlockRun | None" = None
     """The block that follows, with the trials of each task that could be chosen. Its `repeat` is negative."""
 
     @property
@@ -64,7 +64,7 @@ class Run:
         return self.block.until is not None and self.repeat > 0
 
 
-def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
+def make_schedule(protocol: Protocol, design: Design) -> list[BlockRun | BlockStep]:
     ordinals: dict[int, list[int]] = defaultdict(list)
     by_kind: dict[str, itertools.count[int]] = defaultdict(itertools.count)
     for _, entry in walk(protocol.timeline):
@@ -86,11 +86,11 @@ def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
                     order = Stream(design.seed, "block order", ordinal).permutation(len(parts)).tolist()
                 yield from itertools.chain.from_iterable(parts[index] for index in order)
 
-    plan: list[Run | BlockStep] = []
+    schedule: list[BlockRun | BlockStep] = []
     decks: dict[tuple[str, bool, bool], list[int]] = defaultdict(list)
     for entry, ordinal in flatten(protocol.timeline):
         if isinstance(entry, BlockStep):
-            plan.append(entry)
+            schedule.append(entry)
             continue
         for repeat in range(min(entry.repeats, 2) if design.pilot else entry.runs):
             stream = Stream(design.seed, "trial order", ordinal, repeat)
@@ -112,16 +112,16 @@ def make_plan(protocol: Protocol, design: Design) -> list[Run | BlockStep]:
                 options = [
                     slot for name in block.tasks for slot in _slots(protocol, block, name, design.pilot, [], order)
                 ]
-                test = Run(block, ordinal, -1 - repeat, order.shuffled(options))
-            plan.append(Run(entry, ordinal, repeat, stream.shuffled(slots), test))
-    runs = [run for run in plan if isinstance(run, Run)]
+                test = BlockRun(block, ordinal, -1 - repeat, order.shuffled(options))
+            schedule.append(BlockRun(entry, ordinal, repeat, stream.shuffled(slots), test))
+    runs = [run for run in schedule if isinstance(run, BlockRun)]
     _balance(protocol, design.seed, [*runs, *(run.test for run in runs if run.test)])
-    return plan
+    return schedule
 
 
 def _slots(
     protocol: Protocol, block: Block, name: str, pilot: int | None, deck: list[int], stream: Stream
-) -> list[Slot]:
+) -> list[ScheduledTrial]:
     """Every combination equally often. The remainder comes from `deck`, which evens out over blocks."""
     task = protocol.tasks[name]
     variants, rules = task.variants(), task.rules() if block.level is None else [block.level]
@@ -132,16 +132,16 @@ def _slots(
         if not deck:
             deck += stream.permutation(cells).tolist()
         chosen.append(deck.pop())
-    slots = [Slot(name, variants[cell // len(rules)], rules[cell % len(rules)], cell) for cell in chosen]
+    slots = [ScheduledTrial(name, variants[cell // len(rules)], rules[cell % len(rules)], cell) for cell in chosen]
     if block.catch:
         for _ in range(1 if pilot else block.catch.trials):
-            slots.append(Slot(name, variants[stream.below(len(variants))], block.catch.level, -1))
+            slots.append(ScheduledTrial(name, variants[stream.below(len(variants))], block.catch.level, -1))
     return slots
 
 
-def _balance(protocol: Protocol, seed: int, runs: list[Run]) -> None:
+def _balance(protocol: Protocol, seed: int, runs: list[BlockRun]) -> None:
     """Deal the sides round each pool, cell by cell, so that both the pool and each cell are even."""
-    pools: dict[tuple[str | int, ...], list[tuple[tuple[bool, int], Slot]]] = defaultdict(list)
+    pools: dict[tuple[str | int, ...], list[tuple[tuple[bool, int], ScheduledTrial]]] = defaultdict(list)
     for run in runs:
         for slot in run.slots:
             balance = run.block.balance or protocol.tasks[slot.task].balance or protocol.balance

@@ -8,20 +8,22 @@ from typing import Any, Literal, cast
 
 from pydantic import Field
 
-from yoked.engine.block_steps import Page, Rest, Say
+from yoked.core.errors import YokedError
+from yoked.core.records import Record
+from yoked.core.registry import is_built_in
+from yoked.core.streams import Stream
 from yoked.engine.context import Context, History, Kept
-from yoked.engine.levels import Answers, Levels, Seeds
-from yoked.engine.plan import Design, Run, make_plan
-from yoked.engine.protocol import Protocol
+from yoked.engine.play.levels import Answers, Levels, Seeds
+from yoked.engine.play.schedule import BlockRun, Design, make_schedule
+from yoked.engine.play.turns import Ask, Shown, play_steps
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.log_columns import block_layout, trial_layout
 from yoked.engine.screens import Reply
-from yoked.engine.step import BlockState, BlockStep, Cue, Row, Trial
-from yoked.engine.stretch import Ask, Shown, play_steps
-from yoked.engine.tally import Tally
+from yoked.engine.steps.base import BlockState, BlockStep, Cue, Row, Trial, as_logged
+from yoked.engine.steps.block import Page, Rest, Say
+from yoked.engine.steps.tally import Tally
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus, StimulusKind
-from yoked.stimuli.errors import YokedError
-from yoked.stimuli.records import Record
-from yoked.stimuli.streams import Stream
 
 __all__ = ["Ask", "Carried", "Finished", "Script", "StimulusMismatch", "Timeline"]
 
@@ -65,7 +67,7 @@ Events = Generator[Ask | Finished, Reply | None, None]
 
 
 class _End(Exception):
-    """The session ends before its plan does."""
+    """The session ends before its schedule does."""
 
 
 def _render(kind: StimulusKind, level: float | None, seed: int) -> Stimulus:
@@ -91,14 +93,15 @@ class Timeline:
         """
         carried = carried or Carried()
         self._protocol, self._design, self._script, self._longest = protocol, design, script, longest
-        self._plan = make_plan(protocol, design)
+        self._schedule = make_schedule(protocol, design)
         self._seeds = Seeds(design.seed)
         self.levels = Levels(protocol, carried.staircases)
         self.context = Context(carried.context)
         self.trials = self.blocks = 0
         self.failed_criterion = False
-        self._planned = sum(run.planned for run in self._plan if isinstance(run, Run))
+        self._planned = sum(run.planned for run in self._schedule if isinstance(run, BlockRun))
         self._cues: dict[str, Cue] = {}
+        self._renamed = {"trials": trial_layout(protocol).renamed, "blocks": block_layout(protocol).renamed}
         self._render, self._tasks, self.tally = render, list(protocol.tasks), Tally()
         self._script_total = len(script.stimuli) if script else None
 
@@ -110,8 +113,8 @@ class Timeline:
     def play(self) -> Events:
         passed: set[int] = set()
         try:
-            for index, entry in enumerate(self._plan):
-                if isinstance(entry, Run) and entry.ordinal in passed:
+            for index, entry in enumerate(self._schedule):
+                if isinstance(entry, BlockRun) and entry.ordinal in passed:
                     continue
                 self._stop_at_source_end()
                 self._cues = {} if isinstance(entry, BlockStep) else self._deal_cues(entry)
@@ -127,14 +130,14 @@ class Timeline:
         if self._script and not self._script.whole and self.trials >= len(self._script.stimuli):
             raise _End
 
-    def _deal_cues(self, run: Run) -> dict[str, Cue]:
+    def _deal_cues(self, run: BlockRun) -> dict[str, Cue]:
         if not (tasks := self._protocol.cued(run.block)):
             return {}
         stream, colours = Stream(self._design.seed, "cues", run.ordinal, run.repeat), self._protocol.cue_colours
         dealt = dict(zip(stream.shuffled(list(colours)), tasks, strict=False))
         return {dealt[name]: Cue(name, colour) for name, colour in colours.items() if name in dealt}
 
-    def _block(self, run: Run, only: str | None = None) -> Generator[Ask | Finished, Reply | None, bool]:
+    def _block(self, run: BlockRun, only: str | None = None) -> Generator[Ask | Finished, Reply | None, bool]:
         """Play one run of a block, or of `only` one of its tasks, and say whether it met a criterion."""
         block = run.block
         self.blocks += 1
@@ -185,7 +188,7 @@ class Timeline:
             raise _End
         return followed
 
-    def _follow(self, run: Run, rows: dict[str, Row]) -> str:
+    def _follow(self, run: BlockRun, rows: dict[str, Row]) -> str:
         """The task to test: the source's when yoked, and a random one if no choice was made."""
         chosen = next((task for task, row in rows.items() if row.get("chosen")), None)
         if self._script:
@@ -199,13 +202,13 @@ class Timeline:
         # Each step stands alone, so that a person who resumes repeats no finished question.
         for index, step in enumerate(steps):
             progress = self.trials / max(self.total, 1)
-            state = BlockState(rows=rows, progress=progress, example=self._protocol.example, **self._shared())
+            state = BlockState(rows=rows, progress=progress, example=self._protocol.example, **self._shared("blocks"))
             kept = "session" if step.instruction else lasts
             yield from play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {})
             yield Finished()
 
     def _trial(
-        self, run: Run, position: int, head: Row, history: History
+        self, run: BlockRun, position: int, head: Row, history: History
     ) -> Generator[Ask | Finished, Reply | None, Row]:
         slot = run.slots[position]
         self.trials += 1
@@ -223,7 +226,7 @@ class Timeline:
             followed=self._script.difficulty.get(self.trials) if self._script else None,
             feedback=run.block.feedback,
             rewrite=self.context.rewrite,
-            **self._shared(),
+            **self._shared("trials"),
         )
         steps = [step for step in slot.variant.task.steps if step.label not in run.block.skip]
         if not any(step.kind == "difficulty" for step in steps):
@@ -241,7 +244,7 @@ class Timeline:
         yield Finished("trials", (row,))
         return row
 
-    def _draw(self, run: Run, position: int, row: Row, times: float | None) -> Stimulus:
+    def _draw(self, run: BlockRun, position: int, row: Row, times: float | None) -> Stimulus:
         kind, level = run.slots[position].variant.task.stimulus, cast("float | None", row["level"])
         if self._script:
             level = self._script.stimuli[self.trials - 1][0]
@@ -253,15 +256,22 @@ class Timeline:
         row.update(
             level=level, stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct_response
         )
-        row.update(
-            {f"stim_{name}": value for name, value in stimulus.properties.items()}, n_options=len(stimulus.options)
-        )
+        measured = {f"stim_{name}": value for name, value in stimulus.properties.items()}
+        row.update(as_logged(measured, self._renamed["trials"]) if is_built_in(type(kind)) else measured)
+        row["n_options"] = len(stimulus.options)
         if self._script and row["stimulus_sha256"] != self._script.stimuli[self.trials - 1][1]:
             raise StimulusMismatch(f"trial {self.trials} would show another stimulus")
         return stimulus
 
-    def _shared(self) -> dict[str, Any]:
-        return {"seed": self._design.seed, "cues": self._cues, "tally": self.tally, "tasks": self._tasks}
+    def _shared(self, table: str) -> dict[str, Any]:
+        renamed = self._renamed[table]
+        return {
+            "seed": self._design.seed,
+            "cues": self._cues,
+            "tally": self.tally,
+            "tasks": self._tasks,
+            "renamed": renamed,
+        }
 
 
 def _timing(shown: Shown, stimulus: Stimulus) -> Row:

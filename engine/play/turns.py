@@ -4,11 +4,11 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from yoked.core.columns import Value, number_text
+from yoked.core.errors import YokedError, quote
 from yoked.engine.context import Context, History
 from yoked.engine.screens import Choose, Question, Reply, Screen, Show, Timing, Truth, Turn
-from yoked.engine.step import BaseStep, BlockState, BlockStep, Step, Trial
-from yoked.stimuli.columns import Value, number_text
-from yoked.stimuli.errors import YokedError, quote
+from yoked.engine.steps.base import BaseStep, BlockState, BlockStep, Step, Trial
 
 Shown = list[tuple[Screen, Timing | None]]
 _SHOWN = Reply()

@@ -8,12 +8,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from yoked.core.errors import KeyPath, Problem, no_repeats, quote
+from yoked.core.registry import Kind, Spelled
+from yoked.core.spec import Name, OneOrMore, Spec, Text, first_problem
 from yoked.engine.context import History
-from yoked.engine.step import AnyBlockStep, BlockStep, Rates
-from yoked.engine.task import Balance
-from yoked.stimuli.errors import KeyPath, Problem, no_repeats, quote
-from yoked.stimuli.kinds import Kind, Spelled
-from yoked.stimuli.spec import Name, OneOrMore, Spec, Text, first_problem
+from yoked.engine.protocol.task import Balance
+from yoked.engine.steps.base import AnyBlockStep, BlockStep, Rates
 
 MAX_TRIALS = 100_000
 

@@ -7,20 +7,23 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from yoked.engine import block_steps, control_steps, quest_plus  # noqa: F401 (they register their kinds)
-from yoked.engine.blocks import AnyEntry, Block, walk
+from yoked.core.errors import KeyPath, Problem, no_such
+from yoked.core.registry import Kind, is_built_in, register
+from yoked.core.spec import Byte, ColumnName, Name, Text, Versioned, find_all
 from yoked.engine.context import History
-from yoked.engine.fields import ParticipantField
-from yoked.engine.staircases import AnyStaircase
-from yoked.engine.task import MAX_VARIANTS, Balance, Multiple, Task
+from yoked.engine.protocol.blocks import AnyEntry, Block, walk
+from yoked.engine.protocol.built_in import BLOCK_STEPS, ENTRIES, STAIRCASES, STEPS
+from yoked.engine.protocol.fields import ParticipantField
+from yoked.engine.protocol.task import MAX_VARIANTS, Balance, Multiple, Task
+from yoked.engine.staircases.base import AnyStaircase
 from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
-from yoked.stimuli.errors import KeyPath, Problem, no_such
-from yoked.stimuli.kinds import Kind, is_built_in
-from yoked.stimuli.spec import Byte, ColumnName, Name, Text, Versioned, find_all
+from yoked.stimuli.built_in import STIMULI
 
 MAX_TASKS, MAX_WRITTEN_OUT = 200, 30_000
 T = TypeVar("T")
+
+register(*STIMULI, *STEPS, *BLOCK_STEPS, *STAIRCASES, *ENTRIES)
 
 
 class Protocol(Versioned):
@@ -73,7 +76,7 @@ class Protocol(Versioned):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        from yoked.engine.checks import check  # it needs this class
+        from yoked.engine.protocol.validation import check
 
         check(self)
         return self

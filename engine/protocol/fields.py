@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import Problem, no_such, quote
-from yoked.stimuli.sheets import read_number
-from yoked.stimuli.spec import Name, Spec
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import Problem, no_such, quote
+from yoked.core.sheets import read_number
+from yoked.core.spec import Name, Spec
 
 
 class ParticipantField(Spec):

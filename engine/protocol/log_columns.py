@@ -1,16 +1,21 @@
 """The columns of the two tables. They depend on the protocol alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from yoked.engine.block_steps import ESTIMATE_COLUMNS
-from yoked.engine.protocol import Protocol
-from yoked.engine.rating_steps import CONFIDENCE_COLUMNS
-from yoked.engine.step import BaseStep
-from yoked.engine.steps import CHOICE_COLUMNS, CUE_COLUMN, FEEDBACK_COLUMN
-from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import KeyPath, Problem, quote
+from yoked.core.columns import Column
+from yoked.core.errors import KeyPath, Problem, quote
+from yoked.core.registry import is_built_in
+from yoked.core.reserved import is_reserved
+from yoked.core.spec import find_all
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.steps.base import BaseStep
+from yoked.engine.steps.block import ESTIMATE_COLUMNS
+from yoked.engine.steps.rating import CONFIDENCE_COLUMNS
+from yoked.engine.steps.trial import CHOICE_COLUMNS, CUE_COLUMN, FEEDBACK_COLUMN
+from yoked.stimuli.base import StimulusKind
+from yoked.stimuli.kinds.items import ItemPool
 
 IDENTITY = (
     Column("session", "text", "The session's id, which was the name of its folder."),
@@ -96,12 +101,42 @@ CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_
 """The columns that every protocol has."""
 
 
+_LATER_PREFIX = "yoked_"
+
+
+class TableLayout(NamedTuple):
+    """One table of a protocol."""
+
+    columns: tuple[Column, ...]
+    renamed: Mapping[str, str]
+    """The built-in columns that gave way to a user's, with the names that they have here."""
+
+
 class _Table:
-    def __init__(self, core: Sequence[Column], end: Sequence[Column], open_to_steps: Iterable[Column]) -> None:
-        self._columns = {column.name: column for column in core}
-        self._end = {column.name: column for column in end}
+    """A built-in column that came after 0.1.0 gives way to a user's of its name, and is logged as `yoked_NAME`."""
+
+    def __init__(
+        self, core: Sequence[Column], end: Sequence[Column], open_to_steps: Iterable[Column], users: Collection[str]
+    ) -> None:
+        self._users = users
+        self.renamed: dict[str, str] = {}
+        self._columns = {column.name: column for column in map(self.built_in, core)}
+        self._end = {column.name: column for column in map(self.built_in, end)}
         self._owners = dict.fromkeys([*self._columns, *self._end], "Yoked")
-        self._owners.update({column.name: "step" for column in open_to_steps})
+        self._owners.update({self.built_in(column).name: "step" for column in open_to_steps})
+
+    def built_in(self, column: Column, prefix: str = "") -> Column:
+        name = prefix + column.name
+        listed = name.replace("stim_second_", "stim_") if prefix == "stim_" else column.name
+        if name in self._users and not is_reserved("column", listed):
+            name = self.renamed.setdefault(name, _LATER_PREFIX + name)
+        return replace(column, name=name)
+
+    def of_kind(self, kind: StimulusKind | BaseStep) -> list[Column]:
+        """The columns of an item table are the user's own, as those of a user's kind are."""
+        if is_built_in(type(kind)) and not (self._users and any(find_all(kind, ItemPool))):
+            return [self.built_in(column, _prefix(kind)) for column in kind.columns()]
+        return [replace(column, name=_prefix(kind) + column.name) for column in kind.columns()]
 
     def add(self, column: Column, owner: str, path: KeyPath) -> None:
         """Several tasks may share a column, if it means the same in each."""
@@ -115,26 +150,38 @@ class _Table:
         """Add steps that fill the same rows, each with the tasks whose rows it fills."""
         filled: set[tuple[str, str]] = set()
         for path, step, tasks in steps:
-            for column in step.columns():
-                name = step.column(column.name)
-                if any((task, name) in filled for task in tasks):
-                    raise Problem(f"an earlier step already fills {quote(name)}. Give this one its own `name`.", *path)
-                filled.update((task, name) for task in tasks)
-                self.add(replace(column, name=name), "step", path)
+            for column in self.of_kind(step):
+                if any((task, column.name) in filled for task in tasks):
+                    fault = f"an earlier step already fills {quote(column.name)}. Give this one its own `name`."
+                    raise Problem(fault, *path)
+                filled.update((task, column.name) for task in tasks)
+                self.add(column, "step", path)
 
-    def finish(self, protocol: Protocol) -> tuple[Column, ...]:
+    def finish(self, protocol: Protocol) -> TableLayout:
         for name, field in protocol.fields.items():
             self.add(field.column(name), "field", ("fields", name))
         fields = [self._columns.pop(name) for name in protocol.fields]
-        return (*self._columns.values(), *self._end.values(), *fields)
+        return TableLayout((*self._columns.values(), *self._end.values(), *fields), self.renamed)
 
 
-def trial_columns(protocol: Protocol) -> tuple[Column, ...]:
-    table = _Table(_TRIAL_CORE, _TRIAL_END, _OF_STEPS.values())
+def _prefix(kind: StimulusKind | BaseStep) -> str:
+    return "stim_" if isinstance(kind, StimulusKind) else kind.column("")
+
+
+def _users_columns(protocol: Protocol, kinds: Iterable[StimulusKind | BaseStep]) -> set[str]:
+    own = (kind for kind in kinds if not is_built_in(type(kind)))
+    return {*protocol.fields, *(_prefix(kind) + column.name for kind in own for column in kind.columns())}
+
+
+def trial_layout(protocol: Protocol) -> TableLayout:
     variants = [(name, variant.task) for name, task in protocol.tasks.items() for variant in task.variants()]
+    steps = [step for _, task in variants for step in task.steps]
+    users = _users_columns(protocol, [*(task.stimulus for _, task in variants), *steps])
+    users.update(name for task in protocol.tasks.values() for name in task.factors)
+    table = _Table(_TRIAL_CORE, _TRIAL_END, _OF_STEPS.values(), users)
     for name, task in variants:
-        for column in task.stimulus.columns():
-            table.add(replace(column, name=f"stim_{column.name}"), "stimulus", ("tasks", name, "stimulus"))
+        for column in table.of_kind(task.stimulus):
+            table.add(column, "stimulus", ("tasks", name, "stimulus"))
     for name, task in variants:
         table.add_steps((("tasks", name, "steps", index), step, [name]) for index, step in enumerate(task.steps))
     for name in (name for name, task in variants if any(step.pays for step in task.steps)):
@@ -146,8 +193,9 @@ def trial_columns(protocol: Protocol) -> tuple[Column, ...]:
     return table.finish(protocol)
 
 
-def block_columns(protocol: Protocol) -> tuple[Column, ...]:
-    table = _Table(_BLOCK_CORE, _BLOCK_END, ESTIMATE_COLUMNS)
+def block_layout(protocol: Protocol) -> TableLayout:
+    users = _users_columns(protocol, (step for _, block in protocol.blocks() for step in block.before + block.after))
+    table = _Table(_BLOCK_CORE, _BLOCK_END, ESTIMATE_COLUMNS, users)
     for path, block in protocol.blocks():
         table.add_steps(
             ((*path, key, index), step, [task] if (task := getattr(step, "task", None)) else block.tasks)
@@ -162,4 +210,4 @@ def block_columns(protocol: Protocol) -> tuple[Column, ...]:
 
 
 def table_columns(protocol: Protocol) -> dict[Literal["trials", "blocks"], tuple[Column, ...]]:
-    return {"trials": trial_columns(protocol), "blocks": block_columns(protocol)}
+    return {"trials": trial_layout(protocol).columns, "blocks": block_layout(protocol).columns}

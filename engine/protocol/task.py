@@ -18,13 +18,13 @@ from pydantic import (
     model_validator,
 )
 
-from yoked.engine.paths import set_path
-from yoked.engine.step import AnyStep
-from yoked.engine.steps import Choice
+from yoked.core.columns import Column, Value
+from yoked.core.errors import Problem, quote
+from yoked.core.key_paths import set_path
+from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, first_problem
+from yoked.engine.steps.base import AnyStep
+from yoked.engine.steps.trial import Choice
 from yoked.stimuli.base import AnyStimulus
-from yoked.stimuli.columns import Column, Value
-from yoked.stimuli.errors import Problem, quote
-from yoked.stimuli.spec import ColumnName, Name, OneOrMore, Spec, first_problem
 
 MAX_VARIANTS = 256
 Balance = Literal["session", "block", "none"]

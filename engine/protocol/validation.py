@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from yoked.engine.block_steps import Estimate, Say, TaskChoice
-from yoked.engine.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
-from yoked.engine.columns import table_columns
-from yoked.engine.protocol import Protocol
-from yoked.engine.step import BaseStep, BlockStep
-from yoked.engine.steps import Feedback
-from yoked.engine.task import LevelRule, Multiple, Task, as_number
+from yoked.core.columns import number_text
+from yoked.core.errors import KeyPath, Problem, no_repeats, no_such, printable, quote
+from yoked.core.spec import find_all
+from yoked.engine.protocol.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.protocol.task import LevelRule, Multiple, Task, as_number
+from yoked.engine.steps.base import BaseStep, BlockStep
+from yoked.engine.steps.block import Estimate, Say, TaskChoice
+from yoked.engine.steps.trial import Feedback
 from yoked.engine.words import names_in
 from yoked.stimuli.base import StimulusKind
-from yoked.stimuli.columns import number_text
-from yoked.stimuli.errors import KeyPath, Problem, no_repeats, no_such, printable, quote
-from yoked.stimuli.spec import find_all
 
 
 @contextmanager

@@ -4,13 +4,14 @@ import difflib
 from collections import Counter
 from collections.abc import Iterator
 
-from yoked.engine.block_steps import Estimate, Say
-from yoked.engine.checks import all_steps, placeholders_in
-from yoked.engine.protocol import Protocol
-from yoked.engine.steps import Feedback
-from yoked.engine.tally import PLACEHOLDERS
-from yoked.engine.task import LevelRule, Multiple
-from yoked.stimuli.errors import KeyPath, quote
+from yoked.core.arguments import argument
+from yoked.core.errors import KeyPath, quote
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.task import LevelRule, Multiple
+from yoked.engine.protocol.validation import all_steps, placeholders_in
+from yoked.engine.steps.block import Estimate, Say
+from yoked.engine.steps.tally import PLACEHOLDERS
+from yoked.engine.steps.trial import Feedback
 
 _COUNTABLE_TRIALS = 40
 _SUSPECT_MS = 5
@@ -57,7 +58,7 @@ def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
             if isinstance(rule, Multiple) and rule.staircase not in measured:
                 text = (
                     f"{quote(name)} needs the threshold of {quote(rule.staircase)}, which no earlier block "
-                    "measures. That works only with --continue or --yoke."
+                    f"measures. That works only with {argument('continue_from')} or {argument('yoke')}."
                 )
                 yield path, text
         measured.update(rule for name in block.tasks for rule in protocol.tasks[name].rules())

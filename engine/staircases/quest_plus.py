@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
-from yoked.engine.staircases import Staircase, Threshold, Track
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.spec import Spec
+from yoked.core.errors import Problem
+from yoked.core.spec import Spec
+from yoked.engine.staircases.base import Staircase, Threshold, Track
 
 MAX_CELLS = 2_000_000
 Floats = NDArray[np.float64]

@@ -8,22 +8,27 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from yoked.core.columns import Column, Value, plain
+from yoked.core.errors import YokedError, quote
+from yoked.core.registry import Kind, Spelled, is_built_in
+from yoked.core.spec import ColumnName, Name, Spec
+from yoked.core.streams import Stream
 from yoked.engine.context import Keep
 from yoked.engine.scales import Probability
 from yoked.engine.screens import Reply, Screen, Stake
-from yoked.engine.tally import Tally, as_text
+from yoked.engine.steps.tally import Tally, as_text
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus
-from yoked.stimuli.columns import Column, Value, plain
-from yoked.stimuli.errors import YokedError, quote
-from yoked.stimuli.kinds import Kind, Spelled
-from yoked.stimuli.spec import ColumnName, Name, Spec
-from yoked.stimuli.streams import Stream
 
 Play = Generator[Screen, Reply, None]
 """A step yields screens, and gets the reply to each question back."""
 Row = dict[str, Value]
 Milliseconds = Annotated[float, Field(gt=0, le=3_600_000)]
+
+
+def as_logged(row: Row, renamed: Mapping[str, str]) -> Row:
+    """Built-in values, under the names that they have in this protocol's table."""
+    return {renamed.get(name, name): value for name, value in row.items()} if renamed else row
 
 
 class Rates(Spec):
@@ -81,6 +86,8 @@ class Recorder:
     tally: Tally = field(default_factory=Tally)
     tasks: Sequence[str] = ()
     """All of the protocol's."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The built-in columns that gave way to a user's."""
 
     def fill(self, text: str, **more: str) -> str:
         """Put the participant's own results in place of placeholders such as `{accuracy}`. Other braces stay."""
@@ -97,7 +104,8 @@ class Recorder:
             raise YokedError(
                 f"The step {quote(self.step.kind)} records {quote(min(unknown))}, but does not declare it."
             )
-        return {self.step.column(name): plain(value) for name, value in values.items()}
+        row = {self.step.column(name): plain(value) for name, value in values.items()}
+        return as_logged(row, self.renamed) if is_built_in(type(self.step)) else row
 
 
 @dataclass(kw_only=True)

@@ -7,18 +7,18 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from yoked.core.columns import Column
+from yoked.core.errors import Problem
+from yoked.core.spec import Name, Spec, Text
 from yoked.engine.context import Keep
-from yoked.engine.rating_steps import Rating, rating_columns
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Choose, Rate, Show
-from yoked.engine.step import BlockState, BlockStep, Milliseconds, Play
-from yoked.engine.steps import asked_columns
+from yoked.engine.steps.base import BlockState, BlockStep, Milliseconds, Play
+from yoked.engine.steps.rating import Rating, rating_columns
+from yoked.engine.steps.trial import asked_columns
 from yoked.engine.words import names_in
 from yoked.stimuli.base import Part
-from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import Problem
 from yoked.stimuli.image_files import ImageFile
-from yoked.stimuli.spec import Name, Spec, Text
 
 
 class Example(Spec):

@@ -5,15 +5,15 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yoked.engine.rating_steps import Rating, rating_columns
+from yoked.core.columns import Column, number_text
+from yoked.core.errors import Problem, no_repeats
+from yoked.core.spec import Name, Spec, Text
 from yoked.engine.scales import Probability
 from yoked.engine.screens import Choose, Rate, Reply, Show, Stake
-from yoked.engine.step import Milliseconds, Play, Step, Trial
-from yoked.engine.steps import asked_columns, parts_of
+from yoked.engine.steps.base import Milliseconds, Play, Step, Trial
+from yoked.engine.steps.rating import Rating, rating_columns
+from yoked.engine.steps.trial import asked_columns, parts_of
 from yoked.stimuli.base import Part
-from yoked.stimuli.columns import Column, number_text
-from yoked.stimuli.errors import Problem, no_repeats
-from yoked.stimuli.spec import Name, Spec, Text
 
 Amount = Annotated[float, Field(ge=-1e6, le=1e6)]
 

@@ -5,14 +5,14 @@ from functools import cached_property
 
 from pydantic import Field
 
+from yoked.core.columns import Column, number_text
+from yoked.core.spec import Name, Text
+from yoked.core.streams import Stream
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Rate, Reply
-from yoked.engine.step import Milliseconds, Play, Row, Step, Trial
-from yoked.engine.steps import asked_columns, check_parts, parts_of
+from yoked.engine.steps.base import Milliseconds, Play, Row, Step, Trial
+from yoked.engine.steps.trial import asked_columns, check_parts, parts_of
 from yoked.stimuli.base import Stimulus
-from yoked.stimuli.columns import Column, number_text
-from yoked.stimuli.spec import Name, Text
-from yoked.stimuli.streams import Stream
 
 
 def rating_columns(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import median
 
-from yoked.stimuli.columns import Value, number_text
+from yoked.core.columns import Value, number_text
 
 PLACEHOLDERS = (
     *("task", "cue", "response", "confidence", "points", "points_total"),

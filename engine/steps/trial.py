@@ -10,14 +10,14 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
+from yoked.core.columns import Column
+from yoked.core.errors import Problem, no_such, quote
+from yoked.core.spec import Name, Text
 from yoked.engine.keys import Key, default_keys
 from yoked.engine.screens import Call, Choose, Show
-from yoked.engine.step import Milliseconds, Play, Rates, Step, Trial
+from yoked.engine.steps.base import Milliseconds, Play, Rates, Step, Trial
 from yoked.stimuli.base import Part, Stimulus
-from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import Problem, no_such, quote
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.spec import Name, Text
 
 Degrees = Annotated[float, Field(gt=0, lt=120)]
 _KEYS_BY_OPTION, _KEYS_IN_ORDER = TypeAdapter(dict[str, Key]), TypeAdapter(tuple[Key, ...])

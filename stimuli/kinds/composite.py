@@ -10,13 +10,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import Problem
+from yoked.core.spec import Spec, Text
+from yoked.core.streams import SEED_LIMIT, Stream
 from yoked.stimuli.base import OPTIONS_COLUMN, AnyStimulus, Part, Stimulus, StimulusKind
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.items import MAX_OPTIONS, ItemPool
+from yoked.stimuli.kinds.items import MAX_OPTIONS, ItemPool
 from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY, accuracy, d_prime_for
-from yoked.stimuli.spec import Spec, Text
-from yoked.stimuli.streams import SEED_LIMIT, Stream
 from yoked.stimuli.words import words
 
 _ORDINALS = ("first", "second")

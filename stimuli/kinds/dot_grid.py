@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from yoked.core.columns import Column
+from yoked.core.errors import Problem
+from yoked.core.streams import Stream
 from yoked.stimuli.base import SIDES, Stimulus, StimulusKind
-from yoked.stimuli.columns import Column
-from yoked.stimuli.errors import Problem
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture
-from yoked.stimuli.streams import Stream
 
 
 class DotGrid(StimulusKind):

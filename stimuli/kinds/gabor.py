@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from yoked.core.columns import Column, Value
+from yoked.core.errors import Problem
+from yoked.core.streams import Stream
 from yoked.stimuli.base import SIDES, Stimulus, StimulusKind
-from yoked.stimuli.columns import Column, Value
-from yoked.stimuli.errors import Problem
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.streams import Stream
 
 _GREY, _ONE, _TURN = 128, 1 << 14, 1 << 12
 

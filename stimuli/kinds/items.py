@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError, Problem, no_such, quote
+from yoked.core.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
+from yoked.core.spec import Name, Spec, Text, first_problem
+from yoked.core.streams import Stream
 from yoked.stimuli.base import OPTIONS_COLUMN, Part, Stimulus, StimulusKind
-from yoked.stimuli.columns import Column, Value, number_text
-from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
-from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_number, read_sheet
-from yoked.stimuli.spec import Name, Spec, Text, first_problem
-from yoked.stimuli.streams import Stream
 
 MAX_OPTIONS = 9
 _OPTION = re.compile(r"option(_?\d+|_[a-z])")

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from yoked.core.columns import Column, Value
+from yoked.core.streams import Stream
 from yoked.stimuli.base import SIDES, Stimulus, StimulusKind
-from yoked.stimuli.columns import Column, Value
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.streams import Stream
 
 _FRAME_GREY = 90
 

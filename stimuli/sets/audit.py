@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.stimuli.columns import Column, Value
+from yoked.core.columns import Column, Value
 
 _Z = 1.959964
 ALL = "all"

@@ -7,17 +7,21 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, PrivateAttr, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
-from yoked.stimuli.audit import ALL
+from yoked.core.errors import KeyPath, Problem, no_repeats, quote
+from yoked.core.registry import register
+from yoked.core.spec import Name, OneOrMore, Text, Versioned, first_problem
+from yoked.core.streams import SEED_LIMIT, Stream
 from yoked.stimuli.base import AnyStimulus, StimulusKind
-from yoked.stimuli.cloud.kind import Count, DotCloud
-from yoked.stimuli.errors import KeyPath, Problem, no_repeats, quote
-from yoked.stimuli.spec import Name, OneOrMore, Text, Versioned, first_problem
-from yoked.stimuli.streams import SEED_LIMIT, Stream
+from yoked.stimuli.built_in import STIMULI
+from yoked.stimuli.kinds.cloud.kind import Count, DotCloud
+from yoked.stimuli.sets.audit import ALL
 
 MAX_IMAGES = 1_000_000
 MAX_CELLS = 500
 Numbers = Annotated[tuple[float, ...], OneOrMore()]
 _STIMULUS = TypeAdapter[StimulusKind](AnyStimulus)
+
+register(*STIMULI)
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 
 from pydantic import Field, ValidationError
 
+from yoked.core.columns import Column, ColumnType, Value, number_text
+from yoked.core.errors import InputError, Problem, no_such, quote
+from yoked.core.records import read_record
+from yoked.core.sheets import MAX_ROWS, Sheet, column_name, read_sheet
+from yoked.core.spec import Name, Spec, Versioned, first_problem
 from yoked.stimuli.base import Box, Stimulus
-from yoked.stimuli.columns import Column, ColumnType, Value, number_text
-from yoked.stimuli.errors import InputError, Problem, no_such, quote
 from yoked.stimuli.image_files import ImageFile, locate
-from yoked.stimuli.items import Item, ItemPool, rows_where
-from yoked.stimuli.records import read_record
-from yoked.stimuli.sheets import MAX_ROWS, Sheet, column_name, read_sheet
-from yoked.stimuli.spec import Name, Spec, Versioned, first_problem
+from yoked.stimuli.kinds.items import Item, ItemPool, rows_where
 
 MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
 MANIFEST_COLUMNS = (

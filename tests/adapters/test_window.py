@@ -25,8 +25,8 @@ from support import (
 )
 from support.desktop import find
 from yoked.adapters.window.entry import Entry
-from yoked.booking import Request, book
 from yoked.engine.scales import Scale
+from yoked.runner.planned_sessions import Request, plan_sessions
 
 QUESTION, SURE, SHARE = "Which box holds more dots?", "How sure?", "What share was right?"
 PAUSED, END = "Paused. Stop the session?", "That was the end. Thank you!"
@@ -350,8 +350,8 @@ def test_a_missing_field_is_asked_for_until_it_is_valid(monkeypatch):
     typed = iter(["", "twenty", "17", "23", "RIGHT"])
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
-    (booking,) = book(study, ["psychopy"], Request(fields={"score": "3,5"}))
-    assert booking.info.participant.fields == {"age": 23, "hand": "right", "score": 3.5}
+    (session,) = plan_sessions(study, ["psychopy"], Request(fields={"score": "3,5"}))
+    assert session.info.participant.fields == {"age": 23, "hand": "right", "score": 3.5}
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 import yoked
 from support import CHOICE, protocol
 from support.simulation import measured, simulated
-from yoked.analysis.report.results import Results
+from yoked.analysis.measures.results import Results
 from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
 CHANNELS = ("wager", "opt_out", "delegate", "difficulty")

@@ -10,9 +10,10 @@ from types import SimpleNamespace
 import yoked
 from support import ROOT
 from yoked import stats
-from yoked.analysis import scores, sections
-from yoked.analysis.report.results import Measure
-from yoked.messages import Printed
+from yoked.analysis import sections
+from yoked.analysis.measures import scores
+from yoked.analysis.measures.results import Measure
+from yoked.runner.messages import Printed
 
 NAMED = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/statistics.md").read_text(encoding="utf-8")))
 

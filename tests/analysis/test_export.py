@@ -16,7 +16,7 @@ import pytest
 
 import yoked
 from support import CHOICE, CONFIDENCE, ESTIMATE, cli, missing, protocol, saved, table
-from yoked.analysis.study import read_study
+from yoked.analysis.data.dataset import read_dataset
 
 FORMATS = ("bids", "confidence-database", "parquet")
 NOTE = 'one\ttwo\nthree "3" \\t'
@@ -188,7 +188,7 @@ def test_yoked_pairs_and_visits_still_join_without_names(study):
 
 def test_parquet_keeps_the_declared_types_and_explains_each_column(study):
     out = yoked.export_data("parquet", [study], "out").path
-    schema, read = pq.read_schema(out / "trials.parquet"), read_study([study])
+    schema, read = pq.read_schema(out / "trials.parquet"), read_dataset([study])
     types = {
         name: str(schema.field(name).type) for name in ("participant", "postcode", "correct", "level", "staircase")
     }
@@ -227,7 +227,7 @@ def test_the_database_export_comes_back_by_the_command_in_its_readme(study, monk
     for readme in Path().glob("readme_*"):
         result = CliRunner().invoke(app, shlex.split(readme.read_text(encoding="utf-8").splitlines()[-1])[1:])
         assert result.exit_code == 0, result.output
-    before, after = read_study([study]).trials, read_study(["."]).trials
+    before, after = read_dataset([study]).trials, read_dataset(["."]).trials
     assert after["session"].nunique() == 10
     before = before.sort_values(["session", "trial"], ignore_index=True)
     after = after.sort_values(["source_session", "trial"], ignore_index=True)

@@ -10,7 +10,7 @@ import pytest
 
 import yoked
 from support import ROOT, table
-from yoked.analysis.study import read_study
+from yoked.analysis.data.dataset import read_dataset
 from yoked.neurofeedback.spec import Experiment
 from yoked.protocols import loader
 
@@ -107,7 +107,7 @@ def test_an_edit_that_would_give_a_wrong_number_is_refused(stored, change, messa
 
 def test_the_na_that_r_writes_into_empty_cells_is_no_source_and_no_feedback(stored):
     resave(stored / "imported/trials.csv", lambda rows: rows.assign(participant="NA").fillna("NA"))
-    trials = read_study(stored / "imported").trials
+    trials = read_dataset(stored / "imported").trials
     assert trials[["yoked_to", "feedback", "response", "participant"]].count().tolist() == [0, 0, 7, 8]
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import yoked
 from support import ROOT, column, need_modules, saved, shared, table
-from yoked.analysis.study import read_study
+from yoked.analysis.data.dataset import read_dataset
 
 EXAMPLES = ROOT / "docs/examples"
 
@@ -32,7 +32,7 @@ def reference(key):
 def test_rouault_2018_gets_its_responses_from_the_side_and_its_level_from_a_log(tmp_path):
     lines = shared("data/human/rouault2018_exp2_trials.csv").read_text(encoding="utf-8").splitlines()[:3000]
     path = saved(tmp_path, "\n".join(lines), "part.csv")
-    source, trials = pd.read_csv(path), read_study([bring(path, "rouault2018")]).trials
+    source, trials = pd.read_csv(path), read_dataset([bring(path, "rouault2018")]).trials
     assert (trials["response"] == "left").tolist() == (source["target_left"] == source["correct"]).tolist()
     assert (trials["correct_response"] == "left").tolist() == (source["target_left"] == 1).tolist()
     assert np.allclose(np.log(trials["level"]), source["log_dot_diff"])
@@ -41,7 +41,7 @@ def test_rouault_2018_gets_its_responses_from_the_side_and_its_level_from_a_log(
 
 def test_rouault_2019_gets_tasks_feedback_and_the_chosen_task():
     path = shared("data/human/rouault2019_exp3_trials.csv")
-    source, study = pd.read_csv(path), read_study([bring(path, "rouault2019")])
+    source, study = pd.read_csv(path), read_dataset([bring(path, "rouault2019")])
     trials, blocks = study.trials, study.blocks
     names = source["dot_diff"].map({60: "easy", 24: "hard"}) + source["feedback"].map({0: "", 1: "-feedback"})
     told = source["correct"].map({1: "correct", 0: "incorrect"}).where(source["feedback"] == 1, "")

@@ -11,10 +11,10 @@ import pytest
 
 import yoked
 from support import cli, column, saved, shared, table
+from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.exchange import folders, importing
-from yoked.analysis.study import read_study
-from yoked.engine.columns import CORE
-from yoked.engine.tables import Format, header, read_rows
+from yoked.engine.protocol.log_columns import CORE
+from yoked.storage.tables import Format, header, read_rows
 
 HEAD = "Subj_idx,Stimulus,Response,Confidence"
 PUBLISHED = ("Double_2017", "Mazancieux_2018", "Rouault_2018_Expt2", "Rouault_2019")
@@ -102,7 +102,7 @@ def test_a_file_that_a_spreadsheet_saved_again_gives_the_same_tables(tmp_path, n
         write_rows(tmp_path / "german.csv", [head, *commas], "cp1252", delimiter=";"),
         write_rows(tmp_path / "unicode.txt", [head, *rows], "utf-16", delimiter="\t"),
         write_rows(tmp_path / "truths.csv", [head, *truths], quoting=csv.QUOTE_ALL),
-        write_rows(tmp_path / "titled.csv", [["Study 1"], [], head, *rows[:9], [""] * 7, *rows[9:], []], "utf-8-sig"),
+        write_rows(tmp_path / "titled.csv", [["Dataset 1"], [], head, *rows[:9], [""] * 7, *rows[9:], []], "utf-8-sig"),
         tmp_path / "book.xlsx",
     ]
     outs = [yoked.import_data("confidence-database", file, file.stem, name="x").path for file in files]
@@ -136,7 +136,7 @@ def test_the_command_takes_flags_and_writes_tables_as_the_engine_does(tmp_path):
     (block,) = table("out", "blocks")
     summary = [block[name] for name in ("trials", "trials_ok", "accuracy", "mean_level", "mean_confidence_unit")]
     assert summary == ["3", "2", "0.5", "37", "0.575"]
-    for name, columns in read_study(["out"]).imports["x-007"].columns.items():
+    for name, columns in read_dataset(["out"]).imports["x-007"].columns.items():
         path, form = tmp_path / "out" / f"{name}.csv", Format(columns, {})
         assert columns[: len(CORE[name])] == CORE[name]
         assert path.read_bytes() == header(columns) + b"".join(map(form.line, read_rows(path, columns)))

@@ -12,11 +12,11 @@ import yoked
 from support import ROOT, cli, protocol, saved, shared
 from support.simulation import covers, measured, simulated
 from yoked import stats
-from yoked.analysis.arms import organise
-from yoked.analysis.plan import load_plan
+from yoked.analysis.data.arms import organise
+from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.plan import load_plan
 from yoked.analysis.sections import estimates, intervention, learning, task_choice
 from yoked.analysis.stats import choice_model
-from yoked.analysis.study import read_study
 
 QUICK = {"resamples": 100}
 
@@ -57,7 +57,7 @@ def test_rouault_2019_gives_its_choice_rates_and_regression():
 
 def test_mcwilliams_2023_gives_its_slopes_between_people():
     (arm,) = organise(
-        read_study([imported("mcwilliams2023_trials.csv", "mcwilliams2023-map.yaml")]), load_plan(None)
+        read_dataset([imported("mcwilliams2023_trials.csv", "mcwilliams2023-map.yaml")]), load_plan(None)
     ).arms
     found = measured(estimates.between, arm)
     for task in ("perception", "memory"):

@@ -11,12 +11,12 @@ import pytest
 import yoked
 from support import CHOICE, protocol
 from support.server import Say, fuller_side
-from yoked.analysis.arms import organise
-from yoked.analysis.plan import load_plan
+from yoked.analysis.data.arms import organise
+from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.plan import load_plan
 from yoked.analysis.report.parts import Text
 from yoked.analysis.sections import cascade
 from yoked.analysis.sections import routing as routing_section
-from yoked.analysis.study import read_study
 from yoked.stats import routing
 
 RATING = {"confidence": {"question": "How sure?", "min": 1, "max": 6, "labels": {1: "guessing"}}}
@@ -27,7 +27,7 @@ def study(trials):
 
 
 def section(path="sessions", make=routing_section.section, **plan):
-    return make(organise(read_study([path]), load_plan(None, {"resamples": 300, **plan})))
+    return make(organise(read_dataset([path]), load_plan(None, {"resamples": 300, **plan})))
 
 
 def words(part):

@@ -14,7 +14,7 @@ import yoked
 from support import CHOICE, ROOT, cli, folders, protocol, table
 from support.desktop import find
 
-LAYERS = ("adapters", "analysis", "engine", "neurofeedback", "protocols", "stimuli")
+LAYERS = ("adapters", "analysis", "core", "engine", "neurofeedback", "protocols", "runner", "stimuli", "storage")
 
 
 def python(*arguments, **kwargs):
@@ -127,7 +127,7 @@ def test_the_wheel_holds_every_source_file(tmp_path):
     expected = {
         re.sub("^(app/)?", "yoked/", p.relative_to(source).as_posix()) for p in source.rglob("*") if p.is_file()
     }
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.cfg", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     result = python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -9,8 +9,8 @@ from scipy.stats import norm
 
 import yoked
 from support import CHOICE, protocol, shared
-from yoked.engine.quest_plus import QuestPlus
-from yoked.engine.staircases import UpDown
+from yoked.engine.staircases.quest_plus import QuestPlus
+from yoked.engine.staircases.up_down import UpDown
 
 
 def follow(spec, answers):

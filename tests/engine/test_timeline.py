@@ -8,11 +8,11 @@ import pytest
 
 import yoked
 from support import CHOICE, CONFIDENCE, ESTIMATE, column, protocol, shared, table
-from yoked.engine.plan import Design
-from yoked.engine.player import Player
-from yoked.engine.rehearsal import stand_in
+from yoked.engine.play.rehearsal import stand_in
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Ask, Finished, Timeline
 from yoked.engine.screens import Choose, Reply
-from yoked.engine.timeline import Ask, Finished, Timeline
+from yoked.storage.replay import Player
 
 TRIAL_COLUMNS = """session protocol participant visit participant_kind adapter condition yoked_to block block_name trial
 task practice level stimulus_seed stimulus_sha256 correct_response response correct status rt_ms attempts repeated

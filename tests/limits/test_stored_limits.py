@@ -44,7 +44,7 @@ def test_json_that_cannot_be_parsed_is_damage(capped, folder, name, code, messag
 
 
 def test_a_session_that_could_not_be_opened_again_is_never_started(monkeypatch, tmp_path):
-    monkeypatch.setattr("yoked.engine.folder.MAX_RECORD_BYTES", 5000)
+    monkeypatch.setattr("yoked.storage.folder.MAX_RECORD_BYTES", 5000)
     with pytest.raises(yoked.InputError, match=r"would make a session\.json of"):
         yoked.run(protocol(2), "sim/sdt")
     assert list((tmp_path / "sessions").iterdir()) == []

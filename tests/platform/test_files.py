@@ -11,7 +11,7 @@ import pytest
 
 import yoked
 from support import folders, protocol, table, tables
-from yoked.engine import files
+from yoked.core import safe_writes as files
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses a file that is open")
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from yoked.stimuli.errors import InputError, require_extra, shell_line
+from yoked.core.errors import InputError, require_extra, shell_line
 
 WORDS = [r"C:\plain\path", r"C:\R&D\(2)", "O'Neil", "a,b", 'scale={"min": 1}', "two words\\", ""]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import yoked
 from support import ROOT, cli, column, saved, shared
-from yoked.protocols.document import parse
+from yoked.core.yaml_document import parse
 
 FIRST = (ROOT / "protocols/builtin/first.yaml").read_text(encoding="utf-8")
 SMALL = """\

@@ -6,8 +6,8 @@ import yaml
 
 import yoked
 from support import CHOICE, ROOT, column, document
-from yoked.booking import Request, book
 from yoked.protocols.loader import built_ins
+from yoked.runner.planned_sessions import Request, plan_sessions
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,10 @@ def test_gabors_on_black_are_warned_of_and_a_background_reaches_window_and_previ
     assert yoked.check(study).warnings == ()
     assert yoked.preview(study).getpixel((30, 70)) == (128, 128, 128)
     for options, grey in (({}, 128), ({"background": 9}, 9)):
-        assert book(study, ["psychopy"], Request(options=options))[0].info.participant.options["background"] == grey
+        assert (
+            plan_sessions(study, ["psychopy"], Request(options=options))[0].info.participant.options["background"]
+            == grey
+        )
 
 
 def test_a_pilot_runs_a_repeated_block_twice_so_that_its_break_shows():

@@ -8,9 +8,9 @@ from scipy import stats
 
 import yoked
 from support import cli, column, folders, saved
-from yoked.stimuli.composite import Composite
-from yoked.stimuli.dot_grid import DotGrid
-from yoked.stimuli.reasoning.logic import Logic
+from yoked.stimuli.kinds.composite import Composite
+from yoked.stimuli.kinds.dot_grid import DotGrid
+from yoked.stimuli.kinds.reasoning.logic import Logic
 
 LOGIC = {"stimulus": {"kind": "logic"}, "level": 5}
 DOTS = {"stimulus": {"kind": "dot-grid"}, "level": 40, "question": "Which box holds more dots?"}

@@ -10,10 +10,10 @@ from scipy import ndimage, spatial, stats
 import yoked
 from support import CHOICE, protocol
 from support.cues import area_under_curve, cues_of, pairs
-from yoked.stimuli.cloud.kind import DotCloud
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.gabor import Gabor
-from yoked.stimuli.memory import ShapeMemory
+from yoked.core.errors import Problem
+from yoked.stimuli.kinds.cloud.kind import DotCloud
+from yoked.stimuli.kinds.gabor import Gabor
+from yoked.stimuli.kinds.memory import ShapeMemory
 
 # These are a promise to users: a stored seed gives the same pixels in every release.
 PINNED = [

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage, stats
 
+from yoked.core.streams import Stream
 from yoked.stimuli.base import Stimulus
-from yoked.stimuli.dot_grid import DotGrid
+from yoked.stimuli.kinds.dot_grid import DotGrid
 from yoked.stimuli.picture import Picture
-from yoked.stimuli.streams import Stream
 
 # These are a promise to users: a stored seed gives the same pixels in every release.
 PINNED = [

@@ -12,7 +12,7 @@ import yoked
 from support import column, saved
 from support.server import pixel_hash
 from yoked.stimuli.image_files import read_picture
-from yoked.stimuli.items import Items
+from yoked.stimuli.kinds.items import Items
 
 ROWS = [
     ["text", "options", "answer", "level", "code", "weight"],
@@ -74,7 +74,7 @@ def test_a_workbook_reads_as_its_cells_are_shown(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes on this file"])
     sheet = book.create_sheet("items")
-    for row in (["Study 2"], [], ROWS[0], [*ROWS[1][:3], 1.5, 7, 0.25], [*ROWS[2][:3], 2, "NA", 3]):
+    for row in (["Dataset 2"], [], ROWS[0], [*ROWS[1][:3], 1.5, 7, 0.25], [*ROWS[2][:3], 2, "NA", 3]):
         sheet.append(row)
     sheet["E4"].number_format = "000"
     book.save(tmp_path / "items.xlsx")

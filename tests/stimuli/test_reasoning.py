@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.kinds import kinds_of
+from yoked.core.errors import Problem
+from yoked.core.registry import kinds_of
 
 WEEK = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 COMPASS = {"north": 1j, "south": -1j, "east": 1, "west": -1}

@@ -12,8 +12,8 @@ import yoked
 from support import CHOICE, YOKED, cli, column, need_modules, protocol, saved, shared, table, wait_until
 from support.cues import area_under_curve, both_sides
 from support.server import pixel_hash
-from yoked.stimuli.audit import auc
-from yoked.stimuli.cloud.kind import DotCloud
+from yoked.stimuli.kinds.cloud.kind import DotCloud
+from yoked.stimuli.sets.audit import auc
 
 SMALL = {"repeats": 24, "stimulus.size_px": [400, 200], "smaller": {"min": 8, "max": 16}}
 

@@ -3,9 +3,9 @@ import pytest
 from pydantic import ValidationError
 from scipy import ndimage
 
-from yoked.stimuli.cloud.kind import DotCloud
-from yoked.stimuli.dot_grid import DotGrid
-from yoked.stimuli.sets import SetSpec
+from yoked.stimuli.kinds.cloud.kind import DotCloud
+from yoked.stimuli.kinds.dot_grid import DotGrid
+from yoked.stimuli.sets.specification import SetSpec
 
 
 @pytest.mark.parametrize(

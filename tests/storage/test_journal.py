@@ -31,11 +31,11 @@ from support import (
     tables,
     wait_until,
 )
-from yoked.engine import tables as csv_tables
-from yoked.engine.files import Appender
-from yoked.engine.journal import line, read_journal, turn_line
+from yoked.core.columns import Column
+from yoked.core.safe_writes import Appender
 from yoked.engine.screens import Call, Choose, Reply, Token, Turn
-from yoked.stimuli.columns import Column
+from yoked.storage import tables as csv_tables
+from yoked.storage.journal import line, read_journal, turn_line
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
 LONG = document(250, [CHOICE, CONFIDENCE, "feedback"], block={"repeats": 6, "after": [ESTIMATE]})

@@ -11,10 +11,10 @@ from pydantic import TypeAdapter
 
 import yoked
 from support import ROOT, SMALL_DOTS, STAIRCASE, cli, column, table
-from yoked.engine.journal import screen_json
-from yoked.engine.plan import Design
-from yoked.engine.rehearsal import Rehearsal
+from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.play.schedule import Design
 from yoked.stimuli.base import AnyStimulus
+from yoked.storage.journal import screen_json
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 SMALL = {"tasks.dots.stimulus": SMALL_DOTS, "staircases.main": STAIRCASE}

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from scipy import ndimage, spatial, stats
 
-from yoked.stimuli.cloud.kind import DotCloud
+from yoked.stimuli.kinds.cloud.kind import DotCloud
 
 
 def cues_of(ink):

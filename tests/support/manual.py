@@ -34,8 +34,8 @@ class Person(SdtObserver):
     kind = "human"
     Options = WindowOptions
 
-    def __init__(self, seat):
-        super().__init__(dataclasses.replace(seat, options=SdtOptions()))
+    def __init__(self, setup):
+        super().__init__(dataclasses.replace(setup, options=SdtOptions()))
 
 
 def blocks(page):

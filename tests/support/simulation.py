@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import yoked
 from yoked.adapters.simulated.sdt import SdtOptions
-from yoked.analysis.arms import organise
-from yoked.analysis.plan import load_plan
-from yoked.simulating import simulate
+from yoked.analysis.data.arms import organise
+from yoked.analysis.data.plan import load_plan
+from yoked.runner.simulate import simulate
 
 
 def simulated(protocol, sessions, set=(), plan=(), first_seed=0, **options):

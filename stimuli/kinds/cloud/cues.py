@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
-from yoked.stimuli.errors import Problem
-from yoked.stimuli.spec import Spec
-from yoked.stimuli.streams import Stream
+from yoked.core.errors import Problem
+from yoked.core.spec import Spec
+from yoked.core.streams import Stream
 
 Ratio = Annotated[float, Field(ge=0.05, le=20)]
 MAX_UNEVENNESS = 1.25

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from yoked.core.columns import Column, Value
+from yoked.core.errors import Problem, YokedError
+from yoked.core.spec import Byte, ColumnName, Spec
+from yoked.core.streams import Stream
 from yoked.stimuli.base import SIDES, Stimulus, StimulusKind
-from yoked.stimuli.cloud.cues import Cues, Targets, targets
-from yoked.stimuli.cloud.placing import Outline, fit_outline, scatter, usual_hull
-from yoked.stimuli.cloud.shapes import MAX_AREA, MIN_AREA, ShapeName, shape_named
-from yoked.stimuli.cloud.sizes import Retry, dot_areas, smallest_share, variations
-from yoked.stimuli.columns import Column, Value
-from yoked.stimuli.errors import Problem, YokedError
+from yoked.stimuli.kinds.cloud.cues import Cues, Targets, targets
+from yoked.stimuli.kinds.cloud.placing import Outline, fit_outline, scatter, usual_hull
+from yoked.stimuli.kinds.cloud.shapes import MAX_AREA, MIN_AREA, ShapeName, shape_named
+from yoked.stimuli.kinds.cloud.sizes import Retry, dot_areas, smallest_share, variations
 from yoked.stimuli.measure import CUES, Ints, measure
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture
-from yoked.stimuli.spec import Byte, ColumnName, Spec
-from yoked.stimuli.streams import Stream
 
 MAX_DOTS = 500
 Side = Annotated[int, Field(ge=64, le=MAX_SIDE_PX)]

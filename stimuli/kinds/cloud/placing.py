@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.stimuli.cloud.shapes import Shape
-from yoked.stimuli.cloud.sizes import Retry
+from yoked.core.streams import Stream
+from yoked.stimuli.kinds.cloud.shapes import Shape
+from yoked.stimuli.kinds.cloud.sizes import Retry
 from yoked.stimuli.measure import Ints, convex_hull, hull_area, polygon_area
-from yoked.stimuli.streams import Stream
 
 _EVEN_COVER = 0.3
 """Dots keep apart as if they covered this share of their field, which makes the scatter even."""

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.stimuli.cloud.cues import Targets
-from yoked.stimuli.cloud.shapes import MAX_AREA, MIN_AREA, Shape
+from yoked.core.streams import Stream
+from yoked.stimuli.kinds.cloud.cues import Targets
+from yoked.stimuli.kinds.cloud.shapes import MAX_AREA, MIN_AREA, Shape
 from yoked.stimuli.measure import Ints
-from yoked.stimuli.streams import Stream
 
 _TOLERANCE = 0.008
 _SKEWED_FROM = 0.3

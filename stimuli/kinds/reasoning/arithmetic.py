@@ -1,7 +1,7 @@
 """A chain of operations on whole numbers."""
 
-from yoked.stimuli.reasoning.domain import Domain, Puzzle
-from yoked.stimuli.streams import Stream
+from yoked.core.streams import Stream
+from yoked.stimuli.kinds.reasoning.domain import Domain, Puzzle
 from yoked.stimuli.words import words
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from yoked.core.columns import Column
+from yoked.core.streams import Stream
 from yoked.stimuli.base import OPTIONS_COLUMN, Stimulus, StimulusKind
-from yoked.stimuli.columns import Column
-from yoked.stimuli.streams import Stream
 from yoked.stimuli.words import words
 
 EASIEST = 9

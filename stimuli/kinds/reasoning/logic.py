@@ -3,8 +3,8 @@
 import itertools
 import operator
 
-from yoked.stimuli.reasoning.domain import Domain, Puzzle
-from yoked.stimuli.streams import Stream
+from yoked.core.streams import Stream
+from yoked.stimuli.kinds.reasoning.domain import Domain, Puzzle
 from yoked.stimuli.words import words
 
 

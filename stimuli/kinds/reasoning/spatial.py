@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Sequence
 
-from yoked.stimuli.reasoning.domain import Domain, Puzzle
-from yoked.stimuli.streams import Stream
+from yoked.core.streams import Stream
+from yoked.stimuli.kinds.reasoning.domain import Domain, Puzzle
 from yoked.stimuli.words import words
 
 _AXES = ({1: "north", -1: "south"}, {1: "east", -1: "west"})

@@ -1,7 +1,7 @@
 """Events that are some days apart, of which one has a known day of the week."""
 
-from yoked.stimuli.reasoning.domain import Domain, Puzzle
-from yoked.stimuli.streams import Stream
+from yoked.core.streams import Stream
+from yoked.stimuli.kinds.reasoning.domain import Domain, Puzzle
 from yoked.stimuli.words import words
 
 _WEEK = 7

@@ -1,0 +1,1 @@
+"""From session folders to trials in arms: reading, the plan, exclusions and quality flags."""

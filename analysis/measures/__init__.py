@@ -1,0 +1,1 @@
+"""Each measure of each session and arm, and the differences between arms."""

@@ -1,0 +1,45 @@
+"""Validating a protocol, and warning of risky designs."""
+
+from dataclasses import dataclass
+
+from yoked.engine.play.schedule import Design
+from yoked.engine.play.timeline import Timeline
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.log_columns import trial_layout
+from yoked.engine.protocol.warnings import warnings
+from yoked.protocols.loader import Overrides
+from yoked.runner.messages import Printed
+from yoked.runner.protocol_input import ProtocolLike, read_protocol
+
+
+@dataclass(frozen=True)
+class Check(Printed):
+    """A protocol that is valid, and what is worth knowing about it."""
+
+    protocol: Protocol
+    """As it was loaded."""
+    trials: dict[str | None, int]
+    """By group, with no repeats for a missed criterion."""
+    columns: tuple[str, ...]
+    """Those of trials.csv."""
+    warnings: tuple[str, ...]
+    """Each with its file, line and key."""
+
+    def __str__(self) -> str:
+        counts = ", ".join(
+            f"{count:,} trials" + (f" in {group}" if group else "") for group, count in self.trials.items()
+        )
+        verdict = f"{self.protocol.name} is valid: {counts}; {len(self.columns)} columns."
+        return "\n".join([*(f"warning: {text}" for text in self.warnings), verdict])
+
+
+def check(protocol: ProtocolLike, *, set: Overrides = ()) -> Check:
+    """Validate a protocol, and warn of risky designs. A fault raises `InputError`."""
+    loaded, document = read_protocol(protocol, set)
+    groups: tuple[str | None, ...] = loaded.groups or (None,)
+    return Check(
+        loaded,
+        {group: Timeline(loaded, Design(seed=0, group=group)).total for group in groups},
+        tuple(column.name for column in trial_layout(loaded).columns),
+        tuple(dict.fromkeys(document.report(path, message) for path, message in warnings(loaded))),
+    )

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, parameter models, the registry, random streams, and reading and writing files."""

@@ -1,0 +1,1 @@
+"""The protocol's model: tasks, blocks and fields, with their validation, warnings and columns."""

@@ -1,0 +1,17 @@
+"""The lists of built-in steps, staircases and timeline entries."""
+
+from yoked.engine.protocol.blocks import Block, ByGroup, Counterbalance, Shuffle
+from yoked.engine.staircases.quest_plus import QuestPlus
+from yoked.engine.staircases.up_down import UpDown
+from yoked.engine.steps.block import BlockPrediction, Estimate, Filler, Rest, Say, TaskChoice
+from yoked.engine.steps.control import Advice, Delegate, Difficulty, GoOn, OptOut, Points, Wager
+from yoked.engine.steps.rating import Confidence, TrialPrediction
+from yoked.engine.steps.trial import Choice, Feedback, Fixation, Present, ShowCue
+
+STEPS = (
+    *(Fixation, Present, Choice, ShowCue, Feedback, Confidence, TrialPrediction),
+    *(Wager, OptOut, Delegate, Difficulty, GoOn, Advice, Points),
+)
+BLOCK_STEPS = (Say, Rest, Filler, Estimate, BlockPrediction, TaskChoice)
+STAIRCASES = (UpDown, QuestPlus)
+ENTRIES = (Block, Shuffle, Counterbalance, ByGroup)

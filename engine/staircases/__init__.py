@@ -1,0 +1,1 @@
+"""Adaptive procedures that set a trial's level."""

@@ -1,0 +1,15 @@
+"""The list of built-in stimuli."""
+
+from yoked.stimuli.kinds.cloud.kind import DotCloud
+from yoked.stimuli.kinds.composite import Composite
+from yoked.stimuli.kinds.dot_grid import DotGrid
+from yoked.stimuli.kinds.gabor import Gabor
+from yoked.stimuli.kinds.items import Items
+from yoked.stimuli.kinds.memory import ShapeMemory
+from yoked.stimuli.kinds.reasoning.arithmetic import Arithmetic
+from yoked.stimuli.kinds.reasoning.logic import Logic
+from yoked.stimuli.kinds.reasoning.spatial import Spatial
+from yoked.stimuli.kinds.reasoning.temporal import Temporal
+from yoked.stimuli.sets.stored import StoredSet
+
+STIMULI = (DotGrid, DotCloud, Gabor, ShapeMemory, Items, StoredSet, Composite, Arithmetic, Logic, Spatial, Temporal)

@@ -1,0 +1,1 @@
+"""The journal, session folders and their tables."""
