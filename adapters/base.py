@@ -9,7 +9,8 @@ from yoked.core.columns import Value
 from yoked.core.spec import Spec
 from yoked.core.streams import Stream
 from yoked.engine.play.rehearsal import Rehearsal
-from yoked.engine.screens import Reply, Turn
+from yoked.engine.replies import Interruption, Reply
+from yoked.engine.screens import Turn
 from yoked.storage.folder import ParticipantKind
 
 
@@ -36,7 +37,7 @@ class Stopped(KeyboardInterrupt):
 
     def __init__(self, seen: bool) -> None:
         super().__init__()
-        self.seen = seen
+        self.interruption = Interruption(seen=seen)
 
 
 class Adapter(ABC):

@@ -16,8 +16,9 @@ from yoked.core.errors import InputError, Problem, YokedError
 from yoked.core.spec import Spec, Text
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.timeline import Ask
+from yoked.engine.replies import Reply, Route
 from yoked.engine.scales import Probability, Scale
-from yoked.engine.screens import Choose, Memory, Rate, Reply, Route, Turn
+from yoked.engine.screens import Choose, Memory, Rate, Turn
 
 Member = Literal["cheap", "strong"]
 MEMBERS: tuple[Member, ...] = ("cheap", "strong")

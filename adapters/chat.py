@@ -14,7 +14,8 @@ from yoked.adapters.token_confidence import answer_token, from_tokens
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.core.spec import Spec
-from yoked.engine.screens import Call, Choose, Reply, Status, Token, Turn, Usage
+from yoked.engine.replies import Call, Reply, Status, Token, Usage
+from yoked.engine.screens import Choose, Turn
 
 _TOKENS_WITH_ALTERNATIVES = 32
 _BARE_TOKENS, _REASONED_TOKENS = 3, 300

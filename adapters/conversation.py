@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from yoked.core.columns import number_text
-from yoked.engine.screens import Choose, Memory, Question, Show, Turn
-from yoked.engine.words import fill
+from yoked.engine.screens import Memory, Show, Turn
 from yoked.stimuli.base import Part
 from yoked.stimuli.picture import Picture
 
@@ -17,23 +15,6 @@ class Message:
     parts: tuple[Part, ...]
     settled: bool = False
     """Later requests will start with this message and all before it."""
-
-
-def how_to_answer(question: Question, words: Mapping[str, str], reason: bool) -> str:
-    if isinstance(question, Choose):
-        plain = not any("," in option for option in question.options)
-        options = ", ".join(question.options) if plain else "".join(f"\n{option}" for option in question.options)
-        return fill(words["reason_option" if reason else "answer_option"], options=options)
-    scale = question.scale
-    labels = ", ".join(f"{number_text(value)} = {label}" for value, label in sorted(scale.labels.items()))
-    whole = scale.spacing == 1 and float(scale.min).is_integer()
-    return fill(
-        words["reason_number" if reason else "answer_whole_number" if whole else "answer_number"],
-        min=number_text(scale.min),
-        max=number_text(scale.max),
-        step=number_text(scale.spacing),
-        labels=f" ({labels})" if labels else "",
-    )
 
 
 def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) -> list[Message]:
@@ -51,7 +32,7 @@ def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) 
         waiting += screen.parts
         if isinstance(screen, Show):
             continue
-        waiting += [screen.question, how_to_answer(screen, words, reason)]
+        waiting += [screen.question, screen.how_to_answer(words, reason=reason)]
         if memory.said is None and turn.attempt > 1:
             waiting.append(words["answer_again"])
         messages.append(Message("user", _joined(waiting), settled))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from yoked.adapters.replies import Reading
-from yoked.engine.screens import Token, TokenConfidence
+from yoked.engine.replies import Token, TokenConfidence
 
 MISSING = -9000.0
 """Providers write −9999 for a log-probability that they do not have."""

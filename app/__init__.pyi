@@ -33,10 +33,10 @@ from .core.errors import YokedError as YokedError
 from .core.streams import Stream as Stream
 from .core.version import __version__ as __version__
 from .engine.protocol.definition import Protocol as Protocol
+from .engine.replies import Reply as Reply
 from .engine.scales import Scale as Scale
 from .engine.screens import Choose as Choose
 from .engine.screens import Rate as Rate
-from .engine.screens import Reply as Reply
 from .engine.screens import Show as Show
 from .engine.staircases.base import Staircase as Staircase
 from .engine.staircases.base import Threshold as Threshold

@@ -1,17 +1,20 @@
-"""All that an adapter gets from the engine, and the reply that it gives back."""
+"""All that an adapter gets from the engine: screens, and the turns that they come in."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from yoked.core.columns import Value
-from yoked.core.records import Record
+from yoked.core.columns import Value, number_text
+from yoked.core.errors import YokedError, quote
 from yoked.engine.keys import default_keys
+from yoked.engine.replies import Reply
 from yoked.engine.scales import Scale
+from yoked.engine.words import fill
 from yoked.stimuli.base import Box, Part
 from yoked.stimuli.picture import Picture
 
-Status = Literal["ok", "timeout", "invalid", "truncated", "refused", "opted_out"]
+Answer = str | float
 
 
 class _WithParts:
@@ -21,6 +24,36 @@ class _WithParts:
         if not isinstance(self.parts, tuple):  # a user's step may give one part alone
             alone = isinstance(self.parts, str | Picture)
             object.__setattr__(self, "parts", (self.parts,) if alone else tuple(self.parts))
+
+    def texts(self) -> list[str]:
+        """Every word of the protocol that it shows."""
+        return [part for part in self.parts if isinstance(part, str)]
+
+
+class BaseQuestion(_WithParts, ABC):
+    """A screen that needs an answer. Each type knows its own answers, so that no adapter has to."""
+
+    question: str
+    deadline_ms: float | None
+
+    @abstractmethod
+    def accepts(self, value: Answer) -> bool:
+        """Whether this is exactly one of its answers."""
+
+    @abstractmethod
+    def answers(self) -> Mapping[str, Answer]:
+        """Each of its answers, by how it is written."""
+
+    @abstractmethod
+    def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
+        """What a model is told of the form of its reply."""
+
+    @abstractmethod
+    def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
+        """What a stand-in says in a rehearsal."""
+
+    def texts(self) -> list[str]:
+        return [*super().texts(), self.question]
 
 
 @dataclass(frozen=True)
@@ -37,7 +70,7 @@ class Show(_WithParts):
 
 
 @dataclass(frozen=True)
-class Choose(_WithParts):
+class Choose(BaseQuestion):
     """A question with options. `ms` limits the parts, and `deadline_ms` the response.
 
     The keys are by default f and j, or digits for more options.
@@ -59,9 +92,27 @@ class Choose(_WithParts):
         if not self.keys:
             object.__setattr__(self, "keys", default_keys(len(self.options)))
 
+    def accepts(self, value: Answer) -> bool:
+        return value in self.options
+
+    def answers(self) -> Mapping[str, Answer]:
+        return {option: option for option in self.options}
+
+    def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
+        listed = ", ".join(self.options)
+        if any("," in option for option in self.options):
+            listed = "".join(f"\n{option}" for option in self.options)
+        return fill(words["reason_option" if reason else "answer_option"], options=listed)
+
+    def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
+        return next((option for option in self.options if (option == correct) == rightly), self.options[0])
+
+    def texts(self) -> list[str]:
+        return [*super().texts(), *self.options]
+
 
 @dataclass(frozen=True)
-class Rate(_WithParts):
+class Rate(BaseQuestion):
     """A question with a scale."""
 
     question: str
@@ -70,91 +121,38 @@ class Rate(_WithParts):
     deadline_ms: float | None = None
     parts: tuple[Part, ...] = ()
 
+    def accepts(self, value: Answer) -> bool:
+        return isinstance(value, float) and self.scale.point(value) is not None
+
+    def answers(self) -> Mapping[str, Answer]:
+        return {number_text(point): point for point in self.scale.points}
+
+    def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
+        scale = self.scale
+        labels = ", ".join(f"{number_text(value)} = {label}" for value, label in sorted(scale.labels.items()))
+        whole = scale.spacing == 1 and float(scale.min).is_integer()
+        form = "answer_whole_number" if whole else "answer_number"
+        return fill(
+            words["reason_number" if reason else form],
+            min=number_text(scale.min),
+            max=number_text(scale.max),
+            step=number_text(scale.spacing),
+            labels=f" ({labels})" if labels else "",
+        )
+
+    def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
+        return self.scale.at(0.75)
+
+    def texts(self) -> list[str]:
+        return [*super().texts(), *self.scale.labels.values()]
+
 
 Question = Choose | Rate
-Screen = Show | Choose | Rate
+Screen = Show | Question
 
 
-class Timing(Record):
-    """How one screen was really shown."""
-
-    onset_ms: float
-    duration_ms: float | None = None
-    dropped_frames: int | None = None
-    size_deg: float | None = None
-
-
-class Token(Record):
-    text: str
-    logprob: float | None = None
-    alternatives: tuple[tuple[str, float], ...] = ()
-
-
-class TokenConfidence(Record):
-    share: float
-    """The chosen option's probability, as a share of `mass`."""
-    top: str
-    """The most probable option."""
-    top_share: float
-    mass: float
-    """The probability of all the options together."""
-    after_reasoning: bool = False
-
-
-class Usage(Record):
-    """Tokens of one request. Cached ones are part of the input, and reasoning of the output."""
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-    reasoning_tokens: int = 0
-
-
-class Call(Record):
-    """What a model really returned."""
-
-    text: str
-    model: str = ""
-    finish: str = ""
-    tokens: tuple[Token, ...] = ()
-    usage: Usage | None = None
-    cost_usd: float | None = None
-
-
-class Route(Record):
-    """What a cascade made of one call."""
-
-    member: Literal["cheap", "strong"]
-    private: str | None = None
-    """The question that the call answered, if it was the cascade's own and not the screen's."""
-    confidence: float | None = None
-    then: Literal["repeat", "confidence", "retry", "escalate"] | None = None
-    outcome: Literal["accepted", "retried", "escalated"] | None = None
-
-
-class Reply(Record):
-    """The outcome of one turn, or of one attempt at it."""
-
-    value: str | float | None = None
-    """The option or the point of the scale. None unless the status is `ok`."""
-    status: Status = "ok"
-    """As the column `status`."""
-    rt_ms: float | None = None
-    """As the column `rt_ms`."""
-    again: bool = False
-    """This attempt failed, and the adapter wants to be asked again."""
-    repeated: bool = False
-    """The participant may have seen these screens before."""
-    answered_by: str | None = None
-    attempts: int = 1
-    token: TokenConfidence | None = None
-    call: Call | None = None
-    route: Route | None = None
-    cost_usd: float | None = None
-    """Of all the attempts together, once the reply reaches a step."""
-    timings: tuple[Timing, ...] = ()
-    """One for each screen, from a window."""
+class RejectedReply(YokedError):
+    """A reply that does not fit its turn. The session stays where it was."""
 
 
 @dataclass(frozen=True)
@@ -196,6 +194,18 @@ class Turn:
     def question(self) -> Question | None:
         last = self.screens[-1]
         return None if isinstance(last, Show) else last
+
+    def check(self, reply: Reply) -> None:
+        """Raise `RejectedReply` unless the reply fits."""
+        if len(reply.timings) not in (0, len(self.screens)):
+            raise RejectedReply(f"{self.place} has {len(reply.timings)} timings for {len(self.screens)} screens")
+        if self.question is None or reply.status != "ok":
+            fits = reply.value is None
+        else:
+            fits = reply.value is not None and self.question.accepts(reply.value)
+        if not fits:
+            found = f"the reply {quote(reply.value)} with status {reply.status}"
+            raise RejectedReply(f"{self.place}: {found} does not fit the question")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One stretch of work on one session: replay what it has, go on from there, and leave it sound."""
+"""A session that is open for writing: replay what it has, go on from there, and leave it sound."""
 
 import contextlib
 from collections.abc import Iterator
@@ -11,12 +11,13 @@ from yoked.adapters.simulated.base import InformedAdapter
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
 from yoked.engine.play.timeline import Ask, Finished
-from yoked.engine.screens import Reply, trial_or_step_of
+from yoked.engine.replies import Interruption, Reply
+from yoked.engine.screens import RejectedReply
 from yoked.runner.budget import Budget, Halted, SessionProgress
 from yoked.runner.messages import reason_of
 from yoked.runner.participants import make_adapter
 from yoked.storage.folder import JOURNAL, State, Totals, read_info, write_info
-from yoked.storage.journal import Journal, TurnEntry, read_journal
+from yoked.storage.journal import Journal, read_journal
 from yoked.storage.replay import Player
 from yoked.storage.restore import player_for, stored_rehearsal
 from yoked.storage.writer import Writer, locked
@@ -35,6 +36,13 @@ def delegate(adapter: Adapter, ask: Ask) -> tuple[Adapter, Ask]:
     return adapter.delegate(ask) if isinstance(adapter, Cascade) else (adapter, ask)
 
 
+def _is_repeat(ask: Ask, interruption: Interruption) -> bool:
+    """A question that a break has parted from its stimulus is marked too. Feedback that comes again is not."""
+    if ask.midway:
+        return ask.turn.question is not None
+    return interruption.seen
+
+
 class OpenSession:
     """Both loops drive this: take `pending`, get a reply from its `delegate`, `accept` it."""
 
@@ -49,31 +57,19 @@ class OpenSession:
         self._spent = 0.0
         self._versions: dict[str, dict[str, None]] = {}
         """Of each member of a cascade, or of the one model under an empty name."""
-        self._due = self._repeat = False
+        self._due = False
 
         journal = read_journal(folder / JOURNAL)
         self._writer = Writer(folder, info, journal)
-        self._void = self._unfinished_turns(journal) if info.participant.kind == "human" else 0
-        del journal.entries[len(journal.entries) - self._void :]
         self._player = self._replay(journal)
         self._resumed = info.state != "waiting"
-        self._repeat = (
-            self._resumed and info.participant.kind == "human" and (self._void > 0 or not journal.stopped_unseen)
-        )
+        self._interruption: Interruption | None = None
+        if self._resumed and info.participant.kind == "human":
+            self._interruption = journal.interruption or Interruption(seen=True)  # a killed process leaves no word
         self._totals["trials"] = len(journal.rows("trials"))
         self._totals["blocks"] = len({row["block"] for row in journal.rows("blocks")})
         for reply in journal.replies():
             self._count(reply)
-
-    def _unfinished_turns(self, journal: Journal) -> int:
-        """How many of the last turns belong to a trial that a person did not finish, and so starts again."""
-        player = player_for(self._rehearsal, self._info)
-        player.replay(journal)
-        if not (isinstance(player.event, Ask) and player.event.midway):
-            return 0
-        stretch = player.event.turn.trial_or_step
-        turns = (entry for _, entry in journal.entries if isinstance(entry, TurnEntry))
-        return sum(trial_or_step_of(entry.place) == stretch for entry in turns)
 
     def _replay(self, journal: Journal) -> Player:
         replies = iter(journal.replies())
@@ -115,7 +111,7 @@ class OpenSession:
                     f"{settings.get(key)}. That would change its probabilities. Resume where the first holds."
                 )
         if self._resumed:
-            self._writer.note(type="resume", at=now.isoformat(timespec="seconds"), void=self._void, settings=settings)
+            self._writer.note(type="resume", at=now.isoformat(timespec="seconds"), void=0, settings=settings)
         self._info = info.model_copy(
             update={"participant": info.participant.model_copy(update={"settings": earlier or settings})}
         )
@@ -140,13 +136,16 @@ class OpenSession:
         return event
 
     def accept(self, reply: Reply) -> None:
+        """Record the reply to the pending turn. One that does not fit raises `RejectedReply`, and changes nothing."""
         ask = self._player.event
-        assert isinstance(ask, Ask)
+        if not isinstance(ask, Ask):
+            raise RejectedReply("no turn is waiting for a reply")
         if isinstance(self.adapter, Cascade):
             reply = self.adapter.judge(ask.turn, reply)
-        if self._repeat:
-            reply, self._repeat = reply.model_copy(update={"repeated": True}), False
+        if self._interruption and _is_repeat(ask, self._interruption):
+            reply = reply.model_copy(update={"repeated": True})
         self._player.advance(reply)
+        self._interruption = None
         self._writer.turn(ask.turn, reply)
         if reply.call:
             self._due = True
@@ -154,6 +153,13 @@ class OpenSession:
             self._report()
             if reply.call.cost_usd is None and self._budget.max_cost is not None:
                 raise YokedError(f"the server reported no usage, so {argument('max_cost')} cannot be kept")
+
+    def interrupt(self, interruption: Interruption) -> None:
+        """Note that a person left the pending turn. It stays pending, and all before it stands."""
+        seen = interruption.seen or bool(self._interruption and self._interruption.seen)
+        self._interruption = Interruption(seen=seen)
+        self._writer.note(type="stop", seen=seen)
+        self._due = True
 
     def _count(self, reply: Reply) -> None:
         if call := reply.call:
@@ -212,7 +218,7 @@ class OpenSession:
     def abandon(self, error: BaseException) -> None:
         """Save all that can be saved. The error that ended the work is the one to report."""
         if isinstance(error, Stopped) and self._info.state == "running":
-            self._writer.note(type="stop", seen=error.seen or self._repeat)
+            self.interrupt(error.interruption)
         with contextlib.suppress(OSError):
             self._writer.close()
         with contextlib.suppress(OSError, YokedError):

@@ -13,7 +13,7 @@ from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.core.arguments import argument, check_count
 from yoked.core.errors import InputError, YokedError, quote
 from yoked.core.progress import showing
-from yoked.engine.screens import Usage
+from yoked.engine.replies import Usage
 from yoked.runner.budget import Budget, Halted, SessionProgress
 from yoked.runner.cluster import Cluster, connected
 from yoked.runner.drivers import Failures, drive, drive_all

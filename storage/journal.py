@@ -12,8 +12,9 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, TypeA
 from yoked.core.errors import YokedError, dotted
 from yoked.core.records import Record
 from yoked.core.spec import problems
+from yoked.engine.replies import Interruption, Reply
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Reply, Screen, Turn
+from yoked.engine.screens import Screen, Turn
 from yoked.stimuli.base import describe
 
 MAX_LINE_BYTES = 50_000_000
@@ -33,19 +34,15 @@ class RowsEntry(Record):
     rows: list[dict[str, Stored]]
 
 
-class StopEntry(Record):
-    """A person's session was stopped from the window."""
-
+class StopEntry(Interruption):
     type: Literal["stop"]
-    seen: bool
-    """Whether anything of the unfinished turn had been shown."""
 
 
 class ResumeEntry(Record):
     type: Literal["resume"]
     at: str
     void: int = Field(ge=0)
-    """This many turns before it belong to a trial that a person starts again. They stay in the file."""
+    """So many turns before it do not count. Release 0.1.0 had a person start an unfinished trial again."""
     settings: dict[str, Stored]
 
 
@@ -98,7 +95,8 @@ class Journal:
     size: int
     """The bytes in whole lines. Anything after them is a torn tail."""
     torn: int
-    stopped_unseen: bool
+    interruption: Interruption | None
+    """What stopped the pending turn, if the journal ends by saying so."""
     cost_usd: float
 
     def rows(self, table: str) -> list[dict[str, Stored]]:
@@ -140,13 +138,14 @@ def _not_a_line(text: bytes) -> str | None:
 
 def read_journal(path: Path) -> Journal:
     entries: list[tuple[int, TurnEntry | RowsEntry]] = []
-    size, torn, unseen, cost = 0, 0, False, 0.0
+    size, torn, cost = 0, 0, 0.0
+    interruption: Interruption | None = None
     for number, entry, end in scan(path):
         if entry is None:
             torn = end - size
             break
         size = end
-        unseen = isinstance(entry, StopEntry) and not entry.seen
+        interruption = entry if isinstance(entry, StopEntry) else None
         if isinstance(entry, ResumeEntry):
             for _ in range(entry.void):
                 if not entries or not isinstance(entries.pop()[1], TurnEntry):
@@ -155,7 +154,7 @@ def read_journal(path: Path) -> Journal:
             entries.append((number, entry))
         if isinstance(entry, TurnEntry) and entry.reply.call:
             cost += entry.reply.call.cost_usd or 0
-    return Journal(path, entries, size, torn, unseen, cost)
+    return Journal(path, entries, size, torn, interruption, cost)
 
 
 def _parse(path: Path, number: int, text: bytes) -> Entry:

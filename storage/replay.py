@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from yoked.core.errors import YokedError, quote
 from yoked.engine.play.timeline import Ask, Finished, StimulusMismatch, Timeline
-from yoked.engine.screens import Reply, trial_or_step_of
+from yoked.engine.replies import Reply
+from yoked.engine.screens import RejectedReply, trial_or_step_of
 from yoked.engine.steps.base import Row
 from yoked.storage.journal import Journal, RowsEntry, TurnEntry, screen_json
 
@@ -32,6 +33,7 @@ class Player:
         self.timeline, self._unlogged, self._cause = timeline, unlogged or {}, cause
         self._events = timeline.play()
         self._attempts: list[Reply] = []
+        self._failure: BaseException | None = None
         self.event: Ask | Finished | None = None
         try:
             self.advance()
@@ -39,18 +41,27 @@ class Player:
             raise Mismatch(f"{error}.{cause}") from error
 
     def advance(self, reply: Reply | None = None) -> None:
-        if isinstance(self.event, Ask) and reply is not None:
+        """Go on to the next event. A reply that does not fit raises `RejectedReply`, and changes nothing."""
+        if self._failure:  # a generator that has raised would only seem to have ended
+            raise self._failure
+        if isinstance(self.event, Ask):
             turn = self.event.turn
-            self._attempts.append(reply)
+            if reply is None:
+                raise RejectedReply(f"{turn.place} needs a reply")
             if reply.again:
+                self._attempts.append(reply)
                 self.event = replace(self.event, turn=replace(turn, attempt=turn.attempt + 1))
                 return
-            reply, self._attempts = _settled(self._attempts), []
+            turn.check(reply := _settled([*self._attempts, reply]))
+            self._attempts = []
         try:
             self.event = event = self._events.send(reply)
         except StopIteration:
             self.event = None
             return
+        except BaseException as error:
+            self._failure = error
+            raise
         if isinstance(event, Finished) and (unlogged := self._unlogged.get(event.table or "")):
             rows = ({name: value for name, value in row.items() if name not in unlogged} for row in event.rows)
             self.event = replace(event, rows=tuple(rows))
@@ -96,8 +107,6 @@ def _difference(event: Ask | Finished | None, entry: TurnEntry | RowsEntry) -> s
         return f"found {quote(found)}, but expected {expected}"
     if isinstance(event, Ask) and isinstance(entry, TurnEntry):
         ours, theirs = [screen_json(screen) for screen in event.turn.screens], entry.screens
-        if len(entry.reply.timings) not in (0, len(ours)):
-            return f"{found} has {len(entry.reply.timings)} timings for {len(ours)} screens"
     elif isinstance(event, Finished) and isinstance(entry, RowsEntry):
         ours, theirs = [filled(row) for row in event.rows], entry.rows
     if ours == theirs:

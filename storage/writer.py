@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 from yoked.core.errors import InputError, YokedError
 from yoked.core.safe_writes import MAX_PATH, Appender, discard, replace_file
 from yoked.engine.play.timeline import Finished
-from yoked.engine.screens import Reply, Turn
+from yoked.engine.replies import Reply
+from yoked.engine.screens import Turn
 from yoked.stimuli.image_files import read_picture
 from yoked.stimuli.picture import Picture
 from yoked.storage import tables

@@ -21,7 +21,8 @@ from yoked.core.arguments import argument
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem, YokedError, printable
 from yoked.engine.play.rehearsal import Rehearsal
-from yoked.engine.screens import Choose, Reply, Turn, Usage
+from yoked.engine.replies import Reply, Usage
+from yoked.engine.screens import Choose, Turn
 from yoked.stimuli.picture import Picture
 
 Response = tuple[int, Mapping[str, str], str]

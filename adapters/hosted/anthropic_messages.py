@@ -13,7 +13,7 @@ from yoked.adapters.hosted.adapter import HostedAdapter, HostedOptions, Limits, 
 from yoked.adapters.hosted.bodies import count, dig, entries, text
 from yoked.core.errors import Problem
 from yoked.core.spec import Name
-from yoked.engine.screens import Usage
+from yoked.engine.replies import Usage
 from yoked.stimuli.base import Part
 from yoked.stimuli.picture import Picture
 

@@ -4,7 +4,7 @@ import heapq
 import math
 from typing import Any
 
-from yoked.engine.screens import Token
+from yoked.engine.replies import Token
 
 MAX_BODY_BYTES = 100_000_000
 MAX_ALTERNATIVES = 100

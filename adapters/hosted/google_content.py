@@ -12,7 +12,7 @@ from yoked.adapters.chat import Output
 from yoked.adapters.conversation import Message
 from yoked.adapters.hosted.adapter import HostedAdapter, HostedOptions, Limits, Response
 from yoked.adapters.hosted.bodies import count, dig, entries, text, token
-from yoked.engine.screens import Usage
+from yoked.engine.replies import Usage
 from yoked.stimuli.base import Part
 from yoked.stimuli.picture import Picture
 

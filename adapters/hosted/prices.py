@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from yoked.core.errors import Problem
 from yoked.core.spec import Spec
-from yoked.engine.screens import Usage
+from yoked.engine.replies import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation

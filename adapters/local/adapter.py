@@ -21,7 +21,8 @@ from yoked.core.columns import Value
 from yoked.core.errors import InputError, YokedError, require_extra
 from yoked.core.spec import Name
 from yoked.engine.play.rehearsal import Rehearsal
-from yoked.engine.screens import Call, Choose, Question, Reply, Token, Turn, Usage
+from yoked.engine.replies import Call, Reply, Token, Usage
+from yoked.engine.screens import Choose, Question, Turn
 
 if TYPE_CHECKING:
     from yoked.adapters.local.network import Network
@@ -190,5 +191,4 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         text = decoding.pick(masses, self.options.temperature, self.setup.stream(turn))
         scored = {answer: math.log(mass) for answer, mass in masses.items() if mass > 0}
         token = Token(text=text, logprob=scored.get(text), alternatives=tuple(scored.items()))
-        value = text if isinstance(question, Choose) else float(text)
-        return value, Call(text=text, finish="constrained", tokens=(token,)), masses
+        return question.answers()[text], Call(text=text, finish="constrained", tokens=(token,)), masses

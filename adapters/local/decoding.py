@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from yoked.core.columns import number_text
 from yoked.core.streams import Stream
-from yoked.engine.screens import Choose, Question, Token
+from yoked.engine.replies import Token
+from yoked.engine.screens import Answer, Question
 
 if TYPE_CHECKING:
     import torch
@@ -29,12 +29,16 @@ def spellings(answers: Mapping[str, Collection[str]], tokens: Callable[[str], To
 
 def answers_to(question: Question) -> dict[str, set[str]]:
     """The valid answers, each with the other ways to write it."""
-    if isinstance(question, Choose):
-        return {option: {option.lower(), option[0].upper() + option[1:]} for option in question.options}
-    points = {number_text(point): point for point in question.scale.points}
-    decimals = max(len(text.partition(".")[2]) for text in points)
-    padded = {text: [f"{point:.{places}f}" for places in range(1, decimals + 1)] for text, point in points.items()}
-    return {text: {form for form in forms if float(form) == points[text]} for text, forms in padded.items()}
+    answers = question.answers()
+    decimals = max(len(text.partition(".")[2]) for text in answers)
+
+    def other_forms(answer: Answer) -> set[str]:
+        if isinstance(answer, str):
+            return {answer.lower(), answer[0].upper() + answer[1:]}
+        padded = (f"{answer:.{places}f}" for places in range(1, decimals + 1))
+        return {form for form in padded if float(form) == answer}
+
+    return {text: other_forms(answer) for text, answer in answers.items()}
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from abc import abstractmethod
 
 from yoked.adapters.base import Adapter
+from yoked.engine.replies import Reply
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Reply, Truth, Turn
+from yoked.engine.screens import Truth, Turn
 
 SIMULATED = "This participant is simulated. It has no response times, and no limit on viewing time."
 

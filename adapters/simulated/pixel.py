@@ -12,7 +12,8 @@ from yoked.adapters.simulated.base import SIMULATED, rating
 from yoked.core.errors import InputError, quote
 from yoked.core.spec import Spec
 from yoked.engine.play.rehearsal import Rehearsal
-from yoked.engine.screens import Choose, Reply, Turn
+from yoked.engine.replies import Reply
+from yoked.engine.screens import Choose, Turn
 from yoked.stimuli.measure import count_shapes
 from yoked.stimuli.picture import Picture
 

@@ -18,17 +18,11 @@ from yoked.adapters.window.stage import Stage
 from yoked.core.columns import Value
 from yoked.core.errors import YokedError
 from yoked.engine.play.rehearsal import Rehearsal
-from yoked.engine.screens import Choose, Rate, Reply, Screen, Show, Turn
+from yoked.engine.replies import Reply
+from yoked.engine.screens import Choose, Screen, Show, Turn
 from yoked.stimuli.picture import Picture
 
 _MODEL_WORDS = ("answer_", "reason_", "image_gone", "next_screen", "cascade_")
-
-
-def _texts(screen: Screen) -> list[str]:
-    texts = [part for part in screen.parts if isinstance(part, str)]
-    if isinstance(screen, Choose):
-        return [*texts, screen.question, *screen.options]
-    return [*texts, screen.question, *screen.scale.labels.values()] if isinstance(screen, Rate) else texts
 
 
 class Window(BlockingAdapter):
@@ -53,12 +47,12 @@ class Window(BlockingAdapter):
         blank = functools.cache(lambda size: Picture(np.zeros(size[::-1], np.uint8)))  # only its size matters here
         for screen in rehearsal.screens():
             parts = tuple(part if isinstance(part, str) else blank(part.size) for part in screen.parts)
-            key = (type(screen), getattr(screen, "keys", ()), getattr(screen, "size_deg", None), parts, *_texts(screen))
+            key = (type(screen), getattr(screen, "keys", ()), getattr(screen, "size_deg", None), parts, *screen.texts())
             distinct.setdefault(key, replace(screen, parts=parts))
         self._screens = list(distinct.values())
         layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.setup.words)
         own = [text for key, text in self.setup.words.items() if not key.startswith(_MODEL_WORDS)]
-        layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in _texts(screen))])
+        layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in screen.texts())])
         for screen in self._screens:
             if isinstance(screen, Show | Choose) and screen.size_deg and not self.options.distance_cm:
                 layout.view(screen)  # it names the options that are missing

@@ -8,7 +8,8 @@ from yoked.adapters.window.entry import ARROWS, Entry
 from yoked.adapters.window.inputs import Inputs, Press
 from yoked.adapters.window.layout import Frame, Layout, View, digits, inside
 from yoked.adapters.window.pacing import Pacer, Showing
-from yoked.engine.screens import Choose, Rate, Reply, Screen, Show, Timing
+from yoked.engine.replies import Reply, Timing
+from yoked.engine.screens import Choose, Rate, Screen, Show
 from yoked.engine.words import fill
 
 _POLL_S = 0.001

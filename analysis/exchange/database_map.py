@@ -21,8 +21,8 @@ from yoked.core.columns import number_text
 from yoked.core.errors import InputError, quote
 from yoked.core.sheets import Sheet, column_name
 from yoked.core.spec import first_problem
+from yoked.engine.replies import Status
 from yoked.engine.scales import MAX_POINTS, Scale
-from yoked.engine.screens import Status
 from yoked.storage.folder import ParticipantKind
 
 _COMMON = ("subj_idx", "stimulus", "response", "confidence")

@@ -13,8 +13,8 @@ from yoked.analysis.wording import counted, quoted
 from yoked.core.columns import Column, Value
 from yoked.core.errors import InputError, no_such, quote
 from yoked.engine.protocol.log_columns import CORE
+from yoked.engine.replies import Status
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Status
 from yoked.storage.folder import ParticipantKind
 
 ADAPTER = "imported"

@@ -10,7 +10,7 @@ from yoked.adapters.conversation import Message, transcript
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.core.arguments import argument, several
 from yoked.core.errors import InputError
-from yoked.engine.screens import Usage
+from yoked.engine.replies import Usage
 from yoked.runner.duplicates import without_repeats
 from yoked.runner.messages import Printed, log, money, total_cost
 from yoked.runner.planned_sessions import PlannedSession, RunArguments, plan_sessions, request_of

@@ -8,15 +8,20 @@ import columns
 import keys
 
 DOCS = Path(__file__).parents[1]
+FIXTURES = DOCS.parent / "tests/fixtures"
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--out", type=Path, default=DOCS)
-parser.add_argument("--surface", type=Path, help="also list each public name in this file")
+parser.add_argument(
+    "--surface", type=Path, help="list every public name here, and not just the new ones in the fixtures"
+)
 arguments = parser.parse_args()
 
 pages = {"reference.md": keys.page(), "columns.md": columns.page(), "api.md": api.page()}
 for name, page in pages.items():
     (arguments.out / name).write_text(page.text(), encoding="utf-8", newline="\n")
-if arguments.surface:
-    names = sorted({line for page in pages.values() for line in page.surface})
-    arguments.surface.write_text("\n".join(names) + "\n", encoding="utf-8", newline="\n")
+names = {line for page in pages.values() for line in page.surface}
+if not arguments.surface:
+    names -= set((FIXTURES / "format-1/public.txt").read_text(encoding="utf-8").splitlines())
+listing = arguments.surface or FIXTURES / "unreleased/public.txt"
+listing.write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8", newline="\n")

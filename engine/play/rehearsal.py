@@ -9,7 +9,8 @@ from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Ask, Carried, Finished, Script, Timeline
 from yoked.engine.protocol.blocks import TestBlock, Until
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.screens import Choose, Rate, Reply, Screen, Turn
+from yoked.engine.replies import Reply
+from yoked.engine.screens import Choose, Question, Screen, Turn
 from yoked.engine.steps.base import Trial
 from yoked.engine.steps.block import Page
 
@@ -36,9 +37,7 @@ def play_through(timeline: Timeline) -> None:
 
 
 def _reply(screen: Screen, correct: str | None, *, rightly: bool) -> Reply:
-    if isinstance(screen, Choose):
-        return Reply(value=next((o for o in screen.options if (o == correct) == rightly), screen.options[0]))
-    return Reply(value=screen.scale.at(0.75)) if isinstance(screen, Rate) else Reply()
+    return Reply(value=screen.example_answer(correct, rightly=rightly)) if isinstance(screen, Question) else Reply()
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from yoked.engine.play.schedule import BlockRun, Design, make_schedule
 from yoked.engine.play.turns import Ask, Shown, play_steps
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import block_layout, trial_layout
-from yoked.engine.screens import Reply
+from yoked.engine.replies import Reply
 from yoked.engine.steps.base import BlockState, BlockStep, Cue, Row, Trial, as_logged
 from yoked.engine.steps.block import Page, Rest, Say
 from yoked.engine.steps.tally import Tally

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from yoked.core.columns import Value, number_text
-from yoked.core.errors import YokedError, quote
 from yoked.engine.context import Context, History
-from yoked.engine.screens import Choose, Question, Reply, Screen, Show, Timing, Truth, Turn
+from yoked.engine.replies import Reply, Timing
+from yoked.engine.screens import Screen, Show, Truth, Turn
 from yoked.engine.steps.base import BaseStep, BlockState, BlockStep, Step, Trial
 
 Shown = list[tuple[Screen, Timing | None]]
@@ -48,8 +48,6 @@ def play_steps(
             truth = replace(truth, level=trial.level, **known)  # type: ignore[arg-type]
         reply = yield Ask(turn, truth, bool(replies))
         assert reply is not None
-        if turn.question:
-            _check_reply(turn.place, turn.question, reply)
         shown.extend(zip(waiting, reply.timings or [None] * len(waiting), strict=True))
         waiting.clear()
         replies.append(reply)
@@ -84,15 +82,3 @@ def _said(reply: Reply) -> str | None:
     if reply.call:
         return reply.call.text
     return number_text(reply.value) if isinstance(reply.value, float) else reply.value
-
-
-def _check_reply(place: str, question: Question, reply: Reply) -> None:
-    value = reply.value
-    if reply.status != "ok":
-        valid = value is None
-    elif isinstance(question, Choose):
-        valid = value in question.options
-    else:
-        valid = isinstance(value, float) and question.scale.point(value) is not None
-    if not valid:
-        raise YokedError(f"{place}: the reply {quote(value)} with status {reply.status} does not fit the question")

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from yoked.core.columns import Column
 from yoked.core.errors import KeyPath, Problem, quote
-from yoked.core.registry import is_built_in
+from yoked.core.registry import Kind, is_built_in
 from yoked.core.reserved import is_reserved
 from yoked.core.spec import find_all
 from yoked.engine.protocol.definition import Protocol
@@ -53,7 +53,9 @@ _TRIAL_CORE = (
     Column("stimulus_sha256", "text", "The hash of what was shown."),
     Column("correct_response", "text", "The right option."),
     *_of_steps("response correct status rt_ms attempts"),
-    Column("repeated", "bool", "Whether a person may have seen the trial twice, after a pause or a resume."),
+    Column(
+        "repeated", "bool", "Whether a pause or a resume made a person see part of the trial twice, or finish it later."
+    ),
     *_of_steps("answered_by confidence confidence_unit confidence_p confidence_status confidence_rt_ms"),
     *_of_steps("token_confidence token_response option_mass feedback"),
 )
@@ -134,7 +136,7 @@ class _Table:
 
     def of_kind(self, kind: StimulusKind | BaseStep) -> list[Column]:
         """The columns of an item table are the user's own, as those of a user's kind are."""
-        if is_built_in(type(kind)) and not (self._users and any(find_all(kind, ItemPool))):
+        if is_built_in(type(kind)) and not (self._users and _has_items(kind)):
             return [self.built_in(column, _prefix(kind)) for column in kind.columns()]
         return [replace(column, name=_prefix(kind) + column.name) for column in kind.columns()]
 
@@ -162,6 +164,10 @@ class _Table:
             self.add(field.column(name), "field", ("fields", name))
         fields = [self._columns.pop(name) for name in protocol.fields]
         return TableLayout((*self._columns.values(), *self._end.values(), *fields), self.renamed)
+
+
+def _has_items(kind: StimulusKind | BaseStep) -> bool:
+    return any(isinstance(part, ItemPool) for part in find_all(kind, Kind))
 
 
 def _prefix(kind: StimulusKind | BaseStep) -> str:

@@ -14,8 +14,9 @@ from yoked.core.registry import Kind, Spelled, is_built_in
 from yoked.core.spec import ColumnName, Name, Spec
 from yoked.core.streams import Stream
 from yoked.engine.context import Keep
+from yoked.engine.replies import Reply
 from yoked.engine.scales import Probability
-from yoked.engine.screens import Reply, Screen, Stake
+from yoked.engine.screens import Screen, Stake
 from yoked.engine.steps.tally import Tally, as_text
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus

@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 from yoked.core.columns import Column, number_text
 from yoked.core.errors import Problem, no_repeats
 from yoked.core.spec import Name, Spec, Text
+from yoked.engine.replies import Reply
 from yoked.engine.scales import Probability
-from yoked.engine.screens import Choose, Rate, Reply, Show, Stake
+from yoked.engine.screens import Choose, Rate, Show, Stake
 from yoked.engine.steps.base import Milliseconds, Play, Step, Trial
 from yoked.engine.steps.rating import Rating, rating_columns
 from yoked.engine.steps.trial import asked_columns, parts_of

@@ -8,8 +8,9 @@ from pydantic import Field
 from yoked.core.columns import Column, number_text
 from yoked.core.spec import Name, Text
 from yoked.core.streams import Stream
+from yoked.engine.replies import Reply
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Rate, Reply
+from yoked.engine.screens import Rate
 from yoked.engine.steps.base import Milliseconds, Play, Row, Step, Trial
 from yoked.engine.steps.trial import asked_columns, check_parts, parts_of
 from yoked.stimuli.base import Stimulus

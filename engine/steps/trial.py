@@ -14,7 +14,8 @@ from yoked.core.columns import Column
 from yoked.core.errors import Problem, no_such, quote
 from yoked.core.spec import Name, Text
 from yoked.engine.keys import Key, default_keys
-from yoked.engine.screens import Call, Choose, Show
+from yoked.engine.replies import Call
+from yoked.engine.screens import Choose, Show
 from yoked.engine.steps.base import Milliseconds, Play, Rates, Step, Trial
 from yoked.stimuli.base import Part, Stimulus
 from yoked.stimuli.picture import Picture

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from yoked.adapters.replies import read_reply
 from yoked.adapters.token_confidence import from_tokens
+from yoked.engine.replies import Token
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Choose, Rate, Token
+from yoked.engine.screens import Choose, Rate
 
 
 def choose(*options):

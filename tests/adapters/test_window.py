@@ -173,14 +173,13 @@ def test_escape_and_resume_lose_nothing(desktop, tmp_path):
     desktop.start("resume", folder)
     desktop.answer("The session goes on where it stopped.", "space")
     trial("f", "3")
-    first_look = desktop.answer(QUESTION, "f")
+    desktop.answer(QUESTION, "f")
     desktop.answer(SURE, "Escape")
     stop()
 
     desktop.start("resume", folder)
     desktop.answer("The session goes on where it stopped.", "space")
-    assert desktop.see(QUESTION).tobytes() == first_look.tobytes()
-    trial("j", "4")
+    desktop.answer(SURE, "4")  # the choice is on disk, so its image does not come again
     desktop.see(QUESTION)
     desktop.process.kill()
     desktop.finish()
@@ -193,7 +192,7 @@ def test_escape_and_resume_lose_nothing(desktop, tmp_path):
         ("left", "1", "0"),
         ("right", "2", "1"),
         ("left", "3", "0"),
-        ("right", "4", "1"),
+        ("left", "4", "1"),
         ("left", "5", "1"),
     ]
     assert [entry["reply"]["value"] for entry in journal(folder) if entry.get("place") == "trial 4/0"] == [

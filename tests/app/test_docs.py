@@ -103,12 +103,12 @@ def test_the_reference_is_current_and_all_that_was_promised_is_in_it(tmp_path):
     subprocess.run([sys.executable, "-B", ROOT / "docs/generate", "--out", ".", "--surface", "public.txt"], check=True)
     for page in GENERATED:
         assert (tmp_path / page[5:]).read_text("utf-8") == (ROOT / page).read_text("utf-8"), "run python docs/generate"
-    places = (tmp_path, ROOT / "tests/fixtures/format-1")
-    public, promised = (set((folder / "public.txt").read_text("utf-8").splitlines()) for folder in places)
+    places = (tmp_path, ROOT / "tests/fixtures/format-1", ROOT / "tests/fixtures/unreleased")
+    public, promised, added = (set((folder / "public.txt").read_text("utf-8").splitlines()) for folder in places)
     assert [line for line in sorted(promised - public) if not is_widened(line, public)] == [], (
         "a release promised these"
     )
-    assert sorted(public - promised) == [], "these become promises: add them to public.txt, or make them private"
+    assert public - promised == added, "these become promises: run python docs/generate, or make them private"
 
 
 @pytest.mark.parametrize("page", PAGES)

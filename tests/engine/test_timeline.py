@@ -11,7 +11,8 @@ from support import CHOICE, CONFIDENCE, ESTIMATE, column, protocol, shared, tabl
 from yoked.engine.play.rehearsal import stand_in
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Ask, Finished, Timeline
-from yoked.engine.screens import Choose, Reply
+from yoked.engine.replies import Reply
+from yoked.engine.screens import Choose
 from yoked.storage.replay import Player
 
 TRIAL_COLUMNS = """session protocol participant visit participant_kind adapter condition yoked_to block block_name trial

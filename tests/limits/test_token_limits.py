@@ -6,7 +6,7 @@ def test_token_confidence_is_empty_after_a_long_run_of_blanks(capped):
     code = f"""
 from yoked.adapters.replies import Reading
 from yoked.adapters.token_confidence import from_tokens
-from yoked.engine.screens import Token
+from yoked.engine.replies import Token
 
 blank = Token(text=" ", logprob=0, alternatives=[(" ", 0), *((str(number), -99) for number in range(19))])
 left = Token(text="left", logprob=-1, alternatives=[("left", -1), ("right", -1)])

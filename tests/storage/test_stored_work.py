@@ -101,6 +101,7 @@ def shown_by(name):
 
 def test_each_built_in_shows_what_it_always_has():
     pinned = json.loads(Path("built-ins.json").read_text(encoding="utf-8"))
+    pinned |= json.loads((FIXTURES.parent / "unreleased/built-ins.json").read_text(encoding="utf-8"))
     assert {name: shown_by(name) for name in pinned} == pinned
     assert pinned.keys() == yoked.list_protocols().keys(), "add the new built-in's hash"
 

@@ -1,0 +1,96 @@
+"""What an adapter gives back for a turn. These names are written into journals."""
+
+from typing import Literal
+
+from yoked.core.records import Record
+
+Status = Literal["ok", "timeout", "invalid", "truncated", "refused", "opted_out"]
+
+
+class Timing(Record):
+    """How one screen was really shown."""
+
+    onset_ms: float
+    duration_ms: float | None = None
+    dropped_frames: int | None = None
+    size_deg: float | None = None
+
+
+class Token(Record):
+    text: str
+    logprob: float | None = None
+    alternatives: tuple[tuple[str, float], ...] = ()
+
+
+class TokenConfidence(Record):
+    share: float
+    """The chosen option's probability, as a share of `mass`."""
+    top: str
+    """The most probable option."""
+    top_share: float
+    mass: float
+    """The probability of all the options together."""
+    after_reasoning: bool = False
+
+
+class Usage(Record):
+    """Tokens of one request. Cached ones are part of the input, and reasoning of the output."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+
+class Call(Record):
+    """What a model really returned."""
+
+    text: str
+    model: str = ""
+    finish: str = ""
+    tokens: tuple[Token, ...] = ()
+    usage: Usage | None = None
+    cost_usd: float | None = None
+
+
+class Route(Record):
+    """What a cascade made of one call."""
+
+    member: Literal["cheap", "strong"]
+    private: str | None = None
+    """The question that the call answered, if it was the cascade's own and not the screen's."""
+    confidence: float | None = None
+    then: Literal["repeat", "confidence", "retry", "escalate"] | None = None
+    outcome: Literal["accepted", "retried", "escalated"] | None = None
+
+
+class Reply(Record):
+    """The outcome of one turn, or of one attempt at it."""
+
+    value: str | float | None = None
+    """The option or the point of the scale. None unless the status is `ok`."""
+    status: Status = "ok"
+    """As the column `status`."""
+    rt_ms: float | None = None
+    """As the column `rt_ms`."""
+    again: bool = False
+    """This attempt failed, and the adapter wants to be asked again."""
+    repeated: bool = False
+    """The participant may have seen these screens before."""
+    answered_by: str | None = None
+    attempts: int = 1
+    token: TokenConfidence | None = None
+    call: Call | None = None
+    route: Route | None = None
+    cost_usd: float | None = None
+    """Of all the attempts together, once the reply reaches a step."""
+    timings: tuple[Timing, ...] = ()
+    """One for each screen, from a window."""
+
+
+class Interruption(Record):
+    """A person left the pending turn unanswered: by a stop, a reload or a lost process."""
+
+    seen: bool
+    """Whether anything of that turn may have been shown."""
