@@ -12,7 +12,17 @@ ColumnType = Literal["text", "int", "float", "bool"]
 
 @dataclass(frozen=True)
 class Column:
-    """Its name, its type (`text`, `int`, `float` or `bool`) and a sentence for the data dictionary."""
+    """A column of the log, as the stimulus or step that fills it declares it.
+
+    Parameters
+    ----------
+    name
+        Without the prefix `stim_`, or the name of the step.
+    type
+        `text`, `int`, `float` or `bool`.
+    help
+        A sentence for the data dictionary.
+    """
 
     name: str
     type: ColumnType

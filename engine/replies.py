@@ -66,14 +66,21 @@ class Route(Record):
 
 
 class Reply(Record):
-    """The outcome of one turn, or of one attempt at it."""
+    """The outcome of one turn, or of one attempt at it.
+
+    Attributes
+    ----------
+    value
+        The option or the point of the scale. None unless the status is `ok`.
+    status
+        As the column `status`.
+    rt_ms
+        As the column `rt_ms`.
+    """
 
     value: str | float | None = None
-    """The option or the point of the scale. None unless the status is `ok`."""
     status: Status = "ok"
-    """As the column `status`."""
     rt_ms: float | None = None
-    """As the column `rt_ms`."""
     again: bool = False
     """This attempt failed, and the adapter wants to be asked again."""
     repeated: bool = False

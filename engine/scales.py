@@ -15,7 +15,19 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class Scale(Spec):
-    """Evenly spaced points from `min` to `max`."""
+    """Evenly spaced points from `min` to `max`.
+
+    Parameters
+    ----------
+    min, max
+        The lowest and the highest point.
+    step
+        The distance between points: by default 1, or 0.01 on a scale that lies within 0 to 1.
+    labels
+        Words for some points, such as `{1: "guessing", 6: "certain"}`.
+    probability
+        The probabilities that the two ends mean, such as `(0.5, 1)`. Without it the scale is ordinal.
+    """
 
     min: float = Field(ge=-1e6, le=1e6)
     """The lowest point."""

@@ -58,7 +58,15 @@ class BaseQuestion(_WithParts, ABC):
 
 @dataclass(frozen=True)
 class Show(_WithParts):
-    """A text, a picture or several, for `ms` or, without it, until the participant goes on."""
+    """A screen that needs no answer.
+
+    Parameters
+    ----------
+    parts
+        Texts and pictures, from the top down.
+    ms
+        How long it stays. Without it, until the participant goes on.
+    """
 
     parts: tuple[Part, ...] = ()
     ms: float | None = None
@@ -71,9 +79,22 @@ class Show(_WithParts):
 
 @dataclass(frozen=True)
 class Choose(BaseQuestion):
-    """A question with options. `ms` limits the parts, and `deadline_ms` the response.
+    """A question with options.
 
-    The keys are by default f and j, or digits for more options.
+    Parameters
+    ----------
+    question
+        Shown above the parts.
+    options
+        Two or more. The reply's `value` is one of them.
+    keys
+        One for each option. By default f and j, or digits for more options.
+    parts
+        Texts and pictures, from the top down.
+    ms
+        How long the parts stay. Without it, until the response.
+    deadline_ms
+        The time allowed from onset. After it the status is `timeout`.
     """
 
     question: str
@@ -113,7 +134,19 @@ class Choose(BaseQuestion):
 
 @dataclass(frozen=True)
 class Rate(BaseQuestion):
-    """A question with a scale."""
+    """A question with a scale.
+
+    Parameters
+    ----------
+    question
+        Shown above the scale.
+    scale
+        The reply's `value` is one of its points.
+    deadline_ms
+        The time allowed from onset. After it the status is `timeout`.
+    parts
+        Texts and pictures, from the top down.
+    """
 
     question: str
     scale: Scale

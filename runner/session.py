@@ -17,14 +17,27 @@ if TYPE_CHECKING:
 
 
 class Session:
-    """One participant's run of one protocol. Opening it needs none of the protocol's plugins."""
+    """One participant's run of one protocol, opened for reading. That needs none of the protocol's plugins.
+
+    It can stand for its folder wherever a path is asked for.
+
+    Parameters
+    ----------
+    path
+        The session's folder.
+
+    Attributes
+    ----------
+    path
+        The folder.
+    info
+        From session.json: `seed`, `visit`, `condition`, `protocol`, `thresholds`, `caveats`, `model_versions`,
+        `versions`, and under `totals` the `trials`, `requests`, `input_tokens`, `output_tokens` and `cost_usd`.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        """The folder."""
         self.info: Info = read_info(self.path)
-        """From session.json: `seed`, `visit`, `condition`, `protocol`, `thresholds`, `caveats`, `model_versions`,
-        `versions`, and under `totals` the `trials`, `requests`, `input_tokens`, `output_tokens` and `cost_usd`."""
 
     @property
     def id(self) -> str:
@@ -55,7 +68,13 @@ class Session:
         return tables.frame(self._rows("blocks"), self.info.columns["blocks"])
 
     def summary(self) -> str:
-        """Results and data quality, in a few lines."""
+        """Sum up the results and the quality of the data.
+
+        Returns
+        -------
+        str
+            A few lines, as a run prints at its end.
+        """
         return summarise(self.info, self.state, self._rows("trials"), self._rows("blocks"))
 
     def __fspath__(self) -> str:
@@ -71,18 +90,28 @@ def has_trials(session: Session) -> bool:
 
 
 class Unfinished(YokedError):
-    """Some sessions failed or ran out of budget. Their finished trials are saved, and they can resume."""
+    """Some sessions failed or ran out of budget. Their finished trials are saved, and they can resume.
+
+    Attributes
+    ----------
+    sessions
+        All of the run's, finished or not.
+    """
 
     def __init__(self, message: str, sessions: Sequence[Session] = ()) -> None:
         super().__init__(message)
         self.sessions = list(sessions)
-        """All of the run's, finished or not."""
 
 
 class Interrupted(KeyboardInterrupt):
-    """The run was stopped by hand. Its finished trials are saved, and it can resume."""
+    """The run was stopped by hand. Its finished trials are saved, and it can resume.
+
+    Attributes
+    ----------
+    sessions
+        All of the run's, finished or not.
+    """
 
     def __init__(self, message: str, sessions: Sequence[Session] = ()) -> None:
         super().__init__(message)
         self.sessions = list(sessions)
-        """All of the run's, finished or not."""

@@ -23,22 +23,33 @@ Box = tuple[int, int, int, int]
 
 @dataclass(frozen=True)
 class Stimulus:
-    """Ordered, named parts, with the options and the one that is right."""
+    """Ordered, named parts, with the options and the one that is right.
+
+    Parameters
+    ----------
+    parts
+        Texts and pictures, in the order shown.
+    options
+        Two or more.
+    correct_response
+        One of the options, or None if none is right.
+    properties
+        Values of the declared columns, by name without `stim_`.
+    boxes
+        Where each option lies in the last image, for the outline and the mouse.
+    studied
+        Parts that come before the question, in a step that names them. A choice leaves them out.
+    typical_d_prime
+        Roughly how hard it is for a person, so that `sim/sdt` finds any kind about as hard. It is never logged.
+    """
 
     parts: Mapping[str, Part]
-    """Texts and pictures, in the order shown."""
     options: tuple[str, ...]
-    """Two or more."""
     correct_response: str | None
-    """One of the options, or None if none is right."""
     properties: Mapping[str, Value] = field(default_factory=dict)
-    """Values of the declared columns, by name without `stim_`."""
     boxes: tuple[Box, ...] = ()
-    """Where each option lies in the last image, for the outline and the mouse."""
     studied: tuple[str, ...] = ()
-    """Parts that come before the question, in a step that names them. A choice leaves them out."""
     typical_d_prime: float | None = None
-    """Roughly how hard it is for a person, so that `sim/sdt` finds any kind about as hard. It is never logged."""
 
     def __post_init__(self) -> None:
         for name, part in self.parts.items():
@@ -84,10 +95,34 @@ class StimulusKind(Kind):
 
     @abstractmethod
     def render(self, level: float | None, seed: int) -> Stimulus:
-        """Draw the stimulus, from these arguments alone. `seed % variants` picks the variant."""
+        """Draw the stimulus, from these arguments alone.
+
+        Parameters
+        ----------
+        level
+            How easy it is. None if the task has no level.
+        seed
+            `seed % variants` picks the variant, such as the side of the right answer.
+
+        Returns
+        -------
+        Stimulus
+            The same whenever the arguments are.
+        """
 
     def variants(self, level: float | None) -> int:
-        """How many cases the engine balances: usually the places that the right answer can take."""
+        """Count the cases that the engine balances.
+
+        Parameters
+        ----------
+        level
+            The level of the trial.
+
+        Returns
+        -------
+        int
+            Usually the places that the right answer can take.
+        """
         return 2
 
     def sides(self, level: float | None) -> Sequence[int] | None:
@@ -95,15 +130,38 @@ class StimulusKind(Kind):
         return None
 
     def columns(self) -> Sequence[Column]:
-        """The measured properties, named without `stim_`."""
+        """Declare the measured properties.
+
+        Returns
+        -------
+        sequence of Column
+            Named without `stim_`.
+        """
         return ()
 
     def limits(self) -> tuple[float, float]:
-        """The lowest and highest level that can be drawn."""
+        """Say which levels can be drawn.
+
+        Returns
+        -------
+        tuple of float
+            The lowest and the highest.
+        """
         return -math.inf, math.inf
 
     def nearest(self, level: float) -> float:
-        """The level that is shown when a staircase asks for `level`."""
+        """Round a staircase's level.
+
+        Parameters
+        ----------
+        level
+            What the staircase asks for.
+
+        Returns
+        -------
+        float
+            The level that is shown.
+        """
         return math.floor(level + 0.5) if self.whole_levels else float(f"{level:.10g}")
 
     def is_tie(self, level: float) -> bool:
@@ -111,7 +169,13 @@ class StimulusKind(Kind):
         return False
 
     def check_level(self, level: float | None) -> None:
-        """Raise `ValueError` unless `level` can be drawn just as it is."""
+        """Raise `ValueError` unless a level can be drawn just as it is.
+
+        Parameters
+        ----------
+        level
+            A fixed level of the protocol.
+        """
         if level is not None and self.is_tie(level):
             return
         low, high = self.limits()

@@ -14,7 +14,24 @@ MAX_SIDE_PX = 4096
 
 
 class Picture:
-    """Read-only 8-bit pixels: height × width for grey, height × width × 3 for RGB. A Pillow image also does."""
+    """An image as it is shown, which cannot be changed.
+
+    Parameters
+    ----------
+    pixels
+        8-bit values: height × width for grey, or height × width × 3 for RGB. A Pillow image also does.
+
+    Attributes
+    ----------
+    pixels
+        The array.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> yoked.Picture(np.zeros((20, 30), np.uint8)).size
+    (30, 20)
+    """
 
     def __init__(self, pixels: NDArray[np.uint8] | Image.Image, *, _long_runs: bool = False) -> None:
         self._long_runs = _long_runs  # a grey image of wide, flat stretches is quicker to save another way
@@ -30,7 +47,6 @@ class Picture:
         if pixels.ndim == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
             pixels = pixels[..., 0]
         self.pixels = pixels.copy()
-        """The array."""
         self.pixels.flags.writeable = False
 
     @property
@@ -39,7 +55,13 @@ class Picture:
         return self.pixels.shape[1], self.pixels.shape[0]
 
     def image(self) -> Image.Image:
-        """The pixels as a Pillow image."""
+        """Copy the pixels.
+
+        Returns
+        -------
+        PIL.Image.Image
+            Of mode L or RGB.
+        """
         return Image.fromarray(self.pixels)
 
     def _repr_png_(self) -> bytes:

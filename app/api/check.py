@@ -14,16 +14,24 @@ from yoked.runner.protocol_input import ProtocolLike, read_protocol
 
 @dataclass(frozen=True)
 class Check(Printed):
-    """A protocol that is valid, and what is worth knowing about it."""
+    """A protocol that is valid, and what is worth knowing about it.
+
+    Attributes
+    ----------
+    protocol
+        As it was loaded.
+    trials
+        By group, with no repeats for a missed criterion.
+    columns
+        Those of trials.csv.
+    warnings
+        Each with its file, line and key.
+    """
 
     protocol: Protocol
-    """As it was loaded."""
     trials: dict[str | None, int]
-    """By group, with no repeats for a missed criterion."""
     columns: tuple[str, ...]
-    """Those of trials.csv."""
     warnings: tuple[str, ...]
-    """Each with its file, line and key."""
 
     def __str__(self) -> str:
         counts = ", ".join(
@@ -34,7 +42,30 @@ class Check(Printed):
 
 
 def check(protocol: ProtocolLike, *, set: Overrides = ()) -> Check:
-    """Validate a protocol, and warn of risky designs. A fault raises `InputError`."""
+    """Validate a protocol, and warn of risky designs.
+
+    Parameters
+    ----------
+    protocol
+        A YAML file, the name of a built-in, a session's folder, a mapping or a `Protocol`.
+    set
+        Changes to its keys, by path, such as `{"tasks.dots.level": 40}`.
+
+    Returns
+    -------
+    Check
+        Its trials, columns and warnings.
+
+    Raises
+    ------
+    InputError
+        For a fault, naming its file, line and key.
+
+    Examples
+    --------
+    >>> yoked.check("first").warnings
+    ()
+    """
     loaded, document = read_protocol(protocol, set)
     groups: tuple[str | None, ...] = loaded.groups or (None,)
     return Check(

@@ -24,23 +24,42 @@ _EXTRAS = {"lab": ("psychopy",), "local": ("torch", "transformers"), "cluster": 
 
 @dataclass(frozen=True)
 class Finding(Printed):
-    """`absent` is something optional that is not set up. `failed` is something that is, and does not work."""
+    """One thing that `doctor` checked.
+
+    `absent` is something optional that is not set up. `failed` is something that is, and does not work.
+
+    Attributes
+    ----------
+    subject
+        What was checked.
+    verdict
+        `ok`, `warning`, `absent` or `failed`.
+    detail
+        What was found.
+    """
 
     subject: str
-    """What was checked."""
     verdict: Literal["ok", "warning", "absent", "failed"]
-    """`ok`, `warning`, `absent` or `failed`."""
     detail: str
-    """What was found."""
 
     def __str__(self) -> str:
         return f"{self.verdict:<8} {self.subject:<16} {self.detail}"
 
 
 def doctor(options: Mapping[str, object] | None = None) -> list[Finding]:
-    """Check the extras, the display, the keyboard and the API keys. `options` are the window's.
+    """Check the extras, the display, the keyboard and the API keys.
 
     A window opens for a few seconds. No request is sent, so a key is only checked to be there.
+
+    Parameters
+    ----------
+    options
+        The options of the window, as for a person's session.
+
+    Returns
+    -------
+    list of Finding
+        One for each thing that was checked.
     """
     window = window_options(options or {})
     findings = [Finding("python", "ok", f"{platform.python_version()} on {platform.system()}")]

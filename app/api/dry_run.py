@@ -22,26 +22,39 @@ _SMALLEST_CACHED_TOKENS = 1024
 
 @dataclass(frozen=True)
 class DryRun(Printed):
-    """An estimate for all the sessions of one participant."""
+    """An estimate for all the sessions of one participant.
+
+    Attributes
+    ----------
+    participant
+        As it was named.
+    sessions
+        How many it would run.
+    requests
+        With one attempt at each question.
+    input_tokens
+        An estimate for a hosted model.
+    output_tokens
+        Without hidden thinking.
+    cost_usd
+        With no help from the prompt cache. None if the price is unknown.
+    cached_cost_usd
+        If the cache holds all that it can.
+    first_request
+        The conversation, as text.
+    last_request
+        With a stand-in's answers.
+    """
 
     participant: str
-    """As it was named."""
     sessions: int
-    """How many it would run."""
     requests: int
-    """With one attempt at each question."""
     input_tokens: int
-    """An estimate for a hosted model."""
     output_tokens: int
-    """Without hidden thinking."""
     cost_usd: float | None
-    """With no help from the prompt cache. None if the price is unknown."""
     cached_cost_usd: float | None
-    """If the cache holds all that it can."""
     first_request: str = field(repr=False)
-    """The conversation, as text."""
     last_request: str = field(repr=False)
-    """With a stand-in's answers."""
 
     def __str__(self) -> str:
         cost = money(self.cost_usd)
@@ -59,6 +72,22 @@ def dry_run(
     """Estimate what `run_many` would send. It needs no key, and writes nothing.
 
     Hidden thinking and repeated attempts are not counted. Each criterion is taken to be met at the last try.
+
+    Parameters
+    ----------
+    protocol
+        A YAML file, the name of a built-in, a session's folder, a mapping or a `Protocol`.
+    participants
+        One model or several, such as `"hf/HuggingFaceTB/SmolVLM-256M-Instruct"`.
+    sessions
+        Sessions of each.
+    **as_for_run
+        Any argument of `run` from `id` to `out`.
+
+    Returns
+    -------
+    list of DryRun
+        One for each model.
     """
     names = several(participants)
     if "cascade" in names:

@@ -5,7 +5,18 @@ from yoked.protocols import loader
 
 
 def list_protocols() -> dict[str, str]:
-    """The built-in protocols' names and descriptions."""
+    """List the built-in protocols.
+
+    Returns
+    -------
+    dict
+        The description of each, by name.
+
+    Examples
+    --------
+    >>> "first" in yoked.list_protocols()
+    True
+    """
     return descriptions("")
 
 

@@ -6,8 +6,28 @@ from yoked.runner.protocol_input import ProtocolLike, read_protocol
 
 
 def load(protocol: ProtocolLike, *, set: Overrides = ()) -> Protocol:
-    """Read a protocol from a file, a built-in name, a session folder or a mapping.
+    """Read a protocol and validate it.
 
-    `set` changes keys by their path: `{"tasks.dots.level": 40}`.
+    Parameters
+    ----------
+    protocol
+        A YAML file, the name of a built-in, a session's folder, a mapping or a `Protocol`.
+    set
+        Changes to its keys, by path, such as `{"tasks.dots.level": 40}`.
+
+    Returns
+    -------
+    Protocol
+        With every default filled in.
+
+    Raises
+    ------
+    InputError
+        For a fault, naming its file, line and key.
+
+    Examples
+    --------
+    >>> yoked.load("first", set={"tasks.dots.level": 40}).tasks["dots"].level
+    40.0
     """
     return read_protocol(protocol, set)[0]

@@ -52,11 +52,21 @@ _Drawn = tuple[list[str], str, str | None, dict[str, Value]]
 
 
 class StimulusSet(Printed):
-    """A finished set's folder."""
+    """A finished stimulus set's folder. It can stand for that folder wherever a path is asked for.
+
+    Parameters
+    ----------
+    path
+        The folder that `make_set` wrote.
+
+    Attributes
+    ----------
+    path
+        The folder.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        """The folder."""
         self._info = read_set_info(self.path)
 
     @property
@@ -101,9 +111,32 @@ def make_set(
     cluster: str | None = None,
     progress: bool = True,
 ) -> StimulusSet:
-    """Draw the set that a file, a built-in name or a mapping specifies, into the new folder `out`.
+    """Draw a stimulus set, with its manifest, contact sheet and audit.
 
-    It uses all cores, or `cores` of them, or a Dask cluster. The result is the same.
+    Parameters
+    ----------
+    spec
+        A set's specification: a YAML file, the name of a built-in or a mapping.
+    out
+        A new or empty folder.
+    set
+        Changes to its keys, by path, such as `{"repeats": 10}`.
+    cores
+        How many to use. By default all. The result is the same.
+    cluster
+        The address of a Dask scheduler whose workers share the output folder.
+    progress
+        Whether to show a line of progress on stderr.
+
+    Returns
+    -------
+    StimulusSet
+        The finished set.
+
+    Raises
+    ------
+    InputError
+        If an argument or a file is wrong. Nothing has been started.
     """
     document, folder = loader.read(spec, "sets")
     loaded, out = loader.validate(SetSpec, document, folder, set), Path(out)

@@ -41,10 +41,27 @@ def preview(
     options: Mapping[str, object] | None = None,
     out: PathLike | None = None,
 ) -> Image.Image:
-    """Draw one trial of each task, or of `task`, with the questions after its block. It needs no display.
+    """Draw one trial of each task, with the questions after its block. It needs no display.
 
-    Without `task`, the first instructions and a break follow. `options` are the window's.
-    With `out`, the picture is also saved there.
+    Parameters
+    ----------
+    protocol
+        A YAML file, the name of a built-in, a session's folder, a mapping or a `Protocol`.
+    task
+        Draw only this task. Without it, the first instructions and a break follow the tasks.
+    seed
+        Picks the stimuli.
+    set
+        Changes to its keys, by path, such as `{"tasks.dots.level": 40}`.
+    options
+        The options of the window, such as `{"magnification": 2}`.
+    out
+        A file to save the picture in.
+
+    Returns
+    -------
+    PIL.Image.Image
+        The screens side by side, each with a caption.
     """
     loaded = load(protocol, set=set)
     if task is not None and task not in loaded.tasks:

@@ -26,11 +26,40 @@ def resume(
     cluster: str | None = None,
     progress: bool = True,
 ) -> list[Session]:
-    """Finish the session at `path`, or every unfinished one under it but people's.
+    """Finish sessions that were stopped.
 
-    `options` and `base_url` may change how a participant is reached, but not what it is asked.
-    `max_cost` counts what the sessions there have spent already. For a session that is complete,
-    this writes its tables and images again from its journal.
+    For a session that is complete, this writes its tables and images again from its journal.
+
+    Parameters
+    ----------
+    path
+        A session, or a folder of them. A person's session resumes only by its own path.
+    options
+        Options that change how a participant is reached, but not what it is asked.
+    base_url
+        Another address for a hosted model.
+    max_cost
+        US dollars, counting what the sessions there have spent already.
+    concurrency
+        The most sessions of one hosted model that run at once.
+    cluster
+        The address of a Dask scheduler whose workers share the output folder.
+    progress
+        Whether to show a line of progress on stderr.
+
+    Returns
+    -------
+    list of Session
+        Those at or under `path`.
+
+    Raises
+    ------
+    InputError
+        If an argument or a file is wrong. Nothing has been started.
+    Unfinished
+        If a session failed or the budget is spent. `resume` goes on from there.
+    Interrupted
+        On Ctrl-C, or a stop from the window. `resume` goes on from there.
     """
     path = Path(path)
     folders = list(find_sessions(path))

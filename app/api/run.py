@@ -33,10 +33,66 @@ def run(
     max_cost: float | None = None,
     progress: bool = True,
 ) -> Session:
-    """Run one session, in a new folder under `out`. Each argument is the flag of `yoked run` of that name.
+    """Run one session, in a new folder.
 
-    Bad input raises `InputError` before anything starts. A session that stops early raises
-    `Unfinished` or `Interrupted`, and `resume` finishes it.
+    Parameters
+    ----------
+    protocol
+        A YAML file, the name of a built-in, a session's folder, a mapping or a `Protocol`.
+    participant
+        Who answers: `"psychopy"`, `"openai/MODEL"`, `"anthropic/MODEL"`, `"google/MODEL"`, `"hf/MODEL"`,
+        `"sim/pixel"`, `"sim/sdt"` or `"cascade"`.
+    id
+        The participant's name in the log. By default `participant`.
+    label
+        Fills the column `condition`.
+    seed
+        Fixes the order and the stimuli. By default a random one, which is logged.
+    yoke
+        A session whose stimuli are shown again, in the same order.
+    continue_from
+        An earlier visit, whose staircases and context carry on.
+    set
+        Changes to its keys, by path, such as `{"tasks.dots.level": 40}`.
+    options
+        The participant's own options, such as `{"temperature": 0}`.
+    base_url
+        Another server that speaks a hosted model's API.
+    group
+        One of the protocol's groups. By default it follows from `number`.
+    number
+        The participant number, which picks the group and the order. By default the digits that end `id`.
+    pilot
+        Runs a few trials of each block, and marks the session as a pilot.
+    fields
+        Values of the protocol's participant fields, such as `{"age": 24}`.
+    out
+        The folder under which the session gets its own.
+    max_cost
+        US dollars, at which the session stops so that it can resume.
+    progress
+        Whether to show a line of progress on stderr.
+
+    Returns
+    -------
+    Session
+        The finished session.
+
+    Raises
+    ------
+    InputError
+        If an argument or a file is wrong. Nothing has been started.
+    Unfinished
+        If a session failed or the budget is spent. `resume` goes on from there.
+    Interrupted
+        On Ctrl-C, or a stop from the window. `resume` goes on from there.
+
+    Examples
+    --------
+    >>> person = yoked.run("first", "sim/pixel", seed=1, pilot=True)
+    >>> model = yoked.run("first", "sim/sdt", yoke=person)
+    >>> model.trials["stimulus_sha256"].equals(person.trials["stimulus_sha256"])
+    True
     """
     if yoke is not None and not is_one_session(yoke):
         raise InputError(f"yoke: found {quote(yoke, 200)}, which is no session's folder. For several, call run_many.")

@@ -26,9 +26,46 @@ def run_many(
     progress: bool = True,
     **as_for_run: Unpack[RunArguments],
 ) -> list[Session]:
-    """Run `sessions` sessions of each participant, for each source if `yoke` is a folder of sessions.
+    """Run several sessions of several participants.
 
-    Further arguments are those of `run`. An option's key may start with a participant and a colon.
+    Parameters
+    ----------
+    protocol
+        A YAML file, the name of a built-in, a session's folder, a mapping or a `Protocol`.
+    participants
+        One or several, each named as for `run`.
+    sessions
+        Sessions of each participant, with seeds that count up.
+    max_cost
+        US dollars, for all the sessions together.
+    concurrency
+        The most sessions of one hosted model that run at once.
+    cluster
+        The address of a Dask scheduler whose workers share the output folder.
+    progress
+        Whether to show a line of progress on stderr.
+    **as_for_run
+        Any argument of `run` from `id` to `out`. `yoke` may also be a list or a folder of sessions, and each is
+        then a source. A key of `options` may start with a participant and a colon, to hold for that one alone.
+
+    Returns
+    -------
+    list of Session
+        The sessions that were run.
+
+    Raises
+    ------
+    InputError
+        If an argument or a file is wrong. Nothing has been started.
+    Unfinished
+        If a session failed or the budget is spent. `resume` goes on from there.
+    Interrupted
+        On Ctrl-C, or a stop from the window. `resume` goes on from there.
+
+    Examples
+    --------
+    >>> [one.info.seed for one in yoked.run_many("first", "sim/sdt", sessions=2, seed=7, pilot=True)]
+    [7, 8]
     """
     request = request_of(sessions, as_for_run)
     planned = without_repeats(plan_sessions(protocol, several(participants), request), request)

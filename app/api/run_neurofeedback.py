@@ -27,18 +27,27 @@ from yoked.storage.folder import is_neurofeedback
 
 @dataclass(frozen=True)
 class Neurofeedback(Printed):
-    """What a neurofeedback run found or, after a dry run, what it would read."""
+    """What a neurofeedback run found or, after a dry run, what it would read.
+
+    Attributes
+    ----------
+    tokens
+        The most that the run reads. Cached activations and short replies make it fewer.
+    context_tokens
+        The longest context that it needs.
+    tables
+        `reporting`, `control`, `off_target` and `accumulation`. A dry run has none.
+    findings
+        In plain words.
+    report
+        report.html, in the run's folder.
+    """
 
     tokens: int
-    """The most that the run reads. Cached activations and short replies make it fewer."""
     context_tokens: int
-    """The longest context that it needs."""
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
-    """`reporting`, `control`, `off_target` and `accumulation`. A dry run has none."""
     findings: tuple[str, ...] = field(default=(), repr=False)
-    """In plain words."""
     report: Path | None = None
-    """report.html, in the run's folder."""
 
     def __str__(self) -> str:
         if not self.report:
@@ -57,9 +66,37 @@ def run_neurofeedback(
     cluster: str | None = None,
     progress: bool = True,
 ) -> Neurofeedback:
-    """Run the experiment of a file or a built-in name on a local model. The same call again resumes it.
+    """Test a local model's access to its own activations. The same call again resumes a run.
 
-    `spec` may also be a run's folder, which then resumes with its own model and sentences.
+    Parameters
+    ----------
+    spec
+        A YAML file or the name of a built-in. Or a run's folder, which resumes with its own model and
+        sentences.
+    model
+        A Hugging Face chat model, by name or folder.
+    out
+        A new folder, or one whose run is to resume.
+    set
+        Changes to the spec's keys, by path.
+    options
+        `device`, `dtype` or `revision`.
+    dry_run
+        Only check the spec and count its tokens.
+    cluster
+        The address of a Dask scheduler whose workers share the output folder.
+    progress
+        Whether to show a line of progress on stderr.
+
+    Returns
+    -------
+    Neurofeedback
+        The tables, the findings and the report.
+
+    Raises
+    ------
+    InputError
+        If an argument or a file is wrong. Nothing has been started.
     """
     chosen = loader.validate(ModelOptions, Document(argument("options"), dict(options or {})), Path())
     if is_neurofeedback(Path(spec)):

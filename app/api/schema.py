@@ -8,7 +8,13 @@ from yoked.protocols import loader
 
 
 def schema() -> dict[str, Any]:
-    """The JSON Schema of a protocol file, for an editor."""
+    """Give the JSON Schema of a protocol file, from which an editor can complete keys.
+
+    Returns
+    -------
+    dict
+        The schema, with every kind that is defined now.
+    """
     whole = json_schema(Protocol)
     definitions = whole.pop("$defs")
     # Beside `like`, every key is a path into the built-in, which no schema can follow.

@@ -28,12 +28,18 @@ _SHOWN = ("task", "level", "stimulus_sha256", "correct_response")
 
 @dataclass(frozen=True)
 class Verification(Printed):
-    """True if nothing differs."""
+    """What `verify` found. It is true if nothing differs.
+
+    Attributes
+    ----------
+    differences
+        What differs, in words.
+    notes
+        What was found to agree, and what cannot.
+    """
 
     differences: tuple[str, ...]
-    """What differs, in words."""
     notes: tuple[str, ...]
-    """What was found to agree, and what cannot."""
 
     def __bool__(self) -> bool:
         return not self.differences
@@ -43,10 +49,24 @@ class Verification(Printed):
 
 
 def verify(session: PathLike, other: PathLike | None = None) -> Verification:
-    """Draw a session's stimuli again and replay its journal against its tables and images.
+    """Draw a session's stimuli again, and replay its journal against its tables and images.
 
-    Given a folder of sessions, check each. Given two sessions, check each, and then that their columns and
-    stimuli are equal.
+    Parameters
+    ----------
+    session
+        A session, or a folder of sessions, each of which is checked.
+    other
+        A second session. Both are checked, and then that their columns and stimuli are equal.
+
+    Returns
+    -------
+    Verification
+        True if nothing differs.
+
+    Examples
+    --------
+    >>> bool(yoked.verify(yoked.run("first", "sim/sdt", pilot=True)))
+    True
     """
     folders = list(find_sessions(Path(session))) if other is None else []
     paths = folders or [Path(path) for path in (session, other) if path is not None]

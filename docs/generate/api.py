@@ -4,11 +4,11 @@ import ast
 import dataclasses
 import inspect
 import itertools
-import re
 import textwrap
 from pathlib import Path
 
 import typer
+from numpydoc.docscrape import NumpyDocString
 from page import Page, one_line
 
 import yoked
@@ -80,7 +80,23 @@ def members_of(name, cls):
     if cls is yoked.Protocol:
         return []
     fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
-    return [one for one in dict.fromkeys([*fields, *attribute_docs(cls), *vars(cls)]) if not one.startswith("_")]
+    found = [*fields, *meanings(cls, "Attributes"), *attribute_docs(cls), *vars(cls)]
+    return [one for one in dict.fromkeys(found) if not one.startswith("_")]
+
+
+def parsed(value):
+    doc = inspect.cleandoc(value.__doc__ or "")
+    return NumpyDocString("" if doc.startswith(f"{getattr(value, '__name__', '')}(") else doc)
+
+
+def meanings(value, section):
+    return {entry.name or entry.type: " ".join(entry.desc) for entry in parsed(value)[section]}
+
+
+def in_a_line(method):
+    """A method's docstring, for a cell of its class's table."""
+    entries = [*meanings(method, "Parameters").items(), *meanings(method, "Returns").items()]
+    return " ".join([*parsed(method)["Summary"], *(f"`{name}`: {text}" for name, text in entries)])
 
 
 def describe(page, name, value):
@@ -88,19 +104,24 @@ def describe(page, name, value):
     page.add(f"### `yoked.{name}`")
     if inspect.isfunction(value) or name in CONSTRUCTED:
         text = textwrap.fill(call(page, name, value), 110, subsequent_indent="    ")
-        returns = inspect.signature(value).return_annotation if inspect.isfunction(value) else ""
-        returns = re.sub(r"[\w.]+\.", "", inspect.formatannotation(returns)) if returns else ""
-        page.add(f"```text\n{text}{f' -> {returns}' if returns else ''}\n```")
-    doc = inspect.cleandoc(value.__doc__ or "")
-    page.add("" if doc.startswith(f"{value.__name__}(") else doc)
+        page.add(f"```text\n{text}\n```")
+    doc = parsed(value)
+    page.add("\n".join(doc["Summary"]), "\n".join(doc["Extended Summary"]))
+    for section, heading in (("Parameters", "parameter"), ("Returns", "returns"), ("Raises", "raises")):
+        page.table([heading, "meaning"], [[f"`{key}`", text] for key, text in meanings(value, section).items()])
     if inspect.isclass(value):
-        docs, rows = attribute_docs(value), []
+        parameters, rows = meanings(value, "Parameters"), []
+        docs = attribute_docs(value) | meanings(value, "Attributes")
         for member in members_of(name, value):
             found = inspect.getattr_static(value, member, None)
             shown = call(page, f"{name}.{member}", found) if inspect.isfunction(found) else member
-            rows.append([f"`{shown}`", docs.get(member) or (found.__doc__ if hasattr(found, "__get__") else "")])
             page.surface.append(f"python {name}.{member}")
+            if member in docs or member not in parameters:
+                rows.append([f"`{shown}`", docs.get(member) or (in_a_line(found) if hasattr(found, "__get__") else "")])
         page.table(["member", "meaning"], rows)
+    page.add("\n".join(doc["Notes"]))
+    if doc["Examples"]:
+        page.add("\n".join(["```pycon", *doc["Examples"], "```"]))
 
 
 def page():

@@ -120,7 +120,7 @@ def section(page, title, model, shared=None):
         name = f"key {title.replace('`', '')}: {key}"
         page.surface += [f"{name} {default}".strip(), *(f"{name} takes {choice}" for choice in choices(own))]
         page.surface += [f"{name} {bound}" for bound in bounds(own)]
-    page.add(f"### {title}", one_line(model.__doc__))
+    page.add(f"### {title}", one_line((model.__doc__ or "").split("Parameters\n")[0]))
     page.table(["key", "takes", "default", "meaning"], rows)
 
 

@@ -30,6 +30,11 @@ class Protocol(Versioned):
     """An experiment, with its keys as attributes. `yoked.load` reads one, and names any fault in plain words.
 
     `Protocol(**keys)` builds one too, and raises pydantic's `ValidationError`.
+
+    Parameters
+    ----------
+    **keys
+        The top-level keys of a protocol file, which the reference lists.
     """
 
     name: Name

@@ -11,16 +11,24 @@ from yoked.core.registry import Kind, Spelled
 
 
 class Threshold(Record):
-    """A staircase's estimate so far."""
+    """A staircase's estimate so far.
+
+    Parameters
+    ----------
+    level
+        None while there is no estimate.
+    method
+        How it was found, in words.
+    trials
+        How many it rests on.
+    parameters
+        Further estimates, by name.
+    """
 
     level: float | None
-    """None while there is no estimate."""
     method: str = "its own estimate"
-    """How it was found, in words."""
     trials: int
-    """How many it rests on."""
     parameters: dict[str, float] = Field(default_factory=dict)
-    """Further estimates, by name."""
 
 
 class Track(ABC):
@@ -28,15 +36,40 @@ class Track(ABC):
 
     @abstractmethod
     def next(self) -> float:
-        """The level to show now, unrounded."""
+        """Say which level to show now.
+
+        Returns
+        -------
+        float
+            The level, unrounded.
+        """
 
     @abstractmethod
     def update(self, level: float, correct: bool) -> bool | None:
-        """Take in an answer at the level that was shown. Says whether it was a reversal, if that applies."""
+        """Take in an answer.
+
+        Parameters
+        ----------
+        level
+            The level that was shown.
+        correct
+            Whether the answer was right.
+
+        Returns
+        -------
+        bool or None
+            Whether it was a reversal, if that applies.
+        """
 
     @abstractmethod
     def estimate(self) -> Threshold:
-        """The threshold so far."""
+        """Estimate the threshold.
+
+        Returns
+        -------
+        Threshold
+            From the answers so far.
+        """
 
 
 class Staircase(Kind):
@@ -46,7 +79,18 @@ class Staircase(Kind):
 
     @abstractmethod
     def track(self, low: float, high: float) -> Track:
-        """Start a track for stimuli that can be drawn from `low` to `high`."""
+        """Start a track.
+
+        Parameters
+        ----------
+        low, high
+            The lowest and the highest level that its stimuli can draw.
+
+        Returns
+        -------
+        Track
+            In its first state.
+        """
 
     def landmarks(self) -> Sequence[tuple[str, float]]:
         """The keys and levels that its stimuli must be able to draw."""

@@ -50,7 +50,13 @@ class BaseStep(Kind):
     """Steps, by name or else by kind, that a model does not have in its context while it answers this one."""
 
     def columns(self) -> Sequence[Column]:
-        """The columns that the step records, without its name."""
+        """Declare what the step records.
+
+        Returns
+        -------
+        sequence of Column
+            Named without the step's `name`.
+        """
         return ()
 
     @cached_property
@@ -91,7 +97,20 @@ class Recorder:
     """The built-in columns that gave way to a user's."""
 
     def fill(self, text: str, **more: str) -> str:
-        """Put the participant's own results in place of placeholders such as `{accuracy}`. Other braces stay."""
+        """Put the participant's own results in place of placeholders such as `{accuracy}`.
+
+        Parameters
+        ----------
+        text
+            Other braces in it stay.
+        **more
+            Further placeholders, by name.
+
+        Returns
+        -------
+        str
+            The text as it is to be shown.
+        """
         return fill(text, **self._placeholders(), **more) if "{" in text else text
 
     def _placeholders(self) -> dict[str, str]:
@@ -111,10 +130,15 @@ class Recorder:
 
 @dataclass(kw_only=True)
 class Trial(Recorder):
-    """One trial, as its steps see it."""
+    """One trial, as its steps see it.
+
+    Attributes
+    ----------
+    row
+        What has been recorded so far, by column.
+    """
 
     row: Row
-    """What has been recorded so far, by column."""
     render: Callable[[float | None], Stimulus]
     """Draws and logs the stimulus, at a multiple of the level if one is given."""
     drawn: Stimulus | None = None
@@ -153,7 +177,13 @@ class Trial(Recorder):
         return self.choice is not None and self.choice.status == "ok"
 
     def stream(self) -> Stream:
-        """Randomness for this step of this trial alone."""
+        """Get randomness for this step of this trial alone.
+
+        Returns
+        -------
+        Stream
+            The same on every replay.
+        """
         assert self.step is not None
         return Stream(self.seed, "step", self.step.label, *self.place)
 
@@ -188,23 +218,43 @@ class Trial(Recorder):
         return self.choice.value == self.stimulus.correct_response
 
     def record(self, **values: Value) -> None:
-        """Fill columns that the step declares."""
+        """Fill columns that the step declares.
+
+        Parameters
+        ----------
+        **values
+            By the name of the column.
+        """
         self.row.update(self._named(values))
 
 
 @dataclass(kw_only=True)
 class BlockState(Recorder):
-    """One block, as the steps before and after it see it."""
+    """One block, as the steps before and after it see it.
+
+    Attributes
+    ----------
+    rows
+        The block's row for each of its tasks.
+    progress
+        The share of the session's trials that is done.
+    """
 
     rows: dict[str, Row] = field(default_factory=dict)
-    """The block's row for each of its tasks."""
     progress: float
-    """The share of the session's trials that is done."""
     example: Callable[[str, float | None, str | None], Stimulus]
     """Draws a fixed stimulus of a task, at a level and with a right answer."""
 
     def record(self, task: str | None = None, /, **values: Value) -> None:
-        """Record for one task, or for all of the block's."""
+        """Fill columns that the step declares.
+
+        Parameters
+        ----------
+        task
+            The task whose row is filled. By default all of the block's.
+        **values
+            By the name of the column.
+        """
         for name, row in self.rows.items():
             if task in (None, name):
                 row.update(self._named(values))
@@ -225,11 +275,23 @@ class Step(BaseStep):
         return getattr(self, "parts", None) or ()
 
     def check(self, stimulus: Stimulus) -> None:
-        """Raise `ValueError` if the step cannot work with such a stimulus."""
+        """Raise `ValueError` if the step cannot work with a stimulus.
+
+        Parameters
+        ----------
+        stimulus
+            An example of its task's.
+        """
 
     @abstractmethod
     def play(self, trial: Trial) -> Play:
-        """Yield screens, and get the reply to each. It is played again on each resume, so it may do no I/O."""
+        """Yield screens, and get the reply to each. It is played again on each resume, so it may do no I/O.
+
+        Parameters
+        ----------
+        trial
+            The stimulus, and the row to record in.
+        """
 
 
 class BlockStep(BaseStep):
@@ -241,7 +303,13 @@ class BlockStep(BaseStep):
 
     @abstractmethod
     def play(self, block: BlockState) -> Play:
-        """As a step's."""
+        """Yield screens, and get the reply to each, as the step of a trial does.
+
+        Parameters
+        ----------
+        block
+            The rows to record in.
+        """
 
 
 AnyStep = Annotated[Step, Spelled(Step.family, keyed=True)]

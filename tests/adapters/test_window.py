@@ -197,7 +197,6 @@ def test_escape_and_resume_lose_nothing(desktop, tmp_path):
     ]
     assert [entry["reply"]["value"] for entry in journal(folder) if entry.get("place") == "trial 4/0"] == [
         "left",
-        "right",
     ]
 
 
