@@ -54,7 +54,7 @@ def test_after_an_editable_install_pyright_knows_the_public_names_and_no_others(
     clone = tmp_path / "clone"
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "build", "tests", "docs", "__pycache__"))
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
-    python = next((tmp_path / "venv").glob("*/python*"))
+    python = tmp_path / "venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--prefix", "venv", "--ignore-installed"]
     subprocess.run([sys.executable, "-m", "pip", *install, "--editable", clone], check=True)
     (tmp_path / "script.py").write_text("import yoked\nreveal_type(yoked.run)\nyoked.runn\n", encoding="utf-8")
