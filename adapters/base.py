@@ -10,7 +10,7 @@ from yoked.core.spec import Spec
 from yoked.core.streams import Stream
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Interruption, Reply
-from yoked.engine.screens import Turn
+from yoked.engine.turn import Turn
 from yoked.storage.folder import ParticipantKind
 
 

@@ -18,7 +18,8 @@ from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.timeline import Ask
 from yoked.engine.replies import Reply, Route
 from yoked.engine.scales import Probability, Scale
-from yoked.engine.screens import Choose, Memory, Rate, Turn
+from yoked.engine.screens import Choose, Rate
+from yoked.engine.turn import Memory, Turn
 
 Member = Literal["cheap", "strong"]
 MEMBERS: tuple[Member, ...] = ("cheap", "strong")

@@ -15,7 +15,8 @@ from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.core.spec import Spec
 from yoked.engine.replies import Call, Reply, Status, Token, Usage
-from yoked.engine.screens import Choose, Turn
+from yoked.engine.screens import Choose
+from yoked.engine.turn import Turn
 
 _TOKENS_WITH_ALTERNATIVES = 32
 _BARE_TOKENS, _REASONED_TOKENS = 3, 300

@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from yoked.engine.screens import Memory, Show, Turn
-from yoked.stimuli.base import Part
+from yoked.engine.screens import Show
+from yoked.engine.turn import Memory, Turn
+from yoked.engine.words import fill
+from yoked.stimuli.base import Still, stills
+from yoked.stimuli.clip import Clip
 from yoked.stimuli.picture import Picture
 
 
 @dataclass(frozen=True)
 class Message:
     role: Literal["user", "assistant"]
-    parts: tuple[Part, ...]
+    parts: tuple[Still, ...]
     settled: bool = False
     """Later requests will start with this message and all before it."""
 
@@ -21,7 +24,7 @@ def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) 
     """Alternating messages that end with the turn's question. The protocol's words are unchanged."""
     assert turn.question is not None
     messages: list[Message] = []
-    waiting: list[Part] = []
+    waiting: list[Still] = []
     settled = True
     for memory in (*turn.context(), Memory(turn.question)):
         screen = memory.screen
@@ -29,7 +32,10 @@ def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) 
         waiting += [words["image_gone"]] * memory.images_gone
         if waiting and screen.parts and isinstance(waiting[-1], Picture) and isinstance(screen.parts[0], Picture):
             waiting.append(words["next_screen"])  # or an example would run into the stimulus after it
-        waiting += screen.parts
+        for part in screen.parts:
+            if isinstance(part, Clip):
+                waiting.append(fill(words["clip_frames"], frames=len(part.frames), frame_ms=f"{part.frame_ms:.4g}"))
+            waiting += stills([part])
         if isinstance(screen, Show):
             continue
         waiting += [screen.question, screen.how_to_answer(words, reason=reason)]
@@ -42,9 +48,9 @@ def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) 
     return messages
 
 
-def _joined(parts: Sequence[Part]) -> tuple[Part, ...]:
+def _joined(parts: Sequence[Still]) -> tuple[Still, ...]:
     """Neighbouring texts as one, since chat templates would run them together."""
-    joined: list[Part] = []
+    joined: list[Still] = []
     for part in parts:
         if isinstance(part, Picture):
             joined.append(part)
@@ -66,7 +72,7 @@ def text_tokens(messages: Sequence[Message]) -> int:
 
 
 def transcript(messages: Sequence[Message]) -> str:
-    def show(part: Part) -> str:
+    def show(part: Still) -> str:
         return part if isinstance(part, str) else "<image {} × {}, sha256 {}>".format(*part.size, part.sha256)
 
     return "\n".join(f"[{message.role}]\n" + "\n".join(map(show, message.parts)) for message in messages)

@@ -50,4 +50,5 @@ from .runner.session import Session as Session
 from .runner.session import Unfinished as Unfinished
 from .stimuli.base import Stimulus as Stimulus
 from .stimuli.base import StimulusKind as StimulusKind
+from .stimuli.clip import Clip as Clip
 from .stimuli.picture import Picture as Picture

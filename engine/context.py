@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from yoked.engine.screens import Memory, Screen, Show
+from yoked.engine.screens import Screen, Show
+from yoked.engine.turn import Memory
 from yoked.stimuli.base import Part
 
 History = Literal["session", "block", "trial"]

@@ -1,20 +1,23 @@
-"""All that an adapter gets from the engine: screens, and the turns that they come in."""
+"""The few kinds of screen. Their class and field names are written into journals.
 
+A field that came after 0.1.0 defaults to None, which the journal leaves out, so that stored sessions still replay.
+"""
+
+import math
+import string
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from yoked.core.columns import Value, number_text
-from yoked.core.errors import YokedError, quote
+from yoked.core.columns import number_text
 from yoked.engine.keys import default_keys
-from yoked.engine.replies import Reply
 from yoked.engine.scales import Scale
 from yoked.engine.words import fill
 from yoked.stimuli.base import Box, Part
-from yoked.stimuli.picture import Picture
 
 Answer = str | float
+_MOST_LISTED = 1001
 
 
 class _WithParts:
@@ -22,7 +25,7 @@ class _WithParts:
 
     def __post_init__(self) -> None:
         if not isinstance(self.parts, tuple):  # a user's step may give one part alone
-            alone = isinstance(self.parts, str | Picture)
+            alone = isinstance(self.parts, Part)
             object.__setattr__(self, "parts", (self.parts,) if alone else tuple(self.parts))
 
     def texts(self) -> list[str]:
@@ -42,7 +45,7 @@ class BaseQuestion(_WithParts, ABC):
 
     @abstractmethod
     def answers(self) -> Mapping[str, Answer]:
-        """Each of its answers, by how it is written."""
+        """Each of its answers, by how a model writes it. Empty if they are too many to list."""
 
     @abstractmethod
     def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
@@ -75,6 +78,11 @@ class Show(_WithParts):
     progress: float | None = None
     """The share of the session that is done, on a rest."""
     size_deg: float | None = None
+    size_tolerance: float | None = None
+    fixation: bool | None = None
+    """The fixation mark stays, under the parts."""
+    opens_response: bool | None = None
+    """The turn's question can be answered from this screen's onset."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +115,14 @@ class Choose(BaseQuestion):
     deadline_ms: float | None = None
     outline_ms: float = 0
     size_deg: float | None = None
+    size_tolerance: float | None = None
+    fixation: bool | None = None
+    labels: tuple[str, ...] | None = None
+    """What the participant reads in place of each option. The reply still holds the option."""
+    lettered: bool | None = None
+    """The options are a list, A, B and so on, and are answered by letter."""
+    hide_keys: bool | None = None
+    """A person is not shown the options and their keys."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -116,24 +132,63 @@ class Choose(BaseQuestion):
     def accepts(self, value: Answer) -> bool:
         return value in self.options
 
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The options as the participant reads them."""
+        return self.labels or self.options
+
     def answers(self) -> Mapping[str, Answer]:
-        return {option: option for option in self.options}
+        written = string.ascii_uppercase if self.lettered else self.shown
+        return dict(zip(written, self.options, strict=False))
 
     def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
-        listed = ", ".join(self.options)
-        if any("," in option for option in self.options):
-            listed = "".join(f"\n{option}" for option in self.options)
-        return fill(words["reason_option" if reason else "answer_option"], options=listed)
+        written = list(self.answers())
+        listed = ", ".join(written)
+        if any("," in option for option in written):
+            listed = "".join(f"\n{option}" for option in written)
+        how = fill(words["reason_option" if reason else "answer_option"], options=listed)
+        if not self.lettered:
+            return how
+        lines = (f"{letter}. {option}" for letter, option in zip(written, self.shown, strict=True))
+        return "\n".join([*lines, "", how])
 
     def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
         return next((option for option in self.options if (option == correct) == rightly), self.options[0])
 
     def texts(self) -> list[str]:
-        return [*super().texts(), *self.options]
+        return [*super().texts(), *self.shown]
+
+
+class NumberQuestion(BaseQuestion):
+    """A question whose answer is a number."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest answer."""
+
+    @abstractmethod
+    def nearest(self, number: float) -> float:
+        """The answer that is closest to a number."""
+
+    def point(self, number: float) -> float | None:
+        """The answer that this number is, or None if it is out of bounds or between two."""
+        low, high = self.bounds
+        if not low <= number <= high:
+            return None
+        nearest = self.nearest(number)
+        return nearest if math.isclose(nearest, number, abs_tol=1e-9) else None
+
+    def accepts(self, value: Answer) -> bool:
+        return isinstance(value, float) and self.point(value) is not None
+
+    def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
+        low, high = self.bounds
+        return self.nearest(float(correct) if correct and rightly else low + 0.75 * (high - low))
 
 
 @dataclass(frozen=True)
-class Rate(BaseQuestion):
+class Rate(NumberQuestion):
     """A question with a scale.
 
     Parameters
@@ -154,8 +209,12 @@ class Rate(BaseQuestion):
     deadline_ms: float | None = None
     parts: tuple[Part, ...] = ()
 
-    def accepts(self, value: Answer) -> bool:
-        return isinstance(value, float) and self.scale.point(value) is not None
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.scale.min, self.scale.max
+
+    def nearest(self, number: float) -> float:
+        return self.scale.at(self.scale.unit(number))
 
     def answers(self) -> Mapping[str, Answer]:
         return {number_text(point): point for point in self.scale.points}
@@ -180,94 +239,82 @@ class Rate(BaseQuestion):
         return [*super().texts(), *self.scale.labels.values()]
 
 
-Question = Choose | Rate
+@dataclass(frozen=True, kw_only=True)
+class _Entered(BaseQuestion):
+    """A question whose answer is entered and then confirmed. `ms` limits the parts, and `deadline_ms` the response."""
+
+    question: str
+    parts: tuple[Part, ...] = ()
+    ms: float | None = None
+    deadline_ms: float | None = None
+    size_deg: float | None = None
+    size_tolerance: float | None = None
+    fixation: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enter(_Entered, NumberQuestion):
+    """A number that is typed, with no scale in view."""
+
+    min: float
+    max: float
+    step: float = 1
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.min, self.max
+
+    @property
+    def _steps(self) -> int:
+        return math.floor((self.max - self.min) / self.step + 1e-9)
+
+    def nearest(self, number: float) -> float:
+        steps = min(max(round((number - self.min) / self.step), 0), self._steps)
+        return round(float(self.min + steps * self.step), 9)
+
+    def answers(self) -> Mapping[str, Answer]:
+        if self._steps >= _MOST_LISTED:
+            return {}
+        points = (self.nearest(self.min + index * self.step) for index in range(self._steps + 1))
+        return {number_text(point): point for point in points}
+
+    def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
+        whole = self.step == 1 and float(self.min).is_integer()
+        form = "answer_whole_number" if whole else "answer_number"
+        limits = {key: number_text(getattr(self, key)) for key in ("min", "max", "step")}
+        return fill(words["reason_number" if reason else form], **limits, labels="")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dial(Enter):
+    """An angle, in degrees clockwise from straight up. `max` is a whole turn: 360, or 180 for an orientation."""
+
+    min: float = 0
+    start: float = 0
+    """Where the pointer appears at the first arrow key. Until then the dial is empty."""
+
+    def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
+        return f"{words['answer_angle']} {super().how_to_answer(words, reason=reason)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Write(_Entered):
+    """A free text of one paragraph, which is not blank."""
+
+    max_length: int = 1000
+
+    def accepts(self, value: Answer) -> bool:
+        return isinstance(value, str) and bool(value.strip()) and len(value) <= self.max_length
+
+    def answers(self) -> Mapping[str, Answer]:
+        return {}
+
+    def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
+        return fill(words["reason_text" if reason else "answer_text"], max_length=self.max_length)
+
+    def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
+        return (correct if correct and rightly else "text")[: self.max_length]
+
+
+Question = Choose | Rate | Enter | Dial | Write
 Screen = Show | Question
-
-
-class RejectedReply(YokedError):
-    """A reply that does not fit its turn. The session stays where it was."""
-
-
-@dataclass(frozen=True)
-class Memory:
-    """An earlier screen that a model still has, with what it said to it."""
-
-    screen: Screen
-    said: str | None = None
-    images_gone: int = 0
-    settled: bool = False
-    """It will stay just as it is for the rest of the block, so that a cache may hold it."""
-
-
-def trial_or_step_of(place: str) -> str:
-    return place.partition("/")[0]
-
-
-@dataclass(frozen=True)
-class Turn:
-    """A run of screens. Only the last can be a question."""
-
-    place: str
-    """Names this turn within the session, for the journal and for keying randomness."""
-    screens: tuple[Screen, ...]
-    context: Callable[[], Sequence[Memory]] = tuple
-    """All that a model has before the question, this turn's earlier screens included."""
-    attempt: int = 1
-
-    @property
-    def trial_or_step(self) -> str:
-        """The trial, or the block step, that the turn belongs to."""
-        return trial_or_step_of(self.place)
-
-    @property
-    def in_trial(self) -> bool:
-        return self.place.startswith("trial ")
-
-    @property
-    def question(self) -> Question | None:
-        last = self.screens[-1]
-        return None if isinstance(last, Show) else last
-
-    def check(self, reply: Reply) -> None:
-        """Raise `RejectedReply` unless the reply fits."""
-        if len(reply.timings) not in (0, len(self.screens)):
-            raise RejectedReply(f"{self.place} has {len(reply.timings)} timings for {len(self.screens)} screens")
-        if self.question is None or reply.status != "ok":
-            fits = reply.value is None
-        else:
-            fits = reply.value is not None and self.question.accepts(reply.value)
-        if not fits:
-            found = f"the reply {quote(reply.value)} with status {reply.status}"
-            raise RejectedReply(f"{self.place}: {found} does not fit the question")
-
-
-@dataclass(frozen=True)
-class Stake:
-    """The points for a right answer and for a wrong one."""
-
-    correct: float
-    incorrect: float
-    level: float | None = None
-    """Where it is not the trial's own."""
-
-    @property
-    def is_sure(self) -> bool:
-        return self.correct == self.incorrect
-
-
-@dataclass(frozen=True)
-class Truth:
-    """What only a simulated observer is told."""
-
-    block: int
-    task: str | None
-    level: float | None
-    correct_response: str | None
-    factors: Mapping[str, Value]
-    role: str
-    """The kind of the step that asks."""
-    row: Mapping[str, Value] = field(default_factory=dict)
-    """What the trial has recorded so far."""
-    meanings: Mapping[str, object] = field(default_factory=dict)
-    """What each option of a question stands for, where it is no answer to the stimulus."""
-    typical_d_prime: float | None = None

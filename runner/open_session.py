@@ -12,7 +12,7 @@ from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
 from yoked.engine.play.timeline import Ask, Finished
 from yoked.engine.replies import Interruption, Reply
-from yoked.engine.screens import RejectedReply
+from yoked.engine.turn import RejectedReply
 from yoked.runner.budget import Budget, Halted, SessionProgress
 from yoked.runner.messages import reason_of
 from yoked.runner.participants import make_adapter

@@ -4,19 +4,21 @@ import hashlib
 import json
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar
 
 from yoked.core.columns import Column, Value, number_text, plain
 from yoked.core.errors import Problem
 from yoked.core.registry import Kind, Spelled
+from yoked.stimuli.clip import Clip
 from yoked.stimuli.picture import Picture
 
 SIDES = ("left", "right")
 OPTIONS_COLUMN = Column("options", "text", "The options in the order shown, with | between them.")
 
-Part = str | Picture
+Part = str | Picture | Clip
+Still = str | Picture
 Box = tuple[int, int, int, int]
 """Left, top, width and height, in an image's pixels."""
 
@@ -28,9 +30,9 @@ class Stimulus:
     Parameters
     ----------
     parts
-        Texts and pictures, in the order shown.
+        Texts, pictures and clips, in the order shown.
     options
-        Two or more.
+        Two or more. Or none, if the response is no choice among them.
     correct_response
         One of the options, or None if none is right.
     properties
@@ -41,6 +43,11 @@ class Stimulus:
         Parts that come before the question, in a step that names them. A choice leaves them out.
     typical_d_prime
         Roughly how hard it is for a person, so that `sim/sdt` finds any kind about as hard. It is never logged.
+    in_turn
+        Parts that each need a step that names them, such as two intervals or a mask. A response leaves them out.
+        Unlike studied parts, a model still has them when it answers.
+    lettered
+        Whether the options are shown as a lettered list, and answered by letter.
     """
 
     parts: Mapping[str, Part]
@@ -50,23 +57,27 @@ class Stimulus:
     boxes: tuple[Box, ...] = ()
     studied: tuple[str, ...] = ()
     typical_d_prime: float | None = None
+    in_turn: tuple[str, ...] = ()
+    lettered: bool = False
 
     def __post_init__(self) -> None:
         for name, part in self.parts.items():
-            if not isinstance(part, str | Picture):
-                raise ValueError(f"the part {name!r} is a {type(part).__name__}; a part is a text or a yoked.Picture")
+            if not isinstance(part, Part):
+                raise ValueError(
+                    f"the part {name!r} is a {type(part).__name__}; a part is a text or a yoked.Picture or Clip"
+                )
         object.__setattr__(self, "options", tuple(self.options))
         if not all(isinstance(option, str) for option in self.options):
             raise ValueError(f"a stimulus's options are texts, not {self.options}")
         object.__setattr__(self, "properties", {name: plain(value) for name, value in self.properties.items()})
         object.__setattr__(self, "boxes", tuple(tuple(map(int, box)) for box in self.boxes))
-        if len(self.options) < 2 or len(set(self.options)) < len(self.options):
+        if len(self.options) == 1 or len(set(self.options)) < len(self.options):
             raise ValueError(f"a stimulus needs two or more different options, not {self.options}")
         if self.correct_response is not None and self.correct_response not in self.options:
             raise ValueError(f"the correct response {self.correct_response!r} is not among {self.options}")
 
     def _repr_png_(self) -> bytes | None:
-        return next((part.png for part in reversed(list(self.parts.values())) if isinstance(part, Picture)), None)
+        return next((picture.png for picture in reversed(list(pictures_in(self.parts.values())))), None)
 
     @property
     def sha256(self) -> str:
@@ -79,8 +90,20 @@ class Stimulus:
 
 
 def describe(part: Part) -> dict[str, object]:
-    """A part as JSON: its text, or its image's hash and size."""
+    """A part as JSON: its text, or the hash and size of its pixels."""
+    if isinstance(part, Clip):
+        return {"frames": [frame.sha256 for frame in part.frames], "frame_ms": part.frame_ms, "size": list(part.size)}
     return {"text": part} if isinstance(part, str) else {"image": part.sha256, "size": list(part.size)}
+
+
+def stills(parts: Iterable[Part]) -> Iterator[Still]:
+    """The parts, with each clip as its frames."""
+    for part in parts:
+        yield from part.frames if isinstance(part, Clip) else [part]
+
+
+def pictures_in(parts: Iterable[Part]) -> Iterator[Picture]:
+    return (part for part in stills(parts) if isinstance(part, Picture))
 
 
 class StimulusKind(Kind):

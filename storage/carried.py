@@ -1,8 +1,9 @@
 """carried.json: the staircases and the context that a later visit starts from."""
 
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
@@ -13,27 +14,41 @@ from yoked.core.spec import FORMAT
 from yoked.engine.context import Keep, Kept
 from yoked.engine.play.timeline import Carried
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Choose, Memory, Rate, Screen, Show
+from yoked.engine.screens import Screen
+from yoked.engine.turn import Memory
+from yoked.stimuli.base import Part, pictures_in
+from yoked.stimuli.clip import Clip
 from yoked.stimuli.image_files import MATERIALS, read_picture
 from yoked.stimuli.picture import Picture
 from yoked.storage.folder import CARRIED, Info
 from yoked.storage.journal import screen_json
 
+_SCREENS: dict[str, type[Screen]] = {cls.__name__.lower(): cls for cls in get_args(Screen)}
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
 
 class _Part(Record):
     text: str = ""
-    image: str | None = Field(None, pattern="^[0-9a-f]{64}$")
+    image: Sha256 | None = None
+    frames: tuple[Sha256, ...] = ()
+    frame_ms: float = Field(1, ge=1, le=60_000)
     size: tuple[int, int] | None = None
 
 
 class _Screen(Record, extra="ignore"):
     """As much of a screen as a model is sent."""
 
-    kind: Literal["show", "choose", "rate"]
+    kind: Literal["show", "choose", "rate", "enter", "dial", "write"]
     parts: tuple[_Part, ...] = ()
     question: str = ""
     options: tuple[str, ...] = ()
+    labels: tuple[str, ...] | None = None
+    lettered: bool | None = None
     scale: Scale | None = None
+    min: float = 0
+    max: float = 0
+    step: float = Field(1, gt=0)
+    max_length: int = 0
 
 
 class _Kept(Record):
@@ -51,7 +66,7 @@ class _File(Record):
 
 
 def carried_pictures(carried: Carried) -> Iterator[Picture]:
-    return (part for kept in carried.context for part in kept.memory.screen.parts if isinstance(part, Picture))
+    return pictures_in(part for kept in carried.context for part in kept.memory.screen.parts)
 
 
 def write_carried(folder: Path, carried: Carried) -> None:
@@ -77,10 +92,16 @@ def read_carried(folder: Path, info: Info) -> Carried | None:
 
 
 def _screen(folder: Path, stored: _Screen) -> Screen:
-    parts = tuple(_picture(folder, part.image) if part.image else part.text for part in stored.parts)
-    if stored.scale:
-        return Rate(stored.question, stored.scale, parts=parts)
-    return Choose(stored.question, stored.options, parts=parts) if stored.kind == "choose" else Show(parts)
+    cls = _SCREENS[stored.kind]
+    keys = {field.name: getattr(stored, field.name) for field in fields(cls) if field.name in _Screen.model_fields}
+    keys["parts"] = tuple(_part(folder, part) for part in stored.parts)
+    return cls(**keys)
+
+
+def _part(folder: Path, stored: _Part) -> Part:
+    if stored.frames:
+        return Clip([_picture(folder, sha256) for sha256 in stored.frames], stored.frame_ms)
+    return _picture(folder, stored.image) if stored.image else stored.text
 
 
 def _picture(folder: Path, sha256: str) -> Picture:

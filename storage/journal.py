@@ -14,7 +14,8 @@ from yoked.core.records import Record
 from yoked.core.spec import problems
 from yoked.engine.replies import Interruption, Reply
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Screen, Turn
+from yoked.engine.screens import Screen
+from yoked.engine.turn import Turn
 from yoked.stimuli.base import describe
 
 MAX_LINE_BYTES = 50_000_000

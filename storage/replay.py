@@ -7,8 +7,8 @@ from dataclasses import replace
 from yoked.core.errors import YokedError, quote
 from yoked.engine.play.timeline import Ask, Finished, StimulusMismatch, Timeline
 from yoked.engine.replies import Reply
-from yoked.engine.screens import RejectedReply, trial_or_step_of
 from yoked.engine.steps.base import Row
+from yoked.engine.turn import RejectedReply, trial_or_step_of
 from yoked.storage.journal import Journal, RowsEntry, TurnEntry, screen_json
 
 

@@ -11,7 +11,8 @@ from yoked.core.errors import InputError, YokedError
 from yoked.core.safe_writes import MAX_PATH, Appender, discard, replace_file
 from yoked.engine.play.timeline import Finished
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Turn
+from yoked.engine.turn import Turn
+from yoked.stimuli.base import pictures_in
 from yoked.stimuli.image_files import read_picture
 from yoked.stimuli.picture import Picture
 from yoked.storage import tables
@@ -41,7 +42,7 @@ def locked(folder: Path, wait_s: float = 0) -> Iterator[None]:
 
 
 def pictures(turn: Turn) -> Iterator[Picture]:
-    return (part for screen in turn.screens for part in screen.parts if isinstance(part, Picture))
+    return pictures_in(part for screen in turn.screens for part in screen.parts)
 
 
 def picture_fault(folder: Path, sha256: str) -> str | None:

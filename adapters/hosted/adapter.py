@@ -22,7 +22,8 @@ from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem, YokedError, printable
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply, Usage
-from yoked.engine.screens import Choose, Turn
+from yoked.engine.screens import Choose
+from yoked.engine.turn import Turn
 from yoked.stimuli.picture import Picture
 
 Response = tuple[int, Mapping[str, str], str]

@@ -22,7 +22,8 @@ from yoked.core.errors import InputError, YokedError, require_extra
 from yoked.core.spec import Name
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Call, Reply, Token, Usage
-from yoked.engine.screens import Choose, Question, Turn
+from yoked.engine.screens import Choose, Question
+from yoked.engine.turn import Turn
 
 if TYPE_CHECKING:
     from yoked.adapters.local.network import Network

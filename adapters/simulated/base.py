@@ -5,7 +5,7 @@ from abc import abstractmethod
 from yoked.adapters.base import Adapter
 from yoked.engine.replies import Reply
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Truth, Turn
+from yoked.engine.turn import Truth, Turn
 
 SIMULATED = "This participant is simulated. It has no response times, and no limit on viewing time."
 

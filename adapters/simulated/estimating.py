@@ -10,7 +10,8 @@ from pydantic import Field
 
 from yoked.core.spec import Spec
 from yoked.core.streams import Stream
-from yoked.engine.screens import Memory, Rate
+from yoked.engine.screens import Rate
+from yoked.engine.turn import Memory
 
 Rule = Literal["confidence", "accuracy", "both", "neither", "level", "ratings", "rouault", "katyal"]
 

@@ -13,7 +13,8 @@ from yoked.core.errors import InputError, quote
 from yoked.core.spec import Spec
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Turn
+from yoked.engine.screens import Choose
+from yoked.engine.turn import Turn
 from yoked.stimuli.measure import count_shapes
 from yoked.stimuli.picture import Picture
 

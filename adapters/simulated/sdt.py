@@ -15,7 +15,8 @@ from yoked.core.spec import Name, Spec, first_problem
 from yoked.core.streams import Stream
 from yoked.core.yaml_document import parse
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Rate, Stake, Truth, Turn
+from yoked.engine.screens import Choose, Rate
+from yoked.engine.turn import Stake, Truth, Turn
 from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY
 from yoked.stimuli.observer import accuracy as expected_accuracy
 

@@ -19,10 +19,11 @@ from yoked.core.columns import Value
 from yoked.core.errors import YokedError
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Screen, Show, Turn
+from yoked.engine.screens import Choose, Screen, Show
+from yoked.engine.turn import Turn
 from yoked.stimuli.picture import Picture
 
-_MODEL_WORDS = ("answer_", "reason_", "image_gone", "next_screen", "cascade_")
+_MODEL_WORDS = ("answer_", "reason_", "image_gone", "next_screen", "cascade_", "clip_")
 
 
 class Window(BlockingAdapter):

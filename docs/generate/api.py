@@ -17,8 +17,9 @@ from yoked.runner.planned_sessions import RunArguments
 
 EXTENDING = {
     "StimulusKind": "render columns limits whole_levels nearest check_level variants",
-    "Stimulus": "parts options correct_response properties boxes studied typical_d_prime sha256",
+    "Stimulus": "parts options correct_response properties boxes studied typical_d_prime in_turn lettered sha256",
     "Picture": "pixels size sha256 image",
+    "Clip": "",
     "Stream": "below uniform normal permutation shuffled raw",
     "Column": "",
     "Step": "play columns check",
@@ -37,8 +38,9 @@ EXTENDING = {
 """The classes for kinds of your own, with their public members. The engine uses more of them, which may change."""
 PLUGINS = "[The guide](extending.md) has examples, and the entry point `yoked.kinds` for a package of kinds."
 CONSTRUCTED = {"Session", "StimulusSet", "Stimulus", "Picture", "Stream", "Column", "Show", "Choose", "Rate"}
-CONSTRUCTED |= {"Scale", "Threshold"}
-ENGINE_ONLY = {"style", "progress", "size_deg", "boxes", "outline_ms"}
+CONSTRUCTED |= {"Scale", "Threshold", "Clip"}
+ENGINE_ONLY = {"style", "progress", "size_deg", "boxes", "outline_ms", "size_tolerance", "fixation", "opens_response"}
+ENGINE_ONLY |= {"hide_keys", "lettered", "labels"}
 """Arguments of the screens that only built-in steps give."""
 
 

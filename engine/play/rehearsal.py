@@ -10,9 +10,10 @@ from yoked.engine.play.timeline import Ask, Carried, Finished, Script, Timeline
 from yoked.engine.protocol.blocks import TestBlock, Until
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Question, Screen, Turn
+from yoked.engine.screens import Choose, Question, Screen
 from yoked.engine.steps.base import Trial
 from yoked.engine.steps.block import Page
+from yoked.engine.turn import Turn
 
 
 def stand_in(timeline: Timeline) -> Iterator[Ask | Finished]:

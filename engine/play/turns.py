@@ -7,8 +7,9 @@ from functools import partial
 from yoked.core.columns import Value, number_text
 from yoked.engine.context import Context, History
 from yoked.engine.replies import Reply, Timing
-from yoked.engine.screens import Screen, Show, Truth, Turn
+from yoked.engine.screens import Screen, Show
 from yoked.engine.steps.base import BaseStep, BlockState, BlockStep, Step, Trial
+from yoked.engine.turn import Truth, Turn
 
 Shown = list[tuple[Screen, Timing | None]]
 _SHOWN = Reply()

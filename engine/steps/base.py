@@ -16,8 +16,9 @@ from yoked.core.streams import Stream
 from yoked.engine.context import Keep
 from yoked.engine.replies import Reply
 from yoked.engine.scales import Probability
-from yoked.engine.screens import Screen, Stake
+from yoked.engine.screens import Screen
 from yoked.engine.steps.tally import Tally, as_text
+from yoked.engine.turn import Stake
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus
 

@@ -10,10 +10,11 @@ from yoked.core.errors import Problem, no_repeats
 from yoked.core.spec import Name, Spec, Text
 from yoked.engine.replies import Reply
 from yoked.engine.scales import Probability
-from yoked.engine.screens import Choose, Rate, Show, Stake
+from yoked.engine.screens import Choose, Rate, Show
 from yoked.engine.steps.base import Milliseconds, Play, Step, Trial
 from yoked.engine.steps.rating import Rating, rating_columns
 from yoked.engine.steps.trial import asked_columns, parts_of
+from yoked.engine.turn import Stake
 from yoked.stimuli.base import Part
 
 Amount = Annotated[float, Field(ge=-1e6, le=1e6)]

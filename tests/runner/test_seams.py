@@ -6,7 +6,7 @@ import yoked
 from support import CHOICE, CONFIDENCE, column, protocol
 from support.manual import Person
 from yoked.engine.replies import Interruption, Reply, Timing
-from yoked.engine.screens import RejectedReply
+from yoked.engine.turn import RejectedReply
 from yoked.runner.budget import Budget
 from yoked.runner.duplicates import inventory
 from yoked.runner.new_folder import create

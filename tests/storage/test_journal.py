@@ -34,7 +34,8 @@ from support import (
 from yoked.core.columns import Column
 from yoked.core.safe_writes import Appender
 from yoked.engine.replies import Call, Reply, Token
-from yoked.engine.screens import Choose, Turn
+from yoked.engine.screens import Choose
+from yoked.engine.turn import Turn
 from yoked.storage import tables as csv_tables
 from yoked.storage.journal import line, read_journal, turn_line
 
