@@ -6,7 +6,8 @@ import re
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 
 KeyPath = tuple[str | int, ...]
 _OTHER_WORDS = {
@@ -39,6 +40,17 @@ class Problem(ValueError):
     def at(self, place: object) -> str:
         """`place: key.path: message`, where the place is a file, a row or a flag."""
         return ": ".join(filter(None, [str(place), dotted(self.path), str(self)]))
+
+
+@contextmanager
+def at_key(*path: str | int) -> Iterator[None]:
+    """Place any fault that is raised within under this path."""
+    try:
+        yield
+    except Problem as problem:
+        raise problem.under(*path) from None
+    except ValueError as error:  # from a user's kind
+        raise Problem(str(error), *path) from error
 
 
 def dotted(path: KeyPath) -> str:

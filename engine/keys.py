@@ -32,3 +32,7 @@ Key = Annotated[str, AfterValidator(_key)]
 
 def default_keys(options: int) -> tuple[str, ...]:
     return ("f", "j") if options == 2 else tuple((string.digits[1:] + string.ascii_lowercase)[:options])
+
+
+def letter_keys(options: int) -> tuple[str, ...]:
+    return tuple(string.ascii_lowercase[:options])

@@ -86,6 +86,8 @@ class Reply(Record):
     repeated: bool = False
     """The participant may have seen these screens before."""
     answered_by: str | None = None
+    read_as: str | None = None
+    """How a model's text was read."""
     attempts: int = 1
     token: TokenConfidence | None = None
     call: Call | None = None

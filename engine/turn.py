@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from yoked.core.columns import Value
 from yoked.core.errors import YokedError, quote
@@ -100,6 +101,6 @@ class Truth:
     """The kind of the step that asks."""
     row: Mapping[str, Value] = field(default_factory=dict)
     """What the trial has recorded so far."""
-    meanings: Mapping[str, object] = field(default_factory=dict)
+    meanings: Mapping[Any, object] = field(default_factory=dict)
     """What each option of a question stands for, where it is no answer to the stimulus."""
     typical_d_prime: float | None = None

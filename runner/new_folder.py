@@ -1,4 +1,4 @@
-"""Giving a booked session its folder."""
+"""Giving a planned session its folder."""
 
 import os
 import re
@@ -24,7 +24,9 @@ def _slug(text: str) -> str:
 def create(session: PlannedSession, out: Path, copies: dict[str, Path]) -> Path:
     """Make a session's folder. `copies` has the images that this run has already saved, to link to."""
     info = session.info
-    words = [f"{datetime.now():%Y%m%d-%H%M%S}", _slug(session.protocol.name), _slug(info.participant.id)]
+    may_decline = info.participant.kind == "human" and any(form.asks_consent for form in session.protocol.forms())
+    who = "person" if may_decline else _slug(info.participant.id)  # an id must not outlive a refusal
+    words = [f"{datetime.now():%Y%m%d-%H%M%S}", _slug(session.protocol.name), who]
     folder = out / "_".join([*words, *(["pilot"] if info.design.pilot else []), secrets.token_hex(3)])
     try:
         folder.mkdir(parents=True)

@@ -125,7 +125,7 @@ class OpenSession:
         player = self._player
         while isinstance(event := player.event, Finished):
             self._writer.finished(event)
-            if event.table:
+            if event.table in ("trials", "blocks"):
                 self._totals[event.table] += 1
             self._due = True
             player.advance()
@@ -147,6 +147,7 @@ class OpenSession:
         self._player.advance(reply)
         self._interruption = None
         self._writer.turn(ask.turn, reply)
+        self._due |= not ask.turn.in_trial  # nothing is being timed, and a form can be long
         if reply.call:
             self._due = True
             self._count(reply)
@@ -187,8 +188,8 @@ class OpenSession:
 
     def _save(self, state: State, reason: str | None) -> None:
         timeline, info = self._player.timeline, self._info
-        for name in () if info.yoke else timeline.levels.unsettled:
-            self._notify(f"The staircase {name} had no threshold yet when one was needed, so its level then stood in.")
+        for text in timeline.levels.caveats() if state == "complete" and not info.yoke else ():
+            self._notify(text)
         planned = self._totals["trials"] if state == "complete" and not reason else timeline.total
         refused = {
             key: True for key, value in self.adapter.settings().items() if key.endswith("logprobs_refused") and value
@@ -209,11 +210,14 @@ class OpenSession:
 
     def finish(self) -> None:
         self._writer.close()
-        whose = "its source" if self._info.yoke else "the participant"
-        missed = (
-            f"ended early: {whose} did not meet a block's criterion" if self._player.timeline.failed_criterion else None
-        )
-        self._save("complete", missed)
+        timeline, reason = self._player.timeline, None
+        if timeline.failed_criterion:
+            whose = "its source" if self._info.yoke else "the participant"
+            reason = f"ended early: {whose} did not meet a block's criterion"
+        if timeline.declined:
+            reason = "ended early: consent was declined"
+            self._info = self._info.anonymous() if self.adapter.kind == "human" else self._info
+        self._save("complete", reason)
 
     def abandon(self, error: BaseException) -> None:
         """Save all that can be saved. The error that ended the work is the one to report."""

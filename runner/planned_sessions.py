@@ -23,7 +23,7 @@ from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Carried, Timeline
 from yoked.engine.protocol.blocks import Counterbalance, walk
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.protocol.log_columns import stored_columns
 from yoked.engine.protocol.task import Multiples
 from yoked.engine.protocol.warnings import model_caveats
 from yoked.protocols.loader import Overrides
@@ -127,7 +127,7 @@ def plan_sessions(source: ProtocolLike, names: Sequence[str], request: Request) 
     first_seed = secrets.randbelow(10**9) if request.seed is None else int(request.seed)
     yokes = [(session, yoke_to(session, protocol)) for session in yoked]
     stored = protocol.model_dump(mode="json")
-    columns, kinds = table_columns(protocol), kind_versions(protocol)
+    columns, kinds = stored_columns(protocol), kind_versions(protocol)
     visit = earlier.info.visit + 1 if earlier else 1
     planned = []
     for who in named:

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from yoked.core.errors import YokedError
+from yoked.engine.protocol.log_columns import Table
 from yoked.engine.steps.base import Row
 from yoked.runner.summary import summarise
 from yoked.storage import tables
@@ -49,9 +50,10 @@ class Session:
         """`waiting`, `running`, `complete`, `interrupted` or `failed`. A killed session still says `running`."""
         return session_state(self.path, self.info)
 
-    def _rows(self, table: Literal["trials", "blocks"] = "trials") -> list[Row]:
+    def _rows(self, table: Table = "trials") -> list[Row]:
         """A table as plain rows. Those of an unfinished session come from its journal."""
-        columns = self.info.columns[table]
+        if not (columns := self.info.columns.get(table)):
+            return []
         if self.state == "complete":
             return tables.read_rows(self.path / f"{table}.csv", columns)
         head = {**dict.fromkeys(column.name for column in columns), **self.info.identity()}
@@ -66,6 +68,11 @@ class Session:
     def blocks(self) -> "pd.DataFrame":
         """blocks.csv, with its declared types."""
         return tables.frame(self._rows("blocks"), self.info.columns["blocks"])
+
+    @property
+    def forms(self) -> "pd.DataFrame":
+        """forms.csv, with its declared types. It is empty if the protocol has no form."""
+        return tables.frame(self._rows("forms"), self.info.columns.get("forms", ()))
 
     def summary(self) -> str:
         """Sum up the results and the quality of the data.

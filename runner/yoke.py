@@ -113,9 +113,9 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
 
     tasks = {}
     for name, task in protocol.tasks.items():
-        tasks[name] = task.model_dump(mode="json", include={"stimulus", "level", "balance"})
+        tasks[name] = task.model_dump(mode="json", include={"stimulus", "level", "level_sets", "balance"})
         tasks[name]["stimulus"] = {k: v for k, v in tasks[name]["stimulus"].items() if k not in _ONLY_FOR_READING}
-        tasks[name]["factors"] = {key: len(factor.values) for key, factor in task.factors.items()}
+        tasks[name]["factors"] = {key: len(factor.labelled()) for key, factor in task.factors.items()}
         shown = (getattr(step, "parts", ()) for step in task.steps)
         tasks[name]["parts shown"] = [None if parts is None else list(parts) for parts in shown if parts != ()][:1]
     chosen = protocol.model_dump(mode="json", include={"staircases", "groups", "balance", "cue_colours"})

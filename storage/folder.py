@@ -14,6 +14,7 @@ from yoked.core.safe_writes import replace_file
 from yoked.core.spec import FORMAT
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Script
+from yoked.engine.protocol.log_columns import Table
 from yoked.engine.staircases.base import Threshold
 from yoked.engine.steps.base import Row
 from yoked.storage.journal import Stored
@@ -23,7 +24,9 @@ NEUROFEEDBACK = "neurofeedback.json"
 """Marks the folder of a neurofeedback run."""
 OWN_KIND = "kind "
 """Starts the name of a user's kind among a session's versions."""
-TABLES = ("trials", "blocks")
+DECLINED = "declined"
+"""The id of anyone who declined consent."""
+TABLES: tuple[Table, ...] = ("trials", "blocks")
 ParticipantKind = Literal["human", "model", "simulated"]
 State = Literal["waiting", "running", "complete", "interrupted", "failed"]
 
@@ -81,7 +84,7 @@ class Info(Record):
     """What cannot be equal between this participant and others, and what came up during the run."""
     versions: dict[str, str]
     protocol: dict[str, Any]
-    columns: dict[Literal["trials", "blocks"], tuple[Column, ...]]
+    columns: dict[Table, tuple[Column, ...]]
     yoke: Yoke | None = None
 
     @property
@@ -92,6 +95,11 @@ class Info(Record):
     def own_kinds(self) -> list[str]:
         """The names of the kinds that were the user's, and not built in."""
         return [name.removeprefix(OWN_KIND) for name in self.versions if name.startswith(OWN_KIND)]
+
+    def anonymous(self) -> "Info":
+        """What is kept of a person who declined: nothing that they or the experimenter gave."""
+        who = self.participant.model_copy(update={"id": DECLINED, "fields": {}, "settings": {}})
+        return self.model_copy(update={"participant": who, "continues": None})
 
     def identity(self) -> Row:
         """The columns that are the same in every row."""

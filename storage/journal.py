@@ -31,7 +31,7 @@ class TurnEntry(Record):
 
 
 class RowsEntry(Record):
-    type: Literal["trials", "blocks"]
+    type: Literal["trials", "blocks", "forms"]
     rows: list[dict[str, Stored]]
 
 

@@ -9,7 +9,7 @@ from yoked.core.registry import as_recorded, fingerprint
 from yoked.core.spec import first_problem
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.protocol.log_columns import stored_columns
 from yoked.storage.carried import read_carried
 from yoked.storage.folder import INFO, OWN_KIND, Info
 from yoked.storage.replay import Player
@@ -44,6 +44,6 @@ def player_for(rehearsal: Rehearsal, info: Info) -> Player:
     """The engine at the session's start. A session keeps the columns that it began with, whatever Yoked has gained."""
     unlogged = {
         str(table): {column.name for column in columns} - {column.name for column in info.columns.get(table, ())}
-        for table, columns in table_columns(rehearsal.protocol).items()
+        for table, columns in stored_columns(rehearsal.protocol).items()
     }
     return Player(rehearsal.timeline(), unlogged, changed_kinds(rehearsal.protocol, info))

@@ -142,6 +142,8 @@ def _between_trials(protocol: Protocol) -> list[tuple[str, Screen]]:
     pages = [
         (step.kind, screen) for step in {repr(step): step for step in steps}.values() for screen in step.play(state)
     ]
+    for form in protocol.forms():
+        pages += [("form", item.screen()) for item in {item.type: item for item in reversed(form.items)}.values()][::-1]
     return pages if len(pages) <= _MOST_PAGES else [*pages[: _MOST_PAGES - 1], pages[-1]]
 
 

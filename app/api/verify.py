@@ -10,14 +10,14 @@ from yoked.core.arguments import PathLike
 from yoked.core.columns import Column
 from yoked.core.errors import InputError, YokedError, dotted, printable, quote
 from yoked.engine.play.timeline import Ask
-from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.protocol.log_columns import stored_columns
 from yoked.engine.steps.base import Row
 from yoked.runner.messages import Printed, command
 from yoked.runner.participants import make_adapter
 from yoked.runner.session import Session
 from yoked.runner.yoke import differences
 from yoked.storage import tables
-from yoked.storage.folder import JOURNAL, Info, find_sessions
+from yoked.storage.folder import JOURNAL, TABLES, Info, find_sessions
 from yoked.storage.journal import Journal, read_journal
 from yoked.storage.restore import player_for, stored_rehearsal
 from yoked.storage.writer import picture_fault, pictures
@@ -110,8 +110,8 @@ def _replay(session: Session, journal: Journal) -> list[str]:
     faults = list(islice(filter(None, (picture_fault(folder, sha256) for sha256 in shown)), _MOST))
     if info.state == "complete" and (player.event is not None or journal.torn):
         faults.append(f"{journal.path}: the session is marked complete, but its journal is cut short")
-    for table, current in table_columns(protocol).items():
-        columns = info.columns[table]
+    for table, current in stored_columns(protocol).items():
+        columns = info.columns.get(table, ())
         names = [column.name for column in columns]
         expected = [column for column in current if column.name in names]  # a later Yoked may have more
         faults += [f"{folder}: in session.json, {text}" for text in _column_differences(table, columns, expected)]
@@ -153,7 +153,7 @@ def _column_differences(table: str, first: Sequence[Column], second: Sequence[Co
 
 
 def _compare_columns(first: Info, second: Info, found: list[str], notes: list[str]) -> None:
-    ours, theirs = first.columns, second.columns
+    ours, theirs = ({table: info.columns[table] for table in TABLES} for info in (first, second))
     if first.versions.get("yoked") != second.versions.get("yoked"):
         names = {table: {one.name for one in ours[table]} & {one.name for one in theirs[table]} for table in ours}
         ours, theirs = (

@@ -8,6 +8,7 @@ import yoked
 from yoked.core.registry import Kind
 from yoked.core.spec import find_all
 from yoked.engine.protocol.log_columns import SOMETIMES, table_columns
+from yoked.engine.steps.form import FORM_COLUMNS
 from yoked.stimuli.kinds.gabor import Gabor
 from yoked.stimuli.kinds.items import Items
 from yoked.stimuli.sets import audit
@@ -41,6 +42,8 @@ def page():
             f"## `{name}.csv`", "Every protocol has these. Each factor and participant field adds one of its name."
         )
         table(page, name, columns)
+    page.add("## `forms.csv`", "A protocol with a `form` writes it. These follow the columns that name the session.")
+    table(page, "forms", FORM_COLUMNS)
     page.add("## From the design")
     table(page, "design", SOMETIMES)
     used = [ITEMS, Gabor(), *find_all([yoked.load(name) for name in yoked.list_protocols()], Kind)]

@@ -12,10 +12,12 @@ from yoked.analysis.exchange import maps
 from yoked.core.registry import kinds_of
 from yoked.engine.protocol import blocks
 from yoked.engine.protocol.fields import ParticipantField
+from yoked.engine.protocol.ranges import LevelSets, Range
 from yoked.engine.protocol.task import Factor, Multiples, Task
 from yoked.engine.steps import block as block_steps
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.control import Offer
+from yoked.engine.steps.form import FormItem
 from yoked.engine.steps.tally import PLACEHOLDERS
 from yoked.neurofeedback import spec
 from yoked.neurofeedback.activations import ModelOptions
@@ -29,6 +31,8 @@ PROTOCOL = {
     "The top level": yoked.Protocol,
     "A task": Task,
     "`level: {threshold: …}`": Multiples,
+    "A range": Range,
+    "`level_sets`": LevelSets,
     "A factor": Factor,
     "A participant field": ParticipantField,
     "Every step": BaseStep,
@@ -42,7 +46,7 @@ FAMILIES = {
     "Steps of a trial": ("step", {"`hard` and `easy` of `difficulty`": Offer}),
     "Steps before, after and between blocks": (
         "block step",
-        {"A page of `say`": block_steps.Page, "A page's `example`": block_steps.Example},
+        {"A page of `say`": block_steps.Page, "A page's `example`": block_steps.Example, "An item of `form`": FormItem},
     ),
     "Timeline entries": (
         "timeline entry",

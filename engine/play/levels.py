@@ -1,13 +1,15 @@
 """The level and the seed of each trial, as the session runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from yoked.core.streams import SEED_LIMIT, Stream
 from yoked.engine.play.schedule import BlockRun, ScheduledTrial
 from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import Multiple
-from yoked.engine.staircases.base import Threshold
+from yoked.engine.staircases.base import Following, Threshold
+from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.steps.base import Row
 from yoked.stimuli.base import StimulusKind
 
@@ -22,6 +24,7 @@ class Levels:
         limits = {name: protocol.limits(name) for name in protocol.staircases}
         self._reach = {name: spec.reach(*limits[name]) for name, spec in protocol.staircases.items()}
         self._tracks = {name: spec.track(*limits[name]) for name, spec in protocol.staircases.items()}
+        self._specs = protocol.staircases
         self._thresholds: dict[str, Threshold] = {}
         self.unsettled: dict[str, int] = {}
         """Staircases whose threshold was needed before they had one, with their trials at that time."""
@@ -34,6 +37,24 @@ class Levels:
         self.answers[staircase].append((level, correct))
         return self._tracks[staircase].update(level, correct)
 
+    def outcome(self, staircase: str, row: Row) -> bool | None:
+        """What a trial tells a staircase: whether it was right, or had the response that is followed."""
+        spec = self._specs[staircase]
+        if isinstance(spec, Following) and spec.follows is not None:
+            return None if row.get("response") is None else row["response"] == spec.follows
+        return correct if isinstance(correct := row.get("correct"), bool) else None
+
+    def caveats(self) -> Iterator[str]:
+        """What the experimenter should know of the thresholds."""
+        for name in self.unsettled:
+            yield f"The staircase {name} had no threshold yet when one was needed, so its level then stood in."
+        for name, spec in self._specs.items():
+            if isinstance(spec, QuestPlus) and spec.on_edge(self._tracks[name].estimate()):
+                yield (
+                    f"The estimate of the staircase {name} sits at the edge of its `thresholds`, so the real "
+                    "threshold may lie beyond them. Widen that grid."
+                )
+
     def estimates(self) -> dict[str, Threshold]:
         return {name: track.estimate() for name, track in self._tracks.items()}
 
@@ -45,9 +66,11 @@ class Levels:
                 self.unsettled.setdefault(name, found.trials)
                 self._thresholds[name] = found.model_copy(update={"level": self._tracks[name].next()})
 
-    def choose(self, slot: ScheduledTrial) -> Row:
+    def choose(self, slot: ScheduledTrial, stream: Callable[[str], Stream]) -> Row:
         """The columns that say which level is shown and why."""
-        rule, kind = slot.rule, slot.variant.task.stimulus
+        rule, kind = slot.rule, slot.variant.task.levels
+        if isinstance(rule, Range):
+            return {"level": float(kind.nearest(rule.draw(stream("level"))))}
         if isinstance(rule, str):
             low, high = self._reach[rule]  # a user's track may overshoot
             return {"level": float(kind.nearest(min(max(self._tracks[rule].next(), low), high))), "staircase": rule}
@@ -76,16 +99,15 @@ class Seeds:
         self._tested: dict[tuple[int, float | None], Counter[int]] = defaultdict(Counter)
         self._decks: dict[tuple[int, float | None], list[int]] = defaultdict(list)
 
-    def choose(self, run: BlockRun, position: int, level: float | None) -> int:
+    def choose(self, run: BlockRun, position: int, kind: StimulusKind, level: float | None) -> int:
         if not (twin := run.slots[position].twin):
-            return self._draw(run, position, level)
+            return self._draw(run, position, kind, level)
         if twin not in self._twins:
-            self._twins[twin] = self._draw(run, position, level)
+            self._twins[twin] = self._draw(run, position, kind, level)
         return self._twins[twin]
 
-    def _draw(self, run: BlockRun, position: int, level: float | None) -> int:
+    def _draw(self, run: BlockRun, position: int, kind: StimulusKind, level: float | None) -> int:
         slot = run.slots[position]
-        kind = slot.variant.task.stimulus
         count = kind.variants(level)
         stream = Stream(self._seed, "stimulus", run.ordinal, run.repeat, position)
         base = stream.below(SEED_LIMIT // count)

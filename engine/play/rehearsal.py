@@ -74,13 +74,14 @@ class Rehearsal:
                         screen = next(play := step.play(trial))
                         while True:
                             yield screen
-                            screen = play.send(_reply(screen, trial.stimulus.correct_response, rightly=True))
+                            screen = play.send(_reply(screen, trial.expected, rightly=True))
 
     def texts(self) -> Iterator[str]:
         """Every text that could be shown, also those that a stand-in's answers do not bring up."""
         yield from (page.text for page in find_all(self.protocol.timeline, Page))
         yield from (until.say for until in find_all(self.protocol.timeline, Until))
         yield from (*self.protocol.cue_colours, *(test.say for test in find_all(self.protocol.timeline, TestBlock)))
+        yield from (text for form in self.protocol.forms() for text in find_all(form.items, str))
         for task in self.protocol.tasks.values():
             for variant in task.variants():
                 yield from find_all(variant.task.steps, str)

@@ -1,23 +1,24 @@
 """The engine: a generator, with no I/O, that plays a protocol to whoever answers."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import fmean
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from pydantic import Field
 
-from yoked.core.errors import YokedError
+from yoked.core.errors import Problem, YokedError
 from yoked.core.records import Record
 from yoked.core.registry import is_built_in
 from yoked.core.streams import Stream
 from yoked.engine.context import Context, History, Kept
 from yoked.engine.play.levels import Answers, Levels, Seeds
-from yoked.engine.play.schedule import BlockRun, Design, make_schedule
-from yoked.engine.play.turns import Ask, Shown, play_steps
+from yoked.engine.play.schedule import BlockRun, Design, ScheduledTrial, make_schedule
+from yoked.engine.play.turns import Ask, Shown, play_steps, total_cost
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import block_layout, trial_layout
+from yoked.engine.protocol.log_columns import Table, block_layout, trial_layout
+from yoked.engine.protocol.task import Task
 from yoked.engine.replies import Reply
 from yoked.engine.steps.base import BlockState, BlockStep, Cue, Row, Trial, as_logged
 from yoked.engine.steps.block import Page, Rest, Say
@@ -53,9 +54,9 @@ class Carried:
 
 @dataclass(frozen=True)
 class Finished:
-    """A trial or a block has ended, or with no rows a run of screens outside any trial."""
+    """A trial, a block or a form has ended, or with no rows a run of screens outside any trial."""
 
-    table: Literal["trials", "blocks"] | None = None
+    table: Table | None = None
     rows: tuple[Row, ...] = ()
 
 
@@ -98,7 +99,9 @@ class Timeline:
         self.levels = Levels(protocol, carried.staircases)
         self.context = Context(carried.context)
         self.trials = self.blocks = 0
-        self.failed_criterion = False
+        self.failed_criterion = self.declined = False
+        self._block_costs: list[float | None] = []
+        """Of the questions outside trials since the last block ended."""
         self._planned = sum(run.planned for run in self._schedule if isinstance(run, BlockRun))
         self._cues: dict[str, Cue] = {}
         self._renamed = {"trials": trial_layout(protocol).renamed, "blocks": block_layout(protocol).renamed}
@@ -179,6 +182,10 @@ class Timeline:
         yield from self._block_steps(f"after block {self.blocks}", after, rows, lasts)
         self.context.end_block()
         chosen = self._follow(run, rows) if run.test else None
+        if self._block_costs:
+            cost: Row = {"other_cost_usd": total_cost(self._block_costs)}
+            next(iter(rows.values())).update(as_logged(cost, self._renamed["blocks"]))
+            self._block_costs = []
         yield Finished("blocks", tuple(rows.values()))
         if run.test:
             self._stop_at_source_end()
@@ -204,8 +211,12 @@ class Timeline:
             progress = self.trials / max(self.total, 1)
             state = BlockState(rows=rows, progress=progress, example=self._protocol.example, **self._shared("blocks"))
             kept = "session" if step.instruction else lasts
-            yield from play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {})
-            yield Finished()
+            played = yield from play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {})
+            self._block_costs += played.other_costs
+            if state.declined and not self._script:  # a yoked session follows its source, who agreed
+                self.declined = True
+                raise _End
+            yield Finished("forms", tuple(state.forms)) if state.forms else Finished()
 
     def _trial(
         self, run: BlockRun, position: int, head: Row, history: History
@@ -213,14 +224,22 @@ class Timeline:
         slot = run.slots[position]
         self.trials += 1
         row: Row = {**head, "trial": self.trials, "task": slot.task, "catch": slot.cell < 0, **slot.variant.factors}
-        row.update(self.levels.choose(slot), context_words=self.context.words)
+        place = slot.twin or (run.ordinal, run.repeat, position)
+
+        def stream(name: str) -> Stream:
+            return Stream(self._design.seed, "range", name, *place)
+
+        row.update(self.levels.choose(slot, stream), context_words=self.context.words)
         if self._script:
             if self.trials > len(self._script.stimuli):
                 raise StimulusMismatch(f"it has more trials than the source's {len(self._script.stimuli)}")
             row.pop("staircase_threshold", None)
+        task = self._task_now(slot, row, stream)
         trial = Trial(
             row=row,
-            render=partial(self._draw, run, position, row),
+            render=partial(self._draw, run, position, task, row),
+            passive=task.response is None,
+            size_tolerance=self._protocol.size_tolerance,
             place=(run.ordinal, run.repeat, position),
             about=slot.task,
             followed=self._script.difficulty.get(self.trials) if self._script else None,
@@ -228,37 +247,54 @@ class Timeline:
             rewrite=self.context.rewrite,
             **self._shared("trials"),
         )
-        steps = [step for step in slot.variant.task.steps if step.label not in run.block.skip]
+        steps = [step for step in task.steps if step.label not in run.block.skip]
         if not any(step.kind == "difficulty" for step in steps):
             trial.draw()
-        place, factors = f"trial {self.trials}", slot.variant.factors
-        shown, row["repeated"] = yield from play_steps(place, steps, trial, self.context, history, self.blocks, factors)
-        row.update(_timing(shown, trial.stimulus))
+        name, factors = f"trial {self.trials}", slot.variant.factors
+        played = yield from play_steps(name, steps, trial, self.context, history, self.blocks, factors)
+        row.update(_timing(played.shown, trial.stimulus), repeated=played.repeated)
+        row.update(as_logged({"other_cost_usd": total_cost(played.other_costs)}, self._renamed["trials"]))
         if any(step.pays for step in steps):
             points = trial.points()
             self.tally.points += 0 if run.block.practice else sum(points.values())
             row.update(points, points=round(sum(points.values()), 9), points_total=round(self.tally.points, 9))
-        correct, steered = row.get("correct"), not self._script and "difficulty_followed" not in row
-        if isinstance(slot.rule, str) and trial.level is not None and isinstance(correct, bool) and steered:
-            row["reversal"] = self.levels.update(slot.rule, trial.level, correct)
+        steered = not self._script and "difficulty_followed" not in row
+        if isinstance(slot.rule, str) and trial.level is not None and steered:
+            outcome = self.levels.outcome(slot.rule, row)
+            row["reversal"] = None if outcome is None else self.levels.update(slot.rule, trial.level, outcome)
         yield Finished("trials", (row,))
         return row
 
-    def _draw(self, run: BlockRun, position: int, row: Row, times: float | None) -> Stimulus:
-        kind, level = run.slots[position].variant.task.stimulus, cast("float | None", row["level"])
+    def _task_now(self, slot: ScheduledTrial, row: Row, stream: Callable[[str], Stream]) -> Task:
+        """The task with this trial's draws from its ranges, which are logged, and with its level where that goes."""
+        drawn: dict[str, float] = {}
+        for name, factor in self._protocol.tasks[slot.task].factors.items():
+            if factor.range:
+                row[name] = value = factor.range.draw(stream(f"factor {name}"))
+                drawn |= dict.fromkeys(factor.set, value)
+        level = self._script.stimuli[self.trials - 1][0] if self._script else cast("float | None", row["level"])
+        try:
+            return slot.variant.task.with_values(level, drawn)
+        except Problem as problem:
+            raise YokedError(problem.at(f"trial {self.trials}")) from None
+
+    def _draw(self, run: BlockRun, position: int, task: Task, row: Row, times: float | None) -> Stimulus:
+        kind, level = task.stimulus, cast("float | None", row["level"])
         if self._script:
             level = self._script.stimuli[self.trials - 1][0]
         elif times and level is not None:
             low, high = kind.limits()
             level = float(kind.nearest(min(max(level * times, low), high)))
-        seed = self._seeds.choose(run, position, level)
-        stimulus = self._render(kind, level, seed)
+        seed = self._seeds.choose(run, position, kind, task.stimulus_level(level))
+        stimulus = self._render(kind, task.stimulus_level(level), seed)
+        if task.level_sets and any(path.startswith("steps.") for path in task.level_sets.set):
+            stimulus = replace(stimulus, typical_d_prime=None)  # it cannot know what a duration does
         row.update(
             level=level, stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct_response
         )
         measured = {f"stim_{name}": value for name, value in stimulus.properties.items()}
         row.update(as_logged(measured, self._renamed["trials"]) if is_built_in(type(kind)) else measured)
-        row["n_options"] = len(stimulus.options)
+        row["n_options"] = len(stimulus.options) or None
         if self._script and row["stimulus_sha256"] != self._script.stimuli[self.trials - 1][1]:
             raise StimulusMismatch(f"trial {self.trials} would show another stimulus")
         return stimulus
@@ -295,7 +331,7 @@ def _summary(rows: Sequence[Row]) -> Row:
 
     return {
         "trials": len(trials),
-        "trials_ok": sum(row["status"] == "ok" for row in trials),
+        "trials_ok": sum(row.get("status") == "ok" for row in trials),
         "accuracy": mean("correct"),
         "mean_level": mean("level"),
         "mean_confidence_unit": mean("confidence_unit"),

@@ -1,14 +1,19 @@
 """Plays the steps of one trial, or one block step, gathering their screens into turns."""
 
+import math
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from yoked.core.columns import Value, number_text
 from yoked.engine.context import Context, History
 from yoked.engine.replies import Reply, Timing
 from yoked.engine.screens import Screen, Show
 from yoked.engine.steps.base import BaseStep, BlockState, BlockStep, Step, Trial
+from yoked.engine.steps.form import Form
+from yoked.engine.steps.rating import Confidence
+from yoked.engine.steps.response import Response
 from yoked.engine.turn import Truth, Turn
 
 Shown = list[tuple[Screen, Timing | None]]
@@ -25,6 +30,13 @@ class Ask:
     """Its trial has had an earlier turn."""
 
 
+class Played(NamedTuple):
+    shown: Shown
+    repeated: bool
+    other_costs: list[float | None]
+    """Of the questions whose steps have no column for it. One with no price is None."""
+
+
 def play_steps(
     place: str,
     steps: Sequence[Step] | Sequence[BlockStep],
@@ -33,8 +45,8 @@ def play_steps(
     lasts: History,
     block: int,
     factors: Mapping[str, Value],
-) -> Generator[Ask, Reply | None, tuple[Shown, bool]]:
-    """Returns what was shown, and whether twice."""
+) -> Generator[Ask, Reply | None, Played]:
+    costs: list[float | None] = []
     shown: Shown = []
     waiting: list[Screen] = []
     replies: list[Reply] = []
@@ -45,13 +57,15 @@ def play_steps(
         turn = Turn(f"{place}/{len(replies)}", tuple(waiting), partial(context.view, step.hide))
         truth = Truth(block, state.about, None, None, factors, step.kind, trial.row if trial else {}, state.meanings)
         if trial and (stimulus := trial.drawn):
-            known = {"correct_response": stimulus.correct_response, "typical_d_prime": stimulus.typical_d_prime}
+            known = {"correct_response": trial.expected, "typical_d_prime": stimulus.typical_d_prime}
             truth = replace(truth, level=trial.level, **known)  # type: ignore[arg-type]
         reply = yield Ask(turn, truth, bool(replies))
         assert reply is not None
         shown.extend(zip(waiting, reply.timings or [None] * len(waiting), strict=True))
         waiting.clear()
         replies.append(reply)
+        if (reply.call or reply.cost_usd is not None) and not _logs_cost(step):
+            costs.append(reply.cost_usd)
         return reply
 
     for step in steps:
@@ -76,7 +90,15 @@ def play_steps(
     if waiting:
         yield from ask(step)
     context.end_trial()
-    return shown, any(reply.repeated for reply in replies)
+    return Played(shown, any(reply.repeated for reply in replies), costs)
+
+
+def _logs_cost(step: BaseStep) -> bool:
+    return isinstance(step, Response | Confidence | Form)
+
+
+def total_cost(costs: Sequence[float | None]) -> float | None:
+    return None if not costs or None in costs else round(math.fsum(cost or 0 for cost in costs), 12)
 
 
 def _said(reply: Reply) -> str | None:

@@ -16,6 +16,8 @@ from yoked.engine.protocol.built_in import BLOCK_STEPS, ENTRIES, STAIRCASES, STE
 from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.protocol.task import MAX_VARIANTS, Balance, Multiple, Task
 from yoked.engine.staircases.base import AnyStaircase
+from yoked.engine.steps.base import Tolerance
+from yoked.engine.steps.form import Form
 from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.built_in import STIMULI
@@ -47,6 +49,8 @@ class Protocol(Versioned):
     """Over what each task's correct side is balanced: the `session`, each `block`, or `none`."""
     background: Byte = 0
     """The window's grey level, such as 128 for Gabor patches. A model gets the images alone."""
+    size_tolerance: Tolerance | None = None
+    """Refuses a display on which an image would miss its `size_deg` by more than this share. Steps may override it."""
     groups: tuple[Name, ...] = Field((), max_length=256)
     """Between-participant groups, assigned in turn by participant number."""
     fields: dict[ColumnName, ParticipantField] = Field(default_factory=dict, max_length=200)
@@ -100,6 +104,9 @@ class Protocol(Versioned):
     def blocks(self) -> Iterator[tuple[KeyPath, Block]]:
         return ((path, entry) for path, entry in walk(self.timeline) if isinstance(entry, Block))
 
+    def forms(self) -> list[Form]:
+        return [entry for _, entry in walk(self.timeline) if isinstance(entry, Form)]
+
     def cued(self, block: Block) -> list[str]:
         """The block's tasks that show a cue."""
         return [name for name in block.tasks if any(step.kind == "cue" for step in self.tasks[name].steps)]
@@ -107,7 +114,7 @@ class Protocol(Versioned):
     def limits(self, staircase: str) -> tuple[float, float]:
         """The levels that every stimulus on a staircase, or on its threshold, can draw."""
         limits = [
-            variant.task.stimulus.limits()
+            variant.task.levels.limits()
             for task in self.tasks.values()
             if any(staircase == (rule.staircase if isinstance(rule, Multiple) else rule) for rule in task.rules())
             for variant in task.variants()
@@ -116,9 +123,9 @@ class Protocol(Versioned):
 
     def example(self, task: str, level: float | None, correct_response: str | None) -> Stimulus:
         """The first stimulus of a task, by seed, that has this correct response."""
-        kind = self.tasks[task].variants()[0].task.stimulus
-        for seed in range(max(kind.variants(level), 64)):
-            stimulus = kind.render(level, seed)
+        first = self.tasks[task].variants()[0].task
+        for seed in range(max(first.stimulus.variants(first.stimulus_level(level)), 64)):
+            stimulus = first.render(level, seed)
             if correct_response in (None, stimulus.correct_response):
                 return stimulus
         raise Problem(no_such("correct response", correct_response, stimulus.options), "correct_response")
@@ -134,7 +141,9 @@ def _length(node: Any) -> int:
 
 def _crossed_steps(task: Any) -> int:
     """Counted before validation, which would make them all. Too many combinations have a message of their own."""
-    count = math.prod(_length(_keys(factor).get("values")) for factor in _keys(_keys(task).get("factors")).values())
+    count = math.prod(
+        _length(_keys(factor).get("values")) or 1 for factor in _keys(_keys(task).get("factors")).values()
+    )
     return _length(_keys(task).get("steps")) * (count if 1 <= count <= MAX_VARIANTS else 1)
 
 

@@ -1,4 +1,4 @@
-"""The columns of the two tables. They depend on the protocol alone."""
+"""The columns of the tables. They depend on the protocol alone."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,11 +12,14 @@ from yoked.core.spec import find_all
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import ESTIMATE_COLUMNS
+from yoked.engine.steps.form import FORM_COLUMNS
 from yoked.engine.steps.rating import CONFIDENCE_COLUMNS
-from yoked.engine.steps.trial import CHOICE_COLUMNS, CUE_COLUMN, FEEDBACK_COLUMN
+from yoked.engine.steps.response import RESPONSE_COLUMNS
+from yoked.engine.steps.trial import CUE_COLUMN, FEEDBACK_COLUMN
 from yoked.stimuli.base import StimulusKind
 from yoked.stimuli.kinds.items import ItemPool
 
+Table = Literal["trials", "blocks", "forms"]
 IDENTITY = (
     Column("session", "text", "The session's id, which was the name of its folder."),
     Column("protocol", "text", "The protocol's name."),
@@ -36,7 +39,7 @@ _DESIGN = (
     Column("group", "text", "The between-participant group."),
     Column("pilot", "bool", "Whether the session was a pilot."),
 )
-_OF_STEPS = {column.name: column for column in (*CHOICE_COLUMNS, *CONFIDENCE_COLUMNS, FEEDBACK_COLUMN)}
+_OF_STEPS = {column.name: column for column in (*RESPONSE_COLUMNS, *CONFIDENCE_COLUMNS, FEEDBACK_COLUMN)}
 
 
 def _of_steps(names: str) -> list[Column]:
@@ -51,7 +54,7 @@ _TRIAL_CORE = (
     Column("level", "float", "The level that was shown."),
     Column("stimulus_seed", "int", "With the stimulus's parameters and the level, this fixes the stimulus."),
     Column("stimulus_sha256", "text", "The hash of what was shown."),
-    Column("correct_response", "text", "The right option."),
+    Column("correct_response", "text", "The right option, number or text."),
     *_of_steps("response correct status rt_ms attempts"),
     Column(
         "repeated", "bool", "Whether a pause or a resume made a person see part of the trial twice, or finish it later."
@@ -74,6 +77,8 @@ _TRIAL_END = (
     Column("threshold_times", "float", "That multiple, as asked for."),
     Column("catch", "bool", "Whether this is a catch trial."),
     *_DESIGN,
+    *_of_steps("read_as confidence_read_as"),
+    Column("other_cost_usd", "float", "What the trial's other questions cost."),
 )
 _BLOCK_CORE = (
     *IDENTITY,
@@ -91,6 +96,7 @@ _BLOCK_END = (
     Column("passed", "bool", "Whether this participant met the block's `until` criterion."),
     Column("passed_followed", "bool", "The outcome that the session followed: the source's, when yoked."),
     *_DESIGN,
+    Column("other_cost_usd", "float", "What the questions around the block cost, in the row of its first task."),
 )
 _POINTS = (
     Column("points", "float", "What all the trial's steps won or lost."),
@@ -217,3 +223,11 @@ def block_layout(protocol: Protocol) -> TableLayout:
 
 def table_columns(protocol: Protocol) -> dict[Literal["trials", "blocks"], tuple[Column, ...]]:
     return {"trials": trial_layout(protocol).columns, "blocks": block_layout(protocol).columns}
+
+
+def stored_columns(protocol: Protocol) -> dict[Table, tuple[Column, ...]]:
+    """Those of every table that a session writes. Only a protocol with forms has a third."""
+    columns: dict[Table, tuple[Column, ...]] = {**table_columns(protocol)}  # type: ignore[dict-item]
+    if any(item.name for form in protocol.forms() for item in form.items):
+        columns["forms"] = (*IDENTITY, *_DESIGN, *FORM_COLUMNS)
+    return columns

@@ -1,30 +1,20 @@
 """Faults that span several parts of a protocol."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
-from yoked.core.columns import number_text
-from yoked.core.errors import KeyPath, Problem, no_repeats, no_such, printable, quote
+from yoked.core.errors import KeyPath, Problem, at_key, no_repeats, no_such, printable, quote
 from yoked.core.spec import find_all
 from yoked.engine.protocol.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import table_columns
-from yoked.engine.protocol.task import LevelRule, Multiple, Task, as_number
+from yoked.engine.protocol.task import Multiple, as_number
+from yoked.engine.protocol.task_validation import check_task
 from yoked.engine.steps.base import BaseStep, BlockStep
 from yoked.engine.steps.block import Estimate, Say, TaskChoice
+from yoked.engine.steps.form import Form
+from yoked.engine.steps.response import Response
 from yoked.engine.steps.trial import Feedback
 from yoked.engine.words import names_in
-from yoked.stimuli.base import StimulusKind
-
-
-@contextmanager
-def _at(*path: str | int) -> Iterator[None]:
-    try:
-        yield
-    except Problem as problem:
-        raise problem.under(*path) from None
-    except ValueError as error:  # from a user's kind
-        raise Problem(str(error), *path) from error
 
 
 def check(protocol: Protocol) -> None:
@@ -34,10 +24,10 @@ def check(protocol: Protocol) -> None:
         if as_number(name) is not None:
             raise Problem("a staircase's name cannot be a number, as `level` would read it as one", "staircases", name)
     for name, task in protocol.tasks.items():
-        _check_task(protocol, name, task)
+        check_task(protocol, name, task)
     twins: dict[str, object] = {}
     for path, entry in walk(protocol.timeline):
-        with _at(*path):
+        with at_key(*path):
             _check_entry(protocol, entry)
             if isinstance(entry, Block) and entry.same_stimuli:
                 _check_twin(protocol, entry, twins.setdefault(entry.same_stimuli, _draws(protocol, entry)))
@@ -56,13 +46,30 @@ def check(protocol: Protocol) -> None:
                 raise Problem(f"in {{{printable(name)}}}: {no_such('task', task_name, protocol.tasks)}", *path)
         for index, page in enumerate(step.pages if isinstance(step, Say) else ()):
             if example := page.example:
-                with _at(*path, "pages", index, "example"):
+                with at_key(*path, "pages", index, "example"):
                     if example.task not in protocol.tasks:
                         raise Problem(no_such("task", example.task, protocol.tasks), "task")
-                    with _at("level"):
-                        protocol.tasks[example.task].variants()[0].task.stimulus.check_level(example.level)
+                    with at_key("level"):
+                        protocol.tasks[example.task].variants()[0].task.levels.check_level(example.level)
                     protocol.example(example.task, example.level, example.correct_response)
-    table_columns(protocol)
+    _check_forms(protocol, {column.name for column in table_columns(protocol)["trials"]})
+
+
+def _check_forms(protocol: Protocol, columns: set[str]) -> None:
+    """An answer joins the trials in an analysis, so its name must be free there."""
+    has_asked = False
+    for path, entry in walk(protocol.timeline):
+        if isinstance(entry, Form):
+            if entry.asks_consent and (has_asked or len(path) > 3):
+                raise Problem("consent must come before any block or other form, and for every group alike", *path)
+            asking = [item.type == "consent" for item in entry.items if item.type != "info"]
+            if asking != sorted(asking, reverse=True):
+                raise Problem("consent must come before the form's other questions", *path, "items")
+            for name in entry.names():
+                if name in columns:
+                    raise Problem(f"the name {quote(name)} is already used for something else. Choose another.", *path)
+                columns.add(name)
+        has_asked |= isinstance(entry, Block | Form)
 
 
 def all_steps(protocol: Protocol) -> Iterator[tuple[KeyPath, BaseStep]]:
@@ -74,54 +81,6 @@ def all_steps(protocol: Protocol) -> Iterator[tuple[KeyPath, BaseStep]]:
         elif isinstance(entry, Block):
             for key, steps in (("before", entry.before), ("after", entry.after)):
                 yield from (((*path, key, index, step.kind), step) for index, step in enumerate(steps))
-
-
-def _check_task(protocol: Protocol, name: str, task: Task) -> None:
-    for variant in task.variants():
-        kind = variant.task.stimulus
-        levels = [_check_rule(protocol, name, kind, rule) for rule in task.rules()]
-        with _at("tasks", name, "stimulus"):
-            examples = kind.examples(levels[0])
-        for stimulus in examples:
-            if strays := stimulus.properties.keys() - {column.name for column in kind.columns()}:
-                message = f"{kind.kind} measures {quote(min(strays))}, but its `columns` does not declare it"
-                raise Problem(message, "tasks", name, "stimulus")
-            for index, step in enumerate(variant.task.steps):
-                with _at("tasks", name, "steps", index, step.kind):
-                    step.check(stimulus)
-            for part in stimulus.studied:
-                if not any(part in step.shown_parts() for step in variant.task.steps):
-                    add = f"`- show: {{parts: [{part}], ms: 2000}}`"
-                    raise Problem(
-                        f"no step shows the part {quote(part)}. Add {add} before the choice.", "tasks", name, "steps"
-                    )
-
-
-def _check_rule(protocol: Protocol, task: str, kind: StimulusKind, rule: LevelRule) -> float | None:
-    """Check that every level of a rule can be drawn, and return one of them."""
-    with _at("tasks", task, "level"):
-        if not isinstance(rule, str | Multiple):
-            kind.check_level(rule)
-            return rule
-        name = rule if isinstance(rule, str) else rule.staircase
-        if name not in protocol.staircases:
-            raise Problem(no_such("staircase", name, protocol.staircases))
-        if not any(name in other.rules() for other in protocol.tasks.values()):
-            raise Problem(f"no task has the staircase {quote(name)} as its level, so it has no threshold")
-        low, high = kind.limits()
-    landmarks = protocol.staircases[name].landmarks()
-    for key, level in landmarks:
-        if not low <= level <= high:
-            raise Problem(
-                f"the task {quote(task)} cannot draw level {number_text(level)}; "
-                f"its {kind.kind} allows {number_text(low)} to {number_text(high)}",
-                "staircases",
-                name,
-                key,
-            )
-    with _at("staircases", name):
-        kind.check_range(*protocol.staircases[name].reach(low, high))
-    return kind.nearest(landmarks[0][1] if landmarks else protocol.staircases[name].track(low, high).next())
 
 
 def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:
@@ -141,12 +100,12 @@ def _check_block(protocol: Protocol, block: Block) -> None:
             raise Problem(no_such("task", name, protocol.tasks), "tasks", index)
         for variant in protocol.tasks[name].variants():
             if block.catch:
-                with _at("catch", "level"):
-                    variant.task.stimulus.check_level(block.catch.level)
+                with at_key("catch", "level"):
+                    variant.task.levels.check_level(block.catch.level)
             if block.level is not None:
-                with _at("level"):
-                    variant.task.stimulus.check_level(block.level)
-    labels = {step.label for name in block.tasks for step in protocol.tasks[name].steps} - {"choice"}
+                with at_key("level"):
+                    variant.task.levels.check_level(block.level)
+    labels = {step.label for name in block.tasks for step in protocol.tasks[name].steps if not _is_main(step)}
     for name in block.skip:
         if name not in labels:
             raise Problem(no_such("step that can be skipped", name, sorted(labels)), "skip")
@@ -162,6 +121,8 @@ def _check_block(protocol: Protocol, block: Block) -> None:
         raise Problem("none of this block's tasks has a `feedback` step", "feedback")
     for key, steps in (("before", block.before), ("after", block.after)):
         for index, step in enumerate(steps):
+            if isinstance(step, Form):
+                raise Problem("a form is about the participant, so put it in the timeline itself", key, index)
             if isinstance(step, Estimate) and step.task not in (None, *block.tasks):
                 raise Problem(no_such("task in this block", step.task, block.tasks), key, index, step.kind, "task")
             if isinstance(step, Estimate) and "{cue}" in step.question and not (cued and (step.task or step.each_task)):
@@ -172,6 +133,10 @@ def _check_block(protocol: Protocol, block: Block) -> None:
                 raise Problem(
                     "a `prediction` goes under `before`, and an `estimate` under `after`", key, index, step.kind
                 )
+
+
+def _is_main(step: BaseStep) -> bool:
+    return isinstance(step, Response) and step.name is None
 
 
 def _check_twin(protocol: Protocol, block: Block, first_draws: object) -> None:

@@ -6,12 +6,18 @@ from collections.abc import Iterator
 
 from yoked.core.arguments import argument
 from yoked.core.errors import KeyPath, quote
+from yoked.core.registry import is_built_in
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.task import LevelRule, Multiple
+from yoked.engine.protocol.ranges import Range
+from yoked.engine.protocol.task import LevelRule, Multiple, Task
 from yoked.engine.protocol.validation import all_steps, placeholders_in
+from yoked.engine.staircases.base import Following
+from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.steps.block import Estimate, Say
+from yoked.engine.steps.response import Choice
 from yoked.engine.steps.tally import PLACEHOLDERS
 from yoked.engine.steps.trial import Feedback
+from yoked.stimuli.base import Stimulus
 
 _COUNTABLE_TRIALS = 40
 _SUSPECT_MS = 5
@@ -26,6 +32,11 @@ def warnings(protocol: Protocol) -> Warnings:
     yield from _of_blocks(protocol, trials)
     yield from _of_steps(protocol)
     yield from _of_tasks(protocol, trials)
+    for name in trials:
+        task = protocol.tasks[name].variants()[0].task
+        stimulus = task.render(_some_level(protocol, task), 0)
+        yield from _of_staircases(protocol, name, task, stimulus)
+        yield from _of_unseen_images(name, task, stimulus)
     if "background" not in protocol.model_fields_set and all(
         t.stimulus.kind == "gabor" for t in protocol.tasks.values()
     ):
@@ -40,7 +51,12 @@ def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
             balance = block.balance or task.balance or protocol.balance
             span = trials[name] if balance == "session" else block.trials_per_task
             told = any(isinstance(step, Feedback) and step.label not in block.skip for step in task.steps)
-            countable = balance != "none" and span <= _COUNTABLE_TRIALS and not task.stimulus.without_replacement
+            countable = (
+                isinstance(task.response, Choice)
+                and balance != "none"
+                and span <= _COUNTABLE_TRIALS
+                and not task.stimulus.without_replacement
+            )
             if told and countable and not (block.practice and balance == "session"):
                 text = (
                     f"{quote(name)} gives feedback, and its sides are balanced within {span} trials. A model can "
@@ -95,15 +111,63 @@ def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:
             yield ("tasks", name), "no block uses this task."
 
 
+def _some_level(protocol: Protocol, task: Task) -> float | None:
+    rule = task.rules()[0]
+    if isinstance(rule, str | Multiple):
+        name = rule if isinstance(rule, str) else rule.staircase
+        return task.levels.nearest(protocol.staircases[name].track(*protocol.limits(name)).next())
+    return task.levels.nearest(rule.min) if isinstance(rule, Range) else rule
+
+
+def _of_staircases(protocol: Protocol, name: str, task: Task, stimulus: Stimulus) -> Warnings:
+    response = task.response
+    options = (response.options or stimulus.options) if isinstance(response, Choice) else ()
+    for rule in dict.fromkeys(rule for rule in task.rules() if isinstance(rule, str)):
+        staircase = protocol.staircases[rule]
+        if isinstance(staircase, Following) and staircase.follows is not None:
+            continue
+        if response is None or not response.is_scored(stimulus):
+            text = (
+                f"no answer is right or wrong here, so the staircase {quote(rule)} will never move. Give the "
+                "response a `target`, or the staircase `follows: OPTION` to find a point of subjective equality."
+            )
+            yield ("tasks", name, "level"), text
+        elif isinstance(staircase, QuestPlus) and options and abs(staircase.guess - 1 / len(options)) > 0.01:
+            text = (
+                f"this is {staircase.guess:g}, but {quote(name)} has {len(options)} options, so a guess is right "
+                f"with probability {1 / len(options):.3g}. The threshold will be biased."
+            )
+            yield ("staircases", rule, "guess"), text
+
+
+def _of_unseen_images(name: str, task: Task, stimulus: Stimulus) -> Warnings:
+    images = {part for part, content in stimulus.parts.items() if not isinstance(content, str)}
+    if not images or (response := task.response) is None:
+        return
+    usual = stimulus.parts.keys() - {*stimulus.studied, *stimulus.in_turn}
+    sent = set(usual if response.parts is None else response.parts)
+    for step in task.steps[: task.steps.index(response)]:
+        if step.label not in response.hide:
+            leaves = stimulus.studied if step.kind == "show" and step.keep != "all" else ()
+            sent.update(part for part in step.shown_parts() if part not in leaves)
+            shows_usual = step.kind in ("opt_out", "delegate", "prediction") and getattr(step, "parts", None) is None
+            sent.update(usual if shows_usual or not is_built_in(type(step)) else ())
+    if not images & sent:
+        text = (
+            "a model has no image of the stimulus when it answers, so it can only guess. Name the image in this "
+            "step's `parts`, or show it in an earlier step that is not hidden, with `keep: all` if it is for study."
+        )
+        yield ("tasks", name, "steps", task.steps.index(response), response.kind), text
+
+
 def model_caveats(protocol: Protocol) -> Iterator[str]:
     """What a test of memory measures in a model, which has no memory but its context."""
     for name, task in protocol.tasks.items():
         showing = [step for step in task.steps if step.shown_parts()]
         if not showing:
             continue
-        levels = [rule for rule in task.rules() if not isinstance(rule, str | Multiple)]
-        level = levels[0] if levels else task.stimulus.nearest(task.stimulus.limits()[0])
-        studied = {part for stimulus in task.stimulus.examples(level) for part in stimulus.studied}
+        first = task.variants()[0].task
+        studied = set(first.render(_some_level(protocol, first), 0).studied)
         for step in (step for step in showing if studied.intersection(step.shown_parts())):
             if step.keep == "all" or step.kind != "show":
                 yield (

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from yoked.core.records import Record
 from yoked.core.registry import Kind, Spelled
+from yoked.core.spec import Name
 
 
 class Threshold(Record):
@@ -99,6 +100,14 @@ class Staircase(Kind):
     def reach(self, low: float, high: float) -> tuple[float, float]:
         """The lowest and highest level that the track can ask for."""
         return low, high
+
+
+class Following(Staircase):
+    """A staircase that can follow the response in place of its correctness."""
+
+    follows: Name | None = None
+    """An option, such as `longer`, that then counts as a right answer does. With `down: 1`, an up-down staircase
+    thus finds the point of subjective equality."""
 
 
 AnyStaircase = Annotated[Staircase, Spelled(Staircase.family)]

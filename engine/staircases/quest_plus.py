@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from yoked.core.errors import Problem
 from yoked.core.spec import Spec
-from yoked.engine.staircases.base import Staircase, Threshold, Track
+from yoked.engine.staircases.base import Following, Threshold, Track
 
 MAX_CELLS = 2_000_000
 Floats = NDArray[np.float64]
@@ -39,7 +39,7 @@ Grid = Annotated[
 ]
 
 
-class QuestPlus(Staircase):
+class QuestPlus(Following):
     """A Bayesian staircase, with a uniform prior over each grid. A grid is a list or `{min, max, count, scale}`.
 
     P(correct) = 1 − lapse − (1 − guess − lapse) × exp(−z), with z = (level / threshold) ** slope.
@@ -80,6 +80,11 @@ class QuestPlus(Staircase):
 
     def reach(self, low: float, high: float) -> tuple[float, float]:
         return min(self.levels), max(self.levels)
+
+    def on_edge(self, found: Threshold) -> bool:
+        """Whether an estimate lies in the outermost step of the grid, so that the truth may lie beyond it."""
+        grid = sorted(set(self.thresholds))
+        return found.level is not None and len(grid) > 3 and not grid[1] <= found.level <= grid[-2]
 
     def track(self, low: float, high: float) -> Track:
         return _QuestTrack(self)

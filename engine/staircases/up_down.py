@@ -11,10 +11,10 @@ from pydantic import Field, PositiveInt, model_validator
 from yoked.core.columns import number_text
 from yoked.core.errors import Problem
 from yoked.core.spec import OneOrMore
-from yoked.engine.staircases.base import Staircase, Threshold, Track
+from yoked.engine.staircases.base import Following, Threshold, Track
 
 
-class UpDown(Staircase):
+class UpDown(Following):
     """Harder after `down` right answers in a row, easier after `up` errors in a row (Levitt 1971)."""
 
     kind = "up-down"
@@ -39,6 +39,8 @@ class UpDown(Staircase):
     """Moves on by trial instead: the last trial of each step size but the final one."""
     initial_rule: bool = False
     """Runs 1-up-1-down through the first reversal."""
+    easier: Literal["higher", "lower"] = "higher"
+    """Which way the level makes a trial easier. `lower` suits a set size, or the duration of a mask."""
     average_reversals: int = Field(6, ge=2)
     """The threshold is the mean of this many last reversals, on the staircase's scale."""
 
@@ -99,7 +101,8 @@ class _UpDownTrack(Track):
             self._reversals.append(self._state)
         stage = len(self._reversals) if spec.step_trials is None else bisect_left(spec.step_trials, self._trials)
         step = spec.step_sizes[min(stage, len(spec.step_sizes) - 1)]
-        self._state += -step if correct else step * spec.up_factor
+        change = -step if correct else step * spec.up_factor
+        self._state += change if spec.easier == "higher" else -change
         self._state = min(max(self._state, self._low), self._high)
         self._direction, self._run = direction, 0
         return reversal

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -16,7 +16,7 @@ from yoked.core.streams import Stream
 from yoked.engine.context import Keep
 from yoked.engine.replies import Reply
 from yoked.engine.scales import Probability
-from yoked.engine.screens import Screen
+from yoked.engine.screens import Choose, Question, Screen
 from yoked.engine.steps.tally import Tally, as_text
 from yoked.engine.turn import Stake
 from yoked.engine.words import fill
@@ -26,6 +26,8 @@ Play = Generator[Screen, Reply, None]
 """A step yields screens, and gets the reply to each question back."""
 Row = dict[str, Value]
 Milliseconds = Annotated[float, Field(gt=0, le=3_600_000)]
+Duration = Annotated[float, Field(ge=0, le=3_600_000)]
+Tolerance = Annotated[float, Field(ge=0, le=1)]
 
 
 def as_logged(row: Row, renamed: Mapping[str, str]) -> Row:
@@ -89,7 +91,7 @@ class Recorder:
     """The cue of each task of the block, in the protocol's order of cues."""
     about: str | None = None
     """The task that the next question is about, for a simulated observer."""
-    meanings: Mapping[str, object] = field(default_factory=dict)
+    meanings: Mapping[Any, object] = field(default_factory=dict)
     """What its options stand for, likewise."""
     tally: Tally = field(default_factory=Tally)
     tasks: Sequence[str] = ()
@@ -145,9 +147,16 @@ class Trial(Recorder):
     drawn: Stimulus | None = None
     place: tuple[int, ...] = ()
     choice: Reply | None = None
-    """The reply to the latest choice."""
-    standing: str | float | None = None
-    """The latest valid answer."""
+    """The reply to the latest response step."""
+    asked: Question | None = None
+    """That step's question."""
+    expected: str | None = None
+    """The right answer to it, or before it the stimulus's."""
+    passive: bool = False
+    """Its task takes no response."""
+    fixation: bool = False
+    opens_response: bool = False
+    size_tolerance: float | None = None
     stopped: bool = False
     """Set it to skip all later steps but those that close a trial."""
     followed: str | None = None
@@ -156,6 +165,9 @@ class Trial(Recorder):
     """The block's rates of feedback, if it has its own."""
     rewrite: Callable[[str], None] = lambda said: None
     """Changes what a model's context shows as its latest reply."""
+    _correct: bool | None = None
+    _won: bool | None = None
+    """Whether the latest valid response was right."""
     _owed: dict[str, Stake] = field(default_factory=dict)
 
     @property
@@ -165,6 +177,7 @@ class Trial(Recorder):
 
     def draw(self, times: float | None = None) -> Stimulus:
         self.drawn = self.render(times)
+        self.expected = self.drawn.correct_response
         return self.drawn
 
     @property
@@ -174,7 +187,7 @@ class Trial(Recorder):
 
     @property
     def answered(self) -> bool:
-        """Whether the latest choice got a valid response."""
+        """Whether the latest response is valid."""
         return self.choice is not None and self.choice.status == "ok"
 
     def stream(self) -> Stream:
@@ -195,16 +208,16 @@ class Trial(Recorder):
 
     def points(self) -> dict[str, float]:
         """By column, as things stand. A stake is void if no answer is right, or if the choice was skipped."""
-        if self.choice is None or self.stimulus.correct_response is None:
+        unscored = self.expected is None or (self.answered and self._correct is None)
+        if self.choice is None or unscored:
             return {column: stake.correct if stake.is_sure else 0 for column, stake in self._owed.items()}
-        won = self.standing == self.stimulus.correct_response
-        return {column: stake.correct if won else stake.incorrect for column, stake in self._owed.items()}
+        return {column: stake.correct if self._won else stake.incorrect for column, stake in self._owed.items()}
 
     def _placeholders(self) -> dict[str, str]:
         points = sum(self.points().values())
         total = self.tally.points + (0 if self.row.get("practice") else points)
         own = {
-            "response": self.row.get("response"),
+            "response": self.as_shown(self.row.get("response")),
             "confidence": self.row.get("confidence"),
             "points": points,
             "points_total": total,
@@ -213,10 +226,20 @@ class Trial(Recorder):
 
     @property
     def correct(self) -> bool | None:
-        """Whether the latest choice was right. None without a valid response or a right answer."""
-        if self.choice is None or self.choice.status != "ok" or self.stimulus.correct_response is None:
-            return None
-        return self.choice.value == self.stimulus.correct_response
+        """Whether the latest response was right. None without a valid response or a right answer."""
+        return self._correct
+
+    def take(self, question: Question, reply: Reply, correct: bool | None) -> None:
+        """Note a response, for the steps that follow."""
+        self.asked, self.choice, self._correct = question, reply, correct
+        if self.answered:
+            self._won = correct
+
+    def as_shown(self, option: Value) -> Value:
+        """An option of the latest choice, as the participant read it."""
+        if isinstance(self.asked, Choose) and option in self.asked.options:
+            return self.asked.shown[self.asked.options.index(str(option))]
+        return option
 
     def record(self, **values: Value) -> None:
         """Fill columns that the step declares.
@@ -243,6 +266,10 @@ class BlockState(Recorder):
 
     rows: dict[str, Row] = field(default_factory=dict)
     progress: float
+    forms: list[Row] = field(default_factory=list)
+    """Rows for forms.csv."""
+    declined: bool = False
+    """Consent was declined, so the session ends."""
     example: Callable[[str, float | None, str | None], Stimulus]
     """Draws a fixed stimulus of a task, at a level and with a right answer."""
 

@@ -250,7 +250,7 @@ class Advice(Step):
         )
 
     def play(self, trial: Trial) -> Play:
-        if trial.choice is None or not trial.answered:
+        if trial.choice is None or not trial.answered or not isinstance(trial.asked, Choose):
             trial.stopped = True  # with no first answer, there is no mind to change
         elif self.stance == "none":
             trial.record(advice_stance="none")
@@ -259,14 +259,14 @@ class Advice(Step):
             stream, own = trial.stream(), trial.choice.value
             anchor, same = own, self.stance == "agrees"
             if self.stance == "honest":
-                anchor, same = trial.stimulus.correct_response, stream.uniform() < self.accuracy
-            options = [option for option in trial.stimulus.options if anchor is None or (option == anchor) == same]
+                anchor, same = trial.expected, stream.uniform() < self.accuracy
+            options = [option for option in trial.asked.options if anchor is None or (option == anchor) == same]
             advice = options[stream.below(len(options))]
             trial.record(
                 advice=advice, advice_stance="agrees" if advice == own else "opposes", advice_accuracy=self.accuracy
             )
             stated = f"{number_text(round(self.accuracy * 100, 6))}%"
-            yield Show((trial.fill(self.text, advice=advice, advice_accuracy=stated),), self.ms)
+            yield Show((trial.fill(self.text, advice=str(trial.as_shown(advice)), advice_accuracy=stated),), self.ms)
 
 
 class Points(Step):

@@ -25,6 +25,7 @@ def rating_columns(
         Column(f"{name}_p", "float", f"{what} as {as_probability}."),
         *asked_columns(name),
         Column(f"{name}_mass", "float", "As option_mass, for a local model held to the scale."),
+        Column(f"{name}_read_as", "text", "As read_as."),
     )
 
 
@@ -42,7 +43,7 @@ class Rating(Scale):
 
     def values(self, name: str, reply: Reply) -> Row:
         """What a reply puts into the `rating_columns` of that name."""
-        row: Row = {f"{name}_status": reply.status, f"{name}_rt_ms": reply.rt_ms}
+        row: Row = {f"{name}_status": reply.status, f"{name}_rt_ms": reply.rt_ms, f"{name}_read_as": reply.read_as}
         row[f"{name}_mass"] = reply.token.mass if reply.token else None
         if isinstance(value := reply.value, float):
             row |= {name: value, f"{name}_unit": self.unit(value), f"{name}_p": self.scale.as_probability(value)}
@@ -60,7 +61,10 @@ _EDITED_COLUMNS = (
 
 
 class Confidence(Rating, Step):
-    """Ask how sure the participant is of the choice just made. Skipped if there was none."""
+    """Ask how sure the participant is of the response just made. Skipped if that was not valid.
+
+    In a task that takes no response, it is always asked.
+    """
 
     kind = "confidence"
     follows_choice = True
@@ -72,7 +76,7 @@ class Confidence(Rating, Step):
         return (*CONFIDENCE_COLUMNS, *_EDITED_COLUMNS) if self.edit else CONFIDENCE_COLUMNS
 
     def play(self, trial: Trial) -> Play:
-        if not trial.answered:
+        if not (trial.answered or trial.passive):
             return
         reply = yield Rate(self.question, self.scale, deadline_ms=self.deadline_ms)
         trial.record(**self.values("confidence", reply), confidence_cost_usd=reply.cost_usd)

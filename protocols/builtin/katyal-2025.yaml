@@ -52,7 +52,7 @@ timeline:
   - say: >-
       There are two tasks. In one, you decide which of two colours has more dots. In the other, you study some shapes,
       and then decide which of two was among them. Rate your confidence after each answer. In some blocks, some of your
-      answers get feedback. After each block, estimate how many you got right.
+      answers get feedback. After each block, estimate what percentage you got right.
   # The analysis finds the blocks by the names baseline, positive, negative and test.
   - shuffle:
       vary: {tasks: [perception, memory]}

@@ -27,7 +27,7 @@ tasks:
 timeline:
   - say: >-
       You will see two boxes of dots. Decide which box holds more. There is no feedback.
-      After each block of 12 trials, you estimate how many of them you got right.
+      After each block of 12 trials, you estimate what percentage of them you got right.
   - block:
       name: main
       tasks: [dots]
