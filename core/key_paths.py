@@ -26,7 +26,7 @@ def _set(node: Any, parts: list[str], value: Any, every: bool = False) -> tuple[
     if not parts:
         return value, ()
     if isinstance(node, BaseModel):
-        node = {**({"kind": node.kind} if isinstance(node, Kind) else {}), **dict(node)}
+        node = {**({"kind": node.kind} if isinstance(node, Kind) else {}), **fields_of(node)}
     if isinstance(node, list | tuple):
         entries = [_keyed(entry) for entry in node]
         changed = list(node)
@@ -44,9 +44,14 @@ def _set(node: Any, parts: list[str], value: Any, every: bool = False) -> tuple[
     return {**node, parts[0]: child}, (parts[0], *below)
 
 
+def fields_of(model: BaseModel) -> dict[str, Any]:
+    """`dict(model)` would also take its cached properties, and fail on a field called `keys`."""
+    return {key: getattr(model, key) for key in type(model).model_fields}
+
+
 def _keyed(entry: Any) -> Any:
     if isinstance(entry, Kind):
-        return {entry.kind: dict(entry)}
+        return {entry.kind: fields_of(entry)}
     return {entry: None} if isinstance(entry, str) and entry.isidentifier() else entry
 
 

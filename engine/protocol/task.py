@@ -20,7 +20,7 @@ from pydantic import (
 
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import Problem, quote
-from yoked.core.key_paths import set_path
+from yoked.core.key_paths import fields_of, set_path
 from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, first_problem
 from yoked.engine.protocol.ranges import LevelSets, Paths, Range
 from yoked.engine.steps.base import AnyStep, Step
@@ -234,7 +234,7 @@ class Task(Spec):
             values |= dict.fromkeys(self.level_sets.set, level)
         if not values:
             return self
-        data: Any = {**dict(self), "factors": {}}
+        data: Any = {**fields_of(self), "factors": {}}
         for path, value in values.items():
             data, _ = set_path(data, path, value)
         try:
