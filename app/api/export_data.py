@@ -18,9 +18,29 @@ def export_data(
     anonymise: bool = False,
     keep: str | Sequence[str] = (),
 ) -> Transfer:
-    """Write all that lies at or under `paths` into the new folder `out`: `bids`, `confidence-database` or `parquet`.
+    """Write sessions and imports as a data set to share.
 
-    `anonymise` strips ids, dates, participant fields and kept source columns, but for the columns in `keep`.
+    Parameters
+    ----------
+    format
+        `bids`, `confidence-database` or `parquet`.
+    paths
+        Sessions, imported data sets, or folders of them.
+    out
+        A new or empty folder. Its files appear only once all are written.
+    anonymise
+        Give participants and sessions new names, and strip dates, participant fields and kept source columns.
+    keep
+        Columns that stay despite `anonymise`.
+
+    Returns
+    -------
+    Transfer
+        The folder, its counts, and notes on what was changed or left out.
+
+    Examples
+    --------
+    >>> yoked.export_data("bids", "sessions", "to-share", anonymise=True)  # doctest: +SKIP
     """
     from yoked.analysis.data.dataset import read_dataset
     from yoked.analysis.exchange import anonymity, bids, bundle, database_export, folders, parquet

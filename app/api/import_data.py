@@ -14,7 +14,19 @@ _IMPORTS = ("confidence-database", "csv")
 
 @dataclass(frozen=True)
 class Transfer(Printed):
-    """What an import or an export wrote."""
+    """What an import or an export wrote.
+
+    Attributes
+    ----------
+    path
+        The new folder. A Transfer can itself stand for it wherever a path is asked for.
+    sessions
+        How many sessions it holds.
+    trials
+        How many trials it holds, with practice.
+    notes
+        What was inferred, changed or left out.
+    """
 
     path: Path
     """The new folder. A Transfer can itself stand for it wherever a path is asked for."""
@@ -52,9 +64,55 @@ def import_data(
     stimulus: str | Sequence[str] = (),
     missing: str | Sequence[str] = (),
 ) -> Transfer:
-    """Write the new folder `out` from a `confidence-database` file, or from `csv` files and their `map`.
+    """Bring another program's trials into Yoked's tables, so that `analyze` reads them beside sessions.
 
-    The arguments after `map` are for the first format, and are written as their flags are: `scale="1:6"`.
+    The arguments after `map` are for the Confidence Database alone, and are written as their flags are.
+
+    Parameters
+    ----------
+    format
+        `confidence-database`, or `csv` for any table that a map describes.
+    path
+        The file or, for `csv`, a folder of them.
+    out
+        A new or empty folder. Its files appear only once all are written.
+    name
+        The data set's name. By default the map's, or the file's.
+    map
+        For `csv`: the YAML file that says what each column holds.
+    rt_unit
+        `s` or `ms`, or `COLUMN=UNIT` for one column. By default it is inferred from the median.
+    scale
+        The confidence scale, as `[TASK=]MIN:MAX[:STEP]`. By default the range of the ratings.
+    probability
+        The probabilities that the scale's ends mean, as `[TASK=]LOW:HIGH`. Without it the scale is ordinal.
+    level
+        The column that holds the level.
+    level_log
+        `e`, `2` or `10`, if that column is a logarithm.
+    task
+        The columns that tell tasks apart.
+    correct
+        `accuracy` or `stimulus`: which to score by, where the two disagree.
+    stimulus
+        The right response to each stimulus, as `CODE=RESPONSE`.
+    missing
+        Codes that mean no value, as `COLUMN=CODE`.
+
+    Returns
+    -------
+    Transfer
+        The folder, its counts, and notes on all that was inferred or left out. Read the notes.
+
+    Raises
+    ------
+    InputError
+        If the file is ambiguous or damaged. The message names the row, and the key that would settle it.
+
+    Examples
+    --------
+    >>> data = yoked.import_data("confidence-database", "data_Study.csv", "study", scale="1:6")  # doctest: +SKIP
+    >>> yoked.analyze(data)  # doctest: +SKIP
     """
     from yoked.analysis.exchange import database_flags, folders, importing
 
