@@ -1,8 +1,6 @@
 """Puts lists, counts, values and commands into words."""
 
 import json
-import re
-from collections import Counter
 from collections.abc import Iterable
 
 from yoked.core.columns import number_text
@@ -31,12 +29,6 @@ def quoted(values: Iterable[object], most: int = 6) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def commonest(notes: Iterable[str]) -> str:
-    """The most frequent reason, without the numbers that differ between its cases."""
-    found = Counter(re.sub(r" \([^)]*\)", "", note) for note in notes).most_common(1)
-    return found[0][0] if found else ""
 
 
 def as_typed(value: object) -> str:

@@ -9,6 +9,7 @@ from yoked.analysis.stats.hierarchical import HierarchicalMRatio, hierarchical_m
 from yoked.analysis.stats.meta_d_fit import MetaDFit, fit_meta_d
 from yoked.analysis.stats.probability import Calibration, calibration
 from yoked.analysis.stats.psychometrics import Psychometric, psychometric
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.routing import Routing, routing
 from yoked.analysis.stats.second_order import MetaD, auroc2, meta_d
 
@@ -22,6 +23,7 @@ __all__ = [
     "MetaD",
     "MetaDFit",
     "Psychometric",
+    "Reason",
     "Routing",
     "Slope",
     "accuracy",

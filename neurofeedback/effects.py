@@ -20,6 +20,7 @@ from yoked.analysis.stats.estimates import (
     interval,
     ratio,
 )
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.second_order import area
 from yoked.core.errors import YokedError
 from yoked.engine.steps.base import Row
@@ -39,7 +40,7 @@ def _weights(repeats: int) -> Floats:
 
 
 def _estimate(draws: Floats, repeats: int) -> Estimate:
-    return interval(draws, repeats, widen=True, note="too few valid replies, or too few of one label")
+    return interval(draws, repeats, widen=True, note=Reason.TOO_FEW_REPLIES())
 
 
 def cohens_d(scores: Floats, weights: Floats) -> Floats:

@@ -12,7 +12,8 @@ from yoked.analysis.measures.results import cell
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.page import AnalysisRecord, Page
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share, side
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, noted, share, side
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.wording import listed
 from yoked.neurofeedback.axes import Axes, at
 from yoked.neurofeedback.jobs import AXES, OTHER, POOL
@@ -21,8 +22,12 @@ from yoked.neurofeedback.spec import site_name, sites
 
 
 def _estimates(rows: pd.DataFrame) -> list[Estimate]:
-    records = rows.fillna({"note": ""}).to_dict("records")
-    return [Estimate(row["value"], row["ci_low"], row["ci_high"], note=row["note"]) for row in records]
+    """Back from their table, in which a note is the sentence of one `Reason`."""
+    found = []
+    for row in rows.fillna({"note": ""}).to_dict("records"):
+        why = Reason(row["note"])() if row["note"] else None
+        found.append(noted(Estimate(row["value"], row["ci_low"], row["ci_high"], row["n"]), why))
+    return found
 
 
 def _lines(rows: pd.DataFrame, x: str, by: str = "axis", *, numeric: bool = False) -> list[Series]:

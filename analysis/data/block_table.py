@@ -9,6 +9,7 @@ import pandas as pd
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import equals, floats, has, rising, rows
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.wording import listed
 
 KEYS = ["session", "block", "task"]
@@ -30,16 +31,16 @@ class Blocks:
     """The rows for a regression. One on the confidence or accuracy of guesses would mean nothing."""
 
     @property
-    def rating_fault(self) -> str:
+    def rating_fault(self) -> Note | None:
         """Why the ratings can explain nothing, if they cannot."""
-        return "one rating on nearly every trial" if self.one_rating else ""
+        return Reason.ONE_RATING_IN_ARM() if self.one_rating else None
 
     @property
-    def fault(self) -> str:
+    def fault(self) -> Note | None:
         """Why no regression of the estimates can mean anything, if none can."""
         if not has(self.usable, "estimate") and self.at_chance:
-            return f"accuracy is not clearly above chance in {listed(self.at_chance)}"
-        return "one estimate on nearly every block" if self.one_estimate else ""
+            return Reason.AT_CHANCE(listed(self.at_chance))
+        return Reason.ONE_ESTIMATE() if self.one_estimate else None
 
 
 def _on_its_scale(frame: pd.DataFrame, name: str) -> tuple["pd.Series[float]", bool]:

@@ -98,8 +98,8 @@ def compare(scores: Scores, of: _Cell, against: _Cell, measure: Measure) -> Diff
         or (of[0] is not against[0] and _by_trial(scores, cells, measure))
         or _unpaired(*means)
     )
-    notes = dict.fromkeys(note for mean in means for note in partial(mean))
-    return replace(found, estimate=noted(found.estimate, "; ".join(notes)))
+    notes = (note for mean in means for note in partial(mean))
+    return replace(found, estimate=noted(found.estimate, *notes))
 
 
 def _unpaired(first: Estimate, second: Estimate) -> Difference:

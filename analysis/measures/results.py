@@ -9,14 +9,22 @@ from yoked.analysis.data.arms import Arm
 from yoked.analysis.measures.published import Source, figures
 from yoked.analysis.report.charts import PUBLISHED, Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.cases import FEW
-from yoked.analysis.stats.estimates import ANY, Estimate, as_row, clipped, constant, number, side
+from yoked.analysis.stats.estimates import (
+    ANY,
+    Estimate,
+    as_row,
+    clipped,
+    constant,
+    notes_of,
+    number,
+    side,
+)
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.wording import counted, listed
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
-LEFT_OUT, CORRECTED = "no value in", "the corrected value for"
-"""These start the notes on a mean whose sessions did not all have a value."""
+_PARTIAL = (Reason.SESSIONS_LEFT_OUT, Reason.SESSIONS_CORRECTED, Reason.RATERS_LEFT_OUT)
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,14 @@ def in_words(sign: int, above: str, unclear: str, below: str) -> str:
 def cell(estimate: Estimate | None, spec: str = ".2f") -> str:
     if estimate is None:
         return ""
-    notes = "; ".join(note for note in estimate.note.split("; ") if note != FEW)  # data quality says that once
+    # The section on data quality says once which intervals are rough.
+    notes = "; ".join(str(note) for note in notes_of(estimate) if note.reason is not Reason.ROUGH)
     return "\n".join(filter(None, [format(estimate, spec) if estimate else "–", notes]))
 
 
-def partial(estimate: Estimate) -> list[str]:
+def partial(estimate: Estimate) -> list[Note]:
     """Its notes on sessions that had no value."""
-    return [note for note in estimate.note.split("; ") if any(key in note for key in (LEFT_OUT, CORRECTED, "left out"))]
+    return [note for note in notes_of(estimate) if note.reason in _PARTIAL]
 
 
 def stated(estimate: Estimate, spec: str = ".2f") -> str:

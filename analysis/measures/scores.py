@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import floats, sureness, texts
-from yoked.analysis.measures.results import CORRECTED, LEFT_OUT, SIGNED, UNIT, Measure, Results
+from yoked.analysis.measures.results import SIGNED, UNIT, Measure, Results
 from yoked.analysis.stats import agreement, first_order, probability, psychometrics, second_order
-from yoked.analysis.stats.cases import FEW
 from yoked.analysis.stats.estimates import (
     MIN_UNITS,
     Bootstrap,
@@ -23,10 +22,12 @@ from yoked.analysis.stats.estimates import (
     as_columns,
     average,
     constant,
+    empty,
     noted,
+    notes_of,
     over_participants,
 )
-from yoked.analysis.wording import commonest
+from yoked.analysis.stats.reasons import Note, Reason, commonest
 from yoked.engine.steps.base import Row
 
 ACCURACY = Measure("accuracy", "accuracy", ".1%", UNIT)
@@ -153,13 +154,13 @@ def _score(data: Data, arm: Arm, session: str, task: str, trials: pd.DataFrame) 
     stimulus, response = texts(trials["correct_response"]), texts(trials["response"])
     options = sorted({*stimulus, *response} - {None})
     score.facts.update(trials=len(trials), trials_ok=int(np.isfinite(correct).sum()))
-    found[ACCURACY] = first_order.accuracy(correct) or Estimate(note="no response could be scored")
+    found[ACCURACY] = first_order.accuracy(correct) or empty(Reason.NOT_SCORED())
     detection = first_order.detection(stimulus, response, **plan.settings)
     found[D_PRIME], found[CRITERION] = detection.d_prime, detection.criterion
     unknown = not detection.d_prime.n and score.facts["trials_ok"]
     if unknown:
-        reason = "more than two options" if len(options) > 2 else "the stimulus or the response is not recorded"
-        found[D_PRIME] = found[CRITERION] = Estimate(note=reason)
+        reason = Reason.MANY_OPTIONS() if len(options) > 2 else Reason.NOT_RECORDED()
+        found[D_PRIME] = found[CRITERION] = empty(reason)
     if not found[D_PRIME] and (limit := first_order.detection_at_limit(stimulus, response, min_trials=plan.min_trials)):
         score.stand_ins = {D_PRIME: limit.d_prime, CRITERION: limit.criterion}
     if found[CRITERION]:
@@ -232,10 +233,11 @@ def summarise(
     """The mean over people. If over the share `most_empty` of sessions have no value, the rest are not typical."""
     if len(estimates) == 1:
         return replace(only := next(iter(estimates.values())), n=int(bool(only)))
-    empty = [estimate.note for estimate in estimates.values() if not estimate]
-    note = f"{LEFT_OUT} {len(empty)} of {len(estimates)} sessions: {commonest(empty)}" if empty else ""
-    if not estimates or len(empty) > len(estimates) * most_empty:
-        return Estimate(note=note)
+    lost = [estimate for estimate in estimates.values() if not estimate]
+    why = commonest(note for estimate in lost for note in notes_of(estimate))
+    note = Reason.SESSIONS_LEFT_OUT(len(lost), len(estimates), why) if lost else None
+    if not estimates or len(lost) > len(estimates) * most_empty:
+        return empty(note)
     people: dict[str, list[Estimate]] = defaultdict(list)
     for session, estimate in estimates.items():
         if estimate:
@@ -243,9 +245,9 @@ def summarise(
     found = over_participants(bootstrap.mean(np.array(list(by_unit(estimates, unit).values()))))
     if len(people) < MIN_UNITS or constant(found):  # people who happen to agree are as uncertain as their trials
         from_trials = average([average(own, independent=False) for own in people.values()], independent=True)
-        rough = FEW if any(FEW in estimate.note for estimate in estimates.values()) else ""
+        rough = Reason.ROUGH() if any(Reason.ROUGH in each.reasons for each in estimates.values()) else None
         if from_trials.bounded or constant(from_trials):
-            return noted(noted(from_trials, note), rough)
+            return noted(from_trials, note, rough)
     return noted(found, note)
 
 
@@ -263,7 +265,7 @@ class Scores:
                     tick(done := done + len(own), total)
                 for measure in MEASURES:
                     if measure == RATING and trials.groupby("confidence")["confidence_unit"].nunique().max() > 1:
-                        self.means.add(arm, task, measure, Estimate(note="the scales differ"))
+                        self.means.add(arm, task, measure, empty(Reason.SCALES_DIFFER()))
                     elif self.of(arm, task, measure):
                         self.means.add(arm, task, measure, self.mean(arm, task, measure, arm.unit))
 
@@ -276,8 +278,8 @@ class Scores:
         found = summarise(own, unit, self.data.plan.bootstrap, most_empty)
         if not (found and stand_ins):
             return found
-        why = commonest(own[session].note for session in stand_ins)
-        note = f"{CORRECTED} {len(stand_ins)} of {len(own)} sessions: {why}"
+        why = commonest(note for session in stand_ins for note in notes_of(own[session]))
+        note = Reason.SESSIONS_CORRECTED(len(stand_ins), len(own), why)
         return noted(summarise(own | stand_ins, unit, self.data.plan.bootstrap), note)
 
     def of(self, arm: Arm, task: str, measure: Measure) -> dict[str, Estimate]:
@@ -306,12 +308,12 @@ class Scores:
 
 
 def _note(estimates: Mapping[Measure, Estimate]) -> str:
-    reasons: dict[str, list[str]] = defaultdict(list)
+    reasons: dict[Note, list[str]] = defaultdict(list)
     if VERBAL.auroc2 not in estimates:
         names = [measure.name for measure in (VERBAL.auroc2, VERBAL.meta_d, VERBAL.m_ratio)]
-        reasons["no scored response has a rating from a confidence step with no name"] = names
+        reasons[Reason.UNRATED()] = names
     for measure, estimate in estimates.items():
-        for reason in filter(None, estimate.note.split("; ")):
+        for reason in notes_of(estimate):
             reasons[reason].append(measure.name)
-    notes = [f"{', '.join(names)}: {reason}" for reason, names in reasons.items() if reason != FEW]
-    return "; ".join([*notes, FEW] if FEW in reasons else notes)
+    notes = [f"{', '.join(names)}: {reason}" for reason, names in reasons.items() if reason != Reason.ROUGH()]
+    return "; ".join([*notes, str(Reason.ROUGH())] if Reason.ROUGH() in reasons else notes)

@@ -15,7 +15,8 @@ from yoked.analysis.measures.scores import Scores, summarise
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.agreement import ranks
-from yoked.analysis.stats.estimates import Estimate, Floats
+from yoked.analysis.stats.estimates import Estimate, Floats, empty
+from yoked.analysis.stats.reasons import Reason
 
 BOLD = Measure("boldness", "took the bold option, or bet so much of the scale", ".1%", UNIT)
 AUROC2 = Measure("channel_auroc2", "type-2 sensitivity (AUROC2)", limits=UNIT, reference=0.5)
@@ -110,9 +111,9 @@ def channels(arm: Arm) -> Found:
         yield channel, BOLD, sample.estimate(sample.mean(bold[channel]))
         right, passed = arm.outcomes(channel), signal == 0
         if passed.any() and np.isnan(right[passed]).all():
-            yield channel, AUROC2, Estimate(note="an item that was passed has no answer to score")
+            yield channel, AUROC2, empty(Reason.PASSED_UNANSWERED())
         else:
-            note = "too few errors, or always the same action"
+            note = Reason.FEW_ERRORS_OR_ACTIONS()
             yield channel, AUROC2, sample.estimate(sample.auroc2(right, signal), note=note)
         if channel == "difficulty" and "yoked" in arm.traits["yoking"]:
             continue  # its points were won on the items that its source chose
@@ -127,7 +128,7 @@ def channels(arm: Arm) -> Found:
     for one, other in itertools.combinations(signals, 2):
         if (both := np.isfinite(signals[one] + signals[other])).any():
             x, y = (signals[name] - _mean_by(trials, ["session"], signals[name], both) for name in (one, other))
-            agreement = sample.estimate(sample.correlation(x, y, both), note="one of them did not vary")
+            agreement = sample.estimate(sample.correlation(x, y, both), note=Reason.ONE_DID_NOT_VARY())
             yield f"{one} with {other}", AGREEMENT, agreement
 
 
@@ -137,12 +138,12 @@ def _across_domains(arm: Arm, table: pd.DataFrame) -> Estimate:
     for session, own in table.dropna().groupby("session"):
         one, two = (ranks(floats(own[name])) for name in own.columns)
         if len(own) < _FEWEST_DOMAINS:
-            found[str(session)] = Estimate(note=f"under {_FEWEST_DOMAINS} domains have both")
+            found[str(session)] = empty(Reason.TOO_FEW_DOMAINS(_FEWEST_DOMAINS))
         elif not (np.ptp(one) and np.ptp(two)):
-            found[str(session)] = Estimate(note="the same for every domain")
+            found[str(session)] = empty(Reason.SAME_IN_DOMAINS())
         else:
             found[str(session)] = Estimate(float(np.corrcoef(one, two)[0, 1]), n=1)
-    return summarise(found, arm.unit, arm.plan.bootstrap) if found else Estimate(note="no domain has both")
+    return summarise(found, arm.unit, arm.plan.bootstrap) if found else empty(Reason.NO_DOMAIN())
 
 
 def _predicted(arm: Arm) -> pd.DataFrame:

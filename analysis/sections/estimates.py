@@ -12,8 +12,9 @@ from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Result
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, number
+from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, empty, number
 from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, no_slope
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.regression import linear, z_scores
 from yoked.analysis.wording import listed
 from yoked.engine.steps.base import Row
@@ -39,7 +40,6 @@ _WEIGHTS = {
     EXPECTED: ("moved with its prediction", "", "moved against its prediction"),
     EDIT: tuple(f"{how} edits of the ratings" for how in ("followed", "did not clearly follow", "went against")),
 }
-_OTHER_SCALES = "the scales differ"
 _VERDICTS = {
     "confidence": "followed {}, and not accuracy",
     "accuracy": "followed accuracy, and not {}",
@@ -49,12 +49,12 @@ _VERDICTS = {
 }
 
 
-def _no_signal(arm: Arm, signal: str) -> str:
+def _no_signal(arm: Arm, signal: str) -> Note | None:
     if signal == "confidence":
         return block_table(arm).rating_fault
     if equals(arm.trials["token_after_reasoning"], True).mean() > 0.5:
-        return "it was read after reasoning, where it is nearly always 1"
-    return "it hardly varies" if arm.trials["token_top_confidence"].std() < 0.005 else ""
+        return Reason.AFTER_REASONING()
+    return Reason.HARDLY_VARIES() if arm.trials["token_top_confidence"].std() < 0.005 else None
 
 
 def fit(arm: Arm, signal: str = "confidence", more: str = "") -> GlobalSlopes:
@@ -64,7 +64,7 @@ def fit(arm: Arm, signal: str = "confidence", more: str = "") -> GlobalSlopes:
     further = [more] if more else []
     if blocks.fault:
         return GlobalSlopes(dict.fromkeys([signal, "accuracy", *further], no_slope(blocks.fault)))
-    lacks = "no ratings" if not has(table, signal) else _no_signal(arm, signal)
+    lacks = Reason.NO_RATINGS() if not has(table, signal) else _no_signal(arm, signal)
     names = ["accuracy"] if lacks else [signal, "accuracy"]
     if has(table, "edit") and not arm.human:
         names.append("edit")
@@ -222,7 +222,11 @@ def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str
         out.show(
             "Do the slopes differ? These contrasts are not paired",
             ["contrast", "term", "difference in slope"],
-            ([f"{a} − {b}", t, cell(d, "+.2f")] for a, b, t, d in differences if d or d.note == _OTHER_SCALES),
+            (
+                [f"{a} − {b}", t, cell(d, "+.2f")]
+                for a, b, t, d in differences
+                if d or Reason.SCALES_DIFFER in d.reasons
+            ),
         )
         out.tables[f"{file}_contrasts"] = pd.DataFrame(
             {"of": a, "against": b, "term": t, **as_row(d)} for a, b, t, d in differences
@@ -242,7 +246,7 @@ def _differences(
         for term in terms if of in fits and against in fits else ():
             scales = {(b.rated_as_probability, b.estimated_as_share) for b in map(block_table, (of, against))}
             apart = difference(fits[of].terms[term].slope, fits[against].terms[term].slope)
-            yield of.name, against.name, term, apart if len(scales) == 1 else Estimate(note=_OTHER_SCALES)
+            yield of.name, against.name, term, apart if len(scales) == 1 else empty(Reason.SCALES_DIFFER())
 
 
 def _verdict(arm: Arm, found: GlobalSlopes, signal: str) -> str:

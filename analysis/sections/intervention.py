@@ -10,7 +10,8 @@ from yoked.analysis.measures.results import Found, Measure, Results
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import Estimate, Floats
+from yoked.analysis.stats.estimates import Estimate, Floats, empty
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import linear, z_scores
 
 INTERVENTION, SAME, OTHER = "the intervention", "a test of the same task", "a test of the other task"
@@ -60,7 +61,7 @@ def effects(arm: Arm) -> Found:
         terms |= {"by order": sign * order, "task by order": task * order, "by both": sign * task * order}
         terms |= {name: floats(own[name]) for name in ("accuracy", "level")}
         if block_table(arm).one_estimate:
-            found = dict.fromkeys(terms, Estimate(note="one estimate on nearly every block"))
+            found = dict.fromkeys(terms, empty(Reason.ONE_ESTIMATE()))
         else:
             found = linear(floats(own["estimate"]), terms, arm.units(own))
         yield case, EFFECTS[case], found["feedback"]

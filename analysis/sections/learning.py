@@ -10,7 +10,7 @@ from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Dots, Strip
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry
-from yoked.analysis.stats.estimates import Estimate
+from yoked.analysis.stats.estimates import Estimate, empty
 from yoked.core.errors import no_such, quote
 from yoked.engine.steps.base import Row
 
@@ -47,7 +47,7 @@ def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
     if not (arm.plan.learning.rescale_confidence or (blocks.rated_as_probability and blocks.estimated_as_share)):
         return None
     if fault := blocks.fault or blocks.rating_fault:
-        return Asymmetry({"delta_confidence": Estimate(note=fault)})
+        return Asymmetry({"delta_confidence": empty(fault)})
     table = blocks.usable.assign(confidence=blocks.usable["felt"])
     if name := arm.plan.learning.covariate:
         table["covariate"] = table["session"].map(arm.trials.groupby("session")[name].first().astype(float))

@@ -13,7 +13,8 @@ from yoked.analysis.data.frames import rows
 from yoked.analysis.data.stored_protocol import tasks_of
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.cases import FEW, FEW_TRIALS
+from yoked.analysis.stats.cases import FEW_TRIALS
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.wording import counted, listed
 from yoked.core.columns import number_text
 from yoked.core.errors import quote
@@ -192,4 +193,4 @@ def _evidence(data: Data, out: Section) -> None:
         )
     sizes = (trials.groupby("session")["correct"].count() for arm in data.arms for trials in arm.tasks.values())
     if any(own.between(1, FEW_TRIALS - 1).any() for own in sizes):
-        out.say(f"Some sessions have few trials of a task, and {FEW}.")
+        out.say(f"Some sessions have few trials of a task, and {Reason.ROUGH()}.")

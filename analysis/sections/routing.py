@@ -16,7 +16,7 @@ from yoked.analysis.measures.routing_pairs import SIGNALS, Match, matches
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.sections import cascade
-from yoked.analysis.stats.estimates import Estimate, Floats, as_row, noted
+from yoked.analysis.stats.estimates import Estimate, Floats, as_row
 from yoked.analysis.stats.routing import ANY_COST, Paired, Routing, route
 from yoked.analysis.wording import counted, listed
 from yoked.engine.steps.base import Row
@@ -143,7 +143,7 @@ def _policy_rows(result: _Result) -> Iterator[Row]:
         head |= {"threshold": found.threshold, "recommended": policy == f"{result.recommended} confidence"}
         for measure in _MEASURES:
             if (estimate := getattr(found, measure)) or (found.note and measure == "accuracy"):
-                yield {**head, "measure": measure, **as_row(noted(estimate, found.note))}
+                yield {**head, "measure": measure, **as_row(estimate)}
 
 
 def _curve_rows(result: _Result) -> Iterator[Row]:

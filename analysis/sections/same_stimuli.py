@@ -11,6 +11,7 @@ from yoked.analysis.measures.scores import ACCURACY, VERBAL, Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, Floats
+from yoked.analysis.stats.reasons import Reason
 
 CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
 SHIFT = Measure("confidence_change", "shift in mean confidence", "+.1%", SIGNED, 0)
@@ -21,7 +22,7 @@ AUROC2_CHANGE = Measure("auroc2_change", "change in AUROC2", "+.2f", SIGNED, 0)
 SAME_ANSWER = Measure("same_answer", "the same answer", ".1%", UNIT)
 RHO = Measure("confidence_rho", "correlation of confidence (ρ)", limits=SIGNED, reference=0)
 WORDS = Measure("context_words", "words in the context", ",.0f")
-_NO_AUROC2 = "too few errors, or one rating"
+_NO_AUROC2 = Reason.FEW_ERRORS_OR_RATINGS()
 _COLUMNS = ["session", "trial", "stimulus_sha256", "response", "correct", "confidence_p", "sureness"]
 
 

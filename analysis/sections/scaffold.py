@@ -9,6 +9,7 @@ from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Result
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import difference
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.wording import listed
 
 FAILURES = Measure("confident_failure_rate", "confident failure rate", limits=UNIT)
@@ -48,7 +49,7 @@ def failures(arm: Arm) -> Found:
         if (part := own[own["group"] == group]).empty:
             continue
         sample = arm.sample(part)
-        rate = sample.estimate(sample.mean(part["failed"], part["weak"]), note="no domain was weaker than the median")
+        rate = sample.estimate(sample.mean(part["failed"], part["weak"]), note=Reason.NO_WEAK_DOMAIN())
         yield group, FAILURES, rate
         if first is None:
             first = rate

@@ -12,6 +12,7 @@ from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Result
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Floats, ratio
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import residuals
 
 CHANGED = Measure("changed_mind", "changed its mind", ".1%", UNIT)
@@ -180,7 +181,8 @@ def rounds(arm: Arm) -> Found:
                 draws[ENTROPY] = sample.mean(floats(trials[entropy]))
             case = f"{task}, round {index + 1}" if len(tasks) > 1 else f"round {index + 1}"
             yield from (
-                (case, measure, sample.estimate(values, note="no such trial")) for measure, values in draws.items()
+                (case, measure, sample.estimate(values, note=Reason.NO_SUCH_TRIAL()))
+                for measure, values in draws.items()
             )
 
 

@@ -15,7 +15,8 @@ from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats import choice_model
 from yoked.analysis.stats.agreement import rank_correlation
-from yoked.analysis.stats.estimates import Estimate, Floats, clipped, rescaled, side
+from yoked.analysis.stats.estimates import Estimate, Floats, clipped, empty, rescaled, side
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import logistic, z_scores
 
 CHOSEN = Measure("chosen", "chosen when offered", limits=UNIT)
@@ -75,10 +76,10 @@ def preferences(arm: Arm) -> Found:
     differences = (second[names] - first[names])[silent].dropna()
     if not names or differences.empty:
         return
-    fault = "not clearly above chance in any task" if blocks.usable.empty else blocks.rating_fault
+    fault = Reason.ALL_AT_CHANCE() if blocks.usable.empty else blocks.rating_fault
     y, people = chose[differences.index], arm.units(second)[differences.index]
     terms = {name: z_scores(floats(differences[name])) for name in names}
-    slopes, bic = ({name: Estimate(note=fault) for name in names}, np.nan) if fault else logistic(y, terms, people)
+    slopes, bic = ({name: empty(fault) for name in names}, np.nan) if fault else logistic(y, terms, people)
     yield from (("", SLOPES[name], slope) for name, slope in slopes.items())
     if slopes.get("confidence"):
         del terms["confidence"]
@@ -118,7 +119,7 @@ def learning(arm: Arm) -> Found:
         yield (
             "",
             RATIO,
-            clipped(ratio, (0.05, 20)) if inside else Estimate(note="the best value lies outside 0.05 to 20"),
+            clipped(ratio, (0.05, 20)) if inside else empty(Reason.RATIO_OUTSIDE()),
         )
     yield "", FIT, sample.estimate(draws[best])
     if np.isfinite(stated := floats(trials["confidence_p"])[:, None]).any():

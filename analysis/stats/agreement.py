@@ -5,7 +5,16 @@ import pandas as pd
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, interval, ratio
+from yoked.analysis.stats.estimates import (
+    RESAMPLES,
+    Bootstrap,
+    Estimate,
+    Floats,
+    empty,
+    interval,
+    ratio,
+)
+from yoked.analysis.stats.reasons import Reason
 
 
 def kappa(
@@ -21,14 +30,41 @@ def kappa(
 
     Expected agreement is a₁a₂ + (1 − a₁)(1 − a₂) for the two accuracies (error consistency; Geirhos and
     others 2020). With `strata`, such as levels, it is taken within each, so that shared difficulty is not counted.
+
+    Parameters
+    ----------
+    first
+        1 or 0 for each trial of one participant.
+    second
+        The same for the other, on the same trials.
+    strata
+        A label for each trial, such as its level.
+    min_trials
+        With fewer trials, the result is empty.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Estimate
+        0 is the agreement that the two accuracies alone would give. Empty if either has under 5 errors or right
+        answers.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> stats.kappa([1, 1, 0, 0] * 10, [1, 1, 1, 0] * 10).value
+    0.5
     """
     given = complete(first=first, second=second, strata=np.zeros(len(first)) if strata is None else strata)
     one, two, stratum = outcomes("first", given[0]), outcomes("second", given[1]), pd.factorize(given[2], sort=True)[0]
     n = len(one)
     if fault := too_few(n, min_trials):
-        return Estimate(n=n, note=fault)
+        return empty(fault, n)
     if min(np.bincount(side, minlength=2).min() for side in (one, two)) < MIN_CASES:
-        return Estimate(n=n, note="one of the two has too few errors or right answers")
+        return empty(Reason.FEW_OUTCOMES_IN_PAIR(), n)
 
     def statistic(weights: Floats) -> Floats:
         table = weights.reshape(len(weights), -1, 2, 2)
@@ -59,11 +95,29 @@ def rank_correlation(
     """Spearman's (1904) ρ: Pearson's r of the ranks, with ties at their mean rank.
 
     The interval resamples pairs of ranks.
+
+    Parameters
+    ----------
+    first
+        A number for each trial.
+    second
+        Another number for each of the same trials.
+    min_trials
+        With fewer trials, the result is empty.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Estimate
+        From −1 to 1. Empty if either series is nearly constant.
     """
     given = complete(first=first, second=second)
     one, two = numbers("first", given[0]), numbers("second", given[1])
     if fault := too_few(len(one), min_trials) or cases.no_spread(one) or cases.no_spread(two):
-        return Estimate(n=len(one), note=fault)
+        return empty(fault, len(one))
     (x, y), counts = cases.kinds(ranks(one), ranks(two))
     draws = Bootstrap(resamples, seed).draws(counts, lambda weights: weighted_correlation(weights, x, y))
     return flagged(interval(draws, len(one)))

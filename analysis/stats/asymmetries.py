@@ -17,7 +17,8 @@ from scipy.optimize import minimize
 from scipy.special import betaln, expit, logit, logsumexp, ndtr
 
 from yoked.analysis.stats.cases import numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, clipped, noted, rescaled
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, clipped, empty, noted, rescaled
+from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import with_t, z_scores
 from yoked.core.errors import InputError, no_such
 
@@ -136,12 +137,21 @@ class _Model:
 
 
 def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
-    """Fit Δ in a ← a + (1 + Δ/2) c, b ← b + (1 − Δ/2)(1 − c) (Katyal and others 2025). `compare` fits its rivals too.
+    """Fit Δ in a ← a + (1 + Δ/2) c, b ← b + (1 − Δ/2)(1 − c) (Katyal and others 2025).
 
-    It takes a row for each block and task, in order, with these columns:
-    `participant`, `session`, `task`; `estimate`, as a share; `confidence` and `doubt`, the sums of c and of 1 − c over
-    the trials without feedback; `told_correct` and `told_incorrect`, the counts of those with it; and optionally
-    `covariate`.
+    Parameters
+    ----------
+    blocks
+        A row for each block and task, in order, with these columns: `participant`, `session`, `task`; `estimate`, as a
+        share; `confidence` and `doubt`, the sums of c and of 1 − c over the trials without feedback; `told_correct` and
+        `told_incorrect`, the counts of those with it; and optionally `covariate`.
+    compare
+        Whether to fit the rival models too.
+
+    Returns
+    -------
+    Asymmetry
+        The group's parameters, each participant's Δ, and the BIC of each model.
     """
     for name in (*_KEYS, "estimate", *_SUMS):
         if name not in blocks:
@@ -151,7 +161,7 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
     numbers("estimate", blocks["estimate"].dropna().to_numpy(), (0, 1))
     count = int(blocks["estimate"].count())
     if count < _MIN_BLOCKS:
-        return Asymmetry({"delta_confidence": Estimate(note=f"too few estimates ({count}, under {_MIN_BLOCKS})")})
+        return Asymmetry({"delta_confidence": empty(Reason.TOO_FEW_ESTIMATES(count, _MIN_BLOCKS))})
     feedback = bool(blocks[["told_correct", "told_incorrect"]].to_numpy().sum() >= 20)
     main = "separate asymmetries" if feedback else "confidence only"
     names = [name for name in _MODELS if compare and (feedback or name in list(_MODELS)[:3])] or [main]
@@ -169,7 +179,7 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
     parameters = {}
     for name, value, error in zip(model.free, point, model.errors(point) * max(dispersion, 1) ** 0.5, strict=True):
         found = with_t(value, error, df, people)
-        found = found if found.bounded else noted(found, "at a bound of the model, so it has no interval")
+        found = found if found.bounded else noted(found, Reason.AT_BOUND())
         if name.startswith("delta"):
             parameters[name] = found if name.endswith("slope") else clipped(found, LIMITS)
         elif name == "log sd":

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.estimates import Estimate, Floats, Integers, noted
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.core.errors import InputError, quote
 
 Values = Collection[Any]
@@ -16,7 +17,6 @@ MIN_TRIALS = 20
 MIN_CASES = 5
 """The fewest errors, right answers, uses of the rarer response or of other ratings that a measure may rest on."""
 FEW_TRIALS = 100
-FEW = f"intervals from under {FEW_TRIALS} trials are rough"
 
 
 def complete(**columns: Values) -> list[NDArray[Any]]:
@@ -46,36 +46,37 @@ def outcomes(name: str, values: NDArray[Any]) -> Integers:
     return result.astype(np.intp)
 
 
-def two_options(stimulus: NDArray[Any], response: NDArray[Any]) -> tuple[Integers, Integers, str]:
+def two_options(stimulus: NDArray[Any], response: NDArray[Any]) -> tuple[Integers, Integers, Note | None]:
     """Both as 0 and 1, in the sorted order of the options, and what speaks against signal detection."""
     codes, options = pd.factorize(np.concatenate([stimulus.astype(object), response.astype(object)]), sort=True)
     shown, said = codes[: len(stimulus)], codes[len(stimulus) :]
     if len(options) > 2:
-        return shown, said, f"{len(options)} different options, where signal detection needs the same two"
+        return shown, said, Reason.DIFFERENT_OPTIONS(len(options))
     if len(np.unique(shown)) == 1:
-        return shown, said, "the right answer was always the same"
-    return shown, said, "one response throughout" if len(np.unique(said)) == 1 else ""
+        return shown, said, Reason.ONE_STIMULUS()
+    return shown, said, Reason.ONE_RESPONSE() if len(np.unique(said)) == 1 else None
 
 
-def too_few(n: int, min_trials: int) -> str:
-    return f"too few trials ({n}, under {min_trials})" if n < max(min_trials, 1) else ""
+def too_few(n: int, min_trials: int) -> Note | None:
+    return Reason.UNDER_MIN_TRIALS(n, min_trials) if n < max(min_trials, 1) else None
 
 
-def no_contrast(correct: Integers, confidence: NDArray[Any]) -> str:
+def no_contrast(correct: Integers, confidence: NDArray[Any]) -> Note | None:
     """Why confidence cannot be compared between right answers and errors, if it cannot."""
-    for count, what in ((int((correct == 0).sum()), "errors"), (int(correct.sum()), "right answers")):
-        if count < MIN_CASES:
-            return f"too few {what} ({count})" if count else f"no {what}"
+    if (errors := int((correct == 0).sum())) < MIN_CASES:
+        return Reason.FEW_ERRORS(errors) if errors else Reason.NO_ERRORS()
+    if (hits := int(correct.sum())) < MIN_CASES:
+        return Reason.FEW_RIGHT_ANSWERS(hits) if hits else Reason.NO_RIGHT_ANSWERS()
     return no_spread(confidence)
 
 
-def no_spread(confidence: NDArray[Any]) -> str:
+def no_spread(confidence: NDArray[Any]) -> Note | None:
     others = len(confidence) - np.unique(confidence, return_counts=True)[1].max(initial=0)
-    return "" if others >= MIN_CASES else "one rating almost throughout" if others else "one rating throughout"
+    return None if others >= MIN_CASES else Reason.ALMOST_ONE_RATING() if others else Reason.ONE_RATING()
 
 
 def flagged(estimate: Estimate) -> Estimate:
-    return noted(estimate, FEW) if estimate.bounded and estimate.n < FEW_TRIALS else estimate
+    return noted(estimate, Reason.ROUGH()) if estimate.bounded and estimate.n < FEW_TRIALS else estimate
 
 
 def kinds(*columns: NDArray[Any]) -> tuple[list[Floats], Integers]:

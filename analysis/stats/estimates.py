@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.core.errors import InputError, quote
 from yoked.engine.steps.base import Row
 
@@ -19,14 +20,23 @@ RESAMPLES = 1000
 MIN_UNITS = 3
 """With fewer people or sessions than this, an interval comes from their trials."""
 ANY = (-math.inf, math.inf)
-CONSTANT = "no interval, since nothing varied"
-UNANIMOUS = "no interval, since it was the same for all participants"
 _CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% interval, from `n` cases. What cannot be estimated is NaN, and `note` says why."""
+    """A value and its 95% interval, from `n` cases. What cannot be estimated is NaN, and `note` says why.
+
+    It is false if it has no value. A format such as `.1%` applies to all three numbers.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> print(f"{stats.Estimate(0.75, 0.63, 0.84):.0%}")
+    75% [63%, 84%]
+    >>> stats.auroc2([1] * 40, range(40)).reasons == (stats.Reason.NO_ERRORS,)
+    True
+    """
 
     value: float = math.nan
     """The statistic."""
@@ -38,6 +48,16 @@ class Estimate:
     """How many trials, blocks or participants it rests on."""
     note: str = ""
     """Why there is no value or no interval, or what else to know of them."""
+    _notes: tuple[Note, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self._notes:
+            object.__setattr__(self, "note", "; ".join(map(str, self._notes)))
+
+    @property
+    def reasons(self) -> tuple[Reason, ...]:
+        """What `note` says, for code to test."""
+        return tuple(note.reason for note in self._notes)
 
     def __bool__(self) -> bool:
         return math.isfinite(self.value)
@@ -60,7 +80,7 @@ class Estimate:
         if not self:
             return f"not estimated ({self.note})" if self.note else "not estimated"
         if constant(self):
-            return f"{value} throughout" if CONSTANT in self.note else f"{value} for all"
+            return f"{value} throughout" if Reason.CONSTANT in self.reasons else f"{value} for all"
         return value if math.isnan(self.low) and math.isnan(self.high) else f"{value} [{low}, {high}]"
 
     def __str__(self) -> str:
@@ -69,12 +89,13 @@ class Estimate:
 
 def constant(estimate: Estimate) -> bool:
     """Whether every resample gave the same value."""
-    return CONSTANT in estimate.note or UNANIMOUS in estimate.note
+    return Reason.CONSTANT in estimate.reasons or Reason.UNANIMOUS in estimate.reasons
 
 
 def over_participants(estimate: Estimate) -> Estimate:
     """That their values were all the same does not mean that their trials were."""
-    return replace(estimate, note=estimate.note.replace(CONSTANT, UNANIMOUS))
+    notes = (Reason.UNANIMOUS() if note.reason is Reason.CONSTANT else note for note in estimate._notes)
+    return replace(estimate, _notes=tuple(notes))
 
 
 def reach(estimate: Estimate) -> tuple[float, float]:
@@ -82,8 +103,16 @@ def reach(estimate: Estimate) -> tuple[float, float]:
     return (0, 0) if constant(estimate) else (estimate.value - estimate.low, estimate.high - estimate.value)
 
 
-def noted(estimate: Estimate, note: str) -> Estimate:
-    return replace(estimate, note="; ".join(filter(None, [estimate.note, note])))
+def notes_of(estimate: Estimate) -> tuple[Note, ...]:
+    return estimate._notes
+
+
+def noted(estimate: Estimate, *notes: Note | None) -> Estimate:
+    return replace(estimate, _notes=tuple(dict.fromkeys([*estimate._notes, *filter(None, notes)])))
+
+
+def empty(why: Note | None, n: int = 0) -> Estimate:
+    return noted(Estimate(n=n), why)
 
 
 def clipped(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
@@ -161,7 +190,7 @@ class Bootstrap:
         return interval(draws, len(values), widen=True)
 
 
-def interval(draws: Floats, n: int, *, widen: bool = False, note: str = "") -> Estimate:
+def interval(draws: Floats, n: int, *, widen: bool = False, note: Note | None = None) -> Estimate:
     """From `Bootstrap.draws`. The interval is left out if over 5% of the resamples have no value.
 
     A percentile interval is too narrow when the cases are few. `widen` stretches it by
@@ -169,14 +198,14 @@ def interval(draws: Floats, n: int, *, widen: bool = False, note: str = "") -> E
     """
     value, rest = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
     if not math.isfinite(value):
-        return Estimate(n=n, note=note or "too few trials")
+        return empty(note or Reason.TOO_FEW_TRIALS(), n)
     if len(draws) == 1:
         return Estimate(value, n=n)
     if len(rest) < 0.95 * (len(draws) - 1) or n < 2:
-        return Estimate(value, n=n, note="too unstable for an interval")
+        return noted(Estimate(value, n=n), Reason.UNSTABLE())
     ends = np.quantile(rest, [0.025, 0.975], method="weibull")
     if ends[1] - ends[0] <= 1e-9 * max(abs(value), 1):
-        return Estimate(value, n=n, note=CONSTANT)
+        return noted(Estimate(value, n=n), Reason.CONSTANT())
     if widen:
         ends = value + (ends - value) * stdtrit(n - 1, 0.975) / Z * math.sqrt(n / (n - 1))
     return Estimate(value, float(ends[0]), float(ends[1]), n)
@@ -185,7 +214,7 @@ def interval(draws: Floats, n: int, *, widen: bool = False, note: str = "") -> E
 def share(hits: float, n: int) -> Estimate:
     """k / n with Wilson's (1927) interval, (k + z²/2 ± z √(k (n − k) / n + z²/4)) / (n + z²)."""
     if not n:
-        return Estimate(note="no trials")
+        return empty(Reason.NO_TRIALS())
     centre = (hits + Z**2 / 2) / (n + Z**2)
     half = Z * math.sqrt(hits * (n - hits) / n + Z**2 / 4) / (n + Z**2)
     return Estimate(hits / n, max(centre - half, 0), min(centre + half, 1), n)
@@ -199,7 +228,7 @@ def average(estimates: Sequence[Estimate], *, independent: bool) -> Estimate:
     value, reaches = float(np.mean([e.value for e in estimates])), np.array([reach(e) for e in estimates])
     if all(map(constant, estimates)):
         same = all(math.isclose(e.value, value, abs_tol=1e-9) for e in estimates)
-        return Estimate(value, n=len(estimates), note=CONSTANT if same else "")
+        return noted(Estimate(value, n=len(estimates)), Reason.CONSTANT() if same else None)
     down, up = np.linalg.norm(reaches, axis=0) / len(estimates) if independent else reaches.mean(0)
     return Estimate(value, value - float(down), value + float(up), len(estimates))
 
@@ -207,10 +236,11 @@ def average(estimates: Sequence[Estimate], *, independent: bool) -> Estimate:
 def difference(first: Estimate, second: Estimate, correlation: float = 0) -> Estimate:
     """By MOVER: each end lies √(a² + b² − 2 r a b) away, for the two's own distances a and b that point its way."""
     if not (first and second):
-        return Estimate(note=(second if first else first).note)
+        return noted(Estimate(), *notes_of(second if first else first))
     value, n = first.value - second.value, first.n + second.n
     if constant(first) and constant(second):
-        return Estimate(value, n=n, note=CONSTANT if CONSTANT in first.note and CONSTANT in second.note else UNANIMOUS)
+        throughout = Reason.CONSTANT in first.reasons and Reason.CONSTANT in second.reasons
+        return noted(Estimate(value, n=n), Reason.CONSTANT() if throughout else Reason.UNANIMOUS())
     down, up = (
         float(np.sqrt(np.maximum(a * a + b * b - 2 * correlation * a * b, 0)))
         for a, b in zip(reach(first), reach(second)[::-1], strict=True)

@@ -6,7 +6,18 @@ import numpy as np
 from scipy.special import bdtr, ndtri
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few, two_options
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Z, interval, ratio, share
+from yoked.analysis.stats.estimates import (
+    RESAMPLES,
+    Bootstrap,
+    Estimate,
+    Floats,
+    Z,
+    empty,
+    interval,
+    ratio,
+    share,
+)
+from yoked.analysis.stats.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -20,24 +31,79 @@ class Detection:
 
 
 def accuracy(correct: Values) -> Estimate:
-    """The share of trials that was right, with Wilson's (1927) interval."""
+    """The share of trials that was right, with Wilson's (1927) interval.
+
+    Parameters
+    ----------
+    correct
+        1 or 0 for each trial. Trials without a value are left out.
+
+    Returns
+    -------
+    Estimate
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> print(stats.accuracy([1] * 45 + [0] * 15))
+    0.75 [0.63, 0.84]
+    """
     right = outcomes("correct", *complete(correct=correct))
     return flagged(share(int(right.sum()), len(right)))
 
 
 def mean(values: Values, *, resamples: int = RESAMPLES, seed: int = 0) -> Estimate:
-    """The mean over trials, with a percentile bootstrap interval (Efron and Tibshirani 1993)."""
+    """The mean over trials, with a percentile bootstrap interval (Efron and Tibshirani 1993).
+
+    Parameters
+    ----------
+    values
+        A number for each trial. Missing ones are left out.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Estimate
+        It has no interval if all values are the same.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> stats.mean([1, 2, None, 6]).value
+    3.0
+    """
     distinct, counts = np.unique(numbers("values", complete(values=values)[0]), return_counts=True)
     if not (n := int(counts.sum())):
-        return Estimate(note="no trials")
+        return empty(Reason.NO_TRIALS())
     return flagged(interval(Bootstrap(resamples, seed).draws(counts, lambda weights: weights @ distinct / n), n))
 
 
 def median(values: Values) -> Estimate:
-    """The median, between the k-th lowest and highest value, where P(Binomial(n, ½) < k) is at most 2.5%."""
+    """The median, between the k-th lowest and highest value, where P(Binomial(n, ½) < k) is at most 2.5%.
+
+    Parameters
+    ----------
+    values
+        A number for each trial. Missing ones are left out.
+
+    Returns
+    -------
+    Estimate
+        It has no interval with under 6 values.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> print(stats.median(range(1, 22)))
+    11.00 [6.00, 16.00]
+    """
     ordered = np.sort(numbers("values", complete(values=values)[0]))
     if not (n := len(ordered)):
-        return Estimate(note="no trials")
+        return empty(Reason.NO_TRIALS())
     if (rank := int(np.searchsorted(bdtr(np.arange(n), n, 0.5), 0.025))) < 1:
         return Estimate(float(np.median(ordered)), n=n)
     return flagged(Estimate(float(np.median(ordered)), float(ordered[rank - 1]), float(ordered[n - rank]), n))
@@ -64,12 +130,37 @@ def detection(
     """d′ = z(H) − z(F) and c = −(z(H) + z(F)) / 2, with 0.5 added to each of the four counts (Hautus 1995).
 
     d′ is not divided by √2, as is usual beside meta-d′.
+
+    Parameters
+    ----------
+    correct_response
+        The option that was right on each trial, of two.
+    response
+        The option that was chosen on each trial.
+    min_trials
+        With fewer trials, the result is empty.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Detection
+        Both measures are empty with no error, with one response throughout, or with more than two options.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> shown, said = ["left"] * 20 + ["right"] * 20, ["left"] * 16 + ["right"] * 20 + ["left"] * 4
+    >>> round(stats.detection(shown, said).d_prime.value, 2)
+    1.58
     """
     shown, said, fault = two_options(*complete(correct_response=correct_response, response=response))
     n = len(shown)
-    one_outcome = {n: "no errors", 0: "no right answers"}.get(int((shown == said).sum()), "")
+    one_outcome = {n: Reason.NO_ERRORS(), 0: Reason.NO_RIGHT_ANSWERS()}.get(int((shown == said).sum()))
     if fault := too_few(n, min_trials) or fault or one_outcome:
-        return Detection(Estimate(n=n, note=fault), Estimate(n=n, note=fault))
+        return Detection(empty(fault, n), empty(fault, n))
 
     def statistic(weights: Floats) -> Floats:
         return np.column_stack(sensitivity(weights.reshape(-1, 2, 2) + 0.5)[:2])

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import Values, complete, numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, rescaled
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, rescaled
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.regression import MIN_DF, independent, least_squares, mixed, residuals, with_t, z_scores
 from yoked.core.errors import InputError
 
@@ -34,8 +35,8 @@ class Slope:
     """True if it is clearly there and at least the smallest effect, False if it clearly explains less than that."""
 
 
-def no_slope(note: str) -> Slope:
-    return Slope(Estimate(note=note), Estimate(note=note), Estimate(note=note))
+def no_slope(note: Note | None) -> Slope:
+    return Slope(empty(note), empty(note), empty(note))
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,28 @@ def global_slopes(
     Each term enters as its deviation from its session's mean, and as that mean, so that differences between people
     stay out of the slopes. Level enters as a cubic, since accuracy is not linear in it. The verdict is on the first
     of `terms`, taken as confidence, and on the one named `accuracy`.
+
+    Parameters
+    ----------
+    estimate
+        The participant's estimate of each block.
+    terms
+        By name, a number for each block, such as `{"confidence": …, "accuracy": …}`.
+    session
+        The session of each block.
+    level
+        The mean level of each block, to adjust for.
+    task
+        The task of each block, to adjust for.
+    participant
+        Whose block each is. By default each session is another participant's.
+    smallest_effect
+        The smallest partial correlation that counts as following a term.
+
+    Returns
+    -------
+    GlobalSlopes
+        Each term's slope, and the verdict.
     """
     if not terms:
         raise InputError("terms: none was given; expected such as {'confidence': …, 'accuracy': …}")
@@ -87,18 +110,18 @@ def global_slopes(
     def between(values: Floats) -> Floats:
         return np.asarray((np.bincount(codes, values) / np.bincount(codes))[codes])
 
-    def empty(note: str) -> GlobalSlopes:
+    def unfitted(note: Note | None) -> GlobalSlopes:
         return GlobalSlopes({name: no_slope(note) for name in terms}, blocks=len(y))
 
     if (free := len(y) - len(set(codes))) < MIN_DF + len(terms):
-        return empty("too few blocks")
+        return unfitted(Reason.TOO_FEW_BLOCKS())
     shown, hidden = _covariates(numbers("level", levels), tasks, free >= _BLOCKS_FOR_CURVES, between)
     within = independent({**hidden, **{name: column - between(column) for name, column in {**shown, **raw}.items()}})
     change = y - between(y)
     if (df := free - len(within)) < MIN_DF:
-        return empty("too few blocks")
+        return unfitted(Reason.TOO_FEW_BLOCKS())
     if np.abs(change).max() < 1e-9 or not within:
-        return empty("the estimate does not vary within sessions" if within else "no term varies within sessions")
+        return unfitted(Reason.ESTIMATE_CONSTANT_WITHIN() if within else Reason.TERMS_CONSTANT_WITHIN())
 
     (slopes, errors), model = least_squares(change, within, df), "least squares"
     rest, groups = residuals(change, list(within.values())), pd.factorize(people)[0]
@@ -110,7 +133,7 @@ def global_slopes(
             slopes, errors = fit[0][: len(within)], np.fmax(fit[1][: len(within)], errors)
             df, model = min(df, units - 1), "mixed"
 
-    found = {name: no_slope("it does not vary within sessions, apart from the other terms") for name in terms}
+    found = {name: no_slope(Reason.COLLINEAR_WITHIN()) for name in terms}
     left = max(residuals(change, [column for name, column in within.items() if name not in raw]).std(), 1e-9)
     noise = max(rest.std(), 1e-3 * change.std())
 

@@ -15,9 +15,10 @@ from scipy.special import exp1
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import Values, complete, numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, Z, rescaled
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, Z, empty, noted, rescaled
 from yoked.analysis.stats.first_order import sensitivity
 from yoked.analysis.stats.meta_d_fit import maximise
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.second_order import Binning, bin_ratings, count_table, near_zero
 
 _RATIOS = np.linspace(0, 2.5, 21) ** 2
@@ -50,6 +51,28 @@ def hierarchical_m_ratio(
     """exp(μ), where log(meta-d′ / d′) ~ N(μ, σ) over participants (Fleming 2017). It takes one entry a trial.
 
     A participant who gave one rating or one response throughout is left out. Ratings are binned as in `meta_d`.
+
+    Parameters
+    ----------
+    participant
+        Whose trial each is.
+    correct_response
+        The option that was right on each trial, of two.
+    response
+        The option that was chosen on each trial.
+    confidence
+        A rating for each trial, on any scale that rises with confidence.
+    points
+        Every point of the scale, used or not. By default the ratings that occur.
+    bins
+        How many bins to cut the ratings into. By default up to 11 points stay as they are, and more get 4 bins.
+    binning
+        `quantile`, which never splits a tie, or `equal-width` over the scale.
+
+    Returns
+    -------
+    HierarchicalMRatio
+        Empty with under three participants, or if the group's d′ or meta-d′ is near zero.
     """
     given = complete(
         participant=participant, correct_response=correct_response, response=response, confidence=confidence
@@ -62,35 +85,35 @@ def hierarchical_m_ratio(
         if min(len(np.unique(column)) for column in (level, shown[rows], said[rows])) > 1:
             tables.append(count_table(shown[rows], said[rows], level, ratings))
 
-    def empty(reason: str) -> HierarchicalMRatio:
-        return HierarchicalMRatio(Estimate(n=len(tables), note=reason), Estimate(n=len(tables), note=reason))
+    def unfitted(reason: Note) -> HierarchicalMRatio:
+        return HierarchicalMRatio(empty(reason, len(tables)), empty(reason, len(tables)))
 
     if fault or len(tables) < MIN_UNITS:
-        return empty(fault or f"under {MIN_UNITS} participants with more than one rating and response")
+        return unfitted(fault or Reason.TOO_FEW_RATERS(MIN_UNITS))
     if fault := cases.too_few(int(np.median([table.sum() for table in tables])), cases.MIN_TRIALS):
-        return empty(f"{fault} a participant")
+        return unfitted(Reason.UNDER_MIN_TRIALS_EACH(*fault.values))
     first_order = np.array([table.reshape(2, 2, -1).sum(-1) for table in tables])
     if (first_order[:, 0, 1] + first_order[:, 1, 0]).sum() < 4 * cases.MIN_CASES:
-        return empty("too few errors")
+        return unfitted(Reason.FEW_ERRORS_IN_GROUP())
     d_prime, criterion, variance = sensitivity(first_order + 0.5)
     if fault := near_zero(float(d_prime.mean()), float(variance.mean() / len(tables))):
-        return empty(fault)
+        return unfitted(fault)
     between = max(d_prime.var(ddof=1) - variance.mean(), 0.01)
     own = between / (between + variance)
     shrunk = np.maximum(own * d_prime + (1 - own) * d_prime.mean(), 0.1)
     curves = _curves(tables, criterion / shrunk, shrunk)
     if (pooled := curves.sum(0)).max() - pooled[0] < Z**2 / 2:
-        return empty("meta-d′ is not clearly above zero, which this model assumes")
+        return unfitted(Reason.META_D_NEAR_ZERO())
 
     m_ratio, spread = _posterior(_over_d_prime(curves, np.sqrt(own * variance) / shrunk))
     # The error of the group's mean d′ is shared by all, so that no number of shrunk values averages it out.
     shared = Z * float(np.sqrt(((1 - own) ** 2 * variance).mean() / len(tables)) / d_prime.mean())
     low, high = (float(np.hypot(end - m_ratio[1], shared)) for end in m_ratio[::2])
     left_out = len(people) - len(tables)
-    note = f"{left_out} with one rating or response throughout left out" if left_out else ""
+    note = Reason.RATERS_LEFT_OUT(left_out) if left_out else None
     return HierarchicalMRatio(
-        rescaled(Estimate(m_ratio[1], m_ratio[1] - low, m_ratio[1] + high, len(tables), note), np.exp),
-        Estimate(spread[1], spread[0], spread[2], len(tables), note),
+        rescaled(noted(Estimate(m_ratio[1], m_ratio[1] - low, m_ratio[1] + high, len(tables)), note), np.exp),
+        noted(Estimate(spread[1], spread[0], spread[2], len(tables)), note),
     )
 
 

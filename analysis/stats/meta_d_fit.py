@@ -40,10 +40,29 @@ class MetaDFit:
 
 
 def fit_meta_d(nr_s1: ArrayLike, nr_s2: ArrayLike, *, padding: float | None = None) -> MetaDFit:
-    """Fit one table of counts, or one a row, with no judgement of whether the data can bear it.
+    """Fit meta-d′ (Maniscalco and Lau 2012) to tables of counts, with no judgement of whether the data can bear it.
 
-    The order is Maniscalco and Lau's (2012): response S1 from high to low confidence, then response S2 from low
-    to high. `padding` is added to each cell, by default 1 / (2 × ratings).
+    Parameters
+    ----------
+    nr_s1
+        The counts when S1 was shown: response S1 from high to low confidence, then response S2 from low to high. One
+        table, or one a row.
+    nr_s2
+        The same when S2 was shown.
+    padding
+        Added to each cell of the table. By default 1 / (2 × ratings).
+
+    Returns
+    -------
+    MetaDFit
+        Arrays with an entry for each table.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> fit = stats.fit_meta_d([50, 20, 10, 4], [5, 12, 25, 40])
+    >>> fit.meta_d.shape
+    (1,)
     """
     try:
         first, second = (np.atleast_2d(np.asarray(counts, dtype=float)) for counts in (nr_s1, nr_s2))

@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, kinds, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Integers, interval, share
+from yoked.analysis.stats.estimates import (
+    RESAMPLES,
+    Bootstrap,
+    Estimate,
+    Floats,
+    Integers,
+    empty,
+    interval,
+    share,
+)
 from yoked.analysis.stats.second_order import MAX_RATINGS
 
 
@@ -42,6 +51,30 @@ def calibration(
     """The Brier (1950) score with Murphy's (1973) parts, over bins of n trials, probability p and accuracy a.
 
     reliability = Σ n (p − a)² / N, resolution = Σ n (a − ā)² / N and uncertainty = ā (1 − ā).
+
+    Parameters
+    ----------
+    correct
+        1 or 0 for each trial. Trials without a value are left out.
+    probability
+        The stated probability of being right on each trial, from 0 to 1.
+    min_trials
+        With fewer trials, the result is empty.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Calibration
+        The bias, the score, its parts and the calibration curve.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> round(stats.calibration([1, 1, 1, 0] * 10, [0.9] * 40).overconfidence.value, 2)
+    0.15
     """
     given = complete(correct=correct, probability=probability)
     right, p = outcomes("correct", given[0]), numbers("probability", given[1], (0, 1))
@@ -52,7 +85,7 @@ def calibration(
     ends = {"ci_low": [s.low for s in shares], "ci_high": [s.high for s in shares]}
     curve = pd.DataFrame({"probability": stated, "accuracy": real, **ends, "trials": trials})
     if fault := too_few(n, min_trials):
-        return Calibration(Estimate(n=n, note=fault), Estimate(n=n, note=fault), curve)
+        return Calibration(empty(fault, n), empty(fault, n), curve)
     (gap,), counts = kinds(p - right)
     draws = Bootstrap(resamples, seed).draws(counts, lambda weights: weights @ np.column_stack([gap, gap**2]) / n)
     reliability = float(trials @ (stated - real) ** 2 / n)

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, ndtr, ndtri, xlogy
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import Estimate, Floats, Z, rescaled
+from yoked.analysis.stats.estimates import Estimate, Floats, Z, empty, rescaled
+from yoked.analysis.stats.reasons import Reason
 from yoked.core.errors import InputError, quote
 
 Sigmoid = Literal["normal", "logistic"]
@@ -57,10 +58,28 @@ def psychometric(
 ) -> Psychometric:
     """P(right) = guess + (1 − guess − lapse) × F(level), by maximum likelihood (Wichmann and Hill 2001).
 
-    It takes one entry a trial. `guess` is the lower asymptote: a number, `free`, or `equal` to the lapse rate.
-
     Sparse data are fitted best by a step, which the levels cannot resolve. So, as in psignifit (Schütt and
     others 2016), the likelihood is tapered to nothing as the width falls from two gaps between levels to one.
+
+    Parameters
+    ----------
+    level
+        The level of each trial.
+    correct
+        1 or 0 for each trial. Trials without a value are left out.
+    guess
+        The lower asymptote: a number, `free`, or `equal` to the lapse rate.
+    sigmoid
+        The shape of F: `normal` or `logistic`.
+    max_lapse
+        The highest lapse rate to allow.
+    min_trials
+        With fewer trials, the result is empty.
+
+    Returns
+    -------
+    Psychometric
+        Call it for P at any level. Its threshold is empty if accuracy does not change with level.
     """
     if sigmoid not in _SIGMOIDS or not (guess in ("free", "equal") if isinstance(guess, str) else 0 <= guess < 1):
         pair = f"{quote(sigmoid)} and {quote(guess)}"
@@ -71,9 +90,9 @@ def psychometric(
     levels, right = numbers("level", given[0]), outcomes("correct", given[1])
     n, distinct = len(right), np.unique(levels)
     if fault := too_few(n, min_trials):
-        return Psychometric(Estimate(n=n, note=fault))
+        return Psychometric(empty(fault, n))
     if len(distinct) < 3 or right.all():
-        return Psychometric(Estimate(n=n, note="under 3 levels" if len(distinct) < 3 else "no errors"))
+        return Psychometric(empty(Reason.TOO_FEW_LEVELS() if len(distinct) < 3 else Reason.NO_ERRORS(), n))
     start, span = distinct[0], distinct[-1] - distinct[0]
     x = (levels - start) / span
     group = np.searchsorted(distinct, levels)
@@ -92,9 +111,9 @@ def psychometric(
     threshold, log_width, lapse, _ = peak
     flat = float(xlogy(right.sum(), right.mean()) + xlogy(n - right.sum(), 1 - right.mean()))
     if height - flat < Z**2 / 2:
-        return Psychometric(Estimate(n=n, note="accuracy does not clearly change with level"))
+        return Psychometric(empty(Reason.FLAT_CURVE(), n))
     if not 0 <= threshold <= 1:
-        return Psychometric(Estimate(n=n, note="the threshold lies outside the levels shown"))
+        return Psychometric(empty(Reason.THRESHOLD_OUTSIDE(), n))
     found = rescaled(Estimate(threshold, *_profile(model, peak, height, starts), n), lambda place: start + place * span)
     width = direction * math.exp(log_width) * span
     return Psychometric(flagged(found), float(width), float(lapse), float(model.floor(peak)[0]), sigmoid)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty
+from yoked.analysis.stats.reasons import Note, Reason
 
 Terms = Mapping[str, Floats]
 MIN_DF = 4
@@ -75,15 +76,13 @@ def linear(y: Floats, terms: Terms, groups: NDArray[Any] | None = None) -> dict[
     kept = independent({"": np.ones(len(y)), **terms})
     df, count = len(y) - len(kept), len(y) if groups is None else len(set(groups))
     if df < MIN_DF or count < MIN_UNITS or np.ptp(y) == 0:
-        note = "too few participants" if df < MIN_DF or count < MIN_UNITS else "the estimates do not vary"
-        return {name: Estimate(n=count, note=note) for name in terms}
+        note = Reason.TOO_FEW_PARTICIPANTS() if df < MIN_DF or count < MIN_UNITS else Reason.ESTIMATES_CONSTANT()
+        return {name: empty(note, count) for name in terms}
     fit = least_squares(y, kept, df)
     if groups is not None and count < len(y):
         fit, df = mixed(y, kept, groups) or fit, min(df, count - 1)
     found = {name: with_t(slope, error, df, count) for name, slope, error in zip(kept, *fit, strict=True)}
-    return {
-        name: found.get(name, Estimate(n=count, note="it does not vary apart from the other terms")) for name in terms
-    }
+    return {name: found.get(name, empty(Reason.COLLINEAR(), count)) for name in terms}
 
 
 def logistic(y: Floats, terms: Terms, groups: NDArray[Any]) -> tuple[dict[str, Estimate], float]:
@@ -92,11 +91,11 @@ def logistic(y: Floats, terms: Terms, groups: NDArray[Any]) -> tuple[dict[str, E
 
     kept, count = independent({"": np.ones(len(y)), **terms}), len(set(groups))
 
-    def empty(note: str) -> tuple[dict[str, Estimate], float]:
-        return {name: Estimate(n=len(y), note=note) for name in terms}, np.nan
+    def unfitted(note: Note) -> tuple[dict[str, Estimate], float]:
+        return {name: empty(note, len(y)) for name in terms}, np.nan
 
     if min(y.sum(), len(y) - y.sum()) < 3 * len(kept):
-        return empty("too few choices of each side")
+        return unfitted(Reason.TOO_FEW_CHOICES())
     model = Logit(y, np.column_stack(list(kept.values())))
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
@@ -108,13 +107,13 @@ def logistic(y: Floats, terms: Terms, groups: NDArray[Any]) -> tuple[dict[str, E
                 clustered = model.fit(fit.params, disp=False, cov_type="cluster", cov_kwds={"groups": codes})
                 errors, df = np.fmax(errors, clustered.bse), count - 1
         except np.linalg.LinAlgError:
-            return empty("the terms predict the choices perfectly")
+            return unfitted(Reason.SEPARATION())
     if not fit.mle_retvals["converged"] or not (errors < 50).all():
-        return empty("the terms predict the choices perfectly")
+        return unfitted(Reason.SEPARATION())
     found = {
         name: with_t(slope, error, df, len(y)) for name, slope, error in zip(kept, fit.params, errors, strict=True)
     }
-    return {name: found.get(name, Estimate(n=len(y), note="it does not vary")) for name in terms}, float(fit.bic)
+    return {name: found.get(name, empty(Reason.NO_VARIATION(), len(y))) for name in terms}, float(fit.bic)
 
 
 def z_scores(values: Floats) -> Floats:

@@ -10,7 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, as_columns, clipped, ratio, share
+from yoked.analysis.stats.estimates import (
+    RESAMPLES,
+    Bootstrap,
+    Estimate,
+    Floats,
+    as_columns,
+    clipped,
+    empty,
+    ratio,
+    share,
+)
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.sample import Sample
 from yoked.core.errors import InputError, quote
 from yoked.engine.steps.base import Row
@@ -105,7 +116,7 @@ def _mean(sample: Sample, values: Floats, stimuli: NDArray[Any], limits: tuple[f
     count = len(np.unique(stimuli))
     least = share(min(max(found.value, 0), 1) * count, count)
     low, high = float(np.fmin(found.low, least.low)), float(np.fmax(found.high, least.high))
-    return replace(found, low=low, high=high, note="")
+    return Estimate(found.value, low, high, found.n)
 
 
 def routing(
@@ -129,8 +140,37 @@ def routing(
     `cheap_cost + strong_cost`. By default cost is thus the share escalated. The threshold is the lowest at which
     accuracy reaches cheap + `gain` × (strong − cheap). Coverage is the share accepted, and risk its share of errors.
 
-    Intervals resample `session` if there are three or more, and else `stimulus`, which by default is
-    another on each trial. Predictions are for a run of `new_trials` stimuli, by default as many as here.
+    Parameters
+    ----------
+    confidence
+        The cheap participant's, on each trial.
+    cheap_correct
+        1 or 0 for each trial of the cheap participant.
+    strong_correct
+        The same for the strong one, on the same trials.
+    cheap_cost
+        What a cheap answer costs: one number, or one for each trial.
+    strong_cost
+        The same for a strong answer.
+    session
+        The session of each trial. Intervals resample these, if there are three or more.
+    stimulus
+        The stimulus of each trial. By default each trial has another.
+    gain
+        The share of the strong one's advantage in accuracy that the threshold must win.
+    new_trials
+        The length of the run that is predicted. By default as many stimuli as here.
+    min_trials
+        Each half needs so many stimuli.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the split into halves, and of the bootstrap.
+
+    Returns
+    -------
+    Routing
+        The threshold, and what it does on the held-out half.
     """
     if not (isinstance(gain, int | float) and 0 < gain <= 1):
         raise InputError(f"gain: found {quote(gain)}; allowed is a share above 0, up to 1")
@@ -150,7 +190,7 @@ def routing(
     right = outcomes("cheap_correct", cheap).astype(float), outcomes("strong_correct", strong).astype(float)
     paid = numbers("cheap_cost", first, (0, 1e100)), numbers("strong_cost", second, (0, 1e100))
     if note := too_few(len(set(stimuli)), 2 * max(min_trials, 1)):
-        return Routing(note=note)
+        return Routing(accuracy=empty(note), note=str(note))
     return route(Paired.of(right, paid, sessions, stimuli, Bootstrap(resamples, seed)), sure, 0.0, gain, new_trials)
 
 
@@ -159,7 +199,7 @@ def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_t
     curve = _curve(pair, confidence, asking_cost)
     threshold, note = _threshold(pair, confidence, gain)
     if note:
-        return Routing(curve=curve, note=note)
+        return Routing(accuracy=empty(note), curve=curve, note=str(note))
     escalated = (confidence < threshold).astype(float)
     accuracy, cost = pair.outcome(escalated, asking_cost)
     held, new = pair.held_out, new_trials or int(pair.stimuli.max()) + 1
@@ -182,25 +222,25 @@ def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_t
 def _no_surer(cost: Estimate, escalated: Estimate, price: float) -> Estimate:
     """Cost is as uncertain as the share escalated, also where every held-out trial went the same way."""
     low, high = (cost.value + price * (end - escalated.value) for end in (escalated.low, escalated.high))
-    return replace(cost, low=float(np.fmin(cost.low, low)), high=float(np.fmax(cost.high, high)), note="")
+    return Estimate(cost.value, float(np.fmin(cost.low, low)), float(np.fmax(cost.high, high)), cost.n)
 
 
-def _threshold(pair: Paired, confidence: Floats, gain: float) -> tuple[float, str]:
+def _threshold(pair: Paired, confidence: Floats, gain: float) -> tuple[float, Note | None]:
     choosing = ~pair.held_out
     values, rank = np.unique(confidence[choosing], return_inverse=True)
     gains = np.bincount(rank, (pair.strong - pair.cheap)[choosing])
     if gains.sum() <= 0:
-        return math.nan, "the strong one was no better on the trials that choose the threshold"
+        return math.nan, Reason.STRONG_NO_BETTER()
     below = np.cumsum(gains) - gains
     enough = np.flatnonzero(below >= gain * gains.sum() - 1e-9)
     if not len(enough):
-        return math.nan, f"no threshold wins {gain:.0%} of the difference without escalating every trial"
+        return math.nan, Reason.NO_THRESHOLD(gain)
     exact, before = float(values[enough[0]]), values[enough[0] - 1]
     # As few digits as part the same trials, so that the threshold that is printed is the one that was scored.
     for digits in range(2, 16) if abs(exact) < 1e9 else ():
         if (short := float(Decimal(repr(exact)).quantize(Decimal(10) ** -digits, ROUND_FLOOR))) > before:
-            return short, ""
-    return exact, ""
+            return short, None
+    return exact, None
 
 
 def _curve(pair: Paired, confidence: Floats, asking_cost: Any) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from yoked.analysis.stats.estimates import (
     over_participants,
     ratio,
 )
+from yoked.analysis.stats.reasons import Note
 from yoked.analysis.stats.second_order import area
 
 _MOST_RUNS = 1000
@@ -104,7 +105,7 @@ class Sample:
             totals = np.sum([won_and_pairs(self.weights @ own[:, 0], self.weights @ own[:, 1]) for own in each], axis=0)
         return ratio(totals[:, 0], totals[:, 1])
 
-    def estimate(self, draws: NDArray[Any], limits: tuple[float, float] = ANY, note: str = "") -> Estimate:
+    def estimate(self, draws: NDArray[Any], limits: tuple[float, float] = ANY, note: Note | None = None) -> Estimate:
         """`note` says why, should there be no value."""
         found = clipped(interval(draws, self.size, widen=True, note=note), limits)
         return over_participants(found) if self.by_unit else found

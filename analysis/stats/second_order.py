@@ -7,9 +7,20 @@ import numpy as np
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap, Estimate, Floats, Integers, Z, interval, ratio
+from yoked.analysis.stats.estimates import (
+    RESAMPLES,
+    Bootstrap,
+    Estimate,
+    Floats,
+    Integers,
+    Z,
+    empty,
+    interval,
+    ratio,
+)
 from yoked.analysis.stats.first_order import sensitivity
 from yoked.analysis.stats.meta_d_fit import fit_meta_d
+from yoked.analysis.stats.reasons import Note, Reason
 from yoked.core.errors import InputError, quote
 
 Binning = Literal["quantile", "equal-width"]
@@ -42,11 +53,36 @@ def area(errors: Floats, hits: Floats) -> Floats:
 def auroc2(
     correct: Values, confidence: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
 ) -> Estimate:
-    """P(confidence on a right answer > confidence on an error) + P(equal) / 2 (Fleming and Lau 2014). Unbinned."""
+    """P(confidence on a right answer > confidence on an error) + P(equal) / 2 (Fleming and Lau 2014). Unbinned.
+
+    Parameters
+    ----------
+    correct
+        1 or 0 for each trial. Trials without a value are left out.
+    confidence
+        A rating for each trial, on any scale that rises with confidence.
+    min_trials
+        With fewer trials, the result is empty.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Estimate
+        0.5 is chance. Empty with under 5 errors, 5 right answers or 5 ratings other than the commonest.
+
+    Examples
+    --------
+    >>> from yoked import stats
+    >>> round(stats.auroc2([1, 1, 1, 0] * 10, [3, 3, 1, 1] * 10).value, 2)
+    0.83
+    """
     given = complete(correct=correct, confidence=confidence)
     right, rating = outcomes("correct", given[0]), numbers("confidence", given[1])
     if fault := too_few(len(right), min_trials) or cases.no_contrast(right, rating):
-        return Estimate(n=len(right), note=fault)
+        return empty(fault, len(right))
     distinct, rank = np.unique(rating, return_inverse=True)
     counts = np.bincount(right * len(distinct) + rank, minlength=2 * len(distinct))
     draws = Bootstrap(resamples, seed).draws(counts, lambda weights: area(*np.split(weights, 2, axis=1)))
@@ -90,11 +126,11 @@ def count_table(shown: Integers, said: Integers, level: Integers, ratings: int) 
     return np.bincount(table_cells(shown, said, level, ratings), minlength=4 * ratings).reshape(2, -1).astype(float)
 
 
-def near_zero(d_prime: float, variance: float) -> str:
+def near_zero(d_prime: float, variance: float) -> Note | None:
     """meta-d′ is scaled by d′, and its criterion by 1 / d′, so neither means anything at chance."""
     if not d_prime > Z * variance**0.5:
-        return "d′ is not clearly above zero"
-    return "" if d_prime >= MIN_D_PRIME else f"d′ is under {MIN_D_PRIME}"
+        return Reason.D_PRIME_NEAR_ZERO()
+    return None if d_prime >= MIN_D_PRIME else Reason.D_PRIME_SMALL(MIN_D_PRIME)
 
 
 def meta_d(
@@ -112,27 +148,52 @@ def meta_d(
 ) -> MetaD:
     """The d′ that an ideal observer would need to give these ratings (Maniscalco and Lau 2012), and meta-d′ / d′.
 
-    It needs twice `min_trials`. Unless `bins` is given, a scale of up to 11 `points` keeps them, used or not, and a
-    longer one gets 4 bins. Without `points`, the ratings that occur are the scale. `padding` is as in `fit_meta_d`.
+    Parameters
+    ----------
+    correct_response
+        The option that was right on each trial, of two.
+    response
+        The option that was chosen on each trial.
+    confidence
+        A rating for each trial, on any scale that rises with confidence.
+    points
+        Every point of the scale, used or not. By default the ratings that occur.
+    bins
+        How many bins to cut the ratings into. By default up to 11 points stay as they are, and more get 4 bins.
+    binning
+        `quantile`, which never splits a tie, or `equal-width` over the scale.
+    padding
+        Added to each cell of the table. By default 1 / (2 × ratings).
+    min_trials
+        With under twice as many trials, the result is empty.
+    resamples
+        How many bootstrap resamples make an interval. With 0 there is none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    MetaD
+        Both measures are empty, with the reason, where the ratings or d′ cannot support them.
     """
     given = complete(correct_response=correct_response, response=response, confidence=confidence)
     shown, said, fault = cases.two_options(given[0], given[1])
     rating, n = numbers("confidence", given[2]), len(shown)
 
-    def empty(reason: str) -> MetaD:
-        return MetaD(Estimate(n=n, note=reason), Estimate(n=n, note=reason))
+    def unfitted(reason: Note) -> MetaD:
+        return MetaD(empty(reason, n), empty(reason, n))
 
     if fault := too_few(n, 2 * min_trials) or fault:
-        return empty(fault)
+        return unfitted(fault)
     level, ratings = bin_ratings(rating, points, bins, binning)
     table = count_table(shown, said, level, ratings)
     d_prime, _, variance = sensitivity(table.reshape(2, 2, -1).sum(-1) + 0.5)
     if fault := cases.no_contrast((shown == said).astype(np.intp), level):
-        return empty(fault)
+        return unfitted(fault)
     if np.bincount(said).min() < MIN_CASES:
-        return empty("one response almost throughout")
+        return unfitted(Reason.ALMOST_ONE_RESPONSE())
     if fault := near_zero(float(d_prime), float(variance)):
-        return empty(fault)
+        return unfitted(fault)
 
     def statistic(weights: Floats) -> Floats:
         fit = fit_meta_d(weights[:, : 2 * ratings], weights[:, 2 * ratings :], padding=padding)
@@ -140,5 +201,5 @@ def meta_d(
 
     draws = Bootstrap(resamples, seed).draws(table.ravel(), statistic)
     if np.isnan(draws[0, 0]):
-        return empty("the likelihood has no peak")
+        return unfitted(Reason.NO_PEAK())
     return MetaD(flagged(interval(draws[:, 0], n)), flagged(interval(draws[:, 1], n)), float(draws[0, 2]), ratings)

@@ -51,9 +51,25 @@ def analyze(
     set: Overrides = (),
     progress: bool = True,
 ) -> Analysis:
-    """Analyse the sessions and imported data at or under `paths`. With `out`, save the report, figures and tables.
+    """Analyse sessions and imported data.
 
-    `set` changes keys of the plan, such as `{"bins": 6}` or `{"pool": "options"}`.
+    Parameters
+    ----------
+    paths
+        Sessions, imported data sets, or folders that hold them.
+    out
+        A folder for the report, its figures and its tables. Without it nothing is saved.
+    plan
+        A file of exclusions, contrasts and other choices.
+    set
+        Changes to keys of the plan, such as `{"bins": 6}` or `{"pool": "options"}`.
+    progress
+        Whether to show a line of progress on stderr.
+
+    Returns
+    -------
+    Analysis
+        The tables, the findings in words, and the path of the report.
     """
     planned = load_plan(None if plan is None else Path(plan), set)
     if out is not None:

@@ -73,10 +73,35 @@ def power(
     plan: PathLike | None = None,
     progress: bool = True,
 ) -> Power:
-    """Simulate studies of `sim/sdt` with these `options`, which state the effect.
+    """Find how many sessions an effect needs, by simulating studies of `sim/sdt` and analysing each as a report would.
 
-    `effect` is `verdict`, or a measure as the report's tables name it, with `:CASE` if it has several. Without
-    `sessions`, studies grow until one size reaches `target`.
+    Parameters
+    ----------
+    protocol
+        A built-in's name, a file or a `Protocol`.
+    options
+        Those of `sim/sdt`, which state the effect.
+    effect
+        `verdict`, or a measure as the report's tables name it, with `:CASE` if it has several.
+    sessions
+        The sizes of study to try. Without it, studies grow until one size reaches `target`.
+    studies
+        How many studies of each size to simulate.
+    target
+        The power that is wanted.
+    seed
+        Of the simulation.
+    set
+        Changes to keys of the protocol.
+    plan
+        The file of the analysis plan that the real study will have.
+    progress
+        Whether to show a line of progress on stderr.
+
+    Returns
+    -------
+    Power
+        The share of studies of each size that found the effect.
     """
     loaded, planned = load(protocol, set=set), load_plan(None if plan is None else Path(plan))
     observer = validate(SdtOptions, Document(argument("options"), dict(options or {})), Path())

@@ -1,0 +1,110 @@
+"""Why an estimate is empty or flagged. Code tests the reason, and only a reader sees its sentence."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, unique
+
+
+@unique
+class Reason(Enum):
+    """Why an `Estimate` has no value or no interval, or what else to know of it.
+
+    Each member's value is its sentence, with gaps for numbers. The names stay, and the sentences may change.
+    """
+
+    # Too little data
+    NO_TRIALS = "no trials"
+    NO_SUCH_TRIAL = "no such trial"
+    TOO_FEW_TRIALS = "too few trials"
+    UNDER_MIN_TRIALS = "too few trials ({}, under {})"
+    UNDER_MIN_TRIALS_EACH = "too few trials ({}, under {}) a participant"
+    TOO_FEW_BLOCKS = "too few blocks"
+    TOO_FEW_ESTIMATES = "too few estimates ({}, under {})"
+    TOO_FEW_PARTICIPANTS = "too few participants"
+    TOO_FEW_RATERS = "under {} participants with more than one rating and response"
+    TOO_FEW_DOMAINS = "under {} domains have both"
+    NO_DOMAIN = "no domain has both"
+    TOO_FEW_LEVELS = "under 3 levels"
+    TOO_FEW_CHOICES = "too few choices of each side"
+    TOO_FEW_REPLIES = "too few valid replies, or too few of one label"
+    # The responses
+    NOT_SCORED = "no response could be scored"
+    NOT_RECORDED = "the stimulus or the response is not recorded"
+    MANY_OPTIONS = "more than two options"
+    DIFFERENT_OPTIONS = "{} different options, where signal detection needs the same two"
+    ONE_STIMULUS = "the right answer was always the same"
+    ONE_RESPONSE = "one response throughout"
+    ALMOST_ONE_RESPONSE = "one response almost throughout"
+    NO_ERRORS = "no errors"
+    NO_RIGHT_ANSWERS = "no right answers"
+    FEW_ERRORS = "too few errors ({})"
+    FEW_RIGHT_ANSWERS = "too few right answers ({})"
+    FEW_ERRORS_IN_GROUP = "too few errors"
+    FEW_OUTCOMES_IN_PAIR = "one of the two has too few errors or right answers"
+    FEW_ERRORS_OR_RATINGS = "too few errors, or one rating"
+    FEW_ERRORS_OR_ACTIONS = "too few errors, or always the same action"
+    PASSED_UNANSWERED = "an item that was passed has no answer to score"
+    D_PRIME_NEAR_ZERO = "d′ is not clearly above zero"
+    D_PRIME_SMALL = "d′ is under {}"
+    AT_CHANCE = "accuracy is not clearly above chance in {}"
+    ALL_AT_CHANCE = "not clearly above chance in any task"
+    # The ratings
+    NO_RATINGS = "no ratings"
+    UNRATED = "no scored response has a rating from a confidence step with no name"
+    ONE_RATING = "one rating throughout"
+    ALMOST_ONE_RATING = "one rating almost throughout"
+    ONE_RATING_IN_ARM = "one rating on nearly every trial"
+    ONE_ESTIMATE = "one estimate on nearly every block"
+    AFTER_REASONING = "it was read after reasoning, where it is nearly always 1"
+    SCALES_DIFFER = "the scales differ"
+    # Nothing to relate
+    HARDLY_VARIES = "it hardly varies"
+    NO_VARIATION = "it does not vary"
+    ONE_DID_NOT_VARY = "one of them did not vary"
+    SAME_IN_DOMAINS = "the same for every domain"
+    NO_WEAK_DOMAIN = "no domain was weaker than the median"
+    ESTIMATES_CONSTANT = "the estimates do not vary"
+    ESTIMATE_CONSTANT_WITHIN = "the estimate does not vary within sessions"
+    TERMS_CONSTANT_WITHIN = "no term varies within sessions"
+    COLLINEAR = "it does not vary apart from the other terms"
+    COLLINEAR_WITHIN = "it does not vary within sessions, apart from the other terms"
+    # A fit that failed
+    SEPARATION = "the terms predict the choices perfectly"
+    NO_PEAK = "the likelihood has no peak"
+    META_D_NEAR_ZERO = "meta-d′ is not clearly above zero, which this model assumes"
+    FLAT_CURVE = "accuracy does not clearly change with level"
+    THRESHOLD_OUTSIDE = "the threshold lies outside the levels shown"
+    RATIO_OUTSIDE = "the best value lies outside 0.05 to 20"
+    STRONG_NO_BETTER = "the strong one was no better on the trials that choose the threshold"
+    NO_THRESHOLD = "no threshold wins {:.0%} of the difference without escalating every trial"
+    # On a value that is there
+    AT_BOUND = "at a bound of the model, so it has no interval"
+    UNSTABLE = "too unstable for an interval"
+    CONSTANT = "no interval, since nothing varied"
+    UNANIMOUS = "no interval, since it was the same for all participants"
+    ROUGH = "intervals from under 100 trials are rough"
+    SESSIONS_LEFT_OUT = "no value in {} of {} sessions: {}"
+    SESSIONS_CORRECTED = "the corrected value for {} of {} sessions: {}"
+    RATERS_LEFT_OUT = "{} with one rating or response throughout left out"
+
+    def __call__(self, *values: object) -> "Note":
+        return Note(self, values)
+
+
+@dataclass(frozen=True)
+class Note:
+    """A reason, with the values that its sentence names."""
+
+    reason: Reason
+    values: tuple[object, ...] = ()
+
+    def __str__(self) -> str:
+        return self.reason.value.format(*self.values)
+
+
+def commonest(notes: Iterable[Note]) -> str:
+    """The most frequent sentence, without the counts in brackets that differ between its cases."""
+    counts = Counter(re.sub(r" \([^)]*\)", "", str(note)) for note in notes)
+    return max(sorted(counts), key=counts.__getitem__, default="")
