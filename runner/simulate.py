@@ -9,6 +9,7 @@ from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.analysis.data.dataset import Dataset, join
 from yoked.analysis.data.table_files import Cells, Table
 from yoked.core.columns import Value
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Ask, Timeline
 from yoked.engine.protocol.definition import Protocol
@@ -46,9 +47,11 @@ def simulate(
         head: Row = {"session": str(seed), "protocol": protocol.name, "participant": _SIM, "visit": 1, "group": group}
         head |= {"participant_kind": "simulated", "adapter": _SIM, "pilot": False}
         observer = SdtObserver(Setup(_SIM, "sdt", options, _SIM, seed, protocol.words, lambda text: None))
-        player = Player(Timeline(protocol, Design(seed=seed, group=group, number=number + 1), render=render))
+        design = Design(seed=seed, group=group, number=number + 1)
+        observer.open(Rehearsal(protocol, design), 0)
+        player = Player(Timeline(protocol, design, render=render))
         while (event := player.event) is not None:
-            if not isinstance(event, Ask) and event.table:
+            if not isinstance(event, Ask) and event.table in ("trials", "blocks"):
                 rows[event.table] += (head | row for row in event.rows)
             player.advance(observer.respond(event.turn, event.truth) if isinstance(event, Ask) else None)
         traits.append(observer.settings())

@@ -1,6 +1,8 @@
 """A simulated observer that counts the dots in the pixels."""
 
 import math
+from collections.abc import Iterator
+from itertools import chain
 from statistics import NormalDist, fmean
 
 import numpy as np
@@ -13,8 +15,9 @@ from yoked.core.errors import InputError, quote
 from yoked.core.spec import Spec
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose
+from yoked.engine.screens import Choose, Enter, Rate, Write
 from yoked.engine.turn import Turn
+from yoked.stimuli.base import pictures_in
 from yoked.stimuli.measure import count_shapes
 from yoked.stimuli.picture import Picture
 
@@ -26,6 +29,25 @@ class PixelOptions(Spec):
     """The SD of further noise that only confidence suffers."""
     estimate_noise: float = Field(0.02, ge=0, le=1)
     """The SD of the noise on each estimate of a block, as a share."""
+
+
+def _beyond_it(rehearsal: Rehearsal) -> Iterator[str]:
+    """The questions of the trials that counting cannot answer."""
+    for task in rehearsal.protocol.tasks.values():
+        if task.response is None:
+            yield from (question for step in task.steps if (question := getattr(step, "question", None)))
+    for turn in rehearsal.sample():
+        screen = turn.question
+        if isinstance(screen, Enter | Write) or (isinstance(screen, Choose) and not _is_comparison(turn, screen)):
+            yield screen.question
+
+
+def _is_comparison(turn: Turn, screen: Choose) -> bool:
+    picture = screen.parts[0] if len(screen.parts) == 1 else None
+    flat = isinstance(picture, Picture) and picture.pixels.ndim == 2 and len(np.unique(picture.pixels)) <= 3
+    earlier = pictures_in(part for shown in turn.screens[:-1] for part in shown.parts)
+    studied = any(np.ptp(part.pixels, axis=(0, 1)).any() for part in earlier)
+    return flat and not studied and set(screen.options) == {"left", "right"} and len(screen.boxes) == 2
 
 
 class PixelObserver(BlockingAdapter):
@@ -48,17 +70,12 @@ class PixelObserver(BlockingAdapter):
         return [SIMULATED]
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
-        for turn in rehearsal.sample():
-            if isinstance(screen := turn.question, Choose):
-                picture = screen.parts[0] if len(screen.parts) == 1 else None
-                flat = isinstance(picture, Picture) and picture.pixels.ndim == 2 and len(np.unique(picture.pixels)) <= 3
-                earlier = (part for shown in turn.screens[:-1] for part in shown.parts)
-                studied = any(isinstance(part, Picture) and np.ptp(part.pixels, axis=(0, 1)).any() for part in earlier)
-                if studied or not (flat and set(screen.options) == {"left", "right"} and len(screen.boxes) == 2):
-                    raise InputError(
-                        "sim/pixel only compares the dots in the left and right halves of one grey image, so it "
-                        f"cannot answer {quote(screen.question)}. sim/sdt takes any protocol."
-                    )
+        asked = [item.question for form in rehearsal.protocol.forms() for item in form.items if item.type != "info"]
+        if question := next(chain(asked, _beyond_it(rehearsal)), None):
+            raise InputError(
+                "sim/pixel only compares the dots in the left and right halves of one grey image, so it "
+                f"cannot answer {quote(question)}. sim/sdt takes any protocol."
+            )
 
     @staticmethod
     def _ink(screen: Choose) -> NDArray[np.bool_]:
@@ -72,12 +89,13 @@ class PixelObserver(BlockingAdapter):
         if question is None:
             self._block_over = self._block_over or trial_or_step != self._trial_or_step
             return Reply()
-        if not isinstance(question, Choose):
+        if isinstance(question, Rate):
             if trial_or_step == self._trial_or_step:  # asked in the same trial as the choice
                 return rating(question.scale, self._beliefs[-1], 0.5)
             self._block_over = self._block_over or not turn.in_trial  # a trial's prediction ends no block
             noise = self.options.estimate_noise * self.setup.stream(turn).normal()
             return rating(question.scale, fmean(self._beliefs or [0.75]) + noise, 0.5)
+        assert isinstance(question, Choose)
         if self._block_over:
             self._beliefs, self._block_over = [], False
         ink, stream, options = self._ink(question), self.setup.stream(turn), self.options

@@ -1,7 +1,9 @@
 """A simulated observer of known sensitivity, which takes any protocol."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
@@ -9,19 +11,24 @@ from pydantic import Field, ValidationError, model_validator
 from yoked.adapters.base import Setup
 from yoked.adapters.simulated.base import SIMULATED, InformedAdapter, rating
 from yoked.adapters.simulated.estimating import EstimatingOptions, Estimator, Experience
+from yoked.adapters.simulated.forms import FormOptions, Respondent, any_answer
+from yoked.adapters.simulated.perceiving import PerceivingOptions, Span, lean, level_span, reproduce, response_time
 from yoked.core.arguments import argument
-from yoked.core.columns import number_text
-from yoked.core.spec import Name, Spec, first_problem
+from yoked.core.columns import Value, number_text
+from yoked.core.spec import Name, first_problem
 from yoked.core.streams import Stream
 from yoked.core.yaml_document import parse
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Rate
+from yoked.engine.screens import Answer, Choose, Dial, Enter, Rate, Write
 from yoked.engine.turn import Stake, Truth, Turn
 from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY
 from yoked.stimuli.observer import accuracy as expected_accuracy
 
+_TIMED = "This participant is simulated, and so are its response times. It has no limit on viewing time."
 
-class TrialOptions(Spec):
+
+class TrialOptions(PerceivingOptions):
     sensitivity: float | None = Field(None, ge=0, le=1e6)
     """d′ for each unit of level. By default it is near people's for the kind of stimulus, or else 0.025."""
     d_prime: float | None = Field(None, ge=0, le=100)
@@ -29,7 +36,7 @@ class TrialOptions(Spec):
     criterion: float = Field(0, ge=-100, le=100)
     """c, in SDs. Above 0 it favours the first option."""
     lapse: float = Field(0, ge=0, le=1)
-    """The share of trials answered at random."""
+    """The share of trials answered at random. On a dial, this is the guess rate."""
     meta_noise: float = Field(0, ge=0, le=100)
     """The SD of further noise on the evidence, which only confidence suffers."""
     confidence_bias: float = Field(0, ge=-100, le=100)
@@ -54,7 +61,7 @@ class TrialOptions(Spec):
     """It goes on while its confidence is under this."""
 
 
-class SdtOptions(EstimatingOptions, TrialOptions):
+class SdtOptions(FormOptions, EstimatingOptions, TrialOptions):
     when: dict[Name, dict[str, Any]] = Field(default_factory=dict, max_length=100)
     """Options that hold only for a task, a block or a factor's value, such as `{clutter: {unnoticed: 0.5}}`."""
 
@@ -78,7 +85,8 @@ class SdtObserver(InformedAdapter):
     """Equal-variance signal detection. With no further noise or bias, it is calibrated and Bayesian.
 
     Each option gets evidence N(0, 1), and the right one d′ / √2 more. Confidence is the posterior of the chosen option.
-    Where points are at stake, it takes the option with the most expected points.
+    Where points are at stake, it takes the option with the most expected points. A number is a noisy power of the right
+    one, an angle has a von Mises error, and the answers to a questionnaire follow a trait.
     """
 
     kind = "simulated"
@@ -89,6 +97,13 @@ class SdtObserver(InformedAdapter):
         super().__init__(setup)
         self._cases: dict[tuple[str, ...], TrialOptions] = {(): self.options}
         self.estimator = Estimator(self.options, Stream(setup.seed, "traits", setup.participant))
+        self._respondent = Respondent(self.options, setup)
+        self._spans: dict[str | None, Span | None] = {}
+        """The lowest and the highest level of each task."""
+        self._set_by_level: set[str | None] = set()
+        """The tasks in which it has a point of subjective equality without being given one."""
+        self._unscored: tuple[Experience, Mapping[str, Value]] | None = None
+        """A number, an angle or a text, with the row that is about to say whether it was right."""
         self._block, self._chance = 0, 0.5
         self._met: dict[str | None, tuple[float, int]] = {}
         """For each task: d′ for a unit of level, and the number of options."""
@@ -96,12 +111,22 @@ class SdtObserver(InformedAdapter):
         self._trial, self._belief, self._log_odds, self._first = "", 0.5, [0.0], 0
         self._advised = self._went_on = False
 
+    def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
+        protocol = rehearsal.protocol
+        self._respondent.read(protocol.forms())
+        self._spans = {name: level_span(protocol, task) for name, task in protocol.tasks.items()}
+        self._set_by_level = {name for name, task in protocol.tasks.items() if task.level_sets}
+
     def caveats(self) -> list[str]:
-        return [SIMULATED]
+        cases = (self.options, *map(TrialOptions.model_validate, self.options.when.values()))
+        return [_TIMED if any(case.is_timed for case in cases) else SIMULATED]
 
     def settings(self) -> dict[str, float]:
         """What was drawn for this session, for a test of recovery."""
-        return {"delta_confidence": self.estimator.delta_confidence} if self.options.rule == "katyal" else {}
+        drawn = {f"trait_{scale}": trait for scale, trait in self._respondent.traits.items()}
+        if self.options.rule == "katyal":
+            drawn["delta_confidence"] = self.estimator.delta_confidence
+        return drawn
 
     def _case(self, truth: Truth) -> TrialOptions:
         if not self.options.when:
@@ -117,6 +142,9 @@ class SdtObserver(InformedAdapter):
 
     def respond(self, turn: Turn, truth: Truth) -> Reply:
         estimator, question = self.estimator, turn.question
+        if self._unscored:
+            experience, row = self._unscored
+            experience.correct, self._unscored = row.get("correct") is True, None
         if truth.block != self._block:
             self._block = truth.block
             estimator.end_block()
@@ -125,6 +153,12 @@ class SdtObserver(InformedAdapter):
         if question is None:
             return Reply()
         stream, options = self.setup.stream(turn), self._case(truth)
+        if truth.role == "form":
+            return Reply(value=self._respondent.answer(question, truth, stream))
+        if isinstance(question, Enter | Write):
+            if not truth.row:
+                return Reply(value=any_answer(question, stream.uniform()))
+            return self._timed(self._enter(turn, question, truth, options, stream), turn, truth, options, stream)
         if not truth.row:
             context = turn.context() if self.options.rule == "ratings" else ()
             if isinstance(question, Rate):
@@ -132,19 +166,20 @@ class SdtObserver(InformedAdapter):
             worth = {o: estimator.estimate(str(truth.meanings.get(o)), context, stream) for o in question.options}
             return Reply(value=max(worth, key=worth.__getitem__))
         if isinstance(question, Choose) and not truth.meanings:
-            return self._choose(turn, question, truth, options, stream)
+            return self._timed(self._choose(turn, question, truth, options, stream), turn, truth, options, stream)
 
         answered, count = turn.trial_or_step == self._trial, int(truth.row.get("n_options") or 2)
+        chance = self._chance if answered and not truth.row.get("n_options") else 1 / count
         belief = self._belief if answered else expected_accuracy(_d_prime(truth, options), count)
         noise = options.action_noise and options.action_noise * stream.normal()
         if isinstance(question, Choose):
             return Reply(value=self._act(truth, options, belief, noise))
         if truth.role == "wager":
-            return rating(question.scale, belief + noise, 1 / count)
+            return rating(question.scale, belief + noise, chance)
         if answered and estimator.trials:
             estimator.trials[-1].rated = True
         noise = options.rating_noise and options.rating_noise * stream.normal()
-        return rating(question.scale, belief + options.rating_bias + noise, 1 / count)
+        return rating(question.scale, belief + options.rating_bias + noise, chance)
 
     def _act(self, truth: Truth, options: TrialOptions, belief: float, noise: float) -> str:
         def worth(stake: object) -> float:
@@ -158,14 +193,54 @@ class SdtObserver(InformedAdapter):
 
         option = max(truth.meanings, key=lambda option: worth(truth.meanings[option]))
         self._went_on = truth.meanings[option] is True
-        return option
+        return str(option)
 
-    def _choose(self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, stream: Stream) -> Reply:
-        d_prime, count = _d_prime(truth, options), len(question.options)
+    @staticmethod
+    def _timed(answer: Answer, turn: Turn, truth: Truth, options: TrialOptions, stream: Stream) -> Reply:
+        rt_ms = response_time(truth, options, stream)
+        deadline_ms = turn.question.deadline_ms if turn.question else None
+        if rt_ms and deadline_ms and rt_ms > deadline_ms:
+            return Reply(status="timeout")
+        return Reply(value=answer, rt_ms=rt_ms)
+
+    def _enter(
+        self, turn: Turn, question: Enter | Write, truth: Truth, options: TrialOptions, stream: Stream
+    ) -> Answer:
+        """Its confidence is the share of its errors that are larger than this one feels."""
+        expected = expected_accuracy(_d_prime(truth, options), 2)
+        answer, belief = any_answer(question, stream.uniform()), 0.0
+        lapsed = stream.uniform() < options.lapse
+        if isinstance(question, Write):
+            belief = expected
+            if truth.correct_response and not lapsed and stream.uniform() < expected:
+                answer = question.example_answer(truth.correct_response, rightly=True)
+        elif not lapsed and (found := reproduce(question, truth, options, stream)):
+            number, error = found
+            answer = question.nearest(number)
+            if isinstance(question, Dial) and answer == question.max:
+                answer = 0.0
+            belief = 2 * NormalDist().cdf(-abs(error + options.meta_noise * stream.normal()))
+        self._belief, self._chance, self._log_odds = belief, 0, []
+        if turn.trial_or_step != self._trial:
+            self._trial = turn.trial_or_step
+            self.estimator.trials.append(Experience(truth.task, belief, False, expected))
+            self._unscored = self.estimator.trials[-1], truth.row
+        return answer
+
+    def _favoured(self, question: Choose, truth: Truth, options: TrialOptions) -> tuple[str | None, float]:
+        """The option that gets the signal, and its d′."""
+        has_pse = truth.task in self._set_by_level or (options.pse, options.jnd) != (None, None)
+        z = lean(truth, question.options, options, self._spans.get(truth.task) if has_pse else None)
+        if z is None:
+            return truth.correct_response, _d_prime(truth, options)
+        return question.options[z > 0], round(min(2 * abs(z), 100), 6)
+
+    def _choose(self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, stream: Stream) -> str:
+        (favoured, d_prime), count = self._favoured(question, truth, options), len(question.options)
         real = options.unnoticed * math.exp(-options.decay * float(truth.row.get("context_words") or 0) / 1000)
         again = turn.trial_or_step == self._trial and len(self._log_odds) == count
         signal = d_prime * math.sqrt((1 if self._went_on or not again else options.new_look) / 2)
-        evidence = [real * signal * (option == truth.correct_response) + stream.normal() for option in question.options]
+        evidence = [real * signal * (option == favoured) + stream.normal() for option in question.options]
         evidence[0] += options.criterion * math.sqrt(2)
         lapse = stream.below(count) if stream.uniform() < options.lapse else None
         felt = [signal * (value + options.meta_noise * stream.normal()) for value in evidence]
@@ -183,7 +258,7 @@ class SdtObserver(InformedAdapter):
             self._met[truth.task] = d_prime / (truth.level or 1), count
             right = question.options[chosen] == truth.correct_response
             self.estimator.trials.append(Experience(truth.task, self._belief, right, expected_accuracy(d_prime, count)))
-        return Reply(value=question.options[chosen])
+        return question.options[chosen]
 
     def _revise(
         self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, fresh: list[float]
