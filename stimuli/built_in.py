@@ -6,10 +6,28 @@ from yoked.stimuli.kinds.dot_grid import DotGrid
 from yoked.stimuli.kinds.gabor import Gabor
 from yoked.stimuli.kinds.items import Items
 from yoked.stimuli.kinds.memory import ShapeMemory
+from yoked.stimuli.kinds.moving_dots import MovingDots
 from yoked.stimuli.kinds.reasoning.arithmetic import Arithmetic
 from yoked.stimuli.kinds.reasoning.logic import Logic
 from yoked.stimuli.kinds.reasoning.spatial import Spatial
 from yoked.stimuli.kinds.reasoning.temporal import Temporal
+from yoked.stimuli.kinds.shapes.kind import Shapes
+from yoked.stimuli.kinds.word_lists import WordLists
 from yoked.stimuli.sets.stored import StoredSet
 
-STIMULI = (DotGrid, DotCloud, Gabor, ShapeMemory, Items, StoredSet, Composite, Arithmetic, Logic, Spatial, Temporal)
+STIMULI = (
+    DotGrid,
+    DotCloud,
+    Gabor,
+    ShapeMemory,
+    Items,
+    StoredSet,
+    Composite,
+    Arithmetic,
+    Logic,
+    Spatial,
+    Temporal,
+    Shapes,
+    MovingDots,
+    WordLists,
+)

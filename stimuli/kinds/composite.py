@@ -51,6 +51,8 @@ class Component(Spec):
             raise problem.under("level") from None
         if self.level is not None and self.stimulus.is_tie(self.level):
             raise Problem(f"found {number_text(self.level)}, which has no right answer; each part needs one", "level")
+        if not self.most_options:
+            raise Problem(f"this {self.stimulus.kind} has no options; each part needs some", "stimulus")
         return self
 
     @cached_property
@@ -194,15 +196,16 @@ class Composite(StimulusKind):
         )
 
     def _join(self, first: Stimulus, second: Stimulus) -> Stimulus:
-        say, studied = words().composite, list[str]()
+        say, studied, in_turn = words().composite, list[str](), list[str]()
         parts: dict[str, Part] = {}
         for ordinal, part, item in zip(_ORDINALS, self.of, (first, second), strict=True):
             parts[ordinal] = f"{say[ordinal]} {part.question}".strip()
             parts |= {f"{ordinal}_{name}": shown for name, shown in item.parts.items()}
             studied += [f"{ordinal}_{name}" for name in item.studied]
+            in_turn += [f"{ordinal}_{name}" for name in item.in_turn]
         pairs: dict[tuple[str | None, str | None], str] = {
             (one, other): say["pair"].format(first=one, second=other)
             for one, other in itertools.product(first.options, second.options)
         }
         correct = pairs.get((first.correct_response, second.correct_response))
-        return Stimulus(parts, tuple(pairs.values()), correct, studied=tuple(studied))
+        return Stimulus(parts, tuple(pairs.values()), correct, studied=tuple(studied), in_turn=tuple(in_turn))

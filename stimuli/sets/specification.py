@@ -86,6 +86,11 @@ class SetSpec(Versioned):
             raise Problem("pairs give both counts, so leave smaller out", "smaller")
         if self.stimulus.without_replacement:
             raise Problem(f"{self.stimulus.kind} is read from files, and a set is drawn from seeds", "stimulus", "kind")
+        if isinstance(self.stimulus, DotCloud) and (key != "levels" or self.smaller):
+            if self.stimulus.pairs:
+                raise Problem(f"the set has its own counts in `{key}`, so leave this out", "stimulus", "pairs")
+            if self.stimulus.layout == "single":
+                raise Problem("with `layout: single`, give the counts as `levels`", key)
         no_repeats((f"{min(value)}:{max(value)}" if key == "pairs" else value for value in values), key)
         cells = len(values) * len(self.conditions)
         if cells > MAX_CELLS or cells * self.repeats > MAX_IMAGES:

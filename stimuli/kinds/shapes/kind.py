@@ -1,0 +1,233 @@
+"""The parameters of `shapes`, and what a trial shows with them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import KeyPath, Problem
+from yoked.core.spec import Byte, Name
+from yoked.core.streams import Stream
+from yoked.stimuli.base import Stimulus, StimulusKind
+from yoked.stimuli.canvas import Canvas
+from yoked.stimuli.kinds.columns import ANGLE, PRESENCE, PRESENT, SET_SIZE
+from yoked.stimuli.kinds.shapes.arrays import Array, Mask, Place, placed
+from yoked.stimuli.kinds.shapes.shape import MAX_SHAPES, Feature, Figure, Shape, ShapeList
+from yoked.stimuli.observer import d_prime_for
+from yoked.stimuli.picture import MAX_SIDE_PX, Picture
+
+Side = Annotated[int, Field(ge=16, le=MAX_SIDE_PX)]
+_CHANGE = ("same", "different")
+_SEARCH = Column("search", "bool", "True in a search for a target among other shapes.")
+_SIZE = Column("size_px", "float", "The size of the shape to report.")
+_PLACE = (
+    Column("x_px", "float", "How far right of the middle the target, or the shape asked about, was."),
+    Column("y_px", "float", "How far above it."),
+)
+_USUAL_CAPACITY, _USUAL_LAPSES = 3.5, 0.03
+_PLAIN_D_PRIME = 4.0
+
+
+@dataclass
+class _Scene:
+    """What one trial shows besides the fixed shapes and the mask."""
+
+    views: dict[str, list[Figure]]
+    """The figures of each part."""
+    about: Figure | None = None
+    """The target, or the shape that is asked about."""
+    properties: dict[str, Value] = field(default_factory=dict)
+
+
+class Shapes(StimulusKind):
+    """Lines, bars, discs, arrows and letters. It has no level of its own: `level_sets` or a factor sets any key."""
+
+    kind = "shapes"
+
+    size_px: tuple[Side, Side] = (400, 400)
+    """The image's width and height."""
+    background: Byte = 0
+    """A grey level. Give the protocol the same."""
+    shapes: ShapeList = Field((), max_length=MAX_SHAPES)
+    """Shapes that every trial shows, each over those before it."""
+    array: Array | None = None
+    """Shapes at places of their own: `{of, set_size}`."""
+    target: Shape | None = None
+    """Shown on half of the trials, in an array in place of another shape. The options are `absent` and `present`."""
+    one_of: dict[Name, ShapeList] = Field(default_factory=dict, max_length=9)
+    """`{option: shapes}`. One entry is shown, in an array in place of another shape, and is the right response."""
+    change: Feature | None = None
+    """Gives the parts `study` and `test`. On half of the trials, this key of one of the array's shapes takes another
+    value of its list. The options are `same` and `different`."""
+    test: Literal["all", "one"] = "all"
+    """With `change`: whether the test shows the whole array, or only the shape that may have changed."""
+    report: Literal["angle_deg", "size_px"] | None = None
+    """Logs this key of the last of `shapes`. With an array, that of one of its shapes, whose place a ring in `test`
+    marks after `study`."""
+    mask: Mask | None = None
+    """Adds the part `mask`. `{}` gives white lines."""
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        asked = [key for key in ("target", "one_of", "change", "report") if getattr(self, key)]
+        if len(asked) > 1:
+            raise Problem(f"found {' and '.join(asked)}; give at most one of them", asked[1])
+        if not (self.shapes or self.array or self.target or self.one_of):
+            raise Problem("there is nothing to draw. Give `shapes`, `array`, `target` or `one_of`.")
+        if len(self.one_of) == 1:
+            raise Problem("found one option; two or more are needed", "one_of")
+        if self.change:
+            if not self.array or len(self.array.of) > 1:
+                raise Problem("this needs an `array` with one entry under `of`", "change")
+            if len(self._changing_values()) < 2:
+                raise Problem("a change needs a list of two or more values here", "array", "of", 0, self.change)
+        return self
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        loose: list[tuple[KeyPath, Shape]] = [(("shapes", index), shape) for index, shape in enumerate(self.shapes)]
+        targets: list[tuple[KeyPath, Shape]] = [(("target",), self.target)] if self.target else []
+        targets += [(("one_of", option), shape) for option, shapes in self.one_of.items() for shape in shapes]
+        if self.array:
+            try:
+                self.array.check(self.size_px, [shape for _, shape in targets])
+            except Problem as problem:
+                raise problem.under("array") from None
+        for path, shape in loose if self.array else loose + targets:
+            width, height = (math.ceil(2 * reach - 0.01) for reach in shape.reach_px)
+            if width > self.size_px[0] or height > self.size_px[1]:
+                found = f"{self.size_px[0]} × {self.size_px[1]}"
+                raise Problem(f"this shape needs an image of {width} × {height} px, and size_px is {found}", *path)
+        return self
+
+    def _changing_values(self) -> list[object]:
+        assert self.array and self.change
+        values = getattr(self.array.of[0], self.change)
+        return list(dict.fromkeys(values)) if isinstance(values, tuple) else []
+
+    @property
+    def _options(self) -> tuple[str, ...]:
+        if self.change:
+            return _CHANGE
+        return PRESENCE if self.target else tuple(self.one_of)
+
+    def variants(self, level: float | None) -> int:
+        return len(self._options) or 1
+
+    def columns(self) -> Sequence[Column]:
+        columns = [SET_SIZE] if self.array else []
+        if self.target or self.change:
+            columns.append(PRESENT)
+        if self.target and self.array:
+            columns.append(_SEARCH)
+        if self.report:
+            columns.append(ANGLE if self.report == "angle_deg" else _SIZE)
+        if self._options or self.report:
+            columns += _PLACE
+        return columns
+
+    def limits(self) -> tuple[float, float]:
+        raise Problem(_NO_LEVEL)
+
+    def check_level(self, level: float | None) -> None:
+        if level is not None:
+            raise Problem(f"found {number_text(level)}, but {_NO_LEVEL}")
+
+    def render(self, level: float | None, seed: int) -> Stimulus:
+        stream, variant = Stream(seed, "shapes"), seed % self.variants(level)
+        fixed = [shape.draw(stream) for shape in self.shapes]
+        places = self.array.places(self.size_px, stream) if self.array else []
+        figures = list(map(placed, self.array.figures(stream), places)) if self.array else []
+        if self.change:
+            scene = self._with_change(figures, bool(variant), stream)
+        elif self._options:
+            scene = self._with_target(figures, places[0] if places else (0, 0), variant, stream)
+        elif self.report and self.array:
+            scene = self._with_probe(figures, places[0], self.array.cell_px)
+        else:
+            scene = _Scene({"image": figures}, fixed[-1] if self.report else None)
+
+        parts = {name: self._picture([*fixed, *own]) for name, own in scene.views.items()}
+        in_turn: tuple[str, ...] = ()
+        if self.mask:
+            first, *later = parts.items()
+            mask = self._picture(self.mask.figures(self.size_px, Stream(seed, "shapes mask")))
+            parts = dict([first, ("mask", mask), *later])
+            in_turn = ("mask",) if later else ("image", "mask")
+        return Stimulus(
+            parts,
+            self._options,
+            self._options[variant] if self._options else None,
+            self._properties(scene),
+            studied=("study",) if "study" in parts else (),
+            typical_d_prime=self._typical_d_prime(),
+            in_turn=in_turn,
+        )
+
+    def _with_target(self, others: list[Figure], place: Place, variant: int, stream: Stream) -> _Scene:
+        properties: dict[str, Value] = {}
+        if self.target:
+            shapes: Sequence[Shape] = [self.target] * variant
+            properties = {"present": bool(variant), "search": True} if others else {"present": bool(variant)}
+        else:
+            shapes = self.one_of[self._options[variant]]
+        if not shapes:
+            return _Scene({"image": others}, None, properties)
+        targets = [placed(shape.draw(stream), place) for shape in shapes]
+        return _Scene({"image": [*others[1:], *targets]}, targets[-1], properties)
+
+    def _with_change(self, figures: list[Figure], changes: bool, stream: Stream) -> _Scene:
+        """Values repeat in both arrays or in neither, so that one array alone never shows a change."""
+        key, values = str(self.change), stream.shuffled(self._changing_values())
+        if len(values) > len(figures):
+            figures = [_with(figure, key, value) for figure, value in zip(figures, values, strict=False)]
+            new = values[-1]
+        else:
+            figures = [_with(figure, key, values[stream.below(len(values))]) for figure in figures]
+            new = stream.shuffled([value for value in values if value != getattr(figures[0], key)])[0]
+        probed = _with(figures[0], key, new) if changes else figures[0]
+        test = [probed] if self.test == "one" else [probed, *figures[1:]]
+        return _Scene({"study": figures, "test": test}, probed, {"present": changes})
+
+    def _with_probe(self, figures: list[Figure], place: Place, cell_px: int) -> _Scene:
+        grey = 255 if self.background < 192 else 0
+        ring = Figure("ring", (grey, grey, grey), cell_px, None, 0, *place, "", None, None)
+        return _Scene({"study": figures, "test": [ring]}, figures[0])
+
+    def _properties(self, scene: _Scene) -> dict[str, Value]:
+        properties = dict(scene.properties)
+        if self.array:
+            properties["set_size"] = self.array.set_size
+        if about := scene.about:
+            properties |= {"x_px": round(float(about.x_px), 2), "y_px": round(float(about.y_px), 2)}
+            if self.report == "angle_deg":
+                properties["angle_deg"] = round(about.angle_deg % 360, 6)
+            elif self.report:
+                properties["size_px"] = about.size_px
+        return properties
+
+    def _picture(self, figures: Sequence[Figure]) -> Picture:
+        canvas = Canvas(self.size_px, self.background)
+        for figure in figures:
+            canvas.paint(figure.strokes(), figure.colour)
+        return canvas.picture()
+
+    def _typical_d_prime(self) -> float | None:
+        """None where it depends on the timing, which a stimulus does not know."""
+        set_size = self.array.set_size if self.array else 1
+        if self.change:
+            remembered = min(_USUAL_CAPACITY / set_size, 1)
+            return d_prime_for(0.5 + (0.5 - _USUAL_LAPSES) * remembered, 2)
+        if self.mask or not self._options:
+            return None
+        return _PLAIN_D_PRIME / (1 + set_size / 100)
+
+
+def _with(figure: Figure, key: str, value: object) -> Figure:
+    return replace(figure, **{key: value})  # type: ignore[arg-type]
+
+
+_NO_LEVEL = "shapes has no level of its own. Name the key that the level sets in `level_sets`, or leave the level out."
