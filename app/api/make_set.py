@@ -169,7 +169,7 @@ def _describe(spec: SetSpec) -> SetInfo:
     for cell in spec.cells():
         sample = cell.kind.render(cell.level, 0)
         if not all(isinstance(part, Picture) for part in sample.parts.values()):
-            raise InputError(f"A set holds images, and {cell.kind.kind} also shows text.")
+            raise InputError(f"A set holds still images, and {cell.kind.kind} also shows text or a clip.")
         if sample.typical_d_prime is not None:
             d_primes[cell.condition][number_text(cell.level)] = round(sample.typical_d_prime, 6)
         looks[cell.condition] = Look(

@@ -9,12 +9,23 @@ from yoked.core.registry import Kind
 from yoked.core.spec import find_all
 from yoked.engine.protocol.log_columns import SOMETIMES, table_columns
 from yoked.engine.steps.form import FORM_COLUMNS
+from yoked.stimuli.kinds.cloud.kind import DotCloud
 from yoked.stimuli.kinds.gabor import Gabor
 from yoked.stimuli.kinds.items import Items
+from yoked.stimuli.kinds.moving_dots import MovingDots
+from yoked.stimuli.kinds.shapes.kind import Shapes
 from yoked.stimuli.sets import audit
 from yoked.stimuli.sets.stored import MANIFEST_COLUMNS, SPLIT_COLUMN, file_column
 
 ITEMS = Items(items=[{"text": "?", "options": ["a", "b"], "correct_response": "a", "level": 1}])
+OTHER_STIMULI = [
+    ITEMS,
+    Gabor(),
+    DotCloud(coordinates=True),
+    MovingDots(directions=None),
+    Shapes(shapes={"shape": "line"}, report="size_px"),
+]
+"""They have the columns that no built-in protocol has."""
 FAMILIES = {
     "stimulus kind": ("From stimuli", "stim_", "These are in `trials.csv`, and in a set's `manifest.csv`."),
     "step": ("From steps of a trial", "", "These are in `trials.csv`. A step's `name` and `_` go before each."),
@@ -46,13 +57,15 @@ def page():
     table(page, "forms", FORM_COLUMNS)
     page.add("## From the design")
     table(page, "design", SOMETIMES)
-    used = [ITEMS, Gabor(), *find_all([yoked.load(name) for name in yoked.list_protocols()], Kind)]
+    used = [*OTHER_STIMULI, *find_all([yoked.load(name) for name in yoked.list_protocols()], Kind)]
     for family, (title, prefix, remark) in FAMILIES.items():
         known = {column.name for column in core["blocks" if family == "block step" else "trials"]}
         declared = {}
         for kind in sorted((kind for kind in used if kind.family == family), key=lambda kind: kind.kind):
             for column in kind.columns():
-                if prefix + column.name not in known and not re.search("^second_|_blue$|_yellow$", column.name):
+                if prefix + column.name not in known and not re.search(
+                    "^second_|_blue$|_yellow$|_first$|_second$", column.name
+                ):
                     declared.setdefault((prefix + column.name, column.type, column.help), {})[kind.kind] = None
         page.add(f"## {title}", remark)
         rows = [[f"`{name}`", kind, ", ".join(owners), text] for (name, kind, text), owners in declared.items()]
@@ -62,9 +75,9 @@ def page():
             page.add(
                 "A composite's second part has the same with `stim_second_`. Intermixed "
                 "dots have their colours' names in\n"
-                "place of `left` and `right`. An item table adds its own columns, and a "
-                "set those of its manifest, with\n"
-                "`stim_condition`, `stim_level` and `stim_split`."
+                "place of `left` and `right`, and two intervals have `first` and `second`. An item table adds its own "
+                "columns, and a\n"
+                "set those of its manifest, with `stim_condition`, `stim_level` and `stim_split`."
             )
     page.add(
         "## `manifest.csv` of a stimulus set", "The stimulus's own `stim_` columns stand after `correct_response`."

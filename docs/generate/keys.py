@@ -25,6 +25,8 @@ from yoked.protocols.loader import LAST_EXPERIMENTS, built_ins
 from yoked.stimuli.kinds.cloud.cues import Cues
 from yoked.stimuli.kinds.composite import Component
 from yoked.stimuli.kinds.items import Item
+from yoked.stimuli.kinds.shapes.arrays import Array, Mask
+from yoked.stimuli.kinds.shapes.shape import Shape
 from yoked.stimuli.sets.specification import SetSpec
 
 PROTOCOL = {
@@ -40,7 +42,14 @@ PROTOCOL = {
 FAMILIES = {
     "Stimuli": (
         "stimulus kind",
-        {"The `cues` of `dot-cloud`": Cues, "A part of `composite`": Component, "An entry of `items`": Item},
+        {
+            "The `cues` of `dot-cloud`": Cues,
+            "A part of `composite`": Component,
+            "An entry of `items`": Item,
+            "A shape of `shapes`": Shape,
+            "The `array` of `shapes`": Array,
+            "The `mask` of `shapes`": Mask,
+        },
     ),
     "Staircases": ("staircase kind", {}),
     "Steps of a trial": ("step", {"`hard` and `easy` of `difficulty`": Offer}),

@@ -17,12 +17,12 @@ from yoked.core.spec import Byte, ColumnName, Spec
 from yoked.core.streams import Stream
 from yoked.stimuli.base import SIDES, Stimulus, StimulusKind
 from yoked.stimuli.kinds.cloud.cues import Cues, Targets, targets
-from yoked.stimuli.kinds.cloud.logged import COMPARED, COORDINATES, OF_EACH, compare, coordinates, describe
+from yoked.stimuli.kinds.cloud.logged import AXES, CONGRUENCY, COORDINATES, RATIO, compare, coordinates, describe
 from yoked.stimuli.kinds.cloud.placing import Outline, fit_outline, scatter, usual_hull
 from yoked.stimuli.kinds.cloud.shapes import MAX_AREA, MIN_AREA, ShapeName, shape_named
 from yoked.stimuli.kinds.cloud.sizes import Retry, dot_areas, smallest_share, variations
 from yoked.stimuli.kinds.columns import INTERVALS
-from yoked.stimuli.measure import Ink, Ints
+from yoked.stimuli.measure import CUES, Ink, Ints
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture
 
 MAX_DOTS = 500
@@ -144,8 +144,8 @@ class DotCloud(StimulusKind):
         def of_each(columns: Sequence[Column]) -> list[Column]:
             return [replace(column, name=column.name + suffix) for column in columns for suffix in self._suffixes]
 
-        compared = COMPARED if self._options else ()
-        return [*of_each(OF_EACH), *compared, *of_each([COORDINATES] if self.coordinates else [])]
+        compared = (RATIO, CONGRUENCY) if self._options else ()
+        return [*of_each(CUES), *compared, *of_each(AXES), *of_each([COORDINATES] if self.coordinates else [])]
 
     def variants(self, level: float | None) -> int:
         if self.layout == "single":

@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 
 from yoked.core.columns import Column, Value
-from yoked.stimuli.measure import CUES, Ink, Ints, measure
+from yoked.stimuli.measure import Ink, Ints, measure
 
-OF_EACH = (
-    *CUES,
+AXES = (
     Column("size", "float", "DeWind's Size: area × dot_size."),
     Column("spacing", "float", "DeWind's Spacing: hull × hull / n."),
 )
-COMPARED = (
-    Column("ratio", "float", "The larger count over the smaller."),
-    Column("congruency", "text", "How area and hull go with number: congruent, incongruent, mixed or matched."),
-)
+RATIO = Column("ratio", "float", "The larger count over the smaller.")
+CONGRUENCY = Column("congruency", "text", "How area and hull go with number: congruent, incongruent, mixed or matched.")
 COORDINATES = Column("dots", "text", "`x y area` for each dot, in pixels from the image's top left, with | between.")
 _MATCHED_WITHIN = 0.01
 

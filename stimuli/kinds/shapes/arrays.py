@@ -32,7 +32,7 @@ class Array(Spec):
     """How many are shown, with any target."""
     layout: Literal["grid", "ring", "row"] = "grid"
     """`grid` takes random cells, but never the middle. `ring` spaces them evenly. A `row`'s target is in its middle."""
-    cell_px: int = Field(80, ge=4, le=MAX_SIDE_PX)
+    cell_px: int = Field(80, ge=8, le=MAX_SIDE_PX)
     """The room for each shape, and the distance between the places of a grid or a row."""
     radius_px: float = Field(150, gt=0, le=MAX_SIDE_PX)
     """The radius of a ring."""
@@ -71,8 +71,8 @@ class Array(Spec):
         across, up = (self._line(side // self.cell_px) for side in size_px)
         return [cell for cell in itertools.product(across, up) if cell != (0, 0)]
 
-    def places(self, size_px: Size, stream: Stream) -> list[Place]:
-        """In a random order, with a target's first."""
+    def places(self, size_px: Size, stream: Stream, *, has_target: bool) -> list[Place]:
+        """The first is that of the target, or of the shape that is asked about."""
         count = self.set_size
         if self.layout == "grid":
             cells = self._cells(size_px)
@@ -83,6 +83,7 @@ class Array(Spec):
             places = stream.shuffled([(x / UNIT, y / UNIT) for x, y in points])
         else:
             places = [(x, 0) for x in sorted(self._line(count), key=abs)]
+            places = places if has_target else stream.shuffled(places)
 
         def jitter() -> int:
             return stream.below(2 * self.jitter_px + 1) - self.jitter_px

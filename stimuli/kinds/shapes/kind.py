@@ -29,6 +29,8 @@ _PLACE = (
 )
 _USUAL_CAPACITY, _USUAL_LAPSES = 3.5, 0.03
 _PLAIN_D_PRIME = 4.0
+_MOST_WORK_PX = 200_000_000
+_NO_LEVEL = "shapes has no level of its own. Name the key that the level sets in `level_sets`, or leave the level out."
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Shapes(StimulusKind):
     """Shapes at places of their own: `{of, set_size}`."""
     target: Shape | None = None
     """Shown on half of the trials, in an array in place of another shape. The options are `absent` and `present`."""
-    one_of: dict[Name, ShapeList] = Field(default_factory=dict, max_length=9)
+    one_of: dict[Name, Annotated[ShapeList, Field(max_length=MAX_SHAPES)]] = Field(default_factory=dict, max_length=9)
     """`{option: shapes}`. One entry is shown, in an array in place of another shape, and is the right response."""
     change: Feature | None = None
     """Gives the parts `study` and `test`. On half of the trials, this key of one of the array's shapes takes another
@@ -103,6 +105,20 @@ class Shapes(StimulusKind):
                 raise Problem(f"this shape needs an image of {width} × {height} px, and size_px is {found}", *path)
         return self
 
+    @model_validator(mode="after")
+    def _is_quick_to_draw(self) -> Self:
+        groups: list[tuple[int, Sequence[Shape]]] = [(1, [shape]) for shape in self.shapes]
+        groups += [(len(shapes), shapes) for shapes in self.one_of.values() if shapes]
+        groups += [(self.array.set_size, self.array.of)] if self.array else []
+        groups += [(self.mask.count, self.mask.of)] if self.mask else []
+        work = sum(count * max(shape.work_px for shape in shapes) for count, shapes in groups)
+        if work > _MOST_WORK_PX:
+            raise Problem(
+                f"the strokes span {work:,} pixels together; "
+                f"the limit is {_MOST_WORK_PX:,}. Use fewer or smaller shapes."
+            )
+        return self
+
     def _changing_values(self) -> list[object]:
         assert self.array and self.change
         values = getattr(self.array.of[0], self.change)
@@ -139,14 +155,16 @@ class Shapes(StimulusKind):
     def render(self, level: float | None, seed: int) -> Stimulus:
         stream, variant = Stream(seed, "shapes"), seed % self.variants(level)
         fixed = [shape.draw(stream) for shape in self.shapes]
-        places = self.array.places(self.size_px, stream) if self.array else []
+        places = (
+            self.array.places(self.size_px, stream, has_target=bool(self.target or self.one_of)) if self.array else []
+        )
         figures = list(map(placed, self.array.figures(stream), places)) if self.array else []
         if self.change:
             scene = self._with_change(figures, bool(variant), stream)
         elif self._options:
             scene = self._with_target(figures, places[0] if places else (0, 0), variant, stream)
         elif self.report and self.array:
-            scene = self._with_probe(figures, places[0], self.array.cell_px)
+            scene = self._with_probe(figures, places[0], self.array.cell_px - 2 * self.array.jitter_px)
         else:
             scene = _Scene({"image": figures}, fixed[-1] if self.report else None)
 
@@ -192,9 +210,9 @@ class Shapes(StimulusKind):
         test = [probed] if self.test == "one" else [probed, *figures[1:]]
         return _Scene({"study": figures, "test": test}, probed, {"present": changes})
 
-    def _with_probe(self, figures: list[Figure], place: Place, cell_px: int) -> _Scene:
+    def _with_probe(self, figures: list[Figure], place: Place, ring_px: int) -> _Scene:
         grey = 255 if self.background < 192 else 0
-        ring = Figure("ring", (grey, grey, grey), cell_px, None, 0, *place, "", None, None)
+        ring = Figure("ring", (grey, grey, grey), ring_px, None, 0, *place, "", None, None)
         return _Scene({"study": figures, "test": [ring]}, figures[0])
 
     def _properties(self, scene: _Scene) -> dict[str, Value]:
@@ -228,6 +246,3 @@ class Shapes(StimulusKind):
 
 def _with(figure: Figure, key: str, value: object) -> Figure:
     return replace(figure, **{key: value})  # type: ignore[arg-type]
-
-
-_NO_LEVEL = "shapes has no level of its own. Name the key that the level sets in `level_sets`, or leave the level out."

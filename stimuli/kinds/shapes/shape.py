@@ -195,6 +195,14 @@ class Shape(Spec):
         )
 
     @cached_property
+    def work_px(self) -> int:
+        """Roughly the most pixels that drawing it looks at."""
+        letters = max(map(len, self.text), default=1)
+        side = _ends(self.size_px)[1] * letters + 2 * (self.width_px or 0) + 2 * (self.fin_px or 0)
+        strokes = 10 * letters if self.text else 5 if self.fins_deg or "arrow" in self.shape else 1
+        return round(min(side, MAX_SIDE_PX) ** 2 * strokes)
+
+    @cached_property
     def reach_px(self) -> tuple[float, float]:
         """How far its ink can lie from the origin, across and upwards."""
         angles = {self.angle_deg} if isinstance(self.angle_deg, float) else self.angle_deg
