@@ -11,8 +11,8 @@ tasks:
       kind: shapes
       size_px: [160, 160]
       one_of:
-        smaller: {shape: letter, text: [1, 2, 3, 4], size_px: 36, colour: grey}
-        larger: {shape: letter, text: [6, 7, 8, 9], size_px: 36, colour: grey}
+        smaller: {shape: letter, text: ["1", "2", "3", "4"], size_px: 36, colour: grey}
+        larger: {shape: letter, text: ["6", "7", "8", "9"], size_px: 36, colour: grey}
       mask: {of: {shape: line, size_px: 30, width_px: 3, angle_deg: {min: 0, max: 180}}, count: 40, size_px: 70}
     level: [0, 17, 33, 50, 83, 133]
     level_sets: {set: steps.gap.ms, min: 0, max: 1000}

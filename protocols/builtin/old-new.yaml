@@ -9,7 +9,7 @@ tasks:
   test:
     stimulus:
       kind: word-lists
-      lists:
+      lists: &lists
         new: [barrel, basket, beard, blanket, bridge, bucket, button, carpet, chalk, cherry, chimney, cloak, collar,
               copper, drawer, engine, flute, forest, fountain, garlic, hammer, harbour, island, jacket, kettle, ladder,
               magnet, marble, meadow, mirror, onion, oyster, paddle, pebble, pillow, pirate, planet, rocket, sailor,
@@ -23,8 +23,7 @@ tasks:
       - choice: {question: "Is this word new, or old from the list?", keys: {new: f, old: j}}
       - confidence: {question: "How confident are you in that answer?", min: 1, max: 4, labels: {1: guessing, 4: certain}}
   study:
-    like: test
-    stimulus: {only: old}
+    stimulus: {kind: word-lists, lists: *lists, only: old}
     steps: [fixation: {ms: 400}, show: {parts: [word], ms: 1200}]
 
 timeline:

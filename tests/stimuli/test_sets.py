@@ -50,7 +50,7 @@ def test_the_reference_set_runs_as_it_is_and_its_manifest_and_audit_are_true(tmp
         left, right = rows[f"stim_{row.cue}_left"], rows[f"stim_{row.cue}_right"]
         values = left if row.seen == "one" else (left - right) / (left + right)
         assert row.auc == pytest.approx(area_under_curve(values, rows["correct_response"] == "left"), abs=1e-4)
-    assert len(audit) == 4 * 4 * 6 * 2
+    assert len(audit) == 4 * 4 * 8 * 2
     left_over, at_chance = result.stdout.split("matched:\n")[1].splitlines()[:2]
     assert all(cue in left_over for cue in ("predict the answer", "dot_size", "perimeter", "density"))
     assert all(cue in at_chance for cue in ("at chance", "area", "hull"))
