@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
 _IMAGES, _AUDIT, _AUDIT_TEXT, _SHEET = "images", "audit.csv", "audit.txt", "contact-sheet.png"
 _CHUNK = 50
-_Job = tuple[Path, StimulusKind, float, list[int]]
+_Job = tuple[Path, StimulusKind, float | None, list[int]]
 _Drawn = tuple[list[str], str, str | None, dict[str, Value]]
 
 
@@ -171,12 +171,13 @@ def _describe(spec: SetSpec) -> SetInfo:
         if not all(isinstance(part, Picture) for part in sample.parts.values()):
             raise InputError(f"A set holds still images, and {cell.kind.kind} also shows text or a clip.")
         if sample.typical_d_prime is not None:
-            d_primes[cell.condition][number_text(cell.level)] = round(sample.typical_d_prime, 6)
+            d_primes[cell.condition][number_text(cell.level or 0)] = round(sample.typical_d_prime, 6)
         looks[cell.condition] = Look(
             options=sample.options,
             parts=tuple(sample.parts),
             boxes=sample.boxes,
             studied=sample.studied,
+            in_turn=sample.in_turn,
             typical_d_primes=d_primes[cell.condition],
         )
     return SetInfo(

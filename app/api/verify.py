@@ -19,7 +19,7 @@ from yoked.runner.yoke import differences
 from yoked.storage import tables
 from yoked.storage.folder import JOURNAL, TABLES, Info, find_sessions
 from yoked.storage.journal import Journal, read_journal
-from yoked.storage.restore import player_for, stored_rehearsal
+from yoked.storage.restore import player_for, stored_protocol, stored_rehearsal
 from yoked.storage.writer import picture_fault, pictures
 
 _MOST = 5
@@ -184,7 +184,9 @@ def _compare(sessions: Sequence[Session], rows: Sequence[Sequence[Row]], found: 
         )
     else:
         notes.append(f"Stimuli are equal on all {counts[0]} trials, pixel for pixel and in order.")
-    for path, one, other in islice(differences(first.protocol, second.protocol), _MOST):
+    # Loading adds the keys of later releases, which would otherwise seem to differ.
+    protocols = [stored_protocol(session.path, session.info).model_dump(mode="json") for session in sessions]
+    for path, one, other in islice(differences(protocols[0], protocols[1]), _MOST):
         notes.append(printable(f"The protocols differ in {dotted(path)}: {one} against {other}"))
     if first.participant.kind != second.participant.kind:
         notes += [

@@ -18,6 +18,7 @@ from yoked.stimuli.sets.audit import ALL
 
 MAX_IMAGES = 1_000_000
 MAX_CELLS = 500
+_NO_LEVEL = "no level"
 Numbers = Annotated[tuple[float, ...], OneOrMore()]
 _STIMULUS = TypeAdapter[StimulusKind](AnyStimulus)
 
@@ -29,7 +30,7 @@ class Cell:
     """One condition at one level."""
 
     condition: str
-    level: float
+    level: float | None
     kind: StimulusKind
     name: str
     """Tells cells of one condition apart."""
@@ -62,7 +63,7 @@ class SetSpec(Versioned):
     pairs: tuple[tuple[int, int], ...] = ()
     """For `dot-cloud`, in place of those two: the counts themselves."""
     levels: Numbers = ()
-    """For any kind, in place of ratios: its levels."""
+    """For any kind, in place of ratios: its levels. A kind that has no level, such as `shapes`, needs none of these."""
     conditions: dict[Name, dict[str, Any] | None] = Field(default={ALL: None}, min_length=1)
     """For each, the keys of the stimulus that it replaces."""
     repeats: int = Field(ge=1, le=MAX_IMAGES)
@@ -74,10 +75,10 @@ class SetSpec(Versioned):
     @model_validator(mode="after")
     def _make_cells(self, info: ValidationInfo) -> Self:
         given = [key for key in ("ratios", "pairs", "levels") if getattr(self, key)]
-        if len(given) != 1:
+        if len(given) > 1 or not (given or self._needs_no_level()):
             raise Problem(f"found {' and '.join(given) or 'none'}; give one of ratios, pairs and levels", *given[1:2])
-        key = given[0]
-        values = getattr(self, key)
+        key = given[0] if given else "levels"
+        values: tuple[Any, ...] = getattr(self, key) or (None,)
         if (key != "levels" or self.smaller) and not isinstance(self.stimulus, DotCloud):
             raise Problem(f"smaller, ratios and pairs are for dot-cloud. Give {self.stimulus.kind} its `levels`.", key)
         if ALL in self.conditions and len(self.conditions) > 1:
@@ -104,10 +105,20 @@ class SetSpec(Versioned):
         self._cells = tuple(self._cell(name, key, value, info.context) for name in self.conditions for value in values)
         return self
 
+    def _needs_no_level(self) -> bool:
+        try:
+            self.stimulus.check_level(None)
+        except ValueError:
+            return False
+        return True
+
     def _cell(self, condition: str, key: str, value: Any, folder: Any) -> Cell:
         counts: dict[str, Any] = {"base": self.smaller} if self.smaller else {}
-        level, name = value, f"{min(value)}:{max(value)}" if key == "pairs" else f"{value:g}"
+        level, name = value, _NO_LEVEL
+        if key != "pairs" and value is not None:
+            name = f"{value:g}"
         if key == "pairs":
+            name = f"{min(value)}:{max(value)}"
             if not 1 <= min(value) < max(value):
                 raise Problem(f"found {name}; a pair needs two different counts of 1 or more", key)
             counts, level = {"base": min(value)}, round(max(value) / min(value), 6)
@@ -122,7 +133,7 @@ class SetSpec(Versioned):
             )
         except ValidationError as error:
             raise first_problem(error).under(*place) from None
-        if kind.is_tie(level):
+        if level is not None and kind.is_tie(level):
             raise Problem(
                 f"found {name}, which has no right answer; each image of a set needs one. "
                 "Such trials can be a protocol's fixed `level`.",

@@ -1,6 +1,6 @@
 """A stimulus set's folder, and such a set as a protocol's stimulus."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,13 +19,19 @@ MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
 MANIFEST_COLUMNS = (
     Column("file", "text", "The image that the question is about, named from the set's folder."),
     Column("condition", "text", "The set's condition."),
-    Column("level", "float", "The ratio or level that was asked for."),
+    Column("level", "float", "The ratio or level that was asked for, if any."),
     Column("stimulus_seed", "int", "With the condition and the level, this fixes the image."),
     Column("stimulus_sha256", "text", "As in trials.csv."),
     Column("correct_response", "text", "The correct option."),
 )
 SPLIT_COLUMN = Column("split", "text", "The image's split, if the set has any.")
 _MAX_MANIFEST_BYTES = 100_000_000
+_READERS: dict[ColumnType, Callable[[str], Value]] = {
+    "text": str,
+    "float": float,
+    "int": int,
+    "bool": lambda cell: cell == "1",
+}
 
 
 class Look(Spec):
@@ -35,6 +41,7 @@ class Look(Spec):
     parts: tuple[Name, ...]
     boxes: tuple[Box, ...]
     studied: tuple[Name, ...]
+    in_turn: tuple[Name, ...] = ()
     typical_d_primes: dict[str, float] = Field(default_factory=dict)
     """By level, for `sim/sdt`."""
 
@@ -94,7 +101,7 @@ class StoredSet(ItemPool):
 
     def examples(self, level: float | None) -> Sequence[Stimulus]:
         return [
-            Stimulus(dict.fromkeys(look.parts, ""), look.options, None, studied=look.studied)
+            Stimulus(dict.fromkeys(look.parts, ""), look.options, None, studied=look.studied, in_turn=look.in_turn)
             for look in self.looks.values()
         ]
 
@@ -103,13 +110,13 @@ class StoredSet(ItemPool):
         item = pool[seed % len(pool)]
         look = self.looks[item.more["condition"]]
         properties: dict[str, Value] = {
-            name: {"text": str, "float": float}.get(self.types[name], int)(cell)
-            for name, cell in item.more.items()
-            if cell
+            name: _READERS[self.types[name]](cell) for name, cell in item.more.items() if cell
         }
         parts = dict(zip(look.parts, (image.picture() for image in item.images), strict=True))
         properties["level"], typical = item.level, look.typical_d_primes.get(number_text(item.level or 0))
-        return Stimulus(parts, item.options, item.correct_response, properties, look.boxes, look.studied, typical)
+        return Stimulus(
+            parts, item.options, item.correct_response, properties, look.boxes, look.studied, typical, look.in_turn
+        )
 
 
 def _read(folder: Path, where: dict[str, str]) -> dict[str, Any]:
@@ -144,6 +151,8 @@ def _item(info: SetInfo, sheet: Sheet, row: dict[str, str]) -> Item:
     condition = row["condition"] if row["condition"] in info.looks else row["condition"].removeprefix("'")
     if condition not in info.looks:
         raise Problem(no_such("condition", condition, info.looks))
+    if not info.looks[condition].options:
+        raise Problem(f"the images of {quote(condition)} have no options. Give the task that stimulus itself.")
     look, more = info.looks[condition], {"condition": condition, "split": row.get("split", "")}
     for name, kind in info.columns.items():
         if cell := row.get(column := column_name(f"stim_{name}")):
@@ -162,6 +171,6 @@ def _item(info: SetInfo, sheet: Sheet, row: dict[str, str]) -> Item:
         images=tuple(images),
         options=look.options,
         correct_response=row["correct_response"],
-        level=number("level"),
+        level=number("level") if row["level"] else None,
         more=more,
     )

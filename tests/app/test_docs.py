@@ -82,7 +82,7 @@ def test_the_notebook_runs_in_a_kernel_and_its_session_opens_without_it(tmp_path
     saved(installed.parent, "\n".join(cells[:2]), "lines.py")
     saved(installed, "Name: lines\nVersion: 1\n", "METADATA")
     saved(installed, "[yoked.kinds]\nlines = lines\n", "entry_points.txt")
-    assert cli("verify", folder, env={**os.environ, "PYTHONPATH": str(installed.parent)}).returncode == 0
+    assert cli("verify", folder, env={**os.environ, "PYTHONPATH": os.pathsep.join([str(installed.parent), *sys.path])}).returncode == 0
 
 
 def test_the_longer_example_runs_with_no_warning():
@@ -92,7 +92,9 @@ def test_the_longer_example_runs_with_no_warning():
 
 
 def is_widened(promise, public):
-    """Whether this is a bound, and the key now takes at least as much."""
+    """Whether a required key may now be left out, or a bound now takes at least as much."""
+    if promise.endswith(" required"):
+        return promise.removesuffix(" required") in public
     if not (bound := re.fullmatch(r"(key .* (from|up to)) (\S+)", promise)):
         return False
     now = [float(line.split()[-1]) for line in public if line.startswith(f"{bound[1]} ")]

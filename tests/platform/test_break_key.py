@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 PRESSED = """
-import signal, yoked.checking, yoked.cli
+import signal, yoked, yoked.cli
 signal.SIGBREAK = getattr(signal, "SIGBREAK", None) or signal.SIGUSR1
-yoked.checking.check = lambda *_, **__: signal.raise_signal(signal.SIGBREAK)
+yoked.check = lambda *_, **__: signal.raise_signal(signal.SIGBREAK)
 yoked.cli.main()
 """
 

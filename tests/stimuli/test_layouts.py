@@ -182,3 +182,23 @@ def test_each_studied_word_is_tested_once_as_old_among_as_many_new_ones():
 def test_a_word_in_two_lists_is_refused():
     with pytest.raises(ValidationError, match='"cat" 2 times'):
         WordLists(lists={"new": ["Cat"], "old": ["cat"]})
+
+
+@pytest.mark.slow
+def test_a_set_of_masked_shapes_needs_no_level_and_keeps_its_parts_apart_in_a_protocol():
+    stimulus = {"kind": "shapes", "size_px": [64, 64], "target": {"shape": "disc"}, "mask": {"count": 5}}
+    made = yoked.make_set({"name": "discs", "stimulus": stimulus, "repeats": 4}, "set", progress=False)
+    assert sorted(made.manifest["stim_present"]) == [False, False, True, True]
+    steps = [{"show": {"parts": ["image"], "ms": 50}}, {"show": {"name": "mask", "parts": ["mask"], "ms": 50}}, CHOICE]
+    loaded = protocol(4, steps, None, task={"stimulus": {"kind": "stimulus-set", "folder": "set"}})
+    assert all(row["stim_present"] is (row["correct_response"] == "present") for row in rows_of(loaded))
+    assert loaded.tasks["dots"].stimulus.render(None, 0).in_turn == ("image", "mask")
+
+
+@pytest.mark.slow
+def test_single_arrays_make_a_set_but_no_choice_in_a_protocol():
+    stimulus = {"kind": "dot-cloud", "layout": "single", "size_px": [200, 200]}
+    made = yoked.make_set({"name": "few", "stimulus": stimulus, "levels": [3, 9], "repeats": 2}, "set", progress=False)
+    assert list(made.manifest["stim_n"]) == [3, 3, 9, 9]
+    with pytest.raises(ValidationError, match="have no options"):
+        protocol(4, [CHOICE], None, task={"stimulus": {"kind": "stimulus-set", "folder": "set"}})

@@ -57,6 +57,7 @@ def test_the_protocol_file_can_be_yoked_to_its_session_and_analysed_with_it():
     assert yoked.check("protocol.yaml").trials == {"one": 19, "two": 19}
     new = yoked.run("protocol.yaml", "sim/sdt", yoke="sessions/window", out="sessions")
     assert column(new, "stimulus_sha256") == column("sessions/window", "stimulus_sha256")
+    assert "The protocols differ" not in str(yoked.verify("sessions/window", new))
     tables = yoked.analyze("sessions", set={"resamples": 100}).tables
     assert set(tables["participants"]["adapter"]) == {"psychopy", "openai/gpt-4o", "cascade", "sim/sdt"}
 
