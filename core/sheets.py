@@ -1,38 +1,66 @@
-"""Reading a table of text cells from a CSV or xlsx file, as people really save them."""
+"""Reading a table of text cells from a CSV, xlsx, JSON or Parquet file, as people really save them."""
 
 import contextlib
-import csv
-import datetime
-import io
 import re
-import warnings
-import zipfile
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cached_property
-from itertools import compress, zip_longest
+from itertools import chain, compress, zip_longest
 from pathlib import Path
 
-from yoked.core.columns import number_text
-from yoked.core.errors import InputError, no_such, quote
-from yoked.core.text_files import decode, read_bytes
+from yoked.core import delimited, object_rows
+from yoked.core.errors import InputError, quote
+from yoked.core.table_cells import MAX_CELLS, SPACE, Rows, Unreadable
+from yoked.core.table_cells import column_name as column_name
+from yoked.core.table_cells import read_number as read_number
+from yoked.core.text_files import SAVE_AS_UTF8, decode, read_bytes
 
 MAX_TABLE_BYTES = 20_000_000
 MAX_ROWS = 20_000
 MAX_COLUMNS = 200
-MAX_CELLS = 50_000_000
-MAX_CELL_CHARACTERS = 131_072  # the csv module's own, which can be changed only for the whole process
-MAX_UNPACKED_BYTES = 200_000_000
-MAX_EXPANSION = 100
-"""How many times its size a workbook may unpack to, past `FREELY_UNPACKED_BYTES`."""
-FREELY_UNPACKED_BYTES = 10_000_000
 HEADER_WITHIN = 50
-_LAST_EXCEL_ROW = 1_048_576
 _MOST_SHARED_CELLS = 100_000
-_SEPARATORS = (",", ";", "\t", "|")
-_Rows = Iterable[tuple[int, list[str]]]
-"""Rows with their numbers. Empty ones may be left out."""
+_GRID_ENDINGS, _OBJECT_ENDINGS = (".csv", ".tsv", ".xlsx"), (".json", ".jsonl", ".ndjson", ".parquet")
+_Row = tuple[int, list[str]]
+
+
+class NoHeader(InputError):
+    """No row of a file names the columns that are needed."""
+
+
+class Skipped(Enum):
+    """Why a row of a file is not among a sheet's rows."""
+
+    HEADER = "header"
+    ABOVE = "above the header"
+    BLANK = "blank"
+    HEADER_AGAIN = "header again"
+    MARGIN = "margin note"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table, beyond what its bytes show."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    """That of a file that is not Unicode."""
+    encoding_mend: str = SAVE_AS_UTF8
+    """How the user names another encoding."""
+    header: bool = True
+    """Without one, the columns are named column_1, column_2 and so on."""
+    positions: Collection[int] = ()
+    """The columns, from 1, that are asked for by position and so need no name."""
+    used: Callable[[str], bool] = lambda column: True
+    """An unreadable cell in any other column does no harm."""
+    quotes: delimited.Quotes = "paired"
+    spaces: bool = False
+    """Whether a cell of one space stays as it is."""
+    margins: bool = False
+    """Whether a cell outside the named columns is left out with a note. Otherwise it is refused."""
+    most_columns: int = MAX_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -43,7 +71,15 @@ class Sheet:
     rows: Sequence[tuple[int, dict[str, str]]]
     """Each row that is not blank, with its number in the file."""
     separator: str
-    """Or the name of a workbook's sheet."""
+    """Empty unless the file is a text table."""
+    header: tuple[str, ...] = ()
+    """As it is spelled, with every position."""
+    skipped: Mapping[Skipped, int] = field(default_factory=dict)
+    """With `rows`, these are all the rows of the file up to its last filled one."""
+    notes: tuple[str, ...] = ()
+    """What was assumed or left out."""
+    shown_numbers: Mapping[str, float] = field(default_factory=dict)
+    """The values behind a workbook's cells such as 1/2 and $5.00."""
 
     @cached_property
     def _decimal_comma(self) -> bool:
@@ -52,186 +88,271 @@ class Sheet:
 
     def number(self, cell: str) -> float | None:
         """As `read_number`, but the other cells settle what 1,234 means, and make 1.234 doubtful."""
+        if cell in self.shown_numbers:
+            return self.shown_numbers[cell]
         if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell) and self._decimal_comma:
             return float(cell.replace(",", ".")) if "," in cell else None
         return read_number(cell)
 
+    def name_at(self, position: int) -> str:
+        """The name of a column that was asked for by its position, from 1."""
+        return _name(self.header[position - 1] if position <= len(self.header) else "", position)
 
-def column_name(cell: str) -> str:
-    return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
+    def with_fields(self, names: Iterable[str]) -> "Sheet":
+        """Add each of these columns that is a field of the objects in another, as response_q0 is of {"Q0": 3}."""
+        added = []
+        for name in names:
+            if name in self.columns or not (parent := object_rows.parent_of(name, self.columns)):
+                continue
+            cells = [object_rows.field(row[parent], name.removeprefix(f"{parent}_"), at) for at, row in self.rows]
+            if any(cells):
+                _refuse_unreadable(self.path, cells)
+                added.append(name)
+                for (_, row), cell in zip(self.rows, cells, strict=True):
+                    row[name] = cell
+        return replace(self, columns=(*self.columns, *added))
+
+
+def tables_in(folder: Path, but: Path | None = None) -> tuple[list[Path], list[Path]]:
+    """A folder's tables, and what else it holds. JSON and Parquet count only where there is no CSV or xlsx file."""
+    entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
+    entries = [path for path in entries if not (but and path.exists() and path.samefile(but))]
+    entries.sort(key=lambda path: path.name)  # paths themselves sort otherwise on Windows
+    for endings in (_GRID_ENDINGS, _OBJECT_ENDINGS):
+        if tables := {path: None for path in entries if path.suffix.lower() in endings and path.is_file()}:
+            others = [path for path in entries if path.is_dir() or path.suffix.lower() in _OBJECT_ENDINGS]
+            return list(tables), [path for path in others if path not in tables]
+    raise InputError(f"{folder}: there is no {', '.join(_GRID_ENDINGS + _OBJECT_ENDINGS)} file in this folder")
 
 
 def read_sheet(
     path: Path,
     is_header: Callable[[set[str]], bool],
     needs: str,
-    sheet: str | None = None,
+    how: Reading | None = None,
     limits: tuple[int, int] = (MAX_TABLE_BYTES, MAX_ROWS),
-    most_columns: int = MAX_COLUMNS,
 ) -> Sheet:
     """Read the table under the first row that `is_header` accepts. `needs` says what that takes.
 
     `limits` are the most bytes and rows.
     """
-    data = read_bytes(path, limits[0])
-    start = data[:4]
-    if start == b"\xd0\xcf\x11\xe0":
-        raise InputError(f"{path}: this is an old or encrypted Excel file. Save it as xlsx or CSV.")
-    if start == b"PK\x03\x04":
-        readings = _workbook(path, data, sheet)
-    else:
-        data = decode(path, data).encode()  # four readers can share bytes, but each would copy a text
-        readings = {mark: _delimited(path, data, mark) for mark in _SEPARATORS}
-
-    found = {}
-    for name, rows in readings.items():
-        # With the wrong separator, quotes look stray.
-        with contextlib.suppress(InputError) if name in _SEPARATORS else contextlib.nullcontext():
-            for number, cells in rows:
-                if number > HEADER_WITHIN:
-                    break
-                if is_header({column_name(cell) for cell in set(cells)}):
-                    found[name] = (number, cells, rows, name)
-                    break
-    if not found:
-        raise InputError(f"{path}: no header was found in the first {HEADER_WITHIN} rows. It needs {needs}.")
-    if len(found) > 1 and start == b"PK\x03\x04":
-        raise InputError(f"{path}: the sheets {quote(', '.join(found))} all hold a table. Name one with `sheet`.")
-    return _table(path, limits[1], most_columns, *max(found.values(), key=lambda reading: len(reading[1])))
+    how = how or Reading()
+    file = _File(path, how, limits)
+    if not how.header and file.has_keys:
+        raise InputError(f"{path}: this file always names its columns, so take `header: false` out")
+    starts = {}
+    for name, rows in file.readings.items():
+        if start := _under_header(rows, is_header, file.is_text) if how.header else _from_first_row(rows, file.is_text):
+            starts[name] = start
+    if not starts and not how.header:
+        raise InputError(f"{path}: there is no row of two or more cells")
+    if not starts:
+        raise NoHeader(f"{path}: no header was found in the first {HEADER_WITHIN} rows. It needs {needs}.")
+    if len(starts) > 1 and not file.is_text:
+        raise InputError(f"{path}: the sheets {quote(', '.join(starts))} all hold a table. Name one with `sheet`.")
+    name = max(starts, key=lambda name: starts[name].fit)
+    return _Table(file, how, starts[name]).sheet(name if file.is_text else "", limits[1])
 
 
-def _table(
-    path: Path, most_rows: int, most_columns: int, header_row: int, header: list[str], body: _Rows, separator: str
-) -> Sheet:
-    names = [cell and column_name(cell) for cell in header]
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise InputError(f"{path}, row {header_row}: the column {quote(name)} appears {count} times")
-    if sum(map(bool, names)) > most_columns:
-        raise InputError(f"{path}, row {header_row}: the table has more than the limit of {most_columns:,} columns")
-    columns = tuple(filter(None, names))
-    rows: deque[tuple[int, tuple[str, ...]]] = deque()
-    known: dict[str, str] = {}  # most cells repeat, and equal ones can be one object
-    for number, cells in body:
-        if not any(cells) or cells == header:
-            continue
-        if len(cells) > len(names) or len(columns) < len(names):
-            cells = _named(f"{path}, row {number}", names, cells)
-        if len(rows) == most_rows:
-            raise InputError(f"{path}: the table has more than the limit of {most_rows:,} rows")
-        if (len(rows) + 1) * len(columns) > MAX_CELLS:
-            raise InputError(f"{path}: the table has more than the limit of {MAX_CELLS:,} cells, empty ones included")
-        if len(known) > _MOST_SHARED_CELLS:
-            known.clear()
-        rows.append((number, tuple(map(known.setdefault, cells, cells))))
-    # Short rows are filled up only now, so that a table past a limit has cost no more than its bytes.
-    listed = (rows.popleft() for _ in range(len(rows)))
-    filled = [(number, dict(zip_longest(columns, cells, fillvalue=""))) for number, cells in listed]
-    return Sheet(path, columns, filled, separator)
+class _File:
+    """The ways in which a file may hold a table: one for each separator, or for each sheet."""
+
+    def __init__(self, path: Path, how: Reading, limits: tuple[int, int]) -> None:
+        self.path = path
+        self.readings: dict[str, Rows]
+        self.notes: tuple[str, ...] = ()
+        self.shown_numbers: dict[str, float] = {}
+        self.is_text = self.has_keys = False
+        data = read_bytes(path, limits[0])
+        if data.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError(f"{path}: this is an old or encrypted Excel file. Save it as xlsx or CSV.")
+        if data.startswith(b"version https://git-lfs"):
+            raise InputError(f"{path}: this is only Git LFS's pointer to the table. Fetch it with `git lfs pull`.")
+        if data.startswith(b"PK\x03\x04"):
+            from yoked.core.workbooks import Workbook
+
+            book = Workbook(path, data)
+            self.readings, self.shown_numbers = book.sheets(how.sheet), book.numbers
+        elif data.startswith(b"PAR1\x15"):
+            self.readings, self.has_keys = {"": object_rows.parquet_rows(path, data, limits[1], how.most_columns)}, True
+        else:
+            self._read_text(data, how, limits[1])
+
+    def _read_text(self, data: bytes, how: Reading, most_rows: int) -> None:
+        decoded = decode(self.path, data, how.encoding, how.encoding_mend)
+        self.notes = decoded.notes
+        if object_rows.JSON_START.match(decoded.text):
+            self.readings = {"": object_rows.json_rows(self.path, decoded.text, most_rows, how.most_columns)}
+            self.has_keys = True
+            return
+        data = decoded.text.encode(errors="replace")  # four readers can share bytes, but each would copy a text
+        self.readings = {
+            mark: delimited.read_rows(self.path, data, mark, how.quotes, how.spaces) for mark in delimited.SEPARATORS
+        }
+        self.is_text = True
 
 
-def _named(where: str, names: list[str], cells: list[str]) -> list[str]:
-    """The cells of the columns that have a name. The others must be empty."""
-    for index in compress(range(len(cells)), cells):
-        # pandas and R write their row numbers into a first column with no name.
-        if (index >= len(names) or not names[index]) and not (index == 0 and cells[0].isdigit()):
-            raise InputError(
-                f"{where}: {quote(cells[index])} stands in column {index + 1}, which has no name. "
-                "Name the column, or put quotes around a cell that holds the separator."
-            )
-    return list(compress(cells, names))
+@dataclass(frozen=True)
+class _Start:
+    """Where a table begins."""
+
+    number: int
+    """The header's row or, without one, the last row above the table."""
+    header: list[str]
+    body: Iterable[_Row]
+    fit: tuple[int, ...]
+    """Higher for the likelier separator."""
 
 
-def _delimited(path: Path, data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="\n")
-    # Strictly, since otherwise two stray quotes would silently join the rows between them.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
-    number = 0
-    try:
-        for number, cells in enumerate(reader, 1):
-            if any(cells):
-                yield number, list(map(str.strip, cells))
-    except csv.Error as error:
-        cause = "a cell starts with a quote and does not end with one"
-        if "limit" in str(error):
-            longer = f"a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters"
-            raise InputError(f"{path}, row {number + 1}: {longer}, or a quote is never closed") from error
-        raise InputError(
-            f'{path}, row {number + 1}: {cause}. Put quotes around the whole cell, and write "" for each within.'
-        ) from error
-
-
-def _workbook(path: Path, data: bytes, wanted: str | None) -> dict[str, Iterator[tuple[int, list[str]]]]:
-    import openpyxl
-
-    try:
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if unpacked > min(max(MAX_EXPANSION * len(data), FREELY_UNPACKED_BYTES), MAX_UNPACKED_BYTES):
-            raise InputError(
-                f"{path}: the workbook unpacks to {unpacked / 10**6:,.0f} MB; the limit is {MAX_EXPANSION} times its "
-                f"size, and {MAX_UNPACKED_BYTES // 10**6} MB. Save the table as CSV."
-            )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl lets its parsers' own errors through
-        raise InputError(f"{path}: this is not a readable xlsx workbook. Save it again as xlsx or CSV.") from error
-    if wanted is not None and wanted not in book.sheetnames:
-        raise InputError(f"{path}: {no_such('sheet', wanted, book.sheetnames)}")
-
-    def rows(name: str) -> Iterator[tuple[int, list[str]]]:
-        try:
-            book[name].reset_dimensions()  # some writers state a wrong size, which would cut rows off
-            spanned = 0
-            for number, cells in enumerate(book[name].iter_rows(), 1):
-                spanned += len(cells)
-                if spanned > MAX_CELLS or number > _LAST_EXCEL_ROW:
-                    raise InputError(
-                        f"{path}: the sheet {quote(name)} spans more than the limit of {MAX_CELLS:,} cells or "
-                        f"{_LAST_EXCEL_ROW:,} rows. Delete the empty rows and columns around the table."
-                    )
-                if cells:
-                    yield number, ["" if cell.value is None else _cell_text(path, cell) for cell in cells]
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:
-            raise InputError(f"{path}: the sheet {quote(name)} is damaged. Save it again.") from error
-
-    return {sheet.title: rows(sheet.title) for sheet in book.worksheets if wanted in (None, sheet.title)}
-
-
-def _cell_text(path: Path, cell: object) -> str:
-    value = getattr(cell, "value", None)
-    where = f"{path}, cell {getattr(cell, 'coordinate', '')}"
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        raise InputError(
-            f"{where}: the spreadsheet holds this as a date or time ({value}), so what was typed is lost. "
-            "Format the column as text and type it again."
-        )
-    if getattr(cell, "data_type", "") == "e":
-        raise InputError(f"{where}: the cell holds the error {value}")
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int | float):
-        form = getattr(cell, "number_format", "")
-        if plain := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", form):  # as the cell shows it: 007, 2.50, 15%
-            digits, decimals, percent = len(plain[1]), len(plain[2] or ""), plain[3]
-            shown = value * 100 if percent else value
-            if abs(round(shown, decimals) - shown) < 1e-9:
-                return f"{shown:0{digits + decimals + bool(decimals)}.{decimals}f}{percent}"
-        return str(value) if isinstance(value, int) else number_text(float(f"{value:.15g}"))
-    if len(str(value)) > MAX_CELL_CHARACTERS:
-        raise InputError(f"{where}: the cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters")
-    return str(value).strip()
-
-
-def read_number(cell: str) -> float | None:
-    """A number with a decimal point or comma. None if it is none, or could be a thousands group."""
-    text = cell.replace("−", "-")
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
-        return None
-    if re.fullmatch(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,2})?", text):
-        return float(text.replace(",", "."))
+def _under_header(rows: Rows, is_header: Callable[[set[str]], bool], is_text: bool) -> _Start | None:
+    with contextlib.suppress(InputError) if is_text else contextlib.nullcontext():  # a wrong separator strands quotes
+        for number, cells in rows:
+            if number > HEADER_WITHIN:
+                break
+            if is_header({column_name(cell) for cell in set(cells) if not isinstance(cell, Unreadable)}):
+                return _Start(number, cells, rows, (len(cells),))
     return None
+
+
+def _from_first_row(rows: Rows, is_text: bool) -> _Start | None:
+    """A row of one cell above the table is a title. The right separator gives most rows the same number of cells."""
+    first: list[_Row] = []
+    rest: Iterable[_Row] = rows
+    try:
+        for number, cells in rows:
+            if first or sum(cell not in ("", SPACE) for cell in cells) > 1:
+                first.append((number, cells))
+            if number > HEADER_WITHIN:
+                break
+    except InputError as error:
+        if not is_text:
+            raise
+        rest = _raising(error)
+    widths = Counter(len(cells) for _, cells in first if len(cells) > 1)
+    if not widths:
+        return None
+    width, count = widths.most_common(1)[0]
+    return _Start(first[0][0] - 1, [], chain(first, rest), (count, width))
+
+
+def _raising(error: InputError) -> Rows:
+    yield from ()
+    raise error
+
+
+def _name(cell: str, position: int) -> str:
+    return column_name(cell) or f"column_{position}"
+
+
+def _refuse_unreadable(path: Path, cells: Iterable[str]) -> None:
+    for cell in cells:
+        if isinstance(cell, Unreadable):
+            raise InputError(f"{path}, {cell.reason}")
+
+
+class _Table:
+    """Sorts the rows of a file into those of the table and the rest."""
+
+    def __init__(self, file: _File, how: Reading, start: _Start) -> None:
+        self._file, self._how, self._start, self._path = file, how, start, file.path
+        _refuse_unreadable(self._path, start.header)
+        self._names = [cell and column_name(cell) for cell in start.header]
+        for position in how.positions:
+            if position <= len(self._names):
+                self._names[position - 1] = _name(start.header[position - 1], position)
+        for name, count in Counter(filter(None, self._names)).items():
+            if count > 1:
+                raise InputError(f"{self._path}, row {start.number}: the column {quote(name)} appears {count} times")
+        self._columns = list(filter(None, self._names))
+        self._check_width(start.number, len(self._columns))
+        has_header = how.header and not file.has_keys
+        self._skipped = Counter({Skipped.HEADER: int(has_header), Skipped.ABOVE: start.number - has_header})
+        self._margin_cells: Counter[int] = Counter()
+        self._first_in_margin: dict[int, tuple[int, str]] = {}
+
+    def _check_width(self, row: int, width: int) -> None:
+        if width > self._how.most_columns:
+            limit = f"the limit of {self._how.most_columns:,} columns"
+            raise InputError(f"{self._path}, row {row}: the table has more than {limit}")
+
+    def sheet(self, separator: str, most_rows: int) -> Sheet:
+        rows: deque[tuple[int, tuple[str, ...]]] = deque()
+        known: dict[str, str] = {}  # most cells repeat, and equal ones can be one object
+        last = self._start.number
+        for number, cells in self._start.body:
+            if SPACE in cells and not (self._how.spaces and any(map(str.strip, cells))):
+                cells = ["" if cell == SPACE else cell for cell in cells]
+            if not any(cells):
+                continue
+            if number > last + 1:
+                self._skipped[Skipped.BLANK] += number - last - 1
+            last = number
+            if not (own := self._own_cells(number, cells)):
+                continue
+            if len(rows) == most_rows:
+                raise InputError(f"{self._path}: the table has more than the limit of {most_rows:,} rows")
+            if (len(rows) + 1) * len(self._columns) > MAX_CELLS:
+                limit = f"the limit of {MAX_CELLS:,} cells, empty ones included"
+                raise InputError(f"{self._path}: the table has more than {limit}")
+            if len(known) > _MOST_SHARED_CELLS:
+                known.clear()
+            rows.append((number, tuple(map(known.setdefault, own, own))))
+        notes = (*self._file.notes, *self._margin_notes(len(rows)))
+        # Short rows are filled up only now, so that a table past a limit has cost no more than its bytes.
+        listed = (rows.popleft() for _ in range(len(rows)))
+        filled = [(number, dict(zip_longest(self._columns, cells, fillvalue=""))) for number, cells in listed]
+        columns, header = tuple(self._columns), tuple(self._start.header)
+        return Sheet(self._path, columns, filled, separator, header, +self._skipped, notes, self._file.shown_numbers)
+
+    def _own_cells(self, number: int, cells: list[str]) -> list[str] | None:
+        """The cells of the table's columns, or None if the row is not one of its rows."""
+        if cells == self._start.header and not self._file.has_keys:
+            self._skipped[Skipped.HEADER_AGAIN] += 1
+            return None
+        if not self._how.header:
+            width = max(compress(range(len(cells)), cells)) + 1
+            self._check_width(number, width)
+            self._columns += (_name("", position) for position in range(len(self._columns) + 1, width + 1))
+            cells = cells[:width]
+        elif len(cells) > len(self._names) or len(self._columns) < len(self._names):
+            cells = self._named(number, cells)
+            if not any(cells):
+                self._skipped[Skipped.MARGIN] += 1
+                return None
+        if not self._file.is_text and Unreadable in map(type, cells):
+            _refuse_unreadable(self._path, compress(cells, map(self._how.used, self._columns)))
+        return cells
+
+    def _named(self, number: int, cells: list[str]) -> list[str]:
+        names = self._names
+        # In a text table, a row that is longer than the header has had its cells pushed along by a separator.
+        may_have_notes = self._how.margins and (not self._file.is_text or len(cells) <= len(names))
+        for index in compress(range(len(cells)), cells):
+            # pandas and R write their row numbers into a first column with no name.
+            is_row_number = index == 0 and cells[0].isdigit()
+            if (index < len(names) and names[index]) or is_row_number or cells[index] == SPACE:
+                continue
+            if not may_have_notes:
+                raise self._unnamed(number, index, cells[index])
+            self._margin_cells[index] += 1
+            self._first_in_margin.setdefault(index, (number, cells[index]))
+        return list(compress(cells, names))
+
+    def _unnamed(self, number: int, index: int, cell: str) -> InputError:
+        return InputError(
+            f"{self._path}, row {number}: {quote(cell)} stands in column {index + 1}, which has no name. "
+            "Name the column, or put quotes around a cell that holds the separator."
+        )
+
+    def _margin_notes(self, rows: int) -> list[str]:
+        if not self._margin_cells:
+            return []
+        for index, count in self._margin_cells.items():
+            if index > 0 and count > 1 and count >= rows:  # no notes, but a column or a header that is out of place
+                number, cell = self._first_in_margin[index]
+                raise self._unnamed(number, index, cell)
+        index, (number, cell) = next(iter(self._first_in_margin.items()))
+        count = self._margin_cells.total()
+        others = f", and {count - 1:,} more such cells" if count > 1 else ""
+        place = f"row {number} and column {index + 1} of {self._path.name}"
+        return [f"Left out as a note in the margin: {quote(cell)} in {place}, which has no name{others}."]

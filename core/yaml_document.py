@@ -6,6 +6,7 @@ No scalar is given a type here. The parameter models do that, so `no` and `007` 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, cast
 
 import yaml
@@ -13,6 +14,7 @@ import yaml
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, KeyPath, dotted, quote
 from yoked.core.key_paths import MAX_DEPTH
+from yoked.core.text_files import decode, read_bytes
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
@@ -37,6 +39,8 @@ class Document:
     overrides: dict[KeyPath, str] = field(default_factory=dict)
     origins: dict[KeyPath, str] = field(default_factory=dict)
     """The file and line of each key that was set on top of a built-in."""
+    notes: tuple[str, ...] = ()
+    """What was assumed in reading the file."""
 
     def report(self, path: KeyPath, message: str) -> str:
         """`file:line: key: message`, for a path in the validated model."""
@@ -68,6 +72,13 @@ class Document:
                 node = None
             written.append(part)
         return tuple(written)
+
+
+def read_document(path: Path, name: str) -> Document:
+    decoded = decode(path, read_bytes(path, MAX_BYTES))
+    document = parse(decoded.text, name)
+    document.notes = decoded.notes
+    return document
 
 
 def parse(text: str, name: str) -> Document:

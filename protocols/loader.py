@@ -13,8 +13,7 @@ from yoked.core.arguments import argument
 from yoked.core.errors import InputError, KeyPath, Problem, no_such, printable, quote
 from yoked.core.key_paths import set_path
 from yoked.core.spec import FORMAT, Spec, check_format, problems
-from yoked.core.text_files import read_text
-from yoked.core.yaml_document import MAX_BYTES, Document, parse
+from yoked.core.yaml_document import Document, parse, read_document
 
 Overrides = Mapping[str, object] | Iterable[str]
 """`{"key.path": value}`, or `"key.path=value"` as on the command line."""
@@ -44,7 +43,7 @@ def read(source: Source, category: str = "") -> tuple[Document, Path]:
         document, folder = Document(printable(str(source.get("name", "the mapping"))[:200]), dict(source)), Path()
     else:
         path = _locate(os.fspath(source), category)
-        document, folder = parse(read_text(path, MAX_BYTES), os.fspath(source)), path.parent
+        document, folder = read_document(path, os.fspath(source)), path.parent
     if not isinstance(document.data, dict):
         raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `name: …`"))
     try:
@@ -77,6 +76,7 @@ def _start_from(document: Document, category: str) -> Document:
         raise InputError(document.report((), f"{found} is {MAX_CHANGES:,}"))
     base = read(known[like], category)[0]
     base.name = f"{document.name}, from {like}"
+    base.notes = document.notes
     for key, value in document.data.items():
         try:
             if key != "like":

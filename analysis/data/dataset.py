@@ -8,36 +8,23 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
-from pydantic import Field
 
+from yoked.analysis.data.descriptions import DATASET as DATASET
+from yoked.analysis.data.descriptions import EXPORT
+from yoked.analysis.data.descriptions import Imported as Imported
+from yoked.analysis.data.export_files import is_export, read_export
 from yoked.analysis.data.stored_protocol import confidence_scale
 from yoked.analysis.data.table_files import TABLES, Cells, Table, read_table
 from yoked.core.columns import Column, ColumnType, Value, number_text
 from yoked.core.errors import InputError, YokedError, quote
-from yoked.core.records import Record, read_record
-from yoked.core.spec import FORMAT
+from yoked.core.records import read_record
 from yoked.engine.protocol.log_columns import CORE
 from yoked.engine.scales import Scale
 from yoked.storage import tables
 from yoked.storage.folder import INFO, JOURNAL, NEUROFEEDBACK, OWN_KIND, Info, read_info, session_state
 from yoked.storage.journal import read_journal
 
-DATASET = "dataset.json"
 _Place = str | os.PathLike[str]
-
-
-class Imported(Record):
-    """dataset.json: what `yoked import` knows beyond the two tables."""
-
-    format: int = FORMAT
-    name: str
-    sources: dict[str, str]
-    """The SHA-256 of each file that was read, by its name."""
-    scales: dict[str, Scale] = Field(default_factory=dict)
-    """Each task's confidence scale."""
-    notes: tuple[str, ...] = ()
-    """What the import found, assumed or left out. Reports print these."""
-    columns: dict[Table, tuple[Column, ...]]
 
 
 @dataclass(frozen=True)
@@ -120,12 +107,12 @@ class _Folder:
 
 
 def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
-    """Read every session, imported data set or bare trials.csv at or under `paths`."""
+    """Read every session, imported data set, export or bare trials.csv at or under `paths`."""
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = {folder.resolve(): folder for path in paths for folder in _find(Path(path))}
     if not found:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
-    folders, notes = _without_copies(map(_read_folder, found.values()))
+    folders, notes = _without_copies(part for folder in found.values() for part in _read_parts(folder))
     joined = {table: join([folder.tables[table] for folder in folders], table) for table in TABLES}
     return Dataset(
         joined["trials"][0],
@@ -140,12 +127,12 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
 
 
 def _find(path: Path) -> Iterator[Path]:
-    if os.path.isfile(path) and path.name in (INFO, DATASET, "trials.csv"):  # noqa: PTH113 (long names)
+    if os.path.isfile(path) and path.name in (INFO, DATASET, "trials.csv", "trials.parquet"):  # noqa: PTH113 (long names)
         path = path.parent
     elif not os.path.isdir(path):  # noqa: PTH112
         hint = " Bring another program's table in with `yoked import`." if os.path.exists(path) else ""  # noqa: PTH110
         raise InputError(f"{path}: this is not a folder.{hint}")
-    count = 0
+    count, exports = 0, []
     for root, folders, names in os.walk(path):
         folders.sort()
         if NEUROFEEDBACK in names:  # its rows are of many axes and layers, which must not be pooled
@@ -156,8 +143,16 @@ def _find(path: Path) -> Iterator[Path]:
             yield Path(root)
             if INFO in names:
                 folders.clear()
-    if not count:
+        elif ("trials.parquet" in names or "derivatives" in folders) and is_export(Path(root)):
+            exports.append(Path(root))
+    if count:
+        return  # an export beside its sessions would count them twice, under other names if it is anonymous
+    if not exports:
         raise InputError(f"{path}: there is no session or imported data set here or below")
+    if len(exports) > 1:
+        found = f"{exports[0]} and {exports[1]} are both exports, and may hold the same sessions"
+        raise InputError(f"{path}: {found}. Name each that is to be read.")
+    yield exports[0]
 
 
 def _without_copies(folders: Iterable[_Folder]) -> tuple[list[_Folder], list[str]]:
@@ -180,17 +175,48 @@ def _without_copies(folders: Iterable[_Folder]) -> tuple[list[_Folder], list[str
     return list({id(folder): folder for folder in kept.values()}.values()), notes
 
 
+def _read_parts(path: Path) -> Iterable[_Folder]:
+    is_own = any((path / name).exists() for name in (INFO, DATASET, "trials.csv"))
+    return [_read_folder(path)] if is_own else _read_export(path)
+
+
+def _read_export(path: Path) -> Iterator[_Folder]:
+    """Each session as if it had a folder of its own, so that one that also lies elsewhere counts once."""
+    exported, read = read_export(path)
+    if not exported:
+        fault = (
+            f"{path} has no {EXPORT}, so its scales, options and model versions are unknown, and are not told apart."
+        )
+        yield _Folder(path, None, read, faults=[fault])
+        return
+    rows: dict[Value, dict[Table, list[int]]] = {id: {"trials": [], "blocks": []} for id in exported.sessions}
+    for table in TABLES:
+        for index, id in enumerate(read[table][1]["session"]):
+            if id not in rows:
+                raise InputError(f"{path}: its {table} hold the session {quote(id)}, which {EXPORT} does not list")
+            rows[id][table].append(index)
+    abouts = exported.by_session()
+    for id, own in rows.items():
+        part: dict[Table, tuple[Sequence[Column], Cells]] = {}
+        for table, (columns, cells) in read.items():
+            part[table] = columns, {name: [values[index] for index in own[table]] for name, values in cells.items()}
+        yield _Folder(path, abouts.get(str(id)), part)
+
+
 def _read_folder(path: Path) -> _Folder:
     if (path / INFO).exists():
         return _read_session(path)
     about = read_record(path / DATASET, Imported) if (path / DATASET).exists() else None
     read: dict[Table, tuple[Sequence[Column], Cells]] = {"blocks": ((), {})}
+    assumed: list[str] = []
     for table in TABLES:
         if table == "trials" or (path / "blocks.csv").exists():
-            read[table] = read_table(path / f"{table}.csv", table, about.columns.get(table, ()) if about else ())
+            read[table] = read_table(
+                path / f"{table}.csv", table, about.columns.get(table, ()) if about else (), assumed
+            )
     if not about:
         note = f"{path} has no {INFO} or {DATASET}, so its scales, options and model versions are unknown."
-        return _Folder(path, about, read, [note])
+        return _Folder(path, about, read, [note, *assumed])
     if not (path / "blocks.csv").exists():
         fault = f"{path} has lost its blocks.csv, so nothing that was asked once a block is analysed."
     elif strays := _blocks_in(read["blocks"][1]) ^ _blocks_in(read["trials"][1]):
@@ -200,8 +226,8 @@ def _read_folder(path: Path) -> _Folder:
             f"{task} in {session}. Such a block enters no analysis of blocks. A spreadsheet may have changed a name."
         )
     else:
-        return _Folder(path, about, read)
-    return _Folder(path, about, read, faults=[fault])
+        return _Folder(path, about, read, assumed)
+    return _Folder(path, about, read, assumed, [fault])
 
 
 def _blocks_in(cells: Cells) -> set[tuple[str, ...]]:

@@ -33,17 +33,15 @@ _BOOLEANS = {"0": False, "1": True, "false": False, "true": True}
 _NO_VALUE = frozenset({"NA", "NaN", "nan", "<NA>", "n/a", "N/A", "#N/A"})
 
 
-def read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells]:
-    """`declared` are the columns that Yoked wrote, or none if another program made the table."""
-    columns, cells, rows = _read(path, table, declared)
-    for name in ("session", "task"):
-        if None in cells[name]:
-            raise InputError(f"{path}, row {rows[cells[name].index(None)]}: {name} is empty")
-    for name in (name for name in _SHARES if name in cells):
-        for value in dict.fromkeys(cells[name]):
-            if isinstance(value, str) or not 0 <= (value or 0) <= 1:
-                place = f"{path}, row {rows[cells[name].index(value)]}: {name}"
-                raise InputError(f"{place}: found {quote(value)}; expected a share from 0 to 1")
+def read_table(
+    path: Path, table: Table, declared: Sequence[Column], notes: list[str] | None = None
+) -> tuple[Sequence[Column], Cells]:
+    """`declared` are the columns that Yoked wrote, or none if another program made the table.
+
+    What was assumed in reading is added to `notes`.
+    """
+    columns, cells, rows = _read(path, table, declared, [] if notes is None else notes)
+    check_cells(path, table, cells, rows)
     if table == "blocks" or None in cells.get("trial", [None]):
         return columns, cells
 
@@ -59,7 +57,29 @@ def read_table(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Se
     return columns, {name: [values[index] for index in order] for name, values in cells.items()}
 
 
-def _read(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequence[Column], Cells, Sequence[int]]:
+def usual_columns(table: Table) -> tuple[Column, ...]:
+    """Those whose type is known without a description."""
+    return (*CORE[table], *PREDICTION, CHOSEN) if table == "blocks" else tuple(CORE[table])
+
+
+def check_cells(path: object, table: Table, cells: Cells, rows: Sequence[int] | None = None) -> None:
+    """`rows` are the rows' numbers in the file, by default from 1."""
+    if lacking := [name for name in _NEEDED[table] if name not in cells]:
+        raise InputError(f"{path}: the column {lacking[0]} is missing")
+    rows = rows or range(1, len(cells["session"]) + 1)
+    for name in ("session", "task"):
+        if None in cells[name]:
+            raise InputError(f"{path}, row {rows[cells[name].index(None)]}: {name} is empty")
+    for name in (name for name in _SHARES if name in cells):
+        for value in dict.fromkeys(cells[name]):
+            if isinstance(value, str) or not 0 <= (value or 0) <= 1:
+                place = f"{path}, row {rows[cells[name].index(value)]}: {name}"
+                raise InputError(f"{place}: found {quote(value)}; expected a share from 0 to 1")
+
+
+def _read(
+    path: Path, table: Table, declared: Sequence[Column], notes: list[str]
+) -> tuple[Sequence[Column], Cells, Sequence[int]]:
     """With the number of each row. A table that is still as Yoked wrote it is read faster."""
     if declared and path.is_file() and path.stat().st_size <= LIMITS[0]:
         with contextlib.suppress(YokedError):
@@ -67,8 +87,8 @@ def _read(path: Path, table: Table, declared: Sequence[Column]) -> tuple[Sequenc
             return declared, cells, range(2, len(cells["session"]) + 2)
     needed = _NEEDED[table]
     sheet = read_sheet(path, lambda names: names >= set(needed), f"the columns {', '.join(needed)}", limits=LIMITS)
-    further = (*PREDICTION, CHOSEN) if table == "blocks" else ()
-    known = {column_name(column.name): column for column in (*CORE[table], *further, *declared)}
+    notes += sheet.notes
+    known = {column_name(column.name): column for column in (*usual_columns(table), *declared)}
     columns = {name: known.get(name) or Column(name, _guess_type(sheet, name)) for name in sheet.columns}
     # R writes NA into every empty cell. The numbers show whether this file does so, since in a text it may be a word.
     codes = _NO_VALUE & {row[name] for name in columns if columns[name].type != "text" for _, row in sheet.rows}

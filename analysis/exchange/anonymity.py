@@ -3,10 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from yoked.analysis.data.table_files import TABLES, Table
+from yoked.analysis.exchange.anonymous_records import AnonymousRecords
 from yoked.analysis.exchange.bundle import Bundle, BundledSession
 from yoked.analysis.wording import quoted
 from yoked.core.arguments import argument
@@ -34,7 +35,8 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
     sessions = sorted(data.sessions, key=lambda session: _fingerprint(data, session))
     people = _numbered("p", (session.subject for session in sessions))
     ids = _numbered("s", (session.row[key] for key in ("session", "yoked_to") for session in sessions))
-    renamings = {"session": ids, "yoked_to": ids, **_labels(data)}
+    tells = _teller(data)
+    renamings = {"session": ids, "yoked_to": ids, **_labels(data, tells)}
     notes = list(data.notes)
     for column in ("protocol", "condition", "group", "task", "block_name", "adapter"):
         if renamings[column]:
@@ -59,6 +61,8 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
         columns[table] = [replace(c, help=_HELPS.get(c.name, c.help)) for c in data.columns[table] if c.name in public]
         tables[table] = {column.name: cells[column.name] for column in columns[table]}
 
+    shown = {value for table in TABLES for c in columns[table] if c.type == "text" for value in tables[table][c.name]}
+    records = AnonymousRecords(renamings, shown, tells)
     result, withheld = [], dict[str, int]()
     for session, rows in zip(sessions, renamed, strict=True):
         row = {key: renamings.get(key, {}).get(value, value) for key, value in session.row.items() if key != "created"}
@@ -67,7 +71,8 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
             row["model_versions"] = _withheld(row["model_versions"], withheld)
         scales = {str(renamings["task"].get(task, task)): scale for task, scale in session.scales.items()}
         rated = {str(renamings["task"].get(task, task)): prefix for task, prefix in session.rated.items()}
-        result.append(replace(session, row=row, subject=str(row["participant"]), rows=rows, scales=scales, rated=rated))
+        session = replace(session, about=records.of(session, row), subject=str(row["participant"]))
+        result.append(replace(session, row=row, rows=rows, scales=scales, rated=rated))
     if stripped := sorted(private.difference(keep)):
         notes.append(
             f"These columns were stripped: {quoted(stripped, 40)}. "
@@ -92,8 +97,8 @@ def _words(text: Value) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", str(text).casefold()))
 
 
-def _labels(data: Bundle) -> dict[str, _Renaming]:
-    """New names for labels that hold a person's name, a date or a folder, as a name taken from a file may."""
+def _teller(data: Bundle) -> Callable[[Value], bool]:
+    """A test of whether a text holds a person's name or a date."""
     people = [s.row for s in data.sessions if s.row["participant_kind"] not in ("model", "simulated")]
     names = {_words(row["participant"]) for row in people if row["participant"] != row["adapter"]}
     names = {name for name in names if len("".join(name)) > 2 and not "".join(name).isdigit()}
@@ -103,6 +108,12 @@ def _labels(data: Bundle) -> dict[str, _Renaming]:
         words = _words(label)
         runs = (words[start : start + length] for length in lengths for start in range(len(words)))
         return bool(_DATE.search(str(label))) or not names.isdisjoint(runs)
+
+    return tells
+
+
+def _labels(data: Bundle, tells: Callable[[Value], bool]) -> dict[str, _Renaming]:
+    """New names for labels that hold a person's name, a date or a folder, as a name taken from a file may."""
 
     def values(name: str) -> list[Value]:
         return list(dict.fromkeys(value for table in TABLES for value in data.tables[table].get(name, ()) if value))

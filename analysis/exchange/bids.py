@@ -8,13 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
+from yoked.analysis.data.descriptions import BIDS_DERIVED, EXPORT
 from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
+from yoked.analysis.exchange.export_description import description
 from yoked.analysis.exchange.folders import File, Names
 from yoked.core.columns import Column, Value
 from yoked.storage import tables
 
 BIDS_VERSION = "1.10.0"
-_DERIVED = "derivatives/yoked"
 _ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 # BIDS gives these names a meaning of its own.
 _RESERVED = (
@@ -97,9 +98,10 @@ def _derived(data: Bundle, labels: Mapping[str, str], paths: Mapping[Value, str]
     owners = {session.row["session"]: labels[session.subject] for session in data.sessions}
     for name, (own, values) in parts.items():
         header, ids = [_ID, *_free(own)], [owners[session] for session in values["session"]]
-        yield f"{_DERIVED}/{name}.tsv", _tsv(header, [ids, *(values[column.name] for column in own)])
-        yield f"{_DERIVED}/{name}.json", _json(_sidecar(header))
-    yield f"{_DERIVED}/dataset_description.json", _description("Blocks and sessions", "derivative")
+        yield f"{BIDS_DERIVED}/{name}.tsv", _tsv(header, [ids, *(values[column.name] for column in own)])
+        yield f"{BIDS_DERIVED}/{name}.json", _json(_sidecar(header))
+    yield f"{BIDS_DERIVED}/{EXPORT}", description(data)
+    yield f"{BIDS_DERIVED}/dataset_description.json", _description("Blocks and sessions", "derivative")
 
 
 def _free(columns: Sequence[Column]) -> list[Column]:
@@ -152,7 +154,8 @@ def _readme(data: Bundle) -> bytes:
         "",
         "Each _beh.tsv holds one session, with a row a trial. A BIDS task is a protocol, and a BIDS session a visit.",
         "Each task's _beh.json explains its columns. participants.tsv says which participants are people.",
-        f"{_DERIVED} holds a row for each block and task, with its estimates, and a row for each session.",
+        f"{BIDS_DERIVED} holds a row for each block and task, with its estimates, and a row for each session.",
+        f"`yoked analyze` reads this folder, with the designs in {BIDS_DERIVED}/{EXPORT}.",
         r"In text, \t, \n and \r stand for a tab and line ends, \\ for a backslash, and n\/a for the text n/a.",
         "A text that a spreadsheet would run as a formula has an apostrophe before it.",
     ]

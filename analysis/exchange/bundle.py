@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.descriptions import Imported
 from yoked.analysis.data.frames import csv_bytes, texts
 from yoked.analysis.data.stored_protocol import rated_choice, tasks_of
 from yoked.analysis.data.table_files import TABLES, Table
@@ -46,6 +47,7 @@ class BundledSession:
     """Its whole protocol, and the code of its own kinds."""
     rated: Mapping[str, str] = field(default_factory=dict)
     """For each task whose rating follows a named choice, the prefix of that choice's columns."""
+    about: Info | Imported | None = None
 
     @property
     def visit(self) -> int:
@@ -136,8 +138,8 @@ def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Seque
     if not isinstance(about, Info):
         subject = json.dumps(["imported", row["protocol"], row["participant"]] if named else ["session", id])
         private = (names["trials"] | names["blocks"]) - OWN_NAMES
-        return BundledSession(row, subject, rows, names, private, about.scales if about else {})
-    row.update(state=about.state, created=about.created, seed=about.seed)
+        return BundledSession(row, subject, rows, names, private, about.scales if about else {}, about=about)
+    row.update(state=about.state, created=about.created or None, seed=about.seed)
     row.update(model_versions=", ".join(about.model_versions) or None, options=json.dumps(about.participant.options))
     # Unnamed people all go by their adapter's name, and so do the runs of one model. Only --continue links those.
     is_person = named and row["participant_kind"] == "human"
@@ -145,7 +147,7 @@ def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Seque
     private = frozenset({*(about.protocol.get("fields") or ()), *about.participant.fields})
     rated = {task: prefix for task in tasks_of(about.protocol) if (prefix := rated_choice(about.protocol, task))}
     scales = _scales(dataset, id, cells, rows["trials"])
-    return BundledSession(row, subject, rows, names, private, scales, dataset.design(id), rated)
+    return BundledSession(row, subject, rows, names, private, scales, dataset.design(id), rated, about)
 
 
 def _scales(dataset: Dataset, id: str, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:

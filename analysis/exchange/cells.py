@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
@@ -10,15 +10,19 @@ from yoked.analysis.exchange.maps import ANY, Kept, Source
 from yoked.analysis.wording import quoted
 from yoked.core.columns import ColumnType, Value, number_text
 from yoked.core.errors import InputError, Problem, no_such, printable, quote
+from yoked.core.object_rows import lone_value
 from yoked.core.sheets import Sheet, column_name, read_number
+from yoked.core.table_cells import SPACE
 from yoked.storage.tables import plain_text
 
 T = TypeVar("T")
 _Match = Mapping[str, Sequence[str]]
-# As MATLAB, JavaScript, spreadsheets, R, pandas and PsychoPy write that there is no value.
-_NEVER_A_NAME = frozenset({"", "nan", "null", "undefined", "#n/a", "<na>", "[]"})
+# As MATLAB, JavaScript, spreadsheets, R, SPSS, pandas and PsychoPy write that there is no value.
+_NEVER_A_NAME = frozenset({"", SPACE, "nan", "null", "undefined", "#n/a", "<na>", "[]"})
 _EMPTY = _NEVER_A_NAME | {"na", "n/a", "none"}
 _TRUTHS = {"1": True, "0": False, "yes": True, "no": False}
+ACCURACY_WORDS = {"correct": True, "right": True, "error": False, "incorrect": False, "wrong": False}
+SPACE_BAR = "space"
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -35,16 +39,27 @@ def _unwrap(cell: str) -> str:
     return (lone[1] or lone[2] or "") if lone else cell
 
 
+def is_jspsych(sheet: Sheet) -> bool:
+    return {"trial_type", "trial_index"} <= set(sheet.columns)
+
+
+def _by_sign(number: float | None, meanings: tuple[str, str], cell: str) -> str | None:
+    if number is None:
+        raise Problem(f"found {quote(cell)}; `by_sign` expects a number")
+    return meanings[number > 0] if number else None
+
+
 class _File:
     """One file, and which of its rows are trials."""
 
     def __init__(self, sheet: Sheet, rows: _Match | None) -> None:
         self.sheet = sheet
+        self.has_space_bar = is_jspsych(sheet)
         self.trials = self.matching(rows) if rows else list(range(len(sheet.rows)))
         if not rows and len(sheet.columns) > 2 and len(sheet.rows) > 1:
             (_, before), (number, last) = sheet.rows[-2:]
             first, *others = last.values()
-            if not any(others) and first != before[sheet.columns[0]]:
+            if not any(map(str.strip, others)) and first != before[sheet.columns[0]]:
                 raise InputError(f"{sheet.path}, row {number}: {quote(first)} stands alone under the table. Delete it.")
 
     def matching(self, match: _Match) -> list[int]:
@@ -52,14 +67,23 @@ class _File:
         for column, values in match.items():
             name, wanted = column_name(column), {code(value).casefold() for value in values}
             cells = [self.sheet.rows[index][1][name] for index in found]
+            empty = _NEVER_A_NAME - {SPACE} if self.has_space_bar else _NEVER_A_NAME
             fits = {
-                cell: code(cell).casefold() in wanted or (ANY in wanted and cell.casefold() not in _NEVER_A_NAME)
+                cell: code(self.as_listed(cell, wanted)).casefold() in wanted
+                or (ANY in wanted and cell.casefold() not in empty)
                 for cell in set(cells)
             }
             found = [index for index, cell in zip(found, cells, strict=True) if fits[cell]]
         return found
 
-    def cells(self, source: Source, rows: Sequence[int | None]) -> list[str]:
+    def as_listed(self, cell: str, listed: Container[str]) -> str:
+        """A map may list a workbook's cell as it is shown, such as 1/2, or by its value."""
+        if cell in self.sheet.shown_numbers and (value := number_text(self.sheet.shown_numbers[cell])) in listed:
+            return value
+        return cell
+
+    def cells(self, source: Source, rows: Sequence[int | None], whole: bool = True) -> list[str]:
+        """Unless `whole`, joined cells of which some are empty count as empty."""
         if not source.names:
             return ["" if index is None else source.value or self.sheet.path.stem for index in rows]
         table = self.sheet.rows
@@ -75,7 +99,9 @@ class _File:
             if source.either and len(filled) > 1:
                 filled = [cell for cell in filled if cell.casefold() not in _EMPTY]
             allowed = (0, 1) if source.either else (0, len(cells))
-            if len(filled) not in allowed:
+            if len(filled) not in allowed and not (whole or source.either):
+                filled = []
+            elif len(filled) not in allowed:
                 expected = "one of them" if source.either else "all or none"
                 found = f"found {quoted(cells)}; expected {expected} to be filled"
                 raise InputError(f"{self.place(source, index)}: {found}")
@@ -95,9 +121,9 @@ class _File:
             mark for cell in distinct - doubtful for mark in ".," if mark in cell and read_number(cell) is not None
         }
         if marks == {"."}:
-            return read_number
+            return lambda cell: self.sheet.shown_numbers.get(cell, read_number(cell))
         if doubtful and not marks and any(cell.isdigit() and len(cell) == 3 for cell in distinct):
-            return lambda cell: None if cell in doubtful else read_number(cell)  # 850 beside 1.250
+            return lambda cell: None if cell in doubtful else self.sheet.number(cell)  # 850 beside 1.250
         return self.sheet.number
 
 
@@ -106,7 +132,9 @@ class Reader:
 
     def __init__(self, sheets: Sequence[Sheet], rows: _Match | None = None, owner: Source | None = None) -> None:
         """`owner` tells whose a row is, so that no trial takes a value from another person's row."""
-        self._files, self._owner = [_File(sheet, rows) for sheet in sheets], owner
+        self._files = [_File(sheet, rows) for sheet in sheets]
+        self._owner = None if owner and owner.once else owner
+        self.sheets = sheets
         self.size = sum(len(file.trials) for file in self._files)
         self.file_of = [file.sheet.path for file in self._files for _ in file.trials]
         self.other_rows = sum(len(sheet.rows) for sheet in sheets) - self.size
@@ -115,12 +143,14 @@ class Reader:
         """For each kind of row named by `after` or `before`, how many belong to no trial."""
 
     def _rows(self, file: _File, source: Source | None) -> Sequence[int | None]:
-        match = source and (source.after or source.before)
+        match = source and source.other_row
         if not source or not match:
             return file.trials
         rows: list[int | None] = [None] * len(file.trials)
         owners = file.cells(self._owner, range(len(file.sheet.rows))) if self._owner else [""] * len(file.sheet.rows)
         kind, strays = ", ".join(f"{key}: {'|'.join(values)}" for key, values in match.items()), 0
+        if source.once:
+            return self._once(file, file.matching(match), owners, kind)
         for index in file.matching(match):
             trial = bisect_left(file.trials, index + 1) - 1 if source.after else bisect_left(file.trials, index)
             if not 0 <= trial < len(rows) or owners[index] not in ("", owners[file.trials[trial]]):
@@ -136,6 +166,21 @@ class Reader:
             self.strays[f"{quote(kind)} in {file.sheet.path.name}"] = strays
         return rows
 
+    def _once(self, file: _File, matches: Sequence[int], owners: Sequence[str], kind: str) -> list[int | None]:
+        """A row that names no participant is everyone's."""
+        by_owner: dict[str, int] = {}
+        for index in matches:
+            if by_owner.setdefault(owners[index], index) != index:
+                raise InputError(
+                    f"{file.place(None, index)}: this is the second row with {quote(kind)} for one participant. "
+                    "Narrow the match under `once`."
+                )
+        return [by_owner.get(owners[trial], by_owner.get("")) for trial in file.trials]
+
+    def cells(self, source: Source) -> list[str]:
+        """As they stand in the files."""
+        return [cell for file in self._files for cell in file.cells(source, self._rows(file, source))]
+
     def place(self, source: Source | None, trial: int) -> str:
         for file in self._files:
             if trial < len(file.trials):
@@ -145,31 +190,43 @@ class Reader:
         raise IndexError(trial)
 
     def _read(
-        self, source: Source, converter: Callable[[_File, Iterable[str]], Callable[[str], T]], empty: frozenset[str]
+        self,
+        source: Source,
+        converter: Callable[[_File, Iterable[str]], Callable[[str], T]],
+        empty: frozenset[str],
+        *,
+        keys: bool = False,
+        whole: bool = True,
     ) -> list[T | None]:
+        """`keys` says that the cells may be keys that were pressed."""
         meanings = {code(cell).casefold(): meaning for cell, meaning in source.values.items()}
         missing = {code(cell) for cell in source.missing}
 
-        def meaning(cell: str) -> str | None:
-            if cell[:1] == "[":
-                cell = cell if cell in source.values else _unwrap(cell)
+        def meaning(file: _File, cell: str) -> str | None:
+            if cell[:1] == "[" and cell not in source.values:
+                cell = _unwrap(cell)
+            elif cell[:1] == "{" and not isinstance(source, Kept) and file.has_space_bar and cell not in source.values:
+                cell = lone_value(cell)
+            if cell == SPACE and keys and file.has_space_bar and not (SPACE in source.values or SPACE in missing):
+                cell = SPACE_BAR
+            cell = file.as_listed(file.as_listed(cell, meanings), missing)
             if meanings and (cell in source.values or code(cell).casefold() in meanings):
                 return source.values[cell] if cell in source.values else meanings[code(cell).casefold()]
             if cell.casefold() in empty or (missing and code(cell) in missing):
                 return None
             if meanings:
                 raise Problem(f"under `values` in the map, {no_such('entry', cell, source.values)}")
-            return cell
+            return _by_sign(file.sheet.number(cell), source.by_sign, cell) if source.by_sign else cell
 
         values: list[T | None] = []
         for file in self._files:
             rows = self._rows(file, source)
-            cells, cell = file.cells(source, rows), ""
+            cells, cell = file.cells(source, rows, whole), ""
             texts: dict[str, str | None] = dict.fromkeys(cells)  # each distinct cell is read once
             read: dict[str, T | None] = {}
             try:
                 for cell in texts:
-                    texts[cell] = meaning(cell)
+                    texts[cell] = meaning(file, cell)
                 convert = converter(file, filter(None, texts.values()))
                 for cell, text in texts.items():
                     read[cell] = None if text is None else convert(text)
@@ -178,18 +235,18 @@ class Reader:
             values += map(read.__getitem__, cells)
         return values
 
-    def names(self, source: Source) -> list[str | None]:
-        """As typed, so that 007, 1.10 and NA stay names."""
+    def names(self, source: Source, whole: bool = True) -> list[str | None]:
+        """As typed, so that 007, 1.10 and NA stay names. Unless `whole`, a name that lacks a part is None."""
 
         def name(cell: str) -> str:
-            return whole[1] if (whole := re.fullmatch(r"(\d+)[.,]00?", cell)) else plain_text(cell)
+            return digits[1] if (digits := re.fullmatch(r"(\d+)[.,]00?", cell)) else plain_text(cell)
 
-        return self._read(source, lambda *_: name, _NEVER_A_NAME)
+        return self._read(source, lambda *_: name, _NEVER_A_NAME, whole=whole)
 
     def options(self, source: Source, declared: Iterable[str] = ()) -> list[str | None]:
         """A word such as `none` means no value, unless it is `declared` as an option."""
         empty = _EMPTY - {option.casefold() for option in declared}
-        return self._read(source, lambda *_: lambda cell: code(plain_text(cell)), empty)
+        return self._read(source, lambda *_: lambda cell: code(plain_text(cell)), empty, keys=True)
 
     def numbers(self, source: Source) -> list[float | None]:
         def converter(file: _File, cells: Iterable[str]) -> Callable[[str], float]:
@@ -209,9 +266,13 @@ class Reader:
 
         return self._read(source, converter, _EMPTY)
 
-    def truths(self, source: Source) -> list[bool | None]:
+    def scores(self, source: Source) -> list[bool | None]:
+        """Whether each trial was right, also where that is spelled as Correct and Error."""
+        return self.truths(source, _TRUTHS | ACCURACY_WORDS)
+
+    def truths(self, source: Source, words: Mapping[str, bool] = _TRUTHS) -> list[bool | None]:
         def truth(cell: str) -> bool:
-            if (value := _TRUTHS.get(code(cell).casefold())) is None:
+            if (value := words.get(code(cell).casefold())) is None:
                 raise Problem(f"found {quote(cell)}; expected 1 or 0, true or false, or yes or no")
             return value
 

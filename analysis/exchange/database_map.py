@@ -15,12 +15,15 @@ from pydantic import ValidationError
 from yoked.analysis.exchange.cells import Reader, code
 from yoked.analysis.exchange.database_flags import Flags, numbers_by_task, one_of, pairs, scale_from
 from yoked.analysis.exchange.maps import Source, TrialMap
+from yoked.analysis.exchange.scoring import words_for_no_response
+from yoked.analysis.exchange.signed_stimulus import SIGNS, infer_signs
 from yoked.analysis.wording import quoted
 from yoked.core.arguments import argument
 from yoked.core.columns import number_text
 from yoked.core.errors import InputError, quote
 from yoked.core.sheets import Sheet, column_name
 from yoked.core.spec import first_problem
+from yoked.core.table_cells import SPACE
 from yoked.engine.replies import Status
 from yoked.engine.scales import MAX_POINTS, Scale
 from yoked.storage.folder import ParticipantKind
@@ -72,7 +75,7 @@ class _Inference:
         return one_of(f"{self._sheet.path}: {flag}", "column", column_name(name), self._sheet.columns)
 
     def _source(self, *columns: str) -> dict[str, Any]:
-        return {"column": columns, "missing": [value for name in columns for value in self._missing[name]]}
+        return {"column": columns, "missing": [SPACE, *(value for name in columns for value in self._missing[name])]}
 
     def _read(self, *columns: str) -> Source:
         return Source.model_validate(self._source(*columns))
@@ -100,9 +103,8 @@ class _Inference:
             if flag := next((name for name in names if self._holds(name, ("0", "1", None))), None):
                 taken[key] = flag
         sessions = [reader.names(self._read(name)) for name in ("subj_idx", taken.get("visit")) if name]
-        count = len(set(zip(*sessions, strict=True)))
         for name in ("condition", "group"):
-            if name in columns and len(set(zip(*sessions, reader.names(self._read(name)), strict=True))) == count:
+            if name in columns and self._is_constant(name, sessions):
                 taken[name] = name
         for key, column in taken.items():
             self._use(key, column)
@@ -116,6 +118,26 @@ class _Inference:
             self.keys["task"] = self._source(*tasks)
             self._used.update(tasks if len(tasks) == 1 else ())
 
+    def _is_constant(self, column: str, sessions: Sequence[Sequence[str | None]]) -> bool:
+        """Within each session, but for trials that were aborted."""
+        values, responses = self._reader.names(self._read(column)), self._reader.options(self._read("response"))
+        seen: dict[tuple[str | None, ...], str | None] = {}
+        for session, value, response in zip(zip(*sessions, strict=True), values, responses, strict=True):
+            if (value or response) and seen.setdefault(session, value) != value:
+                return False
+        return True
+
+    def _recode(self, stimulus: dict[str, Any], recoded: dict[str, str]) -> list[str | None]:
+        """Give each stimulus the right response that the flag names."""
+        if recoded.keys() == set(SIGNS):
+            stimulus["by_sign"] = [recoded[sign] for sign in SIGNS]
+        elif unnamed := sorted(set(filter(None, self._reader.options(self._read("stimulus")))) - recoded.keys()):
+            found = f"no response is given for the stimulus {quoted(unnamed)}"
+            raise InputError(f"{self._sheet.path}: {argument('stimulus')}: {found}")
+        else:
+            stimulus["values"] = recoded
+        return self._reader.options(Source.model_validate(stimulus))
+
     def _score(self) -> None:
         reader, flags, path = self._reader, self._flags, self._sheet.path
         stimulus = self._source("stimulus")
@@ -124,15 +146,16 @@ class _Inference:
         }
         shown, given = reader.options(self._read("stimulus")), reader.options(self._read("response"))
         if recoded:
-            if unnamed := sorted(set(filter(None, shown)) - recoded.keys()):
-                raise InputError(
-                    f"{path}: {argument('stimulus')}: no response is given for the stimulus {quoted(unnamed)}"
-                )
-            stimulus["values"], shown = recoded, [recoded.get(value or "") for value in shown]
-        targets, responses = sorted(set(filter(None, shown))), sorted(set(filter(None, given)))
+            shown = self._recode(stimulus, recoded)
         scored = "accuracy" in self._sheet.columns and flags.correct != "stimulus"
-        scores = reader.truths(self._read("accuracy")) if scored else []
+        scores = reader.scores(self._read("accuracy")) if scored else []
         scored = any(score is not None for score in scores)
+        absent = words_for_no_response(given, shown, scores)
+        given = [None if response in absent else response for response in given]
+        is_open = not (scored or recoded or flags.correct) and set(shown) - {None} != set(given) - {None}
+        if is_open and (recoded := infer_signs(shown, given, reader.names(self._read("subj_idx")), self._notes)):
+            shown = self._recode(stimulus, recoded)
+        targets, responses = sorted(set(filter(None, shown))), sorted(set(filter(None, given)))
         if flags.correct == "accuracy" and not scored:
             raise InputError(f"{path}: {argument('correct', 'accuracy')} needs a filled column Accuracy")
         clashes = [
@@ -166,13 +189,21 @@ class _Inference:
             self._used.update(() if recoded else ["stimulus"])
             if not scored:
                 self.keys["options"] = sorted({*targets, *responses}) if targets else ()
+            if "by_sign" in stimulus:
+                below, above = map(quote, stimulus["by_sign"])
+                self._notes.append(
+                    f"The right response is {below} where Stimulus is negative and {above} where it is positive. "
+                    "Zero has none."
+                )
+                return
             agrees = "Accuracy agrees on every row" if scored else "nothing else in the file was used to check that"
             self._notes.append(f"A trial is right where Response equals Stimulus; {agrees}. {codes}.")
         else:
             raise InputError(
                 f"{path}: {codes}, and there is no Accuracy. "
                 f"Give each stimulus its right response with {argument('stimulus')} "
-                f"CODE=RESPONSE, name a code for no response with {argument('missing', 'Response=CODE')}, "
+                "CODE=RESPONSE, where the codes may be `negative` and `positive`; "
+                f"name a code for no response with {argument('missing', 'Response=CODE')}; "
                 f"or say with {argument('correct')} "
                 "stimulus that equal codes are right. A continuous estimate cannot be imported."
             )
@@ -180,7 +211,7 @@ class _Inference:
     def _feedback(self) -> None:
         """Only feedback that was true. Any other stays a kept column."""
         if "correct" in self.keys and self._holds("feedback", ("correct", "incorrect", None)):
-            told, scores = self._reader.options(self._read("feedback")), self._reader.truths(self._read("accuracy"))
+            told, scores = self._reader.options(self._read("feedback")), self._reader.scores(self._read("accuracy"))
             if all(word is None or score is (word == "correct") for word, score in zip(told, scores, strict=True)):
                 self._use("feedback", "feedback", values={"correct": "true", "incorrect": "true"})
 

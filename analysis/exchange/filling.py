@@ -1,5 +1,6 @@
 """What the two tables of an import share: their further columns, required cells and ratings."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,8 @@ from yoked.analysis.data.table_files import CHOSEN, PREDICTION
 from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.folders import Names
 from yoked.analysis.exchange.maps import Kept, Rating, Source, describe
-from yoked.analysis.wording import counted
+from yoked.analysis.wording import counted, quoted
+from yoked.core.arguments import argument
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError, no_such, quote
 from yoked.core.sheets import column_name
@@ -51,6 +53,41 @@ def required(reader: Reader, source: Source, values: Sequence[T | None], what: s
             "Fill it, or leave the row out (in a map, with `rows`)."
         )
     return [value for value in values if value is not None]
+
+
+def among(reader: Reader, source: Source, values: Sequence[str | None], what: str, allowed: Sequence[str]) -> None:
+    for value in dict.fromkeys(values):
+        if value is not None and value not in allowed:
+            raise InputError(f"{reader.place(source, values.index(value))}: {no_such(what, value, allowed)}")
+
+
+def folded(name: str) -> str:
+    """The same for names that differ in letter case, or in how Unicode stores an accent."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def one_spelling(names: Sequence[str | None], source: Source, notes: list[str]) -> list[str | None]:
+    """Two ways to store an accent are one name. Two letter cases are one only if the map says so."""
+    spellings: dict[str, list[str]] = {}
+    for name in filter(None, dict.fromkeys(names)):
+        spellings.setdefault(folded(name), []).append(name)
+    chosen: dict[str | None, str] = {}
+    joined, apart = list[str](), list[str]()
+    for alike in (alike for alike in spellings.values() if len(alike) > 1):
+        firsts: dict[str, str] = {}
+        for name in alike:
+            chosen[name] = firsts.setdefault("" if source.ignore_case else unicodedata.normalize("NFC", name), name)
+        joined += dict.fromkeys(chosen[name] for name in alike if chosen[name] != name)
+        apart += firsts.values() if len(firsts) > 1 else ()
+    if joined:
+        how = "letter case or Unicode form" if source.ignore_case else "Unicode form"
+        notes.append(f"In {describe(source)}, the spellings of {quoted(joined)} differ only in {how}, and are one.")
+    if apart:
+        notes.append(
+            f"In {describe(source)}, {quoted(apart)} differ only in letter case, and were kept apart. To join them, "
+            f"use {argument('ignore_case')}."
+        )
+    return [chosen.get(name, name) for name in names] if joined else list(names)
 
 
 def rated(

@@ -4,14 +4,14 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from yoked.analysis.data.dataset import DATASET, Imported
 from yoked.analysis.data.frames import csv_bytes
 from yoked.analysis.data.plan import read_keys
 from yoked.analysis.data.table_files import LIMITS, Table
-from yoked.analysis.exchange import database_map
+from yoked.analysis.exchange import database_map, map_draft, row_account
 from yoked.analysis.exchange.block_rows import BlockRows
 from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.database_flags import Flags
@@ -22,7 +22,8 @@ from yoked.analysis.wording import counted, quoted
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, KeyPath, no_such, printable, quote
-from yoked.core.sheets import Sheet, read_sheet
+from yoked.core.object_rows import parent_of
+from yoked.core.sheets import Reading, Sheet, read_sheet, tables_in
 from yoked.core.text_files import read_bytes
 from yoked.protocols import loader
 
@@ -30,7 +31,7 @@ MAX_SOURCE_BYTES = 200_000_000
 MAX_SOURCE_ROWS = 1_000_000
 MAX_SOURCE_COLUMNS = 1000
 _LIMITS = (MAX_SOURCE_BYTES, MAX_SOURCE_ROWS)
-_ENDINGS = (".csv", ".tsv", ".xlsx")
+_MOST_FILE_NOTES = 10
 _Needs = Mapping[str, tuple[KeyPath, str]]
 
 
@@ -38,6 +39,8 @@ _Needs = Mapping[str, tuple[KeyPath, str]]
 class DataSet:
     about: Imported
     tables: Mapping[Table, Mapping[str, Sequence[Value]]]
+    rows: Mapping[str, int]
+    """Every row of the source, by what became of it."""
 
     def files(self) -> Iterator[File]:
         """trials.csv comes last: without it, nothing reads the folder as whole."""
@@ -49,22 +52,37 @@ class DataSet:
             yield f"{table}.csv", data
 
 
-def from_database(path: Path, flags: Flags, name: str | None) -> DataSet:
-    name = _name(name, re.sub("^data_(?=.)", "", path.stem))
+@dataclass(frozen=True)
+class Common:
+    """The arguments that both formats take. They win over a map's keys."""
+
+    name: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    ignore_case: bool = False
+
+    def reading(self) -> Reading:
+        mend = f"name its encoding, as with {argument('encoding', 'windows-1250')}"
+        return Reading(sheet=self.sheet, encoding=self.encoding, encoding_mend=mend, spaces=True, margins=True)
+
+
+def from_database(path: Path, flags: Flags, common: Common) -> DataSet:
+    name = _name(common.name, re.sub("^data_(?=.)", "", path.stem))
     needs = "the columns Subj_idx, Stimulus, Response and Confidence"
-    sheet = read_sheet(path, database_map.is_header, needs, limits=_LIMITS)
+    sheet = read_sheet(path, database_map.is_header, needs, common.reading(), _LIMITS)
     if not sheet.rows:
         raise InputError(f"{path}: there is no trial under the header")
     reader, notes = Reader([sheet]), list[str]()
-    return _build(database_map.infer(sheet, reader, flags, notes), reader, reader, name, [path], notes)
+    spec = database_map.infer(sheet, reader, flags, notes)
+    return _build(_with_case(spec, common), reader, reader, name, [path], notes)
 
 
-def from_map(path: Path, map_path: Path, name: str | None) -> DataSet:
+def from_map(path: Path, map_path: Path, common: Common) -> DataSet:
     document = read_keys(map_path, "participant")
-    spec = loader.validate(TrialMap, document, map_path.parent)
+    spec = _with_case(loader.validate(TrialMap, document, map_path.parent), common)
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-    name = _name(name, spec.name or (path.resolve().name if is_folder else path.stem))
-    needs, notes = columns_read(spec, spec.rows), list[str]()
+    name = _name(common.name, spec.name or (path.resolve().name if is_folder else path.stem))
+    needs, notes = columns_read(spec, spec.rows), list(document.notes)
     block_needs, second = columns_read(spec.blocks, under=("blocks",)), None
     if spec.blocks.file:
         places = [folder / spec.blocks.file for folder in (path if is_folder else path.parent, map_path.parent)]
@@ -73,19 +91,39 @@ def from_map(path: Path, map_path: Path, name: str | None) -> DataSet:
             raise InputError(document.report(("blocks", "file"), found))
     else:
         needs = {**block_needs, **needs}
+    how = replace(
+        common.reading(), encoding=common.encoding or spec.encoding, sheet=common.sheet or spec.sheet,
+        quotes=spec.quotes or "doubtful", most_columns=MAX_SOURCE_COLUMNS,
+    )  # fmt: skip
     paths = _tables_in(path, second, notes) if is_folder else [path]
-    reader = Reader(_sheets(paths, needs, document.report), spec.rows, spec.participant)
+    reader = Reader(_sheets(paths, needs, how, document.report), spec.rows, spec.participant)
     if not reader.size:
         found = f"no row of {path} is such a trial"
         raise InputError(document.report(("rows",), found) if reader.other_rows else f"{path}: there is no trial")
-    if reader.other_rows:
-        notes.append(f"Not counted as trials: {counted(reader.other_rows, 'row')} that did not match `rows`.")
     if reader.without_trials:
         notes.append(f"There is no trial in {quoted(file.name for file in reader.without_trials)}.")
-    block_reader = Reader(_sheets([second], block_needs, document.report)) if second else reader
-    if not block_reader.size:
-        raise InputError(f"{second}: there is no row under the header")
+    block_reader = reader
+    if second:
+        block_reader = Reader(_sheets([second], block_needs, replace(how, sheet=None), document.report))
+        if not block_reader.size:
+            raise InputError(f"{second}: there is no row under the header")
+        notes += [*row_account.of_second_file(block_reader.sheets[0]), *block_reader.sheets[0].notes]
     return _build(spec, reader, block_reader, name, [*paths, *filter(None, [second]), map_path], notes)
+
+
+def draft_map(path: Path, common: Common) -> str:
+    """From the file, or from a folder's first."""
+    first = _tables_in(path, None, [])[0] if os.path.isdir(path) else path  # noqa: PTH112
+    how = replace(common.reading(), most_columns=MAX_SOURCE_COLUMNS, used=lambda column: False)
+    return map_draft.draft(first, how, _LIMITS)
+
+
+def _with_case(spec: TrialMap, common: Common) -> TrialMap:
+    if not common.ignore_case:
+        return spec
+    sources = {key: getattr(spec, key) for key in ("participant", "condition", "group", "task", "block")}
+    changed = {key: source.model_copy(update={"ignore_case": True}) for key, source in sources.items() if source}
+    return spec.model_copy(update=changed)
 
 
 def _name(given: str | None, default: str) -> str:
@@ -98,28 +136,27 @@ def _name(given: str | None, default: str) -> str:
 
 
 def _tables_in(folder: Path, second: Path | None, notes: list[str]) -> list[Path]:
-    entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
-    entries.sort(key=lambda path: path.name)  # paths themselves sort otherwise on Windows
-    paths = [path for path in entries if path.suffix.lower() in _ENDINGS and path.is_file()]
-    paths = [path for path in paths if not (second and path.samefile(second))]
-    if not paths:
-        raise InputError(f"{folder}: there is no {', '.join(_ENDINGS)} file in this folder")
+    paths, others = tables_in(folder, but=second)
     if sum(path.stat().st_size for path in paths) > MAX_SOURCE_BYTES:
         raise InputError(f"{folder}: its tables are larger than the limit of {MAX_SOURCE_BYTES // 10**6} MB in all")
-    if below := [path.name for path in entries if path.is_dir()]:
+    if below := [path.name for path in others if path.is_dir()]:
         notes.append(f"No folder below it was read: {quoted(below)}.")
+    if unread := [path.name for path in others if not path.is_dir()]:
+        notes.append(f"Not read, since the folder also has CSV or xlsx files: {quoted(unread)}.")
     return paths
 
 
-def _sheets(paths: Sequence[Path], needs: _Needs, report: Callable[[KeyPath, str], str]) -> list[Sheet]:
+def _sheets(paths: Sequence[Path], needs: _Needs, how: Reading, report: Callable[[KeyPath, str], str]) -> list[Sheet]:
     wanted = f"the columns of the map: {quoted((name for _, name in reversed(list(needs.values()))), 20)}"
+
+    def is_header(names: set[str]) -> bool:
+        """Half of the columns mark the header, so that a misspelt one can be named."""
+        count = sum(name in names or parent_of(name, names) is not None for name in needs)
+        return 2 * count >= max(len(needs), 3 if len(needs) > 1 else 1)
+
     sheets, rows = [], 0
     for path in paths:
-        # Half of the columns mark the header, so that a misspelt one can be named.
-        sheet = read_sheet(
-            path, lambda names: 2 * len(names & needs.keys()) >= max(len(needs), 3 if len(needs) > 1 else 1), wanted,
-            limits=_LIMITS, most_columns=MAX_SOURCE_COLUMNS,
-        )  # fmt: skip
+        sheet = read_sheet(path, is_header, wanted, replace(how, used=needs.__contains__), _LIMITS).with_fields(needs)
         for column, (key, spelt) in needs.items():
             if column not in sheet.columns:
                 raise InputError(report(key, f"in {path}, {no_such('column', spelt, sheet.columns)}"))
@@ -132,6 +169,8 @@ def _sheets(paths: Sequence[Path], needs: _Needs, report: Callable[[KeyPath, str
 def _build(
     spec: TrialMap, reader: Reader, block_reader: Reader, name: str, sources: Sequence[Path], notes: list[str]
 ) -> DataSet:
+    rows = row_account.count(reader)
+    notes[:0] = [*row_account.sentences(rows), *_first_notes(reader.sheets)]
     trials = TrialRows(spec, reader, name, notes)
     blocks = BlockRows(spec.blocks, trials.table, block_reader, notes)
     if reader.strays:
@@ -144,4 +183,12 @@ def _build(
         notes=tuple(map(printable, notes)),
         columns={"trials": tuple(trials.table.columns), "blocks": tuple(blocks.table.columns)},
     )
-    return DataSet(about, {"trials": trials.table.cells, "blocks": blocks.table.cells})
+    return DataSet(about, {"trials": trials.table.cells, "blocks": blocks.table.cells}, rows)
+
+
+def _first_notes(sheets: Sequence[Sheet]) -> list[str]:
+    notes = [note for sheet in sheets for note in sheet.notes]
+    if len(notes) <= _MOST_FILE_NOTES:
+        return notes
+    files = [sheet.path.name for sheet in sheets if sheet.notes]
+    return [*notes[:_MOST_FILE_NOTES], f"There are such notes on {counted(len(files), 'file')} in all."]

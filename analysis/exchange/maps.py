@@ -31,12 +31,18 @@ class Source(Spec):
     """The name of the file, less its ending."""
     values: dict[Text, Name | None] = Field(default_factory=dict, max_length=2000)
     """What each cell stands for. Any other cell is refused."""
-    missing: Several = ()
+    missing: Annotated[tuple[Text, ...], OneOrMore()] = ()
     """Further codes that mean no value, such as -999."""
+    by_sign: tuple[Name, Name] | None = None
+    """What a negative and a positive number stand for. Zero is no value."""
+    ignore_case: bool = False
+    """Names that differ only in letter case are one, spelled as it first comes."""
     after: Match | None = None
     """Read the row of this kind that follows the trial's row, before the next trial."""
     before: Match | None = None
     """Read the row of this kind that precedes the trial's row, since the last trial."""
+    once: Match | None = None
+    """Read the participant's one row of this kind, such as a survey, for all of their trials."""
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
@@ -46,13 +52,20 @@ class Source(Spec):
     def _has_one_origin(self) -> Self:
         if sum(map(bool, (self.column, self.either, self.value, self.file_name))) != 1:
             raise Problem("give exactly one of column, either, value and file_name")
-        if self.after and self.before:
-            raise Problem("give one of after and before", "before")
+        if sum(map(bool, (self.after, self.before, self.once))) > 1:
+            raise Problem("give one of after, before and once", "once" if self.once else "before")
+        if self.by_sign and self.values:
+            raise Problem("give one of values and by_sign", "by_sign")
         return self
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.column or self.either
+
+    @property
+    def other_row(self) -> Mapping[str, tuple[str, ...]] | None:
+        """The kind of row that is read in place of the trial's."""
+        return self.after or self.before or self.once
 
 
 class Time(Source):
@@ -145,6 +158,9 @@ class TrialMap(_Keys, Versioned):
     """A map file. docs/exchange.md explains each key."""
 
     name: Name | None = None
+    encoding: Name | None = None
+    sheet: Name | None = None
+    quotes: Literal["paired", "literal"] | None = None
     rows: Match | None = None
     participant: Source
     participant_kind: Source | None = None
@@ -174,7 +190,7 @@ class TrialMap(_Keys, Versioned):
         if self.correct_response and not self.response and len(self.options) != 2:
             raise Problem("to tell the response from correct_response and correct, list the two options", "options")
         for path, source in self.sources():
-            if (source.after or source.before) and not self.rows:
+            if source.other_row and not self.rows:
                 raise Problem("a value from another row needs `rows`, to say which rows are trials", *path)
         return self
 
@@ -185,7 +201,7 @@ def columns_read(
     """The columns that a table's file must have, each with the key that names it and the spelling there."""
     found: list[tuple[KeyPath, str]] = [(("rows",), name) for name in rows or ()]
     for path, source in table.sources():
-        found += [((*under, *path), name) for name in (*source.names, *(source.after or source.before or ()))]
+        found += [((*under, *path), name) for name in (*source.names, *(source.other_row or ()))]
     return {column_name(name): (path, name) for path, name in reversed(found)}
 
 

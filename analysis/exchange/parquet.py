@@ -3,8 +3,10 @@
 import io
 from collections.abc import Iterator, Sequence
 
+from yoked.analysis.data.descriptions import EXPORT
 from yoked.analysis.data.table_files import TABLES
 from yoked.analysis.exchange.bundle import Bundle, Cells, dictionary, scale_lines
+from yoked.analysis.exchange.export_description import description
 from yoked.analysis.exchange.folders import File
 from yoked.core.columns import Column
 from yoked.storage.tables import series
@@ -13,11 +15,16 @@ from yoked.storage.tables import series
 def files(data: Bundle) -> Iterator[File]:
     tables: dict[str, tuple[Sequence[Column], Cells]] = {"sessions.parquet": data.session_table()}
     tables |= {f"{table}.parquet": (data.columns[table], data.tables[table]) for table in reversed(TABLES)}
-    lines = [*data.summary(), "dictionary.csv explains each column."]
+    lines = [
+        *data.summary(),
+        "dictionary.csv explains each column.",
+        f"`yoked analyze` reads this folder, with the designs in {EXPORT}.",
+    ]
     if scales := scale_lines(data.sessions):
         lines += ["", "Confidence scales:", *scales]
     yield "README.txt", "\n".join([*lines, ""]).encode()
     yield "dictionary.csv", dictionary({name: columns for name, (columns, _) in reversed(tables.items())})
+    yield EXPORT, description(data)
     for name, (columns, cells) in tables.items():
         yield name, _parquet(columns, cells)
 

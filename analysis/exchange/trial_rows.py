@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from statistics import median
 from typing import get_args
 
-from yoked.analysis.exchange.cells import Reader, code
-from yoked.analysis.exchange.filling import Draft, kept_help, rated, required
+from yoked.analysis.exchange.cells import Reader
+from yoked.analysis.exchange.filling import Draft, among, kept_help, one_spelling, rated, required
+from yoked.analysis.exchange.folders import Names
 from yoked.analysis.exchange.maps import Level, Rating, Source, Time, TrialMap, describe
+from yoked.analysis.exchange.scoring import Scoring
 from yoked.analysis.wording import counted, quoted
 from yoked.core.columns import Column, Value
-from yoked.core.errors import InputError, no_such, quote
+from yoked.core.errors import InputError, quote
 from yoked.engine.protocol.log_columns import CORE
-from yoked.engine.replies import Status
 from yoked.engine.scales import Scale
 from yoked.storage.folder import ParticipantKind
 
 ADAPTER = "imported"
+_UNKNOWN_TASK = "unknown"
 _BASES = {"e": math.e, "2": 2.0, "10": 10.0}
 _USUAL_MS = (100, 120_000)
 
@@ -30,9 +32,11 @@ class TrialRows:
         self.table = Draft(list(CORE["trials"]))
         self.scales: dict[str, Scale] = {}
         self._cells = self.table.cells
+        scoring = Scoring(spec, reader, notes)
+        self._cells.update(scoring.cells)
+        self._answered = scoring.answered
         self._identify(name)
         self._arrange(name)
-        self._score()
         if spec.level:
             self._cells["level"] = self._levels(spec.level)
         for column, source in (("rt_ms", spec.rt), ("confidence_rt_ms", spec.confidence_rt)):
@@ -49,14 +53,12 @@ class TrialRows:
     def _flags(self, source: Source | None) -> list[bool]:
         return list(map(bool, self._reader.truths(source))) if source else [False] * self._reader.size
 
-    def _among(self, source: Source, values: Sequence[str | None], what: str, allowed: Sequence[str]) -> None:
-        for value in dict.fromkeys(values):
-            if value is not None and value not in allowed:
-                raise InputError(f"{self._reader.place(source, values.index(value))}: {no_such(what, value, allowed)}")
+    def _names(self, source: Source, whole: bool = True) -> list[str | None]:
+        return one_spelling(self._reader.names(source, whole), source, self._notes)
 
     def _identify(self, name: str) -> None:
         spec, reader, cells = self._spec, self._reader, self._cells
-        people = required(reader, spec.participant, reader.names(spec.participant), "a participant")
+        people = required(reader, spec.participant, self._names(spec.participant), "a participant")
         visits = [1] * reader.size
         if spec.visit:
             visits = required(reader, spec.visit, reader.whole_numbers(spec.visit), "a visit")
@@ -78,10 +80,10 @@ class TrialRows:
             cells[column] = [value] * reader.size
         if source := spec.participant_kind:
             cells["participant_kind"] = kinds = required(reader, source, reader.names(source), "a kind")
-            self._among(source, kinds, "kind of participant", get_args(ParticipantKind))
+            among(reader, source, kinds, "kind of participant", get_args(ParticipantKind))
         for column in ("participant_kind", "condition", "group", "pilot"):
             if source := getattr(spec, column):
-                values = cells[column] = cells.get(column) or reader.names(source)
+                values = cells[column] = self._through_gaps(cells.get(column) or self._names(source))
                 for index, session in enumerate(sessions):
                     if values[index] != values[first[session]]:
                         raise InputError(
@@ -90,12 +92,28 @@ class TrialRows:
                             "Map what varies within one as `task`."
                         )
 
+    def _through_gaps(self, values: Sequence[Value]) -> list[Value]:
+        """A trial that was aborted may lack what holds for its whole session."""
+        rows = list(zip(self._cells["session"], values, self._answered, strict=True))
+        known = {session: value for session, value, _ in rows if value is not None}
+        return [known.get(session) if value is None and not answered else value for session, value, answered in rows]
+
+    def _tasks(self, source: Source) -> list[str]:
+        names = self._names(source, whole=False)
+        aborted = [name is None and not answered for name, answered in zip(names, self._answered, strict=True)]
+        if any(aborted):
+            stand_in = Names("_", set(filter(None, names))).claim(_UNKNOWN_TASK)
+            names = [stand_in if gap else name for name, gap in zip(names, aborted, strict=True)]
+            self._notes.append(
+                f"{counted(sum(aborted), 'trial')} with no response had no {describe(source)} either, so the task "
+                f"there is {quote(stand_in)}."
+            )
+        return required(self._reader, source, names, "a task")
+
     def _arrange(self, name: str) -> None:
         spec, reader, cells = self._spec, self._reader, self._cells
-        cells["task"] = (
-            required(reader, spec.task, reader.names(spec.task), "a task") if spec.task else [name] * reader.size
-        )
-        cells["block_name"] = labels = reader.names(spec.block) if spec.block else [None] * reader.size
+        cells["task"] = self._tasks(spec.task) if spec.task else [name] * reader.size
+        cells["block_name"] = labels = self._names(spec.block) if spec.block else [None] * reader.size
         cells.update(practice=self._flags(spec.practice), catch=self._flags(spec.catch))
         known: dict[Value, dict[tuple[Value, Value], int]] = defaultdict(dict)
         counts: Counter[Value] = Counter()
@@ -117,80 +135,6 @@ class TrialRows:
                 f"In {counted(len(broken), 'session')} a value of {describe(spec.block)} comes back after another. "
                 "Rows with the same value form one block."
             )
-
-    def _options(self, source: Source | None) -> Sequence[str | None]:
-        """Spelt as the map spells them, so that TRUE in a file and `true` in the map are one option."""
-        spec = self._spec
-        if not source:
-            return [None] * self._reader.size
-        named = [name for one in (spec.correct_response, spec.response) if one for name in one.values.values() if name]
-        spelt = {code(name): name for name in (*named, *spec.options)}
-        values = [value and spelt.get(value, value) for value in self._reader.options(source, spec.options)]
-        if spec.options:
-            self._among(source, values, "option", spec.options)
-        return values
-
-    def _score(self) -> None:
-        spec, reader = self._spec, self._reader
-        nothing = [None] * reader.size
-        right, given = self._options(spec.correct_response), self._options(spec.response)
-        scores: Sequence[bool | None] = reader.truths(spec.correct) if spec.correct else nothing
-        answered = [value is not None for value in (given if spec.response else scores)]
-        if spec.response:
-            scores = self._compare(right, given, scores)
-        elif spec.correct_response:
-            other = dict(zip(spec.options, reversed(spec.options), strict=True))
-            given = [
-                None if score is None or option is None else option if score else other[option]
-                for option, score in zip(right, scores, strict=True)
-            ]
-            self._notes.append("There is no column of responses. Each follows from the right option and `correct`.")
-        reasons = reader.names(spec.no_response) if spec.no_response else nothing
-        failures = [None if ok else reason or "invalid" for ok, reason in zip(answered, reasons, strict=True)]
-        if spec.no_response:
-            self._among(spec.no_response, failures, "status of a missing response", get_args(Status)[1:])
-        status = [failure or "ok" for failure in failures]
-        self._cells.update(correct_response=right, response=given, correct=scores, status=status)
-        if count := answered.count(False):
-            why = "" if spec.no_response else ", since the file does not say why"
-            self._notes.append(
-                f"{counted(count, 'trial')} had no response. That is neither right nor wrong, and has the status "
-                f"{' or '.join(sorted(set(status) - {'ok'}))}{why}."
-            )
-        scored = [score for score in scores if score is not None]
-        if len(set(given) - {None}) == 2 and len(scored) >= 50 and (share := sum(scored) / len(scored)) < 0.4:
-            self._notes.append(
-                f"Only {share:.0%} of the responses are right. Check that the two codes are not swapped."
-            )
-        if count := sum(ok and score is None for ok, score in zip(answered, scores, strict=True)):
-            self._notes.append(f"`correct` is empty for {counted(count, 'response')} with nothing to be scored by.")
-
-    def _compare(
-        self, right: Sequence[str | None], given: Sequence[str | None], scores: Sequence[bool | None]
-    ) -> list[bool | None]:
-        spec, reader = self._spec, self._reader
-        targets, responses = set(right) - {None}, set(given) - {None}
-        if targets and (odd := sorted(map(str, responses - targets))) and not spec.options:
-            count = sum(map(set(odd).__contains__, given))
-            if not spec.correct:
-                raise InputError(
-                    f"{reader.place(spec.response, given.index(odd[0]))}: the response {quote(odd[0])} is never the "
-                    f"right one, which is among {quoted(sorted(map(str, targets)))}. Recode it with `values`, declare "
-                    "it `missing`, or list it under `options`."
-                )
-            self._notes.append(f"Scored as wrong: {counted(count, 'response')} of {quoted(odd)}, which is never right.")
-        result = []
-        for index, (option, response, score) in enumerate(zip(right, given, scores, strict=True)):
-            if response is not None and option is not None:
-                if score is not None and score != (response == option):
-                    raise InputError(
-                        f"{reader.place(spec.correct, index)}: this says {'right' if score else 'wrong'}, but the "
-                        f"response is {quote(response)} and the right one {quote(option)}. Mend their `values`, or "
-                        "take one of `correct` and `correct_response` out of the map."
-                    )
-                score = response == option
-            result.append(None if response is None else score)
-        return result
 
     def _levels(self, source: Level) -> list[float | None]:
         values = self._reader.numbers(source)

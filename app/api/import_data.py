@@ -1,7 +1,7 @@
 """Importing other programs' tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from yoked.analysis.wording import counted
@@ -26,16 +26,16 @@ class Transfer(Printed):
         How many trials it holds, with practice.
     notes
         What was inferred, changed or left out.
+    rows
+        For an import, every row of the source by what became of it: `trial`, `not a trial`, `header`,
+        `above the header`, `blank`, `header again` or `margin note`.
     """
 
     path: Path
-    """The new folder. A Transfer can itself stand for it wherever a path is asked for."""
     sessions: int
-    """How many it holds."""
     trials: int
-    """How many it holds, with practice."""
     notes: tuple[str, ...]
-    """What was inferred, changed or left out."""
+    rows: Mapping[str, int] = field(default_factory=dict, hash=False)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -47,10 +47,22 @@ class Transfer(Printed):
         )
 
 
+class MapNeeded(InputError):
+    """`csv` was asked for without a map. The message ends with a draft of one."""
+
+    def __init__(self, draft: str) -> None:
+        super().__init__(draft)
+        self.draft = draft
+        self.advice = f"csv needs {argument('map', 'FILE')}. Save this draft of one, and check each of its lines."
+
+    def __str__(self) -> str:
+        return f"{self.advice}\n\n{self.draft}"
+
+
 def import_data(
     format: str,
     path: PathLike,
-    out: PathLike,
+    out: PathLike | None = None,
     *,
     name: str | None = None,
     map: PathLike | None = None,
@@ -63,15 +75,18 @@ def import_data(
     correct: str | None = None,
     stimulus: str | Sequence[str] = (),
     missing: str | Sequence[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+    ignore_case: bool = False,
 ) -> Transfer:
     """Bring another program's trials into Yoked's tables, so that `analyze` reads them beside sessions.
 
-    The arguments after `map` are for the Confidence Database alone, and are written as their flags are.
+    The arguments from `rt_unit` to `missing` are for the Confidence Database alone, and are written as their flags are.
 
     Parameters
     ----------
     format
-        `confidence-database`, or `csv` for any table that a map describes.
+        `confidence-database`, or `csv` for any table that a map describes: CSV, xlsx, JSON or Parquet.
     path
         The file or, for `csv`, a folder of them.
     out
@@ -79,7 +94,7 @@ def import_data(
     name
         The data set's name. By default the map's, or the file's.
     map
-        For `csv`: the YAML file that says what each column holds.
+        For `csv`: the YAML file that says what each column holds. Without it, the error gives a draft of one.
     rt_unit
         `s` or `ms`, or `COLUMN=UNIT` for one column. By default it is inferred from the median.
     scale
@@ -95,9 +110,15 @@ def import_data(
     correct
         `accuracy` or `stimulus`: which to score by, where the two disagree.
     stimulus
-        The right response to each stimulus, as `CODE=RESPONSE`.
+        The right response to each stimulus, as `CODE=RESPONSE`. The codes may be `negative` and `positive`.
     missing
         Codes that mean no value, as `COLUMN=CODE`.
+    encoding
+        That of a file that is not Unicode, such as `windows-1250`. By default Windows-1252.
+    sheet
+        The sheet of a workbook, if several hold trials.
+    ignore_case
+        Take participants, tasks and the like as one if their names differ only in letter case.
 
     Returns
     -------
@@ -123,19 +144,20 @@ def import_data(
         level_log=None if level_log is None else str(level_log), task=several(task), correct=correct,
         stimulus=several(stimulus), missing=several(missing),
     )  # fmt: skip
-    folders.check_free(Path(out))
-    if format == "csv":
-        if given := flags.given():
-            raise InputError(f"{given[0]} is for confidence-database. For csv, say it in the map.")
-        if map is None:
-            raise InputError(
-                f"csv needs {argument('map', 'FILE')}, which says what each column holds. See docs/exchange.md."
-            )
-        data = importing.from_map(Path(path), Path(map), name)
-    elif map is not None:
+    common = importing.Common(name, encoding, sheet, ignore_case)
+    if format == "csv" and (given := flags.given()):
+        raise InputError(f"{given[0]} is for confidence-database. For csv, say it in the map.")
+    if format == "csv" and map is None:
+        raise MapNeeded(importing.draft_map(Path(path), common))
+    if format != "csv" and map is not None:
         raise InputError(f"{argument('map')} is for csv. To read this file by a map, use `yoked import csv`.")
+    if out is None:
+        raise InputError(f"{argument('out', 'DIR')} is needed: a new or empty folder")
+    folders.check_free(Path(out))
+    if map is None:
+        data = importing.from_database(Path(path), flags, common)
     else:
-        data = importing.from_database(Path(path), flags, name)
+        data = importing.from_map(Path(path), Path(map), common)
     folders.write_folder(Path(out), data.files())
     sessions = data.tables["trials"]["session"]
-    return Transfer(Path(out), len(set(sessions)), len(sessions), data.about.notes)
+    return Transfer(Path(out), len(set(sessions)), len(sessions), data.about.notes, data.rows)

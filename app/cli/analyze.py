@@ -14,7 +14,9 @@ from yoked.cli.flags import (
 
 
 def analyze(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Sessions, imported data, or folders of them.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH", help="Sessions, imports, exports, or folders of them.")
+    ],
     out: Annotated[Path, flag("DIR", "Default: report. An earlier analysis there is replaced.")] = Path("report"),
     plan: Annotated[Path | None, flag("FILE", "Exclusions, binning and contrasts. The report prints its hash.")] = None,
     sets: Annotated[list[str] | None, flag("KEY.PATH=VALUE", "Set one key of the plan. Repeatable.", "--set")] = None,
@@ -30,11 +32,11 @@ def analyze(
 def import_(
     format: Annotated[str, typer.Argument(metavar="FORMAT", help="confidence-database or csv.")],
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file or, for csv, a folder of them.")],
-    out: NewFolder,
+    out: Annotated[Path | None, flag("DIR", "A new or empty folder.")] = None,
     name: Annotated[
         str | None, flag("NAME", "The data set's name. Default: the map's, or the file's.", "--name")
     ] = None,
-    map: Annotated[Path | None, flag("FILE", "csv: the map of columns.")] = None,
+    map: Annotated[Path | None, flag("FILE", "csv: the map of columns. Without it, a draft of one is printed.")] = None,
     rt_unit: Annotated[
         list[str] | None, flag("[COLUMN=]UNIT", "confidence-database: s or ms. Repeatable. Default: inferred.")
     ] = None,
@@ -59,15 +61,27 @@ def import_(
     missing: Annotated[
         list[str] | None, flag("COLUMN=CODE", "confidence-database: a code that means no value. Repeatable.")
     ] = None,
+    encoding: Annotated[str | None, flag("NAME", "That of a file that is not Unicode. Default: windows-1252.")] = None,
+    sheet: Annotated[str | None, flag("NAME", "The sheet of a workbook, if several hold trials.")] = None,
+    ignore_case: Annotated[
+        bool, typer.Option("--ignore-case", help="Join participants, tasks and the like that differ only in case.")
+    ] = False,
 ) -> None:
     """Bring another program's trials into Yoked's tables."""
-    print(
-        yoked.import_data(
-            format, path, out, name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
-            probability=probability or (), level=level, level_log=level_log, task=task or (), correct=correct,
-            stimulus=stimulus or (), missing=missing or (),
-        )
-    )  # fmt: skip
+    from yoked.api.import_data import MapNeeded
+
+    try:
+        print(
+            yoked.import_data(
+                format, path, out, name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
+                probability=probability or (), level=level, level_log=level_log, task=task or (), correct=correct,
+                stimulus=stimulus or (), missing=missing or (), encoding=encoding, sheet=sheet, ignore_case=ignore_case,
+            )
+        )  # fmt: skip
+    except MapNeeded as error:
+        print(error.draft, flush=True)  # alone on standard output, so that it can be sent to a file
+        if out is not None:
+            raise yoked.InputError(error.advice) from None
 
 
 def export(

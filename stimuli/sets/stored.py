@@ -13,7 +13,8 @@ from yoked.core.sheets import MAX_ROWS, Sheet, column_name, read_sheet
 from yoked.core.spec import Name, Spec, Versioned, first_problem
 from yoked.stimuli.base import Box, Stimulus
 from yoked.stimuli.image_files import ImageFile, locate
-from yoked.stimuli.kinds.items import Item, ItemPool, rows_where
+from yoked.stimuli.kinds.item_pool import Item, ItemPool
+from yoked.stimuli.kinds.item_tables import rows_where
 
 MANIFEST, SET_INFO, UNFINISHED = "manifest.csv", "set.json", "UNFINISHED.txt"
 MANIFEST_COLUMNS = (

@@ -5,6 +5,8 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
@@ -137,7 +139,7 @@ def test_a_workbook_is_read_by_its_cells_whatever_size_it_claims(capped):
 
 def test_a_workbook_with_a_cell_far_out_or_too_long_is_refused(capped):
     assert "Delete the empty rows" in capped.refuses(*workbook(row("q", "a", number=10**12)))
-    far_right = workbook('<row><c r="XFD1"/></row>' * 100_000)
+    far_right = workbook("".join(f'<row><c r="XFD{number}"><v>1</v></c></row>' for number in range(2, 5000)))
     assert names_the_limit(capped.refuses(*far_right, seconds=40), "cells of a table, empty ones included")
     long = workbook(row("x" * (STATED["characters of a cell"] + 1), "a"))
     assert names_the_limit(capped.refuses(*long), "characters of a cell")
@@ -147,3 +149,26 @@ def test_a_million_blank_rows_or_columns_do_not_count(capped):
     blank = "," * 1_000_000
     text = f"text,answer{blank}\n" + "q,a\n" * 1000 + "\n" * 1_048_576 + blank
     assert "1000 of 1000 items" in capped.works(*items(text))
+
+
+def test_json_past_a_limit_is_refused(capped):
+    what = "rows of an item table"
+    assert names_the_limit(capped.refuses(*items('{"text": "q", "answer": "a"}\n' * (STATED[what] + 1))), what)
+    own_keys = "".join(f'{{"k{number}": 1}}\n' for number in range(20_000))
+    assert names_the_limit(capped.refuses(*items(own_keys)), "columns of any other table")
+    assert "nested too deeply" in capped.refuses(*items('{"text": ' + "[" * 100_000))
+
+
+def test_parquet_that_expands_hugely_is_refused(capped):
+    repeated = pa.DictionaryArray.from_arrays([0] * 20_000, ["x" * 100_000])
+    for store_schema in (True, False):
+        pq.write_table(pa.table({"text": repeated, "answer": ["a"] * 20_000}), "a.parquet", store_schema=store_schema)
+        message = capped.refuses(*items(None, "a.parquet"), prepare="import pyarrow.parquet", megabytes=900)
+        assert "unpacks to more than the limit of 200 MB" in message
+
+
+def test_a_folder_of_item_tables_has_the_limit_of_one(capped):
+    what = "rows of an item table"
+    for name in "ab":
+        saved(Path(), "text,answer\n" + "q,a\n" * (STATED[what] // 2 + 1), f"{name}.csv")
+    assert names_the_limit(capped.refuses(*items(None, "*.csv")), what)

@@ -1,0 +1,137 @@
+"""The keys that probably read an item table. They are only printed, never used."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from yoked.core.errors import InputError, printable
+from yoked.core.object_rows import entries, parent_of, parsed
+from yoked.core.sheets import NoHeader, Reading, Sheet, column_name, read_sheet
+from yoked.stimuli.kinds.item_columns import ANSWERS, PICTURE_FILE, AnswerIs, place_of
+from yoked.stimuli.kinds.item_pool import MAX_LETTERED_OPTIONS, MAX_OPTIONS
+
+# Names that conditions files and benchmarks commonly use, the likeliest first.
+_LIKELY_ANSWERS = (
+    *ANSWERS, "corrans", "corr_ans", "correct_answer", "correctans", "correctanswer", "answerkey", "answer_key",
+    "correct_key", "correctkey", "corrresp", "corrkey", "answer_index", "label", "gold", "correct", "solution", "key",
+    "target",
+)  # fmt: skip
+_LIKELY_TEXTS = ("text", "question", "question_stem", "prompt", "stem", "query", "sentence", "ctx", "input", "word")
+_LIKELY_OPTION = re.compile(r"[a-z]|(option|choice|answer|ans|opt|op|sol|ending)_?(\d+|[a-z])")
+_ROWS_LOOKED_AT = 200
+
+
+def probable_keys(path: Path, how: Reading, options: Sequence[str]) -> str:
+    """A sentence with the keys that probably read this table, or nothing. `options` are the protocol's own."""
+    plain = replace(how, positions=(), used=lambda column: False)
+    try:
+        try:
+            sheet = read_sheet(path, _names_an_answer, "", replace(plain, header=True))
+        except NoHeader:
+            sheet = read_sheet(path, bool, "", replace(plain, header=False))
+    except InputError:
+        return ""
+    keys = ", ".join(_Suggestion(sheet).keys(bool(options)))
+    return f" This probably fits:\n  {printable(keys)}" if keys else ""
+
+
+def _names_an_answer(names: set[str]) -> bool:
+    return len(names) > 1 and not names.isdisjoint(_LIKELY_ANSWERS)
+
+
+class _Suggestion:
+    def __init__(self, sheet: Sheet) -> None:
+        self._spelled = {column_name(cell): cell for cell in sheet.header}
+        sheet = replace(sheet, rows=sheet.rows[:_ROWS_LOOKED_AT])
+        first = sheet.rows[0][1] if sheet.rows else {}
+        fields = {column_name(path): path for name, cell in first.items() for path in _paths(name, parsed(cell))}
+        self._spelled |= fields
+        self._has_header = bool(sheet.header)
+        sheet = sheet.with_fields(fields)
+        parents = {parent_of(name, first.keys() - fields.keys()) for name in fields}
+        self._cells = {name: [row[name] for _, row in sheet.rows] for name in sheet.columns if name not in parents}
+
+    def keys(self, has_options: bool) -> Iterator[str]:
+        if not any(self._cells.values()) or not (answer := self._answer()):
+            return
+        rest = [name for name in self._cells if name != answer]
+        images = [name for name in rest if self._mostly(name, PICTURE_FILE.search)]
+        rest = [name for name in rest if name not in images]
+        text = self._text(rest, must_have_one=not images)
+        options = self._options([name for name in rest if name not in text], answer)
+        roles = {"text": text, "image": images, "options": options, "correct_response": [answer]}
+        if not self._has_header:
+            yield "header: false"
+        given = (f"{role}: {_yaml(list(map(self._typed, names)))}" for role, names in roles.items() if names)
+        yield f"columns: {{{', '.join(given)}}}"
+        answers = sorted(set(self._cells[answer]) - {""})
+        if options and (answer_is := self._answer_is(answer, options)) != "option":
+            yield f"answer_is: {answer_is}"
+        elif not options and not has_options and 1 < len(answers) <= MAX_OPTIONS:
+            yield f"options: {_yaml([answer[:200] for answer in answers])}"
+
+    def _mostly(self, name: str, test: Callable[[str], object]) -> bool:
+        cells = self._cells[name]
+        return sum(bool(test(cell)) for cell in cells) > 0.7 * len(cells)
+
+    def _answer(self) -> str | None:
+        if self._has_header:
+            return next((name for name in _LIKELY_ANSWERS if name in self._cells), None)
+        is_code = re.compile(r"\(?[A-Za-z][).]?|\d\d?").fullmatch
+        last_first = list(reversed(self._cells))
+        return next((name for name in last_first if self._mostly(name, is_code)), last_first[0])
+
+    def _text(self, names: Sequence[str], must_have_one: bool) -> list[str]:
+        if likely := [name for name in _LIKELY_TEXTS if name in names]:
+            return likely[:1]
+        if not must_have_one:
+            return []
+        if self._has_header:
+            return sorted(names, key=lambda name: -sum(map(len, self._cells[name])))[:1]
+        return [name for name in names if not self._mostly(name, str.isdigit)][:1]
+
+    def _options(self, names: Sequence[str], answer: str) -> list[str]:
+        lists = [name for name in names if self._mostly(name, lambda cell: len(entries(cell) or cell.split("|")) > 1)]
+        if lists:
+            return [max(lists, key=lambda name: (not name.endswith("label"), name in ("options", "choices")))]
+        if self._has_header:
+            options = [name for name in names if _LIKELY_OPTION.fullmatch(name)]
+        else:
+            order = list(self._cells)
+            options = [name for name in names if 0 < order.index(name) < order.index(answer)]
+        return options[:MAX_LETTERED_OPTIONS] if len(options) > 1 else []
+
+    def _answer_is(self, answer: str, options: Sequence[str]) -> AnswerIs:
+        answers = self._cells[answer]
+        rows: list[Collection[str]] = list(zip(*(self._cells[name] for name in options), strict=True))
+        if len(options) == 1:
+            rows = [entries(cell) or cell.split("|") for cell in self._cells[options[0]]]
+        if sum(cell in row for cell, row in zip(answers, rows, strict=True)) > 0.7 * len(answers):
+            return "option"
+        if self._mostly(answer, lambda cell: place_of(cell, "letter") is not None):
+            return "letter"
+        if not self._mostly(answer, lambda cell: place_of(cell, "index0") is not None):
+            return "option"
+        return "index0" if 0 in (place_of(cell, "index0") for cell in answers) else "index1"
+
+    def _typed(self, name: str) -> str:
+        if not self._has_header:
+            return name.removeprefix("column_")
+        return self._spelled[name]
+
+
+def _paths(name: str, value: object, depth: int = 3) -> Iterator[str]:
+    """The fields of an object in a cell, such as choices.text."""
+    if isinstance(value, list) and value:
+        value = value[0]
+    if isinstance(value, dict) and depth:
+        for key, child in list(value.items())[:20]:
+            yield from list(_paths(f"{name}.{key}", child, depth - 1)) or [f"{name}.{key}"]
+
+
+def _yaml(words: Sequence[str]) -> str:
+    """One word, or a list of them, as it is typed between braces."""
+    typed = [word if re.fullmatch(r"\w[\w.]*", word) else json.dumps(word, ensure_ascii=False) for word in words]
+    return typed[0] if len(typed) == 1 else f"[{', '.join(typed)}]"

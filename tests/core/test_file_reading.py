@@ -1,0 +1,62 @@
+"""Bytes to text, and a workbook's cells as they are shown."""
+
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import yoked
+from yoked.core.sheets import read_sheet
+from yoked.core.text_files import decode
+
+FILE = Path("f.csv")
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.text(st.characters(exclude_categories=["C"]), max_size=12))
+def test_unicode_is_read_as_it_was_written_with_no_note(cell):
+    text = f"participant,response\np1,{cell}\n"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"):
+        decoded = decode(FILE, text.encode(encoding))
+        assert (decoded.text, decoded.notes) == (text, ()), encoding
+
+
+@pytest.mark.parametrize("cell", ["£5", "ü", "café", "“a” – b", "3×4"])
+@pytest.mark.parametrize("rows", [0, 100_000])
+def test_windows_1252_is_told_from_utf_8_wherever_its_one_cell_stands(cell, rows):
+    text = "a,b\n" + "1,2\n" * rows + f"1,{cell}"
+    assert decode(FILE, text.encode()).text == text
+    decoded = decode(FILE, text.encode("cp1252"))
+    assert decoded.text == text
+    assert f'line {rows + 2} has "{cell}"' in decoded.notes[0]
+
+
+def test_a_named_code_page_does_not_garble_a_file_that_is_unicode():
+    assert [decode(FILE, "a,łąka\n".encode(own), "cp1250").text for own in ("cp1250", "utf-8")] == ["a,łąka\n"] * 2
+
+
+def test_utf_8_with_a_stray_byte_is_refused_at_its_line():
+    with pytest.raises(yoked.InputError, match=r"f\.csv:3: this is damaged UTF-8"):
+        decode(FILE, "a,b\n1,é\n".encode() + b"2,\xe9\n")
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (0.5, "# ?/?", "1/2"), (1.75, "# ?/?", "1 3/4"), (-1 / 3, "# ??/??", "-1/3"), (0.5, "?/8", "4/8"),
+        (2, "# ?/?", "2"), (0.123, "# ?/?", "0.123"), (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (2.5, r"#,##0.00\ [$€-407]", "2.50 €"), (5, "[$£-809]#,##0", "£5"), (2.499, '"$"0.00', "2.499"),
+        (-5, r'"$"#,##0.00_);[Red]\("$"#,##0.00\)', "($5.00)"), (5, r'_("$"* #,##0.00_);_("$"* \(#,##0.00\)', "$5.00"),
+        (1234, "#,##0", "1234"), (512, "0.00E+00", "512"), (0.15, "0%", "15%"), (7, "000", "007"), (6, "@", "6"),
+    ],
+)  # fmt: skip
+def test_a_number_in_a_workbook_reads_as_it_is_shown_unless_that_would_round_it(value, form, shown):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "x", value
+    book.active["A2"].number_format = form
+    book.save("a.xlsx")
+    sheet = read_sheet(Path("a.xlsx"), {"x"}.issubset, "x")
+    assert sheet.rows == [(2, {"x": shown})]
+    assert "%" in shown or sheet.number(shown) == pytest.approx(value)
