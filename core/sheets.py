@@ -181,7 +181,8 @@ class _File:
     def _read_text(self, data: bytes, how: Reading, most_rows: int) -> None:
         decoded = decode(self.path, data, how.encoding, how.encoding_mend)
         self.notes = decoded.notes
-        if object_rows.JSON_START.match(decoded.text):
+        is_named_json = self.path.suffix.lower() in _OBJECT_ENDINGS and "{" in decoded.text
+        if is_named_json or object_rows.JSON_START.match(decoded.text):
             self.readings = {"": object_rows.json_rows(self.path, decoded.text, most_rows, how.most_columns)}
             self.has_keys = True
             return
@@ -348,8 +349,9 @@ class _Table:
         if not self._margin_cells:
             return []
         for index, count in self._margin_cells.items():
-            if index > 0 and count > 1 and count >= rows:  # no notes, but a column or a header that is out of place
-                number, cell = self._first_in_margin[index]
+            number, cell = self._first_in_margin[index]
+            is_row_name = index == 0 or cell in ("0", "1")
+            if count > 1 and count >= rows and not is_row_name:  # no notes, but a column whose name is lost
                 raise self._unnamed(number, index, cell)
         index, (number, cell) = next(iter(self._first_in_margin.items()))
         count = self._margin_cells.total()

@@ -1,6 +1,7 @@
 """The sentences of an experiment: read or generated, and split into a fitting set and a pool."""
 
 import itertools
+import logging
 import os
 import re
 from collections import defaultdict
@@ -9,7 +10,7 @@ from pathlib import Path
 from yoked.analysis.exchange.cells import code
 from yoked.core.errors import InputError, no_such, quote
 from yoked.core.records import Record
-from yoked.core.sheets import column_name, read_sheet
+from yoked.core.sheets import Reading, column_name, read_sheet
 from yoked.core.streams import Stream
 from yoked.neurofeedback.spec import Sentences, words
 
@@ -73,7 +74,13 @@ def _generated() -> list[_Row]:
 def _read(spec: Sentences, path: Path) -> list[_Row]:
     text, label, within = (column_name(name or "") for name in (spec.text, spec.label, spec.within))
     needed = {text, label, within} - {""}
-    sheet = read_sheet(path, lambda names: names >= needed, f"the columns {', '.join(sorted(needed))}")
+    how = Reading(
+        encoding=spec.encoding, encoding_mend="name its encoding in sentences.encoding", used=needed.__contains__,
+        margins=True,
+    )  # fmt: skip
+    sheet = read_sheet(path, lambda names: names >= needed, f"the columns {', '.join(sorted(needed))}", how)
+    for note in sheet.notes:
+        logging.getLogger("yoked").warning("%s", note)
 
     def canonical(cell: str) -> str:
         return code(cell).casefold()

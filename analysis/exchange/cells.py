@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar
@@ -23,6 +24,7 @@ _EMPTY = _NEVER_A_NAME | {"na", "n/a", "none"}
 _TRUTHS = {"1": True, "0": False, "yes": True, "no": False}
 ACCURACY_WORDS = {"correct": True, "right": True, "error": False, "incorrect": False, "wrong": False}
 SPACE_BAR = "space"
+_TOTALS = re.compile(r"(grand )?(totals?|sum|mean|average|median):?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -61,6 +63,9 @@ class _File:
             first, *others = last.values()
             if not any(map(str.strip, others)) and first != before[sheet.columns[0]]:
                 raise InputError(f"{sheet.path}, row {number}: {quote(first)} stands alone under the table. Delete it.")
+            if _TOTALS.fullmatch(first) and not all(others) and first != before[sheet.columns[0]]:
+                found = f"{quote(first)} starts what seems a row of totals"
+                raise InputError(f"{sheet.path}, row {number}: {found}. Delete it, or pick the trials with `rows`.")
 
     def matching(self, match: _Match) -> list[int]:
         found = list(range(len(self.sheet.rows)))
@@ -165,6 +170,13 @@ class Reader:
         if strays:
             self.strays[f"{quote(kind)} in {file.sheet.path.name}"] = strays
         return rows
+
+    def other_values(self, column: str) -> list[str]:
+        """What a column holds only on rows that are no trials, the most frequent first."""
+        name = column_name(column)
+        of_trials = {file.sheet.rows[index][1][name] for file in self._files for index in file.trials}
+        counts = Counter(row[name] for sheet in self.sheets for _, row in sheet.rows)
+        return [cell for cell, _ in counts.most_common() if cell not in of_trials and cell.strip()]
 
     def _once(self, file: _File, matches: Sequence[int], owners: Sequence[str], kind: str) -> list[int | None]:
         """A row that names no participant is everyone's."""

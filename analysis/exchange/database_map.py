@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from yoked.analysis.exchange.cells import Reader, code
 from yoked.analysis.exchange.database_flags import Flags, numbers_by_task, one_of, pairs, scale_from
+from yoked.analysis.exchange.filling import one_spelling
 from yoked.analysis.exchange.maps import Source, TrialMap
 from yoked.analysis.exchange.scoring import words_for_no_response
 from yoked.analysis.exchange.signed_stimulus import SIGNS, infer_signs
@@ -120,7 +121,9 @@ class _Inference:
 
     def _is_constant(self, column: str, sessions: Sequence[Sequence[str | None]]) -> bool:
         """Within each session, but for trials that were aborted."""
-        values, responses = self._reader.names(self._read(column)), self._reader.options(self._read("response"))
+        source = self._read(column)
+        values = one_spelling(self._reader.names(source), source, [])
+        responses = self._reader.options(self._read("response"))
         seen: dict[tuple[str | None, ...], str | None] = {}
         for session, value, response in zip(zip(*sessions, strict=True), values, responses, strict=True):
             if (value or response) and seen.setdefault(session, value) != value:

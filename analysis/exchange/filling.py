@@ -61,13 +61,18 @@ def among(reader: Reader, source: Source, values: Sequence[str | None], what: st
             raise InputError(f"{reader.place(source, values.index(value))}: {no_such(what, value, allowed)}")
 
 
+def _as_seen(name: str) -> str:
+    """The same for names that look the same: Unicode has two ways to store an accent, and many spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def folded(name: str) -> str:
-    """The same for names that differ in letter case, or in how Unicode stores an accent."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """The same for names that look the same but for their letter case, or the width of their letters."""
+    return _as_seen(unicodedata.normalize("NFKC", name)).casefold()
 
 
 def one_spelling(names: Sequence[str | None], source: Source, notes: list[str]) -> list[str | None]:
-    """Two ways to store an accent are one name. Two letter cases are one only if the map says so."""
+    """Names that look the same are one. Two letter cases are one only if the map says so."""
     spellings: dict[str, list[str]] = {}
     for name in filter(None, dict.fromkeys(names)):
         spellings.setdefault(folded(name), []).append(name)
@@ -76,15 +81,16 @@ def one_spelling(names: Sequence[str | None], source: Source, notes: list[str]) 
     for alike in (alike for alike in spellings.values() if len(alike) > 1):
         firsts: dict[str, str] = {}
         for name in alike:
-            chosen[name] = firsts.setdefault("" if source.ignore_case else unicodedata.normalize("NFC", name), name)
+            chosen[name] = firsts.setdefault("" if source.ignore_case else _as_seen(name), name)
         joined += dict.fromkeys(chosen[name] for name in alike if chosen[name] != name)
         apart += firsts.values() if len(firsts) > 1 else ()
     if joined:
-        how = "letter case or Unicode form" if source.ignore_case else "Unicode form"
+        how = "letter case, spaces or Unicode form" if source.ignore_case else "spaces or Unicode form"
         notes.append(f"In {describe(source)}, the spellings of {quoted(joined)} differ only in {how}, and are one.")
     if apart:
         notes.append(
-            f"In {describe(source)}, {quoted(apart)} differ only in letter case, and were kept apart. To join them, "
+            f"In {describe(source)}, {quoted(apart)} differ only in letter case or width, "
+            "and were kept apart. To join them, "
             f"use {argument('ignore_case')}."
         )
     return [chosen.get(name, name) for name in names] if joined else list(names)

@@ -16,7 +16,7 @@ from yoked.analysis.exchange.block_rows import BlockRows
 from yoked.analysis.exchange.cells import Reader
 from yoked.analysis.exchange.database_flags import Flags
 from yoked.analysis.exchange.folders import File
-from yoked.analysis.exchange.maps import TrialMap, columns_read
+from yoked.analysis.exchange.maps import ANY, TrialMap, columns_read
 from yoked.analysis.exchange.trial_rows import TrialRows
 from yoked.analysis.wording import counted, quoted
 from yoked.core.arguments import argument
@@ -100,6 +100,9 @@ def from_map(path: Path, map_path: Path, common: Common) -> DataSet:
     if not reader.size:
         found = f"no row of {path} is such a trial"
         raise InputError(document.report(("rows",), found) if reader.other_rows else f"{path}: there is no trial")
+    for column, values in (spec.rows or {}).items():
+        if ANY not in values and (others := reader.other_values(column)):
+            notes.append(f"Some rows are no trials. Their {quote(column)} holds {quoted(others, 10)}.")
     if reader.without_trials:
         notes.append(f"There is no trial in {quoted(file.name for file in reader.without_trials)}.")
     block_reader = reader

@@ -1,4 +1,5 @@
 # A jsPsych experiment that adds `subject` to every row, and `screen`, `phase` and `target` as a screen's data.
+# The same map reads its CSV and its JSON.
 format: 1
 name: dots
 rows: {screen: choice}

@@ -1,7 +1,7 @@
 """Which column of an item table holds what: as the protocol says, or by the usual names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
@@ -66,7 +66,7 @@ class ItemColumns(Spec):
 
     def is_header(self, names: set[str]) -> bool:
         if wanted := self.names():  # half of them are enough, so that a misspelt one can be named
-            found = sum(name in names or parent_of(name, names) is not None for name in wanted)
+            found = sum(bool(_spelled(name, names)) or parent_of(name, names) is not None for name in wanted)
             return 2 * found >= len(wanted) and len(names - {""}) > 1
         if positions := self.positions():
             return len(names - {""}) >= max(len(positions) - 1, 2)
@@ -126,11 +126,19 @@ class Roles:
         return logged
 
 
+def _spelled(name: str, columns: Collection[str]) -> str | None:
+    """The column of this name, or else the only one that parts its words otherwise: Corr Ans for corrAns."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if column.replace("_", "") == name.replace("_", "")]
+    return alike[0] if len(alike) == 1 else None
+
+
 def _find(sheet: Sheet, column: str) -> str:
     position = _position(column)
     name = sheet.name_at(position) if position else column_name(column)
-    if name in sheet.columns:
-        return name
+    if found := _spelled(name, sheet.columns):
+        return found
     if position:
         raise NoHeader(f"{sheet.path}: `columns` asks for column {position}, which the table does not have.")
     raise NoHeader(f"{sheet.path}: for `columns`, {no_such('column', column, sheet.columns)}")

@@ -120,6 +120,13 @@ def test_every_row_is_a_trial_or_has_a_reason():
     assert 'margin: "tired" in row 9 and column 6 of d.csv' in said(result)
 
 
+def test_rows_that_nearly_match_are_named_and_a_row_of_totals_is_no_trial():
+    data = "who,part,target,key,rt\np,main,f,f,400\np,main.,f,f,400\n"
+    assert 'Their "part" holds "main.".' in said(mapped(data, PLAIN + "rows: {part: main}"))
+    with pytest.raises(yoked.InputError, match='row 4: "Total" starts what seems a row of totals'):
+        mapped(data + "Total,,,,800", out="totals")
+
+
 def test_one_space_is_the_space_bar_only_where_that_is_clear():
     assert (
         column(mapped("who,target,key,rt,trial_type,trial_index\np, , ,400,x,0\np,f,f,300,x,1"), "correct") == ["1"] * 2
@@ -151,7 +158,7 @@ def test_two_unicode_forms_are_one_participant_and_two_letter_cases_are_reported
     data = "who,target,key,rt\n" + "".join(f"{name},f,f,400\n" for name in names)
     result = mapped(data)
     assert column(result, "participant") == ["Zoë", "Zoë", "Anna", "ANNA"]
-    assert '"Anna", "ANNA" differ only in letter case, and were kept apart' in said(result)
+    assert '"Anna", "ANNA" differ only in letter case or width, and were kept apart' in said(result)
     assert column(mapped(data, out="joined", ignore_case=True), "participant") == ["Zoë", "Zoë", "Anna", "Anna"]
 
 
