@@ -45,8 +45,8 @@ def decode(path: Path, data: bytes, code_page: str | None = None, mend: str = SA
     """Bytes that are not Unicode are read in `code_page`, by default Windows-1252. `mend` says how to name another."""
     import chardet
 
-    ended = data + b"\n" * 4  # chardet would take a last byte such as é for the start of a UTF-8 character
-    found = chardet.detect(ended, include_encodings=_ENCODINGS, max_bytes=len(ended))["encoding"] or "utf-8"
+    ended = data + data[:4]  # with nothing after it, chardet takes a last é for the start of a UTF-8 character
+    found = chardet.detect(ended, include_encodings=_ENCODINGS, max_bytes=len(ended) + 1)["encoding"] or "utf-8"
     is_unicode = found.lower().startswith("utf")
     try:
         text = data.decode(found if is_unicode else code_page or "cp1252")

@@ -203,12 +203,11 @@ class _Inference:
             self._notes.append(f"A trial is right where Response equals Stimulus; {agrees}. {codes}.")
         else:
             raise InputError(
-                f"{path}: {codes}, and there is no Accuracy. "
-                f"Give each stimulus its right response with {argument('stimulus')} "
-                "CODE=RESPONSE, where the codes may be `negative` and `positive`; "
-                f"name a code for no response with {argument('missing', 'Response=CODE')}; "
-                f"or say with {argument('correct')} "
-                "stimulus that equal codes are right. A continuous estimate cannot be imported."
+                f"{path}: {codes}, and there is no Accuracy. Give each stimulus its right response with "
+                f"{argument('stimulus', 'CODE=RESPONSE')}, where the codes may be `negative` and `positive`; "
+                f"name a code for no response with {argument('missing', 'Response=CODE')}; or say with "
+                f"{argument('correct', 'stimulus')} that equal codes are right. "
+                "A continuous estimate cannot be imported."
             )
 
     def _feedback(self) -> None:

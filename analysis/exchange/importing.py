@@ -69,7 +69,7 @@ class Common:
 def from_database(path: Path, flags: Flags, common: Common) -> DataSet:
     name = _name(common.name, re.sub("^data_(?=.)", "", path.stem))
     needs = "the columns Subj_idx, Stimulus, Response and Confidence"
-    sheet = read_sheet(path, database_map.is_header, needs, common.reading(), _LIMITS)
+    sheet = read_sheet(path, database_map.is_header, needs, replace(common.reading(), quotes="doubtful"), _LIMITS)
     if not sheet.rows:
         raise InputError(f"{path}: there is no trial under the header")
     reader, notes = Reader([sheet]), list[str]()

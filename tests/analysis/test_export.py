@@ -270,7 +270,7 @@ def test_missed_trials_practice_and_a_probability_scale_survive_the_database_for
     ("format", "more", "message"),
     [
         ("bdis", {}, 'Did you mean "bids"'),
-        ("bids", {"keep": "note"}, "--keep is for --anonymise"),
+        ("bids", {"keep": "note"}, "keep is for anonymise"),
         ("bids", {"anonymise": True, "keep": "participant"}, 'no stripped column "participant"'),
     ],
 )

@@ -53,7 +53,7 @@ def test_an_export_gives_the_same_tables_and_results(study, format):
 
 def test_an_anonymous_export_gives_each_session_the_same_measures(study):
     def values(analysis):
-        table = analysis.tables["sessions"]
+        table = analysis.tables["participants"]
         return sorted(table.select_dtypes("number").round(9).astype(str).fillna("").agg(" ".join, axis=1))
 
     sessions, expected = study

@@ -150,17 +150,17 @@ UNLIKE = f"{HEAD}\n1,0,1,1\n1,1,2,2\n1,1,1,3\n"
     ("text", "asks", "flags", "name", "values"),
     [
         (CLASH, "row 3: Accuracy disagrees.* 1 of 3 rows", {"correct": "accuracy"}, "correct", ["1", "0", "0"]),
-        (CLASH, "--correct stimulus", {"correct": "stimulus"}, "correct", ["1", "1", "0"]),
-        (UNLIKE, "--stimulus CODE=RESPONSE", {"stimulus": ["0=1", "1=2"]}, "correct", ["1", "1", "0"]),
+        (CLASH, 'correct="stimulus"', {"correct": "stimulus"}, "correct", ["1", "1", "0"]),
+        (UNLIKE, 'stimulus="CODE=RESPONSE"', {"stimulus": ["0=1", "1=2"]}, "correct", ["1", "1", "0"]),
         (
             f"{HEAD}\n1,1,1,1\n1,2,2,2\n1,2,0,3\n",
-            "--missing Response=",
+            'missing="Response=',
             {"missing": "Response=0"},
             "correct",
             ["1", "1", ""],
         ),
         (f"{HEAD},RT_dec\n1,1,1,1,90\n1,2,2,2,110\n", "seconds or milli", {"rt_unit": "ms"}, "rt_ms", ["90", "110"]),
-        (f"{HEAD}\n1,1,1,3\n1,2,2,3\n", "--scale MIN:MAX", {"scale": "1:5"}, "confidence_unit", ["0.5", "0.5"]),
+        (f"{HEAD}\n1,1,1,3\n1,2,2,3\n", 'scale="MIN:MAX"', {"scale": "1:5"}, "confidence_unit", ["0.5", "0.5"]),
         (
             f"{HEAD}\n1,1,1,1\n1,2,2,2\n1,2,2,-99\n",
             '"-99"',
@@ -216,8 +216,8 @@ def test_swapped_codes_a_row_of_totals_and_one_participants_other_unit_are_repor
         (CLASH, {"correct": "accuracy", "scale": "six"}, "expected .TASK=.MIN:MAX"),
         (CLASH, {"correct": "accuracy", "level": "Acuracy"}, 'Did you mean "accuracy"'),
         (UNLIKE, {"stimulus": "0=1"}, 'no response is given for the stimulus "1"'),
-        (UNLIKE, {"level_log": "e"}, "needs --level"),
-        (UNLIKE, {"map": "map.yaml"}, "--map is for csv"),
+        (UNLIKE, {"level_log": "e"}, "needs level="),
+        (UNLIKE, {"map": "map.yaml"}, "^map is for csv"),
     ],
 )  # fmt: skip
 def test_bad_input_is_named_and_nothing_is_written(text, flags, message):

@@ -60,3 +60,7 @@ def test_a_number_in_a_workbook_reads_as_it_is_shown_unless_that_would_round_it(
     sheet = read_sheet(Path("a.xlsx"), {"x"}.issubset, "x")
     assert sheet.rows == [(2, {"x": shown})]
     assert "%" in shown or sheet.number(shown) == pytest.approx(value)
+
+
+def test_an_empty_file_is_an_empty_text():
+    assert decode(FILE, b"").text == ""
