@@ -62,7 +62,7 @@ class MapNeeded(InputError):
 def import_data(
     format: str,
     path: PathLike,
-    out: PathLike | None = None,
+    out: PathLike,
     *,
     name: str | None = None,
     map: PathLike | None = None,
@@ -151,8 +151,6 @@ def import_data(
         raise MapNeeded(importing.draft_map(Path(path), common))
     if format != "csv" and map is not None:
         raise InputError(f"{argument('map')} is for csv. To read this file by a map, use `yoked import csv`.")
-    if out is None:
-        raise InputError(f"{argument('out', 'DIR')} is needed: a new or empty folder")
     folders.check_free(Path(out))
     if map is None:
         data = importing.from_database(Path(path), flags, common)

@@ -70,10 +70,12 @@ def import_(
     """Bring another program's trials into Yoked's tables."""
     from yoked.api.import_data import MapNeeded
 
+    if out is None and (format != "csv" or map is not None):
+        raise yoked.InputError("--out DIR is needed: a new or empty folder")
     try:
         print(
             yoked.import_data(
-                format, path, out, name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
+                format, path, out or Path(), name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
                 probability=probability or (), level=level, level_log=level_log, task=task or (), correct=correct,
                 stimulus=stimulus or (), missing=missing or (), encoding=encoding, sheet=sheet, ignore_case=ignore_case,
             )
