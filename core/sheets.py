@@ -104,6 +104,7 @@ class Sheet:
         for name in names:
             if name in self.columns or not (parent := object_rows.parent_of(name, self.columns)):
                 continue
+            _refuse_unreadable(self.path, (row[parent] for _, row in self.rows))
             cells = [object_rows.field(row[parent], name.removeprefix(f"{parent}_"), at) for at, row in self.rows]
             if any(cells):
                 _refuse_unreadable(self.path, cells)

@@ -90,7 +90,7 @@ class _Draft:
             yield f"# keep: [{', '.join(others[:_MOST_LISTED])}]"
 
     def _rows(self) -> Iterator[str]:
-        """The line that picks the trials, if other rows lie among them. From here on, only the trials are looked at."""
+        """The line that picks the trials of jsPsych or PsychoPy. From here on, only the trials are looked at."""
         sheet, columns = self._sheet, self._columns
         telling = columns.get("correct_response") or columns.get("correct")
         if is_jspsych(sheet):
@@ -106,9 +106,8 @@ class _Draft:
             line = f"rows: {self._spelled[marker]}"
         else:
             return
-        if len(trials) < len(sheet.rows):
-            yield f"{line}  # {len(trials):,} of {len(sheet.rows):,} rows"
-            self._sheet = replace(sheet, rows=trials)
+        yield f"{line}  # {len(trials):,} of {len(sheet.rows):,} rows"
+        self._sheet = replace(sheet, rows=trials)
 
     def _numbers(self, name: str | None) -> Sequence[float]:
         """Nothing unless every filled cell is one."""

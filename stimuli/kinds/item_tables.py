@@ -190,25 +190,29 @@ class _Table:
         return options
 
     def _answer(self, cell: str, options: list[str]) -> str:
-        answer_is, found = self._settings.answer_is, f"{self._roles.answer}: found {quote(cell)}"
+        answer_is = self._settings.answer_is
         if answer_is == "option":
-            if cell and cell in options:
-                return cell
-            # A spreadsheet may have changed its case or its number format.
-            alike = [option for option in options if option and _alike(self._sheet, option, cell)]
-            if len(alike) != 1:
-                spelled = quote("|".join(filter(None, options)), 200)
-                raise Problem(f"{found}; expected one of the options, spelled out: {spelled}")
-            return alike[0]
+            return self._spelled_answer(cell, options)
         place = place_of(cell, answer_is)
         if place is not None and 0 <= place < len(options) and options[place]:
             return options[place]
+        found = f"{self._roles.answer}: found {quote(cell)}"
         if (answer_is, place) == ("index0", len(options)):
             raise _WrongCounting(f"{found} for {len(options)} options, which fits `answer_is: index1`")
         if (answer_is, place) == ("index1", -1):
             raise _WrongCounting(f"{found}, which fits `answer_is: index0`")
         expected = "letter" if answer_is == "letter" else f"place, from {answer_is[-1]},"
         raise Problem(f"{found}; expected the {expected} of one of the {sum(map(bool, options))} options")
+
+    def _spelled_answer(self, cell: str, options: list[str]) -> str:
+        """A spreadsheet may have changed its case or its number format."""
+        if cell and cell in options:
+            return cell
+        alike = [option for option in options if option and _alike(self._sheet, option, cell)]
+        if len(alike) != 1:
+            expected = f"one of the options, spelled out: {quote('|'.join(filter(None, options)), 200)}"
+            raise Problem(f"{self._roles.answer}: found {quote(cell)}; expected {expected}")
+        return alike[0]
 
     def _image(self, name: str) -> ImageFile:
         if name not in self._images:
