@@ -154,9 +154,9 @@ def test_set_finds_entries_by_position_kind_or_name_and_keeps_sentences_as_typed
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("timeline.main.repeats=x", 'first, --set timeline.main.repeats: timeline.3.block.repeats: found "x"'),
-        ("tasks.dots.levle=3", 'first, --set tasks.dots.levle: tasks.dots.levle: there is no key "levle"'),
-        ("tasks.dost.level=3", "first, --set tasks.dost.level: tasks.dost.stimulus: this key is required"),
+        ("timeline.main.repeats=x", 'first, set["timeline.main.repeats"]: timeline.3.block.repeats: found "x"'),
+        ("tasks.dots.levle=3", 'first, set["tasks.dots.levle"]: tasks.dots.levle: there is no key "levle"'),
+        ("tasks.dost.level=3", 'first, set["tasks.dost.level"]: tasks.dost.stimulus: this key is required'),
         ("timeline.9.say=x", "there is no entry 9; the list has entries 0 to 3"),
         ("timeline.say=x", '"say" matches the entries 0, 2'),
         ("name.x=1", '"first" is a single value'),
