@@ -1,5 +1,6 @@
 """The base of all parameter models, and how their errors are put into words."""
 
+import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,10 +57,17 @@ class Spec(BaseModel):
             return data
         data = cls.expand(data, folder_of(info))
         if isinstance(data, dict):
+            keys = _keys_of(cls)
             for key in data:
-                if key not in cls.model_fields:
-                    raise Problem(no_such("key", key, cls.model_fields), key)
+                if key not in keys:
+                    raise Problem(no_such("key", key, keys), key)
         return data
+
+
+@functools.lru_cache(maxsize=1024)
+def _keys_of(model: type[Spec]) -> dict[str, None]:
+    """As a file spells them. A key that is also the name of a method is a field's alias."""
+    return dict.fromkeys(field.alias or name for name, field in model.model_fields.items())
 
 
 class Versioned(Spec):

@@ -17,6 +17,7 @@ from yoked.adapters import adapter_class
 from yoked.core.arguments import PathLike, argument, check_count
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem, no_such, quote
+from yoked.core.spec import find_all
 from yoked.core.streams import SEED_LIMIT
 from yoked.engine.play.rehearsal import Rehearsal, play_through
 from yoked.engine.play.schedule import Design
@@ -33,6 +34,7 @@ from yoked.runner.protocol_input import ProtocolLike, read_protocol
 from yoked.runner.session import Session
 from yoked.runner.session_key import SessionKey, definition_of, session_key
 from yoked.runner.yoke import carry_on, sources, yoke_to
+from yoked.stimuli.kinds.items import Items
 from yoked.storage.folder import Info, Participant, Totals, is_session
 from yoked.storage.restore import kind_versions
 
@@ -101,7 +103,10 @@ class PlannedSession:
 
 def plan_sessions(source: ProtocolLike, names: Sequence[str], request: Request) -> list[PlannedSession]:
     """Check a request, and describe each session that it asks for. Nothing is written."""
-    protocol, _ = read_protocol(source, request.set)
+    protocol, document = read_protocol(source, request.set)
+    tables = find_all(protocol.tasks, Items)
+    for note in dict.fromkeys([*document.notes, *(note for table in tables for note in table.read_notes)]):
+        log.warning("%s", note)
     _check_arguments(request)
     earlier = Session(request.continue_from) if request.continue_from is not None else None
     yoked = sources(request.yoke, protocol) if request.yoke is not None else []

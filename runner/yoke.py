@@ -24,7 +24,18 @@ _SELECTING = {
     *("until", "balance", "level", "test", "same_stimuli"),
 }
 """The keys of a block that select stimuli."""
-_ONLY_FOR_READING = {"file", "folder", "sheet", "where", "read_with"}
+_ONLY_FOR_READING = {
+    "file",
+    "folder",
+    "sheet",
+    "where",
+    "read_with",
+    "columns",
+    "header",
+    "answer_is",
+    "encoding",
+    "skip_bad_rows",
+}
 
 
 def sources(given: PathLike | Sequence[PathLike], protocol: Protocol) -> list[Session]:

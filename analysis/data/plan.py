@@ -14,8 +14,8 @@ from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
 from yoked.core.errors import InputError, Problem, quote
 from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
-from yoked.core.text_files import read_bytes, read_text
-from yoked.core.yaml_document import MAX_BYTES, Document, parse
+from yoked.core.text_files import read_bytes
+from yoked.core.yaml_document import MAX_BYTES, Document, parse, read_document
 from yoked.engine.scales import Probability
 from yoked.protocols.loader import Overrides, validate
 
@@ -178,7 +178,7 @@ class Planned:
 
 def read_keys(path: Path, example: str) -> Document:
     """A plan or a map. Unlike a protocol, neither can start from a built-in."""
-    document = parse(read_text(path, MAX_BYTES), str(path))
+    document = read_document(path, str(path))
     if not isinstance(document.data, dict):
         raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `{example}: …`"))
     return document

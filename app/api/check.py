@@ -72,5 +72,5 @@ def check(protocol: ProtocolLike, *, set: Overrides = ()) -> Check:
         loaded,
         {group: Timeline(loaded, Design(seed=0, group=group)).total for group in groups},
         tuple(column.name for column in trial_layout(loaded).columns),
-        tuple(dict.fromkeys(document.report(path, message) for path, message in warnings(loaded))),
+        (*document.notes, *dict.fromkeys(document.report(path, message) for path, message in warnings(loaded))),
     )

@@ -24,6 +24,7 @@ from yoked.neurofeedback.activations import ModelOptions
 from yoked.protocols.loader import LAST_EXPERIMENTS, built_ins
 from yoked.stimuli.kinds.cloud.cues import Cues
 from yoked.stimuli.kinds.composite import Component
+from yoked.stimuli.kinds.item_columns import ItemColumns
 from yoked.stimuli.kinds.items import Item
 from yoked.stimuli.kinds.shapes.arrays import Array, Mask
 from yoked.stimuli.kinds.shapes.shape import Shape
@@ -45,6 +46,7 @@ FAMILIES = {
         {
             "The `cues` of `dot-cloud`": Cues,
             "A part of `composite`": Component,
+            "The `columns` of `items`": ItemColumns,
             "An entry of `items`": Item,
             "A shape of `shapes`": Shape,
             "The `array` of `shapes`": Array,
@@ -123,7 +125,10 @@ def section(page, title, model, shared=None):
     schema = definitions[model.__name__] if "$ref" in schema else schema
     schema = schema.get("anyOf", [schema])[-1]  # after a short form
     rows = []
-    for key, field in model.model_fields.items():
+    for name, field in model.model_fields.items():
+        if field.exclude:
+            continue
+        key = field.alias or name
         twin, own = shared and shared.model_fields.get(key), schema["properties"][key]
         if twin and twin.default == field.default:
             continue

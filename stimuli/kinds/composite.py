@@ -208,4 +208,11 @@ class Composite(StimulusKind):
             for one, other in itertools.product(first.options, second.options)
         }
         correct = pairs.get((first.correct_response, second.correct_response))
-        return Stimulus(parts, tuple(pairs.values()), correct, studied=tuple(studied), in_turn=tuple(in_turn))
+        return Stimulus(
+            parts,
+            tuple(pairs.values()),
+            correct,
+            studied=tuple(studied),
+            in_turn=tuple(in_turn),
+            lettered=first.lettered or second.lettered,
+        )

@@ -27,6 +27,10 @@ def test_the_journal_grows_in_proportion_to_the_trials():
     assert 8 < float(growth) < 10.5  # the practice block does not grow
 
 
+def test_the_benchmark_of_item_tables():
+    assert "ten times the rows" in output_of("item_tables", ["--items", "40"])
+
+
 def test_the_benchmark_of_many_sessions():
     assert "4 session(s)" in output_of("many_sessions", ["--sessions", "4", "--trials", "2", "--delay", "0.01"])
 
