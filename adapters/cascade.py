@@ -1,24 +1,25 @@
 """A participant made of two: the cheap one answers, and its confidence decides whether the strong one is asked."""
 
 import contextlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from yoked.adapters.base import Adapter, Setup
+from yoked.adapters.chat import FromJson
 from yoked.adapters.hosted.adapter import HostedAdapter
+from yoked.adapters.local.adapter import LocalModel
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
-from yoked.core.errors import InputError, Problem, YokedError
+from yoked.core.errors import InputError, YokedError
 from yoked.core.spec import Spec, Text
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.timeline import Ask
 from yoked.engine.replies import Reply, Route
 from yoked.engine.scales import Probability, Scale
-from yoked.engine.screens import Choose, Rate
+from yoked.engine.screens import Rate
 from yoked.engine.turn import Memory, Turn
 
 Member = Literal["cheap", "strong"]
@@ -30,7 +31,7 @@ class CascadeOptions(Spec):
     """A member's own options start with its name, as in `cheap.temperature=0`."""
 
     cheap: Text
-    """The participant that answers first, such as `openai/gpt-4o-mini`."""
+    """The participant that answers first, such as a small hosted model."""
     strong: Text
     """The participant that is asked when the cheap one is unsure."""
     threshold: Probability
@@ -41,16 +42,8 @@ class CascadeOptions(Spec):
     """How often an unsure cheap member is asked afresh before the strong one is."""
     question: Text | None = None
     """The private question. By default the word `cascade_confidence`."""
-    scale: Scale | None = None
+    scale: Annotated[Scale, FromJson] | None = None
     """Its scale, such as `{"min": 1, "max": 6}`. By default 0 to 100 percent."""
-
-    @field_validator("scale", mode="before")
-    @classmethod
-    def _from_json(cls, scale: Any) -> Any:
-        try:
-            return json.loads(scale) if isinstance(scale, str) else scale
-        except (ValueError, RecursionError):
-            raise Problem('expected JSON such as {"min": 1, "max": 6}') from None
 
 
 @dataclass(frozen=True)
@@ -60,7 +53,7 @@ class _Progress:
     trial_or_step: str = ""
     member: Member = "cheap"
     settled: bool = False
-    """The trial's first choice has been answered."""
+    """The trial's first question that is no rating has been answered."""
     retries: int = 0
     attempt: int = 1
     """The member's own count, at the question that it has now."""
@@ -95,8 +88,8 @@ class Cascade(Adapter):
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         cheap = self._members["cheap"]
-        mute = isinstance(cheap, HostedAdapter) and not cheap.asks_for_logprobs
-        if self.options.signal == "token" and (mute or cheap.kind != "model"):
+        has_logprobs = isinstance(cheap, LocalModel) or (isinstance(cheap, HostedAdapter) and cheap.asks_for_logprobs)
+        if self.options.signal == "token" and not has_logprobs:
             raise InputError(
                 f"{argument('options', 'signal=token')}: "
                 f"{cheap.setup.adapter} gives no log-probabilities. Use signal=verbal."
@@ -168,7 +161,7 @@ class Cascade(Adapter):
         if reply.again:
             return Route(member=who, then="repeat"), replace(now, attempt=now.attempt + 1)
         asked, now = now.said is not None, replace(now, attempt=1, said=None)
-        if now.settled or not isinstance(turn.question, Choose):
+        if now.settled or isinstance(turn.question, Rate):
             return Route(member=who), now
         if who == "strong":
             return Route(member=who, outcome="escalated", confidence=now.confidence), replace(now, settled=True)
@@ -176,7 +169,7 @@ class Cascade(Adapter):
         if asked:
             confidence = self._question.scale.unit(reply.value) if isinstance(reply.value, float) else None
         elif reply.status == "ok" and options.signal == "verbal":
-            said = reply.call.text if reply.call else str(reply.value)
+            said = reply.said or reply.call.text if reply.call else str(reply.value)
             return Route(member=who, then="confidence"), replace(now, said=said)
         elif reply.token:
             confidence = reply.token.share

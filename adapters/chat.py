@@ -1,72 +1,88 @@
-"""What hosted and local models share: their options, and turning their output into a reply."""
+"""What all models share: their options, their dialogue, and estimates of a request's size."""
 
-from abc import abstractmethod
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, JsonValue
 
-from yoked.adapters.base import Adapter
-from yoked.adapters.conversation import Message, conversation
-from yoked.adapters.replies import MAX_REPLY_CHARACTERS, read_reply
-from yoked.adapters.token_confidence import answer_token, from_tokens
+from yoked.adapters.base import Adapter, Setup
+from yoked.adapters.conversation import Message, text_tokens
+from yoked.adapters.dialogue import Dialogue, DialogueOptions
 from yoked.core.arguments import argument
-from yoked.core.errors import InputError
-from yoked.core.spec import Spec
-from yoked.engine.replies import Call, Reply, Status, Token, Usage
-from yoked.engine.screens import Choose
+from yoked.core.errors import InputError, Problem
+from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.replies import Reply, Status, Usage
 from yoked.engine.turn import Turn
+from yoked.stimuli.base import pictures_in
 
-_TOKENS_WITH_ALTERNATIVES = 32
 _BARE_TOKENS, _REASONED_TOKENS = 3, 300
 
 
-class ChatOptions(Spec):
-    attempts: int = Field(3, ge=1, le=20)
-    """How often a question is asked before its status is recorded."""
-    reason_first: bool = False
-    """Asks for reasoning and then a final answer, in place of the bare answer."""
+def _from_json(given: Any) -> Any:
+    try:
+        return json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        raise Problem('expected JSON such as {"key": "value"}') from None
+
+
+FromJson = BeforeValidator(_from_json)
+JsonObject = Annotated[dict[str, JsonValue], FromJson]
+"""A mapping, which the command line takes as JSON."""
+
+
+class ChatOptions(DialogueOptions):
     max_tokens: int | None = Field(None, ge=1)
     """The cap on each reply's output, thinking included."""
-
-
-@dataclass(frozen=True)
-class Output:
-    """What a model returned, in no provider's terms."""
-
-    text: str
-    ending: Literal["done", "truncated", "refused"]
-    finish: str
-    model: str
-    tokens: Sequence[Token] = ()
-    usage: Usage | None = None
-    thought: bool = False
-    """It reasoned outside the text."""
+    top_p: float | None = Field(None, gt=0, le=1)
+    """Samples only among the likeliest tokens that together have this probability."""
 
 
 class ChatAdapter(Adapter):
     kind = "model"
-    options: ChatOptions
+    options: DialogueOptions
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.dialogue = Dialogue(self.options, setup.words)
 
     def caveats(self) -> list[str]:
-        return [
+        caveats = [
             "A model has the image until its trial ends, however briefly a person sees it. "
             "It has no fixation and no deadline.",
             "A model's rt_ms is latency, and is no response time.",
         ]
+        if self.options.system:
+            caveats.append("The model has a system prompt, which a person does not see.")
+        if self.options.image_scale > 1:
+            caveats.append(f"The model is sent each image magnified {self.options.image_scale} times.")
+        return caveats
 
-    def messages(self, turn: Turn) -> list[Message]:
-        return conversation(turn, self.setup.words, reason=self.options.reason_first)
+    def check_protocol(self, rehearsal: Rehearsal) -> None:
+        for turn in rehearsal.sample() if self.options.image_scale > 1 else ():
+            for picture in pictures_in(part for screen in turn.screens for part in screen.parts):
+                self.dialogue.magnify(picture)
 
-    @abstractmethod
-    def estimate_tokens(self, messages: Sequence[Message]) -> int: ...
+    def recall(self, turn: Turn, reply: Reply) -> None:
+        """Take up a reply from the journal, so that a resumed session goes on with the same request."""
+        self.dialogue.hear(turn, reply)
+
+    def remedy(self, status: Status) -> str:
+        """What would help a model whose questions all end with this status."""
+        if status == "truncated":
+            return f"Its replies were cut off. Give it more room, as with {argument('options', 'max_tokens=8000')}."
+        if status == "refused":
+            return f"It refused. Reword the protocol, or explain the study in {argument('options', 'system=…')}."
+        return f"{argument('options', 'answer_format=schema')} holds it to the valid answers."
+
+    def estimate_tokens(self, messages: Sequence[Message]) -> int:
+        return text_tokens(messages) + self.unrehearsed(messages)
 
     @property
     def reply_tokens(self) -> int:
         """The length of a reply that estimates assume."""
-        options = self.options
-        return min(_REASONED_TOKENS if options.reason_first else _BARE_TOKENS, options.max_tokens or _REASONED_TOKENS)
+        cap = self.options.max_tokens if isinstance(self.options, ChatOptions) else None
+        return min(_REASONED_TOKENS if self.options.reason_first else _BARE_TOKENS, cap or _REASONED_TOKENS)
 
     def unrehearsed(self, messages: Sequence[Message]) -> int:
         """The tokens of reasoning that a real history would hold, where a rehearsal's has bare answers."""
@@ -76,33 +92,6 @@ class ChatAdapter(Adapter):
     def cost(self, usage: Usage) -> float | None:
         """US dollars. None if the price is unknown."""
         return 0.0
-
-    def reply(self, turn: Turn, output: Output, latency_s: float, cost_usd: float | None = None) -> Reply:
-        question, text, tokens = turn.question, output.text[:MAX_REPLY_CHARACTERS], output.tokens
-        assert question is not None
-        # A reply that was cut off is never read: "10" may have been on its way to "100".
-        ending = "truncated" if len(text) < len(output.text) else output.ending
-        reading = read_reply(text, question) if ending == "done" else None
-        status: Status = "ok" if reading else "invalid" if ending == "done" else ending
-        token = None
-        if reading and isinstance(question, Choose):
-            hidden = output.thought or bool(output.usage and output.usage.reasoning_tokens)
-            token = from_tokens(text, tokens, reading, question.options, hidden_reasoning=hidden)
-        first = (reading and answer_token(text, tokens, reading.start)) or 0
-        kept = tuple(
-            entry if 0 <= index - first < _TOKENS_WITH_ALTERNATIVES else Token(text=entry.text, logprob=entry.logprob)
-            for index, entry in enumerate(tokens[:200_000])
-        )
-        return Reply(
-            value=reading.value if reading else None,
-            status=status,
-            rt_ms=round(latency_s * 1000, 1),
-            again=status != "ok" and turn.attempt < self.options.attempts,
-            token=token,
-            call=Call(
-                text=text, model=output.model, finish=output.finish, tokens=kept, usage=output.usage, cost_usd=cost_usd
-            ),
-        )
 
 
 def too_long(adapter: str, turn: Turn, excess: str) -> InputError:

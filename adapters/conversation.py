@@ -1,26 +1,35 @@
 """A turn and its context as chat messages, the same for every model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from yoked.engine.screens import Show
+from yoked.engine.screens import Question, Show
 from yoked.engine.turn import Memory, Turn
 from yoked.engine.words import fill
 from yoked.stimuli.base import Still, stills
 from yoked.stimuli.clip import Clip
 from yoked.stimuli.picture import Picture
 
+Role = Literal["system", "user", "assistant"]
+
 
 @dataclass(frozen=True)
 class Message:
-    role: Literal["user", "assistant"]
+    role: Role
     parts: tuple[Still, ...]
     settled: bool = False
     """Later requests will start with this message and all before it."""
 
 
-def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) -> list[Message]:
+def conversation(
+    turn: Turn,
+    words: Mapping[str, str],
+    how_to_answer: Callable[[Question], str],
+    *,
+    again: bool = False,
+    magnify: Callable[[Picture], Picture] | None = None,
+) -> list[Message]:
     """Alternating messages that end with the turn's question. The protocol's words are unchanged."""
     assert turn.question is not None
     messages: list[Message] = []
@@ -38,9 +47,11 @@ def conversation(turn: Turn, words: Mapping[str, str], *, reason: bool = False) 
             waiting += stills([part])
         if isinstance(screen, Show):
             continue
-        waiting += [screen.question, screen.how_to_answer(words, reason=reason)]
-        if memory.said is None and turn.attempt > 1:
+        waiting += [screen.question, how_to_answer(screen)]
+        if memory.said is None and again:
             waiting.append(words["answer_again"])
+        if magnify:
+            waiting = [part if isinstance(part, str) else magnify(part) for part in waiting]
         messages.append(Message("user", _joined(waiting), settled))
         waiting = []
         if memory.said is not None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from yoked.adapters.replies import Reading
 from yoked.engine.replies import Token, TokenConfidence
+from yoked.engine.screens import Answer
 
 MISSING = -9000.0
 """Providers write −9999 for a log-probability that they do not have."""
@@ -13,15 +14,22 @@ _TOLERANCE = 0.01
 """Probability that may belong to an option unseen can be this share of the options' own, at most."""
 _MOST_TOKENS = 256
 """An answer is followed this far, with the blanks before it. Each token costs as much as all before it."""
+_OTHER_WORDS = ("a", "an", "the", "i")
+"""These open a sentence. As a rival token, "a" is no vote for the option A, nor for "absent"."""
 _MARKUP = " \t\r\n*_`\"'“”([{"
 
 
-def from_masses(masses: Mapping[str, float], chosen: str, after_reasoning: bool = False) -> TokenConfidence | None:
+def from_masses(
+    masses: Mapping[str, float], chosen: str, answers: Mapping[str, Answer], after_reasoning: bool = False
+) -> TokenConfidence | None:
+    """`masses` and `chosen` are in the model's spelling, and `answers` has what is logged for each."""
     total = sum(masses.values())
     if not masses[chosen] > 0 or total > 1.01:
         return None
     top = max(masses, key=lambda option: (masses[option], option == chosen))
     share, top_share = masses[chosen] / total, masses[top] / total
+    logged = answers[top]
+    top = logged if isinstance(logged, str) else top
     return TokenConfidence(
         share=share, top=top, top_share=top_share, mass=min(total, 1), after_reasoning=after_reasoning
     )
@@ -45,7 +53,12 @@ def answer_token(text: str, tokens: Sequence[Token], start: int) -> int | None:
 
 
 def from_tokens(
-    text: str, tokens: Sequence[Token], reading: Reading, options: Sequence[str], *, hidden_reasoning: bool = False
+    text: str,
+    tokens: Sequence[Token],
+    reading: Reading,
+    answers: Mapping[str, Answer],
+    *,
+    hidden_reasoning: bool = False,
 ) -> TokenConfidence | None:
     """Follow the written tokens from the answer's start until they single out one option.
 
@@ -53,8 +66,11 @@ def from_tokens(
     never zero, where the log-probabilities cannot settle the shares.
     """
     first = answer_token(text, tokens, reading.start)
-    if first is None or not isinstance(reading.value, str):
+    chosen = next((written for written, value in answers.items() if value == reading.value), None)
+    if first is None or chosen is None:
         return None
+    options = list(answers)
+    writes_small = text[reading.start : reading.start + 1].islower()
     while first and not tokens[first - 1].text.strip(_MARKUP):  # an option may have been the rival of a "**"
         first -= 1
     masses = dict.fromkeys(options, 0.0)
@@ -73,19 +89,21 @@ def from_tokens(
             listed.remove(twin)
         for piece, probability in listed:
             fitting = _fitting(prefix + piece, options)
+            if (word := (prefix + piece).lstrip(_MARKUP)).casefold() in _OTHER_WORDS:
+                fitting = [one for one in fitting if one == word or (writes_small and one.casefold() == word)]
             if len(fitting) == 1:
                 masses[fitting[0]] += reach * probability
             elif fitting:
                 unsettled += reach * probability
         prefix, reach = prefix + token.text, reach * own
         fitting = _fitting(prefix, options)
-        if fitting == [reading.value]:
-            masses[reading.value] += reach
+        if fitting == [chosen]:
+            masses[chosen] += reach
             doubt = unsettled + (0 if all(masses.values()) else unlisted)
             if doubt > _TOLERANCE * sum(masses.values()):
                 return None
-            return from_masses(masses, reading.value, reading.after_reasoning or hidden_reasoning)
-        if reading.value not in fitting and prefix.strip(_MARKUP):
+            return from_masses(masses, chosen, answers, reading.after_reasoning or hidden_reasoning)
+        if chosen not in fitting and prefix.strip(_MARKUP):
             return None
     return None
 

@@ -1,4 +1,5 @@
 from . import stats as stats
+from .adapters.function import Message as Message
 from .api.analyze import Analysis as Analysis
 from .api.analyze import analyze as analyze
 from .api.check import Check as Check
@@ -25,6 +26,8 @@ from .api.run_many import run_many as run_many
 from .api.run_neurofeedback import Neurofeedback as Neurofeedback
 from .api.run_neurofeedback import run_neurofeedback as run_neurofeedback
 from .api.schema import schema as schema
+from .api.show import Transcript as Transcript
+from .api.show import show as show
 from .api.verify import Verification as Verification
 from .api.verify import verify as verify
 from .core.columns import Column as Column

@@ -47,6 +47,8 @@ class Call(Record):
     """What a model really returned."""
 
     text: str
+    thinking: str = ""
+    """What the server returned of its reasoning, apart from the text."""
     model: str = ""
     finish: str = ""
     tokens: tuple[Token, ...] = ()
@@ -83,6 +85,10 @@ class Reply(Record):
     rt_ms: float | None = None
     again: bool = False
     """This attempt failed, and the adapter wants to be asked again."""
+    restate: bool = False
+    """The next attempt asks what this answer was, and not for a new one."""
+    said: str | None = None
+    """What a model's context keeps, where that is less than its whole text."""
     repeated: bool = False
     """The participant may have seen these screens before."""
     answered_by: str | None = None

@@ -12,6 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
+from yoked.adapters.errors import NeedsOtherOptions
+from yoked.adapters.function import FUNCTIONS, Function
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, require_extra
 from yoked.core.registry import Kind, own_kinds, register
@@ -19,7 +21,7 @@ from yoked.core.version import __version__
 from yoked.runner.budget import Budget, Halted, SessionProgress
 from yoked.runner.drivers import Failures, drive_all
 from yoked.runner.messages import log, reason_of
-from yoked.runner.participants import make_adapter
+from yoked.runner.participants import make_adapter, members
 from yoked.storage.folder import Info, Participant
 
 A = TypeVar("A")
@@ -63,17 +65,30 @@ class _WorkerBudget(Budget):
 
 
 def _finish(
-    folder: Path, who: Participant, run: str, max_cost: float | None, kinds: Sequence[type[Kind]]
-) -> tuple[bool, str | None, list[str]]:
-    """On a worker: whether the session was halted, why it did not finish, and its notices."""
+    folder: Path,
+    who: Participant,
+    run: str,
+    max_cost: float | None,
+    kinds: Sequence[type[Kind]],
+    functions: Mapping[str, Function],
+) -> tuple[type[YokedError], str | None, list[str]]:
+    """On a worker: how and why the session did not finish, and its notices."""
     register(*kinds)
+    FUNCTIONS.update(functions)
     budget = _WorkerBudget(run, max_cost)
     error = drive_all({folder: who}, budget, 1, _LOCK_WAIT_S).get(folder)
     budget.exchange()
-    return isinstance(error, Halted), reason_of(error) if error else None, budget.notes
+    kind = type(error) if isinstance(error, Halted | NeedsOtherOptions) else YokedError
+    return kind, reason_of(error) if error else None, budget.notes
 
 
-def _inspect(probe: Path, version: str, infos: Sequence[Info]) -> str | None:
+def _functions_of(participants: Iterable[Participant]) -> dict[str, Function]:
+    """Those of the user's that the workers must be sent."""
+    names = {member.adapter for who in participants for member in members(who)}
+    return {name: function for name, function in FUNCTIONS.items() if f"python/{name}" in names}
+
+
+def _inspect(probe: Path, version: str, infos: Sequence[Info], functions: Mapping[str, Function]) -> str | None:
     """On a worker: what would keep it from running the sessions."""
     if __version__ != version:
         return f"it has Yoked {__version__}, and this machine {version}"
@@ -87,6 +102,7 @@ def _inspect(probe: Path, version: str, infos: Sequence[Info]) -> str | None:
             f"it cannot write to {probe.parent} ({error.strerror}). {argument('out')} must be a folder that "
             "all workers share, at the same path"
         )
+    FUNCTIONS.update(functions)
     try:
         for info in infos:
             make_adapter(info, {}, log.warning).check_machine()
@@ -115,12 +131,13 @@ class Cluster:
         if not self._client.nthreads():
             log.warning("Waiting for the first worker of %s.", self._address)
             self._client.wait_for_workers(1)
+        functions = _functions_of(info.participant for info in infos)
         made = [path for path in (folder, *folder.parents) if not path.exists()]
         probe = folder.resolve() / f".shared-{secrets.token_hex(8)}"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             probe.touch()
-            faults = self._client.run(_inspect, probe, __version__, infos, on_error="return")
+            faults = self._client.run(_inspect, probe, __version__, infos, functions, on_error="return")
         except OSError as error:
             raise InputError(f"{argument('cluster', self._address)}: {folder} could not be checked: {error}") from None
         finally:
@@ -153,7 +170,7 @@ class Cluster:
         names = {str(Path(name).resolve()): name for name in budget.sessions}
         known = {absolute: astuple(budget.sessions[name]) for absolute, name in names.items()}
         client.set_metadata([run], {"stop": False, "sessions": known})
-        kinds = own_kinds()
+        kinds, functions = own_kinds(), _functions_of(sessions.values())
         waiting: dict[str, deque[Path]] = defaultdict(deque)
         for folder, who in sessions.items():
             waiting[who.adapter].append(folder)
@@ -165,18 +182,18 @@ class Cluster:
                 for adapter, queue in waiting.items():
                     for _ in range(min(concurrency - busy[adapter], len(queue))):
                         folder = queue.popleft()
-                        job = (folder.resolve(), sessions[folder], run, budget.max_cost, kinds)
+                        job = (folder.resolve(), sessions[folder], run, budget.max_cost, kinds, functions)
                         running[folder] = client.submit(_finish, *job, pure=False)
                 time.sleep(0.1)
                 for folder in [folder for folder, future in running.items() if future.done()]:
                     try:
-                        halted, reason, notes = running.pop(folder).result()
+                        kind, reason, notes = running.pop(folder).result()
                     except Exception as error:  # its workers kept dying, or the scheduler is gone
-                        halted, reason, notes = False, f"the cluster lost the session: {reason_of(error)}", []
+                        kind, reason, notes = YokedError, f"the cluster lost the session: {reason_of(error)}", []
                     for note in notes:
                         budget.notify(note)
                     if reason:
-                        failures[folder] = Halted(reason) if halted else YokedError(reason)
+                        failures[folder] = kind(reason)
                 for absolute, values in client.get_metadata([run, "sessions"]).items():
                     budget.report(names[absolute], SessionProgress(*values))
         except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""The two loops that drive the engine: one that blocks, and one in which hosted models wait together."""
+"""The two loops that drive the engine: one that blocks, and one in which hosted and async models wait together."""
 
 import asyncio
 import contextlib
@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from yoked.adapters.base import Adapter
-from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.hosted.rate_limiter import RateLimiter
+from yoked.adapters.waiting import WaitingAdapter
 from yoked.core.errors import YokedError
 from yoked.runner.budget import Budget
 from yoked.runner.open_session import answer, delegate, open_session
-from yoked.runner.participants import is_hosted, members
+from yoked.runner.participants import is_waiting, members
 from yoked.storage.folder import Participant, read_info
 
 Failures = dict[Path, BaseException]
@@ -37,7 +37,7 @@ async def _drive_hosted(folder: Path, budget: Budget, limiters: Sequence[RateLim
         limiter_of = dict(zip(session.adapter.members, limiters, strict=True))
         while (ask := session.pending()) is not None:
             member, asked = delegate(session.adapter, ask)
-            if isinstance(member, HostedAdapter):
+            if isinstance(member, WaitingAdapter):
                 session.accept(await member.respond(asked.turn, limiter_of[member], partial(budget.permit, paid=True)))
             else:
                 budget.permit()
@@ -55,7 +55,7 @@ async def _drive_all_hosted(
     queues: dict[str, list[Path]] = defaultdict(list)
     for folder, who in sessions.items():
         # A local model would hold up the loop while others' requests time out, so such cascades go last, one by one.
-        local = any(member.kind == "model" and not is_hosted(member) for member in members(who))
+        local = any(member.kind == "model" and not is_waiting(member) for member in members(who))
         queues["" if local else _key(who)].append(folder)
     last = queues.pop("", [])
     limiters: dict[str, RateLimiter] = defaultdict(lambda: RateLimiter(concurrency))
@@ -65,8 +65,8 @@ async def _drive_all_hosted(
             folder = queue.pop(0)
             own = [limiters[_key(member)] for member in members(sessions[folder])]
             try:
-                if failure := next((limiter.failure for limiter in own if limiter.failure), None):
-                    raise YokedError(failure)
+                for limiter in own:
+                    limiter.check()
                 await _drive_hosted(folder, budget, own, wait_s)
             except Exception as error:  # one session's fault stops no other
                 failures[folder] = error
@@ -120,14 +120,14 @@ def drive_all(sessions: Mapping[Path, Participant], budget: Budget, concurrency:
     works where a loop already runs, as in Jupyter.
     """
     failures: Failures = {}
-    hosted = {folder: who for folder, who in sessions.items() if any(map(is_hosted, members(who)))}
+    hosted = {folder: who for folder, who in sessions.items() if any(map(is_waiting, members(who)))}
     ended = threading.Event()
 
     def wait_together() -> None:
         try:
             with asyncio.Runner(loop_factory=_event_loop) as runner:
                 runner.run(_drive_all_hosted(hosted, budget, concurrency, wait_s, failures))
-        except Exception as error:  # the loop itself failed, which must not pass for success
+        except BaseException as error:  # the loop itself failed or a function left it, which must not pass for success
             failures.update({folder: error for folder in hosted if not _is_complete(folder)})
         finally:
             ended.set()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from yoked.adapters.base import Adapter, BlockingAdapter, Stopped
 from yoked.adapters.cascade import Cascade
+from yoked.adapters.chat import ChatAdapter
 from yoked.adapters.simulated.base import InformedAdapter
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
@@ -14,7 +15,8 @@ from yoked.engine.play.timeline import Ask, Finished
 from yoked.engine.replies import Interruption, Reply
 from yoked.engine.turn import RejectedReply
 from yoked.runner.budget import Budget, Halted, SessionProgress
-from yoked.runner.messages import reason_of
+from yoked.runner.first_questions import FirstQuestions
+from yoked.runner.messages import command, reason_of
 from yoked.runner.participants import make_adapter
 from yoked.storage.folder import JOURNAL, State, Totals, read_info, write_info
 from yoked.storage.journal import Journal, read_journal
@@ -58,6 +60,7 @@ class OpenSession:
         self._versions: dict[str, dict[str, None]] = {}
         """Of each member of a cascade, or of the one model under an empty name."""
         self._due = False
+        self._first_questions = FirstQuestions()
 
         journal = read_journal(folder / JOURNAL)
         self._writer = Writer(folder, info, journal)
@@ -79,8 +82,11 @@ class OpenSession:
             member, asked = delegate(self.adapter, ask)
             if member.kind == "simulated":  # its state follows from the turns that it has had
                 answer(member, asked)
+            reply = next(replies)
+            if isinstance(member, ChatAdapter):
+                member.recall(asked.turn, reply)
             if isinstance(self.adapter, Cascade):
-                self.adapter.recall(ask.turn, next(replies))
+                self.adapter.recall(ask.turn, reply)
 
         player = player_for(self._rehearsal, self._info)
         player.replay(journal, visit)
@@ -140,6 +146,7 @@ class OpenSession:
         ask = self._player.event
         if not isinstance(ask, Ask):
             raise RejectedReply("no turn is waiting for a reply")
+        member, _ = delegate(self.adapter, ask)
         if isinstance(self.adapter, Cascade):
             reply = self.adapter.judge(ask.turn, reply)
         if self._interruption and _is_repeat(ask, self._interruption):
@@ -153,7 +160,9 @@ class OpenSession:
             self._count(reply)
             self._report()
             if reply.call.cost_usd is None and self._budget.max_cost is not None:
-                raise YokedError(f"the server reported no usage, so {argument('max_cost')} cannot be kept")
+                fault = "used a service tier with no known price" if reply.call.usage else "reported no usage"
+                raise YokedError(f"the server {fault}, so {argument('max_cost')} cannot be kept")
+            self._first_questions.check(member, command("yoked", "show", self._folder))
 
     def interrupt(self, interruption: Interruption) -> None:
         """Note that a person left the pending turn. It stays pending, and all before it stands."""
@@ -163,6 +172,7 @@ class OpenSession:
         self._due = True
 
     def _count(self, reply: Reply) -> None:
+        self._first_questions.count(reply)
         if call := reply.call:
             totals = self._totals
             totals["requests"] += 1

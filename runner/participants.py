@@ -8,7 +8,9 @@ from pydantic import ValidationError
 from yoked.adapters import adapter_class
 from yoked.adapters.base import Adapter, Setup
 from yoked.adapters.cascade import MEMBERS, Cascade
+from yoked.adapters.function import name_of
 from yoked.adapters.hosted.adapter import HostedAdapter
+from yoked.adapters.waiting import WaitingAdapter
 from yoked.adapters.window.options import WindowOptions
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, Problem, no_such, quote
@@ -58,6 +60,9 @@ def participants(
             f"{argument('participant')}: name at least one, and each once. "
             f"{argument('sessions', 'N')} runs one several times."
         )
+    options = {
+        key: name_of(value) if callable(value) else value for key, value in options.items()
+    }  # a cascade's members
     for name in names:
         adapter_class(name)
     providers = [name.partition("/")[0] for name in names]
@@ -76,7 +81,7 @@ def participants(
             )
             raise InputError(f"{error}{hint}") from None
     if base_url and not any(is_hosted(member) for who in named for member in members(who)):
-        raise InputError(f"{argument('base_url')} is for openai/…, anthropic/… and google/… participants")
+        raise InputError(f"{argument('base_url')} is for hosted models, such as openai/…, anthropic/… and google/…")
     return named
 
 
@@ -147,6 +152,11 @@ def deciding_options(who: Participant) -> dict[str, object]:
 
 def is_hosted(who: Participant) -> bool:
     return issubclass(adapter_class(who.adapter), HostedAdapter)
+
+
+def is_waiting(who: Participant) -> bool:
+    """Whether its sessions wait for their replies together."""
+    return issubclass(adapter_class(who.adapter), WaitingAdapter)
 
 
 def window_options(options: Mapping[str, object]) -> WindowOptions:

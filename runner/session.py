@@ -10,6 +10,7 @@ from yoked.engine.protocol.log_columns import Table
 from yoked.engine.steps.base import Row
 from yoked.runner.summary import summarise
 from yoked.storage import tables
+from yoked.storage.calls import CALL_COLUMNS, call_rows
 from yoked.storage.folder import JOURNAL, Info, State, read_info, session_state
 from yoked.storage.journal import read_journal
 
@@ -73,6 +74,11 @@ class Session:
     def forms(self) -> "pd.DataFrame":
         """forms.csv, with its declared types. It is empty if the protocol has no form."""
         return tables.frame(self._rows("forms"), self.info.columns.get("forms", ()))
+
+    @property
+    def replies(self) -> "pd.DataFrame":
+        """Each request that a model answered, with its raw text, its thinking and what was read."""
+        return tables.frame(list(call_rows(self.info, read_journal(self.path / JOURNAL))), CALL_COLUMNS)
 
     def summary(self) -> str:
         """Sum up the results and the quality of the data.

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from yoked.adapters.base import Adapter
 from yoked.adapters.cascade import MEMBERS
+from yoked.adapters.chat import ChatAdapter
+from yoked.adapters.errors import NeedsOtherOptions
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.core.arguments import argument, check_count
 from yoked.core.errors import InputError, YokedError, quote
@@ -19,7 +21,7 @@ from yoked.runner.cluster import Cluster, connected
 from yoked.runner.drivers import Failures, drive, drive_all
 from yoked.runner.messages import command, log, money, reason_of
 from yoked.runner.new_folder import create
-from yoked.runner.participants import make_adapter
+from yoked.runner.participants import make_adapter, members
 from yoked.runner.planned_sessions import PlannedSession
 from yoked.runner.session import Interrupted, Session, Unfinished
 from yoked.storage.folder import Info, find_sessions, read_info
@@ -116,8 +118,12 @@ def checked(infos: Sequence[Info], folder: Path, limits: RunLimits) -> Iterator[
 
 def _check_prices(adapter: Adapter, max_cost: float | None) -> None:
     for role, member in zip(MEMBERS, adapter.members, strict=False):
-        if isinstance(member, HostedAdapter) and member.cost(Usage()) is None:
+        if isinstance(member, ChatAdapter) and member.cost(Usage()) is None:
             fault = f"{member.setup.adapter} has no known price"
+            if not isinstance(member, HostedAdapter):
+                if max_cost is not None:
+                    raise InputError(f"{fault}, so {argument('max_cost')} cannot be kept.")
+                continue
             prefix = "" if member is adapter else f"{role}."
             prices = " ".join(argument("options", f"{prefix}{side}_price=…") for side in ("input", "output"))
             how = f"Give one, in US dollars a million tokens, with {prices}"
@@ -185,14 +191,23 @@ def see_through(folders: Sequence[Path], root: Path, budget: Budget, work: Calla
         lines.append(f"Spent so far by the sessions there: {money(budget.spent + earlier)}.")
         limit = "HIGHER_TOTAL"
     sessions = opened()
-    if not all(isinstance(error, Mismatch | InputError) for error in failures.values()):  # those would only recur
+    would_recur = (Mismatch, InputError, NeedsOtherOptions)
+    if not all(isinstance(error, would_recur) for error in failures.values()):
         lines.append(saved + _way_on(root, limit, sessions))
     raise Unfinished("\n".join(lines), sessions) from cause
 
 
 def _way_on(root: Path, limit: str | None, sessions: Sequence[Session]) -> str:
-    """The command line knows a user's kinds only if they are installed, so they get the Python call."""
-    if any(session.info.own_kinds for session in sessions):
-        limit = f", max_cost={limit}" if limit else ""
-        return f"define your kinds, and call yoked.resume({str(root)!r}{limit})"
+    """The command line knows no function of a user's, and their kinds only if installed. They get the Python call."""
+    asked = (member for session in sessions for member in members(session.info.participant))
+    functions = list(dict.fromkeys(member.model for member in asked if member.adapter.startswith("python/")))
+    has_kinds = any(session.info.own_kinds for session in sessions)
+    if functions or has_kinds:
+        arguments = [repr(str(root))]
+        if functions:
+            named = ", ".join(name if name != "lambda" else "YOUR_FUNCTION" for name in functions)
+            arguments.append(f"participant=[{named}]" if len(functions) > 1 else f"participant={named}")
+        if limit:
+            arguments.append(f"max_cost={limit}")
+        return f"{'define your kinds, and ' * has_kinds}call yoked.resume({', '.join(arguments)})"
     return command("yoked", "resume", root, *(("--max-cost", limit) if limit else ()))

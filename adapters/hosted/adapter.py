@@ -5,21 +5,24 @@ import json
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
-
-from yoked.adapters.chat import ChatAdapter, ChatOptions, Output, too_long
-from yoked.adapters.conversation import Message, images_in, text_tokens
+from yoked.adapters.base import Setup
+from yoked.adapters.chat import too_long
+from yoked.adapters.conversation import Message, images_in
+from yoked.adapters.dialogue import Output
+from yoked.adapters.errors import NeedsOtherOptions
 from yoked.adapters.hosted import prices
-from yoked.adapters.hosted.faults import Fault, judge
+from yoked.adapters.hosted.faults import Extra, Fault, blamed_options, judge, refused_extra
+from yoked.adapters.hosted.history_check import HistoryCheck
+from yoked.adapters.hosted.options import HostedOptions
 from yoked.adapters.hosted.rate_limiter import RateLimiter
+from yoked.adapters.waiting import WaitingAdapter
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
-from yoked.core.errors import InputError, Problem, YokedError, printable
+from yoked.core.errors import InputError, YokedError, printable
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply, Usage
 from yoked.engine.screens import Choose
@@ -29,46 +32,13 @@ from yoked.stimuli.picture import Picture
 Response = tuple[int, Mapping[str, str], str]
 """An HTTP status, the headers and the body."""
 _LONGEST_WAIT_S = 900
+_FEWER_LOGPROBS = 5
 _NO_KEY = "none"
-
-
-class HostedOptions(ChatOptions, prices.OwnPrice):
-    base_url: str | None = None
-    """Another server that speaks the provider's API. `--base-url` sets it."""
-    api_key_env: str | None = Field(None, max_length=100)
-    """The environment variable that holds the key, if it is not the provider's usual one."""
-    timeout_s: float = Field(300, gt=0, le=86_400)
-    """How long one request may take."""
-    fault_retries: int = Field(10, ge=0, le=1000)
-    """How often in a row a request is tried again after a passing fault, before the session stops."""
-    fault_wait_s: float = Field(0.5, ge=0, le=60)
-    """The first wait after a fault. It doubles each time, up to a minute."""
-    context_tokens: int | None = Field(None, ge=1)
-    """The model's context, if genai-prices does not know it."""
-    max_images: int | None = Field(None, ge=0)
-    """The most images in one request, if it is not the provider's usual limit."""
-
-    @field_validator("base_url")
-    @classmethod
-    def _holds_no_secret(cls, url: str | None) -> str | None:
-        if url is not None:
-            try:
-                parts = urlsplit(url)
-                valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-            except ValueError:
-                valid = False
-            if not valid or not url.isprintable() or " " in url:
-                raise Problem("expected an address such as http://localhost:8000/v1")
-            if "@" in parts.netloc or parts.query or parts.fragment:
-                raise Problem("the address is saved with the session, so it may hold no password and no ?query")
-        return url
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_name(cls, name: str | None) -> str | None:
-        if name is not None and not (name.isascii() and name.isidentifier() and name.isupper()):
-            raise Problem("expected the name of an environment variable, such as MY_KEY, and not the key itself")
-        return name
+_WITHOUT = {
+    "logprobs": "refuses log-probabilities, so they are no longer asked for and token confidence is empty.",
+    "many logprobs": f"refuses so many alternatives a token, so {_FEWER_LOGPROBS} are asked for.",
+    "cache marks": "refuses marks for the prompt cache, so they are no longer sent. That can cost more.",
+}
 
 
 @dataclass(frozen=True)
@@ -81,34 +51,56 @@ class Limits:
     """The longest side of an image in a request with more than 20."""
 
 
-class HostedAdapter(ChatAdapter):
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    schema: dict[str, Any] | None
+    without: frozenset[Extra]
+    """What this server has refused."""
+
+
+class HostedAdapter(WaitingAdapter):
     options: HostedOptions
     provider: ClassVar[str]
+    price_list: ClassVar[str]
+    """The provider's name in genai-prices."""
     key_names: ClassVar[tuple[str, ...]]
+    needs_key: ClassVar[bool] = True
+    """False where the SDK can find a cloud's credentials by itself."""
     url_name: ClassVar[str]
     """The environment variable that the SDK reads its address from."""
-    limits: ClassVar[Limits]
-    default_url: ClassVar[str]
+    default_url: ClassVar[str | None] = None
+    """None where the SDK makes it from a region."""
     adjustable = (
         "base_url",
         "api_key_env",
         "timeout_s",
         "fault_retries",
         "fault_wait_s",
+        "service_tier",
+        "check_history",
         *prices.OwnPrice.model_fields,
     )
-    _logprobs_refused = False
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._history = HistoryCheck()
+        self._without: frozenset[Extra] = frozenset()
+
+    @property
+    @abstractmethod
+    def limits(self) -> Limits: ...
 
     @abstractmethod
-    def connect(self, key: str, url: str, http: Any) -> Any:
+    def connect(self, key: str | None, url: str | None, http: Any) -> Any:
         """An SDK client on the HTTP client `http`, with its own retries off."""
 
     @abstractmethod
-    def parameters(self, logprobs: bool) -> dict[str, Any]:
-        """All that is sent besides the model and the messages."""
+    def parameters(self, without: Collection[Extra]) -> dict[str, Any]:
+        """What every request holds, besides the model and `extra_body`."""
 
     @abstractmethod
-    async def send(self, client: Any, messages: Sequence[Message], parameters: dict[str, Any]) -> Response: ...
+    async def send(self, client: Any, request: Request) -> Response: ...
 
     @abstractmethod
     def read(self, body: dict[str, Any]) -> Output | None:
@@ -118,50 +110,88 @@ class HostedAdapter(ChatAdapter):
     def image_tokens(self, picture: Picture) -> int:
         """An estimate, for `--dry-run` and the check of the context."""
 
+    def check_image(self, picture: Picture) -> None:
+        """Raise `InputError` if the provider would refuse it."""
+
     @property
     def asks_for_logprobs(self) -> bool:
-        return self.parameters(logprobs=True) != self.parameters(logprobs=False)
+        return self.parameters(()) != self.parameters(["logprobs"])
+
+    @staticmethod
+    def alternatives(wanted: int, without: Collection[Extra]) -> int:
+        """How many to ask for at each token."""
+        if "logprobs" in without:
+            return 0
+        return min(wanted, _FEWER_LOGPROBS) if "many logprobs" in without else wanted
 
     @property
-    def _url(self) -> str:
+    def _url(self) -> str | None:
         return self.options.base_url or self.default_url
 
-    def _key(self) -> str:
+    @property
+    def _where(self) -> str:
+        return f"{self.setup.adapter} at {self._url}" if self._url else self.setup.adapter
+
+    def _key(self) -> str | None:
         names = (self.options.api_key_env,) if self.options.api_key_env else self.key_names
         for name in names:
-            if key := os.environ.get(name, "").strip():
-                if not (key.isascii() and key.isprintable()):
-                    raise InputError(f"{name} holds characters that no API key has. Copy the key again.")
+            if key := _secret(name):
                 return key
-        if self.options.base_url and not self.options.api_key_env:
+        if not self.options.api_key_env and not self.needs_key:
+            return None
+        if not self.options.api_key_env and self.options.base_url and self.default_url:
             return _NO_KEY  # local servers want none, but the SDKs insist on one
         raise InputError(f"{self.setup.adapter} needs an API key. Set the environment variable {' or '.join(names)}.")
 
+    def headers(self) -> dict[str, str]:
+        headers = dict(self.options.headers or {})
+        for name, value in headers.items():
+            if value.startswith("$"):
+                headers[name] = _secret(value[1:])
+                if not headers[name]:
+                    raise InputError(f"The header {name} needs the environment variable {value[1:]}, which is not set.")
+        return headers
+
+    def client_options(self, http: Any) -> dict[str, Any]:
+        """What every client of the openai and anthropic SDKs takes."""
+        timeout = self.options.timeout_s
+        return {"max_retries": 0, "timeout": timeout, "http_client": http, "default_headers": self.headers()}
+
     def check_machine(self) -> None:
         self._key()
+        self.headers()
 
     def _redact(self, text: str) -> str:
-        key = self._key()
-        return text.replace(key, "[API key]") if len(key) >= 8 else text
+        named = (_secret(value[1:]) for value in (self.options.headers or {}).values() if value.startswith("$"))
+        for secret in (self._key() or "", *(value.removeprefix("Bearer ") for value in named)):
+            text = text.replace(secret, "[API key]") if len(secret) >= 8 else text
+        return text
 
-    def cost(self, usage: Usage) -> float | None:
-        return prices.cost_usd(self.options, self.provider, self.setup.model, usage)
+    def cost(self, usage: Usage, served_tier: str = "") -> float | None:
+        tier = served_tier or self.options.service_tier
+        return prices.cost_usd(self.options, self.price_list, self.setup.model, usage, tier)
 
     def estimate_tokens(self, messages: Sequence[Message]) -> int:
-        return text_tokens(messages) + sum(map(self.image_tokens, images_in(messages))) + self.unrehearsed(messages)
+        return super().estimate_tokens(messages) + sum(map(self.image_tokens, images_in(messages)))
+
+    @property
+    def context_tokens(self) -> int | None:
+        listed = prices.listed(self.price_list, self.setup.model, Usage())
+        return self.options.context_tokens or (listed.model.context_window if listed else None)
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
-        listed = prices.listed(self.provider, self.setup.model, Usage())
-        context = self.options.context_tokens or (listed.model.context_window if listed else None)
-        most = self.limits.images if self.options.max_images is None else self.options.max_images
+        context, limits = self.context_tokens, self.limits
+        most = limits.images if self.options.max_images is None else self.options.max_images
         for turn in rehearsal.whole():
             if turn.question is None:
                 continue
-            messages = self.messages(turn)
+            messages = self.dialogue.messages(turn)
             images = images_in(messages)
+            for image in {image.size: image for image in images}.values():
+                self.check_image(image)
             tokens = self.estimate_tokens(messages) + (self.options.max_tokens or 0)
             megabytes = sum(len(image.png) for image in images) * 4 / 3e6
-            side = self.limits.side_px_with_many
+            side = limits.side_px_with_many
             if len(images) > most:
                 excess = f"{len(images)} images, and the limit is {most} ({argument('options', 'max_images')} sets it)"
             elif context and tokens > context:
@@ -169,8 +199,8 @@ class HostedAdapter(ChatAdapter):
                     f"about {tokens:,} tokens, and the context is {context:,} "
                     f"({argument('options', 'context_tokens')} sets it)"
                 )
-            elif megabytes > self.limits.megabytes:
-                excess = f"{megabytes:.0f} MB of images, and the limit is {self.limits.megabytes} MB"
+            elif megabytes > limits.megabytes:
+                excess = f"{megabytes:.0f} MB of images, and the limit is {limits.megabytes} MB"
             elif side and len(images) > 20 and max(max(image.size) for image in images) > side:
                 excess = f"more than 20 images, which may then be at most {side} px a side"
             else:
@@ -181,35 +211,39 @@ class HostedAdapter(ChatAdapter):
         return [*super().caveats(), "The model is sent the exact PNG, but its provider may rescale it."]
 
     def settings(self) -> Mapping[str, Value]:
-        sent = self.parameters(logprobs=True)
+        sent = merged(self.parameters(()), self.options.extra_body)
         return {
-            "logprobs_refused": self._logprobs_refused,
+            "logprobs_refused": "logprobs" in self._without,
             "url": self._url,
             **{f"sent.{key}": value if isinstance(value, Value) else json.dumps(value) for key, value in sent.items()},
         }
 
+    def recall(self, turn: Turn, reply: Reply) -> None:
+        super().recall(turn, reply)
+        if reply.call and reply.call.usage and reply.call.usage.input_tokens:
+            self._history.count(reply.call.usage.input_tokens)
+
     async def respond(self, turn: Turn, limiter: RateLimiter, permit: Callable[[], None]) -> Reply:
-        """Ask until the provider answers. `permit` raises if no further request may start."""
+        """Ask until the provider answers."""
         if turn.question is None:
             return Reply()
-        messages = self.messages(turn)
+        messages, schema = self.dialogue.messages(turn), self.dialogue.schema(turn)
         failures = 0
         while True:
             async with limiter.slot():
                 permit()
-                if limiter.failure:
-                    raise YokedError(limiter.failure)
+                limiter.check()
                 if limiter.client is None:
                     limiter.client = self.connect(self._key(), self._url, limiter.http())
-                parameters = self.parameters(logprobs=not limiter.logprobs_refused)
+                request = Request(messages, schema, limiter.refused)
                 successes, start = limiter.successes, time.perf_counter()
                 try:
-                    output = await self._request(limiter.client, messages, parameters)
+                    output = await self._request(limiter.client, request)
                 except Fault as fault:
                     if fault.remedy == "refused":
                         output = Output("", "refused", str(fault), "", usage=Usage())
-                    elif fault.remedy == "drop logprobs" and parameters != self.parameters(logprobs=False):
-                        limiter.logprobs_refused = True
+                    elif extra := refused_extra(fault, self.extras(request.without)):
+                        limiter.refused |= {extra}
                         continue
                     else:
                         wait_s = self._wait(fault, failures, limiter)
@@ -217,17 +251,22 @@ class HostedAdapter(ChatAdapter):
                         limited = fault.remedy == "slow down"
                 if output is not None:
                     limiter.succeeded()
-                    return self._accept(turn, messages, output, time.perf_counter() - start, limiter)
+                    return self._accept(turn, request, output, time.perf_counter() - start)
             await asyncio.sleep(wait_s)
             # Waiting in line behind sessions that do get through is no failure.
             failures += not (limited and limiter.successes > successes)
 
-    async def _request(self, client: Any, messages: Sequence[Message], parameters: dict[str, Any]) -> Output:
+    def extras(self, without: Collection[Extra]) -> list[Extra]:
+        """What a request still holds that Yoked added by itself, and can do without."""
+        droppable: tuple[Extra, ...] = ("many logprobs", "logprobs", "older cap")
+        return [extra for extra in droppable if self.parameters([*without, extra]) != self.parameters(without)]
+
+    async def _request(self, client: Any, request: Request) -> Output:
         import httpx2
 
         try:
             async with asyncio.timeout(self.options.timeout_s):
-                status, headers, content = await self.send(client, messages, parameters)
+                status, headers, content = await self.send(client, request)
         except (TimeoutError, httpx2.TimeoutException):
             raise Fault("retry", f"no answer within {self.options.timeout_s:g} s") from None
         except (httpx2.RequestError, OSError) as error:
@@ -240,11 +279,16 @@ class HostedAdapter(ChatAdapter):
 
     def _wait(self, fault: Fault, failures: int, limiter: RateLimiter) -> float:
         """How long to wait before the next try, if there is to be one."""
-        where = f"{self.setup.adapter} at {self._url}"
-        message = f"{where}: {printable(self._redact(str(fault))[:500])}"
+        message = f"{self._where}: {printable(self._redact(str(fault))[:500])}"
+        chosen = self.options.model_dump(exclude_defaults=True, exclude=set(self.adjustable))
+        if blamed := blamed_options(fault, chosen):
+            names = " or ".join(argument("options", name) for name in blamed)
+            advice = f"A session keeps the options that it began with. Start a new run without {names}, or change it."
+            limiter.fail(NeedsOtherOptions(f"{message}\n{advice}"))
         if fault.remedy == "stop model" or (fault.wait_s or 0) > _LONGEST_WAIT_S:
-            limiter.failure = message + (f" It asks for a wait of {fault.wait_s:.0f} s." if fault.wait_s else "")
-            raise YokedError(limiter.failure) from None
+            limiter.fail(
+                YokedError(message + (f" It asks for a wait of {fault.wait_s:.0f} s." if fault.wait_s else ""))
+            )
         if fault.remedy not in ("retry", "slow down"):
             raise YokedError(message) from None
         if failures >= self.options.fault_retries:
@@ -259,21 +303,63 @@ class HostedAdapter(ChatAdapter):
             limiter.slow_down(wait_s)
         return wait_s
 
-    def _accept(
-        self, turn: Turn, messages: Sequence[Message], output: Output, latency_s: float, limiter: RateLimiter
-    ) -> Reply:
-        name, usage = self.setup.adapter, output.usage
-        if limiter.logprobs_refused:
-            self._logprobs_refused = True
-            self.setup.notify(
-                f"{name} refuses log-probabilities, so they are no longer asked for and token confidence is empty."
-            )
-        elif isinstance(turn.question, Choose) and self.asks_for_logprobs and output.text and not output.tokens:
+    def _accept(self, turn: Turn, request: Request, output: Output, latency_s: float) -> Reply:
+        name, usage, cap = self.setup.adapter, output.usage, self.options.max_tokens
+        self._without = request.without
+        for extra in sorted(request.without & _WITHOUT.keys()):
+            if not (extra == "many logprobs" and "logprobs" in request.without):
+                self.setup.notify(f"{name} {_WITHOUT[extra]}")
+        expects_tokens = isinstance(turn.question, Choose) and "logprobs" not in request.without and output.text
+        if expects_tokens and not output.tokens and self.asks_for_logprobs:
             self.setup.notify(
                 f"{name} sent a reply without log-probabilities. Token confidence is empty for such replies."
             )
-        if usage and usage.input_tokens and (sent := text_tokens(messages)) > 2000 and usage.input_tokens < sent / 2:
-            self.setup.notify(
-                f"{name} counts far fewer tokens than it was sent. Its server may be cutting the history."
+        if usage and cap and usage.output_tokens - usage.reasoning_tokens > cap:
+            self.setup.notify(f"{name} wrote more than {argument('options', 'max_tokens')} allows. It ignores the cap.")
+        if usage and usage.input_tokens and self.options.check_history:
+            self._check_history(turn, request.messages, usage.input_tokens)
+        return self.dialogue.reply(turn, output, latency_s, None if usage is None else self.cost(usage, output.tier))
+
+    def _check_history(self, turn: Turn, messages: Sequence[Message], tokens: int) -> None:
+        if fault := self._history.fault(turn.place, messages, tokens):
+            raise YokedError(
+                f"{self._where} is cutting the history: at {turn.trial_or_step}, {fault} tokens. That reply was not "
+                "recorded, and the trial or two before it may have lost their start too. Give the server a longer "
+                f"context (for Ollama, OLLAMA_CONTEXT_LENGTH), or start anew with {argument('set', 'history=block')}. "
+                f"If the server only counts wrongly, resume with {argument('options', 'check_history=false')}."
             )
-        return self.reply(turn, output, latency_s, None if usage is None else self.cost(usage))
+
+
+def _secret(name: str) -> str:
+    value = os.environ.get(name, "").strip()
+    if not (value.isascii() and value.isprintable()):
+        raise InputError(f"{name} holds characters that no API key has. Copy the key again.")
+    return value
+
+
+def merged(body: Mapping[str, Any], extra: Mapping[str, Any] | None) -> dict[str, Any]:
+    """`extra` wins, at every level."""
+    both = dict(body)
+    for key, value in (extra or {}).items():
+        is_nested = isinstance(value, dict) and isinstance(both.get(key), dict)
+        both[key] = merged(both[key], value) if is_nested else value
+    return both
+
+
+def given(**parameters: Any) -> dict[str, Any]:
+    """Those that have a value, so that nothing is sent that the user did not set."""
+    return {key: value for key, value in parameters.items() if value is not None}
+
+
+async def response_of(sdk: Any, call: Awaitable[Any]) -> Response:
+    """What came back to a raw call of the openai or the anthropic SDK, whatever its status."""
+    try:
+        response = (await call).http_response
+        await response.aread()
+    except sdk.APIStatusError as error:
+        response = error.response
+    except sdk.APITimeoutError:
+        raise TimeoutError from None
+    except sdk.APIConnectionError as error:
+        raise ConnectionError(error.__cause__) from None
+    return response.status_code, response.headers, response.text

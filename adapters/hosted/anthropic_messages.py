@@ -2,27 +2,28 @@
 
 import base64
 import math
-from collections.abc import Sequence
-from typing import Any, Literal, Self
+import re
+from collections.abc import Collection
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from yoked.adapters.chat import Output
-from yoked.adapters.conversation import Message
-from yoked.adapters.hosted.adapter import HostedAdapter, HostedOptions, Limits, Response
-from yoked.adapters.hosted.bodies import count, dig, entries, text
-from yoked.core.errors import Problem
+from yoked.adapters.dialogue import Output
+from yoked.adapters.hosted.adapter import HostedAdapter, Limits, Request, Response, given, merged, response_of
+from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text
+from yoked.adapters.hosted.faults import Extra
+from yoked.adapters.hosted.options import HostedOptions
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, Problem
 from yoked.core.spec import Name
 from yoked.engine.replies import Usage
-from yoked.stimuli.base import Part
+from yoked.stimuli.base import Still
 from yoked.stimuli.picture import Picture
 
-_ENDINGS: dict[str, Literal["truncated", "refused"]] = {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "pause_turn": "truncated",
-    "refusal": "refused",
-}
+_BEFORE_4_7 = re.compile(r"claude-(?:[23]|[a-z]+-4(?!-[7-9]))")
+_PATCH_PX = 28
+_SMALL_IMAGES, _LARGE_IMAGES = (1568, 1568), (2576, 4784)
+"""The longest side and the most patches of an image that is not shrunk: before Claude 4.7, and since."""
 
 
 class AnthropicOptions(HostedOptions):
@@ -30,17 +31,23 @@ class AnthropicOptions(HostedOptions):
     """The cap on each reply's output, thinking included. The API requires one."""
     reasoning_effort: Name | None = None
     """Such as `low`, `medium` or `high`."""
-    thinking: Literal["adaptive", "disabled"] | None = None
-    """`adaptive` or `disabled`."""
+    thinking: Name | None = None
+    """The type of thinking, such as `adaptive`, `between_tools` or `disabled`. Each model takes only some."""
+    show_thinking: bool = False
+    """Asks for a summary of the thinking, which newer models leave out by default."""
     thinking_tokens: int | None = Field(None, ge=1024)
     """A fixed budget for thinking, for models that take one."""
     prompt_cache: bool = True
     """Marks the history for the prompt cache."""
+    max_image_px: int | None = Field(None, ge=1)
+    """The longest side of an image, in place of the limits that Yoked knows for the model."""
 
     @model_validator(mode="after")
     def _one_way_to_think(self) -> Self:
         if self.thinking_tokens and (self.thinking or self.thinking_tokens >= self.max_tokens):
             raise Problem("it must be under max_tokens, and cannot go with `thinking`", "thinking_tokens")
+        if self.show_thinking and not (self.thinking or self.thinking_tokens):
+            raise Problem("it needs `thinking` or `thinking_tokens`", "show_thinking")
         return self
 
 
@@ -48,53 +55,58 @@ class AnthropicMessages(HostedAdapter):
     Options = AnthropicOptions
     options: AnthropicOptions
     libraries = ("anthropic", "genai-prices")
-    provider = "anthropic"
-    key_names = ("ANTHROPIC_API_KEY",)
+    provider = price_list = "anthropic"
+    key_names: ClassVar[tuple[str, ...]] = ("ANTHROPIC_API_KEY",)
     url_name = "ANTHROPIC_BASE_URL"
-    default_url = "https://api.anthropic.com"
-    limits = Limits(images=100, megabytes=32, side_px_with_many=2000)
+    default_url: ClassVar[str | None] = "https://api.anthropic.com"
 
-    def connect(self, key: str, url: str, http: Any) -> Any:
+    @property
+    def limits(self) -> Limits:
+        has_short_context = (self.context_tokens or math.inf) <= 200_000
+        return Limits(images=100 if has_short_context else 600, megabytes=32, side_px_with_many=2000)
+
+    def connect(self, key: str | None, url: str | None, http: Any) -> Any:
         import anthropic
 
-        return anthropic.AsyncAnthropic(
-            api_key=key, base_url=url, max_retries=0, timeout=self.options.timeout_s, http_client=http
+        return anthropic.AsyncAnthropic(api_key=key, base_url=url, **self.client_options(http))
+
+    def parameters(self, without: Collection[Extra]) -> dict[str, Any]:
+        options = self.options
+        thinking = given(
+            type="enabled" if options.thinking_tokens else options.thinking,
+            budget_tokens=options.thinking_tokens,
+            display="summarized" if options.show_thinking else None,
+        )
+        return given(
+            max_tokens=options.max_tokens,
+            top_p=options.top_p,
+            service_tier=options.service_tier,
+            output_config=given(effort=options.reasoning_effort) or None,
+            thinking=thinking or None,
         )
 
-    def parameters(self, logprobs: bool) -> dict[str, Any]:
-        options = self.options
-        chosen: dict[str, Any] = {"max_tokens": options.max_tokens}
-        if options.reasoning_effort:
-            chosen["output_config"] = {"effort": options.reasoning_effort}
-        if options.thinking:
-            chosen["thinking"] = {"type": options.thinking}
-        if options.thinking_tokens:
-            chosen["thinking"] = {"type": "enabled", "budget_tokens": options.thinking_tokens}
-        return chosen
-
-    async def send(self, client: Any, messages: Sequence[Message], parameters: dict[str, Any]) -> Response:
+    async def send(self, client: Any, request: Request) -> Response:
         import anthropic
 
-        body: list[dict[str, Any]] = [{"role": m.role, "content": [_block(part) for part in m.parts]} for m in messages]
+        turns = request.messages[1:] if self.options.system else request.messages
+        messages: list[Any] = [{"role": one.role, "content": [_block(part) for part in one.parts]} for one in turns]
         if self.options.prompt_cache:
             # A cache entry is made only at a mark. The current trial will lose its image, so the
             # end of the settled history needs a mark of its own for the next trial to build on.
-            settled = [index for index, message in enumerate(messages) if message.settled]
-            for index in (*settled[-1:], -1):
-                body[index]["content"][-1]["cache_control"] = {"type": "ephemeral"}
-        try:
-            raw = await client.messages.with_raw_response.create(
-                model=self.setup.model, messages=body, timeout=self.options.timeout_s, **parameters
-            )
-            response = raw.http_response
-            await response.aread()
-        except anthropic.APIStatusError as error:
-            response = error.response
-        except anthropic.APIConnectionError as error:
-            raise (
-                TimeoutError if isinstance(error, anthropic.APITimeoutError) else ConnectionError(error.__cause__)
-            ) from None
-        return response.status_code, response.headers, response.text
+            settled = next((index for index in reversed(range(len(turns))) if turns[index].settled), -1)
+            for index in (settled, -1):
+                messages[index]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        body = self.parameters(request.without) | given(system=self.options.system or None)
+        if request.schema:
+            body = merged(body, {"output_config": {"format": {"type": "json_schema", "schema": request.schema}}})
+        call = client.messages.with_raw_response.create(
+            model=self.setup.model,
+            messages=messages,
+            max_tokens=self.options.max_tokens,
+            timeout=self.options.timeout_s,
+            extra_body=merged(body, self.options.extra_body),
+        )
+        return await response_of(anthropic, call)
 
     def read(self, body: dict[str, Any]) -> Output | None:
         if not (entries(body, "content") or body.get("usage")):
@@ -102,9 +114,11 @@ class AnthropicMessages(HostedAdapter):
         usage, finish = body.get("usage"), text(body, "stop_reason")
         read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
         total = count(usage, "input_tokens") + read + written
+        blocks = entries(body, "content")
+        said = "".join(text(block, "text") for block in blocks if dig(block, "type") == "text")
         return Output(
-            text="".join(text(block, "text") for block in entries(body, "content") if dig(block, "type") == "text"),
-            ending=_ENDINGS.get(finish, "done"),
+            text=said,
+            ending="refused" if finish == "refusal" else ending_of(finish, ("end_turn", "stop_sequence"), said),
             finish=finish,
             model=text(body, "model"),
             usage=Usage(
@@ -116,13 +130,30 @@ class AnthropicMessages(HostedAdapter):
             )
             if total
             else None,
+            thinking="\n\n".join(filter(None, (text(block, "thinking") for block in blocks))),
+            tier="fast" if dig(usage, "speed") == "fast" else text(usage, "service_tier"),
         )
 
     def image_tokens(self, picture: Picture) -> int:
-        return math.ceil(math.prod(picture.size) / 750)
+        return math.prod(math.ceil(side / _PATCH_PX) for side in picture.size)
+
+    def check_image(self, picture: Picture) -> None:
+        side, patches = _SMALL_IMAGES if _BEFORE_4_7.search(self.setup.model) else _LARGE_IMAGES
+        allowed = f"{side:,} px a side, and {patches:,} patches of {_PATCH_PX} × {_PATCH_PX} px"
+        fits = max(picture.size) <= side and self.image_tokens(picture) <= patches
+        if own := self.options.max_image_px:
+            allowed, fits = f"{own:,} px a side", max(picture.size) <= own
+        if not fits:
+            raise InputError(
+                "{}: an image of {} × {} px would be shrunk, so it is refused. ".format(
+                    self.setup.adapter, *picture.size
+                )
+                + f"The limit is {allowed} ({argument('options', 'max_image_px')} sets it). "
+                f"Make the stimulus smaller, or lower {argument('options', 'image_scale')}."
+            )
 
 
-def _block(part: Part) -> dict[str, Any]:
+def _block(part: Still) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     return {

@@ -2,8 +2,10 @@
 
 import heapq
 import math
+from collections.abc import Collection
 from typing import Any
 
+from yoked.adapters.dialogue import Ending
 from yoked.engine.replies import Token
 
 MAX_BODY_BYTES = 100_000_000
@@ -34,6 +36,11 @@ def text(body: Any, *path: str | int) -> str:
 def count(body: Any, *path: str | int) -> int:
     found = dig(body, *path)
     return int(found) if isinstance(found, int | float) and 0 <= found < 10**12 else 0
+
+
+def ending_of(finish: str, normal: Collection[str], said: str) -> Ending:
+    """Only a normal stop is finished. With neither a text nor a reason, there is nothing that was cut off."""
+    return "done" if finish in normal or not (finish or said) else "truncated"
 
 
 def token(chosen: Any, alternatives: list[Any], key: str) -> Token:

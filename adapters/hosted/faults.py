@@ -4,15 +4,38 @@ import email.utils
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 from yoked.adapters.hosted.bodies import count, dig, entries, text
 
-Remedy = Literal["retry", "slow down", "drop logprobs", "refused", "stop session", "stop model"]
+Remedy = Literal["retry", "slow down", "refused", "stop session", "stop model"]
+Extra = Literal["many logprobs", "logprobs", "older cap", "cache marks"]
+"""What Yoked adds to a request by itself, and leaves out once a server has refused it."""
 _EMPTY_ACCOUNT = re.compile(
-    r"insufficient_quota|billing_hard_limit|credit balance|billing_error|PerDay|per day", re.IGNORECASE
+    r"insufficient_quota|billing_hard_limit|credit[ _]balance|billing_error|PerDay|per day|credits are depleted"
+    r"|spend(?:ing)?[ _](?:cap|limit)|usage_limit_exceeded|API usage limits",
+    re.IGNORECASE,
 )
+_NAMES_OF_EXTRAS: dict[Extra, str] = {
+    "many logprobs": r"top_?logprobs|log[_ -]?prob.{0,99}(?<![\w.-])\d\d?(?![\w-]|\.\d)",
+    "logprobs": r"log[_ -]?prob",
+    "older cap": r"\bmax_tokens",
+    "cache marks": r"prompt_cache_breakpoint",
+}
+_NAMES_OF_OPTIONS = {
+    "max_tokens": r"max_?(?:completion_?|output_?)?tokens",
+    "reasoning_effort": r"effort|thinking[_ ]?level",
+    "thinking_tokens": r"budget|thinking",
+    "show_thinking": r"summar|display|include_?thoughts",
+    "image_detail": r"\bdetail\b|media[_ ]?resolution",
+    "answer_format": r"schema|response_format|output_config\.format|json mode",
+    "system": r"system[_ ]?(?:role|message|prompt|instruction)|['\"]system['\"]|developer instruction",
+    "top_p": r"top_?p\b",
+    "temperature": "temperature",
+    "seed": r"\bseed",
+    "thinking": "thinking",
+}
 _BAD_KEY = re.compile(r"api[ _-]?key|authentication|unauthenticated", re.IGNORECASE)
 _FILTERED = ("content_filter", "content_policy_violation", "invalid_prompt")
 _BY_NAME = {
@@ -23,9 +46,22 @@ _BY_NAME = {
 
 
 class Fault(Exception):
-    def __init__(self, remedy: Remedy, message: str, wait_s: float | None = None) -> None:
+    def __init__(self, remedy: Remedy, message: str, wait_s: float | None = None, complaint: str = "") -> None:
+        """`complaint` is the server's own account of what is wrong with a request that it will never take."""
         super().__init__(message)
-        self.remedy, self.wait_s = remedy, wait_s
+        self.remedy, self.wait_s, self.complaint = remedy, wait_s, complaint
+
+
+def refused_extra(fault: Fault, sent: Collection[Extra]) -> Extra | None:
+    return next((extra for extra in sent if re.search(_NAMES_OF_EXTRAS[extra], fault.complaint, re.IGNORECASE)), None)
+
+
+def blamed_options(fault: Fault, chosen: Mapping[str, Any]) -> list[str]:
+    """Those of the user's options that the server's complaint names."""
+    names = dict(_NAMES_OF_OPTIONS)
+    for option in ("extra_body", "headers"):
+        names[option] = "|".join(rf"\b{re.escape(key)}\b" for key in chosen.get(option) or ())
+    return [key for key in chosen if names.get(key) and re.search(names[key], fault.complaint, re.IGNORECASE)]
 
 
 def judge(status: int, headers: Mapping[str, str], content: str) -> dict[str, Any]:
@@ -46,16 +82,18 @@ def judge(status: int, headers: Mapping[str, str], content: str) -> dict[str, An
         status = int(code) if re.fullmatch(r"[45]\d\d", str(code)) else next(named, 500)
     message = f"HTTP {status}: {text(error, 'message') or detail[:2000]}"
     if status == 402 or (status < 500 and _EMPTY_ACCOUNT.search(detail)):
-        raise Fault("stop model", f"the account's credit or daily quota is used up ({message})")
+        raise Fault(
+            "stop model", f"the account's credit or daily quota is used up, or its spending cap reached ({message})"
+        )
     if status == 429:
         raise Fault("slow down", message, _wait(headers, error))
     if status in (408, 409, 425) or (status >= 500 and status != 501):
         raise Fault("retry", message, _wait(headers, error))
-    if re.search(r"log[_ -]?prob", detail, re.IGNORECASE):
-        raise Fault("drop logprobs", message)
     if text(error, "code") in _FILTERED:
         raise Fault("refused", text(error, "code"))
-    raise Fault("stop model" if status in (401, 403, 404) or _BAD_KEY.search(detail) else "stop session", message)
+    complaint = f"{text(error, 'param')} {text(error, 'message')}" if text(error, "message") else detail
+    is_for_all = status in (401, 403, 404) or _BAD_KEY.search(detail)
+    raise Fault("stop model" if is_for_all else "stop session", message, complaint=complaint[:2000] * (status != 401))
 
 
 def _wait(headers: Mapping[str, str], error: Any) -> float | None:

@@ -3,20 +3,22 @@
 import base64
 import json
 import math
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Collection
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from yoked.adapters.chat import Output
-from yoked.adapters.conversation import Message
-from yoked.adapters.hosted.adapter import HostedAdapter, HostedOptions, Limits, Response
-from yoked.adapters.hosted.bodies import count, dig, entries, text, token
+from yoked.adapters.dialogue import Output
+from yoked.adapters.hosted.adapter import HostedAdapter, Limits, Request, Response, given, merged
+from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text, token
+from yoked.adapters.hosted.faults import Extra, Fault
+from yoked.adapters.hosted.options import HostedOptions
 from yoked.engine.replies import Usage
-from yoked.stimuli.base import Part
+from yoked.stimuli.base import Still
 from yoked.stimuli.picture import Picture
 
-_REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "MODEL_ARMOR")
+_REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "MODEL_ARMOR", "ESCALATION")
+_TIERS_ON_VERTEX = {"ON_DEMAND": "standard", "ON_DEMAND_FLEX": "flex", "ON_DEMAND_PRIORITY": "priority"}
 
 
 class GoogleOptions(HostedOptions):
@@ -28,6 +30,8 @@ class GoogleOptions(HostedOptions):
     """The thinking level."""
     thinking_tokens: int | None = Field(None, ge=0)
     """A fixed budget for thinking, for models that take one. 0 turns it off."""
+    show_thinking: bool = False
+    """Asks for a summary of the thoughts, which Gemini leaves out by default."""
     image_detail: Literal["low", "medium", "high"] | None = None
     """The media resolution: `low`, `medium` or `high`."""
     logprobs: int = Field(20, ge=0, le=20)
@@ -38,52 +42,58 @@ class GoogleContent(HostedAdapter):
     Options = GoogleOptions
     options: GoogleOptions
     libraries = ("google-genai", "genai-prices")
-    provider = "google"
-    key_names = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
+    provider = price_list = "google"
+    key_names: ClassVar[tuple[str, ...]] = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
     url_name = "GOOGLE_GEMINI_BASE_URL"
-    default_url = "https://generativelanguage.googleapis.com"
-    limits = Limits(images=3600, megabytes=20)
+    default_url: ClassVar[str | None] = "https://generativelanguage.googleapis.com"
+    limits = Limits(images=3600, megabytes=100)
 
-    def connect(self, key: str, url: str, http: Any) -> Any:
+    def http_options(self, url: str | None, http: Any) -> Any:
+        timeout_ms = math.ceil(self.options.timeout_s * 1000)
+        return given(base_url=url, timeout=timeout_ms, httpx_async_client=http, headers=self.headers())
+
+    def connect(self, key: str | None, url: str | None, http: Any) -> Any:
         from google import genai
 
-        options: Any = {
-            "base_url": url,
-            "timeout": math.ceil(self.options.timeout_s * 1000),
-            "httpx_async_client": http,
-        }
-        return genai.Client(api_key=key, vertexai=False, http_options=options)
+        return genai.Client(api_key=key, vertexai=False, http_options=self.http_options(url, http))
 
-    def parameters(self, logprobs: bool) -> dict[str, Any]:
+    def parameters(self, without: Collection[Extra]) -> dict[str, Any]:
         options = self.options
-        thinking = {
-            **({"thinking_level": options.reasoning_effort.upper()} if options.reasoning_effort else {}),
-            **({} if options.thinking_tokens is None else {"thinking_budget": options.thinking_tokens}),
-        }
-        chosen = {
-            "temperature": options.temperature,
-            "seed": options.seed,
-            "max_output_tokens": options.max_tokens,
-            "thinking_config": thinking or None,
-            "media_resolution": options.image_detail and f"MEDIA_RESOLUTION_{options.image_detail.upper()}",
-            **({"response_logprobs": True, "logprobs": options.logprobs} if logprobs and options.logprobs else {}),
-        }
-        return {key: value for key, value in chosen.items() if value is not None}
+        alternatives = self.alternatives(options.logprobs, without) or None
+        thinking = given(
+            thinking_level=options.reasoning_effort and options.reasoning_effort.upper(),
+            thinking_budget=options.thinking_tokens,
+            include_thoughts=options.show_thinking or None,
+        )
+        return given(
+            temperature=options.temperature,
+            top_p=options.top_p,
+            seed=options.seed,
+            max_output_tokens=options.max_tokens,
+            service_tier=options.service_tier,
+            thinking_config=thinking or None,
+            media_resolution=options.image_detail and f"MEDIA_RESOLUTION_{options.image_detail.upper()}",
+            response_logprobs=True if alternatives else None,
+            logprobs=alternatives,
+        )
 
-    async def send(self, client: Any, messages: Sequence[Message], parameters: dict[str, Any]) -> Response:
+    async def send(self, client: Any, request: Request) -> Response:
         from google.genai import errors
 
         contents = [
             {"role": "user" if message.role == "user" else "model", "parts": [_part(part) for part in message.parts]}
-            for message in messages
+            for message in request.messages
+            if message.role != "system"
         ]
         config = {
-            **parameters,
+            **self.parameters(request.without),
+            **given(system_instruction=self.options.system or None, response_json_schema=request.schema),
+            **given(response_mime_type="application/json" if request.schema else None),
             "should_return_http_response": True,
             "automatic_continuation": False,  # it would bill further requests, out of the budget's sight
             "automatic_function_calling": {"disable": True},
             # As extra_body the contents skip the SDK's conversions, which would count as latency.
-            "http_options": {"extra_body": {"contents": contents}},
+            "http_options": {"extra_body": merged({"contents": contents}, self.options.extra_body)},
         }
         try:
             result = await client.aio.models.generate_content(model=self.setup.model, contents="-", config=config)
@@ -96,6 +106,10 @@ class GoogleContent(HostedAdapter):
             return None
         candidate, usage = dig(body, "candidates", 0), body.get("usageMetadata")
         blocked, finish = text(body, "promptFeedback", "blockReason"), text(candidate, "finishReason")
+        if finish == "PUP_LIMITED_DISABLED":
+            raise Fault("stop model", f"Google has limited or disabled this account under its use policy ({finish})")
+        parts = entries(candidate, "content", "parts")
+        said = "".join(text(part, "text") for part in parts if not dig(part, "thought"))
         refused = blocked or finish.removeprefix("IMAGE_") in _REFUSALS
         result, thoughts = dig(candidate, "logprobsResult"), count(usage, "thoughtsTokenCount")
 
@@ -103,10 +117,8 @@ class GoogleContent(HostedAdapter):
             return {"logProbability": 0.0, **entry} if isinstance(entry, dict) else entry
 
         return Output(
-            text="".join(
-                text(part, "text") for part in entries(candidate, "content", "parts") if not dig(part, "thought")
-            ),
-            ending="refused" if refused else "truncated" if finish in ("MAX_TOKENS", "CONTINUATION") else "done",
+            text=said,
+            ending="refused" if refused else ending_of(finish, ("STOP",), said),
             finish=blocked or finish,
             model=text(body, "modelVersion"),
             tokens=[
@@ -125,13 +137,15 @@ class GoogleContent(HostedAdapter):
             )
             if count(usage, "promptTokenCount")
             else None,
+            thinking="\n\n".join(text(part, "text") for part in parts if dig(part, "thought")),
+            tier=_TIERS_ON_VERTEX.get(text(usage, "trafficType")) or text(usage, "serviceTier").lower(),
         )
 
     def image_tokens(self, picture: Picture) -> int:
         return {"low": 280, "medium": 560}.get(self.options.image_detail or "", 1120)
 
 
-def _part(part: Part) -> dict[str, Any]:
+def _part(part: Still) -> dict[str, Any]:
     if isinstance(part, str):
         return {"text": part}
     return {"inlineData": {"mimeType": "image/png", "data": base64.b64encode(part.png).decode()}}

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
 Price = Annotated[float, Field(ge=0)] | None
+_STANDARD_TIERS = ("", "auto", "default", "standard", "standard_only", "on_demand", "unspecified")
 
 
 class OwnPrice(Spec):
@@ -32,21 +33,34 @@ class OwnPrice(Spec):
         return self
 
 
-def listed(provider: str, model: str, usage: Usage) -> "PriceCalculation | None":
+def listed(provider: str, model: str, usage: Usage, tier: str = "") -> "PriceCalculation | None":
     import genai_prices
 
     counts = genai_prices.Usage(**usage.model_dump(exclude={"reasoning_tokens"}))
     try:
-        return genai_prices.calc_price(counts, model, provider_id=provider)
+        return genai_prices.calc_price(
+            counts, model, provider_id=provider, price_context={"service_tier": tier, "speed": tier}
+        )
     except (LookupError, ValueError):
         return None
 
 
-def cost_usd(own: OwnPrice, provider: str, model: str, usage: Usage) -> float | None:
+def _list_price(provider: str, model: str, usage: Usage, tier: str) -> float | None:
+    found = listed(provider, model, usage, tier)
+    if found is None:
+        return None
+    listed_tiers = {value for variant in found.model.price_variants or () for value in variant.when.values()}
+    if tier in _STANDARD_TIERS or tier in listed_tiers:
+        return float(found.total_price)
+    if (provider, tier) == ("google", "flex"):  # half the standard price: ai.google.dev/gemini-api/docs/optimization
+        return float(found.total_price) / 2
+    return None  # genai-prices would give the standard price
+
+
+def cost_usd(own: OwnPrice, provider: str, model: str, usage: Usage, tier: str | None = None) -> float | None:
     """None means unknown, which is never the same as free."""
     if own.input_price is None or own.output_price is None:
-        found = listed(provider, model, usage)
-        return None if found is None else float(found.total_price)
+        return _list_price(provider, model, usage, tier or "")
     fresh = max(usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens, 0)
     read, write = (
         own.input_price if price is None else price for price in (own.cache_read_price, own.cache_write_price)

@@ -4,7 +4,10 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, NoReturn
+
+from yoked.adapters.hosted.faults import Extra
+from yoked.core.errors import YokedError
 
 
 class RateLimiter:
@@ -16,11 +19,19 @@ class RateLimiter:
         self._open_at = 0.0
         self._freed = asyncio.Condition()
         self.successes = 0
-        self.failure: str | None = None
-        """Why no session of this model can go on."""
-        self.logprobs_refused = False
+        self._failure: YokedError | None = None
+        self.refused: frozenset[Extra] = frozenset()
         self.client: Any = None
         self._http: Any = None
+
+    def fail(self, error: YokedError) -> NoReturn:
+        """Stop this session, and each other session of the model at its next request."""
+        self._failure = error
+        raise error from None
+
+    def check(self) -> None:
+        if self._failure:
+            raise type(self._failure)(str(self._failure))
 
     def http(self) -> Any:
         from yoked.adapters.hosted.http_client import HttpClient

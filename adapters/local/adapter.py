@@ -6,23 +6,24 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from yoked.adapters.base import BlockingAdapter, Setup
-from yoked.adapters.chat import ChatAdapter, ChatOptions, Output, too_long
+from yoked.adapters.chat import ChatAdapter, ChatOptions, too_long
 from yoked.adapters.conversation import Message, images_in, text_tokens
+from yoked.adapters.dialogue import Dialogue, Output
 from yoked.adapters.local import decoding
 from yoked.adapters.local.vocabulary import Prompt, Vocabulary, vocabulary
 from yoked.adapters.token_confidence import from_masses
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
-from yoked.core.errors import InputError, YokedError, require_extra
+from yoked.core.errors import InputError, Problem, YokedError, require_extra
 from yoked.core.spec import Name
 from yoked.engine.play.rehearsal import Rehearsal
-from yoked.engine.replies import Call, Reply, Token, Usage
-from yoked.engine.screens import Choose, Question
+from yoked.engine.replies import Call, Reply, Status, Token, Usage
+from yoked.engine.screens import Choose, NumberQuestion, Question
 from yoked.engine.turn import Turn
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _CHOICE_CUTOFF, _RATING_CUTOFF = 1e-4, 1e-2  # a scale has too many points to fo
 
 class LocalOptions(ChatOptions):
     constrain: bool = True
-    """Holds the model to valid answers, as keys hold a person. `reason_first` turns it off."""
+    """Holds the model to valid answers, as keys hold a person. Not with `reason_first`, nor for a free text."""
     temperature: float = Field(0, ge=0, le=100)
     """0 takes the likeliest answer. Above 0, samples are drawn from the session's seed."""
     revision: Name | None = None
@@ -47,6 +48,12 @@ class LocalOptions(ChatOptions):
     split_images: bool = False
     """Lets a processor such as SmolVLM's cut each image into tiles, for about 13 times the tokens."""
 
+    @model_validator(mode="after")
+    def _needs_no_schema(self) -> Self:
+        if self.answer_format == "schema" and (self.reason_first or not self.constrain):
+            raise Problem("a local model keeps to its answers by `constrain`, with no `reason_first`", "answer_format")
+        return self
+
 
 class LocalModel(ChatAdapter, BlockingAdapter):
     Options = LocalOptions
@@ -58,7 +65,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._constrained = self.options.constrain and not self.options.reason_first
-        self._cap = self.options.max_tokens or (512 if self.options.reason_first else 32)
+        self.dialogue = Dialogue(self.options.model_copy(update={"answer_format": "text"}), setup.words)
         self._network: Network | None = None
         self._settings: dict[str, Value] = {}
         self._spellings: dict[tuple[str, ...], dict[decoding.Tokens, str]] = {}
@@ -73,6 +80,20 @@ class LocalModel(ChatAdapter, BlockingAdapter):
     def _words(self) -> Vocabulary:
         return vocabulary(self.setup.model, self.options.revision, self.options.split_images)
 
+    def _is_held(self, question: Question | None) -> bool:
+        return self._constrained and question is not None and bool(question.answers())
+
+    def _cap(self, question: Question | None) -> int:
+        """The most tokens that it may write freely."""
+        is_brief = isinstance(question, NumberQuestion) or (question is not None and question.answers())
+        return self.options.max_tokens or (32 if is_brief and not self.options.reason_first else 512)
+
+    def remedy(self, status: Status) -> str:
+        if self._constrained or (status == "truncated" and self.options.reason_first):
+            return super().remedy("truncated")
+        instead = ", in place of reason_first," if self.options.reason_first else ""
+        return f"{argument('options', 'constrain=true')}{instead} holds it to the valid answers."
+
     def check_machine(self) -> None:
         require_extra("local", "torch", "transformers")
         from yoked.adapters.local.network import placement
@@ -86,7 +107,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         for turn in rehearsal.whole():
             if turn.question is None:
                 continue
-            messages = self.messages(turn)
+            messages = self.dialogue.messages(turn)
             images = images_in(messages)
             if images and not words.sees:
                 raise InputError(
@@ -102,7 +123,8 @@ class LocalModel(ChatAdapter, BlockingAdapter):
             self._check_length(largest[1], words.encode(largest[2]), self.unrehearsed(largest[2]))
 
     def _check_length(self, turn: Turn, prompt: Prompt, more: int = 0) -> None:
-        tokens, context = len(prompt.ids) + more + (8 if self._constrained else self._cap), self._words.context
+        reply = 8 if self._is_held(turn.question) else self._cap(turn.question)
+        tokens, context = len(prompt.ids) + more + reply, self._words.context
         if context and tokens > context:
             raise too_long(
                 self.setup.adapter, turn, f"{tokens:,} tokens with its reply, and the context is {context:,}"
@@ -142,7 +164,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
             return Reply()
         assert self._network is not None
         start, words = time.perf_counter(), self._words
-        prompt = words.encode(self.messages(turn), splice=self.options.cache_mb > 0)
+        prompt = words.encode(self.dialogue.messages(turn), splice=self.options.cache_mb > 0)
         try:
             self._check_length(turn, prompt)
         except InputError as error:  # its own replies were longer than the rehearsal's
@@ -150,13 +172,14 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         next_logprobs = partial(self._network.next_logprobs, words, prompt)
         model = "@".join(filter(None, [self.setup.adapter.partition("/")[2], words.revision]))
         try:
-            if self._constrained:
+            if self._is_held(turn.question):
                 value, call, masses = self._held(turn, turn.question, next_logprobs)
                 usage = Usage(input_tokens=len(prompt.ids), output_tokens=len(words.tokens(call.text)))
                 return Reply(
                     value=value,
                     rt_ms=round((time.perf_counter() - start) * 1000, 1),
-                    token=from_masses(masses, call.text),
+                    read_as="constrained",
+                    token=from_masses(masses, call.text, turn.question.answers()),
                     call=call.model_copy(update={"model": model, "usage": usage, "cost_usd": 0.0}),
                 )
             ends = self._network.model.generation_config.eos_token_id
@@ -165,13 +188,14 @@ class LocalModel(ChatAdapter, BlockingAdapter):
                 next_logprobs,
                 words.tokenizer.decode,
                 stops,
-                self._cap,
+                self._cap(turn.question),
                 self.options.temperature,
+                self.options.top_p,
                 self.setup.stream(turn),
             )
             usage = Usage(input_tokens=len(prompt.ids), output_tokens=len(tokens))
             output = Output(text, "done" if ended else "truncated", "stop" if ended else "length", model, tokens, usage)
-            return self.reply(turn, output, time.perf_counter() - start, 0.0)
+            return self.dialogue.reply(turn, output, time.perf_counter() - start, 0.0)
         finally:
             self._network.bound(self.options.cache_mb * 1e6)
 
@@ -189,7 +213,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
             raise YokedError(
                 f"{self.setup.adapter} gave no usable probabilities. Try {argument('options', 'dtype=float32')}."
             )
-        text = decoding.pick(masses, self.options.temperature, self.setup.stream(turn))
+        text = decoding.pick(masses, self.options.temperature, self.options.top_p, self.setup.stream(turn))
         scored = {answer: math.log(mass) for answer, mass in masses.items() if mass > 0}
         token = Token(text=text, logprob=scored.get(text), alternatives=tuple(scored.items()))
         return question.answers()[text], Call(text=text, finish="constrained", tokens=(token,)), masses

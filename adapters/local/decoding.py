@@ -1,7 +1,7 @@
 """Two ways to get an answer from next-token probabilities: among the valid ones, or freely."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -32,13 +32,18 @@ def answers_to(question: Question) -> dict[str, set[str]]:
     answers = question.answers()
     decimals = max(len(text.partition(".")[2]) for text in answers)
 
-    def other_forms(answer: Answer) -> set[str]:
+    def other_forms(text: str, answer: Answer) -> set[str]:
         if isinstance(answer, str):
-            return {answer.lower(), answer[0].upper() + answer[1:]}
+            return set() if _is_letter(text) else {text.lower(), text[0].upper() + text[1:]}
         padded = (f"{answer:.{places}f}" for places in range(1, decimals + 1))
         return {form for form in padded if float(form) == answer}
 
-    return {text: other_forms(answer) for text, answer in answers.items()}
+    return {text: other_forms(text, answer) for text, answer in answers.items()}
+
+
+def _is_letter(text: str) -> bool:
+    """Such an option counts only as it is written, and with no word after it: neither "a" nor "A dolphin" is A."""
+    return len(text) == 1 and text.isascii() and text.isalpha()
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Endings:
     digits: list[int]
     points: list[int]
     """A point or a comma, which ends a number unless a digit follows."""
+    further_words: Sequence[int] = ()
+    """Those that start with a space and a small letter."""
 
 
 def answer_masses(
@@ -63,6 +70,7 @@ def answer_masses(
     import torch
 
     words, digits = (torch.tensor(ids, dtype=torch.long) for ids in (endings.words, endings.digits))
+    further_words = torch.tensor(endings.further_words, dtype=torch.long)
     children: dict[Tokens, set[int]] = {}
     for ids in spelled:
         for length in range(len(ids)):
@@ -79,6 +87,8 @@ def answer_masses(
             points = {token: float(after[token]) for token in endings.points if spelled.get(ids, " ")[-1].isdigit()}
             after[[*further, *points]] = 0
             after[words] = 0
+            if _is_letter(spelled.get(ids, "")):
+                after[further_words] = 0
             ends_here = float(after.sum())
             for token, probability in points.items():
                 matters = reach * probability > cutoff * max(likeliest, reach * ends_here)
@@ -91,13 +101,27 @@ def answer_masses(
     return masses
 
 
-def pick(masses: Mapping[str, float], temperature: float, stream: Stream) -> str:
+def pick(masses: Mapping[str, float], temperature: float, top_p: float | None, stream: Stream) -> str:
     """The likeliest answer or, above temperature 0, a sample (by the Gumbel trick)."""
+    if temperature and top_p:
+        import torch
+
+        tempered = torch.softmax(torch.tensor([*masses.values()], dtype=torch.float64).log() / temperature, dim=-1)
+        kept = _nucleus(tempered, top_p).tolist()
+        masses = {answer: mass for (answer, mass), share in zip(masses.items(), kept, strict=True) if share}
 
     def score(answer: str) -> float:
         return math.log(masses[answer] or 1e-320) - temperature * math.log(-math.log(stream.uniform()))
 
     return max(masses, key=score)
+
+
+def _nucleus(probabilities: "torch.Tensor", top_p: float) -> "torch.Tensor":
+    """The fewest entries that together reach `top_p`, scaled to a sum of 1, with zero for the rest."""
+    ranked, order = probabilities.sort(descending=True, stable=True)
+    kept = probabilities.clone()
+    kept[order[ranked.cumsum(dim=-1) - ranked >= top_p]] = 0
+    return kept / kept.sum()
 
 
 def generate(
@@ -106,6 +130,7 @@ def generate(
     stops: Collection[int],
     cap: int,
     temperature: float,
+    top_p: float | None,
     stream: Stream,
 ) -> tuple[str, list[Token], bool]:
     """Write freely. Returns the text, its tokens with 20 alternatives each, and whether it ended by itself."""
@@ -118,7 +143,8 @@ def generate(
         logprobs = next_logprobs(written)
         chosen = int(logprobs.argmax())
         if temperature:
-            bounds = torch.softmax(logprobs / temperature, dim=-1).cumsum(dim=-1)
+            tempered = torch.softmax(logprobs / temperature, dim=-1)
+            bounds = (_nucleus(tempered, top_p) if top_p else tempered).cumsum(dim=-1)
             chosen = min(int(torch.searchsorted(bounds, stream.uniform())), len(bounds) - 1)
         recent = written[-4:]  # a token's text depends on those before it
         before = len(decode(recent))

@@ -27,7 +27,10 @@ def placement(device: str | None, dtype: str | None) -> tuple[str, str]:
         raise InputError(
             f"{argument('options', 'device')}: {device} is not available here. Allowed: cpu, or a GPU such as cuda."
         ) from error
-    half = device.startswith("cuda") and torch.cuda.is_bf16_supported()
+    half = False
+    if device.startswith("cuda"):
+        with torch.cuda.device(device):
+            half = torch.cuda.is_bf16_supported(including_emulation=False)
     return device, dtype or ("bfloat16" if half else "float32")
 
 
@@ -50,6 +53,8 @@ class Network:
         accepted = inspect.signature(model.forward).parameters
         self._cache_argument = "cache" if "cache" in accepted else "past_key_values"
         self._last_only = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
+        # Qwen-VL and its kin keep the shift that images gave their positions, and apply it to the next context too.
+        self._shifting = [module for module in model.modules() if hasattr(module, "rope_deltas")]
         self._cache: Any = None
         self._held: list[object] = []
 
@@ -92,6 +97,8 @@ class Network:
             self.next_logprobs(words, prompt)
 
         done = len(self._held)
+        for module in () if done else self._shifting:
+            module.rope_deltas = None
         new = [picture for start, _, picture in prompt.images if start >= done]
         inputs = dict(prompt.inputs or words.pixel_inputs(new)) if new else {}
         inputs["input_ids"] = torch.tensor([ids[done:]])

@@ -10,6 +10,7 @@ from typing import Any
 
 from yoked.adapters.conversation import Message, images_in
 from yoked.adapters.local.decoding import Endings
+from yoked.core.arguments import argument
 from yoked.core.errors import InputError, printable
 from yoked.stimuli.picture import Picture
 
@@ -40,6 +41,9 @@ def loading(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # transformers and the hub have no common error class
         cause = printable(str(error).strip().partition("\n")[0][:300])
+        if "torchvision" in str(error).casefold():
+            how = "Install the release that goes with your torch: pip install torchvision"
+            raise InputError(f"hf/{name}: its processor needs torchvision. {how} ({cause})") from error
         raise InputError(f"hf/{name}: the model could not be loaded. Check its name or folder. ({cause})") from error
 
 
@@ -81,6 +85,7 @@ class Vocabulary:
             words=[token for token, piece in enumerate(pieces) if piece[:1].isalnum()],
             digits=[token for token, piece in enumerate(pieces) if piece[:1].isdigit()],
             points=[token for token, piece in enumerate(pieces) if piece in (".", ",")],
+            further_words=[token for token, piece in enumerate(pieces) if piece[:1] == " " and piece[1:2].islower()],
         )
 
     def _as_text(self, text: str) -> str:
@@ -88,6 +93,8 @@ class Vocabulary:
         return self._special.sub(lambda match: match[0][0] + "\u200b" + match[0][1:], text)
 
     def encode(self, messages: Sequence[Message], *, splice: bool = True) -> Prompt:
+        import jinja2
+
         def content(message: Message) -> object:
             parts = [self._as_text(part) if isinstance(part, str) else None for part in message.parts]
             if not self.sees:
@@ -95,13 +102,20 @@ class Vocabulary:
             return [{"type": "image"} if part is None else {"type": "text", "text": part} for part in parts]
 
         chat = [{"role": message.role, "content": content(message)} for message in messages]
-        text = self._processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        try:
+            text = self._processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        except jinja2.TemplateError as error:
+            raise InputError(f"The model's chat template refuses the conversation: {printable(str(error))}") from None
+        if messages[0].role == "system" and self._as_text(str(messages[0].parts[0])).strip() not in text:
+            raise InputError(f"{argument('options', 'system')}: this model's chat template leaves a system prompt out.")
+        # As transformers has it: a processor adds the BOS token unless its template does, and a tokenizer never.
+        adds_bos = self.sees and not (self.tokenizer.bos_token and text.startswith(self.tokenizer.bos_token))
         pictures = images_in(messages)
         if pictures and not (splice and self._spliceable):
-            inputs = dict(self._process(text, pictures))
+            inputs = dict(self._process(text, pictures, adds_bos))
             whole = tuple(inputs.pop("input_ids")[0].tolist())
             return Prompt(whole, tuple((0, len(whole), picture) for picture in pictures), inputs)
-        plain = self.tokenizer.encode(text, add_special_tokens=False)
+        plain = self.tokenizer.encode(text, add_special_tokens=adds_bos)
         if not pictures:
             return Prompt(tuple(plain))
         mark = self.tokenizer.convert_tokens_to_ids(str(self._processor.image_token))
@@ -123,9 +137,9 @@ class Vocabulary:
         inputs = self._process(str(self._processor.image_token) * len(pictures), pictures)
         return {key: value for key, value in inputs.items() if key.startswith("pixel")}
 
-    def _process(self, text: str, pictures: Sequence[Picture]) -> Any:
+    def _process(self, text: str, pictures: Sequence[Picture], adds_bos: bool = False) -> Any:
         images = [picture.image().convert("RGB") for picture in pictures]
-        return self._processor(text=[text], images=[images], add_special_tokens=False, return_tensors="pt")
+        return self._processor(text=[text], images=[images], add_special_tokens=adds_bos, return_tensors="pt")
 
 
 vocabulary = functools.lru_cache(maxsize=8)(Vocabulary)

@@ -7,8 +7,9 @@ from typing import Unpack
 
 from yoked.adapters.chat import ChatAdapter
 from yoked.adapters.conversation import Message, transcript
+from yoked.adapters.function import Function, names_of
 from yoked.adapters.hosted.adapter import HostedAdapter
-from yoked.core.arguments import argument, several
+from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.engine.replies import Usage
 from yoked.runner.duplicates import without_repeats
@@ -67,7 +68,11 @@ class DryRun(Printed):
 
 
 def dry_run(
-    protocol: ProtocolLike, participants: str | Sequence[str], *, sessions: int = 1, **as_for_run: Unpack[RunArguments]
+    protocol: ProtocolLike,
+    participants: str | Function | Sequence[str | Function],
+    *,
+    sessions: int = 1,
+    **as_for_run: Unpack[RunArguments],
 ) -> list[DryRun]:
     """Estimate what `run_many` would send. It needs no key, and writes nothing.
 
@@ -89,7 +94,7 @@ def dry_run(
     list of DryRun
         One for each model.
     """
-    names = several(participants)
+    names = names_of(participants)
     if "cascade" in names:
         raise InputError(
             f"{argument('dry_run')} cannot foresee which trials a cascade escalates. "
@@ -152,7 +157,7 @@ def _rehearse(session: PlannedSession, adapter: ChatAdapter) -> DryRun:
     for turn in session.rehearsal.whole():
         if turn.question is None:
             continue
-        messages = adapter.messages(turn)
+        messages = adapter.dialogue.messages(turn)
         shared = next(
             (i for i, (a, b) in enumerate(zip(messages, last, strict=False)) if a.parts != b.parts), len(last)
         )

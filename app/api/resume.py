@@ -1,14 +1,15 @@
 """Finishing sessions that were stopped."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from yoked.adapters.function import Function, names_of
 from yoked.core.arguments import PathLike
-from yoked.core.errors import InputError, YokedError
+from yoked.core.errors import InputError, YokedError, no_such
 from yoked.runner.budget import Budget, SessionProgress
 from yoked.runner.drivers import Failures
 from yoked.runner.messages import command, log
-from yoked.runner.participants import adjusted
+from yoked.runner.participants import adjusted, members
 from yoked.runner.session import Session
 from yoked.runner.supervisor import CONCURRENCY, RunLimits, checked, finish
 from yoked.storage.folder import JOURNAL, Info, find_sessions, is_neurofeedback, read_info, write_info
@@ -19,6 +20,7 @@ from yoked.storage.writer import locked
 def resume(
     path: PathLike,
     *,
+    participant: Function | Sequence[Function] = (),
     options: Mapping[str, object] | None = None,
     base_url: str | None = None,
     max_cost: float | None = None,
@@ -34,6 +36,8 @@ def resume(
     ----------
     path
         A session, or a folder of them. A person's session resumes only by its own path.
+    participant
+        The function of your own that the sessions ran with, or several, under the same names. No session stores one.
     options
         Options that change how a participant is reached, but not what it is asked.
     base_url
@@ -61,7 +65,7 @@ def resume(
     Interrupted
         On Ctrl-C, or a stop from the window. `resume` goes on from there.
     """
-    path = Path(path)
+    path, given = Path(path), names_of(participant)
     folders = list(find_sessions(path))
     if is_neurofeedback(path):
         raise InputError(f"{path}: this is a neurofeedback run, which run_neurofeedback resumes")
@@ -91,6 +95,9 @@ def resume(
         elif session.state != "complete":
             log.warning("A person's session resumes only by its own name: %s", command("yoked", "resume", folder))
             folders.remove(folder)
+    known = {member.adapter for info in infos.values() for member in members(info.participant)}
+    for name in set(given) - known if infos else ():
+        raise InputError(f"participant: {no_such('participant to resume called', name, sorted(known))}")
     changed = {folder: adjusted(info, options or {}, base_url) for folder, info in infos.items() if options or base_url}
     infos |= changed
     asking = [info for folder, info in infos.items() if Session(folder).state != "complete"]

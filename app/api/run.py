@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from yoked.adapters.function import Function, name_of
 from yoked.core.arguments import PathLike
 from yoked.core.errors import InputError, quote
 from yoked.protocols.loader import Overrides
@@ -15,7 +16,7 @@ from yoked.runner.supervisor import RunLimits, run_planned
 
 def run(
     protocol: ProtocolLike,
-    participant: str,
+    participant: str | Function,
     *,
     id: str | None = None,
     label: str | None = None,
@@ -41,7 +42,8 @@ def run(
         A YAML file, the name of a built-in, a session's folder, a mapping or a `Protocol`.
     participant
         Who answers: `"psychopy"`, `"openai/MODEL"`, `"anthropic/MODEL"`, `"google/MODEL"`, `"hf/MODEL"`,
-        `"sim/pixel"`, `"sim/sdt"` or `"cascade"`.
+        `"sim/pixel"`, `"sim/sdt"`, `"cascade"`, or a model on `azure/`, `bedrock/` or `vertex/`. Or a function of
+        your own, plain or async, which takes a list of `Message` and returns a text.
     id
         The participant's name in the log. By default `participant`.
     label
@@ -100,5 +102,5 @@ def run(
         id=id, label=label, seed=seed, yoke=yoke, continue_from=continue_from, set=set, options=options or {},
         base_url=base_url, group=group, number=number, pilot=pilot, fields=fields or {}, out=out,
     )  # fmt: skip
-    planned = without_repeats(plan_sessions(protocol, [participant], request), request)
+    planned = without_repeats(plan_sessions(protocol, [name_of(participant)], request), request)
     return run_planned(planned, Path(out), RunLimits(max_cost), progress=progress)[0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from yoked.core.arguments import several
+from yoked.adapters.function import Function, names_of
 from yoked.runner.duplicates import without_repeats
 from yoked.runner.messages import total_cost
 from yoked.runner.planned_sessions import RunArguments, plan_sessions, request_of
@@ -17,7 +17,7 @@ _FULL_SUMMARIES = 6
 
 def run_many(
     protocol: ProtocolLike,
-    participants: str | Sequence[str],
+    participants: str | Function | Sequence[str | Function],
     *,
     sessions: int = 1,
     max_cost: float | None = None,
@@ -68,7 +68,7 @@ def run_many(
     [7, 8]
     """
     request = request_of(sessions, as_for_run)
-    planned = without_repeats(plan_sessions(protocol, several(participants), request), request)
+    planned = without_repeats(plan_sessions(protocol, names_of(participants), request), request)
     return run_planned(planned, Path(request.out), RunLimits(max_cost, concurrency, cluster), progress=progress)
 
 

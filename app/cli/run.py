@@ -42,7 +42,7 @@ def run(
         flag(
             "P",
             "psychopy, openai/MODEL, anthropic/MODEL, google/MODEL, hf/MODEL, "
-            "sim/pixel, sim/sdt or cascade. Repeatable.",
+            "sim/pixel, sim/sdt, cascade, or a model on azure/, bedrock/ or vertex/. Repeatable.",
         ),
     ],
     id: Annotated[str | None, flag("NAME", "The participant's name in the log.")] = None,
@@ -111,6 +111,19 @@ def resume(
             cluster=cluster,
         )
     )
+
+
+def show(
+    session: Annotated[Path, typer.Argument(metavar="SESSION", help="A model's session.")],
+    status: Annotated[
+        str | None, flag("S", "Only questions with a reply that was ok, invalid, truncated, refused or restated.")
+    ] = None,
+    trial: Annotated[int | None, flag("N", "Only this trial.")] = None,
+    out: Annotated[Path | None, flag("FILE.html", "Write a page, with the images.")] = None,
+) -> None:
+    """Show what a model was sent, what it replied, and what was read."""
+    transcript = yoked.show(session, status=status, trial=trial, out=out)
+    print(transcript.path or transcript)
 
 
 def verify(

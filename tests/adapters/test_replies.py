@@ -110,7 +110,7 @@ def test_two_answers_side_by_side_are_never_read_as_one(options, form, between):
     assert read_reply(form.format(f"{low}{between}{high}"), SIX) is None
 
 
-@pytest.mark.parametrize("piece", ["answer: ", "\n", "left\n", "*", "if ", "9"])
+@pytest.mark.parametrize("piece", ["answer: ", "\n", "right\n", "*", "if ", "9"])
 def test_the_longest_reply_is_read(piece):
     assert read_reply(piece * (900_000 // len(piece)) + ".\nAnswer: right", SIDES).value == "right"
 
@@ -121,7 +121,7 @@ def confidence(question, *tokens, text=None):
         Token(text=piece, logprob=math.log(p), alternatives=[(t, math.log(q)) for t, q in {piece: p, **others}.items()])
         for piece, p, others in tokens
     ]
-    found = from_tokens(text, built, read_reply(text, question), question.options)
+    found = from_tokens(text, built, read_reply(text, question), question.answers())
     return found and (pytest.approx(found.share), found.top, pytest.approx(found.mass), found.after_reasoning)
 
 
@@ -160,3 +160,15 @@ def test_confidence_is_empty_where_the_probabilities_cannot_settle_it():
     assert confidence(SIDES, ("left", 0.9999, {"The": 0.0001}))[0] == 1
     assert confidence(choose("Option 6", "Option 9", "neither"), ("neither", 0.6, {"Option": 0.4})) is None
     assert confidence(choose("1", "10"), ("1", 1, {})) is None
+
+
+def test_the_article_is_no_vote_for_an_option():
+    marker = ("The answer is", 1, {})
+    assert confidence(choose("A", "B"), marker, (" B", 0.45, {" a": 0.5, " A": 0.05}))[:2] == (0.9, "B")
+    assert confidence(choose("absent", "present"), ("present", 0.45, {"a": 0.5, "abs": 0.05}))[0] == 0.9
+    assert confidence(choose("A", "B"), ("b", 0.6, {"a": 0.4}))[0] == 0.6
+
+
+def test_the_likeliest_option_is_logged_as_itself_and_not_by_its_letter():
+    question = Choose("?", ("cat", "dog"), lettered=True)
+    assert confidence(question, ("A", 0.25, {"B": 0.75}))[:2] == (0.25, "dog")

@@ -11,7 +11,7 @@ from support.caps import STATED, check, names_the_limit
 from support.server import MODELS
 
 WHAT = "a server's response, unpacked"
-LEFT = json.dumps({"choices": [{"message": {"content": "left"}}]}).encode()
+LEFT = json.dumps({"choices": [{"message": {"content": "left"}, "finish_reason": "stop"}]}).encode()
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ class Request:
     headers: dict
     messages: list
     """(role, parts), with each image decoded."""
+    path: str = ""
     time: float = field(default_factory=time.monotonic)
 
     @property
@@ -46,7 +47,15 @@ class Request:
 
     @property
     def wants_logprobs(self):
-        return bool(self.body.get("logprobs") or self.body.get("generationConfig", {}).get("responseLogprobs"))
+        return bool(self.alternatives)
+
+    @property
+    def alternatives(self):
+        return self.body.get("top_logprobs") or self.body.get("generationConfig", {}).get("logprobs")
+
+    @property
+    def is_restating(self):
+        return "Do not answer anew" in self.question
 
 
 def pixel_hash(image):
@@ -63,6 +72,7 @@ class Say:
     thinking: int = 0
     edit: object = None
     """Changes the body after it has been validated."""
+    prompt_tokens: int = 1000
 
 
 @dataclass
@@ -73,6 +83,7 @@ class Raw:
 
 
 DROP, HANG = "drop", "hang"
+THOUGHT = "Maybe left, maybe right."
 
 
 def fuller_side(image):
@@ -133,12 +144,13 @@ def _openai(request, say):
                     "role": "assistant",
                     "content": None if refused else say.text,
                     "refusal": say.text if refused else None,
+                    **({"reasoning_content": THOUGHT} if say.thinking else {}),
                 },
                 "logprobs": {"content": content, "refusal": None} if request.wants_logprobs else None,
             }
         ],
         "usage": {
-            "prompt_tokens": 1000,
+            "prompt_tokens": say.prompt_tokens,
             "completion_tokens": 10 + say.thinking,
             "total_tokens": 1010 + say.thinking,
             "prompt_tokens_details": {"cached_tokens": 400},
@@ -149,20 +161,55 @@ def _openai(request, say):
     return body
 
 
+def _responses(request, say):
+    from openai.types.responses import Response
+
+    def scored(text, probability):
+        return {"token": text, "logprob": _log(probability), "bytes": []}
+
+    logprobs = [{**scored(*t[:2]), "top_logprobs": [scored(*entry) for entry in _listed(*t)]} for t in say.tokens]
+    part = {"type": "output_text", "text": say.text, "annotations": [], "logprobs": logprobs * request.wants_logprobs}
+    if say.ending == "refused":
+        part = {"type": "refusal", "refusal": say.text}
+    thinking = [{"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": THOUGHT}]}]
+    message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [part]}
+    body = {
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": request.body["model"] + "-version-1",
+        "status": "incomplete" if say.ending == "truncated" else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if say.ending == "truncated" else None,
+        "output": [*thinking * bool(say.thinking), message],
+        "parallel_tool_calls": False,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": say.prompt_tokens,
+            "output_tokens": 10 + say.thinking,
+            "total_tokens": 1010 + say.thinking,
+            "input_tokens_details": {"cached_tokens": 400, "cache_write_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": say.thinking},
+        },
+    }
+    Response.model_validate(body)
+    return body
+
+
 def _anthropic(request, say):
     from anthropic.types import Message
 
-    thinking = [{"type": "thinking", "thinking": "Maybe left, maybe right.", "signature": "x"}] * bool(say.thinking)
+    thinking = [{"type": "thinking", "thinking": THOUGHT, "signature": "x"}] * bool(say.thinking)
     body = {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
-        "model": request.body["model"] + "-version-1",
+        "model": request.body.get("model", "claude") + "-version-1",
         "content": thinking + [{"type": "text", "text": say.text}] * bool(say.text),
         "stop_reason": {"done": "end_turn", "truncated": "max_tokens", "refused": "refusal"}[say.ending],
         "usage": {
-            "input_tokens": 600,
-            "cache_read_input_tokens": 400,
+            "input_tokens": max(say.prompt_tokens - 400, 0),
+            "cache_read_input_tokens": min(say.prompt_tokens, 400),
             "output_tokens": 10 + say.thinking,
             "output_tokens_details": {"thinking_tokens": say.thinking},
         },
@@ -177,7 +224,7 @@ def _google(request, say):
     def scored(text, probability):
         return {"token": text, "logProbability": _log(probability)}
 
-    thinking = [{"text": "Maybe left, maybe right.", "thought": True}] * bool(say.thinking)
+    thinking = [{"text": THOUGHT, "thought": True}] * bool(say.thinking)
     candidate = {
         "content": {"role": "model", "parts": thinking + [{"text": say.text}] * bool(say.text)},
         "finishReason": {"done": "STOP", "truncated": "MAX_TOKENS", "refused": "SAFETY"}[say.ending],
@@ -191,7 +238,7 @@ def _google(request, say):
         "candidates": [candidate],
         "modelVersion": "gemini-2.5-flash-version-1",
         "usageMetadata": {
-            "promptTokenCount": 1000,
+            "promptTokenCount": say.prompt_tokens,
             "cachedContentTokenCount": 400,
             "candidatesTokenCount": 10,
             "thoughtsTokenCount": say.thinking,
@@ -206,17 +253,28 @@ def _messages(provider, body):
         if "text" in entry:
             return entry["text"]
         if provider == "openai":
-            data = entry["image_url"]["url"].removeprefix("data:image/png;base64,")
+            url = entry["image_url"]
+            data = (url if isinstance(url, str) else url["url"]).removeprefix("data:image/png;base64,")
         else:
             data = entry["source" if provider == "anthropic" else "inlineData"]["data"]
         return Image.open(io.BytesIO(base64.b64decode(data, validate=True)))
 
     found = []
-    for message in body["contents" if provider == "google" else "messages"]:
+    for message in body.get("contents") or body.get("messages") or body["input"]:
         content = message["parts" if provider == "google" else "content"]
         parts = [content] if isinstance(content, str) else [part(entry) for entry in content]
-        found.append(("user" if message["role"] == "user" else "assistant", parts))
+        found.append((message["role"].replace("model", "assistant"), parts))
     return found
+
+
+_ROUTES = {
+    "/chat/completions": ("openai", _openai),
+    "/responses": ("openai", _responses),
+    "/v1/messages": ("anthropic", _anthropic),
+    "/invoke": ("anthropic", _anthropic),  # Bedrock
+    ":rawPredict": ("anthropic", _anthropic),  # Vertex
+    ":generateContent": ("google", _google),
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -232,9 +290,9 @@ class _Handler(BaseHTTPRequestHandler):
         if len(content) < int(self.headers["Content-Length"]):
             return  # the client was killed while it sent this
         body = json.loads(content)
-        routes = {"/chat/completions": "openai", "/v1/messages": "anthropic", ":generateContent": "google"}
-        provider = next(name for route, name in routes.items() if self.path.endswith(route))
-        request = Request(provider, body, {k.lower(): v for k, v in self.headers.items()}, _messages(provider, body))
+        provider, build = next(found for end, found in _ROUTES.items() if self.path.partition("?")[0].endswith(end))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(provider, body, headers, _messages(provider, body), self.path)
         with server.lock:
             server.requests.append(request)
             server.active += 1
@@ -247,7 +305,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.close_connection = True
                 return
             if isinstance(outcome, Say):
-                reply = {"openai": _openai, "anthropic": _anthropic, "google": _google}[provider](request, outcome)
+                reply = build(request, outcome)
                 if outcome.edit:
                     outcome.edit(reply)
                 outcome = Raw(200, reply)

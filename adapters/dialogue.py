@@ -1,0 +1,201 @@
+"""A model's side of a session, with no I/O: the messages of each request, and what each output counts as."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+from pydantic import Field
+
+from yoked.adapters.conversation import Message, conversation
+from yoked.adapters.replies import MAX_REPLY_CHARACTERS, Reading, read_reply
+from yoked.adapters.spellings import bare
+from yoked.adapters.token_confidence import answer_token, from_tokens
+from yoked.adapters.wrappers import unwrap
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError
+from yoked.core.spec import Spec, Text
+from yoked.engine.replies import Call, Reply, Status, Token, TokenConfidence, Usage
+from yoked.engine.screens import NumberQuestion, Question
+from yoked.engine.turn import Turn
+from yoked.engine.words import fill
+from yoked.stimuli.picture import MAX_SIDE_PX, Picture
+
+Ending = Literal["done", "truncated", "refused"]
+_TOKENS_WITH_ALTERNATIVES = 32
+_MOST_TOKENS_KEPT = 200_000
+_MOST_IN_ENUM = 101
+_MOST_SHOWN_AGAIN = 20_000
+"""Characters of a reply that is to be restated. One that runs on past this has nothing to restate."""
+
+
+class DialogueOptions(Spec):
+    attempts: int = Field(3, ge=1, le=20)
+    """The most requests for one question, those for restating included, before its status is recorded."""
+    reason_first: bool = False
+    """Asks for reasoning and then a final answer, in place of the bare answer."""
+    answer_format: Literal["text", "schema"] = "text"
+    """`schema` asks for JSON, and has the provider hold the reply to the valid answers."""
+    system: Text | None = None
+    """A system prompt. By default there is none."""
+    image_scale: int = Field(1, ge=1, le=16)
+    """Sends each pixel as a square of this side. The log and its hashes keep the image as it was drawn."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a model returned, in no provider's terms."""
+
+    text: str
+    ending: Ending
+    finish: str
+    model: str
+    tokens: Sequence[Token] = ()
+    usage: Usage | None = None
+    thinking: str = ""
+    """What it reasoned outside the text."""
+    tier: str = ""
+    """The service tier that the provider says it bills."""
+
+
+@dataclass(frozen=True)
+class _Unread:
+    """The reply that made a decision, while the model is asked what that was."""
+
+    reply: Reply
+    attempt: int
+
+
+class Dialogue:
+    """Its state follows from the replies that it has heard, so a replay of the journal gives the same requests."""
+
+    def __init__(self, options: DialogueOptions, words: Mapping[str, str]) -> None:
+        self._options, self._words = options, words
+        self._unread: _Unread | None = None
+        self._magnified: WeakKeyDictionary[Picture, Picture] = WeakKeyDictionary()
+
+    def hear(self, turn: Turn, reply: Reply) -> None:
+        if self._restating(turn) is None:
+            self._unread = _Unread(reply, turn.attempt) if reply.restate else None
+
+    def _restating(self, turn: Turn) -> _Unread | None:
+        return self._unread if turn.attempt > 1 else None
+
+    def messages(self, turn: Turn) -> list[Message]:
+        assert turn.question is not None
+        options, words, unread = self._options, self._words, self._restating(turn)
+        messages = conversation(
+            turn,
+            words,
+            self._how_to_answer,
+            again=(unread.attempt if unread else turn.attempt) > 1,
+            magnify=self.magnify if options.image_scale > 1 else None,
+        )
+        if options.system:
+            messages.insert(0, Message("system", (options.system,), settled=True))
+        if unread:
+            request = [fill(words["restate"], no_answer=words["no_answer"]), turn.question.how_to_answer(words)]
+            if turn.attempt > unread.attempt + 1:
+                request.insert(0, words["answer_again"])
+            messages.append(Message("assistant", (_to_restate(unread.reply),)))
+            messages.append(Message("user", ("\n\n".join(request),)))
+        return messages
+
+    def _how_to_answer(self, question: Question) -> str:
+        reason = self._options.reason_first
+        if self._options.answer_format == "text":
+            return question.how_to_answer(self._words, reason=reason)
+        return f"{self._words['reason_json' if reason else 'answer_json']}\n{question.how_to_answer(self._words)}"
+
+    def magnify(self, picture: Picture) -> Picture:
+        if picture not in self._magnified:
+            scale = self._options.image_scale
+            if max(picture.size) * scale > MAX_SIDE_PX:
+                raise InputError(
+                    f"{argument('options', f'image_scale={scale}')} would make an image {max(picture.size) * scale:,} "
+                    f"px a side; the limit is {MAX_SIDE_PX:,}."
+                )
+            self._magnified[picture] = Picture(picture.pixels.repeat(scale, axis=0).repeat(scale, axis=1))
+        return self._magnified[picture]
+
+    def schema(self, turn: Turn) -> dict[str, Any] | None:
+        """The JSON Schema of the reply. A restating has none, since it must be free to say that there was no answer."""
+        if self._options.answer_format != "schema" or turn.question is None or self._restating(turn):
+            return None
+        answers, is_number = turn.question.answers(), isinstance(turn.question, NumberQuestion)
+        answer: dict[str, Any] = {"type": "number" if is_number else "string"}
+        if 0 < len(answers) <= _MOST_IN_ENUM:
+            answer["enum"] = [_json_number(written) if is_number else written for written in answers]
+        properties = {"reasoning": {"type": "string"}} if self._options.reason_first else {}
+        properties["answer"] = answer
+        return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+
+    def reply(self, turn: Turn, output: Output, latency_s: float, cost_usd: float | None = None) -> Reply:
+        question, text, unread = turn.question, output.text[:MAX_REPLY_CHARACTERS], self._restating(turn)
+        assert question is not None
+        # A reply that was cut off is never read: "10" may have been on its way to "100".
+        ending = "truncated" if len(text) < len(output.text) else output.ending
+        gave_none = unread is not None and self._says_none(text, question)
+        reading = None
+        if ending == "done" and not gave_none:
+            reading = read_reply(text, question, reasoned=self._options.reason_first and not unread)
+        status: Status = "ok" if reading else "invalid" if ending == "done" else ending
+        said = unwrap(text).said if reading else ""
+        form = reading.form if reading and not unread else "restated"
+        reply = Reply(
+            value=reading.value if reading else None,
+            status=unread.reply.status if unread and not reading else status,
+            rt_ms=unread.reply.rt_ms if unread else round(latency_s * 1000, 1),
+            again=not reading and not gave_none and turn.attempt < self._options.attempts,
+            read_as=form if reading else None,
+            said=said if said and said != text.strip() else None,
+            token=_confidence(text, output, reading, question) if reading and not unread else None,
+            call=Call(
+                text=text,
+                thinking=output.thinking[:MAX_REPLY_CHARACTERS],
+                model=output.model,
+                finish=output.finish,
+                tokens=_kept_tokens(text, output.tokens, reading),
+                usage=output.usage,
+                cost_usd=cost_usd,
+            ),
+        )
+        if reply.again and (unread or _to_restate(reply)):
+            reply = reply.model_copy(update={"restate": True})
+        self.hear(turn, reply)
+        return reply
+
+    def _says_none(self, text: str, question: Question) -> bool:
+        no_answer = bare(self._words["no_answer"])
+        return no_answer in bare(text[:500]) and not any(no_answer in bare(written) for written in question.answers())
+
+
+def _json_number(written: str) -> float:
+    return float(written) if "." in written or "e" in written else int(written)
+
+
+def _to_restate(reply: Reply) -> str:
+    """What a model is shown of a reply that could not be read. Empty if there is no decision in it to keep."""
+    assert reply.call is not None
+    said = unwrap(reply.call.text).said
+    if reply.status == "refused" or len(said) > _MOST_SHOWN_AGAIN:
+        return ""
+    if reply.status == "truncated":  # its last word may be half of one
+        whole_words = re.sub(r"\S*\s*", "", said[::-1], count=1)[::-1]
+        return whole_words and f"{whole_words} …"
+    return said or reply.call.text.strip()[:_MOST_SHOWN_AGAIN]
+
+
+def _confidence(text: str, output: Output, reading: Reading, question: Question) -> TokenConfidence | None:
+    options = {written: value for written, value in question.answers().items() if isinstance(value, str)}
+    hidden = bool(output.thinking.strip() or (output.usage and output.usage.reasoning_tokens))
+    return from_tokens(text, output.tokens, reading, options, hidden_reasoning=hidden)
+
+
+def _kept_tokens(text: str, tokens: Sequence[Token], reading: Reading | None) -> tuple[Token, ...]:
+    first = (reading and answer_token(text, tokens, reading.start)) or 0
+    return tuple(
+        entry if 0 <= index - first < _TOKENS_WITH_ALTERNATIVES else Token(text=entry.text, logprob=entry.logprob)
+        for index, entry in enumerate(tokens[:_MOST_TOKENS_KEPT])
+    )

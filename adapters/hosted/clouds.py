@@ -1,0 +1,155 @@
+"""The same models on Azure, Amazon Bedrock and Vertex AI, through each SDK's own client for that cloud."""
+
+import importlib.util
+import os
+from typing import Any
+
+from yoked.adapters.hosted.anthropic_messages import AnthropicMessages, AnthropicOptions
+from yoked.adapters.hosted.google_content import GoogleContent, GoogleOptions
+from yoked.adapters.hosted.openai_api import OpenAI, OpenAIOptions
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError
+from yoked.core.spec import Name, Spec
+
+
+def _setting(given: str | None, option: str, *variables: str) -> str:
+    if found := given or next(filter(None, map(os.environ.get, variables)), None):
+        return found
+    raise InputError(f"This cloud needs {argument('options', f'{option}=…')}, or the variable {variables[0]}.")
+
+
+class AzureOptions(OpenAIOptions):
+    api_version: Name | None = None
+    """The version of Azure's API. By default `OPENAI_API_VERSION`."""
+
+
+class Azure(OpenAI):
+    """The model's name is that of a deployment, and the address that of the resource."""
+
+    Options = AzureOptions
+    options: AzureOptions
+    provider = price_list = "azure"
+    key_names = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN")
+    url_name = "AZURE_OPENAI_ENDPOINT"
+    default_url = None
+
+    def _place(self) -> dict[str, Any]:
+        return {
+            "azure_endpoint": _setting(self.options.base_url, "base_url", self.url_name),
+            "api_version": _setting(self.options.api_version, "api_version", "OPENAI_API_VERSION"),
+        }
+
+    def check_machine(self) -> None:
+        super().check_machine()
+        self._place()
+
+    def connect(self, key: str | None, url: str | None, http: Any) -> Any:
+        import openai
+
+        is_token = key == os.environ.get("AZURE_OPENAI_AD_TOKEN", "").strip()
+        credential: dict[str, Any] = {"azure_ad_token" if is_token else "api_key": key}
+        return openai.AsyncAzureOpenAI(**credential, **self._place(), **self.client_options(http))
+
+
+class BedrockOptions(AnthropicOptions):
+    region: Name | None = None
+    """Such as `us-east-1`. By default `AWS_REGION`."""
+
+
+class Bedrock(AnthropicMessages):
+    """Claude, with a Bedrock API key or else with the credentials that the AWS libraries find."""
+
+    Options = BedrockOptions
+    options: BedrockOptions
+    provider, price_list = "bedrock", "aws"
+    key_names = ("AWS_BEARER_TOKEN_BEDROCK",)
+    needs_key = False
+    url_name = "ANTHROPIC_BEDROCK_BASE_URL"
+    default_url = None
+
+    def _region(self) -> str:
+        return _setting(self.options.region, "region", "AWS_REGION", "AWS_DEFAULT_REGION")
+
+    def check_machine(self) -> None:
+        super().check_machine()
+        self._region()
+        if self._key() is None and importlib.util.find_spec("boto3") is None:
+            raise InputError(
+                f"{self.setup.adapter} needs a Bedrock API key in {self.key_names[0]}. "
+                'To use your AWS credentials instead, run: pip install "anthropic[bedrock]"'
+            )
+
+    def connect(self, key: str | None, url: str | None, http: Any) -> Any:
+        import anthropic
+
+        options = self.client_options(http)
+        return anthropic.AsyncAnthropicBedrock(api_key=key, aws_region=self._region(), base_url=url, **options)
+
+
+class _VertexOptions(Spec):
+    project: Name | None = None
+    """The Google Cloud project. By default `GOOGLE_CLOUD_PROJECT`."""
+    region: Name | None = None
+    """Such as `europe-west4`. By default `GOOGLE_CLOUD_LOCATION`, or else `global`."""
+
+    def place(self) -> tuple[str, str]:
+        region = self.region or os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
+        return _setting(self.project, "project", "GOOGLE_CLOUD_PROJECT"), region
+
+
+class VertexGeminiOptions(_VertexOptions, GoogleOptions):
+    pass
+
+
+class VertexGemini(GoogleContent):
+    """With an access token, or else with Google's application default credentials."""
+
+    Options = VertexGeminiOptions
+    options: VertexGeminiOptions
+    provider = "vertex"
+    key_names = ("VERTEX_ACCESS_TOKEN",)
+    needs_key = False
+    url_name = "GOOGLE_VERTEX_BASE_URL"
+    default_url = None
+
+    def check_machine(self) -> None:
+        super().check_machine()
+        self.options.place()
+
+    def connect(self, key: str | None, url: str | None, http: Any) -> Any:
+        from google import genai
+        from google.oauth2.credentials import Credentials
+
+        project, region = self.options.place()
+        credentials = Credentials(key) if key else None  # type: ignore[no-untyped-call]
+        options = self.http_options(url, http)
+        return genai.Client(
+            vertexai=True, project=project, location=region, credentials=credentials, http_options=options
+        )
+
+
+class VertexClaudeOptions(_VertexOptions, AnthropicOptions):
+    pass
+
+
+class VertexClaude(AnthropicMessages):
+    Options = VertexClaudeOptions
+    options: VertexClaudeOptions
+    provider, price_list = "vertex, for Claude", "google"
+    key_names = VertexGemini.key_names
+    needs_key = False
+    url_name = "ANTHROPIC_VERTEX_BASE_URL"
+    default_url = None
+
+    def check_machine(self) -> None:
+        super().check_machine()
+        self.options.place()
+
+    def connect(self, key: str | None, url: str | None, http: Any) -> Any:
+        import anthropic
+
+        project, region = self.options.place()
+        options = self.client_options(http)
+        return anthropic.AsyncAnthropicVertex(
+            project_id=project, region=region, access_token=key, base_url=url, **options
+        )

@@ -1,0 +1,54 @@
+"""The bodies of OpenAI's Responses API. Each request holds the whole conversation, as for every other model."""
+
+from collections.abc import Collection
+from typing import Any
+
+from yoked.adapters.dialogue import Ending, Output
+from yoked.adapters.hosted.adapter import Request
+from yoked.adapters.hosted.bodies import dig, ending_of, entries, text, token
+from yoked.adapters.hosted.openai_chat import BREAKPOINT, data_url, usage_of
+from yoked.stimuli.base import Still
+
+
+def body(request: Request, marked: Collection[int], detail: str | None) -> dict[str, Any]:
+    def block(part: Still) -> dict[str, Any]:
+        if isinstance(part, str):
+            return {"type": "input_text", "text": part}
+        return {"type": "input_image", "image_url": data_url(part), "detail": detail or "auto"}
+
+    messages = []
+    for index, message in enumerate(request.messages):
+        content: Any = message.parts[0] if message.role == "assistant" else [block(part) for part in message.parts]
+        if index in marked:
+            content[-1] |= BREAKPOINT
+        messages.append({"role": message.role, "content": content})
+    if request.schema is None:
+        return {"input": messages}
+    schema = {"type": "json_schema", "name": "answer", "strict": True, "schema": request.schema}
+    return {"input": messages, "text": {"format": schema}}
+
+
+def read(body: dict[str, Any]) -> Output | None:
+    status = text(body, "status")
+    if not (entries(body, "output") or body.get("usage")) or status in ("failed", "cancelled", "queued", "in_progress"):
+        return None
+    answer: list[Any] = []
+    thoughts: list[Any] = []
+    for item in entries(body, "output"):
+        is_answer = dig(item, "type") == "message" and dig(item, "phase") != "commentary"
+        (answer if is_answer else thoughts).extend(entries(item, "content") or entries(item, "summary"))
+    refusal = "".join(text(part, "refusal") for part in answer)
+    said = refusal or "".join(text(part, "text") for part in answer)
+    finish = text(body, "incomplete_details", "reason") or status
+    ending: Ending = "refused" if refusal or finish == "content_filter" else ending_of(finish, ("completed",), said)
+    scored = (entry for part in answer for entry in entries(part, "logprobs"))
+    return Output(
+        text=said,
+        ending=ending,
+        finish=finish,
+        model=text(body, "model"),
+        tokens=[token(entry, entries(entry, "top_logprobs"), "logprob") for entry in scored],
+        usage=usage_of(body.get("usage"), "input_tokens", "output_tokens"),
+        thinking="\n\n".join(text(part, "text") for part in thoughts),
+        tier=text(body, "service_tier"),
+    )

@@ -1,0 +1,287 @@
+"""Where providers and servers differ from each other, through the real SDKs over loopback HTTP."""
+
+import json
+
+import pytest
+
+import yoked
+from support import CHOICE, column, protocol, table
+from support.questions import every_question
+from support.server import MODELS, PROVIDERS, THOUGHT, Say, error, observer, pixel_hash
+
+LEFT = Say("left", tokens=[("left", 0.6, {"right": 0.2, "The": 0.2})])
+APIS = [*((MODELS[provider], {}) for provider in PROVIDERS), ("openai/gpt-4o", {"api": "responses"})]
+every_api = pytest.mark.parametrize(("model", "api"), APIS, ids=[*PROVIDERS, "responses"])
+
+
+@pytest.fixture
+def run(server):
+    def run(model, *replies, study=None, **options):
+        server.queue = list(replies)
+        options = {"fault_wait_s": 0.001, **options}
+        return yoked.run(study or protocol(1, [CHOICE]), model, base_url=server.url, seed=1, options=options)
+
+    return run
+
+
+def ended_by(reason):
+    def edit(body):
+        if "choices" in body:
+            body["choices"][0]["finish_reason"] = reason
+        elif "candidates" in body:
+            body["candidates"][0]["finishReason"] = reason
+        else:
+            body["status" if "output" in body else "stop_reason"] = reason
+
+    return edit
+
+
+@every_api
+def test_only_a_normal_stop_is_finished(run, model, api):
+    replies = [LEFT, *(Say("left", edit=ended_by(reason)) for reason in ("OTHER", "tool_calls", "brand_new", None))]
+    session = run(model, *replies, study=protocol(5, [CHOICE]), attempts=1, **api)
+    assert column(session, "status") == ["ok", *["truncated"] * 4]
+
+
+def test_a_disabled_gemini_account_stops_the_session(run, server):
+    with pytest.raises(yoked.Unfinished, match="limited or disabled this account") as stop:
+        run(MODELS["google"], Say("", edit=ended_by("PUP_LIMITED_DISABLED")))
+    assert (len(server.requests), table(*stop.value.sessions)) == (1, [])
+
+
+@every_api
+def test_thinking_is_kept_and_the_options_for_every_model_are_sent_and_recorded(run, server, monkeypatch, model, api):
+    monkeypatch.setenv("GATEWAY", "a-made-up-secret")
+    options = {"system": "Be brief.", "top_p": 0.25, "extra_body": '{"mine": {"a": 1}}'}
+    options["headers"] = {"X-Lab": "vision", "X-Gateway-Key": "$GATEWAY"}
+    session = run(model, Say("left a-made-up-secret", thinking=9), LEFT, **options, **api)
+    request = server.requests[0]
+    assert (request.body["mine"], json.dumps(request.body).count("Be brief.")) == ({"a": 1}, 1)
+    assert 0.25 in (request.body.get("top_p"), request.body.get("generationConfig", {}).get("topP"))
+    assert (request.headers["x-lab"], request.headers["x-gateway-key"]) == ("vision", "a-made-up-secret")
+    assert session.replies["thinking"][0] == THOUGHT
+    assert session.info.participant.options["headers"]["X-Gateway-Key"] == "$GATEWAY"
+    assert not any(b"made-up-secret" in path.read_bytes() for path in session.path.glob("*.*"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"headers": {"Authorization": "Bearer abc"}}, "environment variable"),
+        ({"headers": {"X-Key": "$NOT_SET_ANYWHERE"}}, "which is not set"),
+        ({"extra_body": {"messages": []}}, "cannot be set here"),
+        ({"extra_body": "{nope"}, "expected JSON"),
+        ({"api": "responses", "seed": 1}, "takes no seed"),
+    ],
+)
+def test_bad_options_are_refused(run, options, message):
+    with pytest.raises(yoked.InputError, match=message):
+        run("openai/gpt-4o", **options)
+
+
+@every_api
+def test_a_schema_goes_in_each_providers_own_field(run, server, model, api):
+    tokens = [('{"answer":"', 1, {}), ("left", 0.75, {"right": 0.25}), ('"}', 1, {})]
+    replies = Say('{"answer":"left"}', tokens=tokens), Say('{"answer": 5}')
+    row = table(run(model, *replies, study=protocol(1), answer_format="schema", **api))[0]
+    assert (row["response"], row["read_as"], row["confidence"]) == ("left", "json", "5")
+    assert "claude" in model or float(row["token_confidence"]) == pytest.approx(0.75)
+
+    def schema(body):
+        if "generationConfig" in body:
+            assert body["generationConfig"]["responseMimeType"] == "application/json"
+            return body["generationConfig"]["responseJsonSchema"]
+        found = (
+            body.get("response_format", {}).get("json_schema") or body.get("text", body.get("output_config"))["format"]
+        )
+        return found["schema"]
+
+    assert [schema(request.body)["properties"]["answer"] for request in server.requests] == [
+        {"type": "string", "enum": ["left", "right"]},
+        {"type": "number", "enum": [1, 2, 3, 4, 5, 6]},
+    ]
+
+
+def test_the_responses_api_gets_what_its_sdk_describes(run, server):
+    from openai.types.responses import EasyInputMessage
+
+    options = {"api": "responses", "reasoning_effort": "low", "show_thinking": True, "max_tokens": 99}
+    session = run("openai/gpt-6-luna", study=protocol(2), **options)
+    body = server.requests[2].body
+    assert [EasyInputMessage.model_validate(message).role for message in body["input"]][:2] == ["user", "assistant"]
+    assert (body["store"], body["max_output_tokens"], body["reasoning"]) == (
+        False,
+        99,
+        {"effort": "low", "summary": "auto"},
+    )
+    assert pixel_hash(server.requests[2].images[0]) == column(session, "stimulus_sha256")[1]
+    assert session.trials["token_confidence"].tolist() == pytest.approx([0.75] * 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "variable", "options", "path", "header"),
+    [
+        ("azure/mine", "AZURE_OPENAI_API_KEY", {"api_version": "v"}, "/openai/deployments/mine/chat/completions?api-version=v", "api-key"),
+        ("azure/mine", "AZURE_OPENAI_AD_TOKEN", {"api_version": "v", "api": "responses"}, "/openai/responses?api-version=v", "authorization"),
+        ("bedrock/us.anthropic.claude-sonnet-5-5", "AWS_BEARER_TOKEN_BEDROCK", {"region": "r"}, "/model/us.anthropic.claude-sonnet-5-5/invoke", "authorization"),
+        ("vertex/gemini-3.8-flash", "VERTEX_ACCESS_TOKEN", {"project": "p", "region": "r"}, "/projects/p/locations/r/publishers/google/models/gemini-3.8-flash:generateContent", "authorization"),
+        ("vertex/claude-sonnet-5-5", "VERTEX_ACCESS_TOKEN", {"project": "p", "region": "r"}, "/projects/p/locations/r/publishers/anthropic/models/claude-sonnet-5-5:rawPredict", "authorization"),
+    ],
+)  # fmt: skip
+def test_each_cloud_is_reached_through_its_sdks_client(
+    run, server, monkeypatch, model, variable, options, path, header
+):
+    monkeypatch.delenv("AZURE_OPENAI_API_KEY", raising=False)
+    for name, value in {
+        variable: "a-made-up-token",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_GCE_CHECK": "true",
+    }.items():
+        monkeypatch.setenv(name, value)
+    session = run(model, LEFT, **options)
+    (request,) = server.requests
+    assert request.path.endswith(path)
+    assert request.headers[header].removeprefix("Bearer ") == "a-made-up-token"
+    assert [pixel_hash(request.images[0])] == column(session, "stimulus_sha256")
+    assert (session.info.totals.cost_usd is None) == model.startswith("azure")  # a deployment's name has no price
+
+
+def test_a_request_is_priced_by_the_tier_that_served_it(run, server):
+    def cost(model, served, **options):
+        def edit(body):
+            body.get("usageMetadata", body).update({"serviceTier" if "google" in model else "service_tier": served})
+
+        return run(model, Say("left", edit=edit), **options).info.totals.cost_usd
+
+    standard = cost("openai/gpt-5.4", "default")
+    assert cost("openai/gpt-5.4", "flex", service_tier="flex") == pytest.approx(standard / 2, rel=0.01)
+    assert server.requests[-1].body["service_tier"] == "flex"
+    assert cost("openai/gpt-5.4", "priority", service_tier="priority") == pytest.approx(standard * 2)
+    assert cost("openai/gpt-5.4", "default", service_tier="priority") == standard
+    assert cost("openai/gpt-5.4", "unheard-of") is None
+    assert cost(MODELS["google"], "flex", service_tier="flex") == pytest.approx(cost(MODELS["google"], "standard") / 2)
+
+
+def like_ollama(context):
+    """Drops the oldest messages until the rest fit, and counts what is left. It notes each request that it cut."""
+
+    def script(request):
+        sizes = [4 + sum(len(p) // 4 if isinstance(p, str) else 256 for p in parts) for _, parts in request.messages]
+        script.cut += sum(sizes) > context
+        while sum(sizes) > context:
+            sizes.pop(0)
+        return Say(observer(request).text, prompt_tokens=sum(sizes))
+
+    script.cut = 0
+    return script
+
+
+@pytest.mark.parametrize("context", [900, 1111, 2048])
+def test_a_server_that_cuts_the_history_is_noticed_within_two_trials(run, server, context):
+    server.script = like_ollama(context)
+    with pytest.raises(yoked.Unfinished, match="is cutting the history") as stop:
+        run("openai/llava", study=protocol(40))
+    assert 1 <= server.script.cut <= 4
+    server.script = like_ollama(10**6)
+    assert yoked.resume(stop.value.sessions[0])[0].state == "complete"
+
+
+@pytest.mark.parametrize("history", ["session", "block", "trial"])
+def test_a_history_that_the_protocol_shortens_is_no_cut(run, server, history):
+    server.script = like_ollama(10**6)
+    items = [
+        {"text": "so " * (n * 37 % 200) + f"{n}?", "options": ["a", "b"], "correct_response": "a"} for n in range(18)
+    ]
+    steps = [CHOICE, {"confidence": {"question": "How sure?", "min": 1, "max": 6, "hide": ["confidence"]}}]
+    task = {"stimulus": {"kind": "items", "items": items}}
+    study = protocol(6, steps, None, block={"repeats": 3}, task=task, history=history)
+    assert run("openai/llava", study=study).state == "complete"
+
+
+def test_another_server_gets_the_cap_under_both_names_until_it_refuses_one(run, server):
+    refusal = error("openai", 400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    run("openai/llava", refusal, LEFT, max_tokens=50)
+    assert [(r.body.get("max_tokens"), r.body["max_completion_tokens"]) for r in server.requests] == [
+        (50, 50),
+        (None, 50),
+    ]
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_from_gpt_5_6_each_trial_can_read_the_prefix_that_an_earlier_one_marked(run, server, api):
+    def marked(request):
+        messages = request.body.get("messages") or request.body["input"]
+        marks = [n for n, message in enumerate(messages) if "prompt_cache_breakpoint" in json.dumps(message)]
+        assert len(marks) <= 4
+        assert all(messages[n]["role"] == "user" for n in marks)
+        return [request.messages[: n + 1] for n in marks]
+
+    run("openai/gpt-5.6-luna", study=protocol(7), api=api)
+    choices = [request for request in server.requests if request.is_choice]
+    for earlier, later in zip(choices[1:], choices[2:], strict=False):
+        assert marked(earlier)[-1] in marked(later)
+        assert len(marked(later)[-1]) == len(later.messages) - 2
+    run("openai/gpt-5.5", study=protocol(2), api=api)
+    assert marked(server.requests[-1]) == []
+
+
+def test_a_server_that_allows_five_alternatives_still_gives_token_confidence(run, server):
+    refusal = error("openai", 400, "Range of top_logprobs should be [0, 5]")
+    server.script = lambda request: refusal if request.alternatives > 5 else LEFT
+    session = run("openai/qwen", study=protocol(2, [CHOICE]))
+    assert [request.alternatives for request in server.requests] == [20, 5, 5]
+    assert session.trials["token_confidence"].tolist() == pytest.approx([0.75] * 2)
+
+
+@pytest.mark.parametrize(
+    ("provider", "message", "code"),
+    [
+        ("openai", "Limit reached", "project_spend_limit_exceeded"),
+        ("anthropic", "You have reached your API usage limits", "rate_limit_error"),
+        ("google", "Your project has exceeded its monthly spending cap.", "RESOURCE_EXHAUSTED"),
+    ],
+)
+def test_a_spending_cap_is_not_tried_again(run, server, provider, message, code):
+    with pytest.raises(yoked.Unfinished, match=r"(?s)spending cap reached.*yoked resume"):
+        run(MODELS[provider], error(provider, 429, message, code))
+    assert len(server.requests) == 1
+
+
+def test_a_refused_option_is_named_and_no_resume_is_advised(server):
+    server.script = lambda request: error("openai", 400, "Unsupported value: 'temperature' does not support 0.")
+    with pytest.raises(yoked.Unfinished, match=r"Start a new run without .*temperature") as stop:
+        yoked.run_many(
+            protocol(1), "openai/x", sessions=3, concurrency=1, base_url=server.url, options={"temperature": 0}
+        )
+    assert (len(server.requests), "yoked resume" in str(stop.value)) == (1, False)
+
+
+def test_anthropics_limit_on_an_images_size_is_rehearsed(run, server):
+    for model, scale in (("claude-sonnet-4-6", 9), ("claude-sonnet-5-5", 15)):  # 1,620 and 2,700 px wide
+        with pytest.raises(yoked.InputError, match="would be shrunk"):
+            run(f"anthropic/{model}", image_scale=scale)
+    assert server.requests == []
+    assert run("anthropic/claude-sonnet-5-5", image_scale=9).state == "complete"
+
+
+def test_anthropic_takes_any_type_of_thinking(run, server):
+    run("anthropic/claude-sonnet-5-5", thinking="between_tools")
+    run("anthropic/claude-sonnet-5-5", thinking="adaptive", show_thinking=True)
+    sent = [request.body["thinking"] for request in server.requests]
+    assert sent == [{"type": "between_tools"}, {"type": "adaptive", "display": "summarized"}]
+
+
+def test_a_model_with_a_long_context_takes_more_than_100_images():
+    keeping = protocol(101, [{"choice": {"question": "Which?", "keep": "all"}}])
+    assert yoked.dry_run(keeping, "anthropic/claude-sonnet-5-5")[0].requests == 101
+
+
+@every_api
+@pytest.mark.parametrize("answer_format", ["text", "schema"])
+def test_every_type_of_question_can_be_restated(run, server, model, api, answer_format):
+    answers = ("Disagree", "7", "135", "By eye.")
+    replies = [Say(text) for answer in answers for text in ("Let me think about that for a while. " * 2, answer)]
+    replies = run(model, *replies, study=every_question(), answer_format=answer_format, **api).replies
+    assert replies["value"].dropna().tolist() == ["n", "7", "135", "By eye."]
+    assert [request.is_restating for request in server.requests] == [False, True] * 4
+    assert [("additionalProperties" in str(r.body)) for r in server.requests] == [answer_format == "schema", False] * 4
