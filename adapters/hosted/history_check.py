@@ -32,11 +32,11 @@ class HistoryCheck:
     def __init__(self) -> None:
         self._earlier: dict[object, _Counted] = {}
         self._first_count: int | None = None
-        self._counts_vary = False
+        self._has_grown = False
 
     def count(self, tokens: int) -> None:
         self._first_count = self._first_count or tokens
-        self._counts_vary |= tokens != self._first_count
+        self._has_grown |= tokens > self._first_count
 
     def fault(self, place: str, messages: Sequence[Message], tokens: int) -> str | None:
         """What shows that the server read less than `messages`, if anything does."""
@@ -57,7 +57,7 @@ class HistoryCheck:
             fault = f"it was sent {sent:,} words, but counts {tokens:,}"
         self._earlier[key] = _Counted(settled, messages[max(settled - 2, 0) : settled], _words(unsettled), tokens)
         # Some proxies report one made-up number for every request.
-        return fault if self._counts_vary or tokens >= _SMALLEST_CONTEXT else None
+        return fault if self._has_grown or tokens >= _SMALLEST_CONTEXT else None
 
 
 def _words(messages: Sequence[Message]) -> Counter[str]:

@@ -152,7 +152,7 @@ def test_any_level_of_a_reply_may_be_null(run, server):
 
     replies = [nulled(path) for path in paths(bodies[0])]
     trials = run(*replies, study=protocol(len(replies), [CHOICE]), attempts=1).trials
-    assert set(trials["status"]) == {"ok", "invalid"}
+    assert set(trials["status"]) == {"ok", "invalid", "truncated"}  # the last has lost its reason to stop
     assert set(trials["response"].dropna()) == {"left"}
     assert set(trials["token_confidence"].dropna().round(9)) <= {0.75}
 
@@ -168,7 +168,7 @@ def test_any_level_of_a_reply_may_be_null(run, server):
         (Say("I cannot help with that.", "refused"), "refused"),
     ],
 )
-def test_a_reply_that_is_no_answer_is_asked_again_and_then_is_a_status(run, reply, status):
+def test_a_reply_that_is_no_answer_is_followed_up_and_then_is_a_status(run, reply, status):
     session = run(reply, reply, attempts=2)
     assert cells(session, "status", "attempts", "response", "correct") == (status, "2", "", "")
     assert [entry["reply"]["call"]["text"] for entry in journal(session)[1:3]] == [reply.text] * 2
@@ -313,7 +313,7 @@ def test_a_models_context_is_known_from_the_price_list(server):
 def test_an_unknown_price_never_reads_as_free(server):
     session = yoked.run(protocol(1), "openai/brand-new", base_url=server.url)
     assert (session.info.totals.cost_usd, "cost unknown" in session.summary()) == (None, True)
-    with pytest.raises(yoked.InputError, match="no known price, so --max-cost cannot be kept"):
+    with pytest.raises(yoked.InputError, match="no known price, so max_cost cannot be kept"):
         yoked.run(protocol(1), "openai/brand-new", base_url=server.url, max_cost=1)
 
 

@@ -1,4 +1,5 @@
 """Whole collections of replies. The first is model-labelled, and so is the second, which has the same kinds."""
+# ruff: noqa: E501 (one kind a line)
 
 import json
 

@@ -1,5 +1,7 @@
 """Where providers and servers differ from each other, through the real SDKs over loopback HTTP."""
+# ruff: noqa: E501 (one case a line)
 
+import itertools
 import json
 
 import pytest
@@ -218,7 +220,7 @@ def test_from_gpt_5_6_each_trial_can_read_the_prefix_that_an_earlier_one_marked(
 
     run("openai/gpt-5.6-luna", study=protocol(7), api=api)
     choices = [request for request in server.requests if request.is_choice]
-    for earlier, later in zip(choices[1:], choices[2:], strict=False):
+    for earlier, later in itertools.pairwise(choices[1:]):
         assert marked(earlier)[-1] in marked(later)
         assert len(marked(later)[-1]) == len(later.messages) - 2
     run("openai/gpt-5.5", study=protocol(2), api=api)

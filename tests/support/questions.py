@@ -11,5 +11,5 @@ def every_question(first=0):
         {"text": {"question": "Why?", "max_length": 50}},
     ]
     named = [{kind: {**keys, "name": f"{kind}_too"}} for step in steps[first + 1 :] for kind, keys in step.items()]
-    items = [{"text": "Snow is white.", "options": ["y", "n"]}]
+    items = [{"text": "Snow is white.", "options": ["y", "n"], "correct_response": "y"}]
     return protocol(1, [steps[first], *named], None, task={"stimulus": {"kind": "items", "items": items}})
