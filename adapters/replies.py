@@ -55,7 +55,8 @@ _CORRECTION = re.compile(
     r"\b(?:wait|actually|hm+|oops|sorry|apolog\w+|mistaken?|mis(?:count|read|spoke|took|judg)\w*|correct(?:ion|ed|ing)"
     r"|hold on|hang on|scratch that|never ?mind|make that|i meant?|instead|(?<!\w )rather|second (?:thought|look)s?"
     r"|(?:closer|another) (?:look|inspection)|on reflection|re(?:consider|count|check|think|vis|tract)\w*|again"
-    r"|chang\w+ (?:my|that|it|to)|(?:lower|rais)\w* (?:my|that|it)|take (?:that|it) back|update|edit|switch\w*|other (?:one|way|option)"
+    r"|chang\w+ (?:my|that|it|to)|(?:lower|rais)\w* (?:my|that|it)|take (?:that|it) back|update|edit"
+    r"|switch\w*|other (?:one|way|option)"
     r"|warte|moment|doch|eigentlich|korrektur|attendez|en fait|plutôt|espera|perdón|en realidad)\b|等等|不对|更正|其实",
     re.IGNORECASE,
 )

@@ -9,17 +9,17 @@ import tempfile
 import yoked
 
 STATEMENTS = {
-    "Is {} an animal?": (("a horse", "a salmon", "an eagle", "a frog", "a bee"), ("a chair", "granite", "a violin", "rain", "a spoon")),
-    "Is {} a city?": (("Paris", "Tokyo", "Cairo", "Lima", "Oslo"), ("Brazil", "the Nile", "Everest", "Africa", "Jupiter")),
-    "Is {} an even number?": (("4", "10", "28", "66", "100"), ("3", "17", "21", "55", "99")),
-    "Is {} a fruit?": (("an apple", "a mango", "a pear", "a plum", "a lemon"), ("a carrot", "bread", "cheese", "a trout", "salt")),
-    "Is {} a metal?": (("iron", "copper", "gold", "zinc", "silver"), ("wood", "glass", "wool", "oxygen", "paper")),
-}  # fmt: skip
+    "Is {} an animal?": ("a horse, a salmon, an eagle, a frog, a bee", "a chair, granite, a violin, rain, a spoon"),
+    "Is {} a city?": ("Paris, Tokyo, Cairo, Lima, Oslo", "Brazil, the Nile, Everest, Africa, Jupiter"),
+    "Is {} an even number?": ("4, 10, 28, 66, 100", "3, 17, 21, 55, 99"),
+    "Is {} a fruit?": ("an apple, a mango, a pear, a plum, a lemon", "a carrot, bread, cheese, a trout, salt"),
+    "Is {} a metal?": ("iron, copper, gold, zinc, silver", "wood, glass, wool, oxygen, paper"),
+}
 ITEMS = [
     {"text": form.format(thing), "options": ["yes", "no"], "correct_response": answer}
     for form, things in STATEMENTS.items()
     for answer, group in zip(("yes", "no"), things, strict=True)
-    for thing in group
+    for thing in group.split(", ")
 ]
 STEPS = [
     {"prediction": {"question": "How sure are you that you know this?", "min": 1, "max": 6}},

@@ -4,7 +4,7 @@ import base64
 import math
 import re
 from collections.abc import Collection
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -31,8 +31,8 @@ class AnthropicOptions(HostedOptions):
     """The cap on each reply's output, thinking included. The API requires one."""
     reasoning_effort: Name | None = None
     """Such as `low`, `medium` or `high`."""
-    thinking: Name | None = None
-    """The type of thinking, such as `adaptive`, `between_tools` or `disabled`. Each model takes only some."""
+    thinking: Literal["adaptive", "between_tools", "disabled"] | Name | None = None
+    """The type of thinking. Any name is passed on, since each model takes its own."""
     show_thinking: bool = False
     """Asks for a summary of the thinking, which newer models leave out by default."""
     thinking_tokens: int | None = Field(None, ge=1024)

@@ -86,9 +86,9 @@ def show(
 
     Examples
     --------
-    >>> session = yoked.run("first", lambda messages: "left" if "left" in messages[-1].parts[-1] else "3", pilot=True)
-    >>> yoked.show(session, trial=1).replies["text"].tolist()
-    ['left', '3']
+    >>> session = yoked.run("first", lambda messages: "Left." if "left" in messages[-1].parts[-1] else "3", pilot=True)
+    >>> yoked.show(session, trial=1).replies["value"].tolist()
+    ['left']
     """
     opened = Session(session)
     if status is not None and status not in _STATUSES:

@@ -12,6 +12,6 @@ blank = Token(text=" ", logprob=0, alternatives=[(" ", 0), *((str(number), -99) 
 left = Token(text="left", logprob=-1, alternatives=[("left", -1), ("right", -1)])
 for count in ({most - 1}, {most}, 100_000):
     tokens = [blank] * count + [left]
-    found = from_tokens(" " * count + "left", tokens, Reading("left", count, False), {"left": "left", "right": "right"})
+    found = from_tokens(" " * count + "left", tokens, Reading("left", count, False), {{"left": "left", "right": "right"}})
     print(found and found.share)"""
     assert capped.python(code, seconds=5).out.split() == ["0.5", "None", "None"]
