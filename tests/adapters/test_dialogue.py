@@ -213,3 +213,9 @@ def test_a_cascade_routes_a_number_as_it_does_a_choice():
     options = {"cheap": scripted("3", "10"), "strong": lambda messages: "9", "threshold": 0.5}
     session = yoked.run(every_question(first=1), "cascade", options=options)
     assert (column(session, "route"), column(session, "response")) == (["escalated"], ["9"])
+
+
+@pytest.mark.slow
+def test_a_function_reaches_the_workers_of_a_cluster(cluster):
+    sessions = yoked.run_many(protocol(2, [CHOICE]), lambda messages: "right", sessions=2, cluster=cluster[0])
+    assert [column(session, "response") for session in sessions] == [["right"] * 2] * 2

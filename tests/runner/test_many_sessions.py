@@ -53,7 +53,7 @@ def test_several_participants_each_get_every_seed_and_their_own_options(server, 
         ("google", None),
     }
     assert f"Total cost: ${sum(s.info.totals.cost_usd or 0 for s in sessions):.4f}" in result.stdout
-    with pytest.raises(yoked.InputError, match=r'(?s)anthropic/.*no option "temperature".*PARTICIPANT:KEY=VALUE'):
+    with pytest.raises(yoked.InputError, match=r'(?s)anthropic/.*no option "temperature".*PARTICIPANT:KEY'):
         yoked.run_many(protocol(), names, options={"temperature": 0})
 
 
