@@ -1,6 +1,7 @@
 """Exporting data sets to share."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from yoked.api.import_data import Transfer
@@ -17,6 +18,7 @@ def export_data(
     *,
     anonymise: bool = False,
     keep: str | Sequence[str] = (),
+    replies: bool = False,
 ) -> Transfer:
     """Write sessions and imports as a data set to share.
 
@@ -32,6 +34,8 @@ def export_data(
         Give participants and sessions new names, and strip dates, participant fields and kept source columns.
     keep
         Columns that stay despite `anonymise`.
+    replies
+        Add replies.csv, with each raw reply and the thinking of every model.
 
     Returns
     -------
@@ -44,15 +48,23 @@ def export_data(
     """
     from yoked.analysis.data.dataset import read_dataset
     from yoked.analysis.exchange import anonymity, bids, bundle, database_export, folders, parquet
+    from yoked.analysis.exchange.replies import files as reply_files
 
     if format not in _EXPORTS:
         raise InputError(no_such("export format", format, _EXPORTS))
     if keep and not anonymise:
         raise InputError(f"{argument('keep')} is for {argument('anonymise')}. Without that, every column is kept.")
+    if replies and anonymise:
+        raise InputError(
+            f"{argument('replies')} cannot go with {argument('anonymise')}, since free text can hold anything. "
+            "Export the models' sessions by themselves."
+        )
     folders.check_free(Path(out))
-    data = bundle.gather(read_dataset(paths))
+    dataset = read_dataset(paths)
+    data = bundle.gather(dataset)
     if anonymise:
         data = anonymity.anonymise(data, several(keep))
     writer = {"bids": bids.files, "confidence-database": database_export.files, "parquet": parquet.files}[format]
-    folders.write_folder(Path(out), writer(data))
+    added = reply_files(dataset, "sourcedata/" if format == "bids" else "") if replies else ()
+    folders.write_folder(Path(out), chain(added, writer(data)))
     return Transfer(Path(out), len(data.sessions), len(data.tables["trials"]["session"]), tuple(data.notes))

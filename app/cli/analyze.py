@@ -94,6 +94,7 @@ def export(
         bool, typer.Option("--anonymise", help="Strip ids, dates, participant fields and kept source columns.")
     ] = False,
     keep: Annotated[list[str] | None, flag("COLUMN", "Keep this column despite --anonymise. Repeatable.")] = None,
+    replies: Annotated[bool, typer.Option("--replies", help="Add the models' raw replies and thinking.")] = False,
 ) -> None:
     """Write sessions as a data set to share."""
-    print(yoked.export_data(format, paths, out, anonymise=anonymise, keep=keep or ()))
+    print(yoked.export_data(format, paths, out, anonymise=anonymise, keep=keep or (), replies=replies))

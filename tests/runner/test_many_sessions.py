@@ -183,7 +183,7 @@ def test_a_worker_that_does_not_share_the_folder_is_named(tmp_path):
     from yoked.runner.cluster import _inspect
 
     assert "must be a folder that all workers share" in _inspect(
-        tmp_path / "elsewhere" / ".probe", version("yoked"), []
+        tmp_path / "elsewhere" / ".probe", version("yoked"), [], {}
     )
 
 
