@@ -26,7 +26,7 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # for the pipes only: files keep the encoding of the locale
     monkeypatch.setenv("YOKED_CACHE", str(tmp_path / ".cache"))
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "AWS_", "VERTEX_")):
             monkeypatch.delenv(name)
 
 

@@ -74,7 +74,7 @@ class Contrast(Spec):
     """One arm minus another. Name each by its adapter, condition, protocol or kind, or by a list of these."""
 
     of: Names
-    """Such as `openai/gpt-4o`, or `[sim/sdt, yoked]`."""
+    """Such as `openai/MODEL`, or `[sim/sdt, yoked]`."""
     against: Names
     """Such as `human`."""
     measures: Names = ()

@@ -6,7 +6,7 @@ from page import Page, one_line
 
 import yoked
 from yoked.adapters import PARTICIPANTS, adapter_class
-from yoked.adapters.hosted.adapter import HostedOptions
+from yoked.adapters.hosted.options import HostedOptions
 from yoked.analysis.data import plan
 from yoked.analysis.exchange import maps
 from yoked.core.registry import kinds_of

@@ -103,5 +103,5 @@ def total_cost(costs: Sequence[float | None]) -> float | None:
 
 def _said(reply: Reply) -> str | None:
     if reply.call:
-        return reply.call.text
+        return reply.said or reply.call.text
     return number_text(reply.value) if isinstance(reply.value, float) else reply.value

@@ -43,7 +43,7 @@ RESPONSE_COLUMNS = (
     Column("cost_usd", "float", "What the response cost, with every attempt and a cascade's private questions."),
     Column("route", "text", "What a cascade did: accepted, retried (and then accepted) or escalated."),
     Column("route_confidence", "float", "The cheap member's last confidence, from 0 to 1, which decided that."),
-    Column("read_as", "text", "How a model's reply was read."),
+    Column("read_as", "text", "How a model's reply was read: bare, leading, closing, json, constrained or restated."),
 )
 _BLIND = Column("blind", "bool", "Whether the protocol hid the first answer from a model's context.")
 

@@ -96,9 +96,16 @@ def test_failed_attempts_and_failed_questions_leave_the_context(server):
         ("invalid", "3"),
         ("ok", "1"),
     ]
-    assert not any(re.search("nonsense|rubbish", request.text) for request in sent)
-    assert ["could not be used" in request.text for request in sent] == [False, True, False, True, True, False]
+    restating = [False, True, False, True, True, False]
+    assert [request.is_restating for request in sent] == restating
+    assert [bool(re.search("nonsense|rubbish", request.text)) for request in sent] == restating
     assert sent[-1].text.count("Which box") == 2
+
+
+def test_a_servers_tokens_and_thinking_leave_the_context(server):
+    server.queue = [Say("<think>Hm.</think> Left.<|im_end|>")]
+    _, sent = requests(server, protocol(1))
+    assert sent[1].messages[1] == ("assistant", ["Left."])
 
 
 def test_an_example_does_not_run_into_the_first_stimulus():

@@ -71,7 +71,7 @@ def test_a_yoked_participant_is_asked_but_follows_its_sources_choice(server):
 
 
 def test_an_unreadable_choice_of_a_task_stays_empty_and_the_test_still_comes(server):
-    server.script = lambda request: Say("Both!") if "do better at" in request.question else observer(request)
+    server.script = lambda r: Say("Both!") if "do better at" in r.question or r.is_restating else observer(r)
     blocks = on_loopback(server, "rouault-2019-exp1", set=SHORT["rouault-2019-exp1"]).blocks
     assert (blocks["chosen"].count(), blocks["chosen_followed"].sum(), (blocks["block_name"] == "test").sum()) == (
         0,
