@@ -3,14 +3,16 @@
 import contextlib
 import functools
 import gc
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from yoked.adapters.base import BlockingAdapter, Setup
+from yoked.adapters.window.clips import speed_warnings
 from yoked.adapters.window.display import Display, check_display
 from yoked.adapters.window.inputs import Inputs
+from yoked.adapters.window.keycaps import Keycaps, read_keycaps
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
@@ -19,11 +21,15 @@ from yoked.core.columns import Value
 from yoked.core.errors import YokedError
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Screen, Show
+from yoked.engine.screens import Choose, Rate, Screen, Show
 from yoked.engine.turn import Turn
+from yoked.stimuli.base import Part
+from yoked.stimuli.clip import Clip
 from yoked.stimuli.picture import Picture
 
 _MODEL_WORDS = ("answer_", "reason_", "image_gone", "next_screen", "cascade_", "clip_")
+_LAID_OUT_BY = ("keys", "size_deg", "size_tolerance", "lettered", "hide_keys", "max_length")
+_LONGEST_CHECKED_OPTION = 40
 
 
 class Window(BlockingAdapter):
@@ -38,6 +44,8 @@ class Window(BlockingAdapter):
         self._screens: list[Screen] = []
         self._display: Display | None = None
         self._stage: Stage | None = None
+        self._inputs: Inputs | None = None
+        self._exposures_ms: list[float] = []
         self._settings: dict[str, Value] = {}
 
     def check_machine(self) -> None:
@@ -45,17 +53,24 @@ class Window(BlockingAdapter):
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         distinct: dict[object, Screen] = {}
-        blank = functools.cache(lambda size: Picture(np.zeros(size[::-1], np.uint8)))  # only its size matters here
+        of_questions, of_shows = set(), set()
         for screen in rehearsal.screens():
-            parts = tuple(part if isinstance(part, str) else blank(part.size) for part in screen.parts)
-            key = (type(screen), getattr(screen, "keys", ()), getattr(screen, "size_deg", None), parts, *screen.texts())
-            distinct.setdefault(key, replace(screen, parts=parts))
+            parts, ms = tuple(map(_blank, screen.parts)), getattr(screen, "ms", None)
+            looks = (getattr(screen, name, None) for name in _LAID_OUT_BY)
+            distinct.setdefault(
+                (type(screen), parts, ms is None, *looks, *screen.texts()), replace(screen, parts=parts)
+            )
+            if not isinstance(screen, Show | Rate) and parts:
+                of_questions.add(ms)
+            elif not all(isinstance(part, str) for part in parts):
+                of_shows.add(ms)
         self._screens = list(distinct.values())
+        self._exposures_ms = sorted(ms for ms in of_questions or of_shows if ms)
         layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.setup.words)
         own = [text for key, text in self.setup.words.items() if not key.startswith(_MODEL_WORDS)]
         layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in screen.texts())])
         for screen in self._screens:
-            if isinstance(screen, Show | Choose) and screen.size_deg and not self.options.distance_cm:
+            if getattr(screen, "size_deg", None) and not self.options.distance_cm:
                 layout.view(screen)  # it names the options that are missing
 
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
@@ -63,24 +78,29 @@ class Window(BlockingAdapter):
             return
         self._display = display = Display(self.options)
         zero = display.now() - elapsed_s
-        layout = Layout(display.size, display.screen_width_px, self.options, self.setup.words)
+        keycaps = read_keycaps(display.window.winHandle)
+        layout = Layout(display.size, display.screen_width_px, self.options, self.setup.words, keycaps)
         display.check_pixels(layout)
+        choices = [screen for screen in self._screens if isinstance(screen, Choose)]
+        warnings = [*layout.sizes.misses(self._screens), *filter(None, [keycaps.warning(choices)])]
         for screen in self._screens:
             layout.view(screen)
-        period = measure_period(display, ())
-        stage = Stage(display, Inputs(display), layout, period)
+        if period := measure_period(display, ()):
+            warnings += speed_warnings(self._screens, period)
+        else:
+            warnings.append(
+                "The display has no vsync, so durations were timed by the clock and dropped frames are unknown."
+            )
+        for warning in warnings:
+            self.setup.notify(warning)
+        self._inputs = Inputs(display)
+        stage = Stage(display, self._inputs, layout, period)
         stage.zero = zero
         for screen in self._screens[:50]:  # so that the first trials do not pay for their text
             stage.prepare([screen])
-        keys: dict[str, set[str]] = {}
-        for screen in self._screens:
-            for key, option in zip(screen.keys, screen.options, strict=True) if isinstance(screen, Choose) else ():
-                keys.setdefault(key, set()).add(option)
-        checked = self.options.key_check and stage.check_keys(
-            [(key, min(options) if len(options) == 1 else None) for key, options in keys.items()]
-        )
+        checked = self.options.key_check and stage.notices.check_keys(_keys_to_check(choices, keycaps))
         if elapsed_s:  # a resumed session would otherwise start in the middle of a timed trial
-            stage.wait_until_ready()
+            stage.notices.wait_until_ready()
         self._settings = {
             "timing": "frames" if period else "clock",
             "refresh_hz": round(1 / period, 2) if period else None,
@@ -90,10 +110,6 @@ class Window(BlockingAdapter):
             "pixel_check": "passed",
             "key_check": "passed" if checked else "skipped",
         }
-        if period is None:
-            self.setup.notify(
-                "The display has no vsync, so durations were timed by the clock and dropped frames are unknown."
-            )
         gc.collect()
         gc.freeze()  # later collections, between turns, then have next to nothing to walk
         self._stage = stage
@@ -102,8 +118,9 @@ class Window(BlockingAdapter):
         return self._settings
 
     def caveats(self) -> list[str]:
-        limits = sorted({s.ms for s in self._screens if isinstance(s, Choose) and s.ms})
-        seen = f"for {' or '.join(f'{ms:g}' for ms in limits)} ms" if limits else "until the response"
+        limits = [f"{ms:g}" for ms in self._exposures_ms]
+        listed = f"{limits[0]} to {limits[-1]}" if len(limits) > 3 else " or ".join(limits)
+        seen = f"for {listed} ms" if limits else "until the response"
         return [
             f"A person sees the stimulus {seen}, and cannot be made to forget: "
             "`history`, `keep` and `hide` do not apply."
@@ -111,21 +128,53 @@ class Window(BlockingAdapter):
 
     def respond(self, turn: Turn) -> Reply:
         assert self._stage is not None
+        assert self._inputs is not None
         collecting = gc.isenabled()
         gc.disable()
         try:
-            return self._stage.play(turn.screens)
+            return self._stage.play(turn)
         finally:
             if collecting:
                 gc.enable()
+            if self._inputs.ignored_keys:
+                self.setup.notify("Another window had the keyboard for a time, and the keys typed there were ignored.")
 
     def close(self, *, complete: bool) -> None:
         stage, display, self._stage, self._display = self._stage, self._display, None, None
         try:
             if stage and complete:
                 with contextlib.suppress(YokedError, KeyboardInterrupt):
-                    stage.say_goodbye()
+                    stage.notices.say_goodbye()
         finally:
             if display:
                 gc.unfreeze()
                 display.close()
+
+
+def _blank(part: Part) -> Part:
+    """A stand-in that is laid out as the part is."""
+    if isinstance(part, Clip):
+        return _blank_clip(part.size, part.frame_ms)
+    return part if isinstance(part, str) else _blank_picture(part.size)
+
+
+@functools.lru_cache(maxsize=4096)
+def _blank_picture(size: tuple[int, int]) -> Picture:
+    return Picture(np.zeros(size[::-1], np.uint8))
+
+
+@functools.lru_cache(maxsize=256)
+def _blank_clip(size: tuple[int, int], frame_ms: float) -> Clip:
+    return Clip([_blank_picture(size)], frame_ms)
+
+
+def _keys_to_check(choices: Sequence[Choose], keycaps: Keycaps) -> list[tuple[str, str | None]]:
+    """Each response key, with its option if that is short and always the same."""
+    options: dict[str, set[str]] = {}
+    for screen in choices:
+        for key, option in zip(keycaps.keys_of(screen), screen.shown, strict=True):
+            options.setdefault(key, set()).add(option)
+    return [
+        (key, min(named) if len(named) == 1 and len(min(named)) <= _LONGEST_CHECKED_OPTION else None)
+        for key, named in options.items()
+    ]

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from yoked.adapters.window.layout import Frame, Layout, Sprite
+from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
+from yoked.adapters.window.sprites import Frame, Sprite
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, require_extra
 from yoked.core.streams import Stream
@@ -77,10 +78,11 @@ class Display:
         self._textures: OrderedDict[tuple[object, ...], tuple[Sprite, Any]] = OrderedDict()
         self._pictures: dict[tuple[object, ...], tuple[Sprite, Any]] = {}
         self._spare: list[Any] = []
+        self._slots: dict[str, tuple[Sprite, Any]] = {}
 
     def _place(self, sprite: Sprite, stim: Any = None) -> Any:
         left, top, width, height = sprite.box
-        image = (sprite.image.image() if isinstance(sprite.image, Picture) else sprite.image).convert("RGB")
+        image = sprite.pixels().convert("RGB")
         # The corner must fall on a whole pixel; pos=(0, 0) does not if the sizes differ in parity.
         centre = np.array([left + (width - self.size[0]) / 2, (self.size[1] - height) / 2 - top]) / self.density
         size = np.array([width, height]) / self.density
@@ -100,6 +102,11 @@ class Display:
                 self._stim(sprite)
 
     def _stim(self, sprite: Sprite) -> Any:
+        if sprite.slot:
+            held, stim = self._slots.get(sprite.slot, (None, None))
+            if held is not sprite:
+                self._slots[sprite.slot] = sprite, self._place(sprite, stim)
+            return self._slots[sprite.slot][1]
         key = (id(sprite.image), *sprite.box)  # each entry holds its sprite, so no id is reused
         if isinstance(sprite.image, Picture):
             if key not in self._pictures:
@@ -153,4 +160,5 @@ class Display:
         self._textures.clear()
         self._pictures.clear()
         self._spare.clear()
+        self._slots.clear()
         self.window.close()

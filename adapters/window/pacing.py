@@ -9,6 +9,8 @@ from typing import Generic, Protocol, TypeVar
 F = TypeVar("F")
 F_contra = TypeVar("F_contra", contravariant=True)
 _SPIN_S = 0.002
+_DRAW_S = 0.04
+"""Without vsync, the end of a timed frame is kept free for drawing the next."""
 
 
 class Surface(Protocol[F_contra]):
@@ -55,47 +57,94 @@ class Showing(Generic[F]):
     """Refreshes missed while a timed frame was up."""
 
 
+def refreshes(seconds: float, period: float) -> int:
+    """The nearest whole number, and at least one."""
+    return max(int(seconds / period + 0.5), 1)
+
+
 class Pacer(Generic[F]):
     def __init__(self, surface: Surface[F], period: float | None, poll: Callable[[], object]) -> None:
         self._surface, self._period, self._poll = surface, period, poll
         self._current: Showing[F] | None = None
         self._hold_s: float | None = None
         self._asked = 0.0
+        """When the current frame's flip was called. Flips take about equally long, so the clock spaces their starts."""
+        self._flipped = 0.0
+        self._passed = 0
+        """Refreshes since the current frame's onset."""
 
-    def show(self, frame: F, ms: float | None = None) -> Showing[F]:
-        """Wait until the last frame's time is up, and then show this one, for `ms` if given."""
+    def show(self, frame: F, ms: float | None = None, *, in_step: bool = False) -> Showing[F]:
+        """Wait until the last frame's time is up, and then show this one, for `ms` if given.
+
+        With `in_step` it is a clip's next frame: by the clock, a slightly late start then delays no later frame.
+        """
         surface, last = self._surface, self._current
-        if last is None or self._hold_s is None:
-            surface.draw(frame)
-            self._asked = surface.now()
-            onset = surface.flip()
-        elif self._period is None:
-            surface.draw(frame)
-            due = self._asked + self._hold_s  # both flips take about as long, so their starts are spaced
-            while (left := due - surface.now()) > 0:
-                if left > _SPIN_S:
-                    self._poll()
-                surface.sleep(0.001 if left > _SPIN_S else 0)
-            self._asked = surface.now()
-            onset = surface.flip()
+        while self._period and self.hold():
+            pass
+        surface.draw(frame)
+        if self._period is None and self._hold_s is not None:
+            due = self._asked + self._hold_s
+            self._wait_until(due)
+            now = surface.now()
+            self._asked = due if in_step and now - due < self._hold_s / 2 else now
         else:
-            frames = max(int(self._hold_s / self._period + 0.5), 1)
-            onset, passed, last.dropped = last.onset, 0, 0
-            while True:
-                # Refreshes are counted and not flips, so that a dropped one does not lengthen the frame.
-                ending = passed >= frames - 1
-                surface.draw(frame if ending else last.frame)
-                previous, onset = onset, surface.flip()
-                refreshes = max(round((onset - previous) / self._period), 1)
-                passed += refreshes
-                last.dropped += refreshes - 1
-                if ending:
-                    break
-                self._poll()
+            self._asked = surface.now()
+        self._flip()
         if last is not None:
-            last.offset = onset
-        self._current, self._hold_s = Showing(frame, onset), None if ms is None else ms / 1000
+            last.offset = self._flipped
+        self._current, self._passed = Showing(frame, self._flipped), 0
+        self._hold_s = None if ms is None else ms / 1000
         return self._current
+
+    def hold(self, frame: F | None = None) -> bool:
+        """Let a moment of a timed frame pass, changed to `frame` if given. False once the next must be drawn."""
+        current = self._current
+        if current is None or self._hold_s is None:
+            return False
+        if self._period is None:
+            if self._asked + self._hold_s - self._surface.now() < _DRAW_S:
+                return False
+            if frame is not None:
+                self.redraw(frame)
+            self._surface.sleep(0.001)
+        else:
+            # Refreshes are counted and not flips, so that a dropped one does not lengthen the frame.
+            if self._passed >= refreshes(self._hold_s, self._period) - 1:
+                return False
+            if frame is not None:
+                current.frame = frame
+            self._surface.draw(current.frame)
+            self._flip()
+        self._poll()
+        return True
+
+    def redraw(self, frame: F) -> None:
+        """Change what is on view, if it differs. It counts as the same showing."""
+        if self._current and frame != self._current.frame:
+            self._current.frame = frame
+            self._surface.draw(frame)
+            self._flip()
+
+    def next_onset(self) -> float:
+        """When the next frame would appear."""
+        now = self._surface.now()
+        if self._current is None or self._hold_s is None:
+            return now
+        held_s = refreshes(self._hold_s, self._period) * self._period if self._period else self._hold_s
+        return max(self._current.onset + held_s, now)
 
     def cut_short(self) -> None:
         self._hold_s = None
+
+    def _flip(self) -> None:
+        previous, self._flipped = self._flipped, self._surface.flip()
+        if self._current and self._period and self._hold_s is not None:
+            passed = refreshes(self._flipped - previous, self._period)
+            self._passed += passed
+            self._current.dropped = (self._current.dropped or 0) + passed - 1
+
+    def _wait_until(self, due: float) -> None:
+        while (left := due - self._surface.now()) > 0:
+            if left > _SPIN_S:
+                self._poll()
+            self._surface.sleep(0.001 if left > _SPIN_S else 0)

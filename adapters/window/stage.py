@@ -1,218 +1,217 @@
 """Playing one turn in the window: showing its screens on time, and taking the response."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from yoked.adapters.base import Stopped
+from yoked.adapters.window.clips import Still, held_ms
 from yoked.adapters.window.display import Display
-from yoked.adapters.window.entry import ARROWS, Entry
-from yoked.adapters.window.inputs import Inputs, Press
-from yoked.adapters.window.layout import Frame, Layout, View, digits, inside
+from yoked.adapters.window.fields import TextField
+from yoked.adapters.window.inputs import Inputs
+from yoked.adapters.window.layout import Frames, Layout
+from yoked.adapters.window.notices import Notices
 from yoked.adapters.window.pacing import Pacer, Showing
+from yoked.adapters.window.presses import Paused, heed_escape, presses
+from yoked.adapters.window.sprites import Frame
+from yoked.adapters.window.view import CLICK, DRAG, Press, Responder, View
 from yoked.engine.replies import Reply, Timing
-from yoked.engine.screens import Choose, Rate, Screen, Show
-from yoked.engine.words import fill
+from yoked.engine.screens import Screen, Show
+from yoked.engine.turn import Turn
 
-_POLL_S = 0.001
-_RATING_OUTLINE_MS = 150
-_REPEAT_AFTER_S, _REPEAT_EVERY_S = 0.35, 0.04
-_CLOSING_S = 4
-_Answer = tuple[str | float, float] | None
-"""A value and the time of its press, or None after the deadline."""
+Shown = list[Showing[Frame]]
+"""The frames of one screen's exposure."""
 
 
-class _Paused(Exception):
-    pass
+@dataclass
+class _Response:
+    """A turn's response window."""
+
+    responder: Responder
+    deadline_ms: float | None
+    opened: float = math.inf
+    visible: float = math.inf
+    """Since when there has been something to click on."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.opened < math.inf
+
+    @property
+    def due(self) -> float:
+        return self.opened + (self.deadline_ms or math.inf) / 1000
+
+    @property
+    def is_answered(self) -> bool:
+        return self.responder.answer is not None
+
+    def take(self, press: Press) -> None:
+        if press.key not in (CLICK, DRAG) or press.time >= self.visible:
+            self.responder.take(press)
 
 
 class Stage:
     def __init__(self, display: Display, inputs: Inputs, layout: Layout, period: float | None) -> None:
-        self._display, self._inputs, self._layout = display, inputs, layout
+        self._display, self._inputs, self._layout, self._period = display, inputs, layout, period
         self._pacer = Pacer[Frame](display, period, inputs.poll)
         self._seen = False
+        self.notices = Notices(display, inputs, layout, self._pacer)
         self.zero = display.now()
         """When the session began, on the display's clock."""
 
-    def prepare(self, screens: Sequence[Screen]) -> list[View]:
-        paged = all(isinstance(screen, Show) and screen.ms is None for screen in screens)
-        views = [self._layout.view(s, (i, len(screens)) if paged else (1, 1)) for i, s in enumerate(screens, 1)]
-        outlines = [self._layout.outline(target[0]) for view in views for target in view.targets]
-        self._display.prepare([*(view.frame for view in views), *outlines])
-        return views
+    def prepare(self, screens: Sequence[Screen]) -> list[tuple[View, Frames]]:
+        """Lay the screens out and make all their textures, so that none is made while one is timed."""
+        paged, prepared, needed = _are_pages(screens), [], []
+        for number, screen in enumerate(screens, 1):
+            view = self._layout.view(screen, (number, len(screens)) if paged else (1, 1))
+            frames = self._layout.frames(screen, view, self._period)
+            prepared.append((view, frames))
+            needed += [*(still.frame for still in frames.exposure), frames.rest, view.outlines]
+        self._display.prepare(needed)
+        return prepared
 
-    def play(self, screens: Sequence[Screen]) -> Reply:
+    def play(self, turn: Turn) -> Reply:
         """After a pause the turn starts again, and the reply says if anything had been seen."""
-        views, self._seen = self.prepare(screens), False
+        prepared, self._seen = self.prepare(turn.screens), False
+        make, responder = prepared[-1][0].responder, None
         while True:
             repeated = self._seen
+            if make and not (isinstance(responder, TextField) and responder.answer is None):  # a draft outlasts a pause
+                responder = make()
             try:
-                return self._play(screens, views, repeated)
-            except _Paused:
-                self._pause()
+                return self._play(turn, prepared, responder, repeated)
+            except Paused:
+                self.notices.pause(seen=self._seen)
 
-    def _play(self, screens: Sequence[Screen], views: Sequence[View], repeated: bool) -> Reply:
+    def _play(
+        self, turn: Turn, prepared: Sequence[tuple[View, Frames]], responder: Responder | None, repeated: bool
+    ) -> Reply:
         self._inputs.poll()
-        self._heed_escape()
-        asks = not isinstance(screens[-1], Show)
-        shown: dict[int, Showing[Frame]] = {}
-        answer: _Answer = None
+        heed_escape(self._inputs)
+        response = _Response(responder, turn.question.deadline_ms) if responder and turn.question else None
+        shown: dict[int, Shown] = {}
         index = 0
-        while index < len(screens):
-            screen, view = screens[index], views[index]
-            if asks:  # screens after the answer run to their end, so that a finished trial is kept
-                self._heed_escape()
+        while index < len(turn.screens):
+            screen, (view, frames) = turn.screens[index], prepared[index]
+            if response:  # screens after the answer run to their end, so that a finished trial is kept
+                heed_escape(self._inputs)
             self._seen = self._seen or bool(screen.parts) or not isinstance(screen, Show)
-            if isinstance(screen, Show):
-                shown[index] = self._pacer.show(view.frame, screen.ms)
-                back = index > 0 and all(isinstance(s, Show) and s.ms is None for s in screens)
-                index += 1 if screen.ms else self._page_turn(shown[index].onset, back)
-            else:
-                shown[index], answer = (
-                    self._choose(screen, view) if isinstance(screen, Choose) else self._rate(screen, view)
-                )
-                index += 1
+            if not isinstance(screen, Show):
+                assert response
+                shown[index] = self._ask(view, frames, response)
+                break
+            shown[index] = self._show(frames.exposure, interruptible=response is not None)
+            onset = shown[index][0].onset
+            if response and index == turn.response_from:
+                response.opened = onset
+            index += 1 if screen.ms else self._page_turn(onset, index > 0 and _are_pages(turn.screens))
         self._pacer.show(())
-        timings = tuple(self._timing(shown[index], view) for index, view in enumerate(views))
-        if answer is None:
-            return Reply(status="timeout" if asks else "ok", repeated=repeated, timings=timings)
-        rt_ms = round((answer[1] - shown[len(screens) - 1].onset) * 1000, 2)
-        return Reply(value=answer[0], rt_ms=rt_ms, repeated=repeated, timings=timings)
+        timings = tuple(self._timing(shown[index], view) for index, (view, _) in enumerate(prepared))
+        if response is None or not response.is_answered:
+            return Reply(status="timeout" if response else "ok", repeated=repeated, timings=timings)
+        rt_ms = round((response.responder.time - response.opened) * 1000, 2)
+        return Reply(value=response.responder.answer, rt_ms=rt_ms, repeated=repeated, timings=timings)
 
-    def _timing(self, showing: Showing[Frame], view: View) -> Timing:
-        assert showing.offset is not None
+    def _timing(self, shown: Shown, view: View) -> Timing:
+        onset, offset = shown[0].onset, shown[-1].offset
+        assert offset is not None
+        dropped = [showing.dropped for showing in shown if showing.dropped is not None]
         return Timing(
-            onset_ms=round((showing.onset - self.zero) * 1000, 2),
-            duration_ms=round((showing.offset - showing.onset) * 1000, 2),
-            dropped_frames=showing.dropped,
+            onset_ms=round((onset - self.zero) * 1000, 2),
+            duration_ms=round((offset - onset) * 1000, 2),
+            dropped_frames=sum(dropped) if dropped else None,
             size_deg=view.size_deg,
         )
 
-    def _heed_escape(self) -> None:
-        if self._inputs.escaped:
-            raise _Paused
-
-    def _presses(self, onset: float, limit_ms: float | None = None, *, idle: bool = False) -> Iterator[Press]:
-        """The presses from `onset` to the deadline, by their own times. With `idle`, an empty one marks each wait."""
-        due = onset + limit_ms / 1000 if limit_ms else float("inf")
-        while True:
-            now = self._display.now()
-            if press := self._inputs.take(onset):
-                if press.time > due:
-                    return
-                yield press
-                continue
-            self._heed_escape()
-            if now > due + 0.005:  # a press can take a moment to arrive
-                return
-            if idle:
-                yield Press(now, "")
-            self._display.sleep(_POLL_S)
+    def _show(self, exposure: Sequence[Still], *, interruptible: bool) -> Shown:
+        shown: Shown = []
+        for frame, ms in exposure:
+            if shown and interruptible:
+                self._inputs.poll()
+                heed_escape(self._inputs)
+            shown.append(self._pacer.show(frame, ms, in_step=bool(shown)))
+        return shown
 
     def _page_turn(self, onset: float, back: bool) -> int:
-        keys = {"space": 1, "click": 1, **({"left": -1, "backspace": -1} if back else {})}
-        return next(keys[press.key] for press in self._presses(onset) if press.key in keys)
+        keys = {"space": 1, CLICK: 1, **({"left": -1, "backspace": -1} if back else {})}
+        return next(keys[p.key] for p in presses(self._display, self._inputs, onset) if p and p.key in keys)
 
-    def _pick(self, keys: Sequence[str], view: View, onset: float, limit_ms: float | None) -> tuple[int, float] | None:
-        for press in self._presses(onset, limit_ms):
-            for index, (key, boxes) in enumerate(zip(keys, view.targets, strict=True)):
-                if press.key == key or (press.key == "click" and any(inside(box, press.x, press.y) for box in boxes)):
-                    return index, press.time
-        return None
+    def _catch_up(self, response: _Response) -> None:
+        """Hand over the presses that are waiting."""
+        while not response.is_answered and (press := self._inputs.take(response.opened, response.due)):
+            response.take(press)
 
-    def _choose(self, screen: Choose, view: View) -> tuple[Showing[Frame], _Answer]:
-        ms = screen.ms and min(screen.ms, screen.deadline_ms or screen.ms)
-        showing = self._pacer.show(view.frame, ms)
-        if ms:  # an early key counts, by its own time, but does not shorten the exposure
-            self._pacer.show(view.without_parts)
-        picked = self._pick(screen.keys, view, showing.onset, screen.deadline_ms)
-        if picked is None:
-            return showing, None
-        if screen.outline_ms:
-            self._pacer.show(view.without_parts + self._layout.outline(view.targets[picked[0]][0]), screen.outline_ms)
-        return showing, (screen.options[picked[0]], picked[1])
+    def _ask(self, view: View, frames: Frames, response: _Response) -> Shown:
+        """An early key counts, by its own time, but shortens no exposure. A deadline ends the question's own."""
+        responder, left_ms = response.responder, response.deadline_ms or math.inf
+        if response.is_open:
+            while self._pacer.hold():
+                heed_escape(self._inputs)
+            self._catch_up(response)
+            left_ms = (response.due - self._pacer.next_onset()) * 1000
+        is_timed = bool(view.parts) and frames.exposure[0].ms is not None
+        if left_ms <= 0 or (response.is_answered and not is_timed):
+            return self._pass_over(frames, response)
 
-    def _rate(self, screen: Rate, view: View) -> tuple[Showing[Frame], _Answer]:
-        showing = self._pacer.show(view.frame)
-        if view.track:
-            return showing, self._enter(screen, view, showing.onset)
-        picked = self._pick(digits(screen.scale), view, showing.onset, screen.deadline_ms)
-        if picked is None:
-            return showing, None
-        self._pacer.show(view.frame + self._layout.outline(view.targets[picked[0]][0]), _RATING_OUTLINE_MS)
-        return showing, (screen.scale.points[picked[0]], picked[1])
+        exposure = self._cut(frames.exposure, left_ms)
+        shown = self._expose(view, exposure, response)
+        frame = exposure[-1].frame
+        if exposure[-1].ms is not None:
+            frame = frames.rest
+            onset = self._pacer.show(frame + (responder.drawing() if responder.echoes else ())).onset
+            response.visible = min(response.visible, onset)
+        self._wait_for_answer(frame, response)
+        if response.is_answered and responder.linger_ms:
+            self._pacer.show(frames.rest + responder.drawing(), responder.linger_ms)
+        return shown
 
-    def _enter(self, screen: Rate, view: View, onset: float) -> _Answer:
-        assert view.track
-        left, top, width, height = view.track
-        line = (left - height, top - height, width + 2 * height, 3 * height)
-        entry, drawn, button, dragging = Entry(screen.scale), "", None, False
-        arrow: Press | None = None
-        for press in self._presses(onset, screen.deadline_ms, idle=True):
-            if press.key == "return" or (press.key == "click" and button and inside(button, press.x, press.y)):
-                if entry.value is not None:
-                    return entry.value, press.time
-                entry.reject()
-            elif press.key == "click":
-                if dragging := inside(line, press.x, press.y):
-                    entry.point_at((press.x - left) / width)
-                    onset = press.time
-            elif press.key:
-                entry.press(press.key)
-                arrow, dragging = Press(press.time + _REPEAT_AFTER_S, press.key) if press.key in ARROWS else None, False
-            elif arrow and press.time > arrow.time and self._inputs.is_held(arrow.key):
-                entry.press(arrow.key)
-                arrow = Press(press.time + _REPEAT_EVERY_S, arrow.key)
-            elif dragging and (drag := self._inputs.dragged) and drag.time > onset:
-                entry.point_at((drag.x - left) / width)
-            if entry.text != drawn:
-                drawn, value = entry.text, entry.value
-                frame, button = self._layout.marked(view, None if value is None else screen.scale.unit(value), drawn)
-                self._pacer.show(frame)
-        return None
+    def _pass_over(self, frames: Frames, response: _Response) -> Shown:
+        """The answer or the deadline came before the question was due, so its parts are shown for no time at all."""
+        responder = response.responder
+        if response.is_answered and responder.linger_ms:
+            onset = self._pacer.show(frames.rest + responder.drawing(), responder.linger_ms).onset
+        else:
+            onset = self._pacer.show(()).onset
+            self._wait_for_answer(None, response)
+        return [Showing((), onset, onset)]
 
-    def _notice(self, text: str, footer: str, keys: Sequence[str], limit_ms: float | None = None) -> str | None:
-        self._pacer.cut_short()
-        onset = self._pacer.show(self._layout.notice(text, footer)).onset
-        return next((press.key for press in self._presses(onset, limit_ms) if press.key in keys), None)
+    def _cut(self, exposure: Sequence[Still], left_ms: float) -> list[Still]:
+        kept = []
+        for frame, ms in exposure:
+            kept.append(Still(frame, ms and min(ms, left_ms)))
+            left_ms -= held_ms(ms or 0, self._period)
+            if left_ms < 0.01:
+                break
+        return kept
 
-    def _pause(self) -> None:
-        self._inputs.escaped = False
-        words = self._layout.words
-        try:
-            # Keys go by position, and a German keyboard has its Y where a US one has Z.
-            if self._notice(words["paused"], words["paused_keys"], ("y", "z", "n", "space")) in ("y", "z"):
-                raise Stopped(self._seen)
-        except _Paused:
-            self._pause()
+    def _expose(self, view: View, exposure: Sequence[Still], response: _Response) -> Shown:
+        """Show the question's parts. What is entered meanwhile shows too, unless the parts are in its place."""
+        responder, shown = response.responder, Shown()
+        echoes = responder.echoes and not view.after
+        for frame, ms in exposure:
+            shown.append(self._pacer.show(frame + (responder.drawing() if echoes else ()), ms, in_step=bool(shown)))
+            response.opened = min(response.opened, shown[0].onset)
+            if not view.after:
+                response.visible = shown[0].onset
+            while True:
+                self._catch_up(response)
+                if not response.is_answered:
+                    heed_escape(self._inputs)
+                if not (echoes and self._pacer.hold(frame + responder.drawing())):
+                    break
+        return shown
 
-    def check_keys(self, keys: Sequence[tuple[str, str | None]]) -> bool:
-        """Ask for each key once, with its option. False if that was skipped."""
-        words, waiting = self._layout.words, list(keys)
-        skip = ("click",) if any(key == "space" for key, _ in keys) else ("click", "space")
-        while waiting:
-            key, option = waiting[0]
-            text = fill(
-                words["key_check_option" if option else "key_check"], key=self._layout.key_name(key), option=option
-            )
-            try:
-                if self._notice(text, words["key_check_skip"], (key, *skip)) != key:
-                    return False
-                waiting.pop(0)
-            except _Paused:
-                self._pause()
-        return True
-
-    def wait_until_ready(self) -> None:
-        words = self._layout.words
-        while True:
-            try:
-                self._notice(words["ready"], words["go_on"], ("space", "click"))
-                return
-            except _Paused:
-                self._pause()
-
-    def say_goodbye(self) -> None:
-        words = self._layout.words
-        try:
-            self._notice(words["closing"], words["closing_keys"], ("space", "click"), _CLOSING_S * 1000)
-        except _Paused:
+    def _wait_for_answer(self, frame: Frame | None, response: _Response) -> None:
+        """`frame` is what the entry is drawn on, if it is on view."""
+        if response.is_answered:
             return
+        for press in presses(self._display, self._inputs, response.opened, response.due):
+            if press:
+                response.take(press)
+                if response.is_answered:
+                    return
+            elif frame is not None:
+                self._pacer.redraw(frame + response.responder.drawing())
+
+
+def _are_pages(screens: Sequence[Screen]) -> bool:
+    return all(isinstance(screen, Show) and screen.ms is None for screen in screens)

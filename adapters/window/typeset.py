@@ -34,10 +34,19 @@ def find_font(name: str | None) -> Path:
         ) from None
 
 
+def line_pitch(size: int) -> int:
+    return round(size * 1.4)
+
+
+def ink_on(background: int) -> int:
+    return 255 if background < 140 else 0
+
+
 class Typesetter:
     def __init__(self, font: Path, background: int) -> None:
-        self._path, self._background = font, background
+        self._path, self.background = font, background
         self._font = functools.cache(lambda size: ImageFont.truetype(font, size))
+        self._length = functools.lru_cache(maxsize=16_384)(lambda text, size: self._font(size).getlength(text))
         self.block = functools.lru_cache(maxsize=512)(self._block)
         try:
             self._shapes = self._font(12).layout_engine == ImageFont.Layout.RAQM
@@ -77,31 +86,40 @@ class Typesetter:
 
         return str(get_display(arabic_reshaper.reshape(line)))
 
-    def _lines(self, text: str, font: ImageFont.FreeTypeFont, width: int) -> list[str]:
+    def _lines(self, text: str, size: int, width: int) -> list[str]:
         lines = []
         for paragraph in text.strip("\n").expandtabs().split("\n"):
             line = ""
             for word in re.findall(r"[^ ]+ *| +", paragraph):
                 # A word that is wider than the line, or a script with no spaces, breaks anywhere.
-                for piece in word if font.getlength(word.rstrip()) > width else [word]:
-                    if line and font.getlength((line + piece).rstrip()) > width:
+                for piece in word if self._length(word.rstrip(), size) > width else [word]:
+                    if line and self._length((line + piece).rstrip(), size) > width:
                         lines.append(line.rstrip())
                         line = ""
                     line += piece
             lines.append(line.rstrip())
         return lines
 
-    def _block(self, text: str, size: int, width: int, dim: bool = False) -> Image.Image:
-        """Centred lines of at most `width` pixels. No markup is read."""
-        font = self._font(size)
-        lines = [self._ordered(line) for line in self._lines(text, font, width)]
-        pitch = round(size * 1.4)
-        image = Image.new("L", (round(max(map(font.getlength, lines))) + 4, pitch * len(lines)), self._background)
+    def _block(self, text: str, size: int, width: int, dim: bool = False, flush_left: bool = False) -> Image.Image:
+        """Lines of at most `width` pixels, by default centred. No markup is read."""
+        return self._draw(self._lines(text, size, width), size, dim, flush_left)
+
+    def tail(self, text: str, size: int, width: int, lines: int) -> Image.Image:
+        """The last lines of a text that is being typed."""
+        return self._draw(self._lines(text, size, width)[-lines:], size, dim=False, flush_left=True)
+
+    def _draw(self, lines: list[str], size: int, dim: bool, flush_left: bool) -> Image.Image:
+        font, pitch = self._font(size), line_pitch(size)
+        lines = [self._ordered(line) for line in lines]
+        image = Image.new("L", (round(max(map(font.getlength, lines))) + 4, pitch * len(lines)), self.background)
+        x, anchor = image.width // 2, "mm"
+        if flush_left:  # or flush right, where reading starts there
+            x, anchor = (image.width - 2, "rm") if _RIGHT_TO_LEFT.match(lines[0]) else (2, "lm")
         draw = ImageDraw.Draw(image)
         for index, line in enumerate(lines):
-            draw.text((image.width // 2, index * pitch + pitch // 2), line, self.ink(dim), font, anchor="mm")
+            draw.text((x, index * pitch + pitch // 2), line, self.ink(dim), font, anchor=anchor)
         return image
 
     def ink(self, dim: bool = False) -> int:
-        full = 255 if self._background < 140 else 0
-        return (2 * full + self._background) // 3 if dim else full
+        full = ink_on(self.background)
+        return (2 * full + self.background) // 3 if dim else full

@@ -11,6 +11,7 @@ from yoked.adapters import PARTICIPANTS, adapter_class
 from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.window.display import Display, check_display
 from yoked.adapters.window.inputs import Inputs
+from yoked.adapters.window.keycaps import printed, read_keycaps
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
@@ -101,6 +102,9 @@ def _window(options: WindowOptions) -> Iterator[Finding]:
         subject = "keyboard"
         Inputs(display).poll()
         yield Finding(subject, "ok", "psychtoolbox gives each key's own press time")
+        if marks := read_keycaps(display.window.winHandle).marks:
+            moved = ", ".join(f"{key} is marked {printed(mark)}" for key, mark in sorted(marks.items()))
+            yield Finding("keyboard layout", "warning", f"keys go by their place on a US keyboard: {moved}")
     except YokedError as error:
         yield Finding(subject, "failed", str(error))
     finally:

@@ -19,13 +19,13 @@ from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Ask, Timeline
 from yoked.engine.protocol.blocks import Block
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.screens import Choose, Rate, Screen, Show
+from yoked.engine.screens import Dial, Rate, Screen, Show
 from yoked.engine.steps.base import BlockState
 from yoked.engine.steps.block import Rest, Say
 from yoked.protocols.loader import Overrides
 from yoked.runner.participants import window_options
 from yoked.runner.protocol_input import ProtocolLike
-from yoked.stimuli.picture import Picture
+from yoked.stimuli.clip import Clip
 
 _ACROSS, _GAP, _CAPTION, _PAPER = 4, 20, 40, 245
 _FULL_SCREEN = (1920, 1080)
@@ -72,23 +72,26 @@ def preview(
     }
     if task is None and (pages := _between_trials(loaded)):
         rows["between trials"] = pages
-    images = [[p for p in screen.parts if isinstance(p, Picture)] for row in rows.values() for _, screen in row]
+    images = [[p for p in screen.parts if not isinstance(p, str)] for row in rows.values() for _, screen in row]
     width = max(sum(picture.size[0] + 40 for picture in each) for each in images) * window.magnification
     height = max((picture.size[1] for each in images for picture in each), default=0) * window.magnification
     size = window.size_px or (max(width + 40, 720), max(height + 180, 520))
     layout = Layout(
-        size, size[0], window.model_copy(update={"text_px": window.text_px or max(size[1] // 32, 20)}), loaded.words
+        size,
+        (window.size_px or _FULL_SCREEN)[0],
+        window.model_copy(update={"text_px": window.text_px or max(size[1] // 32, 20)}),
+        loaded.words,
     )
 
     full = None if window.size_px else Layout(_FULL_SCREEN, _FULL_SCREEN[0], window, loaded.words)
 
     def paint(screen: Screen) -> Image.Image:
         try:
-            return layout.paint(layout.view(screen).frame)
+            return _paint(layout, screen)
         except InputError:  # a long text may need a whole monitor, which is then shown reduced
             if full is None:
                 raise
-            return ImageOps.pad(full.paint(full.view(screen).frame), size, color=(window.background,) * 3)
+            return ImageOps.pad(_paint(full, screen), size, color=(window.background,) * 3)
 
     panels = [
         [(f"{name}: {_caption(step, screen)}", paint(screen)) for step, screen in screens[start : start + _ACROSS]]
@@ -112,6 +115,19 @@ def preview(
     return sheet
 
 
+def _paint(layout: Layout, screen: Screen) -> Image.Image:
+    """A screen at its onset, but a clip at its middle frame."""
+    exposure = layout.frames(screen, layout.view(screen)).exposure
+    return layout.paint(exposure[(len(exposure) - 1) // 2].frame)
+
+
+def _in_phases(screen: Screen) -> list[Screen]:
+    """A dial takes the place of a timed stimulus, so it needs a picture of its own."""
+    if isinstance(screen, Dial) and screen.parts and screen.ms:
+        return [screen, replace(screen, parts=(), ms=None)]
+    return [screen]
+
+
 def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[tuple[str, Screen]]:
     """One trial and the questions around its fullest block. Each screen comes with the kind of the step that asks."""
     blocks = (block for _, block in protocol.blocks() if task in block.tasks)
@@ -128,7 +144,11 @@ def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) ->
     alone = protocol.model_copy(update={"timeline": (short,)})
     asks = (event for event in stand_in(Timeline(alone, Design(seed=seed))) if isinstance(event, Ask))
     screens = [
-        (ask.truth.role, screen) for ask in asks if ask.truth.task in (None, task) for screen in ask.turn.screens
+        (ask.truth.role, phase)
+        for ask in asks
+        if ask.truth.task in (None, task)
+        for screen in ask.turn.screens
+        for phase in _in_phases(screen)
     ]
     if window.distance_cm:
         return screens
@@ -148,8 +168,13 @@ def _between_trials(protocol: Protocol) -> list[tuple[str, Screen]]:
 
 
 def _caption(step: str, screen: Screen) -> str:
+    clip = next((part for part in screen.parts if isinstance(part, Clip)), None)
+    frames = f"{len(clip.frames)} frames" if clip else None
     if isinstance(screen, Show):
-        what = "shown" if screen.style == "plain" else screen.style
-        return f"{what} for {screen.ms:g} ms" if screen.ms else f"{what} until Space"
-    shown = f", stimulus for {screen.ms:g} ms" if isinstance(screen, Choose) and screen.ms else ""
-    return step + shown + (f", within {screen.deadline_ms:g} ms" if screen.deadline_ms else "")
+        what = frames or ("shown" if screen.style == "plain" else screen.style)
+        caption = f"{what} for {screen.ms:g} ms" if screen.ms else f"{what} until Space"
+        return caption + (", keys count" if screen.opens_response else "")
+    caption = step
+    if not isinstance(screen, Rate) and screen.ms:
+        caption += f", {frames or 'stimulus'} for {screen.ms:g} ms"
+    return caption + (f", within {screen.deadline_ms:g} ms" if screen.deadline_ms else "")

@@ -24,8 +24,6 @@ from support import (
     wait_until,
 )
 from support.desktop import find
-from yoked.adapters.window.entry import Entry
-from yoked.engine.scales import Scale
 from yoked.runner.planned_sessions import Request, plan_sessions
 
 QUESTION, SURE, SHARE = "Which box holds more dots?", "How sure?", "What share was right?"
@@ -204,13 +202,13 @@ WATCHED = """
 import json, os, sys
 from yoked import cli
 from yoked.adapters.window import display, pacing
-from yoked.stimuli.dot_grid import DotGrid
+from yoked.stimuli.kinds.dot_grid import DotGrid
 
 timed, during, calls = [False], [], set()
 show = pacing.Pacer.show
 
-def showing(self, frame, ms=None):
-    shown = show(self, frame, ms)
+def showing(self, frame, ms=None, **more):
+    shown = show(self, frame, ms, **more)
     timed[0] = bool(frame)
     return shown
 
@@ -223,7 +221,7 @@ def watch(owner, name):
     setattr(owner, name, watched)
 
 pacing.Pacer.show = showing
-from yoked.engine.writer import Writer
+from yoked.storage.writer import Writer
 for owner, name in ((os, "fsync"), (Writer, "flush"), (DotGrid, "render"), (display.Display, "prepare")):
     watch(owner, name)
 try:
@@ -328,8 +326,8 @@ def test_doctor_checks_a_window_of_odd_size_and_names_keys_without_showing_them(
             r"DejaVuSans.ttf lacks 4 character\(s\): \"回\" \(U\+56DE\)",
         ),
         ({"words.closing": "終"}, r"lacks 1 character"),
-        ({"tasks.dots.steps.choice.size_deg": 5}, "needs --option monitor_width_cm"),
-        ({"groups": ["a", "b"]}, "Give --number N"),
+        ({"tasks.dots.steps.choice.size_deg": 5}, "needs .*monitor_width_cm"),
+        ({"groups": ["a", "b"]}, "Give .?number"),
         ({"fields.age": {"type": "int"}}, "needs the field age"),
     ],
 )
@@ -350,24 +348,6 @@ def test_a_missing_field_is_asked_for_until_it_is_valid(monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
     (session,) = plan_sessions(study, ["psychopy"], Request(fields={"score": "3,5"}))
     assert session.info.participant.fields == {"age": 23, "hand": "right", "score": 3.5}
-
-
-@pytest.mark.parametrize(
-    ("scale", "keys", "value"),
-    [
-        ((0.5, 1), "0 comma 7 5", 0.75),
-        ((0.5, 1), "left down", 0.7),
-        ((-100, 100), "minus 4 0 right", -39),
-        ((0, 10), "1 1", None),
-        ((0, 10), "1 0 up", 10),
-    ],
-)
-def test_a_long_scale_takes_typing_and_arrows(scale, keys, value):
-    entry = Entry(Scale(min=scale[0], max=scale[1]))
-    assert entry.value is None
-    for key in keys.split():
-        entry.press(key)
-    assert entry.value == value
 
 
 def test_an_item_that_only_errors_would_reach_is_checked_to_fit_before_the_session(desktop, tmp_path):

@@ -1,0 +1,74 @@
+"""The window's own screens: the key check, the pause, and the start and end of a sitting."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from yoked.adapters.base import Stopped
+from yoked.adapters.window.display import Display
+from yoked.adapters.window.inputs import Inputs
+from yoked.adapters.window.layout import Layout
+from yoked.adapters.window.pacing import Pacer
+from yoked.adapters.window.presses import Paused, presses
+from yoked.adapters.window.sprites import Frame
+from yoked.adapters.window.view import CLICK
+from yoked.engine.words import fill
+
+_CLOSING_S = 4
+
+
+class Notices:
+    def __init__(self, display: Display, inputs: Inputs, layout: Layout, pacer: Pacer[Frame]) -> None:
+        self._display, self._inputs, self._layout, self._pacer = display, inputs, layout, pacer
+        self._words = layout.words
+
+    def _keys_at(self, text: str, footer: str, limit_s: float = math.inf) -> Iterator[str]:
+        self._pacer.cut_short()
+        onset = self._pacer.show(self._layout.notice(text, footer)).onset
+        return (press.key for press in presses(self._display, self._inputs, onset, onset + limit_s) if press)
+
+    def _ask(self, text: str, footer: str, keys: Sequence[str], limit_s: float = math.inf) -> str | None:
+        return next((key for key in self._keys_at(text, footer, limit_s) if key in keys), None)
+
+    def pause(self, *, seen: bool = False) -> None:
+        """Return if the session is to go on. `seen` is whether anything of the pending turn was shown."""
+        while True:
+            self._inputs.escaped = False
+            try:
+                key = self._ask(self._words["paused"], self._words["paused_keys"], ("y", "z", "n", "space"))
+            except Paused:
+                continue
+            if key in ("y", "z"):  # keys go by position, and a German keyboard has its Y where a US one has Z
+                raise Stopped(seen)
+            return
+
+    def check_keys(self, keys: Sequence[tuple[str, str | None]]) -> bool:
+        """Ask for each key once, with its option. False if that was skipped."""
+        waiting = list(keys)
+        skip = (CLICK,) if any(key == "space" for key, _ in keys) else (CLICK, "space")
+        while waiting:
+            try:
+                if not self._check_key(*waiting[0], skip):
+                    return False
+                waiting.pop(0)
+            except Paused:
+                self.pause()
+        return True
+
+    def _check_key(self, key: str, option: str | None, skip: Sequence[str]) -> bool:
+        words = self._words
+        text = fill(words["key_check_option" if option else "key_check"], key=self._layout.key_name(key), option=option)
+        return self._ask(text, words["key_check_skip"], (key, *skip)) == key
+
+    def wait_until_ready(self) -> None:
+        while True:
+            try:
+                self._ask(self._words["ready"], self._words["go_on"], ("space", CLICK))
+                return
+            except Paused:
+                self.pause()
+
+    def say_goodbye(self) -> None:
+        try:
+            self._ask(self._words["closing"], self._words["closing_keys"], ("space", CLICK), _CLOSING_S)
+        except Paused:
+            return
