@@ -1,8 +1,11 @@
-"""RT error and the work between two trials, in Yoked's window and in a plain PsychoPy loop on the same images.
+"""RT error, the work between trials and a clip's frame intervals, in Yoked's window and in a plain PsychoPy loop.
 
 It needs an X display (try `xvfb-run -s "-screen 0 1024x768x24"`). A second process presses a real key through
 XTEST a set time after each stimulus flip, and notes when. The RT error is the logged RT minus that interval.
 The work between trials runs from the flip that blanks the screen to the next fixation's flip.
+
+Clips are measured in one window: after each of Yoked's trials the plain loop plays the same frames, from textures that
+it made beforehand. They run at 60 frames a second, and then as fast as they can be drawn, which shows the cost of one.
 """
 
 import argparse
@@ -12,10 +15,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
 
 FIXATION_MS, STIMULUS_MS = 100, 150
+CLIP_FRAMES = 60
+CLIP_PACES = {"at 60 Hz": 1000 / 60, "unpaced": 1}
 
 
 def press_keys(pipe):
@@ -99,14 +105,84 @@ def measure(loop, trials, out):
     print(json.dumps([median(map(abs, errors)), max(map(abs, errors)), median(gaps), quantiles(gaps, n=20)[-1]]))
 
 
+def play_plainly(window, clip):
+    from psychopy import visual
+
+    frames = [visual.ImageStim(window, frame.image().convert("RGB"), interpolate=False) for frame in clip.frames]
+    for index, frame in enumerate([*frames, None]):
+        if frame:
+            frame.draw()
+        if index == 0:
+            start = time.monotonic()
+        while (left := start + index * clip.frame_ms / 1000 - time.monotonic()) > 0:
+            time.sleep(0.001 if left > 0.002 else 0)
+        window.flip()
+
+
+def measure_clips(rounds, out):
+    from psychopy import visual
+
+    import yoked
+    from yoked.adapters.window.adapter import Window
+
+    flip, respond, flips, windows, intervals = visual.Window.flip, Window.respond, [], [], {}
+
+    def flipping(self, *args):
+        result = flip(self, *args)
+        flips.append(time.monotonic())
+        windows[:] = [self]
+        return result
+
+    def note(loop, clip):
+        times, flips[:] = flips[:CLIP_FRAMES], []
+        intervals.setdefault((clip.frame_ms, loop), []).append([(b - a) * 1000 for a, b in pairwise(times)])
+
+    def both(self, turn):
+        (clip,) = turn.screens[0].parts
+        flips.clear()
+        reply = respond(self, turn)
+        note("yoked", clip)
+        play_plainly(windows[0], clip)
+        note("psychopy", clip)
+        return reply
+
+    visual.Window.flip, Window.respond = flipping, both
+    steps = [{"show": {"parts": ["clip"]}}, {"choice": {"question": "Which way?", "parts": [], "deadline_ms": 50}}]
+    dots = {"kind": "moving-dots", "size_px": 400, "frames": CLIP_FRAMES}
+    tasks = {
+        f"pace{index}": {"stimulus": {**dots, "frame_ms": ms}, "level": 0.5, "steps": steps}
+        for index, ms in enumerate(CLIP_PACES.values())
+    }
+    study = {"name": "clips", "tasks": tasks, "timeline": [{"block": {"tasks": [*tasks], "trials_per_task": rounds}}]}
+    yoked.run(study, "psychopy", seed=1, options={"key_check": False}, out=out)
+    for pace, ms in CLIP_PACES.items():
+        best = {}
+        for loop in ("yoked", "psychopy"):
+            clips = intervals[ms, loop]
+            best[loop] = min(map(fmean, clips)), min(quantiles(clip, n=20)[-1] for clip in clips)
+            print(
+                "clip {}, {}: frame interval mean {:.2f} ms, 95th percentile {:.2f} ms".format(pace, loop, *best[loop])
+            )
+        ratios = (ours / theirs for ours, theirs in zip(*best.values(), strict=True))
+        print("clip {}, ratio: mean {:.2f}, 95th percentile {:.2f}".format(pace, *ratios))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=40)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--clips", action="store_true", help="measure only the clips")
     parser.add_argument("--loop", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.loop:
         return measure(args.loop[0], args.trials, args.loop[1])
+    if not args.clips:
+        compare_trials(args)
+    with tempfile.TemporaryDirectory() as out:
+        return measure_clips(args.rounds, out)
+
+
+def compare_trials(args):
     results = {"yoked": [], "psychopy": []}
     for _ in range(args.rounds):
         with tempfile.TemporaryDirectory() as out:
@@ -120,7 +196,6 @@ def main():
             "{}: RT error median {:.2f} ms, largest {:.2f} ms; "
             "between trials median {:.1f} ms, 95th percentile {:.1f} ms".format(loop, *best)
         )
-    return None
 
 
 if __name__ == "__main__":

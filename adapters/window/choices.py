@@ -52,6 +52,8 @@ def choice_view(page: Page, screen: Choose) -> View:
     labels = [] if screen.hide_keys else _labels(page, screen, keys, boxes, stack.height + em)
     below = max((sprite.bottom + em // 2 - stack.height for label in labels for sprite in label), default=0)
     top = page.centre(stack.height, above, below)
+    if not screen.parts and not screen.fixation:  # nothing has to be in the middle, so the whole is centred
+        top = (page.height + above - below) // 2
     targets = [
         (
             *(grown(box, 0, top) for box in boxes[index : index + 1]),

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections import deque
+from typing import Any
 
 from yoked.adapters.window.display import Display
 from yoked.adapters.window.entry import ARROWS
@@ -20,6 +21,14 @@ def key_name(name: str, code: int, platform: str = sys.platform) -> str:
     """Our name for the key that PsychoPy reports. The keypad counts as the main keys."""
     name = _MISNAMED.get((platform, code), name)
     return _KEYPAD.get(name) or name.removeprefix("num_")
+
+
+def _let_dead_keys_compose(handle: Any) -> None:
+    """pyglet composes ^ and e into ê only in its outer X window, but its inner one takes the keys under the pointer."""
+    from pyglet.libs.x11 import xlib
+
+    keys = xlib.KeyPressMask | xlib.KeyReleaseMask
+    xlib.XSelectInput(handle._x_display, handle._view, handle._default_event_mask & ~keys)
 
 
 class Inputs:
@@ -60,6 +69,7 @@ class Inputs:
         if sys.platform == "linux":  # elsewhere PsychoPy itself mutes the keys of other windows
             self._handle.push_handlers(on_activate=self._activate, on_deactivate=self._deactivate)
             self._handle.activate()
+            _let_dead_keys_compose(self._handle)
         self.show_pointer(False)
 
     def _at(self, key: str, x: float, y: float) -> Press:

@@ -196,7 +196,8 @@ class Stage:
                 self._catch_up(response)
                 if not response.is_answered:
                     heed_escape(self._inputs)
-                if not (echoes and self._pacer.hold(frame + responder.drawing())):
+                entered = responder.drawing() if echoes else ()
+                if not (responder.echoes and self._pacer.hold(frame + entered)):
                     break
         return shown
 

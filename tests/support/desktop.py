@@ -94,6 +94,10 @@ class Desktop:
     def do(self, *words):
         subprocess.run(["xdotool", *map(str, words)], env=self.env, check=True)
 
+    def use_layout(self, name):
+        self.press("Shift_L")  # the first key from xdotool would put its own layout back
+        subprocess.run(["setxkbmap", name], env=self.env, check=True)
+
     def press(self, *keys):
         self.do("key", *keys)
 
