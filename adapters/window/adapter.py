@@ -137,6 +137,7 @@ class Window(BlockingAdapter):
             if collecting:
                 gc.enable()
             if self._inputs.ignored_keys:
+                self._inputs.ignored_keys = False
                 self.setup.notify("Another window had the keyboard for a time, and the keys typed there were ignored.")
 
     def close(self, *, complete: bool) -> None:

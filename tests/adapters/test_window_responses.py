@@ -31,7 +31,7 @@ def finish(desktop):
     assert code == 0, output
     (folder,) = folders("sessions")
     assert yoked.verify(folder).differences == ()
-    return folder, output
+    return folder, "\n".join(yoked.Session(folder).info.caveats)
 
 
 def test_numbers_angles_clips_masks_and_a_form(desktop, tmp_path):
@@ -78,14 +78,14 @@ def test_numbers_angles_clips_masks_and_a_form(desktop, tmp_path):
         wait_until(lambda level=level: find(desktop.shot(), Image.new("L", (40, 40), level)), f"frame {level}", 10)
         if level == 60:
             desktop.press("f")
-    folder, output = finish(desktop)
+    folder, notes = finish(desktop)
 
     number, mouse, keys, masked = table(folder)
     assert (number["response"], number["signed_error"], mouse["response"]) == ("12", "2", "225")
     assert 7 < float(keys["response"]) < 40  # 175 + 10 wraps to 5, and the held arrow repeats
     assert (masked["response"], 1500 < float(masked["rt_ms"]) < 3000) == ("left", True)
     assert table(folder, "forms")[1]["response"] == "It wraps, so: " * 7 + "OK"
-    assert "size_deg is 2, but the nearest whole magnification" in output
+    assert "size_deg is 2, but the nearest whole magnification" in notes
 
 
 def test_a_size_beyond_its_tolerance_is_refused_and_leaves_no_folder(desktop, tmp_path):
@@ -135,7 +135,7 @@ def test_a_french_keyboard_and_keys_typed_into_another_window(desktop, tmp_path)
             desktop.answer("Combien ?", 11, 58, 14, "Return")  # 2, the comma and 5
         finally:
             other.kill()
-    folder, output = finish(desktop)
+    folder, notes = finish(desktop)
     assert [row["response"] for row in table(folder)] == ["right", "aéêç", "2.5"]
-    assert "; is the key marked M, and W is the key marked Z" in output
-    assert "keys typed there were ignored" in output
+    assert "; is the key marked M, and W is the key marked Z" in notes
+    assert "keys typed there were ignored" in notes
