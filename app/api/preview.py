@@ -68,7 +68,8 @@ def preview(
         raise InputError(f"{argument('task')}: {no_such('task', task, loaded.tasks)}")
     window = window_options({"background": loaded.background, **(options or {})})
     rows = {
-        name: _screens(loaded, name, seed, window) for name in ([task] if task else list(loaded.tasks)[:_MOST_TASKS])
+        name: trial_screens(loaded, name, seed, window)
+        for name in ([task] if task else list(loaded.tasks)[:_MOST_TASKS])
     }
     if task is None and (pages := _between_trials(loaded)):
         rows["between trials"] = pages
@@ -87,11 +88,11 @@ def preview(
 
     def paint(screen: Screen) -> Image.Image:
         try:
-            return _paint(layout, screen)
+            return paint_screen(layout, screen)
         except InputError:  # a long text may need a whole monitor, which is then shown reduced
             if full is None:
                 raise
-            return ImageOps.pad(_paint(full, screen), size, color=(window.background,) * 3)
+            return ImageOps.pad(paint_screen(full, screen), size, color=(window.background,) * 3)
 
     panels = [
         [(f"{name}: {_caption(step, screen)}", paint(screen)) for step, screen in screens[start : start + _ACROSS]]
@@ -115,7 +116,7 @@ def preview(
     return sheet
 
 
-def _paint(layout: Layout, screen: Screen) -> Image.Image:
+def paint_screen(layout: Layout, screen: Screen) -> Image.Image:
     """A screen at its onset, but a clip at its middle frame."""
     exposure = layout.frames(screen, layout.view(screen)).exposure
     return layout.paint(exposure[(len(exposure) - 1) // 2].frame)
@@ -128,7 +129,7 @@ def _in_phases(screen: Screen) -> list[Screen]:
     return [screen]
 
 
-def _screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[tuple[str, Screen]]:
+def trial_screens(protocol: Protocol, task: str, seed: int, window: WindowOptions) -> list[tuple[str, Screen]]:
     """One trial and the questions around its fullest block. Each screen comes with the kind of the step that asks."""
     blocks = (block for _, block in protocol.blocks() if task in block.tasks)
     block = min(

@@ -134,6 +134,7 @@ def lettered(count, repeats=1):
     return Choose("", options, keys=letter_keys(count), parts=("Which?",), lettered=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "repeats"), [(4, 3), (26, 1)])
 def test_a_lettered_list_is_flush_left_and_shrinks_to_fit(count, repeats):
     screen = lettered(count, repeats)

@@ -10,6 +10,7 @@ import yoked
 from support import CHOICE, SMALL_DOTS, document, folders, saved, table, wait_until
 from support.desktop import find
 
+pytestmark = pytest.mark.slow
 END = "That was the end. Thank you!"
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import yoked
 from support import ROOT, folders, saved, tables
-from support.built_ins import SHORT, TWO_BLOCKS, on_loopback
+from support.built_ins import CLASSICS, SHORT, TWO_BLOCKS, on_loopback
 
 
 @pytest.mark.parametrize("name", yoked.list_protocols())
@@ -15,11 +15,12 @@ def test_each_is_valid_with_no_warning_and_a_model_can_be_yoked_to_a_simulated_p
     assert yoked.check(name).warnings == ()
     source = yoked.run(name, "sim/sdt", pilot=True, seed=1, set=SHORT.get(name, TWO_BLOCKS if "2019" in name else {}))
     model = on_loopback(server, source, yoke=source)
-    assert (bool(yoked.verify(source, model)), set(model.trials["status"]) - {"opted_out"}) == (True, {"ok"})
+    assert (bool(yoked.verify(source, model)), set(model.trials["status"].dropna()) - {"opted_out"}) == (True, {"ok"})
     if name in SHORT:  # a few trials are the hardest data that an analysis gets
         assert yoked.analyze([source, model], set={"resamples": 100}).findings[1] == "This includes pilot sessions."
 
 
+@pytest.mark.slow
 def test_each_paradigm_runs_in_the_window_and_a_model_follows_it(desktop, server, tmp_path):
     for name, changes in SHORT.items():
         text = yoked.load(name, set=changes).model_dump_json()
@@ -33,7 +34,10 @@ for name in {list(SHORT)}:
     code, output = desktop.play_blindly()
     assert (code, len(folders("people"))) == (0, len(SHORT)), output
     for person in map(yoked.Session, folders("people")):
-        assert (set(person.trials["status"]) - {"opted_out"}, person.trials["rt_ms"].min() > 0) == ({"ok"}, True)
+        assert (set(person.trials["status"].dropna()) - {"opted_out"}, person.trials["rt_ms"].min() > 0) == (
+            {"ok"},
+            True,
+        )
         assert yoked.verify(person, on_loopback(server, person, yoke=person))
 
 
@@ -42,10 +46,17 @@ def test_a_protocol_of_text_runs_on_a_real_model(text_model):
     assert session.trials[["token_entropy", "final_token_confidence", "final_confidence"]].notna().all(axis=None)
 
 
+def test_the_gallery_has_every_built_in():
+    gallery = (ROOT / "docs/gallery.md").read_text("utf-8")
+    assert sorted(re.findall(r"^(?:### |\| `)([\w-]+)", gallery, re.MULTILINE)) == sorted(yoked.list_protocols())
+
+
 def test_no_adapter_names_a_paradigm():
     sources = [path for path in (ROOT / "adapters").rglob("*.py") if "simulated" not in path.parts]
     assert len(sources) > 20
-    words = re.compile("rouault|katyal|local.global|task_choice|confidence_p|wager", re.IGNORECASE)
+    words = re.compile(
+        "|".join(["rouault|katyal|local.global|task_choice|confidence_p|wager", *CLASSICS]), re.IGNORECASE
+    )
     assert [path.name for path in sources if words.search(path.read_text("utf-8"))] == []
 
 

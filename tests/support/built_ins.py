@@ -29,6 +29,19 @@ SHORT = {
     "composition": trials("main"),
     "scaffold": {**trials("measure", "by_group.*.test"), "tasks.arithmetic.steps.show.ms": 20},
 }
+CLASSICS = {
+    **{
+        name: {**trials("practice", "main"), "timeline.main.repeats": 1}
+        for name in (
+            *("two-interval", "masking", "visual-search", "change-detection", "random-dot-motion"),
+            *("number-estimation", "orientation-report", "number-sense"),
+        )
+    },
+    "detection": {**trials("calibration", "main"), "timeline.main.repeats": 1},
+    "muller-lyer": {"timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
+    "old-new": {**trials("study"), "timeline.test.trials_per_task": 2},
+}
+SHORT |= CLASSICS
 
 
 def on_loopback(server, study, **arguments):
