@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import pytest
 from PIL import Image
 
 import yoked
