@@ -69,5 +69,5 @@ def _is_flat(
     near_rows = np.arange(rows[0] - 1, rows[-1] + 2).clip(0, pixels.shape[0] - 1)
     near_columns = np.arange(columns[0] - 1, columns[-1] + 2).clip(0, pixels.shape[1] - 1)
     same = (pixels[np.ix_(near_rows, near_columns)] == ground).all(axis=2)
-    flat: NDArray[np.bool_] = np.asarray(sliding_window_view(same, (3, 3)).all(axis=(2, 3)))
-    return flat.take(rows - rows[0], axis=0).take(columns - columns[0], axis=1)
+    flat = np.asarray(sliding_window_view(same, (3, 3)).all(axis=(2, 3)))
+    return np.asarray(flat[np.ix_(rows - rows[0], columns - columns[0])], bool)

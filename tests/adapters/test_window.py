@@ -27,7 +27,7 @@ from support.desktop import find
 from yoked.runner.planned_sessions import Request, plan_sessions
 
 QUESTION, SURE, SHARE = "Which box holds more dots?", "How sure?", "What share was right?"
-PAUSED, END = "Paused. Stop the session?", "That was the end. Thank you!"
+PAUSED = "Paused. Stop the session?"
 
 
 def start(desktop, folder, study, *more, intro="Pick the fuller box.", **program):
@@ -45,15 +45,6 @@ def start(desktop, folder, study, *more, intro="Pick the fuller box.", **program
     desktop.start(*arguments, **program)
     if intro:
         desktop.answer(intro, "space")
-
-
-def finish(desktop):
-    desktop.answer(END, "space")
-    code, output = desktop.finish()
-    assert code == 0, output
-    (folder,) = folders("sessions")
-    assert yoked.verify(folder).differences == ()
-    return folder, output
 
 
 def numbered(count, **choice):
@@ -88,7 +79,7 @@ def test_taps_held_keys_early_keys_and_deadlines(desktop, tmp_path):
     after = time.monotonic()
 
     desktop.see("Trial 5")
-    folder, output = finish(desktop)
+    folder, output = desktop.complete()
     rows = table(folder)
     assert [(row["response"], row["status"]) for row in rows] == [
         ("right", "ok"),
@@ -129,7 +120,7 @@ def test_mouse_and_keyboard_both_work_on_each_scale(desktop, tmp_path):
     desktop.answer(SURE, "1")
     desktop.answer("How likely?", "Right", "Right", "Up", "Left", "Left", "Return")
     desktop.answer(SHARE, "0", "Return")
-    folder, _ = finish(desktop)
+    folder, _ = desktop.complete()
     assert [(row["response"], row["confidence"], row["fine_confidence"]) for row in table(folder)] == [
         ("right", "5", "75"),
         ("left", "2", "83"),
@@ -185,7 +176,7 @@ def test_escape_and_resume_lose_nothing(desktop, tmp_path):
     desktop.start("resume", folder)
     desktop.answer("The session goes on where it stopped.", "space")
     trial("f", "5")
-    finish(desktop)
+    desktop.complete()
     assert [(row["response"], row["confidence"], row["repeated"]) for row in table(folder)] == [
         ("left", "1", "0"),
         ("right", "2", "1"),
@@ -275,7 +266,7 @@ def test_own_images_pages_and_translations_with_no_work_while_a_screen_is_up(des
     assert desktop.locate(rest, "50 % geschafft", 18, dim=True)
     assert desktop.locate(rest, "Weiter mit *Leertaste*", 18, dim=True)
     screen = desktop.answer("[color=red]Welche Farbe?", "2")
-    folder, _ = finish(desktop)
+    folder, _ = desktop.complete()
     # 4° at 57 cm is 3.98 cm, or 102 of 1,024 px on 40 cm. That is nearest to 3 × 31 px, which is 3.65°.
     assert find(screen, Image.fromarray(settled.repeat(3, axis=0).repeat(3, axis=1)))
     last = table(folder)[-1]

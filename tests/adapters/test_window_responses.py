@@ -12,7 +12,6 @@ from support import CHOICE, SMALL_DOTS, document, folders, saved, table, wait_un
 from support.desktop import find
 
 pytestmark = pytest.mark.slow
-END = "That was the end. Thank you!"
 
 
 def study_of(*trials, **top):
@@ -28,11 +27,7 @@ def start(desktop, folder, study, *options):
 
 
 def finish(desktop):
-    desktop.answer(END, "space")
-    code, output = desktop.finish()
-    assert code == 0, output
-    (folder,) = folders("sessions")
-    assert yoked.verify(folder).differences == ()
+    folder, _ = desktop.complete()
     return folder, "\n".join(yoked.Session(folder).info.caveats)
 
 

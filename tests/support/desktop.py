@@ -8,7 +8,8 @@ import time
 import numpy as np
 from PIL import ImageGrab
 
-from support import YOKED, missing, need_modules, wait_until
+import yoked
+from support import YOKED, folders, missing, need_modules, wait_until
 from yoked.adapters.window.typeset import Typesetter, find_font
 
 WIDTH, HEIGHT = 1024, 768
@@ -68,6 +69,15 @@ class Desktop:
     def finish(self):
         output = self.process.communicate(timeout=90)[0]
         return self.process.returncode, output
+
+    def complete(self):
+        """Close the last screen. Gives the one session, which must verify, and what was printed."""
+        self.answer("That was the end. Thank you!", "space")
+        code, output = self.finish()
+        assert code == 0, output
+        (folder,) = folders("sessions")
+        assert yoked.verify(folder).differences == ()
+        return folder, output
 
     def shot(self):
         return ImageGrab.grab(xdisplay=self.name)
