@@ -172,7 +172,9 @@ def _caption(step: str, screen: Screen) -> str:
     clip = next((part for part in screen.parts if isinstance(part, Clip)), None)
     frames = f"{len(clip.frames)} frames" if clip else None
     if isinstance(screen, Show):
-        what = frames or ("shown" if screen.style == "plain" else screen.style)
+        what: str = screen.style
+        if screen.style == "plain":
+            what = frames or ("shown" if screen.parts else "blank")
         caption = f"{what} for {screen.ms:g} ms" if screen.ms else f"{what} until Space"
         return caption + (", keys count" if screen.opens_response else "")
     caption = step
