@@ -69,6 +69,8 @@ class Pacer(Generic[F]):
         self._hold_s: float | None = None
         self._asked = 0.0
         """When the current frame's flip was called. Flips take about equally long, so the clock spaces their starts."""
+        self._late_s = 0.0
+        """How far a clip is behind its schedule."""
         self._flipped = 0.0
         self._passed = 0
         """Refreshes since the current frame's onset."""
@@ -76,19 +78,20 @@ class Pacer(Generic[F]):
     def show(self, frame: F, ms: float | None = None, *, in_step: bool = False) -> Showing[F]:
         """Wait until the last frame's time is up, and then show this one, for `ms` if given.
 
-        With `in_step` it is a clip's next frame: by the clock, a slightly late start then delays no later frame.
+        With `in_step` it is a clip's next frame: by the clock, later frames then give up to half their time
+        to make up for a late one.
         """
         surface, last = self._surface, self._current
         while self._period and self.hold():
             pass
         surface.draw(frame)
         if self._period is None and self._hold_s is not None:
-            due = self._asked + self._hold_s
-            self._wait_until(due)
-            now = surface.now()
-            self._asked = due if in_step and now - due < self._hold_s / 2 else now
+            due = self._asked + self._hold_s - self._late_s
+            self._wait_until(max(due, self._asked + self._hold_s / 2))
+            self._late_s = surface.now() - due if in_step else 0
         else:
-            self._asked = surface.now()
+            self._late_s = 0
+        self._asked = surface.now()
         self._flip()
         if last is not None:
             last.offset = self._flipped

@@ -35,7 +35,7 @@ class Rig:
 
     def __init__(self, presses=(), stalls=None, hz=60):
         self.hz, self.stalls = hz, stalls or {}
-        self.time, self.frames, self.prepared = -0.005, [], set()
+        self.time, self.frames, self.times, self.prepared = -0.005, [], [], set()
         self.presses = [Press(ms / 1000, key, text="".join(text)) for ms, key, *text in presses]
 
     def now(self):
@@ -55,6 +55,7 @@ class Rig:
     def flip(self):
         self.time = (math.floor(self.time * self.hz) + 1) / self.hz if self.hz else self.time + 0.004
         self.frames.append(self.drawn)
+        self.times.append(self.time)
         return self.time
 
     def poll(self):
@@ -92,7 +93,9 @@ def test_a_dropped_refresh_is_counted_and_costs_the_clip_no_frame():
 
 
 def test_without_vsync_a_late_frame_does_not_delay_the_rest_of_a_clip():
-    (timing,) = Rig(stalls={4: 20}, hz=None).play(shown(clip(range(10), 20))).timings
+    rig = Rig(stalls={4: 50}, hz=None)
+    (timing,) = rig.play(shown(clip(range(10), 20))).timings
+    assert np.diff(rig.times).min() == pytest.approx(0.01, abs=1e-4)  # and no frame is rushed past
     assert (timing.duration_ms, timing.dropped_frames) == (pytest.approx(200, abs=0.1), None)
 
 
