@@ -118,10 +118,11 @@ class Display:
         self._textures.move_to_end(key)
         return self._textures[key][1]
 
-    def draw(self, frame: Frame) -> None:
+    def draw(self, frame: Frame, finish: bool = True) -> None:
         for sprite in frame:
             self._stim(sprite).draw()
-        self._gl.glFinish()
+        if finish:
+            self._gl.glFinish()
 
     def flip(self) -> float:
         return float(self.window.flip())

@@ -14,7 +14,8 @@ _DRAW_S = 0.04
 
 
 class Surface(Protocol[F_contra]):
-    def draw(self, frame: F_contra) -> None: ...
+    def draw(self, frame: F_contra, finish: bool = True) -> None:
+        """With `finish` it waits for the renderer, which costs time but leaves the flip nothing to do."""
 
     def flip(self) -> float:
         """Show what was drawn, and say when it appeared."""
@@ -84,7 +85,8 @@ class Pacer(Generic[F]):
         surface, last = self._surface, self._current
         while self._period and self.hold():
             pass
-        surface.draw(frame)
+        spare_s = self._asked + (self._hold_s or 0) - self._late_s - surface.now()
+        surface.draw(frame, finish=not in_step or (self._period is None and spare_s > _SPIN_S))
         if self._period is None and self._hold_s is not None:
             due = self._asked + self._hold_s - self._late_s
             self._wait_until(max(due, self._asked + self._hold_s / 2))

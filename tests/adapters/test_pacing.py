@@ -20,7 +20,7 @@ class Monitor:
     def sleep(self, seconds):
         self.time += seconds or 1e-5
 
-    def draw(self, frame):
+    def draw(self, frame, finish=True):
         self.drawn = frame
         self.time += 0.001 + self.stalls.get(len(self.flips), 0)
 

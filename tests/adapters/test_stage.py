@@ -47,7 +47,7 @@ class Rig:
     def prepare(self, frames):
         self.prepared = {id(sprite.image) for frame in frames for sprite in frame}
 
-    def draw(self, frame):
+    def draw(self, frame, finish=True):
         assert {id(sprite.image) for sprite in frame if sprite.is_stimulus} <= self.prepared
         self.drawn = frame
         self.time += 0.001 + self.stalls.get(len(self.frames), 0) / 1000
