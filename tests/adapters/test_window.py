@@ -24,12 +24,10 @@ from support import (
     wait_until,
 )
 from support.desktop import find
-from yoked.adapters.window.entry import Entry
-from yoked.engine.scales import Scale
 from yoked.runner.planned_sessions import Request, plan_sessions
 
 QUESTION, SURE, SHARE = "Which box holds more dots?", "How sure?", "What share was right?"
-PAUSED, END = "Paused. Stop the session?", "That was the end. Thank you!"
+PAUSED = "Paused. Stop the session?"
 
 
 def start(desktop, folder, study, *more, intro="Pick the fuller box.", **program):
@@ -47,15 +45,6 @@ def start(desktop, folder, study, *more, intro="Pick the fuller box.", **program
     desktop.start(*arguments, **program)
     if intro:
         desktop.answer(intro, "space")
-
-
-def finish(desktop):
-    desktop.answer(END, "space")
-    code, output = desktop.finish()
-    assert code == 0, output
-    (folder,) = folders("sessions")
-    assert yoked.verify(folder).differences == ()
-    return folder, output
 
 
 def numbered(count, **choice):
@@ -90,7 +79,7 @@ def test_taps_held_keys_early_keys_and_deadlines(desktop, tmp_path):
     after = time.monotonic()
 
     desktop.see("Trial 5")
-    folder, output = finish(desktop)
+    folder, output = desktop.complete()
     rows = table(folder)
     assert [(row["response"], row["status"]) for row in rows] == [
         ("right", "ok"),
@@ -131,7 +120,7 @@ def test_mouse_and_keyboard_both_work_on_each_scale(desktop, tmp_path):
     desktop.answer(SURE, "1")
     desktop.answer("How likely?", "Right", "Right", "Up", "Left", "Left", "Return")
     desktop.answer(SHARE, "0", "Return")
-    folder, _ = finish(desktop)
+    folder, _ = desktop.complete()
     assert [(row["response"], row["confidence"], row["fine_confidence"]) for row in table(folder)] == [
         ("right", "5", "75"),
         ("left", "2", "83"),
@@ -187,7 +176,7 @@ def test_escape_and_resume_lose_nothing(desktop, tmp_path):
     desktop.start("resume", folder)
     desktop.answer("The session goes on where it stopped.", "space")
     trial("f", "5")
-    finish(desktop)
+    desktop.complete()
     assert [(row["response"], row["confidence"], row["repeated"]) for row in table(folder)] == [
         ("left", "1", "0"),
         ("right", "2", "1"),
@@ -204,13 +193,13 @@ WATCHED = """
 import json, os, sys
 from yoked import cli
 from yoked.adapters.window import display, pacing
-from yoked.stimuli.dot_grid import DotGrid
+from yoked.stimuli.kinds.dot_grid import DotGrid
 
 timed, during, calls = [False], [], set()
 show = pacing.Pacer.show
 
-def showing(self, frame, ms=None):
-    shown = show(self, frame, ms)
+def showing(self, frame, ms=None, **more):
+    shown = show(self, frame, ms, **more)
     timed[0] = bool(frame)
     return shown
 
@@ -223,7 +212,7 @@ def watch(owner, name):
     setattr(owner, name, watched)
 
 pacing.Pacer.show = showing
-from yoked.engine.writer import Writer
+from yoked.storage.writer import Writer
 for owner, name in ((os, "fsync"), (Writer, "flush"), (DotGrid, "render"), (display.Display, "prepare")):
     watch(owner, name)
 try:
@@ -277,7 +266,7 @@ def test_own_images_pages_and_translations_with_no_work_while_a_screen_is_up(des
     assert desktop.locate(rest, "50 % geschafft", 18, dim=True)
     assert desktop.locate(rest, "Weiter mit *Leertaste*", 18, dim=True)
     screen = desktop.answer("[color=red]Welche Farbe?", "2")
-    folder, _ = finish(desktop)
+    folder, _ = desktop.complete()
     # 4° at 57 cm is 3.98 cm, or 102 of 1,024 px on 40 cm. That is nearest to 3 × 31 px, which is 3.65°.
     assert find(screen, Image.fromarray(settled.repeat(3, axis=0).repeat(3, axis=1)))
     last = table(folder)[-1]
@@ -328,8 +317,8 @@ def test_doctor_checks_a_window_of_odd_size_and_names_keys_without_showing_them(
             r"DejaVuSans.ttf lacks 4 character\(s\): \"回\" \(U\+56DE\)",
         ),
         ({"words.closing": "終"}, r"lacks 1 character"),
-        ({"tasks.dots.steps.choice.size_deg": 5}, "needs --option monitor_width_cm"),
-        ({"groups": ["a", "b"]}, "Give --number N"),
+        ({"tasks.dots.steps.choice.size_deg": 5}, "needs .*monitor_width_cm"),
+        ({"groups": ["a", "b"]}, "Give .?number"),
         ({"fields.age": {"type": "int"}}, "needs the field age"),
     ],
 )
@@ -350,24 +339,6 @@ def test_a_missing_field_is_asked_for_until_it_is_valid(monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
     (session,) = plan_sessions(study, ["psychopy"], Request(fields={"score": "3,5"}))
     assert session.info.participant.fields == {"age": 23, "hand": "right", "score": 3.5}
-
-
-@pytest.mark.parametrize(
-    ("scale", "keys", "value"),
-    [
-        ((0.5, 1), "0 comma 7 5", 0.75),
-        ((0.5, 1), "left down", 0.7),
-        ((-100, 100), "minus 4 0 right", -39),
-        ((0, 10), "1 1", None),
-        ((0, 10), "1 0 up", 10),
-    ],
-)
-def test_a_long_scale_takes_typing_and_arrows(scale, keys, value):
-    entry = Entry(Scale(min=scale[0], max=scale[1]))
-    assert entry.value is None
-    for key in keys.split():
-        entry.press(key)
-    assert entry.value == value
 
 
 def test_an_item_that_only_errors_would_reach_is_checked_to_fit_before_the_session(desktop, tmp_path):

@@ -8,7 +8,8 @@ import time
 import numpy as np
 from PIL import ImageGrab
 
-from support import YOKED, missing, need_modules, wait_until
+import yoked
+from support import YOKED, folders, missing, need_modules, wait_until
 from yoked.adapters.window.typeset import Typesetter, find_font
 
 WIDTH, HEIGHT = 1024, 768
@@ -69,6 +70,15 @@ class Desktop:
         output = self.process.communicate(timeout=90)[0]
         return self.process.returncode, output
 
+    def complete(self):
+        """Close the last screen. Gives the one session, which must verify, and what was printed."""
+        self.answer("That was the end. Thank you!", "space")
+        code, output = self.finish()
+        assert code == 0, output
+        (folder,) = folders("sessions")
+        assert yoked.verify(folder).differences == ()
+        return folder, output
+
     def shot(self):
         return ImageGrab.grab(xdisplay=self.name)
 
@@ -93,6 +103,10 @@ class Desktop:
 
     def do(self, *words):
         subprocess.run(["xdotool", *map(str, words)], env=self.env, check=True)
+
+    def use_layout(self, name):
+        self.press("Shift_L")  # the first key from xdotool would put its own layout back
+        subprocess.run(["setxkbmap", name], env=self.env, check=True)
 
     def press(self, *keys):
         self.do("key", *keys)
