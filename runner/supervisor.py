@@ -49,9 +49,16 @@ class RunLimits:
 def run_planned(planned: Sequence[PlannedSession], out: Path, limits: RunLimits, *, progress: bool) -> list[Session]:
     """Check the sessions, give each a new folder under `out`, and finish them."""
     notes: list[str] = []
+    budget = Budget(limits.max_cost)
+
+    def notify(text: str) -> None:
+        """Only a person's adapter goes on into the session. The others are made again there, and speak then."""
+        if planned[0].info.participant.kind == "human" and text not in notes:
+            notes.append(text)
+            budget.notify(text)
+
     with checked([session.info for session in planned], out, limits) as cluster:
-        (first, adapter), *_ = checked_adapters(planned, notes.append)
-        budget = Budget(limits.max_cost)
+        (first, adapter), *_ = checked_adapters(planned, notify)
         if adapter.kind == "human":
             _check_writable(out)
             try:

@@ -67,7 +67,8 @@ class TextField(Responder):
 
 
 def number_view(page: Page, screen: Enter) -> View:
-    hint = fill(page.words["enter_number"], min=number_text(screen.min), max=number_text(screen.max))
+    limits = {key: number_text(getattr(screen, key)) for key in ("min", "max", "step")}
+    hint = fill(page.words["enter_number" if screen.step == 1 else "enter_number_in_steps"], **limits)
     size = min(18 * page.em, page.line_px), line_pitch(page.em * 3 // 2)
     return _view(page, screen, hint, size, partial(NumberField, page, screen))
 

@@ -10,7 +10,7 @@ from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.pacing import Pacer
 from yoked.adapters.window.presses import Paused, presses
 from yoked.adapters.window.sprites import Frame
-from yoked.adapters.window.view import CLICK
+from yoked.adapters.window.view import CLICK, DRAG, REPEAT, TYPED
 from yoked.engine.words import fill
 
 _CLOSING_S = 4
@@ -57,7 +57,14 @@ class Notices:
     def _check_key(self, key: str, option: str | None, skip: Sequence[str]) -> bool:
         words = self._words
         text = fill(words["key_check_option" if option else "key_check"], key=self._layout.key_name(key), option=option)
-        return self._ask(text, words["key_check_skip"], (key, *skip)) == key
+        footer = words["key_check_skip"]
+        for pressed in self._keys_at(text, footer):
+            if pressed in (key, *skip):
+                return pressed == key
+            if pressed not in (TYPED, DRAG, REPEAT):  # in silence, the keyboard would seem dead
+                other = fill(words["key_check_other"], key=self._layout.key_name(pressed))
+                self._pacer.redraw(self._layout.notice(text, f"{other}\n{footer}"))
+        return False
 
     def wait_until_ready(self) -> None:
         while True:

@@ -27,8 +27,8 @@ def start(desktop, folder, study, *options):
 
 
 def finish(desktop):
-    folder, _ = desktop.complete()
-    return folder, "\n".join(yoked.Session(folder).info.caveats)
+    folder, output = desktop.complete()
+    return folder, "\n".join(note for note in yoked.Session(folder).info.caveats if f"note: {note}" in output)
 
 
 def test_numbers_angles_clips_masks_and_a_form(desktop, tmp_path):
@@ -116,7 +116,9 @@ def test_a_french_keyboard_and_keys_typed_into_another_window(desktop, tmp_path)
     )
     start(desktop, tmp_path, study)
     # xdotool takes a number as a place: 25 is W in the US and Z here, and 47 is ; there and M here.
-    desktop.answer("Keyboard check. Press Z, the key for “left”.", 25)
+    desktop.answer("Keyboard check. Press Z, the key for “left”.", 52)
+    desktop.see("That was W.\nTo use the mouse alone, click or press Space.", 18, dim=True)
+    desktop.press(25)
     desktop.answer("Keyboard check. Press M, the key for “right”.", 47)
     desktop.see("M:  right")
     with subprocess.Popen([sys.executable, "-c", OTHER_WINDOW], env=desktop.env, stdout=subprocess.PIPE) as other:

@@ -82,7 +82,12 @@ def test_the_notebook_runs_in_a_kernel_and_its_session_opens_without_it(tmp_path
     saved(installed.parent, "\n".join(cells[:2]), "lines.py")
     saved(installed, "Name: lines\nVersion: 1\n", "METADATA")
     saved(installed, "[yoked.kinds]\nlines = lines\n", "entry_points.txt")
-    assert cli("verify", folder, env={**os.environ, "PYTHONPATH": os.pathsep.join([str(installed.parent), *sys.path])}).returncode == 0
+    assert (
+        cli(
+            "verify", folder, env={**os.environ, "PYTHONPATH": os.pathsep.join([str(installed.parent), *sys.path])}
+        ).returncode
+        == 0
+    )
 
 
 def test_the_longer_example_runs_with_no_warning():
