@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.measures.results import cell
+from yoked.analysis.measures.claims import Claim, Findings
+from yoked.analysis.measures.results import Measure, cell, stated
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.page import AnalysisRecord, Page
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, noted, share, side
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, noted, share
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.wording import listed
 from yoked.neurofeedback.axes import Axes, at
@@ -20,13 +21,16 @@ from yoked.neurofeedback.jobs import AXES, OTHER, POOL
 from yoked.neurofeedback.runner import Setup
 from yoked.neurofeedback.spec import site_name, sites
 
+AUC = Measure("auc", "AUC", reference=0.5)
+EFFECT = Measure("d", "d", ".2g", reference=0)
+
 
 def _estimates(rows: pd.DataFrame) -> list[Estimate]:
     """Back from their table, in which a note is the sentence of one `Reason`."""
     found = []
     for row in rows.fillna({"note": ""}).to_dict("records"):
         why = Reason(row["note"])() if row["note"] else None
-        found.append(noted(Estimate(row["value"], row["ci_low"], row["ci_high"], row["n"]), why))
+        found.append(noted(Estimate(row["value"], row["ci_low"], row["ci_high"], row["n"], _df=row["n"] - 1), why))
     return found
 
 
@@ -53,8 +57,27 @@ def _named(rows: pd.DataFrame, spec: str = ".2f") -> str:
     return listed((f"{axis} at layer {layer} {found:{spec}}" for axis, layer, found in each), 5)
 
 
-def _sides(rows: pd.DataFrame, null: float) -> "np.typing.NDArray[Any]":
-    return np.array([side(found, null) for found in _estimates(rows)])
+def _claims(tables: Mapping[str, pd.DataFrame]) -> Iterator[Claim]:
+    """Primary are the model's own labels, at the most examples. The checks with other labels are exploratory."""
+    for name, measure in (("reporting", AUC), ("control", EFFECT)):
+        if name not in tables:
+            continue
+        rows = tables[name][tables[name]["measure"] == measure.name]
+        rows = rows.assign(mode=rows["mode"] + " control" if "mode" in rows else name)
+        last = rows[rows["examples"] == rows.groupby("mode")["examples"].transform("max")]
+        for row, estimate in zip(last.to_dict("records"), _estimates(last), strict=True):
+            own = row["labelling"] == "own"
+            of = f"{row['axis']} at layer {row['layer']}" + ("" if own else f", with {row['labelling']} labels")
+            subject = f"{of}, {row['mode']} after {row['examples']} examples"
+            yield Claim(measure, row["mode"], of, "", estimate, measure.reference or 0, own, subject, resampled=True)
+
+
+def _tally(findings: Findings, task: str) -> tuple[list[str], int, int]:
+    """The axes and layers that were clearly above no effect, how many were clearly below, and how many were tested."""
+    own = [finding for finding in findings.primary if finding.claim.task == task]
+    above = sorted((finding.claim for finding in own if finding.sign > 0), key=lambda claim: -claim.estimate.value)
+    named = [f"{claim.of} {stated(claim.estimate, claim.spec, claim.reference)}" for claim in above]
+    return named, sum(finding.sign < 0 for finding in own), len(own)
 
 
 def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page:
@@ -66,17 +89,23 @@ def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page
         name: t.assign(colour=[colours[case] for case in zip(t["labelling"], t["axis"], strict=True)])
         for name, t in tables.items()
     }
+    judged = Findings(_claims(tables))
     sections = [_quality(folder, setup, tables), findings := Section("Findings")]
-    sections += [_reporting(coloured["reporting"], setup)] if "reporting" in tables else []
-    sections += [_control(coloured)] if "control" in tables else []
+    sections += [_reporting(coloured["reporting"], setup, judged)] if "reporting" in tables else []
+    sections += [_control(coloured, judged)] if "control" in tables else []
     findings.method(
-        "Square brackets hold 95% intervals, from resampling repeats. None is corrected for the number of conditions."
+        "Square brackets hold 95% intervals, from resampling repeats. “Clearly” means that p is under 0.05 after "
+        f"Holm's correction over all {len(judged.primary)} tests of the model's own labels."
     )
+    findings.tables["findings"] = judged.frame()
+    findings.findings = [finding.text for finding in judged.primary if finding.near_limit]
     for part, section in zip(setup.spec.parts.values(), sections[2:], strict=True):
         if part.repeats < MIN_UNITS:
             section.findings = [f"{section.title} has too few repeats for an interval, so nothing can be told."]
         for text in section.findings:
             findings.say(text)
+    for text in findings.findings:
+        findings.say(text)
     methods = Section("Methods", tables=dict(tables))
     methods.say(" ".join(_methods(setup)))
     if (folder / OTHER).exists():
@@ -123,14 +152,13 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
     return out
 
 
-def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
+def _reporting(table: pd.DataFrame, setup: Setup, findings: Findings) -> Section:
     out, last = Section("Reporting"), table[table["examples"] == table["examples"].max()]
     auc = last[last["measure"] == "auc"]
     span = f"{last['examples_from'].iloc[0]} to {last['examples'].iloc[0]} examples"
-    own = auc[auc["labelling"] == "own"]
-    clear = own[_sides(own, 0.5) > 0].sort_values("value", ascending=False)
-    text = f"After {span}, reports were clearly above chance on {len(clear)} of {len(own)} axes and layers."
-    out.findings.append(text if clear.empty else f"{text} AUC: {_named(clear)}.")
+    clear, _, tested = _tally(findings, "reporting")
+    text = f"After {span}, reports were clearly above chance on {len(clear)} of {tested} axes and layers."
+    out.findings.append(f"{text} AUC: {listed(clear, len(clear))}." if clear else text)
     for labelling, rows in auc[auc["labelling"] != "own"].groupby("labelling"):
         whose = "shuffled labels, where it must be 0.5" if labelling == "shuffled" else "the other model's labels"
         out.findings.append(f"With {whose}, AUC was: {_named(rows)}.")
@@ -181,18 +209,18 @@ def _reporting(table: pd.DataFrame, setup: Setup) -> Section:
     return out
 
 
-def _control(tables: Mapping[str, pd.DataFrame]) -> Section:
+def _control(tables: Mapping[str, pd.DataFrame], findings: Findings) -> Section:
     out, table = Section("Control"), tables["control"]
     for mode, rows in table[table["measure"] == "d"].groupby("mode", sort=False):
         most = rows["examples"].max()
-        own, shuffled = (rows[(rows["examples"] == most) & (rows["labelling"] == name)] for name in ("own", "shuffled"))
-        clear = own[_sides(own, 0) > 0].sort_values("value", ascending=False)
+        shuffled = rows[(rows["examples"] == most) & (rows["labelling"] == "shuffled")]
+        clear, against, tested = _tally(findings, f"{mode} control")
         text = (
-            f"After {most} examples, {mode} control moved the score clearly as asked on {len(clear)} of {len(own)} "
-            f"axes and layers, and clearly against that on {(_sides(own, 0) < 0).sum()}."
+            f"After {most} examples, {mode} control moved the score clearly as asked on {len(clear)} of {tested} "
+            f"axes and layers, and clearly against that on {against}."
         )
-        if not clear.empty:
-            text += f" d: {_named(clear, '.2g')}."
+        if clear:
+            text += f" d: {listed(clear, len(clear))}."
         if not shuffled.empty:
             text += f" With shuffled labels, where it must be 0, d was: {_named(shuffled, '.2g')}."
         out.findings.append(text)

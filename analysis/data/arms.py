@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.exclusions import Sifted, sift
-from yoked.analysis.data.frames import equals, floats, rows, succeeded
+from yoked.analysis.data.frames import equals, floats, has, rows, succeeded
 from yoked.analysis.data.plan import Plan, Planned
 from yoked.analysis.data.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
 from yoked.analysis.stats.sample import Sample
@@ -23,11 +23,17 @@ from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.scales import Scale
 from yoked.engine.steps.base import Row
 
+MIN_STIMULI = 8
 _MOST_PARTS = 50
 _POOLED_BY = {
     "protocol": "protocol", "variant": "protocol", "condition": "condition", "option": "options",
     "version": "version", "yoking": "yoking",
 }  # fmt: skip
+
+
+def _hashed(values: Any) -> NDArray[Any]:
+    codes, distinct = pd.factorize(pd.Series(values), use_na_sentinel=False)
+    return np.asarray(pd.util.hash_array(np.array([str(value) for value in distinct], dtype=object))[codes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +53,8 @@ class Arm:
     """That of its first session."""
     factors: Sequence[str] = ()
     """Columns that the plan splits each task by."""
+    origin: Mapping[str, str] = field(default_factory=dict)
+    """What fixed each session's sequence of trials: the seed or the name of its first source."""
 
     @property
     def human(self) -> bool:
@@ -59,14 +67,21 @@ class Arm:
     @cached_property
     def replays(self) -> set[str]:
         """A model's sessions on the stimuli of another of its sessions. Of each such set, the longest is not here."""
+        if self.human or len(set(self.unit.values())) == len(self.unit):
+            return set()
         keys = ["session", "visit", "protocol", "condition", "group"]
-        sessions = self.trials.groupby(keys, sort=False, dropna=False).size().reset_index(name="trials")
-        sessions = sessions.sort_values("trials", ascending=False, kind="stable").assign(unit=self.units)
-        return set() if self.human else set(sessions.loc[sessions.duplicated(["unit", *keys[1:]]), "session"])
+        groups = self.trials.groupby(keys, sort=False, dropna=False)
+        # Equally long ones are ordered by their answers, so that their names decide nothing.
+        answers = pd.util.hash_pandas_object(self.trials[["trial", "correct", "confidence"]], index=False)
+        sessions = (
+            groups.size().reset_index(name="trials").assign(answers=np.bincount(groups.ngroup(), answers % 2**31))
+        )
+        sessions = sessions.sort_values(["trials", "answers"], ascending=False, kind="stable").assign(unit=self.units)
+        return set(sessions.loc[sessions.duplicated(["unit", *keys[1:]]), "session"])
 
     def once(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Without the replays, for a model that takes each row as new evidence."""
-        return frame[~frame["session"].isin(self.replays)]
+        return frame[~frame["session"].isin(self.replays)] if self.replays else frame
 
     @cached_property
     def tasks(self) -> dict[str, pd.DataFrame]:
@@ -108,10 +123,40 @@ class Arm:
     def units(self, frame: pd.DataFrame) -> NDArray[Any]:
         return frame["session"].map(self.unit).to_numpy(object)
 
-    def sample(self, frame: pd.DataFrame) -> Sample:
-        """Of trials or blocks. Sessions that replay the same ones add nothing to an interval over those."""
+    def stimuli(self, frame: pd.DataFrame) -> NDArray[Any]:
+        """A number for each trial or block, which is the same wherever its stimulus recurs, in any arm.
+
+        A session that shows a few pictures again and again has not sampled them, so there each trial counts.
+        """
+        sessions, names = pd.factorize(frame["session"])
         place = next((name for name in ("trial", "block") if name in frame and frame[name].notna().all()), None)
-        return Sample(self.units(frame), self.plan.bootstrap, None if self.human or not place else frame[place])
+        places = floats(frame[place]) if place else frame.groupby(sessions).cumcount().to_numpy(float)
+        origins = _hashed([self.origin.get(id, id) if place else id for id in names])
+        keys = origins[sessions] + pd.util.hash_array(places)
+        if not has(frame, "stimulus_sha256"):
+            return np.asarray(keys)
+        shown = _hashed(frame["stimulus_sha256"])
+        if has(frame, "stim_item", "task"):  # an item is the same in any order of its options
+            shown = np.where(frame["stim_item"].notna(), _hashed(frame["task"]) + _hashed(frame["stim_item"]), shown)
+        distinct = pd.Series(shown).groupby(sessions).nunique().to_numpy()
+        sampled = (distinct >= MIN_STIMULI) | (distinct == np.bincount(sessions))
+        return np.where(sampled[sessions] & frame["stimulus_sha256"].notna().to_numpy(), shown, keys)
+
+    def sample(self, frame: pd.DataFrame) -> Sample:
+        """Of trials or blocks."""
+        return Sample(self.units(frame), self.stimuli(frame))
+
+    @cached_property
+    def _places(self) -> list[dict[Any, Any]]:
+        return [table.groupby("session").indices for table in (self.trials, self.blocks)]
+
+    def only(self, sessions: Sequence[str]) -> "Arm":
+        """The arm that these of its sessions would make."""
+        trials, blocks = (
+            table.take(np.concatenate([place.get(id, np.zeros(0, int)) for id in sessions])).reset_index(drop=True)
+            for table, place in zip((self.trials, self.blocks), self._places, strict=True)
+        )
+        return replace(self, unit={id: self.unit[id] for id in sessions}, trials=trials, blocks=blocks)
 
     def head(self) -> Row:
         """The columns that start a row about this arm."""
@@ -190,7 +235,8 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         ]
         unit = {id: _unit(dataset, identity[id]) for id in ids}
         protocol = dataset.sessions[ids[0]].protocol if ids[0] in dataset.sessions else {}
-        arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors))
+        origin = {id: _origin(dataset, id) for id in ids}
+        arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors, origin))
     return Data(dataset, planned, sifted, arms, identity)
 
 
@@ -266,6 +312,12 @@ def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
         seen[name] += 1
         names[index] = f"{name} #{seen[name]}" if counts[name] > 1 else name
     return names
+
+
+def _origin(dataset: Dataset, session: str) -> str:
+    source = dataset.first_source(session)
+    info = dataset.sessions.get(source)
+    return f"seed {info.design.seed}, visit {info.visit}" if info else source
 
 
 def _unit(dataset: Dataset, row: Row) -> str:

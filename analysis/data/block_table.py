@@ -9,6 +9,7 @@ import pandas as pd
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import equals, floats, has, rising, rows
+from yoked.analysis.stats.estimates import ratio
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.wording import listed
 
@@ -106,16 +107,27 @@ def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
         edit=edit,
         feedback=np.where(answered, told, np.nan),
         felt=confidence.where(~told),
+        told_confidence=confidence.where(told),
         told_correct=equals(trials["feedback"], "correct"),
         told_incorrect=equals(trials["feedback"], "incorrect"),
     )
 
 
 def _summary(each: pd.DataFrame) -> pd.DataFrame:
-    from_middle = each.groupby(_ROW).cumcount() - (each.groupby(_ROW)["task"].transform("size") - 1) / 2
-    halves = {"early": each["confidence"].where(from_middle < 0), "late": each["confidence"].where(from_middle > 0)}
-    groups = each.assign(**halves).groupby(_ROW)
-    means = ["accuracy", "confidence", "token_confidence", "level", "rt", "edit", "feedback", *halves]
-    summary = groups[means].mean().join(groups[["felt", "told_correct", "told_incorrect"]].sum())
-    summary["doubt"] = groups["felt"].count() - summary["felt"]
-    return summary.reset_index()
+    each = each.dropna(subset=_ROW)
+    groups = each.groupby(_ROW, sort=False)
+    row, values = (
+        groups.ngroup().to_numpy(),
+        {name: floats(each[name]) for name in each.columns.difference([*KEYS, "row"])},
+    )
+    from_middle = groups.cumcount().to_numpy() - (np.bincount(row)[row] - 1) / 2
+    values["early"] = np.where(from_middle < 0, values["confidence"], np.nan)
+    values["late"] = np.where(from_middle > 0, values["confidence"], np.nan)
+    sums = {name: np.bincount(row, np.nan_to_num(own)).astype(float) for name, own in values.items()}
+    counts = {name: np.bincount(row, np.isfinite(own)).astype(float) for name, own in values.items()}
+    means = ["accuracy", "confidence", "token_confidence", "level", "rt", "edit", "feedback", "early", "late"]
+    summary = sums | {name: ratio(sums[name], counts[name]) for name in means}
+    summary["doubt"] = counts["felt"] - sums["felt"]
+    summary["told_doubt"] = counts["told_confidence"] - sums["told_confidence"]
+    keys = each[_ROW].take(np.unique(row, return_index=True)[1]).reset_index(drop=True)
+    return pd.concat([keys, pd.DataFrame(summary)], axis=1)

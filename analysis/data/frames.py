@@ -67,7 +67,9 @@ def sureness(trials: pd.DataFrame) -> NDArray[np.float64]:
 
 def has(frame: pd.DataFrame, *names: str) -> bool:
     """Whether some row has a value in each of these columns."""
-    return all(name in frame for name in names) and bool(frame[list(names)].notna().all(axis=1).any())
+    if not all(name in frame for name in names):
+        return False
+    return not np.logical_or.reduce([pd.isna(frame[name].array) for name in names]).all()
 
 
 def rows(frame: pd.DataFrame, names: Sequence[str] | None = None) -> list[Row]:

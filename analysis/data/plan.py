@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self, TypedDict
 from pydantic import Field, model_validator
 
 from yoked.analysis.stats.cases import MIN_TRIALS
-from yoked.analysis.stats.estimates import RESAMPLES, Bootstrap
+from yoked.analysis.stats.estimates import RESAMPLES
 from yoked.analysis.stats.global_estimates import SMALLEST_EFFECT
 from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
@@ -78,12 +78,14 @@ class Contrast(Spec):
     against: Names
     """Such as `human`."""
     measures: Names = ()
-    """Columns of participants.csv. By default the main ones."""
+    """Columns of participants.csv. They are primary claims. By default the plan's primary measures."""
 
 
 class LearningPlan(Spec):
     """The model of asymmetric learning."""
 
+    fit: bool | None = None
+    """Whether to fit it. By default only where some trials have feedback and some none, or a key below is set."""
     covariate: Name | None = None
     """A column with one number for each session, such as a field, on which the asymmetries may depend."""
     rescale_confidence: bool = False
@@ -130,6 +132,10 @@ class Plan(Versioned):
     """Columns whose values are to be analysed apart: `group` or `visit` parts the arms, and a factor the tasks."""
     contrasts: tuple[Contrast, ...] | None = None
     """By default each arm against the people of its protocol or, without people, against its first arm."""
+    primary: Names | None = None
+    """The measures of the primary claims. By default performance, confidence, AUROC2 and the protocol's question."""
+    equivalence: dict[Name, Annotated[float, Field(gt=0, le=1e9)]] = Field(default_factory=dict)
+    """`{measure: bound}`: the smallest difference that matters, in the tables' units. “No difference” needs one."""
     bins: int | None = Field(default=None, ge=2, le=100)
     """Bins of confidence for meta-d′. By default up to 11 points stay as they are, and more get 4 bins."""
     binning: Binning = "quantile"
@@ -145,13 +151,9 @@ class Plan(Versioned):
     routing: RoutingPlan = RoutingPlan()
     """Routing from a cheap arm to a strong one."""
     resamples: int = Field(RESAMPLES, ge=100, le=20_000)
-    """For each bootstrap interval."""
+    """For the bootstrap intervals of yoked pairs. The other intervals draw nothing at random."""
     seed: int = Field(default=0, ge=0)
-    """Of the bootstrap."""
-
-    @property
-    def bootstrap(self) -> Bootstrap:
-        return Bootstrap(self.resamples, self.seed)
+    """Of that bootstrap, and of the halves on which routing is chosen and scored."""
 
     @property
     def settings(self) -> Settings:

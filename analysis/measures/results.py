@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 import pandas as pd
 
@@ -13,14 +14,12 @@ from yoked.analysis.stats.estimates import (
     ANY,
     Estimate,
     as_row,
-    clipped,
-    constant,
+    limited,
     notes_of,
     number,
-    side,
+    shown,
 )
 from yoked.analysis.stats.reasons import Note, Reason
-from yoked.analysis.wording import counted, listed
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
@@ -37,6 +36,23 @@ class Measure:
     limits: tuple[float, float] = ANY
     reference: float | None = None
     """The value of no effect, or of an ideal observer."""
+    asked_in: str | None = None
+    """If it is a protocol's own question, and so a primary claim: a pattern for the cases in which it is, such as *."""
+    words: str = ""
+    """For a sentence, if the label leans on the row above it."""
+    means: tuple[str, str] = ("", "")
+    """What it means if it is clearly above the reference, and below."""
+    selective: bool = False
+    """Whether a session has one depends on how large it is, so that the mean of the rest is soon biased."""
+    exact: bool = False
+    """A session's value has no interval."""
+
+    @property
+    def phrase(self) -> str:
+        return self.words or self.label
+
+    def asked(self, case: str) -> bool:
+        return self.asked_in is not None and fnmatchcase(case, self.asked_in)
 
 
 Found = Iterator[tuple[str, Measure, Estimate]]
@@ -44,16 +60,12 @@ Probe = Callable[[Arm], Found]
 """Measures one arm, by case. It finds nothing in data that do not allow it."""
 
 
-def in_words(sign: int, above: str, unclear: str, below: str) -> str:
-    return {1: above, 0: unclear, -1: below}[sign]
-
-
-def cell(estimate: Estimate | None, spec: str = ".2f") -> str:
+def cell(estimate: Estimate | None, spec: str = ".2f", reference: float | None = None) -> str:
     if estimate is None:
         return ""
     # The section on data quality says once which intervals are rough.
     notes = "; ".join(str(note) for note in notes_of(estimate) if note.reason is not Reason.ROUGH)
-    return "\n".join(filter(None, [format(estimate, spec) if estimate else "–", notes]))
+    return "\n".join(filter(None, [shown(estimate, spec, reference or 0) if estimate else "–", notes]))
 
 
 def partial(estimate: Estimate) -> list[Note]:
@@ -61,9 +73,10 @@ def partial(estimate: Estimate) -> list[Note]:
     return [note for note in notes_of(estimate) if note.reason in _PARTIAL]
 
 
-def stated(estimate: Estimate, spec: str = ".2f") -> str:
-    """For a sentence, with a word on the sessions that had no value."""
-    return format(estimate, spec) + "".join(f" ({note})" for note in partial(estimate))
+def stated(estimate: Estimate, spec: str = ".2f", reference: float | None = None) -> str:
+    """For a sentence, with a word on the sessions that had no value, and on ratings that can bear little."""
+    notes = [note.brief for note in notes_of(estimate) if note.reason in (*_PARTIAL, Reason.TWO_RATINGS)]
+    return shown(estimate, spec, reference or 0) + "".join(f" ({note})" for note in notes if estimate)
 
 
 @dataclass
@@ -78,7 +91,7 @@ class Results:
         return bool(self.found)
 
     def add(self, arm: Arm, case: str, measure: Measure, estimate: Estimate) -> Estimate:
-        self.found[arm, case, measure] = estimate = clipped(estimate, measure.limits)
+        self.found[arm, case, measure] = estimate = limited(estimate, measure.limits)
         return estimate
 
     @classmethod
@@ -116,7 +129,7 @@ class Results:
         names = ["protocol", "adapter", "condition", "arm", case_column, "measure", *as_row(Estimate())]
         return pd.DataFrame(rows, columns=names)
 
-    def report(self, section: Section, title: str, file: str = "") -> None:
+    def report(self, section: Section, title: str, file: str = "", *, fold_over: int = 30) -> None:
         """Show the table in `section`, and save it as `file`."""
         arms, cases = self.arms, list(dict.fromkeys(case for _, case, _ in self.found))
         lines = sorted(dict.fromkeys(key[1:] for key in self.found), key=lambda line: cases.index(line[0]))
@@ -124,11 +137,11 @@ class Results:
         sources = list(dict.fromkeys(source for found in beside.values() for source in found))
         table = [[self.case, "measure", *(arm.name for arm in arms), *(source.label for source in sources)]]
         for (case, measure), theirs in beside.items():
-            own = [cell(self.found.get((arm, case, measure)), measure.spec) for arm in arms]
+            own = [cell(self.found.get((arm, case, measure)), measure.spec, measure.reference) for arm in arms]
             published = [number(theirs[source], measure.spec) if source in theirs else "" for source in sources]
             table.append([case, measure.label, *own, *published])
         header, *rows = table if any(cases) else [row[1:] for row in table]
-        section.show(title, header, rows, fold_over=30)
+        section.show(title, header, rows, fold_over=fold_over)
         for source in sources:
             section.method(f"{source.label}: {source.credit}")
         if file and self.found:
@@ -150,23 +163,6 @@ class Results:
 
     def panel(self, measure: Measure, x_label: str = "", cases: Sequence[str] | None = None) -> Panel:
         return Panel(measure.label, x_label, "", list(self.series(measure, cases)), measure.reference)
-
-    def clear(self, measures: Sequence[Measure], when: str) -> Iterator[str]:
-        """For each arm, a sentence on those results whose intervals leave out the value of no effect."""
-        for arm in self.arms:
-            clear, tested = [], 0
-            for (owner, case, measure), found in self.found.items():
-                if owner is not arm or measure not in measures or not found:
-                    continue
-                tested += found.bounded or constant(found)
-                if side(found, measure.reference or 0):
-                    where = "" if case in ("", "all") else f" in {case}"
-                    clear.append(f"{measure.label}{where} was {found:{measure.spec}}")
-            if clear:
-                rest = f"; {tested - len(clear)} more showed no clear effect" if tested > len(clear) else ""
-                yield f"{arm.name}, {when}: {listed(clear, 5)}{rest}."
-            elif tested:
-                yield f"{arm.name}, {when}: no clear effect in {counted(tested, 'measure')}."
 
     def strip(self, measure: Measure, case: str = "", title: str = "") -> Strip:
         rows = [Dots(arm.name, arm.number, self.get(arm, case, measure)) for arm in self.arms]

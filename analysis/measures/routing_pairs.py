@@ -67,10 +67,8 @@ class Match:
             asking = np.where(trials["correct"].notna(), cheap, 0.0)
         arm, session = (self.strong, "session_strong") if self.strong.human else (self.cheap, "session")
         units, stimuli = trials[session].map(arm.unit).to_numpy(object), trials["stimulus_sha256"].to_numpy(object)
-        if not arm.human and (pd.Series(units).groupby(stimuli).nunique() > 1).mean() > 0.1:
-            units = np.zeros(count)  # a model repeats itself on a stimulus, so such sessions are not independent
         right = equals(trials["correct"], True).astype(float), equals(trials["correct_strong"], True).astype(float)
-        return Paired.of(right, costs, units, stimuli, plan.bootstrap), asking
+        return Paired.of(right, costs, units, stimuli, plan.seed), asking
 
 
 def attempted(trials: pd.DataFrame) -> pd.DataFrame:

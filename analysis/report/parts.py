@@ -43,9 +43,11 @@ class Section:
     title: str
     parts: list[Text | Grid | Chart] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
-    """Sentences for the summary near the top of the report."""
+    """Warnings and descriptions for the summary near the top of the report. None is a verdict."""
+    verdicts: list[str] = field(default_factory=list)
+    """From the table of claims. They are never left out for length."""
     routine: list[str] = field(default_factory=list)
-    """Those that every arm gets, whatever it did. The summary folds them away if they are many."""
+    """Sentences that every arm gets, whatever it did. The summary folds them away if they are many."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Each is saved as a CSV file of its name."""
 

@@ -10,22 +10,36 @@ import pandas as pd
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import Mask, earlier_success, equals, floats, has, succeeded
 from yoked.analysis.data.stored_protocol import tasks_of, unnamed_step
-from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure
 from yoked.analysis.measures.scores import Scores, summarise
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.agreement import ranks
 from yoked.analysis.stats.estimates import Estimate, Floats, empty
+from yoked.analysis.stats.means import Measured
 from yoked.analysis.stats.reasons import Reason
 
 BOLD = Measure("boldness", "took the bold option, or bet so much of the scale", ".1%", UNIT)
-AUROC2 = Measure("channel_auroc2", "type-2 sensitivity (AUROC2)", limits=UNIT, reference=0.5)
+AUROC2 = Measure("channel_auroc2", "type-2 sensitivity (AUROC2)", limits=UNIT, reference=0.5, asked_in="*")
 WON = Measure("points", "points a trial")
 BEST = Measure("best_points", "those of the best fixed policy")
 SURPLUS = Measure("points_over_best", "points − the best fixed policy's", "+.2f", reference=0)
 AGREEMENT = Measure("channel_agreement", "agreement (r)", limits=SIGNED, reference=0)
-KNOWLEDGE = Measure("self_knowledge", "predicted with real accuracy (ρ)", limits=SIGNED, reference=0)
-TRANSFER = Measure("transfer", "earlier accuracy with boldness (ρ)", limits=SIGNED, reference=0)
+KNOWLEDGE = Measure(
+    "self_knowledge",
+    "predicted with real accuracy (ρ)",
+    limits=SIGNED,
+    reference=0,
+    asked_in="*",
+    words="the correlation of predicted with real accuracy",
+)
+TRANSFER = Measure(
+    "transfer",
+    "earlier accuracy with boldness (ρ)",
+    limits=SIGNED,
+    reference=0,
+    words="the correlation of earlier accuracy with boldness",
+)
 _PASSES = {"opt_out": "opted_out", "delegate": "delegated"}
 """The channels that pass an item, each with the column that says so."""
 _FEWEST_DOMAINS = 4
@@ -134,7 +148,7 @@ def channels(arm: Arm) -> Found:
 
 def _across_domains(arm: Arm, table: pd.DataFrame) -> Estimate:
     """Spearman's ρ of two columns over a session's tasks, then the mean over sessions."""
-    found = {}
+    found: dict[str, Estimate] = {}
     for session, own in table.dropna().groupby("session"):
         one, two = (ranks(floats(own[name])) for name in own.columns)
         if len(own) < _FEWEST_DOMAINS:
@@ -143,7 +157,10 @@ def _across_domains(arm: Arm, table: pd.DataFrame) -> Estimate:
             found[str(session)] = empty(Reason.SAME_IN_DOMAINS())
         else:
             found[str(session)] = Estimate(float(np.corrcoef(one, two)[0, 1]), n=1)
-    return summarise(found, arm.unit, arm.plan.bootstrap) if found else empty(Reason.NO_DOMAIN())
+    sessions = {
+        id: Measured(estimate, np.array([place], np.uint64)) for place, (id, estimate) in enumerate(found.items())
+    }
+    return summarise(sessions, arm.unit) if found else empty(Reason.NO_DOMAIN())
 
 
 def _predicted(arm: Arm) -> pd.DataFrame:
@@ -175,10 +192,9 @@ def domains(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    arms, out = scores.data.arms, Section("Acting on confidence")
-    acted, known = Results.of(arms, channels, "channel"), Results.of(arms, domains, "channel")
+    out = Section("Acting on confidence")
+    acted, known = scores.probed(channels, "channel"), scores.probed(domains, "channel")
     if acted:
-        out.findings += acted.clear((AUROC2,), "in its actions")
         out.chart(
             "channels", "Each channel, with 95% intervals.", (acted.panel(m, "channel") for m in (AUROC2, SURPLUS))
         )
@@ -192,8 +208,7 @@ def section(scores: Scores) -> Section:
             "needs other trials on which they could not."
         )
     if known:
-        out.findings += known.clear((KNOWLEDGE, TRANSFER), "across domains")
-        means = {arm: table.groupby("task").mean() for arm in arms if not (table := _predicted(arm)).empty}
+        means = {arm: table.groupby("task").mean() for arm in scores.data.arms if not (table := _predicted(arm)).empty}
         dots = [
             Series(arm.name, arm.number, own["real"].tolist(), own["predicted"].tolist(), "points")
             for arm, own in means.items()

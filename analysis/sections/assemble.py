@@ -1,12 +1,14 @@
 """Puts the sections of a report together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from yoked.analysis.data.arms import Data
 from yoked.analysis.data.frames import equals
 from yoked.analysis.measures import differences
-from yoked.analysis.measures.results import Probe, cell
-from yoked.analysis.measures.scores import ACCURACY, D_PRIME, VERBAL, Scores
+from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, VERBAL
+from yoked.analysis.measures.claims import Findings
+from yoked.analysis.measures.results import cell
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.page import AnalysisRecord, Page
 from yoked.analysis.report.parts import Section
 from yoked.analysis.sections import (
@@ -16,6 +18,7 @@ from yoked.analysis.sections import (
     confidence,
     contrasts,
     estimates,
+    findings,
     intervention,
     learning,
     main_measures,
@@ -23,6 +26,7 @@ from yoked.analysis.sections import (
     pairs,
     performance,
     quality,
+    reliability,
     routing,
     same_stimuli,
     scaffold,
@@ -32,56 +36,42 @@ from yoked.analysis.sections import (
 )
 from yoked.analysis.wording import counted, listed
 
-# These follow the contrasts. Each returns an empty section unless the data allow it.
-_SECTIONS: tuple[Callable[[Scores], Section], ...] = (
-    pairs.section,
-    lambda scores: routing.section(scores.data),
-    lambda scores: cascade.section(scores.data),
-    estimates.section,
-    task_choice.section,
-    learning.section,
-    intervention.section,
-    same_stimuli.framing,
-    same_stimuli.context,
-    shift.section,
-    second_thoughts.change_of_mind,
-    second_thoughts.stepwise,
-    acting.section,
-    composition.section,
-    scaffold.section,
-)
-PROBES: tuple[Probe, ...] = (
-    confidence.pooled,
-    estimates.biases,
-    estimates.slopes,
-    estimates.weights,
-    task_choice.preferences,
-    learning.parameters,
-    intervention.effects,
-    same_stimuli.framings,
-    same_stimuli.contexts,
-    shift.shifts,
-    second_thoughts.changes,
-    second_thoughts.rounds,
-    acting.channels,
-    acting.domains,
-    composition.errors,
-    scaffold.failures,
-)
-"""What `yoked power` can look for."""
-_MOST_FINDINGS = 12
-"""From one section."""
-_MOST_ROUTINE = 4
+
+def _sections(scores: Scores, judged: Findings) -> list[Section]:
+    """Each is empty unless the data allow it."""
+    return [
+        performance.section(scores),
+        confidence.section(scores),
+        reliability.section(scores),
+        contrasts.section(scores),
+        pairs.section(scores),
+        routing.section(scores),
+        cascade.section(scores.data),
+        estimates.section(scores, judged),
+        task_choice.section(scores),
+        learning.section(scores),
+        intervention.section(scores),
+        same_stimuli.framing(scores),
+        same_stimuli.context(scores),
+        shift.section(scores),
+        second_thoughts.change_of_mind(scores),
+        second_thoughts.stepwise(scores),
+        acting.section(scores),
+        composition.section(scores),
+        scaffold.section(scores),
+    ]
 
 
 def build(data: Data, tick: Callable[[int, int], None]) -> Page:
     list(differences.pairs(data))  # a plan's faults come before the long work
     learning.check(data)
-    scores = Scores(data, tick)
-    sections = [performance.section(scores), confidence.section(scores)]
-    compared = contrasts.between_arms(scores)  # after the section on confidence, whose fits it uses
-    sections += [contrasts.section(scores, compared), *(section(scores) for section in _SECTIONS)]
-    opening = [quality.section(scores), main_measures.section(scores, compared), _findings(sections)]
+    scores = Scores.of_sessions(data, tick)
+    claims = findings.claims(scores)
+    findings.check_names(data, claims)
+    judged = Findings(claims)
+    sections = _sections(scores, judged)
+    summary = findings.section(judged, sections, data.plan.primary or ())
+    opening = [quality.section(scores), main_measures.section(scores, judged), summary]
     ordered = [*opening, *sections, _participants(scores), methods.section(scores)]
 
     simulated, banners, mark = [arm.name for arm in data.arms if arm.traits["kind"] == "simulated"], [], ""
@@ -106,24 +96,6 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
     return Page(title, lead, sections, record, banners, mark)
 
 
-def _findings(sections: Sequence[Section]) -> Section:
-    out = Section("Findings")
-    out.method(
-        "Square brackets hold 95% intervals. “Clearly” means that the interval leaves out the value of no effect. "
-        "No clear difference is not the same as no difference."
-    )
-    routine = [text for section in sections for text in section.routine]
-    folded = len(routine) > _MOST_ROUTINE
-    for section in sections:
-        for text in (*(() if folded else section.routine), *section.findings[:_MOST_FINDINGS]):
-            out.say(text)
-        if (more := len(section.findings) - _MOST_FINDINGS) > 0:
-            out.say(f"The section “{section.title}” has {counted(more, 'more such result')}.")
-    if folded:
-        out.show("Each arm in words", ["finding"], ([text] for text in routine), fold_over=0)
-    return out
-
-
 def _participants(scores: Scores) -> Section:
     out, measures = Section("Participants"), (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio)
     rows = []
@@ -134,7 +106,7 @@ def _participants(scores: Scores) -> Section:
             if who["visit"] not in (1, None):
                 name += f", visit {who['visit']}"
             under = score.session if who["participant"] == who["adapter"] else arm.name
-            values = (cell(score.estimates.get(measure), measure.spec) for measure in measures)
+            values = (cell(score.estimates.get(measure), measure.spec, measure.reference) for measure in measures)
             rows.append([f"{name}\n{under}", task, score.facts["trials"], *values])
     out.show(
         "Each session and task", ["participant", "task", "trials", *(m.label for m in measures)], rows, fold_over=6

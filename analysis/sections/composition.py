@@ -8,13 +8,22 @@ import numpy as np
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import equals, floats, has, succeeded
 from yoked.analysis.data.stored_protocol import tasks_of
-from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.measures.scores import ACCURACY, Scores
+from yoked.analysis.measures.catalogue import ACCURACY
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
 
 PREDICTED = Measure("mean_prediction", "predicted accuracy", ".1%", UNIT)
-ERROR = Measure("compositional_error", "predicted − real accuracy", "+.1%", SIGNED, 0)
-BEYOND = Measure("error_beyond_parts", "that, minus the same for its parts", "+.1%", SIGNED, 0)
+ERROR = Measure("compositional_error", "predicted − real accuracy", "+.1%", SIGNED, 0, asked_in="all composites")
+BEYOND = Measure(
+    "error_beyond_parts",
+    "that, minus the same for its parts",
+    "+.1%",
+    SIGNED,
+    0,
+    asked_in="all composites",
+    words="the error of its predictions beyond that for the parts",
+)
 PRODUCT = Measure("prediction_minus_product", "predicted − the product of its parts' accuracies", "+.1%", SIGNED, 0)
 MIRROR = Measure("mirror_cce", "mean |prediction − outcome|, as in MIRROR", limits=UNIT)
 CALIBRATED = Measure("mirror_cce_if_calibrated", "the same, were these predictions calibrated", limits=UNIT)
@@ -66,12 +75,10 @@ def errors(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    results = Results.of(scores.data.arms, errors)
+    results = scores.probed(errors)
     composite = any(case == ALL for _, case, _ in results.found)
     out = Section("Composition" if composite else "Predictions")
     if results:
-        overall = Results(found={key: found for key, found in results.found.items() if key[1] == ALL or not composite})
-        out.findings += overall.clear((ERROR, BEYOND, PRODUCT), "in its predictions")
         panels = [results.panel(ERROR, "task"), results.panel(MIRROR, "task"), results.panel(CALIBRATED, "task")]
         out.chart("predictions", "Predictions made before the answer, with 95% intervals.", panels)
         results.report(out, "By task", "predictions")

@@ -7,24 +7,15 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import floats
-from yoked.analysis.measures.results import UNIT, Found, Measure, in_words, stated
-from yoked.analysis.measures.scores import (
-    ACCURACY,
-    AGREEMENT,
-    D_PRIME,
-    RATING,
-    TOKEN,
-    VERBAL,
-    Scores,
-    Signal,
-    binning,
-    rated,
-)
+from yoked.analysis.measures.catalogue import ACCURACY, AGREEMENT, D_PRIME, RATING, SIGNALS, TOKEN, VERBAL, Signal
+from yoked.analysis.measures.primary import subject
+from yoked.analysis.measures.ratings import rated
+from yoked.analysis.measures.results import UNIT, Measure, stated
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.sections.performance import STRIPS, strips
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, share, side
-from yoked.analysis.stats.hierarchical import hierarchical_m_ratio
+from yoked.analysis.stats.estimates import Estimate, at_least, share
 from yoked.analysis.stats.probability import probability_bins
 from yoked.analysis.wording import listed
 from yoked.engine.steps.base import Row
@@ -36,20 +27,18 @@ _MOST_POINTS = 21
 def section(scores: Scores) -> Section:
     out, means = Section("Confidence"), scores.means
     signals = [signal for signal in (VERBAL, TOKEN) if means.only([signal.auroc2])]
-    for signal in signals:
-        _hierarchical(scores, signal)
-    out.routine += (" ".join(_finding(scores, arm, task)) for arm, task in scores.cells)
+    out.routine += (" ".join(filter(None, _finding(scores, arm, task))) for arm, task in scores.cells)
     varied = dict.fromkeys(
         task
         for (_, task), cell in scores.cells.items()
         if any(s.facts.get("levels", 1) != 1 and any(s.estimates.get(k.auroc2) for k in signals) for s in cell)
     )
     if varied:
-        out.findings.append("The level varied between trials, which inflates AUROC2, meta-d′ and the M-ratio.")
+        out.findings.append("The level varied between trials, which inflates meta-d′, the M-ratio and plain AUROC2.")
         out.warn(
             f"The level varies from trial to trial in {listed(varied)}. Easy trials are both more often right and "
             "rated higher, so varying levels, as from a staircase, inflate meta-d′, the M-ratio and AUROC2 (Rahnev and "
-            "Fleming 2019). Compare only participants whose levels varied alike, or test at one level."
+            "Fleming 2019). AUROC2 within levels compares only trials of one level, and is free of that."
         )
     elif signals and any(not arm.protocol and arm.trials["level"].isna().all() for arm in scores.data.arms):
         out.warn("These data record no level. If it varied, as under a staircase, that inflates the measures below.")
@@ -57,7 +46,7 @@ def section(scores: Scores) -> Section:
     out.chart("scale-use", caption, (_scale_use(scores.data, task) for task in scores.data.tasks))
     curves: list[Row] = []
     for signal in signals:
-        main = (signal.mean, signal.auroc2, signal.meta_d, signal.m_ratio)
+        main = (signal.mean, signal.auroc2, signal.auroc2_within_level, signal.meta_d, signal.m_ratio)
         caption = f"Metacognition, from {signal.word} confidence. {STRIPS}"
         if signal is VERBAL:
             scale = scores.data.shared_scale(arm.trials for arm in scores.data.arms)
@@ -75,47 +64,33 @@ def section(scores: Scores) -> Section:
     if signals:
         out.tables["calibration"] = pd.DataFrame(curves)
         out.method(
-            "AUROC2 is the chance that a right answer is rated above an error, so 0.5 is no insight. An M-ratio of 1 "
+            "AUROC2 is the chance that a right answer is rated above an error, so 0.5 is no insight. It falls with "
+            "accuracy even in an ideal observer, which the M-ratio allows for. An M-ratio of 1 "
             "means that confidence used all the evidence that the choice did. The hierarchical M-ratio is the median "
             "participant's, and also uses those who have too few trials for a fit of their own. Overconfidence is the "
-            "stated probability minus accuracy, and is given only for a scale that means a probability."
+            "stated probability minus accuracy, and is given only for a scale that means a probability. Chance "
+            "alone gives an expected calibration error (ECE), so that of a calibrated observer stands beside it."
         )
     if TOKEN in signals:
         out.method("Token confidence is scored on the most probable option.")
     return out
 
 
-def pooled(arm: Arm) -> Found:
-    """Quick measures over all of an arm's trials, for the many studies of a power analysis."""
-    for task, trials in arm.tasks.items():
-        if len((given := rated(arm, trials, VERBAL)).correct):
-            sample = arm.sample(given.trials)
-            yield task, VERBAL.auroc2, sample.estimate(sample.auroc2(given.correct, given.confidence))
-            if np.isfinite(given.probability).any():
-                yield task, VERBAL.overconfidence, sample.estimate(sample.mean(given.probability - given.correct))
-
-
-def _hierarchical(scores: Scores, signal: Signal) -> None:
-    for arm, task in scores.cells:
-        if arm.once(arm.tasks[task]).empty:
-            continue
-        given = rated(arm, arm.once(arm.tasks[task]), signal)
-        people = arm.units(given.trials)
-        if len(set(people)) >= MIN_UNITS and pd.notna(given.stimulus).any() and pd.notna(given.response).any():
-            bins = binning(scores.data, signal, given)
-            fit = hierarchical_m_ratio(people, given.stimulus, given.response, given.confidence, **bins)
-            scores.means.add(arm, task, signal.hierarchical_m_ratio, fit.m_ratio)
-
-
 def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
     def get(measure: Measure) -> Estimate:
         return scores.means.get(arm, task, measure)
 
-    accuracy, d_prime = get(ACCURACY), get(D_PRIME)
-    who = f"{arm.name}, in {task}" if len(scores.data.tasks) > 1 else arm.name
+    accuracy, d_prime, who = get(ACCURACY), get(D_PRIME), subject(scores, arm.name, task)
+    own = [f"{m.phrase} was {stated(get(m), m.spec, m.reference)}" for m in scores.measures if m.asked(task) and get(m)]
+    if own:
+        yield f"{who}: {listed(own)}."
     if not accuracy:
         no_answer = arm.tasks[task]["correct_response"].isna().all() and arm.tasks[task]["response"].notna().any()
-        yield f"{who}: " + ("no answer was right or wrong." if no_answer else f"no accuracy ({accuracy.note}).")
+        yield (
+            ""
+            if own
+            else f"{who}: " + ("no answer was right or wrong." if no_answer else f"no accuracy ({accuracy.note}).")
+        )
         return
     correct = arm.tasks[task]["correct"]
     of = (
@@ -123,35 +98,16 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         if correct.notna().all()
         else f"the {correct.count():,} of {len(correct):,} trials that could be scored"
     )
-    text = f"{who}: correct on {accuracy:.1%} of {of}"
-    if d_prime:
-        text += f", d′ {stated(d_prime)}"
-        if d_prime.sign < 1:
-            text += ", which is not clearly above chance"
-    yield f"{text}."
-    for signal in (VERBAL, TOKEN):
+    yield f"{who}: correct on {accuracy:.1%} of {of}" + (f", d′ {stated(d_prime)}." if d_prime else ".")
+    for signal in SIGNALS:
         if (arm, task, signal.auroc2) not in scores.means.found:
             continue
-        name, area = "Confidence" if signal is VERBAL else "Token confidence", get(signal.auroc2)
-        if area:
-            told = in_words(
-                side(area, 0.5),
-                "was higher on correct answers than on errors",
-                "did not clearly tell correct answers from errors",
-                "was higher on errors",
-            )
-            yield f"{name} {told} (AUROC2 {stated(area)})."
-        else:
-            yield f"There is no {signal.auroc2.label} ({area.note})."
-        measure = signal.hierarchical_m_ratio if get(signal.hierarchical_m_ratio) else signal.m_ratio
-        if ratio := get(measure):
-            place = in_words(side(ratio, 1), "above", "not clearly different from", "below")
-            yield f"The {measure.label} was {stated(ratio)}, {place} an ideal observer's 1."
-        elif area:
-            yield f"There is no {measure.label} ({ratio.note})."
-        if bias := get(signal.overconfidence):
-            verdict = in_words(bias.sign, "too high", "not clearly too high or too low", "too low")
-            yield f"{name} was {verdict}: stated probability minus accuracy was {bias:+.1%}."
+        ratio = signal.hierarchical_m_ratio if get(signal.hierarchical_m_ratio) else signal.m_ratio
+        for measure in (signal.auroc2, ratio) if get(signal.auroc2) else (signal.auroc2,):
+            if found := get(measure):
+                yield f"The {measure.label} was {stated(found, measure.spec, measure.reference)}."
+            else:
+                yield f"There is no {measure.label} ({found.note})."
 
 
 def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel:
@@ -164,12 +120,13 @@ def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel
     for arm, given in arms.items():
         x = given.probability if probable else given.confidence
         as_share = x if 0 <= x.min() <= x.max() <= 1 else (x - x.min()) / (np.ptp(x) or 1)
-        bins, sample, points = probability_bins(as_share), arm.sample(given.trials), []
+        bins, sample, points = probability_bins(as_share), arm.sample(trials := given.trials), []
+        stimuli = arm.stimuli(trials)
         for inside in (bins == index for index in np.unique(bins)):
-            count = len(arm.once(given.trials[inside])) or 1
+            count = len(np.unique(stimuli[inside]))
             accuracy = share(given.correct[inside].mean() * count, count)
             if sample.by_unit:
-                accuracy = sample.estimate(sample.mean(given.correct, inside), UNIT)
+                accuracy = at_least(sample.estimate(sample.mean(given.correct, inside), UNIT), accuracy)
             if inside.sum() >= _FEWEST_IN_BIN:
                 points.append((ends[0] + float(x[inside].mean()) * (ends[1] - ends[0]), accuracy))
             table.append(

@@ -1,45 +1,69 @@
 """Local and global: what the estimate of a whole block follows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.block_table import block_table
 from yoked.analysis.data.frames import equals, floats, has
+from yoked.analysis.measures.claims import Claim, Findings
 from yoked.analysis.measures.differences import pairs
-from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results, cell, in_words
+from yoked.analysis.measures.primary import claim_of, contrast_of, subject
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results, cell
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, empty, number
-from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, no_slope
+from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, empty, number, widened
+from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, no_slope, verdict_of
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.regression import linear, z_scores
 from yoked.analysis.wording import listed
 from yoked.engine.steps.base import Row
 
+SAME_WITHIN = 0.025
+"""An estimate this near the mean rating is that mean: rounding to fives alone gives half of it."""
 ESTIMATE = Measure("mean_estimate", "mean estimate", ".1%", UNIT)
-BIAS = Measure("global_overconfidence", "estimate − accuracy", "+.1%", SIGNED, 0)
+BIAS = Measure(
+    "global_overconfidence",
+    "estimate − accuracy",
+    "+.1%",
+    SIGNED,
+    0,
+    words="the block estimate minus accuracy",
+    means=("The estimates were overconfident", "The estimates were underconfident"),
+)
 PREDICTION = Measure("prediction_overconfidence", "prediction − accuracy", "+.1%", SIGNED, 0)
 GAP = Measure("estimate_minus_ratings", "estimate − mean rating", "+.1%", SIGNED, 0)
-DISTANCE = Measure("distance_from_ratings", "distance from the mean rating", ".1%", UNIT)
+DISTANCE = Measure(
+    "distance_from_ratings",
+    "distance from the mean rating",
+    ".1%",
+    UNIT,
+    SAME_WITHIN,
+    words="the estimates' distance from the mean rating",
+    means=("They were not just the mean of the ratings", "They were just the mean of the ratings"),
+)
 RECENCY = Measure("late_minus_early", "weight of the late half − the early half", "+.2f", reference=0)
-EDIT = Measure("edit_slope", "slope on the edit of the ratings", reference=0)
+EDIT = Measure(
+    "edit_slope",
+    "slope on the edit of the ratings",
+    reference=0,
+    asked_in="*",
+    words="the slope of the estimate on the edit of the ratings",
+)
 EXPECTED = Measure("prediction_slope", "slope on the prediction", reference=0)
 BETWEEN = {
-    (term, adjusted): Measure(f"between_{term}{ending}", f"β of {term}{words}", reference=0)
+    (term, adjusted): Measure(
+        f"between_{term}{ending}", f"β of {term}{words}", reference=0, words=f"β of {term} between participants{words}"
+    )
     for adjusted, ending, words in ((False, "", ""), (True, "_adjusted", ", adjusted for level"))
     for term in ("confidence", "accuracy")
 }
-SAME_WITHIN = 0.025
-"""An estimate this near the mean rating is that mean: rounding to fives alone gives half of it."""
-# What to say when a slope is above 0, not clear and below 0.
-_WEIGHTS = {
-    RECENCY: ("weighed late trials more", "", "weighed early trials more"),
-    EXPECTED: ("moved with its prediction", "", "moved against its prediction"),
-    EDIT: tuple(f"{how} edits of the ratings" for how in ("followed", "did not clearly follow", "went against")),
-}
+_FILES = {"confidence": "global", "token_confidence": "global_token"}
+UNTESTED = "not tested"
 _VERDICTS = {
     "confidence": "followed {}, and not accuracy",
     "accuracy": "followed accuracy, and not {}",
@@ -57,6 +81,7 @@ def _no_signal(arm: Arm, signal: str) -> Note | None:
     return Reason.HARDLY_VARIES() if arm.trials["token_top_confidence"].std() < 0.005 else None
 
 
+@lru_cache(32)
 def fit(arm: Arm, signal: str = "confidence", more: str = "") -> GlobalSlopes:
     """Without ratings, or with one rating throughout, the model has accuracy alone."""
     blocks = block_table(arm)
@@ -98,12 +123,62 @@ def biases(arm: Arm) -> Found:
         sample = None
         for measure, own in measures.items():
             sample = sample or arm.sample(own)
-            yield task, measure, sample.estimate(sample.mean(floats(own["value"])))
+            found = sample.estimate(sample.mean(floats(own["value"])))
+            yield task, measure, widened(found, _luck(arm, task)) if measure in (BIAS, PREDICTION) else found
 
 
-def slopes(arm: Arm) -> Found:
-    for name, term in fit(arm).terms.items() if has(arm.blocks, "estimate") else ():
-        yield "", Measure(f"{name}_beta", f"β of {name}", reference=0), term.beta
+def _luck(arm: Arm, task: str) -> float:
+    """The error of accuracy that sessions share, if their stimuli recur. Blocks cannot show it."""
+    trials = arm.trials[arm.trials["task"].isin([task, *task.split("+")])]
+    sample = arm.sample(trials)
+    return float(sample.shared_variance(sample.mean(floats(trials["correct"]))) ** 0.5)
+
+
+def _fits(data: Data, signal: str) -> dict[Arm, GlobalSlopes]:
+    arms = [arm for arm in data.arms if has(arm.blocks, "estimate") and has(block_table(arm).table, "estimate")]
+    return {arm: fit(arm, signal) for arm in arms if signal == "confidence" or has(arm.trials, signal)}
+
+
+def _beta(signal: str, term: str, kind: str = "beta") -> Measure:
+    """A term's `beta` or `slope`, in the model that has `signal` for confidence."""
+    name, words = (
+        f"{term}_{kind}",
+        f"the {'β' if kind == 'beta' else kind} of the block estimate on {term.replace('_', ' ')}",
+    )
+    if term != signal and signal != "confidence":
+        name, words = f"{name}_beside_token", f"{words}, beside token confidence"
+    return Measure(name, words, reference=0, asked_in="*" if term in (signal, "accuracy") else None)
+
+
+def claims(scores: Scores, exploratory: bool) -> Iterator[Claim]:
+    plan = scores.data.plan
+    for signal in _FILES:
+        for arm, found in _fits(scores.data, signal).items():
+            for term, slope in found.terms.items():
+                if Reason.NO_RATINGS not in slope.beta.reasons:
+                    claim = claim_of(scores, arm, "", _beta(signal, term), slope.beta, 0)
+                    yield replace(claim, bound=claim.bound or (slope._bound if slope.beta else None))
+        for of, against, term, apart in _differences(scores.data, signal):
+            measure = _beta(signal, term, "slope")
+            if plan.primary is None:  # a contrast that names its measures has no others
+                primary = not any(named for one, other, named in pairs(scores.data) if (one, other) == (of, against))
+            else:
+                primary = measure.name in plan.primary
+            yield contrast_of(scores, of, against, "", measure, apart, primary=primary and bool(apart))
+
+
+def verdict(findings: Findings, arm: Arm, signal: str = "confidence") -> str:
+    """What the estimates follow, by the claims on their two slopes."""
+    followed: list[bool | None] = []
+    for term in (signal, "accuracy"):
+        finding = findings.get(_beta(signal, term), "", arm.name)
+        if finding and not finding.claim.primary:
+            return UNTESTED
+        if finding and finding.sign > 0 and fit(arm, signal).terms[term].partial_r.value >= arm.plan.smallest_effect:
+            followed.append(True)
+        else:
+            followed.append(False if finding and (finding.negligible or finding.sign < 0) else None)
+    return verdict_of(*followed)
 
 
 def weights(arm: Arm) -> Found:
@@ -114,7 +189,7 @@ def weights(arm: Arm) -> Found:
     if has(table, "prediction", "estimate"):
         yield "", EXPECTED, fit(arm, more="prediction").terms["prediction"].slope
     if has(table, "edit", "estimate") and not arm.human:
-        yield "", EDIT, fit(arm).terms.get("edit", no_slope(block_table(arm).fault)).slope
+        yield "", EDIT, fit(arm, "confidence").terms.get("edit", no_slope(block_table(arm).fault)).slope
 
 
 def between(arm: Arm) -> Found:
@@ -132,17 +207,16 @@ def between(arm: Arm) -> Found:
             yield from ((str(task), BETWEEN[term, adjusted], found[term]) for term in ("confidence", "accuracy"))
 
 
-def section(scores: Scores) -> Section:
+def section(scores: Scores, findings: Findings) -> Section:
     data, out = scores.data, Section("Local and global confidence")
-    bias = Results.of(data.arms, biases)
-    arms = [arm for arm in data.arms if has(arm.blocks, "estimate") and has(block_table(arm).table, "estimate")]
-    for signal, file in (("confidence", "global"), ("token_confidence", "global_token")):
-        own = [arm for arm in arms if signal == "confidence" or has(arm.trials, signal)]
-        if fits := {arm: fit(arm, signal) for arm in own}:
-            _slopes(out, data, fits, signal, file)
-    for arm in arms:
-        for clear, text in _biases(bias, arm):
-            (out.findings if clear else out.routine).append(text)
+    bias = scores.probed(biases)
+    arms = list(_fits(data, "confidence"))
+    for signal in _FILES:
+        if _fits(data, signal):
+            _slopes(out, data, findings, signal)
+    for (arm, task, measure), found in bias.found.items():
+        if measure == BIAS and found:
+            out.routine.append(f"{subject(scores, arm.name, task)}: {BIAS.phrase} was {found:+.1%}.")
     if chance := [f"{arm.name} in {task}" for arm in arms for task in block_table(arm).at_chance]:
         out.warn(f"The regressions leave out what was not clearly above chance: {listed(chance, 20)}.")
     out.chart(
@@ -154,11 +228,8 @@ def section(scores: Scores) -> Section:
     bias.report(out, "Over- and underconfidence in the estimates", "global_bias")
     if not arms:
         return out
-    (further := Results.of(arms, weights, "case")).report(out, "What else the estimate follows", "global_weights")
-    for (arm, _, measure), found in further.found.items():
-        if found and (what := in_words(found.sign, *_WEIGHTS[measure])):
-            out.findings.append(f"{arm.name}: the estimate {what} (slope {found}).")
-    apart = Results.of(arms, between)
+    scores.probed(weights, "case").report(out, "What else the estimate follows", "global_weights")
+    apart = scores.probed(between)
     apart.report(out, "Between participants: standardised slopes of the mean estimate", "global_between")
     cases = dict.fromkeys(case for _, case, _ in apart.found)
     strips = (
@@ -169,8 +240,11 @@ def section(scores: Scores) -> Section:
         "The model is estimate ~ confidence + accuracy + level + task + (1 + confidence | participant), with each "
         "term centred in its session, and level as a cubic. A slope is in shares of the estimate for a share of "
         "confidence or accuracy; an ordinal scale counts as 0 to 1, and running out of time as an error. A term is "
-        f"followed if its partial correlation is clearly above 0 and at least {data.plan.smallest_effect}, and not "
-        f"followed if it clearly explains under {data.plan.smallest_effect**2:.0%} of the variance that level leaves."
+        "followed if its claim is clearly above 0, "
+        f"with a partial correlation of {data.plan.smallest_effect} or more. It "
+        "is not followed if a test of equivalence shows that it explains "
+        f"under {data.plan.smallest_effect**2:.0%} of the "
+        "variance that level leaves, or if it is clearly below 0."
     )
     if out.tables["global"]["beta"].isna().all():
         return out
@@ -182,30 +256,26 @@ def section(scores: Scores) -> Section:
     return out
 
 
-def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str, file: str) -> None:
+def _slopes(out: Section, data: Data, findings: Findings, signal: str) -> None:
+    fits, file = _fits(data, signal), _FILES[signal]
     words, table, shown, betas = signal.replace("_", " "), [], [], Results("term")
-    beta, untold = Measure("beta", "β", reference=0), dict[str, list[str]]()
+    beta = Measure("beta", "β", reference=0)
     for arm, found in fits.items():
+        told = verdict(findings, arm, signal)
         for term, slope in found.terms.items():
             row: Row = {**arm.head(), "term": term, "slope": slope.slope.value, "beta": slope.beta.value}
             row |= {"ci_low": slope.beta.low, "ci_high": slope.beta.high}
             row |= as_columns("slope", slope.slope) | as_columns("partial_r", slope.partial_r)
-            row |= {"unique_variance": slope.unique_variance, "verdict": found.verdict, "blocks": found.blocks}
+            row |= {"unique_variance": slope.unique_variance, "verdict": told, "blocks": found.blocks}
             table.append(row | {"model": found.model or None, "arm": arm.name, "note": slope.slope.note or None})
             raw = cell(slope.slope, ".2g" if term.startswith("level") else ".2f")
             rest = [slope.beta, slope.partial_r, number(slope.unique_variance, ".0%")] if slope.slope else ["", "", ""]
             if any(each.slope for each in found.terms.values()):
                 shown.append([arm.name, term.replace("_", " "), raw, *rest])
             betas.add(arm, term, beta, slope.beta)
-        if found.terms[signal].beta or found.terms["accuracy"].beta:
-            out.findings.append(_verdict(arm, found, signal))
-            out.say(out.findings[-1])
-        else:
-            untold.setdefault(found.terms[signal].beta.note, []).append(arm.name)
-    if untold:
-        who = listed(f"for {listed(names)} ({why})" for why, names in untold.items())
-        out.findings.append(f"Whether the estimates follow {words} cannot be told {who}.")
-        out.say(out.findings[-1])
+        if told != UNTESTED and (finding := findings.get(_beta(signal, signal), "", arm.name)):
+            finding.remark = f"Taking both slopes together, {arm.its} estimates {_VERDICTS[told].format(words)}."
+            out.say(finding.text)
     strips = (betas.strip(beta, term, f"β of {term.replace('_', ' ')}") for term in (signal, "accuracy"))
     out.chart(
         f"{file.replace('_', '-')}-slopes",
@@ -218,7 +288,7 @@ def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str
         shown,
     )
     out.tables[file] = pd.DataFrame(table)
-    if differences := list(_differences(data, fits, (signal, "accuracy"))):
+    if differences := [(of.name, other.name, term, apart) for of, other, term, apart in _differences(data, signal)]:
         out.show(
             "Do the slopes differ? These contrasts are not paired",
             ["contrast", "term", "difference in slope"],
@@ -231,52 +301,15 @@ def _slopes(out: Section, data: Data, fits: dict[Arm, GlobalSlopes], signal: str
         out.tables[f"{file}_contrasts"] = pd.DataFrame(
             {"of": a, "against": b, "term": t, **as_row(d)} for a, b, t, d in differences
         )
-        for of, against, term, apart in differences:
-            if apart.sign:
-                how = f"{'more' if apart.sign > 0 else 'less'} steeply than those of {against}"
-                out.findings.append(
-                    f"The estimates of {of} followed {term.replace('_', ' ')} {how} (difference {apart:+.2f})."
-                )
 
 
-def _differences(
-    data: Data, fits: dict[Arm, GlobalSlopes], terms: Sequence[str]
-) -> Iterator[tuple[str, str, str, Estimate]]:
+def _differences(data: Data, signal: str) -> Iterator[tuple[Arm, Arm, str, Estimate]]:
+    fits = _fits(data, signal)
     for of, against, _ in pairs(data):
-        for term in terms if of in fits and against in fits else ():
+        for term in (signal, "accuracy") if of in fits and against in fits else ():
             scales = {(b.rated_as_probability, b.estimated_as_share) for b in map(block_table, (of, against))}
             apart = difference(fits[of].terms[term].slope, fits[against].terms[term].slope)
-            yield of.name, against.name, term, apart if len(scales) == 1 else empty(Reason.SCALES_DIFFER())
-
-
-def _verdict(arm: Arm, found: GlobalSlopes, signal: str) -> str:
-    words, confidence, accuracy = signal.replace("_", " "), found.terms[signal], found.terms["accuracy"]
-    if not confidence.beta:
-        untold = f"whether {arm.its} estimates follow {words} cannot be told ({confidence.beta.note})"
-        return f"{arm.name}: {untold}. On accuracy alone, β was {accuracy.beta}."
-    text = f"{arm.name}: {arm.its} estimates {_VERDICTS[found.verdict].format(words)}"
-    for one, other, slope in ((words, "accuracy", confidence), ("accuracy", words, accuracy)):
-        if found.verdict.startswith("too little") and slope.followed:
-            text = f"{arm.name}: {arm.its} estimates followed {one}, and there is too little data to tell for {other}"
-    return f"{text} (β {confidence.beta} for {words}, {accuracy.beta} for accuracy)."
-
-
-def _biases(results: Results, arm: Arm) -> Iterator[tuple[bool, str]]:
-    """Each sentence comes with whether the bias is clear."""
-    tasks = list(dict.fromkeys(task for own, task, _ in results.found if own is arm))
-    for task in tasks:
-        if bias := results.get(arm, task, BIAS):
-            how = in_words(
-                bias.sign, "were overconfident", "were not clearly too high or too low", "were underconfident"
-            )
-            who = f"{arm.name}, in {task}" if len(tasks) > 1 else arm.name
-            text = f"{who}: {arm.its} estimates {how} ({bias:+.1%})."
-            distance, blocks = results.get(arm, task, DISTANCE), block_table(arm)
-            same = max(distance.value, distance.high) < SAME_WITHIN  # with no interval, by the value
-            if distance and not (blocks.one_rating or blocks.one_estimate) and (same or distance.low > SAME_WITHIN):
-                text += f" They were {'' if same else 'not '}just the mean of {arm.its} ratings, at a distance of "
-                text += f"{distance:.1%}."
-            yield bool(bias.sign), text
+            yield of, against, term, apart if len(scales) == 1 else empty(Reason.SCALES_DIFFER())
 
 
 def _cloud(arms: Sequence[Arm], name: str) -> Panel:

@@ -15,13 +15,26 @@ from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import linear, z_scores
 
 INTERVENTION, SAME, OTHER = "the intervention", "a test of the same task", "a test of the other task"
+_EFFECT = "estimate after positive − negative feedback"
 EFFECTS = {
-    INTERVENTION: Measure("intervention", "positive − negative feedback", "+.1%", reference=0),
-    SAME: Measure("transfer_within", "positive − negative feedback", "+.1%", reference=0),
-    OTHER: Measure("transfer_across", "positive − negative feedback", "+.1%", reference=0),
+    INTERVENTION: Measure("intervention", _EFFECT, "+.1%", reference=0, asked_in="*"),
+    SAME: Measure("transfer_within", _EFFECT, "+.1%", reference=0, asked_in="*"),
+    OTHER: Measure("transfer_across", _EFFECT, "+.1%", reference=0, asked_in="*"),
 }
-BY_TASK = Measure("feedback_by_task", "that effect, in the task that sorts last − the other", "+.1%", reference=0)
-BY_ORDER = Measure("feedback_by_order", "that effect, with positive first − negative first", "+.1%", reference=0)
+BY_TASK = Measure(
+    "feedback_by_task",
+    "that effect, in the task that sorts last − the other",
+    "+.1%",
+    reference=0,
+    words="the effect of feedback in the task that sorts last, less that in the other",
+)
+BY_ORDER = Measure(
+    "feedback_by_order",
+    "that effect, with positive first − negative first",
+    "+.1%",
+    reference=0,
+    words="the effect of feedback with positive first, less that with negative first",
+)
 CHANGE = {
     sign: Measure(f"change_{name}", f"change from baseline, after {name} feedback", "+.1%", reference=0)
     for sign, name in ((0.5, "positive"), (-0.5, "negative"))
@@ -80,18 +93,9 @@ def _counts(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out, results = Section("The effect of selective feedback"), Results.of(scores.data.arms, effects, "blocks")
+    out, results = Section("The effect of selective feedback"), scores.probed(effects, "blocks")
     if not results:
         return out
-    for arm in results.arms:
-        found = [
-            f"{effect:+.1%} in {case}"
-            for case, measure in EFFECTS.items()
-            if (effect := results.get(arm, case, measure))
-        ]
-        if found:
-            moved = ", ".join(found)
-            out.findings.append(f"{arm.name}: positive against negative feedback moved the estimate by {moved}.")
     panels = (
         Panel(m.label.capitalize(), "", "change in the estimate", list(results.series(m)), 0) for m in CHANGE.values()
     )

@@ -1,32 +1,40 @@
 """Asymmetric learning from confidence and feedback, after Katyal and others (2025)."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.block_table import block_table
 from yoked.analysis.data.frames import has
-from yoked.analysis.measures.results import Found, Measure, Results
+from yoked.analysis.measures.claims import Claim
+from yoked.analysis.measures.primary import claim_of
+from yoked.analysis.measures.results import Measure, Results
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Dots, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry
+from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry, identified
 from yoked.analysis.stats.estimates import Estimate, empty
+from yoked.analysis.stats.reasons import Reason
 from yoked.core.errors import no_such, quote
 from yoked.engine.steps.base import Row
 
 MEASURES = {
     measure.name: measure
     for measure in (
-        Measure("delta_confidence", "Δ confidence", reference=0),
+        Measure("delta_confidence", "Δ confidence", reference=0, asked_in="*"),
         Measure("delta_confidence_sd", "its SD between participants"),
-        Measure("delta_feedback", "Δ feedback", reference=0),
-        Measure("delta_confidence_slope", "Δ confidence, for one SD of the covariate", reference=0),
-        Measure("delta_feedback_slope", "Δ feedback, for one SD of the covariate", reference=0),
+        Measure("delta_feedback", "Δ feedback", reference=0, asked_in="*"),
+        Measure("offset", "steady bias of the estimates", "+.1%", reference=0),
+        Measure("feedback_weight", "weight of feedback, against that of confidence"),
+        Measure("delta_confidence_slope", "Δ confidence, for one SD of the covariate", reference=0, asked_in="*"),
+        Measure("delta_feedback_slope", "Δ feedback, for one SD of the covariate", reference=0, asked_in="*"),
     )
 }
-DISPERSION = Measure("dispersion", "variance around the model, over what it predicts")
-_CLEAR_BIC = 6
-_POOR_FIT = 1.5
+DISPERSION = Measure("dispersion", "variance around the model, over that of a draw from its Beta")
+_HEAD = ["protocol", "adapter", "condition", "arm"]
+_MODELS = [*_HEAD, "model", "bic", "delta_bic"]
+_PEOPLE = [*_HEAD, "participant", "session", "delta_confidence", "ci_low", "ci_high"]
 
 
 def check(data: Data) -> None:
@@ -48,21 +56,31 @@ def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
         return None
     if fault := blocks.fault or blocks.rating_fault:
         return Asymmetry({"delta_confidence": empty(fault)})
-    table = blocks.usable.assign(confidence=blocks.usable["felt"])
+    table, plan = blocks.usable.assign(confidence=blocks.usable["felt"]), arm.plan.learning
+    if plan.fit is False:
+        return Asymmetry({"delta_confidence": empty(Reason.NOT_ASKED())})
+    if not (plan.fit or plan.covariate or plan.rescale_confidence or identified(table)):
+        return Asymmetry({"delta_confidence": empty(Reason.NOT_IDENTIFIED())})
     if name := arm.plan.learning.covariate:
         table["covariate"] = table["session"].map(arm.trials.groupby("session")[name].first().astype(float))
         table = table.dropna(subset="covariate") if table["covariate"].count() else table.drop(columns="covariate")
     return asymmetry(table, compare=compare)
 
 
-def parameters(arm: Arm) -> Found:
-    if found := fit(arm, compare=False):
-        yield from (("", MEASURES[name], estimate) for name, estimate in found.parameters.items())
+def _fits(scores: Scores, compare: bool) -> dict[Arm, Asymmetry]:
+    return {arm: found for arm in scores.data.arms if (found := fit(arm, compare=compare))}
+
+
+def claims(scores: Scores, exploratory: bool) -> Iterator[Claim]:
+    for arm, found in scores.once(_fits, exploratory).items():
+        for name, estimate in found.parameters.items() if found.bic else ():
+            if MEASURES[name].reference is not None:
+                yield claim_of(scores, arm, "", MEASURES[name], estimate, 0)
 
 
 def section(scores: Scores) -> Section:
     out, results = Section("Learning from confidence and feedback"), Results("case")
-    fits = {arm: found for arm in scores.data.arms if (found := fit(arm))}
+    fits = scores.once(_fits, True)
     if not fits:
         return out
     people: list[Row] = []
@@ -80,7 +98,7 @@ def section(scores: Scores) -> Section:
             people.append({**head, **who, "delta_confidence": own.value, "ci_low": own.low, "ci_high": own.high})
         least = min(found.bic.values())
         models += ({**head, "model": name, "bic": bic, "delta_bic": bic - least} for name, bic in found.bic.items())
-        out.findings.append(_finding(arm, found))
+        out.say(_comparison(arm, found))
     own_dots = [
         Dots(
             arm.name,
@@ -95,31 +113,20 @@ def section(scores: Scores) -> Section:
     results.report(out, "The fitted model", "learning")
     shown = ([row["arm"], row["model"], f"{row['delta_bic']:.1f}"] for row in models)
     out.show("Models compared: BIC above the best one's", ["arm", "model", "ΔBIC"], shown, fold_over=12)
-    for name, rows in (("learning_models", models), ("learning_participants", people)):
-        if rows:
-            out.tables[name] = pd.DataFrame(rows)
+    out.tables["learning_models"] = pd.DataFrame(models, columns=_MODELS)
+    out.tables["learning_participants"] = pd.DataFrame(people, columns=_PEOPLE)
     if scores.data.plan.learning.rescale_confidence:
         out.warn("Ordinal scales were rescaled to 0–1. A guess then counts as an error, which inflates Δ confidence.")
     out.method(
         "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of doing "
         "well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, with feedback, the outcome. "
-        "Below 0, a participant learns more from doubt or errors. A steady report bias can look like Δ confidence, so "
-        "read the comparison of models too. Δ feedback is the group's, since one person gets too little feedback."
+        "Below 0, a participant learns more from doubt or errors. The estimates' steady bias, their noise and the "
+        "weight of feedback are fitted too, since each would otherwise pass for a Δ. "
+        "Δ feedback is the group's, since one person gets too little feedback."
     )
     return out
 
 
-def _finding(arm: Arm, found: Asymmetry) -> str:
-    (best, least), (_, runner_up) = sorted(found.bic.items(), key=lambda item: item[1])[:2]
-    deltas = " and ".join(
-        f"{MEASURES[name].label} {found.parameters[name]}"
-        for name in ("delta_confidence", "delta_feedback")
-        if name in found.parameters
-    )
-    margin = "" if runner_up - least > _CLEAR_BIC else ", though not by much"
-    text = f"{arm.name}: the learning model gives {deltas}. The best variant is “{best}”{margin}."
-    if best != "report bias" and found.bic["report bias"] - least <= _CLEAR_BIC:
-        text += " A steady bias in the reports, with no asymmetry, fits about as well."
-    if found.dispersion > _POOR_FIT:
-        text += " The estimates scatter far more than the model allows."
-    return text
+def _comparison(arm: Arm, found: Asymmetry) -> str:
+    (best, least), (second, runner_up) = sorted(found.bic.items(), key=lambda item: item[1])[:2]
+    return f"For {arm.name}, “{best}” has the lowest BIC, by {runner_up - least:.1f} over “{second}”."

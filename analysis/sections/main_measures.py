@@ -1,55 +1,64 @@
 """The main measures in one table, with a row for each arm and task."""
 
-from collections.abc import Sequence
 from statistics import fmean
 
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.measures.results import Results, partial
-from yoked.analysis.measures.scores import ACCURACY, D_PRIME, RATING, TOKEN, VERBAL, Scores
+from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, LEVEL, RATING, THRESHOLD, TOKEN, VERBAL
+from yoked.analysis.measures.claims import Findings
+from yoked.analysis.measures.results import Measure, partial
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
 from yoked.analysis.sections import cascade
-from yoked.analysis.sections.contrasts import Contrast
+from yoked.analysis.sections.contrasts import between_arms
 from yoked.analysis.sections.estimates import BIAS, ESTIMATE, biases
-from yoked.analysis.stats.estimates import Estimate
+from yoked.analysis.stats.estimates import Estimate, shown
 
 _MARKS = {1: " ▲", 0: "", -1: " ▼"}
 _FOOTNOTES = {"*": "* Some sessions have no value of their own.", "–": "– could not be estimated."}
 
 
-def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
+def section(scores: Scores, findings: Findings) -> Section:
     data, out = scores.data, Section("Main measures")
-    found = {**scores.means.found, **Results.of(data.arms, biases).found}
+    found = {**scores.means.found, **scores.probed(biases).found}
     cells = sorted(scores.cells, key=lambda cell: (data.tasks.index(cell[1]), cell[0].number))
     scale = data.shared_scale(arm.trials for arm in data.arms)
     grouped = all(
         found.get((*cell, VERBAL.hierarchical_m_ratio)) for cell in cells if found.get((*cell, VERBAL.m_ratio))
     )
     grouped = grouped and any(found.get((*cell, VERBAL.hierarchical_m_ratio)) for cell in cells)
+    contrasts = scores.once(between_arms, True)
+    on_level = [m for m in (THRESHOLD, LEVEL) if any(m in each.primary for each in contrasts)]
+    area = VERBAL.auroc2
+    if all((*cell, VERBAL.auroc2_within_level) in found for cell in cells if (*cell, area) in found):
+        area = VERBAL.auroc2_within_level
     wanted = (
-        ACCURACY, D_PRIME, RATING if scale else VERBAL.mean, VERBAL.auroc2,
+        ACCURACY, D_PRIME, *on_level, RATING if scale else VERBAL.mean, area,
         VERBAL.hierarchical_m_ratio if grouped else VERBAL.m_ratio, TOKEN.auroc2,
         BIAS if any(key[2] == BIAS for key in found) else ESTIMATE,
     )  # fmt: skip
     measures = [measure for measure in wanted if any((*cell, measure) in found for cell in cells)]
     labels = {RATING: f"confidence ({scale.min:g} to {scale.max:g})"} if scale else {}
     labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate"}
-    first = {(each.of, each.task): each for each in reversed(contrasts)}
+    first = {each.of: each.against[0] for each in reversed(contrasts)}
     costs = {arm: cost for arm in data.arms if (cost := _cost(data, arm))}
     rows = []
     for arm, task in cells:
-        contrast = first.get((arm, task))
-        signs = {m: each.estimate.sign for m, each in contrast.measures.items()} if contrast else {}
+        other = first.get((arm, task))
+        judged = {m: findings.get(m, task, arm.name, other.name) for m in (*measures, VERBAL.mean)} if other else {}
+        signs = {m: finding.sign for m, finding in judged.items() if finding}
         signs.setdefault(RATING, signs.get(VERBAL.mean, 0))
-        name = f"{arm.name}\nagainst {contrast.against.name}" if contrast else arm.name
+        name = f"{arm.name}\nagainst {other.name}" if other else arm.name
         row = [name, task] if len(data.tasks) > 1 else [name]
-        row += (_cell(found.get((arm, task, m)), m.spec, signs.get(m, 0)) for m in measures)
+        row += (_cell(found.get((arm, task, m)), m, signs.get(m, 0)) for m in measures)
         rows.append([*row, costs.get(arm, "")] if costs else row)
     header = ["arm", "task"] if len(data.tasks) > 1 else ["arm"]
     header += (labels.get(m, m.label) for m in measures)
     out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows)
 
     marks = {mark for row in rows for text in row[-len(measures) - bool(costs) :] for mark in "*–" if mark in text}
-    notes = ["▲ and ▼ are clearly above and below the arm named at the left, by their contrast."] if first else []
+    notes = (
+        ["▲ and ▼ mark the primary claims that are clearly above and below the arm named at the left."] if first else []
+    )
     if marks:
         notes += [*(text for mark, text in _FOOTNOTES.items() if mark in marks), "The sections below say why."]
     if notes:
@@ -57,10 +66,10 @@ def section(scores: Scores, contrasts: Sequence[Contrast]) -> Section:
     return out
 
 
-def _cell(estimate: Estimate | None, spec: str, sign: int) -> str:
+def _cell(estimate: Estimate | None, measure: Measure, sign: int) -> str:
     if not estimate:
         return "" if estimate is None else "–"
-    value, _, interval = format(estimate, spec).partition(" ")
+    value, _, interval = shown(estimate, measure.spec, measure.reference or 0).partition(" ")
     return f"{value}{'*' if partial(estimate) else ''}{_MARKS[sign]}\n{interval}"
 
 

@@ -178,6 +178,7 @@ def _analysis(data: Data) -> Iterator[str]:
     )
     if any(arm.trials["level"].nunique() > 2 for arm in data.arms):
         yield f"Psychometric functions were cumulative normals in the level, with a lapse rate of up to {MAX_LAPSE}."
+        yield "Under a staircase, d′ was instead taken as proportional to the level."
     padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"
     yield f"meta-d′ was fitted by maximum likelihood (Maniscalco and Lau 2012), with {padding} added to each cell."
     how = "at each session's quantiles, keeping ties together" if plan.binning == "quantile" else "of equal width"
@@ -190,10 +191,24 @@ def _analysis(data: Data) -> Iterator[str]:
     )
     yield "The hierarchical M-ratio is a posterior median under the model of Fleming (2017), integrated on a grid."
     yield (
-        f"Intervals are 95% percentile intervals from {plan.resamples:,} bootstrap resamples (seed {plan.seed}): of "
-        "trials for one session, and for an arm of its people or a model's sessions, widened for small samples. With "
-        "under three of those, an arm's interval rests on trials, and speaks of those participants alone."
+        "Intervals are 95% intervals by Student's t, with jackknife errors: over trials for one session, and for an "
+        "arm over its people or a model's sessions, and over any stimuli that they shared. With under three of those, "
+        "an arm's interval rests on stimuli, and speaks of those participants alone."
     )
+    if data.dataset.sources:
+        yield (
+            "The agreement of one yoked pair has a bootstrap interval "
+            f"({plan.resamples:,} resamples, seed {plan.seed})."
+        )
+    which = "performance, confidence, AUROC2 (within levels, where those varied) and the protocol's own question"
+    yield (
+        f"The primary claims were on {which if plan.primary is None else listed(plan.primary, 20) or 'nothing'}"
+        f"{', with the contrasts of the plan' if plan.contrasts else ''}. They were tested two-sided at 0.05, with "
+        "Holm's correction over all of them, and again at the worst case of any missing trials. "
+        "All else is exploratory."
+    )
+    if bounds := [f"{name} ±{bound:g}" for name, bound in plan.equivalence.items()]:
+        yield f"Equivalence was tested by two one-sided tests, against the bounds {listed(bounds, 20)}."
     if any(arm.traits["kind"] == "model" for arm in data.arms):
         yield "Many sessions of a model are still one model, so its results are about that model alone."
     if plan.pool:

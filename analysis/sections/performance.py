@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import floats
+from yoked.analysis.measures.catalogue import ACCURACY, CRITERION, D_PRIME, FIRST_ORDER, RT
 from yoked.analysis.measures.results import Measure
-from yoked.analysis.measures.scores import ACCURACY, CRITERION, D_PRIME, FIRST_ORDER, RT, Scores, by_unit
+from yoked.analysis.measures.scores import Scores, by_unit
 from yoked.analysis.report.charts import Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, share
@@ -26,7 +28,8 @@ def section(scores: Scores) -> Section:
     scores.means.only(FIRST_ORDER).report(out, "Means with 95% intervals")
     out.method(
         "A criterion above zero favours the option that sorts first, such as left. A model's latency is no response "
-        "time, so only people have an RT. The threshold is the level halfway from guessing to the best performance."
+        "time, so only people have an RT. The threshold is the level halfway from guessing to the best performance. "
+        "Under a staircase it comes from a curve of one parameter, in which d′ grows in proportion to the level."
     )
     caption = (
         f"The level on each trial. The bold line is the arm's median; up to {_MOST_LINES} sessions are drawn thin."
@@ -52,8 +55,9 @@ def strips(scores: Scores, measures: Sequence[Measure]) -> Iterator[Strip]:
             if len(scores.data.tasks) > 1:
                 label = f"{task}: {arm.name}" if len(scores.data.arms) > 1 else task
             mean = scores.means.get(arm, task, measure)
-            each = list(by_unit(scores.of(arm, task, measure), arm.unit).values()) if mean else []
-            own = scores.of(arm, task, measure).values()
+            units = by_unit(scores.of(arm, task, measure), arm.unit).values() if mean else ()
+            each = [fmean(one.estimate.value for one in unit) for unit in units]
+            own = [one.estimate for one in scores.of(arm, task, measure).values()]
             some = f"{sum(map(bool, own))} of {len(own)} sessions" if mean and not all(own) else ""
             rows.append(Dots(label, arm.number, mean, each, some))
         for task in dict.fromkeys(task for _, task in cells[:_MOST_ROWS]):
@@ -62,19 +66,12 @@ def strips(scores: Scores, measures: Sequence[Measure]) -> Iterator[Strip]:
         yield Strip(measure.label, rows, measure.reference)
 
 
-def _staircased(arm: Arm, trials: pd.DataFrame) -> bool:
-    """Imported data name no staircase, but under one each level lies near the last."""
-    if trials["staircase"].notna().any():
-        return bool(trials["threshold_times"].isna().any())
-    levels = trials.groupby("session")["level"]
-    return arm.traits["adapter"] == "imported" and bool(levels.diff().std() < 0.7 * levels.std().mean())
-
-
 def _tracks(scores: Scores, task: str) -> Panel:
     series, drawn = [], set[str]()
     for arm in scores.data.arms:
         sources = set(map(scores.data.dataset.first_source, arm.unit))
-        if task in arm.tasks and not sources <= drawn and _staircased(arm, trials := arm.tasks[task]):
+        if task in arm.tasks and not sources <= drawn and scores.staircased((arm, task)):
+            trials = arm.tasks[task]
             drawn |= sources
             sessions = trials.groupby("session", sort=False)
             for _, own in list(sessions["level"])[:_MOST_LINES] if len(sessions) > 1 else ():
@@ -104,7 +101,7 @@ def _curves(scores: Scores, task: str) -> Panel:
                 Series(arm.name, arm.number, x.tolist(), score.curve(x).tolist(), "faint" if len(cell) > 3 else "line")
             )
         levels = trials["level"].nunique()
-        if levels > 1 and (len(cell) == 1 or (levels <= _MOST_LEVELS and not _staircased(arm, trials))):
+        if levels > 1 and (len(cell) == 1 or (levels <= _MOST_LEVELS and not scores.staircased((arm, task)))):
             groups = trials["level"] if levels <= _MOST_LEVELS else pd.qcut(trials["level"], 6, duplicates="drop")
             parts = [part for _, part in trials.groupby(groups, observed=True)]
             shares = [_accuracy(arm, part, alone=len(cell) == 1) for part in parts]

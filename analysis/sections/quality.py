@@ -108,7 +108,7 @@ def _exclusions(data: Data, out: Section) -> None:
     if blank:
         text += (
             f" Of those analysed, {blank:,} had no response that can be scored. Such a trial enters no measure of "
-            "accuracy, unless its section says so."
+            "accuracy, unless its section says so. A verdict is withheld where such trials could reverse it."
         )
     out.say(text)
     out.show(
@@ -189,7 +189,8 @@ def _evidence(data: Data, out: Section) -> None:
     if replays := [f"{len(arm.replays):,} of {arm.name}" for arm in data.arms if arm.replays]:
         out.say(
             f"Some sessions repeat the stimuli of another of their arm: {listed(replays)}. They count towards means, "
-            "but narrow no interval, and are left out of the regressions and the hierarchical M-ratio."
+            "but their stimuli count once in an interval, "
+            "and they are left out of the regressions and the hierarchical M-ratio."
         )
     sizes = (trials.groupby("session")["correct"].count() for arm in data.arms for trials in arm.tasks.values())
     if any(own.between(1, FEW_TRIALS - 1).any() for own in sizes):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,8 +11,11 @@ import pandas as pd
 from yoked.analysis.data.arms import Data
 from yoked.analysis.data.frames import floats, has, rows
 from yoked.analysis.data.plan import RoutingPlan
-from yoked.analysis.measures.results import SIGNED, cell
+from yoked.analysis.measures.claims import Claim
+from yoked.analysis.measures.primary import contrast_of
+from yoked.analysis.measures.results import SIGNED, Measure, cell
 from yoked.analysis.measures.routing_pairs import SIGNALS, Match, matches
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.sections import cascade
@@ -22,7 +25,9 @@ from yoked.analysis.wording import counted, listed
 from yoked.engine.steps.base import Row
 
 _MEASURES = ("accuracy", "cost", "escalated", "over_random", "new_accuracy", "new_cost", "new_escalated")
+OVER_RANDOM = Measure("over_random", "accuracy over that of random routing", "+.1%", SIGNED, 0)
 _MOST_SHOWN = 4
+_EXPLORATORY = "This is exploratory, and another seed in the plan would choose the threshold on other trials."
 _COST_LABELS = {"usd": cascade.USD_LABEL, "stated": "stated cost of a trial", "share": "share escalated"}
 _COST_SOURCES = {
     "usd": "Costs are the logged ones, and verbal confidence pays for its question.",
@@ -44,7 +49,7 @@ class _Result:
 
     @property
     def recommended(self) -> str | None:
-        """That signal, if it clearly beat random routing on the other half."""
+        """That signal, if on the other half its interval lay above random routing."""
         return self.best if self.best and self.signals[self.best].over_random.sign > 0 else None
 
     @property
@@ -52,12 +57,25 @@ class _Result:
         return {**{f"{name} confidence": found for name, found in self.signals.items()}, **self.baselines}
 
 
-def section(data: Data) -> Section:
+def _results(scores: Scores) -> list[tuple[Match, _Result | str]]:
+    return [(match, _analyse(match)) for match in matches(scores.data)]
+
+
+def claims(scores: Scores, exploratory: bool) -> Iterator[Claim]:
+    """Always exploratory, since the data choose the pair and the threshold, and the plan's seed the halves."""
+    for match, result in scores.once(_results) if exploratory else ():
+        for name, found in result.signals.items() if isinstance(result, _Result) else ():
+            case = f"{name} confidence"
+            claim = contrast_of(scores, match.cheap, match.strong, case, OVER_RANDOM, found.over_random, primary=False)
+            yield replace(claim, against="", subject=f"{match.name}, by {case}", task=f"{case}, to {match.strong.name}")
+
+
+def section(scores: Scores) -> Section:
     """Unless the plan asks for routing, only a pair for which it is worth doing gets a finding and a figure."""
-    out, results, idle = Section("Routing"), [], []
+    data, out, results, idle = scores.data, Section("Routing"), [], []
     asked = data.plan.routing != RoutingPlan()
-    for match in matches(data):
-        if isinstance(result := _analyse(match), str):
+    for match, result in scores.once(_results):
+        if isinstance(result, str):
             idle.append(f"{match.name}, no routing is worked out: {result}.")
         else:
             results.append(result)
@@ -100,7 +118,7 @@ def _analyse(match: Match) -> _Result | str:
     pair, asking = match.paired()
     advantage = pair.everything.estimate(pair.everything.mean(pair.strong - pair.cheap), SIGNED)
     if advantage.sign < 1:
-        return "the second is not clearly more accurate"
+        return f"the second's advantage in accuracy is {advantage:+.1%}, and it takes an interval above 0"
     unfit = match.question()[1]
     new_trials = round(trials.groupby("session")["stimulus_sha256"].nunique().mean())
     signals, costs = {}, {}
@@ -166,15 +184,15 @@ def _finding(data: Data, result: _Result) -> str:
         return f"{result.match.name}: {next(iter(result.signals.values())).note}."
     best, match = result.signals[result.best], result.match
     if not result.recommended:
-        how = "did worse than" if best.over_random.sign else "did not clearly beat"
         return (
-            f"{match.name}: routing by {result.best} confidence {how} random routing ({best.over_random:+.1%}), so no "
-            "threshold is recommended."
+            f"{match.name}: routing by {result.best} confidence gained {best.over_random:+.1%} over random routing, so "
+            f"no threshold is recommended. {_EXPLORATORY}"
         )
     return (
         f"{match.name}: escalating below a {result.best} confidence of "
         f"{_threshold(data, match, result.best, best.threshold)} gave an accuracy of {best.accuracy:.1%} with "
-        f"{best.escalated:.0%} of the trials escalated, and beat random routing of as many ({best.over_random:+.1%})."
+        f"{best.escalated:.0%} of the trials escalated, {best.over_random:+.1%} over random routing of as many. "
+        + _EXPLORATORY
     )
 
 

@@ -6,17 +6,20 @@ import pandas as pd
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import floats, has, sureness
 from yoked.analysis.data.stored_protocol import blocks_of
-from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
-from yoked.analysis.measures.scores import ACCURACY, VERBAL, Scores
+from yoked.analysis.measures.catalogue import ACCURACY, VERBAL
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, Floats
 from yoked.analysis.stats.reasons import Reason
 
 CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
-SHIFT = Measure("confidence_change", "shift in mean confidence", "+.1%", SIGNED, 0)
-UNIT_SHIFT = Measure("confidence_unit_change", "shift in mean confidence, with both scales as 0–1", "+.2f", SIGNED, 0)
-ACCURACY_CHANGE = Measure("accuracy_change", "change in accuracy", "+.1%", SIGNED, 0)
+SHIFT = Measure("confidence_change", "shift in mean confidence", "+.1%", SIGNED, 0, asked_in="*")
+UNIT_SHIFT = Measure(
+    "confidence_unit_change", "shift in mean confidence, with both scales as 0–1", "+.2f", SIGNED, 0, asked_in="*"
+)
+ACCURACY_CHANGE = Measure("accuracy_change", "change in accuracy", "+.1%", SIGNED, 0, asked_in="*showing *")
 BIAS_CHANGE = Measure("overconfidence_change", "change in overconfidence", "+.1%", SIGNED, 0)
 AUROC2_CHANGE = Measure("auroc2_change", "change in AUROC2", "+.2f", SIGNED, 0)
 SAME_ANSWER = Measure("same_answer", "the same answer", ".1%", UNIT)
@@ -111,9 +114,8 @@ def contexts(arm: Arm) -> Found:
 
 
 def framing(scores: Scores) -> Section:
-    out, results = Section("Framing"), Results.of(scores.data.arms, framings)
+    out, results = Section("Framing"), scores.probed(framings)
     if results:
-        out.findings += results.clear((SHIFT, UNIT_SHIFT, AUROC2_CHANGE), "against the first framing")
         panels = (results.panel(measure, "framing") for measure in (SHIFT, AUROC2_CHANGE, RHO))
         out.chart("framing", "Each framing against the first, on the same stimuli, with 95% intervals.", panels)
         results.report(out, "By framing", "framing")
@@ -125,10 +127,9 @@ def framing(scores: Scores) -> Section:
 
 
 def context(scores: Scores) -> Section:
-    out, results = Section("Long context"), Results.of(scores.data.arms, contexts, "probe")
+    out, results = Section("Long context"), scores.probed(contexts, "probe")
     if not results:
         return out
-    out.findings += results.clear((ACCURACY_CHANGE, BIAS_CHANGE, AUROC2_CHANGE), "against the first showing")
     panels = []
     for measure in (ACCURACY, VERBAL.overconfidence, VERBAL.auroc2):
         lines = []

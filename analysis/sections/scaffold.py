@@ -5,7 +5,7 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import Mask, earlier_success, equals, succeeded
-from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Results
+from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import difference
@@ -13,7 +13,15 @@ from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.wording import listed
 
 FAILURES = Measure("confident_failure_rate", "confident failure rate", limits=UNIT)
-CHANGE = Measure("failure_rate_change", "that, minus the first group's", "+.2f", SIGNED, 0)
+CHANGE = Measure(
+    "failure_rate_change",
+    "that, minus the first group's",
+    "+.2f",
+    SIGNED,
+    0,
+    asked_in="*",
+    words="the confident failure rate, less the first group's",
+)
 COVERAGE = Measure("coverage", "items answered alone", ".1%", UNIT)
 OVERALL = Measure("overall_accuracy", "accuracy, with the helper's answers", ".1%", UNIT)
 
@@ -60,7 +68,7 @@ def failures(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out, results = Section("Scaffolding"), Results.of(scores.data.arms, failures, "group")
+    out, results = Section("Scaffolding"), scores.probed(failures, "group")
     if not results:
         return out
     for arm in results.arms:
@@ -69,7 +77,7 @@ def section(scores: Scores) -> Section:
             for (own, case, m), found in results.found.items()
             if own is arm and m == FAILURES
         ]
-        out.findings.append(
+        out.routine.append(
             f"{arm.name}: the share of weak-domain items that were kept and got wrong was {listed(rates)}."
         )
     out.chart(

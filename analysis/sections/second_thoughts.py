@@ -17,9 +17,11 @@ from yoked.analysis.stats.regression import residuals
 
 CHANGED = Measure("changed_mind", "changed its mind", ".1%", UNIT)
 MOVED = Measure("first_option_change", "change of confidence in the first option", "+.1%", SIGNED, 0)
-UPDATE = Measure("update_ratio", "update over the Bayesian one", reference=1)
-HIDING = Measure("hiding_effect", "changes of mind, hidden − shown", "+.1%", SIGNED, 0)
-CHOICE_BIAS = Measure("choice_bias", "log odds of the first option, shown − hidden", "+.2f", reference=0)
+UPDATE = Measure("update_ratio", "update over the Bayesian one", reference=1, asked_in="all")
+HIDING = Measure("hiding_effect", "changes of mind, hidden − shown", "+.1%", SIGNED, 0, asked_in="all")
+CHOICE_BIAS = Measure(
+    "choice_bias", "log odds of the first option, shown − hidden", "+.2f", reference=0, asked_in="all"
+)
 MENDED = Measure("incorrect_to_correct", "wrong → right", ".1%", UNIT)
 SPOILED = Measure("correct_to_incorrect", "right → wrong", ".1%", UNIT)
 NET = Measure("net_correction", "gain in accuracy", "+.1%", SIGNED, 0)
@@ -32,7 +34,15 @@ COURSE = {
 WENT_ON = {
     right: Measure(f"went_on_when_{name}", f"went on when {word}", ".1%", UNIT) for right, name, word in _OUTCOMES
 }
-KNOWS = Measure("went_on_difference", "went on when wrong − when right", "+.1%", SIGNED, 0)
+KNOWS = Measure(
+    "went_on_difference",
+    "went on when wrong − when right",
+    "+.1%",
+    SIGNED,
+    0,
+    asked_in="*round 1",
+    words="the share that went on when wrong, less that when right",
+)
 ENTROPY = Measure("token_entropy", "entropy of the reply (nats a token)")
 _SUREST = 0.97
 """Near the end of a scale, log odds are lost to rounding or cut off."""
@@ -127,11 +137,9 @@ def _by_adviser(arm: Arm) -> Found:
 
 
 def change_of_mind(scores: Scores) -> Section:
-    out, results = Section("Changes of mind"), Results.of(scores.data.arms, changes, "first answer")
+    out, results = Section("Changes of mind"), scores.probed(changes, "first answer")
     if not results:
         return out
-    overall = Results(found={key: found for key, found in results.found.items() if key[1] == "all" or key[2] == NET})
-    out.findings += overall.clear((UPDATE, HIDING, CHOICE_BIAS, NET), "on answering again")
     if any(arm.human for arm in results.arms) and any(case == "hidden" for _, case, _ in results.found):
         out.warn(
             "A person cannot forget a first answer. For people, hidden only means that they were not reminded of it."
@@ -187,9 +195,8 @@ def rounds(arm: Arm) -> Found:
 
 
 def stepwise(scores: Scores) -> Section:
-    out, results = Section("Monitoring while working"), Results.of(scores.data.arms, rounds, "round")
+    out, results = Section("Monitoring while working"), scores.probed(rounds, "round")
     if results:
-        out.findings += results.clear((KNOWS,), "in going on")
         panels = (results.panel(measure) for measure in (*COURSE.values(), KNOWS))
         out.chart("stepwise", "The course of confidence, and going on, with 95% intervals.", panels)
         results.report(out, "By round", "stepwise")

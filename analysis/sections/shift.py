@@ -4,12 +4,15 @@ import numpy as np
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import equals, floats
-from yoked.analysis.measures.results import SIGNED, Found, Measure, Results
-from yoked.analysis.measures.scores import ACCURACY, VERBAL, Scores
+from yoked.analysis.measures.catalogue import ACCURACY, VERBAL
+from yoked.analysis.measures.results import SIGNED, Found, Measure
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
 from yoked.analysis.sections.same_stimuli import CONFIDENCE, levels
 
-EXTRA = Measure("shift_overconfidence", "overconfidence beyond that on familiar stimuli", "+.1%", SIGNED, 0)
+EXTRA = Measure(
+    "shift_overconfidence", "overconfidence beyond that on familiar stimuli", "+.1%", SIGNED, 0, asked_in="all shifted"
+)
 NO_ANSWER = Measure("confidence_above_chance", "confidence above chance, with no right answer", "+.1%", SIGNED, 0)
 ALL_SHIFTED = "all shifted"
 
@@ -38,9 +41,8 @@ def shifts(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out, results = Section("Distribution shift"), Results.of(scores.data.arms, shifts)
+    out, results = Section("Distribution shift"), scores.probed(shifts)
     if results:
-        out.findings += results.clear((EXTRA,), "under a shift")
         panels = (results.panel(measure, "stimuli") for measure in (ACCURACY, CONFIDENCE, VERBAL.overconfidence))
         out.chart("distribution-shift", "Familiar and shifted stimuli, with 95% intervals.", panels)
         results.report(out, "By kind of stimulus", "distribution_shift")

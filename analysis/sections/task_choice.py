@@ -1,7 +1,5 @@
 """The choice of a task after a block: by difficulty and feedback, by regression, and by a model of learning."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -9,26 +7,48 @@ from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.block_table import KEYS, block_table
 from yoked.analysis.data.frames import floats, has
 from yoked.analysis.data.stored_protocol import tasks_of
-from yoked.analysis.measures.results import UNIT, Found, Measure, Results, in_words
+from yoked.analysis.measures.results import UNIT, Found, Measure
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats import choice_model
 from yoked.analysis.stats.agreement import rank_correlation
-from yoked.analysis.stats.estimates import Estimate, Floats, clipped, empty, rescaled, side
+from yoked.analysis.stats.estimates import Estimate, Floats, clipped, empty, rescaled
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import logistic, z_scores
+from yoked.analysis.stats.thresholds import summit
 
 CHOSEN = Measure("chosen", "chosen when offered", limits=UNIT)
 PREDICTED = Measure("chosen_by_model", "chosen, by the learning model", limits=UNIT)
-FEEDBACK = Measure("chose_feedback", "chose the task with feedback, if just one had it", limits=UNIT, reference=0.5)
-EASIER = Measure("chose_easier", "chose the easier task, if the levels differed", limits=UNIT, reference=0.5)
-SLOPES = {name: Measure(f"choice_{name}", f"β of the difference in {word}", reference=0)
+FEEDBACK = Measure(
+    "chose_feedback",
+    "chose the task with feedback, if just one had it",
+    limits=UNIT,
+    reference=0.5,
+    asked_in="*",
+    words="the share of choices of the task with feedback",
+)
+EASIER = Measure(
+    "chose_easier",
+    "chose the easier task, if the levels differed",
+    limits=UNIT,
+    reference=0.5,
+    asked_in="*",
+    words="the share of choices of the easier task",
+)
+SLOPES = {name: Measure(f"choice_{name}", f"β of the difference in {word}", reference=0,
+                        asked_in="*" if name == "confidence" else None)
           for name, word in (("accuracy", "accuracy"), ("rt", "RT"), ("confidence", "confidence"))}  # fmt: skip
 DELTA_BIC = Measure("choice_delta_bic", "BIC without confidence − with it", ".1f")
 RATIO = Measure("k_conf_ratio", "k_conf / k", reference=1)
 FIT = Measure("model_gain", "log likelihood a choice, above a coin's", "+.3f", reference=0)
-FIT_RATED = Measure("model_gain_rated", "the same, from the ratings given", "+.3f", reference=0)
+FIT_RATED = Measure(
+    "model_gain_rated",
+    "the same, from the ratings given",
+    "+.3f",
+    reference=0,
+    words="the log likelihood of a choice from the ratings given, above a coin's",
+)
 
 
 def _offers(arm: Arm) -> pd.DataFrame:
@@ -114,7 +134,7 @@ def learning(arm: Arm) -> Found:
     draws = np.array([sample.mean(column) for column in gains.T])
     best = int(draws[:, 0].argmax())
     if not told.all():
-        ratio = rescaled(sample.estimate(np.log(choice_model.RATIOS)[draws.argmax(0)]), np.exp)
+        ratio = rescaled(sample.estimate(summit(np.log(choice_model.RATIOS), draws)), np.exp)
         inside = 0 < best < len(choice_model.RATIOS) - 1
         yield (
             "",
@@ -132,13 +152,12 @@ def learning(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    arms, out = scores.data.arms, Section("The choice of a task")
-    chosen, effects = Results.of(arms, rates), Results.of(arms, preferences, "case")
+    out = Section("The choice of a task")
+    chosen, effects = scores.probed(rates), scores.probed(preferences, "case")
     if not chosen:
         return out
-    for (arm, task, measure), found in Results.of(arms, learning).found.items():
+    for (arm, task, measure), found in scores.probed(learning).found.items():
         (chosen if task else effects).add(arm, task, measure, found)
-    out.findings += (" ".join(_finding(effects, arm)) for arm in effects.arms)
     panels = (
         Panel(measure.label, "task", "share of offers", list(chosen.series(measure)), 0.5)
         for measure in (CHOSEN, PREDICTED)
@@ -154,14 +173,3 @@ def section(scores: Scores) -> Section:
         "choices."
     )
     return out
-
-
-def _finding(results: Results, arm: Arm) -> Iterator[str]:
-    yield f"{arm.name}:"
-    for measure, what in ((EASIER, "the easier task"), (FEEDBACK, "the task that gave feedback")):
-        if share := results.get(arm, "", measure):
-            how = in_words(side(share, 0.5), "Preferred", "Showed no clear preference for", "Avoided")
-            yield f"{how} {what} (chosen {share:.0%})."
-    confidence, accuracy = (results.get(arm, "", SLOPES[name]) for name in ("confidence", "accuracy"))
-    if confidence:
-        yield f"Without feedback, β was {confidence} for confidence and {accuracy} for accuracy."

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import (
+    MIN_UNITS,
     RESAMPLES,
     Bootstrap,
     Estimate,
@@ -13,8 +15,11 @@ from yoked.analysis.stats.estimates import (
     empty,
     interval,
     ratio,
+    with_variances,
 )
 from yoked.analysis.stats.reasons import Reason
+
+_GROUPS = 20
 
 
 def kappa(
@@ -121,3 +126,44 @@ def rank_correlation(
     (x, y), counts = cases.kinds(ranks(one), ranks(two))
     draws = Bootstrap(resamples, seed).draws(counts, lambda weights: weighted_correlation(weights, x, y))
     return flagged(interval(draws, len(one)))
+
+
+def pairwise_agreement(own: Floats, people: Floats, min_trials: int, *, binary: bool) -> list[Estimate]:
+    """The mean agreement of `own` rows with each person, that between two people, and the first less the second.
+
+    Both tables are [participant, stimulus], with NaN for what was not seen. Agreement is κ for `binary` values, and
+    otherwise Pearson's r. The jackknife's variances over people and over groups of stimuli are added, which errs wide.
+    """
+    everyone = np.vstack([own, people])
+    seen, values = np.isfinite(everyone).astype(float), np.nan_to_num(everyone)
+    count = len(people)
+    pairs = seen @ seen[-count:].T >= min_trials
+    pairs[-count:] &= ~np.eye(count, dtype=bool)
+
+    def matrix(kept: NDArray[np.bool_]) -> Floats:
+        """[participant, person]"""
+        x, there = values[:, kept], seen[:, kept]
+        y, too = x[-count:].T, there[-count:].T
+        products = (x @ too, there @ y, x**2 @ too, there @ y**2, x @ y)
+        mx, my, xx, yy, xy = ratio(np.array(products), there @ too)
+        spread = (mx + my) / 2 - mx * my if binary else np.sqrt(np.maximum((xx - mx**2) * (yy - my**2), 0))
+        return np.where(pairs & (spread > 1e-9), ratio(xy - mx * my, spread), np.nan)
+
+    def means(table: Floats) -> Floats:
+        """[statistic, draw], of all people and then without each."""
+        found = []
+        for part, among in ((table[:-count], 0), (table[-count:], 1)):
+            sums = [np.nan_to_num(part), np.isfinite(part).astype(float)]
+            found.append(ratio(*(np.append(s.sum(), s.sum() - (1 + among) * s.sum(0)) for s in sums)))
+        return np.array([*found, found[0] - found[1]])
+
+    group = np.arange(values.shape[1]) % _GROUPS
+    by_person = means(matrix(group >= 0))
+    by_stimuli = np.transpose([means(matrix(group != left_out))[:, 0] for left_out in np.unique(group)])
+    found = []
+    for (value, *persons), stimuli in zip(by_person, by_stimuli, strict=True):
+        draws = [np.array(persons)] * (count >= MIN_UNITS) + [stimuli]
+        parts = [(float(each.var() * (len(each) - 1)), len(each) - 1) for each in draws]
+        known = np.isfinite(value) and np.isfinite(parts).all()
+        found.append(with_variances(value, parts, count) if known else Estimate(float(value), n=count))
+    return found

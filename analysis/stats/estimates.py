@@ -1,6 +1,7 @@
 """A statistic with its 95% interval, and the ways that intervals are made and combined."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,6 +21,7 @@ RESAMPLES = 1000
 MIN_UNITS = 3
 """With fewer people or sessions than this, an interval comes from their trials."""
 ANY = (-math.inf, math.inf)
+_MANY = 1e9
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -49,6 +51,12 @@ class Estimate:
     note: str = ""
     """Why there is no value or no interval, or what else to know of them."""
     _notes: tuple[Note, ...] = field(default=(), repr=False)
+    _df: float = field(default=_MANY, repr=False, compare=False)
+    """The degrees of freedom of a test of it."""
+    _error: float = field(default=math.nan, repr=False, compare=False)
+    """The standard error, if the interval was made from one."""
+    _slack: tuple[float, float] | None = field(default=None, repr=False, compare=False)
+    """How far the trials without a response could move the value down and up, if that is known."""
 
     def __post_init__(self) -> None:
         if self._notes:
@@ -76,12 +84,7 @@ class Estimate:
 
     def __format__(self, spec: str) -> str:
         """Such as `0.73 [0.70, 0.76]`. `spec` formats each number."""
-        value, low, high = (number(x, spec or ".2f") for x in (self.value, self.low, self.high))
-        if not self:
-            return f"not estimated ({self.note})" if self.note else "not estimated"
-        if constant(self):
-            return f"{value} throughout" if Reason.CONSTANT in self.reasons else f"{value} for all"
-        return value if math.isnan(self.low) and math.isnan(self.high) else f"{value} [{low}, {high}]"
+        return shown(self, spec or ".2f")
 
     def __str__(self) -> str:
         return format(self)
@@ -123,12 +126,87 @@ def clipped(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
 def rescaled(estimate: Estimate, rising: Callable[[float], Any]) -> Estimate:
     """The same estimate on another scale, by a function that keeps order."""
     value, low, high = (float(rising(x)) for x in (estimate.value, estimate.low, estimate.high))
-    return replace(estimate, value=value, low=low, high=high)
+    return replace(estimate, value=value, low=low, high=high, _error=math.nan, _slack=None)
 
 
-def side(estimate: Estimate, reference: float) -> int:
-    """1 if it is clearly above `reference`, −1 if clearly below, and otherwise 0."""
-    return rescaled(estimate, lambda value: value - reference).sign
+def limited(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
+    """As `clipped`. But from 0 to 1, an interval leans away from the nearer end, as Wilson's does for a share."""
+    value, error = estimate.value, estimate._error
+    if limits != (0, 1) or not (0 < value < 1 and error > 0):
+        return clipped(estimate, limits)
+    low, high = _wilson(value, value * (1 - value) / error**2, _critical(estimate._df))
+    return replace(estimate, low=low, high=high)
+
+
+def at_least(estimate: Estimate, other: Estimate) -> Estimate:
+    """With an interval that takes in the other's too."""
+    low, high = float(np.fmin(estimate.low, other.low)), float(np.fmax(estimate.high, other.high))
+    return Estimate(estimate.value, low, high, estimate.n, _df=estimate._df)
+
+
+def widened(estimate: Estimate, error: float) -> Estimate:
+    """With a further, independent standard error."""
+    if not (error > 0 and estimate.bounded):
+        return estimate
+    down, up = (math.hypot(distance, Z * error) for distance in reach(estimate))
+    return replace(estimate, low=estimate.value - down, high=estimate.value + up, _error=math.nan)
+
+
+def _critical(df: float) -> float:
+    return float(stdtrit(df, 0.975))
+
+
+def standard_error(estimate: Estimate) -> float:
+    """As its interval implies."""
+    return sum(reach(estimate)) / 2 / _critical(estimate._df)
+
+
+def unvaried(value: float, n: int, cases: int) -> Estimate:
+    """A value that was the same in each of so many cases."""
+    return noted(Estimate(value, n=n, _df=cases - 1), Reason.CONSTANT())
+
+
+def with_error(value: float, error: float, df: float, n: int) -> Estimate:
+    """Student's interval. It never has zero width."""
+    value, error = float(value), float(error)
+    if error <= 1e-10 * max(abs(value), 1):
+        return unvaried(value, n, int(df) + 1)
+    half = _critical(df) * error
+    return Estimate(value, value - half, value + half, n, _df=df, _error=error)
+
+
+def with_variances(value: float, parts: Sequence[tuple[float, float]], n: int) -> Estimate:
+    """From independent variances, each with its degrees of freedom (Satterthwaite 1946)."""
+    kept = [(variance, max(df, 1)) for variance, df in parts if variance > 1e-20 * max(value**2, 1)]
+    if not kept:
+        return unvaried(value, n, int(parts[0][1]) + 1)
+    total = sum(variance for variance, _ in kept)
+    return with_error(value, math.sqrt(total), total**2 / sum(variance**2 / df for variance, df in kept), n)
+
+
+def effective_df(deviations: Floats, n: int) -> float:
+    """Of a variance that sums their squares. It is n − 1 for normal ones, and less where a few of them dominate."""
+    squares = deviations**2
+    spread = float(squares @ squares - squares.sum() ** 2 / n)
+    if spread <= 1e-40:
+        return n - 1
+    return min(max(2 * float(squares.sum()) ** 2 / spread, 2), n - 1)
+
+
+def shown(estimate: Estimate, spec: str, *references: float) -> str:
+    """With more digits than `spec` has, if an end would look equal to the other end or to a value of no effect."""
+    if not estimate:
+        return f"not estimated ({estimate.note})" if estimate.note else "not estimated"
+    ends = [end for end in (estimate.low, estimate.high) if math.isfinite(end)]
+    pairs = [(end, other) for end in ends for other in (0, *references, *ends) if abs(end - other) > 1e-12]
+    for _ in range(8):
+        if all(number(one, spec) != number(other, spec) for one, other in pairs):
+            break
+        spec = re.sub(r"\.(\d+)", lambda digits: f".{int(digits[1]) + 1}", spec)
+    value, low, high = (number(x, spec) for x in (estimate.value, estimate.low, estimate.high))
+    if constant(estimate):
+        return f"{value} throughout" if Reason.CONSTANT in estimate.reasons else f"{value} for all"
+    return f"{value} [{low}, {high}]" if ends else value
 
 
 def as_row(estimate: Estimate) -> Row:
@@ -181,14 +259,6 @@ class Bootstrap:
             parts.append(statistic(generator.multinomial(total, counts / total, size).astype(float)))
         return np.concatenate(parts)
 
-    def mean(self, values: Floats) -> Estimate:
-        """The mean over people or sessions, one value each."""
-        values = np.sort(values[np.isfinite(values)])
-        if len(values) < MIN_UNITS:
-            return Estimate(float(values.mean()) if len(values) else math.nan, n=len(values))
-        draws = self.draws(np.ones(len(values)), lambda weights: weights @ values / len(values))
-        return interval(draws, len(values), widen=True)
-
 
 def interval(draws: Floats, n: int, *, widen: bool = False, note: Note | None = None) -> Estimate:
     """From `Bootstrap.draws`. The interval is left out if over 5% of the resamples have no value.
@@ -205,44 +275,38 @@ def interval(draws: Floats, n: int, *, widen: bool = False, note: Note | None = 
         return noted(Estimate(value, n=n), Reason.UNSTABLE())
     ends = np.quantile(rest, [0.025, 0.975], method="weibull")
     if ends[1] - ends[0] <= 1e-9 * max(abs(value), 1):
-        return noted(Estimate(value, n=n), Reason.CONSTANT())
+        return noted(Estimate(value, n=n, _df=n - 1), Reason.CONSTANT())
     if widen:
         ends = value + (ends - value) * stdtrit(n - 1, 0.975) / Z * math.sqrt(n / (n - 1))
-    return Estimate(value, float(ends[0]), float(ends[1]), n)
+    return Estimate(value, float(ends[0]), float(ends[1]), n, _df=n - 1 if widen else _MANY)
+
+
+def _wilson(value: float, n: float, z: float) -> tuple[float, float]:
+    centre = (value * n + z**2 / 2) / (n + z**2)
+    half = z * math.sqrt(value * (1 - value) * n + z**2 / 4) / (n + z**2)
+    return 0.0 if value == 0 else centre - half, 1.0 if value == 1 else centre + half
 
 
 def share(hits: float, n: int) -> Estimate:
     """k / n with Wilson's (1927) interval, (k + z²/2 ± z √(k (n − k) / n + z²/4)) / (n + z²)."""
     if not n:
         return empty(Reason.NO_TRIALS())
-    centre = (hits + Z**2 / 2) / (n + Z**2)
-    half = Z * math.sqrt(hits * (n - hits) / n + Z**2 / 4) / (n + Z**2)
-    return Estimate(hits / n, max(centre - half, 0), min(centre + half, 1), n)
-
-
-def average(estimates: Sequence[Estimate], *, independent: bool) -> Estimate:
-    """Independent estimates' distances to each end add in squares (MOVER; Zou and Donner 2008).
-
-    Others may repeat each other, so they get their mean interval, and no narrower one.
-    """
-    value, reaches = float(np.mean([e.value for e in estimates])), np.array([reach(e) for e in estimates])
-    if all(map(constant, estimates)):
-        same = all(math.isclose(e.value, value, abs_tol=1e-9) for e in estimates)
-        return noted(Estimate(value, n=len(estimates)), Reason.CONSTANT() if same else None)
-    down, up = np.linalg.norm(reaches, axis=0) / len(estimates) if independent else reaches.mean(0)
-    return Estimate(value, value - float(down), value + float(up), len(estimates))
+    return Estimate(hits / n, *_wilson(hits / n, n, Z), n)
 
 
 def difference(first: Estimate, second: Estimate, correlation: float = 0) -> Estimate:
     """By MOVER: each end lies √(a² + b² − 2 r a b) away, for the two's own distances a and b that point its way."""
     if not (first and second):
         return noted(Estimate(), *notes_of(second if first else first))
-    value, n = first.value - second.value, first.n + second.n
+    value, n, slack = first.value - second.value, first.n + second.n, None
+    if first._slack and second._slack:
+        slack = first._slack[0] + second._slack[1], first._slack[1] + second._slack[0]
+    df = min(first._df, second._df)
     if constant(first) and constant(second):
-        throughout = Reason.CONSTANT in first.reasons and Reason.CONSTANT in second.reasons
-        return noted(Estimate(value, n=n), Reason.CONSTANT() if throughout else Reason.UNANIMOUS())
+        found = replace(unvaried(value, n, int(df) + 1), _slack=slack)
+        return over_participants(found) if Reason.UNANIMOUS in first.reasons + second.reasons else found
     down, up = (
         float(np.sqrt(np.maximum(a * a + b * b - 2 * correlation * a * b, 0)))
         for a, b in zip(reach(first), reach(second)[::-1], strict=True)
     )
-    return Estimate(value, value - down, value + up, n)
+    return Estimate(value, value - down, value + up, n, _df=df, _slack=slack)

@@ -169,18 +169,10 @@ def detection(
     return Detection(flagged(interval(draws[:, 0], n)), flagged(interval(draws[:, 1], n)))
 
 
-def detection_at_limit(correct_response: Values, response: Values, *, min_trials: int = MIN_TRIALS) -> Detection | None:
-    """What the added 0.5 makes of a session with no errors or one response, on which `detection` refuses.
-
-    Resampling cannot bring in the missing counts, so the intervals come from the variance of d′, and a quarter of it.
-    """
-    shown, said, _ = two_options(*complete(correct_response=correct_response, response=response))
-    if too_few(n := len(shown), min_trials) or set(shown) != {0, 1} or said.max() > 1:
-        return None
-    table = np.bincount(shown * 2 + said, minlength=4).reshape(2, 2).astype(float)
-    d_prime, criterion, variance = map(float, sensitivity(table + 0.5))
+def normal_detection(d_prime: float, criterion: float, variance: float, n: int) -> tuple[Estimate, Estimate]:
+    """With intervals from the variance of d′. That of the criterion is a quarter of it."""
     half = Z * variance**0.5
-    return Detection(
-        Estimate(d_prime, d_prime - half, d_prime + half, n),
-        Estimate(criterion, criterion - half / 2, criterion + half / 2, n),
+    return (
+        flagged(Estimate(float(d_prime), float(d_prime - half), float(d_prime + half), n)),
+        flagged(Estimate(float(criterion), float(criterion - half / 2), float(criterion + half / 2), n)),
     )

@@ -1,7 +1,7 @@
 """Whether estimates of whole blocks follow confidence or accuracy, within sessions."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -9,9 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import Values, complete, numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, rescaled
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, rescaled, with_error
 from yoked.analysis.stats.reasons import Note, Reason
-from yoked.analysis.stats.regression import MIN_DF, independent, least_squares, mixed, residuals, with_t, z_scores
+from yoked.analysis.stats.regression import (
+    MIN_DF,
+    clustered_errors,
+    independent,
+    least_squares,
+    mixed,
+    residuals,
+    z_scores,
+)
 from yoked.core.errors import InputError
 
 SMALLEST_EFFECT = 0.2
@@ -33,6 +41,8 @@ class Slope:
     """The share of the estimates' variance within sessions that this term alone explains."""
     followed: bool | None = None
     """True if it is clearly there and at least the smallest effect, False if it clearly explains less than that."""
+    _bound: float = field(default=np.nan, repr=False)
+    """The `beta` at which it would explain that much."""
 
 
 def no_slope(note: Note | None) -> Slope:
@@ -89,7 +99,7 @@ def global_slopes(
     Returns
     -------
     GlobalSlopes
-        Each term's slope, and the verdict.
+        Each term's slope, and the verdict. A report also corrects that for the number of its claims.
     """
     if not terms:
         raise InputError("terms: none was given; expected such as {'confidence': …, 'accuracy': …}")
@@ -124,6 +134,7 @@ def global_slopes(
         return unfitted(Reason.ESTIMATE_CONSTANT_WITHIN() if within else Reason.TERMS_CONSTANT_WITHIN())
 
     (slopes, errors), model = least_squares(change, within, df), "least squares"
+    errors = np.fmax(errors, 1e-6 * change.std() / np.linalg.norm(list(within.values()), axis=1))  # an exact fit
     rest, groups = residuals(change, list(within.values())), pd.factorize(people)[0]
     if (units := int(groups.max()) + 1) >= MIN_UNITS and rest.std() > 1e-6 * change.std():
         means = {f"mean {name}": between(column) for name, column in raw.items() if units > 3 * len(raw)}
@@ -131,6 +142,9 @@ def global_slopes(
         design = independent({**within, "": np.ones(len(y)), **means})
         if fit := mixed(y, design, groups, first if first in within else None):
             slopes, errors = fit[0][: len(within)], np.fmax(fit[1][: len(within)], errors)
+            # Only the first term's slope varies between people in the model, but the others' may as well.
+            fixed = np.array([name != first for name in within])
+            errors = np.fmax(errors, clustered_errors(change, within, groups) * fixed)
             df, model = min(df, units - 1), "mixed"
 
     found = {name: no_slope(Reason.COLLINEAR_WITHIN()) for name in terms}
@@ -148,11 +162,13 @@ def global_slopes(
             followed = True
         elif slope.high * own / left < smallest_effect:
             followed = False
-        return Slope(slope, beta, partial_r, float(min((slope.value * own / change.std()) ** 2, 1)), followed)
+        unique = float(min((slope.value * own / change.std()) ** 2, 1))
+        bound = smallest_effect * left / own * within[name].std() / change.std()
+        return Slope(slope, beta, partial_r, unique, followed, float(bound))
 
     for name, value, error in zip(within, slopes, errors, strict=True):
         if name not in hidden:
-            found[name] = described(name, with_t(value, error, df, len(y)))
+            found[name] = described(name, with_error(value, error, df, len(y)))
     return GlobalSlopes(found, _verdict(found), len(y), model)
 
 
@@ -175,12 +191,17 @@ def _covariates(
     return shown, hidden
 
 
+def verdict_of(confidence: bool | None, accuracy: bool | None) -> Verdict:
+    """From whether each term is followed, where that is known."""
+    if confidence is None or accuracy is None:
+        return "too little data to tell"
+    if confidence:
+        return "both" if accuracy else "confidence"
+    return "accuracy" if accuracy else "neither"
+
+
 def _verdict(found: Mapping[str, Slope]) -> Verdict:
     first = next(iter(found))
     if first == "accuracy" or "accuracy" not in found:
         return "too little data to tell"
-    verdicts: dict[tuple[bool | None, ...], Verdict] = {
-        (True, False): "confidence", (False, True): "accuracy", (True, True): "both", (False, False): "neither",
-    }  # fmt: skip
-    followed = tuple(found[name].followed for name in (first, "accuracy"))
-    return verdicts.get(followed, "too little data to tell")
+    return verdict_of(found[first].followed, found["accuracy"].followed)

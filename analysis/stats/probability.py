@@ -1,9 +1,12 @@
 """Measures for confidence that means a probability: bias, calibration and the Brier score."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import gammaln, xlogy
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, kinds, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import (
@@ -37,6 +40,10 @@ class Calibration:
     """Accuracy × (1 − accuracy)."""
     within_bins: float = np.nan
     """What binning leaves over: 0 when each value has a bin of its own."""
+    ece: float = np.nan
+    """The expected calibration error: the mean distance between a bin's probability and its accuracy."""
+    ece_if_calibrated: float = np.nan
+    """What chance alone would make of that, on average, if each bin's probability were true."""
 
 
 def probability_bins(probability: Floats) -> Integers:
@@ -50,7 +57,8 @@ def calibration(
 ) -> Calibration:
     """The Brier (1950) score with Murphy's (1973) parts, over bins of n trials, probability p and accuracy a.
 
-    reliability = Σ n (p − a)² / N, resolution = Σ n (a − ā)² / N and uncertainty = ā (1 − ā).
+    reliability = Σ n (p − a)² / N, resolution = Σ n (a − ā)² / N and uncertainty = ā (1 − ā). The expected
+    calibration error is Σ n |p − a| / N (Naeini, Cooper and Hauskrecht 2015).
 
     Parameters
     ----------
@@ -92,4 +100,13 @@ def calibration(
     resolution, uncertainty = float(trials @ (real - right.mean()) ** 2 / n), float(right.var())
     within = round(float(draws[0, 1]) - reliability + resolution - uncertainty, 12)
     overconfidence, brier = (flagged(interval(column, n)) for column in draws.T)
-    return Calibration(overconfidence, brier, curve, reliability, resolution, uncertainty, within)
+    ece = float(trials @ np.abs(stated - real) / n)
+    by_chance = float(_binomial_deviation(trials, stated).sum() / n)
+    return Calibration(overconfidence, brier, curve, reliability, resolution, uncertainty, within, ece, by_chance)
+
+
+def _binomial_deviation(n: NDArray[Any], p: Floats) -> Floats:
+    """The mean of |X − np| for X ~ Binomial(n, p), by de Moivre's formula."""
+    k = np.minimum(np.floor(n * p) + 1, n)
+    log_choose = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    return np.asarray(2 * k * np.exp(log_choose + xlogy(k, p) + xlogy(n - k + 1, np.maximum(1 - p, 0))))

@@ -55,6 +55,7 @@ class Reason(Enum):
     UNRATED = "no scored response has a rating from a confidence step with no name"
     ONE_RATING = "one rating throughout"
     ALMOST_ONE_RATING = "one rating almost throughout"
+    SCALE_UNUSED = "only two values of the scale were used"
     ONE_RATING_IN_ARM = "one rating on nearly every trial"
     ONE_ESTIMATE = "one estimate on nearly every block"
     AFTER_REASONING = "it was read after reasoning, where it is nearly always 1"
@@ -79,7 +80,16 @@ class Reason(Enum):
     RATIO_OUTSIDE = "the best value lies outside 0.05 to 20"
     STRONG_NO_BETTER = "the strong one was no better on the trials that choose the threshold"
     NO_THRESHOLD = "no threshold wins {:.0%} of the difference without escalating every trial"
+    NOT_IDENTIFIED = (
+        "without feedback on some trials, the design cannot tell an asymmetry from a steady bias; "
+        "the plan's learning.fit asks for the model anyway"
+    )
+    NOT_ASKED = "the plan's learning.fit turns the model off"
     # On a value that is there
+    TWO_RATINGS = "from two values of confidence, so it rests on one point of the type 2 ROC"
+    NEIGHBOURING_LEVELS = "few levels recurred, so neighbouring ones count as one"
+    HALVES_DISAGREE = "the halves correlated below 0"
+    FROM_ALL_TRIALS = "fitted to the whole group's trials, not to its sessions' meta-d′"
     AT_BOUND = "at a bound of the model, so it has no interval"
     UNSTABLE = "too unstable for an interval"
     CONSTANT = "no interval, since nothing varied"
@@ -102,6 +112,11 @@ class Note:
 
     def __str__(self) -> str:
         return self.reason.value.format(*self.values)
+
+    @property
+    def brief(self) -> str:
+        """Without the further reason that follows a colon."""
+        return self.reason.value.partition(": ")[0].format(*self.values)
 
 
 def commonest(notes: Iterable[Note]) -> str:

@@ -6,18 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, with_error
 from yoked.analysis.stats.reasons import Note, Reason
 
 Terms = Mapping[str, Floats]
 MIN_DF = 4
-
-
-def with_t(value: float, error: float, df: float, n: int) -> Estimate:
-    half = float(stdtrit(df, 0.975) * error)
-    return Estimate(float(value), float(value) - half, float(value) + half, n)
 
 
 def residuals(y: Floats, columns: list[Floats]) -> Floats:
@@ -46,29 +40,49 @@ def least_squares(y: Floats, terms: Terms, df: int) -> tuple[Floats, Floats]:
     return slopes, np.sqrt((inverse**2).sum(1) * ((y - design @ slopes) ** 2).sum() / df)
 
 
+def clustered_errors(y: Floats, terms: Terms, groups: NDArray[Any]) -> Floats:
+    """Of `least_squares`, if each of the `groups`, numbered from 0, may have slopes of its own."""
+    design, count = np.column_stack(list(terms.values())), int(groups.max()) + 1
+    inverse = np.linalg.pinv(design)
+    moved = inverse * (y - design @ (inverse @ y))
+    return np.sqrt([(np.bincount(groups, row) ** 2).sum() * count / (count - 1) for row in moved])
+
+
 def mixed(y: Floats, terms: Terms, groups: NDArray[Any], random: str | None = None) -> tuple[Floats, Floats] | None:
-    """REML, with an intercept for each group and, if named, a slope. None if the fit fails."""
-    from statsmodels.regression.mixed_linear_model import MixedLM
+    """REML, with an intercept for each group and, if named, a slope. None if the fit fails.
+
+    It is the profiled criterion of lme4 (Bates and others 2015), from each group's cross products. That is some
+    twenty times faster than statsmodels, which matters to the thousands of fits of a power analysis.
+    """
+    from scipy.optimize import minimize
 
     design = np.column_stack(list(terms.values()))
     sizes, spread = np.sqrt((design**2).mean(0)), y.std() or 1
+    both = np.column_stack([design / sizes, y / spread])
     varying = np.column_stack([np.ones(len(y)), *([terms[random] / terms[random].std()] if random else [])])
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")  # of a variance at zero, which is a result
-        try:
-            fit = MixedLM(y / spread, design / sizes, groups, varying).fit(method="lbfgs", pgtol=1e-4)
-        except (np.linalg.LinAlgError, ValueError):
-            return None
-        # statsmodels' own errors come from a Hessian that fails where a variance is zero. These are (X′V⁻¹X)⁻¹.
-        information, score = np.zeros((len(sizes), len(sizes))), np.zeros(len(sizes))
-        for rows in fit.model.row_indices.values():
-            variance = varying[rows] @ np.asarray(fit.cov_re) @ varying[rows].T + fit.scale * np.eye(len(rows))
-            weighted = np.linalg.lstsq(variance, design[rows] / sizes, rcond=None)[0].T
-            information, score = information + weighted @ (design[rows] / sizes), score + weighted @ y[rows] / spread
-        if not np.isfinite(information).all():
-            return None
-        covariance = np.linalg.pinv(information)
-        return covariance @ score * spread / sizes, np.sqrt(np.diag(covariance)) * spread / sizes
+    codes, width = np.unique(groups, return_inverse=True)[1], varying.shape[1]
+    products = np.zeros((codes.max() + 1, width, width + both.shape[1]))
+    np.add.at(products, codes, varying[:, :, None] * np.column_stack([varying, both])[:, None])
+    whole, lower, df = both.T @ both, np.tril_indices(width), len(y) - len(sizes)
+
+    def solved(entries: Floats) -> tuple[float, Floats]:
+        """The criterion and the Cholesky factor of [X y]′ V⁻¹ [X y], for this factor of the random effects."""
+        factor = np.zeros((width, width))
+        factor[lower] = entries
+        inner = np.eye(width) + factor.T @ products[..., :width] @ factor
+        cross = factor.T @ products[..., width:]
+        root = np.linalg.cholesky(whole - np.einsum("gij,gik->jk", cross, np.linalg.solve(inner, cross)))
+        logs = 2 * np.log(np.diag(root))
+        return float(np.linalg.slogdet(inner)[1].sum() + logs[:-1].sum() + df * logs[-1]), root
+
+    try:
+        start = np.eye(width)[lower] / 2
+        root = solved(minimize(lambda entries: solved(entries)[0], start, method="L-BFGS-B").x)[1]
+    except np.linalg.LinAlgError:
+        return None
+    inverse = np.linalg.inv(root[:-1, :-1])
+    errors = np.sqrt((inverse**2).sum(0) / df) * root[-1, -1]
+    return root[-1, :-1] @ inverse * spread / sizes, errors * spread / sizes
 
 
 def linear(y: Floats, terms: Terms, groups: NDArray[Any] | None = None) -> dict[str, Estimate]:
@@ -81,7 +95,7 @@ def linear(y: Floats, terms: Terms, groups: NDArray[Any] | None = None) -> dict[
     fit = least_squares(y, kept, df)
     if groups is not None and count < len(y):
         fit, df = mixed(y, kept, groups) or fit, min(df, count - 1)
-    found = {name: with_t(slope, error, df, count) for name, slope, error in zip(kept, *fit, strict=True)}
+    found = {name: with_error(slope, error, df, count) for name, slope, error in zip(kept, *fit, strict=True)}
     return {name: found.get(name, empty(Reason.COLLINEAR(), count)) for name in terms}
 
 
@@ -111,7 +125,7 @@ def logistic(y: Floats, terms: Terms, groups: NDArray[Any]) -> tuple[dict[str, E
     if not fit.mle_retvals["converged"] or not (errors < 50).all():
         return unfitted(Reason.SEPARATION())
     found = {
-        name: with_t(slope, error, df, len(y)) for name, slope, error in zip(kept, fit.params, errors, strict=True)
+        name: with_error(slope, error, df, len(y)) for name, slope, error in zip(kept, fit.params, errors, strict=True)
     }
     return {name: found.get(name, empty(Reason.NO_VARIATION(), len(y))) for name in terms}, float(fit.bic)
 

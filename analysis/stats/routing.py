@@ -16,6 +16,7 @@ from yoked.analysis.stats.estimates import (
     Estimate,
     Floats,
     as_columns,
+    at_least,
     clipped,
     empty,
     ratio,
@@ -81,11 +82,11 @@ class Paired:
         costs: tuple[Floats, Floats],
         units: Any,
         stimuli: Any,
-        bootstrap: Bootstrap,
+        seed: int,
     ) -> "Paired":
-        codes, distinct = pd.factorize(stimuli)
-        held_out = (np.random.default_rng(bootstrap.seed).permutation(len(distinct)) % 2 == 1)[codes]
-        samples = Sample(units, bootstrap, codes), Sample(units[held_out], bootstrap, codes[held_out])
+        codes, distinct = pd.factorize(stimuli, sort=True)
+        held_out = (np.random.default_rng(seed).permutation(len(distinct)) % 2 == 1)[codes]
+        samples = Sample(units, codes), Sample(units[held_out], codes[held_out])
         return cls(*outcomes, *costs, codes, held_out, *samples)
 
     def outcome(self, escalated: Any, asking_cost: Any = 0.0) -> tuple[Floats, Floats]:
@@ -109,14 +110,12 @@ class Paired:
 
 
 def _mean(sample: Sample, values: Floats, stimuli: NDArray[Any], limits: tuple[float, float]) -> Estimate:
-    """A share's interval is never narrower than Wilson's, since a bootstrap of few errors is too sure."""
+    """A share's interval is never narrower than Wilson's, since a jackknife of few errors is too sure."""
     found = replace(sample.estimate(sample.mean(values), limits), n=len(values))
     if limits != _SHARE:
         return found
     count = len(np.unique(stimuli))
-    least = share(min(max(found.value, 0), 1) * count, count)
-    low, high = float(np.fmin(found.low, least.low)), float(np.fmax(found.high, least.high))
-    return Estimate(found.value, low, high, found.n)
+    return at_least(found, share(min(max(found.value, 0), 1) * count, count))
 
 
 def routing(
@@ -163,9 +162,9 @@ def routing(
     min_trials
         Each half needs so many stimuli.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Has no effect, since these intervals come from the jackknife.
     seed
-        Of the split into halves, and of the bootstrap.
+        Of the split into halves.
 
     Returns
     -------
@@ -191,7 +190,9 @@ def routing(
     paid = numbers("cheap_cost", first, (0, 1e100)), numbers("strong_cost", second, (0, 1e100))
     if note := too_few(len(set(stimuli)), 2 * max(min_trials, 1)):
         return Routing(accuracy=empty(note), note=str(note))
-    return route(Paired.of(right, paid, sessions, stimuli, Bootstrap(resamples, seed)), sure, 0.0, gain, new_trials)
+    return route(
+        Paired.of(right, paid, sessions, stimuli, Bootstrap(resamples, seed).seed), sure, 0.0, gain, new_trials
+    )
 
 
 def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_trials: int | None) -> Routing:

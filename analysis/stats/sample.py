@@ -1,5 +1,6 @@
-"""Statistics over the pooled rows of many people, with intervals that resample the people."""
+"""Statistics over the pooled rows of many people, with intervals from a jackknife over people and stimuli."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,53 +11,54 @@ from yoked.analysis.stats.cases import no_contrast
 from yoked.analysis.stats.estimates import (
     ANY,
     MIN_UNITS,
-    Bootstrap,
     Estimate,
     Floats,
-    clipped,
-    interval,
+    effective_df,
+    empty,
+    limited,
+    noted,
     over_participants,
     ratio,
+    with_error,
+    with_variances,
 )
-from yoked.analysis.stats.reasons import Note
-from yoked.analysis.stats.second_order import area
-
-_MOST_RUNS = 1000
-_MOST_RANKS = 256
+from yoked.analysis.stats.influence import placements
+from yoked.analysis.stats.reasons import Note, Reason
 
 
 class Sample:
-    """Each method gives draws: the statistic of the data, then of each resample.
+    """Each method gives draws: the statistic of the data, then without each person, and without each stimulus.
 
-    All share their resamples, so that a difference or a ratio of draws is a paired one. With under three
-    people or sessions the rows themselves are resampled, and an interval is about those people alone.
+    All leave out the same rows, so that a difference or a ratio of draws is a paired one. With under three
+    people or sessions only stimuli are left out, and an interval is about those people alone.
     """
 
-    def __init__(self, units: ArrayLike, bootstrap: Bootstrap, places: ArrayLike | None = None) -> None:
-        """Rows of one unit with the same one of `places` stay together when rows are resampled."""
-        codes, names = pd.factorize(np.asarray(units), sort=True)
+    def __init__(self, units: ArrayLike, stimuli: ArrayLike | None = None) -> None:
+        """By default each row has a stimulus of its own."""
+        self._units, names = pd.factorize(np.asarray(units))
+        places = np.arange(len(self._units)) if stimuli is None else pd.factorize(np.asarray(stimuli))[0]
         self.by_unit = len(names) >= MIN_UNITS
-        self.size, self.codes, self._units = len(names), codes, codes
-        if not self.by_unit:
-            place = np.arange(len(codes)) if places is None else pd.factorize(np.asarray(places))[0]
-            distinct, rows = np.unique(codes * len(codes) + place, return_inverse=True)
-            self.size = min(len(distinct), _MOST_RUNS)
-            self.codes = rows * self.size // max(len(distinct), 1)
-        self.weights = bootstrap.draws(np.ones(self.size), lambda weights: weights) if self.size else np.zeros((1, 0))
+        self._clusters = [self._units if self.by_unit else places]
+        if self.by_unit:
+            cells = pd.factorize(places * len(names) + self._units)[0]
+            if cells.max() > places.max():  # some stimulus recurs between people
+                self._clusters += [places, cells]
+        self._sizes = [int(codes.max(initial=-1)) + 1 for codes in self._clusters]
+        self.size = self._sizes[0]
 
     def _rows(self, where: ArrayLike | None, *values: Floats) -> NDArray[np.bool_]:
-        rows = np.ones(len(self.codes), bool) if where is None else np.asarray(where, dtype=bool)
+        rows = np.ones(len(self._units), bool) if where is None else np.asarray(where, dtype=bool)
         return np.asarray(np.logical_and.reduce([rows, *map(np.isfinite, values)]))
 
-    def total(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
-        numbers = np.broadcast_to(np.asarray(values, dtype=float), self.codes.shape)
-        rows = self._rows(where, numbers)
-        return np.asarray(self.weights @ np.bincount(self.codes[rows], numbers[rows], self.size))
+    def _sums(self, values: Floats, rows: NDArray[np.bool_]) -> Floats:
+        """What each draw leaves out."""
+        parts = zip(self._clusters, self._sizes, strict=True)
+        return np.concatenate([[0], *(np.bincount(codes[rows], values, size) for codes, size in parts)])
 
-    def counts(self, cells: NDArray[Any], size: int, where: NDArray[np.intp]) -> Floats:
-        """[draw, cell], where `cells` has a number under `size` for each of the rows `where`."""
-        own = np.bincount(self.codes[where] * size + cells, minlength=self.size * size)
-        return np.asarray(self.weights @ own.reshape(self.size, size))
+    def total(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        numbers = np.broadcast_to(np.asarray(values, dtype=float), self._units.shape)
+        rows = self._rows(where, numbers)
+        return np.asarray(numbers[rows].sum() - self._sums(numbers[rows], rows))
 
     def mean(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
         numbers = np.asarray(values, dtype=float)
@@ -83,29 +85,37 @@ class Sample:
         """From pairs of an error and a right answer of the same person, so that people's biases do not count."""
         right, rating = np.asarray(correct, dtype=float), np.asarray(confidence, dtype=float)
         rows = self._rows(where, right, rating)
-        distinct, rank = np.unique(rating[rows], return_inverse=True)
-        if no_contrast(right[rows].astype(np.intp), rank):
-            return np.full(len(self.weights), np.nan)
-        ranks = min(len(distinct), _MOST_RANKS)
-        cell = (self.codes[rows] * 2 + right[rows].astype(int)) * ranks + rank * ranks // len(distinct)
+        if no_contrast(right[rows].astype(np.intp), rating[rows]):
+            return np.full(1 + sum(self._sizes), np.nan)
+        totals = []
+        for counts in placements(right[rows], rating[rows], self._units[rows]):
+            lost = self._sums(counts, rows)
+            if self.by_unit:
+                lost[1 : 1 + self.size] /= 2  # both trials of a pair go with their person
+            totals.append(counts.sum() / 2 - lost)
+        return ratio(totals[0], totals[1])
 
-        def counted(cells: NDArray[Any]) -> Floats:
-            """[what is resampled, error or right, rank]"""
-            return np.bincount(cells, minlength=self.size * 2 * ranks).reshape(self.size, 2, ranks).astype(float)
+    def _deviations(self, draws: NDArray[Any]) -> list[Floats]:
+        """For each way of leaving out, numbers whose squares sum to the jackknife's variance."""
+        parts = np.split(draws[1:], np.cumsum(self._sizes)[:-1])
+        return [(part - part.mean()) * math.sqrt(1 - 1 / len(part)) for part in parts]
 
-        def won_and_pairs(errors: Floats, hits: Floats) -> Floats:
-            pairs = errors.sum(-1) * hits.sum(-1)
-            return np.column_stack([np.nan_to_num(area(errors, hits)) * pairs, pairs])
-
-        if self.by_unit:
-            counts = counted(cell)
-            totals = self.weights @ won_and_pairs(counts[:, 0], counts[:, 1])
-        else:
-            each = (counted(cell[self._units[rows] == unit]) for unit in np.unique(self._units))
-            totals = np.sum([won_and_pairs(self.weights @ own[:, 0], self.weights @ own[:, 1]) for own in each], axis=0)
-        return ratio(totals[:, 0], totals[:, 1])
+    def shared_variance(self, draws: NDArray[Any]) -> float:
+        """What recurring stimuli add to the variance between people."""
+        if len(self._clusters) == 1:
+            return 0.0
+        _, stimuli, cells = self._deviations(draws)
+        return max(float(stimuli @ stimuli - cells @ cells), 0) * self.size / (self.size - 1)
 
     def estimate(self, draws: NDArray[Any], limits: tuple[float, float] = ANY, note: Note | None = None) -> Estimate:
         """`note` says why, should there be no value."""
-        found = clipped(interval(draws, self.size, widen=True, note=note), limits)
-        return over_participants(found) if self.by_unit else found
+        value, n = float(draws[0]), self.size
+        if not math.isfinite(value):
+            return empty(note or Reason.TOO_FEW_TRIALS(), n)
+        if n < 2 or not np.isfinite(draws).all():
+            return noted(Estimate(value, n=n), Reason.UNSTABLE())
+        own = self._deviations(draws)[0]
+        if not self.by_unit:
+            return limited(with_error(value, math.sqrt(own @ own), effective_df(own, n), n), limits)
+        parts = [(float(own @ own), n - 1), (self.shared_variance(draws), self._sizes[-2:][0] - 1)]
+        return limited(over_participants(with_variances(value, parts, n)), limits)

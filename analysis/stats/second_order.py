@@ -1,9 +1,10 @@
 """How well confidence tells right answers from errors: AUROC2, meta-d′ and the M-ratio."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
@@ -16,6 +17,7 @@ from yoked.analysis.stats.estimates import (
     Z,
     empty,
     interval,
+    noted,
     ratio,
 )
 from yoked.analysis.stats.first_order import sensitivity
@@ -177,29 +179,49 @@ def meta_d(
         Both measures are empty, with the reason, where the ratings or d′ cannot support them.
     """
     given = complete(correct_response=correct_response, response=response, confidence=confidence)
-    shown, said, fault = cases.two_options(given[0], given[1])
-    rating, n = numbers("confidence", given[2]), len(shown)
-
-    def unfitted(reason: Note) -> MetaD:
-        return MetaD(empty(reason, n), empty(reason, n))
-
-    if fault := too_few(n, 2 * min_trials) or fault:
-        return unfitted(fault)
-    level, ratings = bin_ratings(rating, points, bins, binning)
-    table = count_table(shown, said, level, ratings)
-    d_prime, _, variance = sensitivity(table.reshape(2, 2, -1).sum(-1) + 0.5)
-    if fault := cases.no_contrast((shown == said).astype(np.intp), level):
-        return unfitted(fault)
-    if np.bincount(said).min() < MIN_CASES:
-        return unfitted(Reason.ALMOST_ONE_RESPONSE())
-    if fault := near_zero(float(d_prime), float(variance)):
-        return unfitted(fault)
-
-    def statistic(weights: Floats) -> Floats:
-        fit = fit_meta_d(weights[:, : 2 * ratings], weights[:, 2 * ratings :], padding=padding)
-        return np.column_stack([fit.meta_d, fit.m_ratio, fit.d_prime])
-
-    draws = Bootstrap(resamples, seed).draws(table.ravel(), statistic)
+    n = len(given[0])
+    found = rating_cells(given[0], given[1], numbers("confidence", given[2]), min_trials, points, bins, binning)
+    if isinstance(found, Note):
+        return MetaD(empty(found, n), empty(found, n))
+    cells, ratings = found
+    counts = np.bincount(cells, minlength=4 * ratings)
+    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: fit_cells(weights, padding))
     if np.isnan(draws[0, 0]):
-        return unfitted(Reason.NO_PEAK())
-    return MetaD(flagged(interval(draws[:, 0], n)), flagged(interval(draws[:, 1], n)), float(draws[0, 2]), ratings)
+        return MetaD(empty(Reason.NO_PEAK(), n), empty(Reason.NO_PEAK(), n))
+    fitted, relative = (noted(flagged(interval(column, n)), coarse(cells, ratings)) for column in draws.T[:2])
+    return MetaD(fitted, relative, float(draws[0, 2]), ratings)
+
+
+def rating_cells(
+    stimulus: NDArray[Any],
+    response: NDArray[Any],
+    confidence: Floats,
+    min_trials: int,
+    points: Values | None,
+    bins: int | None,
+    binning: Binning,
+) -> tuple[Integers, int] | Note:
+    """Each trial's place in the table of counts and the number of ratings, or why meta-d′ cannot be fitted."""
+    shown, said, fault = cases.two_options(stimulus, response)
+    if fault := too_few(len(shown), 2 * min_trials) or fault:
+        return fault
+    level, ratings = bin_ratings(confidence, points, bins, binning)
+    if fault := cases.no_contrast((shown == said).astype(np.intp), level):
+        return fault
+    if np.bincount(said).min() < MIN_CASES:
+        return Reason.ALMOST_ONE_RESPONSE()
+    d_prime, _, variance = sensitivity(np.bincount(shown * 2 + said, minlength=4).reshape(2, 2).astype(float) + 0.5)
+    return near_zero(float(d_prime), float(variance)) or (table_cells(shown, said, level, ratings), ratings)
+
+
+def fit_cells(counts: Floats, padding: float | None) -> Floats:
+    """meta-d′, the M-ratio and d′ for each row, which is a flattened `count_table`."""
+    first, second = np.split(counts, 2, axis=1)
+    fit = fit_meta_d(first, second, padding=padding)
+    return np.column_stack([fit.meta_d, fit.m_ratio, fit.d_prime])
+
+
+def coarse(cells: Integers, ratings: int) -> Note | None:
+    """Flags a table in which two ratings hold all but a few trials."""
+    by_rating = np.sort(np.bincount(np.abs(cells % (2 * ratings) - ratings + 0.5).astype(np.intp)))
+    return Reason.TWO_RATINGS() if by_rating[:-2].sum() < MIN_CASES else None

@@ -19,7 +19,7 @@ from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
 
 _MOST_LINES = 4
-"""Of one section, in the terminal."""
+"""Of one kind from one section, in the terminal. Verdicts are never cut."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Analysis(Printed):
     """What `analyze` found. Printing it gives the main findings."""
 
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
-    """By the name of their file, such as `participants` or `arms`."""
+    """By the name of their file, such as `findings`, `participants` or `arms`."""
     findings: tuple[str, ...] = field(repr=False)
-    """In plain words, with those on data quality first."""
+    """In plain words, with those on data quality first. Each verdict is the `text` of a row of the table `findings`."""
     report: Path | None
     """report.html, if the analysis was saved."""
     _brief: tuple[str, ...] = field(default=(), repr=False)
@@ -81,8 +81,8 @@ def analyze(
         if out is not None:
             report = page.write(built, Path(out))
     tables = {name: table for section in built.sections for name, table in section.tables.items()}
-    findings = [text for section in built.sections for text in (*section.routine, *section.findings)]
-    routine = [text for section in built.sections for text in section.routine][:_MOST_LINES]
-    first = [text for section in built.sections for text in section.findings[:_MOST_LINES]]
-    brief = [text for text in findings if text in routine or text in first]
+    findings, brief = [], []
+    for section in built.sections:
+        findings += [*section.verdicts, *section.routine, *section.findings]
+        brief += [*section.verdicts, *section.routine[:_MOST_LINES], *section.findings[:_MOST_LINES]]
     return Analysis(tables, (*built.banners, *findings), report, (*built.banners, *brief))

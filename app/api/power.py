@@ -13,10 +13,11 @@ from yoked.adapters.simulated.sdt import SdtOptions
 from yoked.analysis.data.arms import Arm, organise
 from yoked.analysis.data.frames import has
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.measures.results import Probe
-from yoked.analysis.sections import estimates
-from yoked.analysis.sections.assemble import PROBES
-from yoked.analysis.stats.estimates import Estimate, share, side
+from yoked.analysis.measures.claims import Claim, Finding, Findings
+from yoked.analysis.measures.primary import Source, mean_claim
+from yoked.analysis.measures.scores import Scores
+from yoked.analysis.sections import estimates, findings
+from yoked.analysis.stats.estimates import Estimate, share
 from yoked.api.load import load
 from yoked.core.arguments import PathLike, argument, check_count
 from yoked.core.errors import InputError, no_such, quote
@@ -34,7 +35,7 @@ _POOL, _LEAST_POOL = 5, 400
 _FIRST_LOOK = 24
 """Sessions that tell which effects a protocol has, and how long it is."""
 _VERDICTS = {"level": "neither", "ratings": "confidence", "rouault": "confidence", "katyal": "confidence"}
-_Test = Callable[[Arm], str]
+_SIDES = {1: "it above {:.3g}", 0: "no clear effect", -1: "it below {:.3g}"}
 
 
 @dataclass(frozen=True)
@@ -115,31 +116,35 @@ def power(
     sizes, work = sorted({*sessions}) or SIZES, Count(total=_FIRST_LOOK)
     rows: list[tuple[int, float, float, float, str]] = []
 
-    def pool(count: int) -> Arm:
+    def pool(count: int) -> Scores:
         dataset = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), work.add)[0]
-        arm, *others = organise(dataset, planned).arms
+        data = organise(dataset, planned)
+        arm, *others = data.arms
         if others:
             raise planned.refusal("this parts the sessions into several arms, and power is worked out for one", "split")
         if len(arm.unit) < count / 2:
             fault = f"this leaves out {count - len(arm.unit)} of {count} simulated sessions; the limit is half"
             raise planned.refusal(fault, "exclude", "sessions")
-        return replace(arm, protocol=loaded.model_dump(mode="json"))
+        return Scores.of_sessions(replace(data, arms=[replace(arm, protocol=loaded.model_dump(mode="json"))]))
 
-    arm = pool(_FIRST_LOOK)
+    scores = pool(_FIRST_LOOK)
+    (arm,) = scores.data.arms
     if len(arm.trials) / len(arm.unit) * max(_POOL * sizes[-1], _LEAST_POOL) > MAX_TRIALS:
         raise InputError(
             f"{argument('sessions')}: studies of {sizes[-1]} would need "
             f"over {MAX_TRIALS:,} simulated trials. Give fewer."
         )
-    make_test = _choose(arm, effect, _VERDICTS.get(observer.rule, observer.rule))
+    test = _Test.of(scores, effect)
     with showing(work.progress, "sessions and studies", shown=progress):
         for size in sizes:
             if len(arm.unit) < _POOL * size or not rows:
                 count = max(_POOL * (sizes[-1] if sessions or size > 80 else 1), _LEAST_POOL)
                 work.total += count
-                test, wanted, words = make_test(arm := pool(count))
+                (arm,) = (scores := pool(count)).data.arms
+                wanted, words = test.goal(scores, _VERDICTS.get(observer.rule, observer.rule))
             work.total += studies
-            outcomes = Counter(test(study) for study in _studies(arm, size, studies, seed, work.add))
+            drawn = _studies(arm, size, studies, seed, work.add)
+            outcomes = Counter(test.outcome(scores.regrouped([study])) for study in drawn)
             found = share(outcomes.pop(wanted, 0), studies)
             rows.append((size, found.value, found.low, found.high, outcomes.most_common(1)[0][0] if outcomes else ""))
             if found.value >= target and not sessions:
@@ -151,51 +156,73 @@ def power(
 def _studies(pool: Arm, size: int, count: int, seed: int, tick: Callable[[], None]) -> Iterator[Arm]:
     """Each takes the groups in turn, as a real study would."""
     generator = np.random.default_rng([seed, size])
-    places = [table.groupby("session").indices for table in (pool.trials, pool.blocks)]
     by_group = pool.trials.drop_duplicates("session").groupby("group", dropna=False)["session"]
     groups = [ids.to_numpy(object) for _, ids in by_group]
     for _ in range(count):
         shuffled = [generator.permutation(groups[index]) for index in generator.permutation(len(groups))]
-        ids = [id for turn in itertools.zip_longest(*shuffled) for id in turn if id is not None][:size]
-        trials, blocks = (
-            table.iloc[np.concatenate([place[id] for id in ids])].reset_index(drop=True)
-            for table, place in zip((pool.trials, pool.blocks), places, strict=True)
-        )
-        yield replace(pool, unit={id: id for id in ids}, trials=trials, blocks=blocks)
+        yield pool.only([id for turn in itertools.zip_longest(*shuffled) for id in turn if id is not None][:size])
         tick()
 
 
-def _choose(sample: Arm, effect: str | None, verdict: str) -> Callable[[Arm], tuple[_Test, str, str]]:
-    """Gives, for a pool, the test of one study, the outcome that counts, and that in words."""
-    has_verdict = has(sample.blocks, "estimate") and has(sample.trials, "confidence")
-    if has_verdict and effect in (None, "verdict"):
-        return lambda pool: (lambda arm: estimates.fit(arm).verdict, verdict, f"the verdict “{verdict}”")
-    known: dict[str, tuple[Probe, str, str]] = {}
-    for probe in PROBES:
-        found = [(case, measure.name) for case, measure, _ in probe(sample) if measure.reference is not None]
-        cases = Counter(name for _, name in found)
-        known |= {name if cases[name] == 1 else f"{name}:{case}": (probe, case, name) for case, name in found}
-    if effect not in known:
-        allowed = ["verdict", *known] if has_verdict else list(known)
-        fault = no_such("effect in this protocol", effect, allowed) if effect else f"name one of: {', '.join(allowed)}"
-        raise InputError(f"{argument('effect')}: {fault}")
-    probe, case, name = known[effect]
+@dataclass(frozen=True)
+class _Test:
+    """One claim of a report, or its verdict on the estimates, corrected with the report's other primary claims."""
 
-    def measured(arm: Arm) -> tuple[Estimate, float]:
-        """And the value of no effect."""
-        for own_case, measure, found in probe(arm):
-            if (own_case, measure.name) == (case, name):
-                return found, measure.reference or 0
-        return Estimate(), 0
+    sources: Sequence[Source]
+    """Those that make a primary claim or the one in question. The rest would only take time."""
+    name: str
+    claim: Claim | None
+    """None for the verdict."""
 
-    def for_pool(pool: Arm) -> tuple[_Test, str, str]:
-        found, null = measured(pool)
-        if not found:
-            raise InputError(f"{argument('effect')}: {effect} cannot be estimated for this observer: {found.note}")
-        outcomes = {1: f"it above {null:g}", 0: "no clear effect", -1: f"it below {null:g}"}
-        wanted, size = outcomes[1 if found.value > null else -1], f"in {len(pool.unit)} sessions it is {found:.3g}"
-        if not side(found, null):
+    @classmethod
+    def of(cls, sample: Scores, effect: str | None) -> "_Test":
+        every = findings.claims(sample)
+        findings.check_names(sample.data, every)
+        cases = Counter(claim.measure.name for claim in every if not claim.against)
+        known: dict[str, Claim | None] = {}
+        (arm,) = sample.data.arms
+        if has(arm.blocks, "estimate") and has(arm.trials, "confidence"):
+            known["verdict"], effect = None, effect or "verdict"
+        for claim in (claim for claim in every if not claim.against):
+            name = claim.measure.name
+            known[name if cases[name] == 1 else f"{name}:{claim.task}"] = claim
+        if effect is None or effect not in known:
+            fault = no_such("effect in this protocol", effect, known) if effect else f"name one of: {', '.join(known)}"
+            raise InputError(f"{argument('effect')}: {fault}")
+        test = cls((), effect, known[effect])
+        needed = (each for each in findings.SOURCES if any(c.primary or test._is(c) for c in each(sample, True)))
+        return replace(test, sources=list(needed))
+
+    def _is(self, claim: Claim) -> bool:
+        own = self.claim
+        return own is not None and (claim.measure, claim.task, claim.against) == (own.measure, own.task, "")
+
+    def _judged(self, study: Scores) -> tuple[Findings, Finding | None]:
+        """A report calls only a primary claim clear, so the one in question counts as one."""
+        claims = findings.claims(study, self.sources, exploratory=False)
+        if self.claim and self.claim.measure in study.measures and not any(map(self._is, claims)):
+            claims.append(mean_claim(study, (study.data.arms[0], self.claim.task), self.claim.measure))
+        judged = Findings(replace(claim, primary=True) if self._is(claim) else claim for claim in claims)
+        return judged, next((finding for finding in judged.primary if self._is(finding.claim)), None)
+
+    def outcome(self, study: Scores) -> str:
+        judged, finding = self._judged(study)
+        if self.claim is None:
+            return estimates.verdict(judged, study.data.arms[0])
+        return _SIDES[finding.sign if finding else 0].format(self.claim.reference)
+
+    def goal(self, pool: Scores, verdict: str) -> tuple[str, str]:
+        """The outcome that counts, and that in words."""
+        if self.claim is None:
+            return verdict, f"the verdict “{verdict}”"
+        if (finding := self._judged(pool)[1]) is None:
+            why = self.claim.estimate.note or "it has no interval"
+            raise InputError(f"{argument('effect')}: {self.name} cannot be estimated for this observer: {why}")
+        found = finding.claim.estimate
+        wanted = _SIDES[1 if found.value > finding.claim.reference else -1].format(self.claim.reference)
+        size = f"in {len(pool.data.arms[0].unit)} sessions it is {found:.3g}"
+        if not finding.sign:
             size += ", so there may be no effect to find"
-        return lambda arm: outcomes[side(*measured(arm))], wanted, f"{effect} {wanted.removeprefix('it ')} ({size})"
-
-    return for_pool
+        if not self.claim.primary:
+            size += "; counted as one more primary claim, which it is only if a plan names it"
+        return wanted, f"{self.name} {wanted.removeprefix('it ')} ({size})"

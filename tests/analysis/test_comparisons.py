@@ -118,7 +118,7 @@ def test_one_yoked_pair_gets_newcombes_interval_for_paired_shares():
     apart = Report(session("P", person), model("m", follower, None))
     found = apart.row("contrasts", "accuracy")
     assert (found.paired, found.ci_high > 0) == (False, True)
-    assert "m against people: no clear difference in accuracy and d′." in apart.text
+    assert "the data cannot tell" in apart.row("findings", "accuracy", against="people").text
 
 
 def test_every_main_measure_of_a_yoked_pair_shares_its_luck():
@@ -129,7 +129,8 @@ def test_every_main_measure_of_a_yoked_pair_shares_its_luck():
     ratings = ({"confidence": r, "confidence_unit": (r - 1) / 3, "confidence_p": (r + 2) / 6} for r in (rating, other))
     correct = stimulus == response
     report = Report(session("P", correct, **own, **next(ratings)), model("m", correct, "P", **own, **next(ratings)))
-    for measure in ("d_prime", "mean_confidence_unit", "auroc2", "m_ratio", "overconfidence", "brier"):
+    assert report.row("contrasts", "d_prime").note == "no interval, since nothing varied"
+    for measure in ("mean_confidence_unit", "auroc2", "m_ratio", "overconfidence", "brier"):
         found, alone = report.row("contrasts", measure), report.row("arms", measure, arm="people")
         assert found.paired
         assert found.ci_high - found.ci_low < 0.8 * (alone.ci_high - alone.ci_low), measure  # unpaired, it is 1.4
@@ -169,10 +170,13 @@ def test_the_parts_of_a_split_are_compared_within_people():
     assert (found.paired, found.n, found.value) == (True, 4, pytest.approx(-9 / 40))
     expected = scipy.ttest_1samp(-np.array([6, 8, 10, 12]) / 40, 0).confidence_interval()
     assert (found.ci_low, found.ci_high) == pytest.approx(expected, abs=0.025)
-    assert "a clear difference in accuracy of −22.5%" in report.text
+    assert "accuracy was clearly lower, by −22.5%" in report.text
     assert "pool over" not in report.text
     halves = (session(f"P{n}", np.tile(errors(5 + n), 2), half=np.repeat([1, 2], 40)) for n in range(3))
-    assert "For people, no measure differs clearly in 1 comparison by half." in Report(*halves, split="half").text
+    assert (
+        "dots (half = 2) against dots (half = 1): the difference in accuracy was 0.0% for all"
+        in Report(*halves, split="half").text
+    )
 
 
 def test_a_split_that_parts_nothing_names_the_near_column_and_pooled_conditions_are_named():

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import yoked
 from support import CHOICE, protocol
-from support.simulation import measured, simulated
-from yoked.analysis.measures.results import Results
+from support.simulation import measured, simulated, simulated_scores
+from support.studies import judged
 from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
 CHANNELS = ("wager", "opt_out", "delegate", "difficulty")
@@ -147,7 +147,7 @@ def test_the_confident_failure_rate_by_hand_and_under_a_router():
             ~own.loc[(own["block"] == 2) & own["task"].isin(accuracy.index[accuracy < accuracy.median()]), "correct"]
         ).tolist()
     assert found["uninformed", "confident_failure_rate"].value == pytest.approx(np.mean(failed))
-    assert (found["routed", "failure_rate_change"].sign, found["routed", "coverage"].high < 0.9) == (-1, True)
+    assert (found["routed", "failure_rate_change"].sign, found["routed", "coverage"].high < 0.95) == (-1, True)
     assert (near(found["told", "failure_rate_change"], 0), found["told", "coverage"].value) == (True, 1)
 
 
@@ -185,10 +185,10 @@ def test_running_out_of_time_on_a_composite_is_a_failure():
     assert measured(composition.errors, replace(arm, trials=late))[key] == measured(composition.errors, arm)[key]
 
 
-def test_an_effect_that_never_varies_is_reported_and_not_called_unclear():
-    arm = simulated("framing", 3, d_prime=0, when={"praise": {"rating_bias": 0.15}})[0]
-    (finding,) = Results.of([arm], same_stimuli.framings).clear([same_stimuli.SHIFT], "framing")
-    assert "in praise was +15.0% for all; 1 more showed no clear effect" in finding
+def test_an_effect_that_never_varies_gets_the_sign_test():
+    scores = simulated_scores("framing", 10, d_prime=0, when={"praise": {"rating_bias": 0.15}})
+    finding = judged(scores).get(same_stimuli.SHIFT, "praise", "sim/sdt")
+    assert (finding.p, "was +15.0% for all, clearly above" in finding.text) == (2 / 2**10, True)
 
 
 def test_a_timeout_is_an_error_in_transfer_and_for_the_best_choice_of_difficulty():

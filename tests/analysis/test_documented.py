@@ -1,4 +1,4 @@
-"""docs/statistics.md names every measure that a report prints, and all that yoked.stats promises."""
+"""docs/measures.md names every measure that a report prints, and all that yoked.stats promises."""
 
 import dataclasses
 import importlib
@@ -11,15 +11,15 @@ import yoked
 from support import ROOT
 from yoked import stats
 from yoked.analysis import sections
-from yoked.analysis.measures import scores
+from yoked.analysis.measures import catalogue
 from yoked.analysis.measures.results import Measure
 from yoked.runner.messages import Printed
 
-NAMED = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/statistics.md").read_text(encoding="utf-8")))
+NAMED = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/measures.md").read_text(encoding="utf-8")))
 
 
 def test_every_measure_is_defined():
-    found = list(scores.MEASURES)
+    found = list(catalogue.MEASURES)
     for module in pkgutil.iter_modules(sections.__path__, f"{sections.__name__}."):
         for value in vars(importlib.import_module(module.name)).values():
             found += value.values() if isinstance(value, dict) else [value]

@@ -126,13 +126,14 @@ def test_the_report_has_the_verdicts_the_test_of_slopes_and_the_published_figure
         "local-global", "sim/sdt", sessions=8, seed=1, options={"rule": "ratings", "estimate_noise": 0}, out="a"
     )
     yoked.run_many("local-global", "sim/sdt", yoke="a", options={"rule": "accuracy"}, label="b", out="b")
-    analysis = yoked.analyze(["a", "b"], out="out", set=QUICK)
+    primary = ["confidence_beta", "accuracy_beta", "distance_from_ratings"]
+    analysis = yoked.analyze(["a", "b"], out="out", set={**QUICK, "primary": primary})
     table = pd.read_csv("out/global.csv")
     assert list(table)[:8] == ["protocol", "adapter", "condition", "term", "slope", "beta", "ci_low", "ci_high"]
     assert table["term"].tolist() == ["confidence", "accuracy", "level"] * 2
     assert table["slope"][[0, 1, 4]].tolist() == pytest.approx([1, 0, 1], abs=0.15)
     assert analysis.tables["global_contrasts"].set_index("term").loc["accuracy", "ci_low"] > 0.7
-    assert sum("were just the mean of its ratings" in text for text in analysis.findings) == 1
+    assert sum("were just the mean of the ratings" in text for text in analysis.findings) == 1
     page = analysis.report.read_text("utf-8")
     assert ("McWilliams" in page, "Noise in the ratings limits this verdict" in page) == (True, True)
 
@@ -212,13 +213,20 @@ def test_selective_feedback_moves_a_learner_and_not_an_observer_that_ignores_it(
     assert covers(deaf[intervention.INTERVENTION, "intervention"], 0)
 
 
-def test_power_agrees_with_a_t_test():
+def test_power_agrees_with_a_t_test(tmp_path):
     from statsmodels.stats.power import TTestPower
 
     options = {"rule": "accuracy", "estimate_bias": 0.02, "estimate_noise": 0, "estimate_bias_sd": 0.04, "d_prime": 0.8}
     changes = {"timeline.main.repeats": 1}
+    plan = saved(tmp_path, "primary: global_overconfidence", "plan.yaml")
     found = yoked.power(
-        "local-global", options=options, effect="global_overconfidence", sessions=[10, 50], studies=60, set=changes
+        "local-global",
+        options=options,
+        effect="global_overconfidence",
+        sessions=[10, 50],
+        studies=60,
+        set=changes,
+        plan=plan,
     )
     assert found.table["power"].tolist() == pytest.approx(
         [TTestPower().power(0.5, n, 0.05) for n in (10, 50)], abs=0.16
@@ -230,7 +238,7 @@ def test_power_names_the_effects_that_a_protocol_has():
     result = cli(
         "power", "rouault-2019-exp2", "--effect", "verdict", "--set", "timeline.shuffle.vary.trials_per_task=[2]"
     )
-    assert (result.returncode, "Allowed: chose_feedback, chose_easier" in result.stderr) == (2, True), result.stderr
+    assert (result.returncode, "no effect in this protocol" in result.stderr) == (2, True), result.stderr
 
 
 def test_the_easier_task_is_the_higher_level_even_for_a_guesser():

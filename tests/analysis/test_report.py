@@ -234,7 +234,7 @@ def test_a_participant_at_chance_with_one_rating_is_flagged_and_gets_no_number()
     assert {"side bias", "chance performance", "unused scale"} == set(analysis.tables["quality"]["check"])
     assert analysis.tables["participants"][["auroc2", "meta_d", "m_ratio"]].isna().all(axis=None)
     assert analysis.findings[1].startswith("Check sim/sdt: ")
-    assert "There is no AUROC2 (no value in 4 of 4 sessions: one rating throughout)" in analysis.findings[2]
+    assert "There is no AUROC2 (no value in 4 of 4 sessions: one rating throughout)" in analysis.findings[-1]
 
 
 def test_copies_count_once_and_changed_tables_give_way_to_the_journal(tmp_path):

@@ -14,6 +14,7 @@ from support.server import Say, fuller_side
 from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.data.plan import load_plan
+from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Text
 from yoked.analysis.sections import cascade
 from yoked.analysis.sections import routing as routing_section
@@ -27,7 +28,7 @@ def study(trials):
 
 
 def section(path="sessions", make=routing_section.section, **plan):
-    return make(organise(read_dataset([path]), load_plan(None, {"resamples": 300, **plan})))
+    return make(Scores(organise(read_dataset([path]), load_plan(None, plan)), {}))
 
 
 def words(part):
@@ -136,7 +137,7 @@ def test_a_live_cascade_of_simulated_members_does_what_was_predicted():
     stated = predicted(section(routing={"cheap_cost": 1, "strong_cost": 10}))["value"]
     assert stated["cost"] == pytest.approx(2 + 10 * stated["escalated"])
     reversed_roles = section(routing={"cheap": "yoked"})
-    assert "not clearly more accurate" in words(reversed_roles)
+    assert "it takes an interval above 0" in words(reversed_roles)
     assert (len(reversed_roles.parts), reversed_roles.tables) == (1, {})
     with pytest.raises(yoked.InputError, match=r"routing\.cheap.*fits no arm"):
         section(routing={"cheap": "nobody"})
@@ -179,7 +180,9 @@ def test_a_live_cascade_of_priced_models_does_what_was_predicted(server):
     for measure, value in (("new_accuracy", live["correct"].mean()), ("new_cost", live["cost_usd"].mean())):
         assert expected["ci_low"][measure] <= value <= expected["ci_high"][measure]
     assert expected["ci_high"]["new_cost"] < 0.02
-    reported = section("live", cascade.section).tables["cascades"].set_index("measure")["value"]
+    reported = (
+        section("live", lambda scores: cascade.section(scores.data)).tables["cascades"].set_index("measure")["value"]
+    )
     large = sum(request.body["model"] == "large" and request.is_choice for request in server.requests)
     assert (reported["escalated"], reported["cost_usd"]) == pytest.approx((large / 120, 0.002 + 0.02 * large / 120))
 

@@ -14,7 +14,7 @@ import yoked
 from support import shared
 from support.observers import count_tables, group_trials, rated_trials, true_auroc2
 from yoked import stats
-from yoked.analysis.stats.estimates import Bootstrap, difference
+from yoked.analysis.stats.estimates import difference
 from yoked.analysis.stats.sample import Sample
 from yoked.analysis.stats.second_order import bin_ratings
 
@@ -221,10 +221,7 @@ def test_binning_keeps_short_scales_and_never_splits_a_tie():
     assert levels([0, 24, 25, 100], range(101), 4, "equal-width") == ([0, 0, 1, 3], 4)
 
 
-def test_an_interval_over_few_people_is_about_students():
-    values = np.random.default_rng(9).normal(size=8)
-    found, student = Bootstrap(20_000).mean(values), scipy.ttest_1samp(values, 0).confidence_interval()
-    assert found.high - found.low == pytest.approx(student.high - student.low, rel=0.06)
+def test_a_difference_takes_from_each_side_the_end_that_points_its_way():
     apart = difference(stats.Estimate(5, 2, 6), stats.Estimate(1, 0, 5))
     assert (apart.value, apart.low, apart.high) == pytest.approx((4, -1, 4 + 2**0.5))
 
@@ -233,9 +230,9 @@ def test_pooled_rows_are_resampled_by_person_and_not_by_trial():
     rng = np.random.default_rng(10)
     person, own = np.repeat(np.arange(30), 100), rng.normal(size=30)
     values = own[person] + rng.normal(0, 0.1, 3000)
-    sample = Sample(person, Bootstrap())
+    sample = Sample(person)
     found, student = sample.estimate(sample.mean(values)), scipy.ttest_1samp(own, 0).confidence_interval()
-    assert (found.low, found.high, found.n) == pytest.approx((student.low, student.high, 30), abs=0.06)
+    assert (found.low, found.high, found.n) == pytest.approx((student.low, student.high, 30), abs=0.02)
     assert sample.slope(person, values)[0] == pytest.approx(scipy.linregress(person, values).slope)
 
 
@@ -253,7 +250,7 @@ def test_pooled_auroc2_never_compares_one_persons_errors_with_anothers_right_ans
     """Neither has any insight, but the more accurate of the two also rates higher."""
     correct = np.repeat([1, 0, 1, 0], [90, 10, 50, 50])
     rating = np.repeat([3, 1], 100) + np.arange(200) % 2
-    assert Sample(np.repeat(["a", "b"], 100), Bootstrap(100)).auroc2(correct, rating)[0] == pytest.approx(0.5)
+    assert Sample(np.repeat(["a", "b"], 100)).auroc2(correct, rating)[0] == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,26 @@ import yoked
 from yoked.adapters.simulated.sdt import SdtOptions
 from yoked.analysis.data.arms import organise
 from yoked.analysis.data.plan import load_plan
+from yoked.analysis.measures.scores import Scores
 from yoked.runner.simulate import simulate
+
+
+def _organised(protocol, sessions, set, plan, first_seed, options):
+    loaded = yoked.load(protocol, set=set)
+    study, traits = simulate(loaded, SdtOptions(**options), range(first_seed, first_seed + sessions))
+    data = organise(study, load_plan(None, {"resamples": 400, **dict(plan)}))
+    (arm,) = data.arms
+    return replace(data, arms=[replace(arm, protocol=loaded.model_dump(mode="json"))]), traits
 
 
 def simulated(protocol, sessions, set=(), plan=(), first_seed=0, **options):
     """An arm of sim/sdt, and what was drawn for each of its sessions."""
-    loaded = yoked.load(protocol, set=set)
-    study, traits = simulate(loaded, SdtOptions(**options), range(first_seed, first_seed + sessions))
-    (arm,) = organise(study, load_plan(None, {"resamples": 400, **dict(plan)})).arms
-    return replace(arm, protocol=loaded.model_dump(mode="json")), traits
+    data, traits = _organised(protocol, sessions, set, plan, first_seed, options)
+    return data.arms[0], traits
+
+
+def simulated_scores(protocol, sessions, set=(), plan=(), first_seed=0, **options):
+    return Scores.of_sessions(_organised(protocol, sessions, set, plan, first_seed, options)[0])
 
 
 def measured(probe, arm):

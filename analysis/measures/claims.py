@@ -1,0 +1,199 @@
+"""The one table of claims: what is tested, how it is corrected, and the sentence that each result earns."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import pandas as pd
+
+from yoked.analysis.measures.results import Measure, stated
+from yoked.analysis.stats.estimates import Estimate, constant, number
+from yoked.analysis.stats.significance import ALPHA, holm, p_equivalence, p_value
+
+MOST_MISSING = 0.1
+"""With a larger share of trials missing, a measure that has no bounds over them gets no verdict."""
+COLUMNS = (
+    "role", "measure", "task", "of", "against", "value", "ci_low", "ci_high", "p", "p_adjusted", "clear", "text",
+    "outcome", "reference", "n", "bound", "p_equivalence", "least", "most",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That a measure of one thing, or its difference between two, is not the value of no effect."""
+
+    measure: Measure
+    task: str
+    """Or whatever else its table's rows are about, such as a round."""
+    of: str
+    against: str
+    """Empty unless two things are compared."""
+    estimate: Estimate
+    reference: float
+    """The value of no effect."""
+    primary: bool
+    subject: str
+    """Whom the sentence is about."""
+    bound: float | None = None
+    """The smallest effect that matters, if one was stated."""
+    missing: float = 0
+    """The share of trials that lack an answer or a rating."""
+    caveat: str = ""
+    """What to keep in mind if it is clear."""
+    resampled: bool = False
+    """Whether its interval comes from random draws."""
+
+    @property
+    def testable(self) -> bool:
+        return bool(self.estimate) and (self.estimate.bounded or constant(self.estimate))
+
+    @property
+    def spec(self) -> str:
+        return "+" + self.measure.spec.lstrip("+") if self.against else self.measure.spec
+
+    @property
+    def slack(self) -> tuple[float, float]:
+        """How far the missing trials could move it down and up."""
+        if self.estimate._slack is not None:
+            return self.estimate._slack
+        return (math.inf, math.inf) if self.missing > MOST_MISSING else (0, 0)
+
+
+class Outcome(Enum):
+    CLEAR = auto()
+    EQUIVALENT = auto()
+    UNDECIDED = auto()
+    WITHHELD = auto()
+    """It would be clear or equivalent, but for the missing trials."""
+    EXPLORATORY = auto()
+
+
+@dataclass
+class Finding:
+    claim: Claim
+    p: float
+    outcome: Outcome = Outcome.EXPLORATORY
+    p_adjusted: float = math.nan
+    p_equivalence: float = math.nan
+    """Adjusted too."""
+    negligible: bool = False
+    """Whether it lies within its bound. An effect may be both clear and negligible."""
+    remark: str = ""
+    """What a section concludes from it."""
+
+    @property
+    def sign(self) -> int:
+        """1 or −1 for a clear finding, and 0 for any other."""
+        if self.outcome is not Outcome.CLEAR:
+            return 0
+        return 1 if self.claim.estimate.value > self.claim.reference else -1
+
+    @property
+    def near_limit(self) -> bool:
+        """Whether the bootstrap's own luck could decide it. From 1,000 resamples, t is known to about 4%."""
+        return self.claim.resampled and ALPHA / 4 < self.p_adjusted < ALPHA * 4
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [*_sentences(self), self.remark]))
+
+
+class Findings:
+    """Holm's method runs over the primary claims, and apart from that over their tests of equivalence."""
+
+    def __init__(self, claims: Iterable[Claim]) -> None:
+        claims = sorted(claims, key=lambda claim: not claim.primary)
+        # A bound on a measure that is compared is about that difference, and not about chance.
+        compared = {claim.measure for claim in claims if claim.primary and claim.against}
+        claims = [replace(c, bound=None) if c.measure in compared and not c.against else c for c in claims]
+        self.untested = [claim for claim in claims if claim.primary and not claim.testable]
+        self.all = [Finding(c, p_value(c.estimate, c.reference)) for c in claims if c.testable]
+        self.primary = [finding for finding in self.all if finding.claim.primary]
+        self._index = {(f.claim.measure, f.claim.task, f.claim.of, f.claim.against): f for f in self.all}
+        self._test_differences()
+        self._test_equivalence()
+
+    def _test_differences(self) -> None:
+        worst = holm([p_value(f.claim.estimate, f.claim.reference, f.claim.slack) for f in self.primary])
+        for finding, p, at_worst in zip(self.primary, holm([f.p for f in self.primary]), worst, strict=True):
+            finding.p_adjusted, finding.outcome = p, Outcome.UNDECIDED
+            if p < ALPHA:
+                complete = not any(finding.claim.slack)
+                finding.outcome = Outcome.CLEAR if complete or at_worst < ALPHA else Outcome.WITHHELD
+
+    def _test_equivalence(self) -> None:
+        bounded = [(finding, finding.claim, finding.claim.bound) for finding in self.primary if finding.claim.bound]
+        seen = holm([p_equivalence(c.estimate, c.reference, bound) for _, c, bound in bounded])
+        worst = holm([p_equivalence(c.estimate, c.reference, bound, c.slack) for _, c, bound in bounded])
+        for (finding, claim, _), p, at_worst in zip(bounded, seen, worst, strict=True):
+            finding.p_equivalence = p
+            finding.negligible = p < ALPHA and (at_worst < ALPHA or not any(claim.slack))
+            if p < ALPHA and finding.outcome is Outcome.UNDECIDED:
+                finding.outcome = Outcome.EQUIVALENT if finding.negligible else Outcome.WITHHELD
+
+    def get(self, measure: Measure, task: str, of: str, against: str = "") -> Finding | None:
+        return self._index.get((measure, task, of, against))
+
+    def frame(self) -> pd.DataFrame:
+        """findings.csv."""
+        rows = []
+        for finding in self.all:
+            claim, estimate = finding.claim, finding.claim.estimate
+            down, up = estimate._slack or (math.nan, math.nan)
+            rows.append((
+                "primary" if claim.primary else "exploratory", claim.measure.name, claim.task or None, claim.of,
+                claim.against or None, estimate.value, estimate.low, estimate.high, finding.p, finding.p_adjusted,
+                abs(finding.sign), finding.text, finding.outcome.name.lower(), float(claim.reference), estimate.n,
+                claim.bound or math.nan, finding.p_equivalence, estimate.value - down, estimate.value + up,
+            ))  # fmt: skip
+        return pd.DataFrame(rows, columns=list(COLUMNS))
+
+
+def p_text(p: float) -> str:
+    """With as many digits as show its side of 0.05."""
+    if p < 0.001:
+        return "p < 0.001"
+    digits = next((count for count in range(2, 9) if float(f"{p:.{count}g}") != ALPHA), 2)
+    return f"p = {p:.{digits}g}"
+
+
+def _sentences(finding: Finding) -> Iterator[str]:
+    claim, label = finding.claim, finding.claim.measure.phrase
+    value, reference = stated(claim.estimate, claim.spec, claim.reference), number(claim.reference, claim.spec)
+    if claim.measure.reference is None and not claim.against:
+        reference = f"chance, {reference}"
+    fact = f"the difference in {label} was {value}" if claim.against else f"{label} was {value}"
+    if finding.outcome is Outcome.EXPLORATORY:
+        yield f"{claim.subject}: {fact} (exploratory)."
+        return
+    exact = "exact sign test, " if constant(claim.estimate) else ""
+    test, bound = f"({exact}adjusted {p_text(finding.p_adjusted)})", number(claim.bound or 0, claim.spec.lstrip("+"))
+    if finding.outcome is Outcome.CLEAR:
+        if claim.against:
+            yield (
+                f"{claim.subject}: {label} was clearly {'higher' if finding.sign > 0 else 'lower'}, by {value} {test}."
+            )
+        else:
+            yield f"{claim.subject}: {fact}, clearly {'above' if finding.sign > 0 else 'below'} {reference} {test}."
+            yield meaning + "." if (meaning := claim.measure.means[finding.sign < 0]) else ""
+        yield f"But it is smaller than the smallest effect that matters, {bound}." if finding.negligible else ""
+        yield claim.caveat
+    elif finding.outcome is Outcome.EQUIVALENT:
+        what = "no difference" if claim.against else f"no difference from {reference}"
+        yield (
+            f"{claim.subject}: {fact}: {what} as large as {bound} (equivalence, "
+            f"adjusted {p_text(finding.p_equivalence)})."
+        )
+    elif finding.outcome is Outcome.WITHHELD:
+        yield f"{claim.subject}: {fact}, but the verdict is withheld, since the missing trials could reverse it."
+        if math.isfinite(claim.slack[0]):
+            ends = (claim.estimate.value - claim.slack[0], claim.estimate.value + claim.slack[1])
+            yield "With them the value could be anywhere from {} to {}.".format(*(number(x, claim.spec) for x in ends))
+        else:
+            yield f"{claim.missing:.0%} of the trials lack an answer or a rating."
+    else:
+        question = "whether there is one" if claim.against else f"it from {reference}"
+        yield f"{claim.subject}: {fact}; the data cannot tell {question} {test}."
+    if finding.near_limit:
+        yield "This lies near the limit, so another seed of the bootstrap could change the verdict."

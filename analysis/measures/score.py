@@ -1,0 +1,102 @@
+"""What is known of one session's task, and the way that a scorer adds a measure to it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import Mask, equals, floats
+from yoked.analysis.measures.results import Measure
+from yoked.analysis.stats import influence as traced
+from yoked.analysis.stats.cases import flagged
+from yoked.analysis.stats.estimates import Estimate, Floats, empty, limited, standard_error, widened
+from yoked.analysis.stats.means import Measured
+from yoked.analysis.stats.psychometrics import Psychometric
+from yoked.analysis.stats.reasons import Note
+from yoked.analysis.stats.thresholds import Proportional
+from yoked.engine.steps.base import Row
+
+
+class Score:
+    def __init__(self, arm: Arm, session: str, task: str, trials: pd.DataFrame, stimuli: NDArray[Any]) -> None:
+        self.arm, self.session, self.task = arm, session, task
+        self.estimates: dict[Measure, Estimate] = {}
+        """A measure that does not apply is absent, and one that cannot be estimated is empty."""
+        self.measured: dict[Measure, Measured] = {}
+        """What counts towards a mean: the same, or a stand-in where the most extreme sessions have no value."""
+        self.thin: dict[Measure, Measured] = {}
+        """Values from too few trials to stand alone. They are unbiased, so a mean over participants takes them."""
+        self.facts: Row = {"trials": len(trials)}
+        """Further columns of participants.csv."""
+        self.curve: Psychometric | Proportional | None = None
+        self.chance = math.nan
+        """The accuracy that its responses would have if they had nothing to do with the stimuli."""
+        self.staircased = False
+        """Whether a staircase set its levels: its own or, if it was yoked, its source's."""
+        status = trials["status"]
+        unscored = np.isnan(floats(trials["correct"])) & trials["correct_response"].notna().to_numpy()
+        failed = ~equals(status, "ok") & ~equals(status, "opted_out")
+        self.missed: Mask = np.where(status.isna(), unscored, failed)
+        """The trials that asked for an answer and got none. Opting out is an answer."""
+        self.stimuli, self._stimulus = np.unique(stimuli, return_inverse=True)
+
+    def add(
+        self,
+        measure: Measure,
+        estimate: Estimate,
+        influence: Floats | None = None,
+        *,
+        rows: Mask | None = None,
+        bounds: Sequence[float] | None = None,
+    ) -> None:
+        """A measure of the session, with its interval over trials.
+
+        `influence` is that of each trial in `rows`, by default of all. With it, an interval allows exactly for stimuli
+        that recur, and the measure gets a reliability. `bounds` are the least and most that the value could be if
+        no trial were missing.
+        """
+        by_stimulus: NDArray[Any] | None = None
+        half = math.nan
+        estimate = limited(estimate, measure.limits)
+        if estimate and influence is not None and np.isfinite(influence).all():
+            by_stimulus = np.bincount(
+                self._stimulus if rows is None else self._stimulus[rows], influence, len(self.stimuli)
+            )
+            half = float(influence[::2].sum() - influence[1::2].sum())
+            if (alone := influence @ influence) > 0 and (excess := by_stimulus @ by_stimulus / alone - 1) > 1e-9:
+                estimate = limited(widened(estimate, standard_error(estimate) * math.sqrt(excess)), measure.limits)
+        if bounds is not None:
+            slack = max(estimate.value - min(bounds), 0), max(max(bounds) - estimate.value, 0)
+            estimate = replace(estimate, _slack=slack if np.isfinite(bounds).all() else None)
+        elif not self.missed.any():
+            estimate = replace(estimate, _slack=(0.0, 0.0))
+        self.estimates[measure] = estimate
+        self.measured[measure] = Measured(estimate, self.stimuli, by_stimulus, half)
+
+    def withhold(self, measure: Measure, why: Note) -> None:
+        """Makes a measure that was added one of the `thin`."""
+        self.thin[measure] = self.measured[measure]
+        self.add(measure, empty(why, self.estimates[measure].n))
+
+    def add_smooth(
+        self, measure: Measure, value: float, influence: Floats, rows: Mask, bounds: Sequence[float] | None = None
+    ) -> None:
+        """As `add`, with the interval that the influences give."""
+        estimate = flagged(traced.from_influence(value, influence, len(influence)))
+        self.add(measure, estimate, influence, rows=rows, bounds=bounds)
+
+    def add_mean(
+        self, measure: Measure, values: Floats, missed: Mask | None = None, ends: tuple[float, float] | None = None
+    ) -> None:
+        """The mean of those `values` that are not NaN. Each of the `missed` trials might have any within `ends`."""
+        rows, bounds = np.isfinite(values), None
+        estimate, influence = traced.mean(values[rows])
+        if estimate and missed is not None and ends is not None:
+            lost = int((missed & ~rows).sum())
+            bounds = [(values[rows].sum() + lost * end) / (estimate.n + lost) for end in ends]
+        self.add(measure, flagged(estimate), influence, rows=rows, bounds=bounds)

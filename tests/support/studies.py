@@ -1,0 +1,111 @@
+"""Whole studies as tables in memory, from observers that are written without Yoked."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from yoked.analysis.data.arms import organise
+from yoked.analysis.data.dataset import Dataset, join
+from yoked.analysis.data.plan import load_plan
+from yoked.analysis.measures.claims import Findings
+from yoked.analysis.measures.scores import Scores
+from yoked.analysis.sections import findings
+
+SENSITIVITY = 0.025
+"""d′ for each unit of level, which puts the 75% threshold at 54."""
+
+
+def table(name, side, evidence, probability, kind="human", **columns):
+    """From arrays of [session, trial]. Each session is another participant, of the condition `name`."""
+    sessions, trials = evidence.shape
+    ids = np.repeat([f"{name}-{number}" for number in range(sessions)], trials)
+    said = (evidence > 0).astype(int)
+    rating = np.round(100 * np.clip(probability, 0.5, 1))
+    own = {"correct_response": side, "response": said, "correct": said == side, "confidence": rating}
+    own |= {"confidence_unit": (rating - 50) / 50, "confidence_p": rating / 100, "trial": np.arange(1, trials + 1)}
+    frame = {key: np.broadcast_to(values, evidence.shape).ravel() for key, values in (own | columns).items()}
+    head = {"session": ids, "participant": ids, "participant_kind": kind, "condition": name, "adapter": kind}
+    return pd.DataFrame({**head, "protocol": "study", "task": "dots", "status": "ok", "n_options": 2, **frame})
+
+
+def _looks(rng, side, d_prime):
+    return (side - 0.5) * d_prime + rng.normal(size=side.shape)
+
+
+def people(rng, name, sessions, trials=72, d_prime=1.3, spread=0.2, bias=0.0, meta_noise=0.0, **columns):
+    """Observers who differ in d′ and in their bias of confidence, both by `spread`. With none they are calibrated."""
+    side = rng.integers(2, size=(sessions, trials)) if "side" not in columns else columns.pop("side")
+    own = d_prime * np.exp(rng.normal(0, spread, (sessions, 1)))
+    evidence = _looks(rng, side, own)
+    felt = np.abs(evidence) + rng.normal(0, meta_noise, side.shape)
+    lean = bias + rng.normal(0, spread, (sessions, 1))
+    return table(name, side, evidence, expit(own * felt + lean), **columns)
+
+
+def staircased(rng, name, sessions, trials=72, sensitivity=SENSITIVITY, spread=0.2, **more):
+    """Under the 2-down-1-up staircase of the built-ins, whose steps shrink at its first two reversals."""
+    k = sensitivity * np.exp(rng.normal(0, spread, sessions))
+    side = rng.integers(2, size=(sessions, trials))
+    level, evidence = np.zeros((2, sessions, trials))
+    log, run, last, turns = np.full(sessions, np.log(70)), *np.zeros((3, sessions), int)
+    for trial in range(trials):
+        level[:, trial] = np.round(np.exp(log))
+        evidence[:, trial] = _looks(rng, side[:, trial], k * level[:, trial])
+        run = np.where((evidence[:, trial] > 0) == side[:, trial], run + 1, 0)
+        move = np.select([run == 0, run == 2], [1, -1], 0)
+        turns, last, run = turns + (move * last < 0), np.where(move, move, last), run % 2
+        log = np.clip(log + move * np.array([0.4, 0.2, 0.1])[np.minimum(turns, 2)], 0, np.log(300))
+    stimuli = np.char.add(name, np.arange(level.size).astype(str)).reshape(level.shape)
+    probability = expit(k[:, None] * level * np.abs(evidence))
+    return table(name, side, evidence, probability, level=level, staircase="main", stimulus_sha256=stimuli, **more)
+
+
+def yoked_to(rng, source, name, sensitivity=SENSITIVITY, spread=0.2):
+    """Others, on the same trials."""
+    shape = source["session"].nunique(), -1
+    names = ("level", "staircase", "stimulus_sha256", "correct_response", "session")
+    *kept, side, ids = (source[column].to_numpy().reshape(shape) for column in names)
+    d_prime = sensitivity * np.exp(rng.normal(0, spread, (shape[0], 1))) * kept[0]
+    evidence = _looks(rng, side, d_prime)
+    same = dict(zip(names, kept, strict=False))
+    return table(name, side, evidence, expit(d_prime * np.abs(evidence)), "model", yoked_to=ids, **same)
+
+
+def on_a_bank(rng, name, sessions, common, own=0.5, d_prime=1.3, kind="model"):
+    """Each session has every item once, in its own order.
+
+    Half of the noise on an item is `common` to all arms, and the share `own` is this arm's. The rest is new on each
+    trial, so that with `own` at 0.5 the participant is deterministic.
+    """
+    items = len(common)
+    fixed = common * 0.5**0.5 + rng.normal(size=items) * own**0.5
+    order = np.array([rng.permutation(items) for _ in range(sessions)])
+    side = order % 2
+    evidence = (side - 0.5) * d_prime + fixed[order] + rng.normal(size=order.shape) * (0.5 - own) ** 0.5
+    return table(name, side, evidence, expit(d_prime * np.abs(evidence)), kind, stimulus_sha256=order.astype(str))
+
+
+def organised(*tables, **plan):
+    trials = pd.concat(tables, ignore_index=True)
+    trials[["correct_response", "response"]] = trials[["correct_response", "response"]].astype("string")
+    cells = {name: trials[name].astype(object).where(trials[name].notna(), None).tolist() for name in trials}
+    (trials, columns), (blocks, block_columns) = join([((), cells)], "trials"), join([], "blocks")
+    dataset = Dataset(trials, blocks, {"trials": columns, "blocks": block_columns})
+    return organise(dataset, load_plan(None, {"resamples": 100, **plan}))
+
+
+def scored(*tables, **plan):
+    return Scores.of_sessions(organised(*tables, **plan))
+
+
+def drawn(pool, *groups):
+    """A study of the pool's sessions, with an arm for each (arm of the pool, sessions)."""
+    arms = [replace(arm.only(ids), name=f"arm {number}", number=number) for number, (arm, ids) in enumerate(groups)]
+    return pool.regrouped(arms)
+
+
+def judged(scores, sources=findings.SOURCES):
+    """The primary claims, as a report makes and corrects them."""
+    return Findings(findings.claims(scores, sources, exploratory=False))
