@@ -29,19 +29,30 @@ def verdicts(cases, sessions, studies):
         print(f"{name}, rule {rule}, rating noise {noise}: {found.effect} in {row.power:.0%}{otherwise}", flush=True)
 
 
-def asymmetries(sessions, studies):
-    rows = []
-    for study in range(studies):
-        options = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
-        arm, traits = simulated("katyal-2025", sessions, first_seed=study * sessions, **options)
-        found = learning.fit(arm, compare=False)
-        own = [found.participants[str(study * sessions + index)].value for index in range(sessions)]
-        feedback = found.parameters["delta_feedback"]
-        r = np.corrcoef(own, [trait["delta_confidence"] for trait in traits])[0, 1]
-        rows.append((r, feedback.value, covers(feedback, -0.5)))
-    r, value, covered = np.array(rows).T
-    print(f"{studies} studies of {sessions}: each person's Δ confidence has r {r.mean():.2f} (least {r.min():.2f}).")
-    print(f"Δ feedback: true −0.50, mean estimate {value.mean():.2f}, covered in {covered.mean():.0%}.")
+def asymmetries(sessions, studies, pool_size):
+    """Of a learner, and of an observer whose estimate is its mean rating less 5 points."""
+    learner = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
+    rng = np.random.default_rng(0)
+    for title, options in (("a learner", learner), ("its mean rating", {"estimate_bias": -0.05})):
+        pool, traits = simulated("katyal-2025", pool_size, **options)
+        deltas = np.array([trait.get("delta_confidence", 0) for trait in traits])
+        truths = {"delta_confidence": deltas.mean(), "delta_feedback": options.get("delta_feedback", 0)}
+        rows, correlations = [], []
+        for _ in range(studies):
+            drawn = np.concatenate(
+                [rng.choice(group, sessions // 8, False) for group in np.arange(pool_size).reshape(-1, 8).T]
+            )
+            found = learning.fit(pool.only([str(number) for number in drawn]), compare=False)
+            each = [(found.parameters[name], truth) for name, truth in truths.items()]
+            rows.append([(one.value, covers(one, truth) or not one.bounded, one.high - one.low) for one, truth in each])
+            if deltas.any():
+                own = [found.participants[str(number)].value for number in drawn]
+                correlations.append(np.corrcoef(own, deltas[drawn])[0, 1])
+        print(f"{studies} studies of {sessions}, of {title}:")
+        for (name, truth), (value, covered, width) in zip(truths.items(), np.nanmean(rows, axis=0), strict=True):
+            print(f"  {name}: true {truth:.2f}, mean {value:.2f}, not excluded in {covered:.0%}, width {width:.2f}")
+        if correlations:
+            print(f"  each person's Δ confidence has r {np.mean(correlations):.2f} (least {min(correlations):.2f})")
 
 
 if __name__ == "__main__":
@@ -50,6 +61,7 @@ if __name__ == "__main__":
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--cases", type=int, default=len(CASES))
     parser.add_argument("--katyal-studies", type=int, default=40)
+    parser.add_argument("--pool", type=int, default=320, help="sessions of katyal-2025, a multiple of 8")
     arguments = parser.parse_args()
     verdicts(CASES[: arguments.cases], arguments.sessions, arguments.studies)
-    asymmetries(40, arguments.katyal_studies)
+    asymmetries(24, arguments.katyal_studies, arguments.pool)

@@ -48,9 +48,23 @@ def test_the_window_benchmark(desktop):
     assert len(re.findall("RT error median", output_of("window_timing", ["--trials", "4"], desktop.env))) == 2
 
 
+@pytest.mark.slow
 def test_the_recovery_benchmark():
-    command = [sys.executable, ROOT / "benchmarks/recovery.py", "--studies", "2", "--groups", "1"]
-    assert subprocess.run(command, capture_output=True, check=True).stdout.count(b"covered") == 12
+    parts = ["known", "bank", "hierarchy", "stepwise"]
+    command = [sys.executable, ROOT / "benchmarks/recovery.py", *parts, "--studies", "6", "--pool", "24"]
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    assert (output.count(b"covered") > 60, b"stepwise: 6 studies" in output) == (True, True)
+
+
+@pytest.mark.slow
+def test_few_reports_state_a_false_finding_and_true_ones_are_found():
+    people = shared("data/human/rouault2018_exp2_trials.csv")
+    sizes = ["--studies", "12", "--true-studies", "4", "--pool", "72", "--people", people]
+    command = [sys.executable, ROOT / "benchmarks/false_findings.py", *sizes]
+    output = subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout
+    false, found = ([float(x) for x in re.findall(rf"{words} ([\d.]+)%", output)] for words in ("finding in", "power"))
+    assert len(false) == 8
+    assert (sum(false) / 8 < 11, sum(found) / 8 > 40) == (True, True), output  # of 96 at 5%, over 10 has p = 0.009
 
 
 def test_the_meta_d_benchmark():
@@ -59,8 +73,17 @@ def test_the_meta_d_benchmark():
 
 
 def test_the_benchmark_of_local_and_global_confidence():
-    command = [sys.executable, ROOT / "benchmarks/local_global.py", "--cases", "0", "--katyal-studies", "1"]
-    assert b"1 studies of 40" in subprocess.run(command, capture_output=True, check=True).stdout
+    command = [
+        sys.executable,
+        ROOT / "benchmarks/local_global.py",
+        "--cases",
+        "0",
+        "--katyal-studies",
+        "1",
+        "--pool",
+        "48",
+    ]
+    assert b"1 studies of 24" in subprocess.run(command, capture_output=True, check=True).stdout
 
 
 def test_the_cascade_benchmark():

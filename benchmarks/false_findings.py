@@ -1,0 +1,158 @@
+"""How often does a report state a false finding, and how often a true one?
+
+Each study goes through the code that makes a report's table of claims. All are simulated but the last design, which
+splits real people at random, and needs the trials of Rouault and others (2018), experiment 2.
+"""
+
+import argparse
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import binomtest
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import yoked
+from support import ROOT, studies
+from support.simulation import simulated_scores
+from yoked.analysis.data.arms import organise
+from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.plan import load_plan
+from yoked.analysis.measures.scores import Scores
+from yoked.analysis.sections import findings
+
+
+def from_pool(pool, size, arms=2):
+    """Draws arms from the pool's first arm. With an effect, the last comes from its second."""
+    plain, changed = sorted(pool.data.arms, key=lambda arm: arm.traits["condition"] == "changed")
+
+    def draw(rng, effect):
+        groups = [(plain, ids) for ids in rng.choice(list(plain.unit), (arms, size), replace=False)]
+        if effect:
+            groups[-1] = changed, rng.choice(list(changed.unit), size, replace=False)
+        return studies.drawn(pool, *groups)
+
+    return draw
+
+
+def equal_arms(rng, count, arms):
+    plain, changed = studies.people(rng, "plain", count), studies.people(rng, "changed", count // 2, d_prime=1.8)
+    return from_pool(studies.scored(plain, changed), 12, arms)
+
+
+def yoked_pairs(rng, count, size):
+    source = studies.staircased(rng, "source", count, spread=0.2 * (size > 1))
+    followers = (
+        studies.yoked_to(rng, source, name, studies.SENSITIVITY * factor, 0.2 * (size > 1))
+        for name, factor in (("plain", 1), ("changed", 1.5 if size > 1 else 2.5))
+    )
+    pool = studies.scored(source, *followers)
+    arms = {arm.traits["condition"]: arm for arm in pool.data.arms}
+
+    def draw(rng, effect):
+        numbers, names = rng.choice(count, size, replace=False), ("source", "changed" if effect else "plain")
+        return studies.drawn(pool, *((arms[name], [f"{name}-{number}" for number in numbers]) for name in names))
+
+    return draw
+
+
+def item_bank(own, kind, size):
+    """Each study has a new bank of 60 items. The arms differ on each item, and not over all items."""
+
+    def draw(rng, effect):
+        common = rng.normal(size=60)
+        arms = (("a", 1.3), ("b", 2.6 if effect else 1.3))
+        return studies.scored(*(studies.on_a_bank(rng, name, size, common, own, d, kind) for name, d in arms))
+
+    return draw
+
+
+def staircases(count):
+    """The built-in `local-global` through the real engine, with its estimates of blocks."""
+    plain = simulated_scores("local-global", count, sensitivity=0.025)
+    changed = simulated_scores("local-global", count // 2, first_seed=count, sensitivity=0.017)
+    (one,), (two,) = plain.data.arms, changed.data.arms
+    two = replace(two, traits={**two.traits, "condition": "changed"})
+    cells = {**plain.cells, **{(two, task): scores for (_, task), scores in changed.cells.items()}}
+    return from_pool(Scores(replace(plain.data, arms=[one, two]), cells), 12)
+
+
+def real_people(path, count):
+    """The effect is that each rating of one arm is one point higher, as far as the scale goes."""
+    with tempfile.TemporaryDirectory() as folder:
+        yoked.import_data("csv", path, Path(folder, "data"), map=ROOT / "docs/examples/rouault2018-map.yaml")
+        dataset = read_dataset(Path(folder, "data"))
+    data = organise(dataset, load_plan(None))
+    plain = data.arms[0].only(list(data.arms[0].unit)[:count])
+    raised = (plain.trials["confidence"] + 1).clip(upper=6)
+    changed = replace(plain, trials=plain.trials.assign(confidence=raised, confidence_unit=(raised - 1) / 5))
+    pools = [Scores.of_sessions(replace(data, arms=[arm])) for arm in (plain, changed)]
+
+    def draw(rng, effect):
+        groups = rng.choice(list(plain.unit), (2, 20), replace=False)
+        first = studies.drawn(pools[0], (plain, groups[0]))
+        second = pools[effect].regrouped([replace(pools[effect].data.arms[0].only(groups[1]), name="arm 1", number=1)])
+        return Scores(replace(data, arms=[*first.data.arms, *second.data.arms]), {**first.cells, **second.cells})
+
+    return draw
+
+
+def designs(rng, count, people):
+    """Each one's name, a way to make its draw, the measure with the effect, and others that are null for one arm."""
+    calibrated = ("overconfidence",)
+    yield "two equal arms of 12", lambda: equal_arms(rng, count, 2), "accuracy", ()
+    yield "six equal arms of 12", lambda: equal_arms(rng, count, 6), "accuracy", ()
+    yield "12 yoked pairs", lambda: yoked_pairs(rng, count // 2, 12), "accuracy", calibrated
+    yield "one yoked pair", lambda: yoked_pairs(rng, count, 1), "accuracy", calibrated
+    yield "a bank, 2 deterministic models of 6 sessions", lambda: item_bank(0.5, "model", 6), "accuracy", calibrated
+    yield "a bank, 2 groups of 6 people", lambda: item_bank(0.15, "human", 6), "accuracy", calibrated
+    yield (
+        "staircases, 2 arms of 12",
+        lambda: staircases(count),
+        "psychometric_threshold",
+        (*calibrated, "accuracy_beta"),
+    )
+    if people:
+        yield "real people, 2 arms of 20", lambda: real_people(people, count), "mean_confidence_unit", ()
+
+
+def rate(hits):
+    found = binomtest(int(np.sum(hits)), len(hits))
+    low, high = found.proportion_ci(method="wilson")
+    return f"{found.statistic:.1%} [{low:.1%}, {high:.1%}]"
+
+
+def measure(draw, rng, effect_on, null, studies_null, studies_true):
+    sample = draw(rng, False)
+    sources = [source for source in findings.SOURCES if any(claim.primary for claim in source(sample, False))]
+    false, found = [], []
+    for _ in range(studies_null):
+        primary = studies.judged(draw(rng, False), sources).primary
+        nulls = [each for each in primary if each.claim.against or each.claim.measure.name in null]
+        false.append(any(each.sign for each in nulls))
+    for _ in range(studies_true):
+        primary = studies.judged(draw(rng, True), sources).primary
+        contrasts = [each for each in primary if each.claim.against and each.claim.measure.name == effect_on]
+        found.append(bool(contrasts) and contrasts[-1].sign > 0)
+    return f"{len(nulls)} null claims of {len(primary)}; false finding in {rate(false)}; power {rate(found)}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=400, help="with no effect, for each design")
+    parser.add_argument("--true-studies", type=int, default=100, help="with an effect")
+    parser.add_argument("--pool", type=int, default=600, help="sessions to draw from")
+    parser.add_argument("--people", type=Path, help="rouault2018_exp2_trials.csv")
+    parser.add_argument("--only", default="", help="the designs whose name holds this")
+    arguments, rng = parser.parse_args(), np.random.default_rng(0)
+    print(f"{arguments.studies} null studies and {arguments.true_studies} with an effect, for each design")
+    for name, make, effect_on, null in designs(rng, arguments.pool, arguments.people):
+        if arguments.only in name:
+            result = measure(make(), rng, effect_on, null, arguments.studies, arguments.true_studies)
+            print(f"{name}: {result}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
