@@ -15,7 +15,7 @@ from yoked.analysis.measures.scores import Scores, summarise
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.agreement import ranks
-from yoked.analysis.stats.estimates import Estimate, Floats, empty
+from yoked.analysis.stats.estimates import Estimate, Floats, empty, noted
 from yoked.analysis.stats.means import Measured
 from yoked.analysis.stats.reasons import Reason
 
@@ -137,8 +137,11 @@ def channels(arm: Arm) -> Found:
         yield channel, WON, sample.estimate(sample.mean(won))
         best = _best_points(arm, channel, bold)
         if np.isfinite(won + best).any():
-            yield channel, BEST, sample.estimate(sample.mean(best, np.isfinite(won)))
-            yield channel, SURPLUS, sample.estimate(sample.mean(won - best))
+            for measure, draws in ((BEST, sample.mean(best, np.isfinite(won))), (SURPLUS, sample.mean(won - best))):
+                found = sample.estimate(draws)
+                if channel == "difficulty":
+                    found = noted(Estimate(found.value, n=found.n), Reason.HINDSIGHT())
+                yield channel, measure, found
     for one, other in itertools.combinations(signals, 2):
         if (both := np.isfinite(signals[one] + signals[other])).any():
             x, y = (signals[name] - _mean_by(trials, ["session"], signals[name], both) for name in (one, other))

@@ -89,6 +89,7 @@ class Reason(Enum):
     TWO_RATINGS = "from two values of confidence, so it rests on one point of the type 2 ROC"
     NEIGHBOURING_LEVELS = "few levels recurred, so neighbouring ones count as one"
     HALVES_DISAGREE = "the halves correlated below 0"
+    HINDSIGHT = "no interval, since the policy was chosen on these same trials of the whole arm"
     FROM_ALL_TRIALS = "fitted to the whole group's trials, not to its sessions' meta-d′"
     AT_BOUND = "at a bound of the model, so it has no interval"
     UNSTABLE = "too unstable for an interval"
