@@ -84,8 +84,6 @@ class Contrast(Spec):
 class LearningPlan(Spec):
     """The model of asymmetric learning."""
 
-    fit: bool | None = None
-    """Whether to fit it. By default only where some trials have feedback and some none, or a key below is set."""
     covariate: Name | None = None
     """A column with one number for each session, such as a field, on which the asymmetries may depend."""
     rescale_confidence: bool = False
@@ -146,6 +144,8 @@ class Plan(Versioned):
     """With fewer, a session's d′, AUROC2 and the like are left empty. meta-d′ needs twice as many."""
     smallest_effect: float = Field(SMALLEST_EFFECT, gt=0, lt=1)
     """For the verdict: the smallest partial correlation that counts as an estimate following confidence or accuracy."""
+    fit_learning: bool | None = None
+    """Whether to fit the learning model. By default only where some trials have feedback, or `learning` is set."""
     learning: LearningPlan = LearningPlan()
     """The model of asymmetric learning."""
     routing: RoutingPlan = RoutingPlan()

@@ -57,9 +57,9 @@ def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
     if fault := blocks.fault or blocks.rating_fault:
         return Asymmetry({"delta_confidence": empty(fault)})
     table, plan = blocks.usable.assign(confidence=blocks.usable["felt"]), arm.plan.learning
-    if plan.fit is False:
+    if arm.plan.fit_learning is False:
         return Asymmetry({"delta_confidence": empty(Reason.NOT_ASKED())})
-    if not (plan.fit or plan.covariate or plan.rescale_confidence or identified(table)):
+    if not (arm.plan.fit_learning or plan.covariate or plan.rescale_confidence or identified(table)):
         return Asymmetry({"delta_confidence": empty(Reason.NOT_IDENTIFIED())})
     if name := arm.plan.learning.covariate:
         table["covariate"] = table["session"].map(arm.trials.groupby("session")[name].first().astype(float))

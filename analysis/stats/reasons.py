@@ -82,9 +82,9 @@ class Reason(Enum):
     NO_THRESHOLD = "no threshold wins {:.0%} of the difference without escalating every trial"
     NOT_IDENTIFIED = (
         "without feedback on some trials, the design cannot tell an asymmetry from a steady bias; "
-        "the plan's learning.fit asks for the model anyway"
+        "the plan's fit_learning asks for the model anyway"
     )
-    NOT_ASKED = "the plan's learning.fit turns the model off"
+    NOT_ASKED = "the plan's fit_learning turns the model off"
     # On a value that is there
     TWO_RATINGS = "from two values of confidence, so it rests on one point of the type 2 ROC"
     NEIGHBOURING_LEVELS = "few levels recurred, so neighbouring ones count as one"

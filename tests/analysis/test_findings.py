@@ -117,7 +117,7 @@ def test_rounding_never_puts_an_end_on_zero_or_on_the_other_end():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["local-global", "katyal-2025"])
 def test_an_observer_whose_estimate_is_its_mean_rating_has_no_asymmetry(name):
-    arm = simulated(name, 16, plan={"learning.fit": True}, estimate_bias=-0.08)[0]
+    arm = simulated(name, 16, plan={"fit_learning": True}, estimate_bias=-0.08)[0]
     found = learning.fit(arm, compare=False).parameters
     assert (covers(found["delta_confidence"], 0), covers(found["offset"], -0.08)) == (True, True)
     assert not found.get("delta_feedback", stats.Estimate()).sign
