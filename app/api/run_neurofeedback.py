@@ -36,7 +36,7 @@ class Neurofeedback(Printed):
     context_tokens
         The longest context that it needs.
     tables
-        `reporting`, `control`, `off_target` and `accumulation`. A dry run has none.
+        `findings`, `reporting`, `control`, `off_target` and `accumulation`. A dry run has none.
     findings
         In plain words.
     report
@@ -136,5 +136,6 @@ def run_neurofeedback(
             ) from None
     tables = effects.tables(folder, setup)
     built = summary.page(folder, setup, tables)
+    tables = {name: table for section in built.sections for name, table in section.tables.items()}
     findings = tuple(text for section in built.sections for text in section.findings)
     return Neurofeedback(total, work.longest, tables, findings, page.write(built, folder))

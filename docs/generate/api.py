@@ -160,7 +160,7 @@ def page():
         page.add(f"## {heading}", PLUGINS if names[0] in EXTENDING else "")
         for name in names:
             describe(page, name, public[name])
-    page.add("## Statistics", "[Statistics](statistics.md) has the formulas and sources.")
+    page.add("## Statistics", "[Measures](measures.md) has the formulas and sources.")
     for name in sorted(yoked.stats.__all__, key=lambda name: (name[0].isupper(), name)):
         describe(page, f"stats.{name}", getattr(yoked.stats, name))
     return page
