@@ -49,6 +49,7 @@ def test_the_declared_libraries_are_exactly_the_imported_ones(source):
     extras = [line for name in ("lab", "local", "cluster") for line in project["optional-dependencies"][name]]
     declared = {re.match(r"[\w-]+", line)[0].lower() for line in project["dependencies"] + extras}
     declared.remove("torchvision")  # transformers imports it, for most image processors
+    declared.remove("requests")  # google-genai imports it, and older ones warn about chardet
     modules = imported([node for tree in source.values() for node in ast.walk(tree)]) - sys.stdlib_module_names
     assert {DISTRIBUTIONS.get(name, name.lower().replace("_", "-")) for name in modules - {"yoked"}} == declared
 
