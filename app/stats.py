@@ -2,35 +2,48 @@
 
 from yoked.analysis.stats.agreement import kappa, rank_correlation
 from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry
+from yoked.analysis.stats.circular import CircularError, circular_error
+from yoked.analysis.stats.comparisons import CueWeights, Equality, dewind, subjective_equality, weber
 from yoked.analysis.stats.estimates import Estimate
 from yoked.analysis.stats.first_order import Detection, accuracy, detection, mean, median
 from yoked.analysis.stats.global_estimates import GlobalSlopes, Slope, global_slopes
 from yoked.analysis.stats.hierarchical import HierarchicalMRatio, hierarchical_m_ratio
+from yoked.analysis.stats.lines import Line, PowerLaw, power_law, search_slope
 from yoked.analysis.stats.meta_d_fit import MetaDFit, fit_meta_d
 from yoked.analysis.stats.probability import Calibration, calibration
 from yoked.analysis.stats.psychometrics import Psychometric, psychometric
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.routing import Routing, routing
 from yoked.analysis.stats.second_order import MetaD, auroc2, meta_d
+from yoked.analysis.stats.yes_no import YesRates, capacity, yes_rates
 
 __all__ = [
     "Asymmetry",
     "Calibration",
+    "CircularError",
+    "CueWeights",
     "Detection",
+    "Equality",
     "Estimate",
     "GlobalSlopes",
     "HierarchicalMRatio",
+    "Line",
     "MetaD",
     "MetaDFit",
+    "PowerLaw",
     "Psychometric",
     "Reason",
     "Routing",
     "Slope",
+    "YesRates",
     "accuracy",
     "asymmetry",
     "auroc2",
     "calibration",
+    "capacity",
+    "circular_error",
     "detection",
+    "dewind",
     "fit_meta_d",
     "global_slopes",
     "hierarchical_m_ratio",
@@ -38,7 +51,12 @@ __all__ = [
     "mean",
     "median",
     "meta_d",
+    "power_law",
     "psychometric",
     "rank_correlation",
     "routing",
+    "search_slope",
+    "subjective_equality",
+    "weber",
+    "yes_rates",
 ]

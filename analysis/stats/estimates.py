@@ -57,6 +57,8 @@ class Estimate:
     """The standard error, if the interval was made from one."""
     _slack: tuple[float, float] | None = field(default=None, repr=False, compare=False)
     """How far the trials without a response could move the value down and up, if that is known."""
+    _influence: Floats | None = field(default=None, repr=False, compare=False)
+    """Of each complete trial, as the fit that made it left them. What is derived from it must not use this."""
 
     def __post_init__(self) -> None:
         if self._notes:
