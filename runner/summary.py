@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
 from yoked.analysis.data.quality_flags import flags, numbers
+from yoked.analysis.data.stored_protocol import response_step
+from yoked.analysis.wording import counted
 from yoked.core.errors import printable
 from yoked.engine.steps.base import Row
 from yoked.runner.messages import money
@@ -27,7 +29,8 @@ def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[
     for task in dict.fromkeys(row["task"] for row in main):
         rows = [row for row in main if row["task"] == task]
         estimates = numbers([row for row in blocks if row["task"] == task and not row["practice"]], "estimate")
-        lines.append(f"  {task}: {', '.join(_results(rows, estimates, who.kind == 'human'))}")
+        results = _results(rows, estimates, _errors(info, str(task), rows), who.kind == "human")
+        lines.append(f"  {task}: {', '.join(results)}")
     if points := numbers(trials, "points_total"):
         lines.append(f"  points: {points[-1]:g}")
     for staircase, found in info.thresholds.items():
@@ -46,15 +49,30 @@ def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[
             if timing == "clock"
             else f"  timed in frames at {who.settings['refresh_hz']} Hz"
         )
-    warnings = [f"  warning: {text}" for _, text in flags(trials, blocks, info.model_versions)]
+    warnings = [f"  warning: {text}" for _, text in flags(trials, blocks, info)]
     lines += warnings if warnings or not trials else ["  data quality: nothing to flag"]
     return "\n".join(map(printable, lines))
 
 
-def _results(rows: Sequence[Row], estimates: Sequence[float], human: bool) -> Iterator[str]:
+def _errors(info: Info, task: str, rows: Sequence[Row]) -> list[float]:
+    """The size of each error in a number or an angle."""
+    if (step := response_step(info.protocol, task)) is None or step.kind not in ("number", "angle"):
+        return []
+    column = "yoked_signed_error" if "yoked_signed_error" in rows[0] else "signed_error"
+    return [abs(error) for error in numbers(rows, column)]
+
+
+def _results(rows: Sequence[Row], estimates: Sequence[float], errors: Sequence[float], human: bool) -> Iterator[str]:
     correct = numbers(rows, "correct")
-    yield f"{fmean(correct):.1%} correct of {len(correct)}" if correct else "no scored response"
+    answered = sum(row["status"] == "ok" for row in rows)
+    if correct:
+        yield f"{fmean(correct):.1%} correct of {len(correct)}"
+    elif all(row["status"] is None for row in rows):
+        yield f"{counted(len(rows), 'trial')} with no response"
+    else:
+        yield f"{answered} of {len(rows)} answered"
     for label, values in (
+        ("mean absolute error", errors),
         ("mean level", numbers(rows, "level")),
         ("confidence", numbers(rows, "confidence")),
         ("token confidence", numbers(rows, "token_confidence")),

@@ -33,6 +33,8 @@ class PerceivingOptions(Spec):
     """That on log₂ of the ratio of Size."""
     spacing_weight: float | None = Field(None, ge=-1000, le=1000)
     """That on log₂ of the ratio of Spacing."""
+    capacity: float | None = Field(None, ge=0, le=1e6)
+    """The items that it holds in change detection. It knows the answer for those, and guesses for the rest."""
     pse: float | None = Field(None, ge=-1e9, le=1e9)
     """Where no option is right: the level at which it takes the second of two as often as the first. By default it
     guesses or, in a task with `level_sets`, uses the middle of the levels."""
@@ -79,6 +81,12 @@ def _dewind_ratio(truth: Truth, cue: str, options: Sequence[str]) -> float:
     return 2 * math.log2(values[1] / values[0]) - math.log2(counts[1] / counts[0])
 
 
+def _share_held(truth: Truth, capacity: float) -> float | None:
+    set_size = _measured(truth, "set_size")
+    is_change = _measured(truth, "present") is not None and not _measured(truth, "search")
+    return capacity / set_size if set_size and is_change else None
+
+
 def lean(truth: Truth, shown: Sequence[str], options: PerceivingOptions, levels: Span | None) -> float | None:
     """z, where it takes the second of two options with probability Φ(z). None where plain detection decides."""
     if len(shown) != 2:
@@ -89,6 +97,9 @@ def lean(truth: Truth, shown: Sequence[str], options: PerceivingOptions, levels:
             return sum((weight or 0) * _dewind_ratio(truth, cue, shown) for cue, weight in weights.items())
         if options.weber is not None:
             return (counts[1] - counts[0]) / (options.weber * math.hypot(*counts))
+    if options.capacity is not None and (held := _share_held(truth, options.capacity)) is not None:
+        z = NormalDist().inv_cdf(0.5 + 0.5 * min(held, 1 - 1e-9))
+        return z if truth.correct_response == shown[1] else -z
     if truth.correct_response is not None or truth.level is None:
         return None
     if levels is None:

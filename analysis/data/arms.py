@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.exclusions import Sifted, sift
+from yoked.analysis.data.forms import personal_columns
 from yoked.analysis.data.frames import equals, floats, has, rows, succeeded
 from yoked.analysis.data.plan import Plan, Planned
 from yoked.analysis.data.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
@@ -22,6 +23,7 @@ from yoked.core.errors import InputError, no_such, quote
 from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.scales import Scale
 from yoked.engine.steps.base import Row
+from yoked.storage.folder import OWN_KIND
 
 MIN_STIMULI = 8
 _MOST_PARTS = 50
@@ -101,7 +103,7 @@ class Arm:
         return steps_of(self.protocol, task)
 
     def steps_before_choice(self, task: str) -> list[StoredStep]:
-        return list(takewhile(lambda step: step.kind != "choice", self.steps(task)))
+        return list(takewhile(lambda step: not step.is_response, self.steps(task)))
 
     def in_order(self, tasks: Iterable[str]) -> list[str]:
         """These tasks once each, in the protocol's order."""
@@ -181,6 +183,16 @@ class Data:
     @cached_property
     def tasks(self) -> list[str]:
         return list(dict.fromkeys(task for arm in self.arms for task in arm.tasks))
+
+    @cached_property
+    def personal(self) -> list[str]:
+        """The columns that hold participants' fields, and what they said in forms."""
+        names = (name for info in self.dataset.sessions.values() for name in personal_columns(info.protocol))
+        return [name for name in dict.fromkeys(names) if name in self.dataset.trials]
+
+    def own_kinds(self, arm: Arm) -> list[str]:
+        """The names of the kinds that the user wrote, in its first session."""
+        return [name.removeprefix(OWN_KIND) for name in self.dataset.own_kinds(next(iter(arm.unit)))]
 
     def scale(self, trials: pd.DataFrame) -> Scale | None:
         """The scale of `confidence` on the first of these trials, where it is known."""

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,13 +13,16 @@ from yoked.analysis.data.descriptions import DATASET as DATASET
 from yoked.analysis.data.descriptions import EXPORT
 from yoked.analysis.data.descriptions import Imported as Imported
 from yoked.analysis.data.export_files import is_export, read_export
+from yoked.analysis.data.forms import asks_consent, form_columns, form_values, read_forms
 from yoked.analysis.data.stored_protocol import confidence_scale
 from yoked.analysis.data.table_files import TABLES, Cells, Table, read_table
+from yoked.analysis.wording import counted
 from yoked.core.columns import Column, ColumnType, Value, number_text
 from yoked.core.errors import InputError, YokedError, quote
 from yoked.core.records import read_record
 from yoked.engine.protocol.log_columns import CORE
 from yoked.engine.scales import Scale
+from yoked.engine.steps.base import Row
 from yoked.storage import tables
 from yoked.storage.folder import INFO, JOURNAL, NEUROFEEDBACK, OWN_KIND, Info, read_info, session_state
 from yoked.storage.journal import read_journal
@@ -94,6 +97,8 @@ class _Folder:
     tables: dict[Table, tuple[Sequence[Column], Cells]]
     notes: Sequence[str] = ()
     faults: Sequence[str] = ()
+    declined: bool = False
+    """Whether its participant declined consent."""
 
     @property
     def ids(self) -> list[str]:
@@ -113,6 +118,9 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
     if not found:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
     folders, notes = _without_copies(part for folder in found.values() for part in _read_parts(folder))
+    if declined := sum(folder.declined for folder in folders):
+        notes.append(f"Consent was declined {counted(declined, 'time')}. Nothing else counts those sessions.")
+        folders = [folder for folder in folders if not folder.declined]
     joined = {table: join([folder.tables[table] for folder in folders], table) for table in TABLES}
     return Dataset(
         joined["trials"][0],
@@ -241,7 +249,8 @@ def _read_session(path: Path) -> _Folder:
     state = session_state(path, info)
     if not (path / JOURNAL).exists() and state == "complete":
         alone = {table: read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
-        return _Folder(path, info, alone, [f"{path} has no journal, so its tables could not be checked."])
+        folder = _Folder(path, info, alone, [f"{path} has no journal, so its tables could not be checked."])
+        return _with_forms(folder, info, read_forms(path / "forms.csv", info))
     journal, head, changed = read_journal(path / JOURNAL), info.identity(), False
     read: dict[Table, tuple[Sequence[Column], Cells]] = {}
     for table in TABLES:
@@ -252,7 +261,23 @@ def _read_session(path: Path) -> _Folder:
         except YokedError:
             changed = True
     note = f"{path}: the tables were changed after the run, so the journal was read in their place."
-    return _Folder(path, info.model_copy(update={"state": state}), read, [note] if changed else [])
+    info = info.model_copy(update={"state": state})
+    return _with_forms(_Folder(path, info, read, [note] if changed else []), info, journal.rows("forms"))
+
+
+def _with_forms(folder: _Folder, info: Info, forms: Sequence[Row]) -> _Folder:
+    """With what the participant said in forms, in every row, as its fields are."""
+    # Consent comes first, and leaves a row if it is given. Only a yoked session goes on without it.
+    if info.state == "complete" and asks_consent(info.protocol) and not forms and not folder.size:
+        return replace(folder, declined=True)
+    if not (added := form_columns(info.protocol)):
+        return folder
+    values, joined = form_values(info.protocol, forms), folder.tables.copy()
+    for table, (columns, cells) in folder.tables.items():
+        size = len(cells["session"])
+        joined[table] = (*columns, *added), cells | {name: [value] * size for name, value in values.items()}
+    declared = {table: own if table == "forms" else (*own, *added) for table, own in info.columns.items()}
+    return replace(folder, about=info.model_copy(update={"columns": declared}), tables=joined)
 
 
 def join(parts: Sequence[tuple[Sequence[Column], Cells]], table: Table) -> tuple[pd.DataFrame, dict[str, Column]]:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.forms import FAILED_CHECKS, checks_column
 from yoked.analysis.data.frames import Mask, equals, floats
 from yoked.analysis.data.plan import Planned
+from yoked.analysis.wording import counted
 from yoked.core.errors import no_such, quote
 from yoked.engine.protocol.task import as_number
 
@@ -71,9 +73,25 @@ def _sessions(dataset: Dataset, planned: Planned, main: Mask) -> Iterator[tuple[
     if (limit := rules.catch_accuracy_below) is not None:
         caught = mean(equals(trials["correct"], True), equals(trials["catch"], True))
         yield f"catch accuracy under {limit:.4g}", those(caught < limit - 1e-12)
+    if (most := rules.failed_checks_above) is not None:
+        failed = failed_checks(dataset)
+        if failed.isna().all():
+            fault = "these data hold no attention check. A form's item becomes one with `expect`."
+            raise planned.refusal(fault, "exclude", "sessions", "failed_checks_above")
+        yield f"over {counted(most, 'attention check')} failed", those(failed > most)
     if (limit := rules.one_rating_above) is not None:
         shares = trials[main].groupby("session")["confidence"].value_counts(normalize=True)
         yield f"one rating on over {limit:.4g} of trials", those(shares.groupby("session").max() > limit + 1e-12)
+
+
+def failed_checks(dataset: Dataset) -> "pd.Series[float]":
+    """By session. With no protocol, as for an import, the column has its plain name."""
+    first, counts = dataset.trials.drop_duplicates("session").set_index("session"), {}
+    for id in first.index:
+        name = checks_column(dataset.sessions[id].protocol) if id in dataset.sessions else FAILED_CHECKS
+        if name in first and pd.api.types.is_numeric_dtype(first[name]):
+            counts[id] = first.loc[id, name]
+    return pd.Series(counts, dtype="Float64").astype(float)
 
 
 def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tuple[str, Mask]]:
@@ -86,9 +104,8 @@ def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tupl
     if rules.dropped_frames_above is not None:
         dropped = floats(trials["dropped_frames"]) > rules.dropped_frames_above
         yield f"over {rules.dropped_frames_above} dropped frames", dropped
-    rt = trials["rt_ms"].where(
-        ~trials["participant_kind"].isin(["model", "simulated"]) & main & trials["correct"].notna()
-    )
+    answered = trials["correct"].notna() | equals(trials["status"], "ok")
+    rt = trials["rt_ms"].where(~trials["participant_kind"].isin(["model", "simulated"]) & main & answered)
     if rules.rt_below_ms is not None:
         yield f"RT under {rules.rt_below_ms:g} ms", floats(rt) < rules.rt_below_ms
     if rules.rt_above_ms is not None:

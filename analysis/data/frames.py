@@ -27,6 +27,12 @@ def floats(column: "pd.Series[Any]") -> NDArray[np.float64]:
     return column.to_numpy(float, na_value=np.nan)
 
 
+def numeric(column: "pd.Series[Any]") -> NDArray[np.float64]:
+    """Of a column of text, with NaN for what is no finite number."""
+    numbers = floats(pd.to_numeric(column, errors="coerce"))
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
 def texts(column: "pd.Series[Any]") -> NDArray[Any]:
     """With None for what is missing."""
     return np.where(column.isna(), np.array(None), column.to_numpy(object))

@@ -38,6 +38,8 @@ class SessionRules(Spec):
     """Those with a lower accuracy, over all tasks."""
     catch_accuracy_below: Probability | None = None
     """Those with a lower share of catch trials right."""
+    failed_checks_above: int | None = Field(default=None, ge=0)
+    """Those that failed more of their forms' attention checks."""
     one_rating_above: Probability | None = None
     """Those that gave one confidence rating on a larger share of trials."""
 
@@ -134,6 +136,8 @@ class Plan(Versioned):
     """The measures of the primary claims. By default performance, confidence, AUROC2 and the protocol's question."""
     equivalence: dict[Name, Annotated[float, Field(gt=0, le=1e9)]] = Field(default_factory=dict)
     """`{measure: bound}`: the smallest difference that matters, in the tables' units. “No difference” needs one."""
+    standard: dict[Name, Annotated[float, Field(ge=-1e9, le=1e9)]] = Field(default_factory=dict)
+    """`{task: level}`: where the two things compared are physically equal. The task's PSE is tested against it."""
     bins: int | None = Field(default=None, ge=2, le=100)
     """Bins of confidence for meta-d′. By default up to 11 points stay as they are, and more get 4 bins."""
     binning: Binning = "quantile"

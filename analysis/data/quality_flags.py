@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist, fmean, median
 
+from yoked.analysis.data.stored_protocol import response_step, tasks_of
 from yoked.analysis.wording import counted
 from yoked.engine.steps.base import Row
+from yoked.storage.folder import Info
 
 COLUMNS = (
     "task", "practice", "catch", "status", "confidence_status", "correct", "response", "correct_response", "repeated",
@@ -27,21 +29,25 @@ def numbers(rows: Sequence[Row], column: str) -> list[float]:
     return [float(value) for row in rows if isinstance(value := row.get(column), int | float)]
 
 
-def flags(trials: Sequence[Row], blocks: Sequence[Row], model_versions: Sequence[str] = ()) -> Iterator[Flag]:
-    yield from _session(trials, blocks)
-    if len(model_versions) > 1:
-        yield "model version", f"several model versions answered: {', '.join(model_versions)}"
+def flags(trials: Sequence[Row], blocks: Sequence[Row], info: Info | None) -> Iterator[Flag]:
+    """`info` is None for a session that Yoked did not run."""
+    steps = {task: response_step(info.protocol, task) for task in tasks_of(info.protocol)} if info else {}
+    entered = {task for task, step in steps.items() if step and step.kind != "choice"}
+    yield from _session(trials, blocks, bool(entered))
+    if info and len(info.model_versions) > 1:
+        yield "model version", f"several model versions answered: {', '.join(info.model_versions)}"
     tasks: dict[object, list[Row]] = {}
     for row in trials:
         if not row["practice"] and not row["catch"]:
             tasks.setdefault(row["task"], []).append(row)
     for task, rows in tasks.items():
-        yield from ((name, f"{task}: {text}") for name, text in _task(rows))
+        checks = (() if task in entered else _choices(rows), _ratings_and_levels(rows))
+        yield from ((name, f"{task}: {text}") for check in checks for name, text in check)
 
 
-def _session(trials: Sequence[Row], blocks: Sequence[Row]) -> Iterator[Flag]:
+def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool) -> Iterator[Flag]:
     asked = (
-        (trials, "status", "choice"),
+        (trials, "status", "response" if entered else "choice"),
         (trials, "confidence_status", "rating"),
         (blocks, "estimate_status", "estimate"),
     )
@@ -95,7 +101,7 @@ def at_chance(scored: Sequence[Row], independent: int | None = None) -> str:
     return f"{accuracy:.0%} correct is not clearly above chance ({floor:.0%})" if accuracy <= floor + margin else ""
 
 
-def _task(rows: Sequence[Row]) -> Iterator[Flag]:
+def _choices(rows: Sequence[Row]) -> Iterator[Flag]:
     scored = [row for row in rows if row["correct"] is not None]
     responses, answers = (Counter(row[column] for row in scored) for column in ("response", "correct_response"))
     if (count := len(scored)) >= _ENOUGH and None not in responses and None not in answers:
@@ -107,6 +113,9 @@ def _task(rows: Sequence[Row]) -> Iterator[Flag]:
             yield "side bias", f"“{favourite}” was chosen on {shares}"
     if text := at_chance(scored):
         yield "chance performance", text
+
+
+def _ratings_and_levels(rows: Sequence[Row]) -> Iterator[Flag]:
     if len(ratings := numbers(rows, "confidence")) >= _ENOUGH:
         rating, times = Counter(ratings).most_common(1)[0]
         if times / len(ratings) >= 0.9:

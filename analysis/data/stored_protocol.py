@@ -20,6 +20,13 @@ class StoredStep(NamedTuple):
         """Of its columns."""
         return f"{self.keys['name']}_" if self.keys.get("name") else ""
 
+    @property
+    def is_response(self) -> bool:
+        """The later three always store a `target`, which tells them from a user's own kinds of their names."""
+        return self.kind == "choice" or (
+            self.kind in ("number", "angle", "text") and {"target", "parts"} <= {*self.keys}
+        )
+
 
 def tasks_of(protocol: StoredProtocol) -> Mapping[str, Mapping[str, Any]]:
     return protocol.get("tasks") or {}
@@ -35,13 +42,19 @@ def unnamed_step(protocol: StoredProtocol, task: str, kind: str) -> Mapping[str,
     return next((step.keys for step in steps_of(protocol, task) if step.kind == kind and not step.prefix), None)
 
 
+def response_step(protocol: StoredProtocol, task: str) -> StoredStep | None:
+    """The step that fills `response`, unless the task takes none."""
+    steps = [step for step in steps_of(protocol, task) if step.is_response and not step.prefix]
+    return min(steps, key=lambda step: step.kind != "choice", default=None)
+
+
 def rated_choice(protocol: StoredProtocol, task: str, by: str = "confidence") -> str:
     """The prefix of the columns of the choice that a step with no name is about: the latest before it."""
     prefix = ""
     for step in steps_of(protocol, task):
         if step.kind == by and not step.prefix:
             return prefix
-        if step.kind == "choice":
+        if step.is_response:
             prefix = step.prefix
     return ""
 
@@ -57,11 +70,15 @@ def confidence_scale(protocol: StoredProtocol, task: str) -> Scale | None:
 
 
 def blocks_of(protocol: StoredProtocol) -> list[Mapping[str, Any]]:
-    """Those of every group, however deep in the timeline."""
+    return entries_of(protocol, "block")
+
+
+def entries_of(protocol: StoredProtocol, kind: str) -> list[Mapping[str, Any]]:
+    """The keys of each entry of this kind: of every group, however deep in the timeline."""
 
     def search(node: Any) -> Iterator[Mapping[str, Any]]:
-        if isinstance(node, dict) and isinstance(node.get("block"), dict):
-            yield node["block"]
+        if isinstance(node, dict) and isinstance(node.get(kind), dict):
+            yield node[kind]
         elif isinstance(node, dict | list):
             for child in node.values() if isinstance(node, dict) else node:
                 yield from search(child)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.descriptions import Imported
+from yoked.analysis.data.forms import personal_columns
 from yoked.analysis.data.frames import csv_bytes, texts
 from yoked.analysis.data.stored_protocol import rated_choice, tasks_of
 from yoked.analysis.data.table_files import TABLES, Table
@@ -41,7 +42,7 @@ class BundledSession:
     rows: Mapping[Table, Sequence[int]]
     columns: Mapping[Table, frozenset[str]]
     private: frozenset[str]
-    """Its participant fields, or the columns that another program wrote."""
+    """Its participant fields and its answers to forms, or the columns that another program wrote."""
     scales: Mapping[str, Scale]
     design: str = ""
     """Its whole protocol, and the code of its own kinds."""
@@ -88,7 +89,9 @@ class Bundle:
         if "model" in kinds:
             lines.append("A model's response time is the latency of its reply.")
         if self.anonymous:
-            lines.append("Participants and sessions have new names. Dates and participant fields were removed.")
+            lines.append(
+                "Participants and sessions have new names. Dates, participant fields and answers to forms were removed."
+            )
         return lines
 
 
@@ -144,7 +147,7 @@ def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Seque
     # Unnamed people all go by their adapter's name, and so do the runs of one model. Only --continue links those.
     is_person = named and row["participant_kind"] == "human"
     subject = json.dumps(["person", row["participant"]] if is_person else ["session", dataset.first_visit(id)])
-    private = frozenset({*(about.protocol.get("fields") or ()), *about.participant.fields})
+    private = frozenset({*personal_columns(about.protocol), *about.participant.fields})
     rated = {task: prefix for task in tasks_of(about.protocol) if (prefix := rated_choice(about.protocol, task))}
     scales = _scales(dataset, id, cells, rows["trials"])
     return BundledSession(row, subject, rows, names, private, scales, dataset.design(id), rated, about)

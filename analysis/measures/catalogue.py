@@ -1,10 +1,13 @@
 """The measures of one session's task."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from yoked.analysis.measures.results import SIGNED, UNIT, Measure
+
+_POSITIVE = (0.0, math.inf)
 
 ACCURACY = Measure("accuracy", "accuracy", ".1%", UNIT)
 D_PRIME = Measure("d_prime", "d′", reference=0)
@@ -14,6 +17,54 @@ LEVEL = Measure("mean_level", "mean level", ".3g", exact=True)
 THRESHOLD = Measure("psychometric_threshold", "psychometric threshold", ".3g", selective=True)
 FIRST_ORDER = (ACCURACY, D_PRIME, CRITERION, RT, LEVEL, THRESHOLD)
 AGREEMENT = Measure("verbal_token_rho", "verbal with token confidence (ρ)", limits=SIGNED, reference=0)
+ERROR_INSIGHT = Measure(
+    "confidence_error_rho", "correlation of confidence with smaller errors (ρ)", limits=SIGNED, reference=0,
+    means=("Confidence was higher where the error was smaller", "Confidence was higher where the error was larger"),
+)  # fmt: skip
+
+WEBER = Measure("weber", "Weber fraction", ".3f", _POSITIVE, selective=True)
+NUMBER_WEIGHT = Measure("number_weight", "weight of number", reference=0)
+SIZE_WEIGHT = Measure(
+    "size_weight", "weight of Size", reference=0, means=("Larger dots seemed more", "Smaller dots seemed more")
+)
+SPACING_WEIGHT = Measure(
+    "spacing_weight", "weight of Spacing", reference=0, means=("Sparser dots seemed more", "Denser dots seemed more")
+)
+PSE = Measure("pse", "PSE", ".4g", selective=True)
+PSE_SHIFT = Measure("pse_shift", "PSE − standard", "+.3g", reference=0, words="PSE minus the standard", selective=True)
+JND = Measure("jnd", "JND", ".3g", _POSITIVE, selective=True)
+SECOND_OPTION = Measure("second_option_share", "share of the second option", ".1%", UNIT, 0.5)
+HITS = Measure("hit_rate", "hits", ".1%", UNIT, words="rate of hits")
+FALSE_ALARMS = Measure("false_alarm_rate", "false alarms", ".1%", UNIT, words="rate of false alarms")
+CAPACITY = Measure("capacity_k", "capacity K", reference=0)
+SEARCH_SLOPE = Measure("search_slope_ms", "slope with a target (ms an item)", ".1f", reference=0)
+ABSENT_SLOPE = Measure("search_slope_absent_ms", "slope with no target (ms an item)", ".1f", reference=0)
+SEARCH_INTERCEPT = Measure("search_intercept_ms", "intercept with a target (ms)", ".0f")
+ACCURACY_SLOPE = Measure("search_accuracy_slope", "slope of accuracy (an item)", "+.2%", reference=0)
+RESPONSE = Measure("mean_response", "mean response", ".4g")
+SIGNED_ERROR = Measure(
+    "mean_signed_error", "mean error", "+.3g", reference=0, means=("Estimates were too high", "Estimates were too low")
+)
+ABSOLUTE_ERROR = Measure("mean_absolute_error", "mean absolute error", ".3g", _POSITIVE)
+EXPONENT = Measure(
+    "exponent", "exponent", reference=1,
+    means=("Estimates grew faster than the right answer", "Estimates grew more slowly than the right answer"),
+)  # fmt: skip
+GAIN = Measure("gain", "gain", ".3g", _POSITIVE)
+SCATTER = Measure("scatter", "scatter", ".3f", _POSITIVE)
+CIRCULAR_ERROR = Measure(
+    "circular_error_deg", "mean absolute error (°)", ".1f", _POSITIVE,
+    means=("That is worse than guessing", "That is better than guessing"),
+)  # fmt: skip
+CIRCULAR_BIAS = Measure("circular_bias_deg", "clockwise bias (°)", "+.1f", reference=0)
+CIRCULAR_SD = Measure("circular_sd_deg", "circular SD (°)", ".1f", _POSITIVE, selective=True)
+GUESS_RATE = Measure("guess_rate", "guess rate", ".1%", UNIT, selective=True)
+MIXTURE_SD = Measure("mixture_sd_deg", "SD without guesses (°)", ".1f", _POSITIVE, selective=True)
+OF_PARADIGMS = (
+    WEBER, NUMBER_WEIGHT, SIZE_WEIGHT, SPACING_WEIGHT, PSE, PSE_SHIFT, JND, SECOND_OPTION, HITS, FALSE_ALARMS,
+    CAPACITY, SEARCH_SLOPE, ABSENT_SLOPE, SEARCH_INTERCEPT, ACCURACY_SLOPE, RESPONSE, EXPONENT, GAIN, SCATTER,
+    SIGNED_ERROR, ABSOLUTE_ERROR, CIRCULAR_ERROR, CIRCULAR_BIAS, CIRCULAR_SD, GUESS_RATE, MIXTURE_SD,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -83,5 +134,5 @@ VERBAL = Signal("", "verbal", Measure("mean_confidence_unit", "mean confidence (
 TOKEN = Signal("token_", "token", Measure("mean_token_confidence", "mean token confidence", limits=UNIT))
 SIGNALS = (VERBAL, TOKEN)
 RATING = Measure("mean_confidence", "mean rating, as given")
-MEASURES = (*FIRST_ORDER, RATING, *VERBAL.measures, *TOKEN.measures, AGREEMENT)
+MEASURES = (*FIRST_ORDER, RATING, *VERBAL.measures, *TOKEN.measures, AGREEMENT, ERROR_INSIGHT, *OF_PARADIGMS)
 """All of them, in the order of the tables."""

@@ -8,7 +8,8 @@ import pandas as pd
 
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Data
-from yoked.analysis.data.frames import floats, rows, texts
+from yoked.analysis.data.frames import equals, floats, has, rows, texts
+from yoked.analysis.data.paradigms import Answer
 from yoked.analysis.measures.catalogue import ACCURACY, CRITERION, D_PRIME, LEVEL, RT, THRESHOLD
 from yoked.analysis.measures.score import Score
 from yoked.analysis.stats import first_order, influence, psychometrics
@@ -21,23 +22,33 @@ from yoked.analysis.stats.thresholds import Proportional, proportional, threshol
 def accuracy(data: Data, score: Score, trials: pd.DataFrame) -> None:
     correct = floats(trials["correct"])
     scored = np.isfinite(correct)
-    score.facts |= {"trials_ok": int(scored.sum()), "trials_missing": int(score.missed.sum())}
+    score.facts |= {
+        "trials_ok": int((scored | equals(trials["status"], "ok")).sum()),
+        "trials_missing": int(score.missed.sum()),
+    }
+    if not score.paradigm.scored:
+        return
     if not scored.any():
         score.add(ACCURACY, empty(Reason.NOT_SCORED()))
         return
     hits, lost = correct[scored].sum(), (score.missed & ~scored).sum()
     bounds = np.array([hits, hits + lost]) / (scored.sum() + lost)
     score.add(ACCURACY, first_order.accuracy(correct), influence.mean(correct)[1], bounds=list(bounds))
+    if score.paradigm.answer is not Answer.CHOICE:  # a guess at a number or a text has no known chance
+        return
     given = rows(trials, ["response", "correct_response", "n_options"])
     chance = quality_flags.chance([row for row, kept in zip(given, scored, strict=True) if kept])
-    score.chance = math.nan if chance is None else chance
+    if chance is not None:
+        score.references[ACCURACY] = chance
 
 
 def detection(data: Data, score: Score, trials: pd.DataFrame) -> None:
+    if score.paradigm.answer is not Answer.CHOICE or not score.paradigm.scored:
+        return
     stimulus, response = texts(trials["correct_response"]), texts(trials["response"])
     options = sorted({*stimulus, *response} - {None}, key=str)
     found = first_order.detection(stimulus, response, min_trials=data.plan.min_trials, resamples=0).d_prime
-    if not found.n and score.facts["trials_ok"]:
+    if not found.n and has(trials, "correct"):
         found = empty(Reason.MANY_OPTIONS() if len(options) > 2 else Reason.NOT_RECORDED())
     known = pd.notna(stimulus) & pd.notna(response)
     shown, said, _ = two_options(stimulus[known], response[known])
@@ -49,6 +60,8 @@ def detection(data: Data, score: Score, trials: pd.DataFrame) -> None:
     def statistic(counts: Floats) -> Floats:
         return np.column_stack(first_order.sensitivity(counts.reshape(-1, 2, 2) + 0.5))
 
+    if score.paradigm.present and options[0] != score.paradigm.options[0]:  # a criterion above 0 is to mean no
+        options, shown, said = options[::-1], 1 - shown, 1 - said
     cells = shown * 2 + said
     (d_prime, criterion, variance), influences = influence.of_counts(cells, 4, statistic)
     lost = [(score.missed & ~known & (stimulus == option)).sum() for option in options[:2]]
@@ -65,9 +78,8 @@ def detection(data: Data, score: Score, trials: pd.DataFrame) -> None:
 
 
 def response_time(data: Data, score: Score, trials: pd.DataFrame) -> None:
-    times = floats(trials["rt_ms"])
-    timed = np.isfinite(times) & trials["correct"].notna().to_numpy()
-    if score.arm.human and timed.any():
+    times = score.times(trials)
+    if (timed := np.isfinite(times)).any():
         found = first_order.median(times[timed])
         sides = np.sign(times[timed] - found.value)
         score.add(RT, found, sides * standard_error(found) / math.sqrt(len(sides)), rows=timed)
@@ -78,10 +90,11 @@ def threshold(data: Data, score: Score, trials: pd.DataFrame) -> None:
     if len(distinct := np.unique(levels[np.isfinite(levels)])):
         mean = float(np.nanmean(levels))
         score.add(LEVEL, Estimate(mean, n=len(levels)), bounds=[mean])
-        score.facts["levels"] = len(distinct)
+    if count := pd.Series(score.levels(trials)).nunique():
+        score.facts["levels"] = count
     steered = trials["staircase"][trials["threshold_times"].isna()].dropna()
     score.staircased = len(steered) > len(trials) / 2 or (not score.arm.protocol and _steps(levels, correct))
-    if len(distinct) >= 3 and score.facts["trials_ok"]:
+    if len(distinct) >= 3 and has(trials, "correct"):
         guess = _guess(trials)
         if score.staircased and distinct[0] > 0 and not isinstance(guess, str):
             score.curve = _proportional(score, levels, correct, guess)

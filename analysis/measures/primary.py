@@ -6,7 +6,16 @@ from dataclasses import replace
 from statistics import fmean
 
 from yoked.analysis.data.arms import Arm
-from yoked.analysis.measures.catalogue import ACCURACY, LEVEL, MEASURES, SIGNALS, THRESHOLD, TOKEN, VERBAL
+from yoked.analysis.measures.catalogue import (
+    ACCURACY,
+    ERROR_INSIGHT,
+    LEVEL,
+    MEASURES,
+    SIGNALS,
+    THRESHOLD,
+    TOKEN,
+    VERBAL,
+)
 from yoked.analysis.measures.claims import Claim
 from yoked.analysis.measures.differences import sources
 from yoked.analysis.measures.results import Measure, Probe, Results
@@ -26,11 +35,13 @@ def main_measures(scores: Scores, *cells: Cell) -> list[Measure]:
     sensitivity = signal.auroc2
     if any(map(scores.levels_vary, cells)) and all(scores.of(*cell, signal.auroc2_within_level) for cell in cells):
         sensitivity = signal.auroc2_within_level
-    own = [measure for measure in MEASURES if measure.asked(cells[0][1])]
+    if not all(scores.of(*cell, signal.auroc2) for cell in cells):
+        sensitivity = ERROR_INSIGHT
+    own = scores.asked(*cells)
     if len(cells) == 1:
         return [ACCURACY, signal.overconfidence, sensitivity, *own]
     performance = ACCURACY
-    if equated(scores, *cells):
+    if equated(scores, *cells) and scores.of(*cells[0], ACCURACY):
         performance = THRESHOLD if all(scores.mean(*cell, THRESHOLD) for cell in cells) else LEVEL
     return [performance, VERBAL.mean if scores.of(*cells[0], VERBAL.mean) else signal.mean, sensitivity, *own]
 
@@ -90,20 +101,19 @@ def of_means(scores: Scores, exploratory: bool) -> Iterator[Claim]:
     for cell in scores.cells:
         main = main_measures(scores, cell)
         for measure in dict.fromkeys([*main, *scores.measures]) if exploratory else main:
-            if math.isfinite(_reference(scores, cell, measure)) and scores.mean(*cell, measure) is not None:
+            if math.isfinite(reference_of(scores, cell, measure)) and scores.mean(*cell, measure) is not None:
                 yield replace(mean_claim(scores, cell, measure), primary=measure in main)
 
 
 def mean_claim(scores: Scores, cell: Cell, measure: Measure) -> Claim:
     mean = scores.mean(*cell, measure)
-    claim = claim_of(scores, *cell, measure, Estimate() if mean is None else mean, _reference(scores, cell, measure))
+    claim = claim_of(scores, *cell, measure, Estimate() if mean is None else mean, reference_of(scores, cell, measure))
     return replace(claim, caveat=level_caveat(scores, measure, cell))
 
 
-def _reference(scores: Scores, cell: Cell, measure: Measure) -> float:
-    if measure == ACCURACY:
-        known = [score.chance for score in scores.cells.get(cell, ()) if math.isfinite(score.chance)]
-        return fmean(known) if known else math.nan
+def reference_of(scores: Scores, cell: Cell, measure: Measure) -> float:
+    if known := [score.references[measure] for score in scores.cells.get(cell, ()) if measure in score.references]:
+        return fmean(known)
     return math.nan if measure.reference is None else measure.reference
 
 

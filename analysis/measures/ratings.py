@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import Mask, equals, floats, sureness, texts
+from yoked.analysis.data.paradigms import Answer
 from yoked.analysis.measures.catalogue import AGREEMENT, D_PRIME, RATING, SIGNALS, TOKEN, VERBAL, Signal
 from yoked.analysis.measures.results import Measure
 from yoked.analysis.measures.score import Score
-from yoked.analysis.stats import agreement, influence, probability, second_order
+from yoked.analysis.stats import influence, probability, second_order
 from yoked.analysis.stats.cases import MIN_CASES, flagged, no_contrast, too_few
 from yoked.analysis.stats.estimates import Estimate, Floats, Integers, empty, noted, notes_of
 from yoked.analysis.stats.reasons import Note, Reason
@@ -110,7 +111,7 @@ def _areas(score: Score, signal: Signal, given: Rated, missed: Mask) -> None:
             score.withhold(measure, fault)
 
     add(signal.auroc2, np.zeros(len(counted), np.intp))
-    if np.isnan(levels := floats(given.every["level"])).all():
+    if np.isnan(levels := score.levels(given.every)).all():
         return
     strata = np.unique(levels, return_inverse=True)[1]
     enough = min(MIN_CASES, (given.correct == 0).sum() / 2)
@@ -137,8 +138,10 @@ def _meta_d(data: Data, score: Score, signal: Signal, given: Rated) -> None:
         given.stimulus[known], given.response[known], ratings, data.plan.min_trials, **bins
     )
     score.facts |= {f"{signal.prefix}rated_d_prime": np.nan, f"{signal.prefix}bins": None}
-    if not known.any():
-        found = next(iter(notes_of(score.estimates[D_PRIME])), Reason.NOT_RECORDED())
+    if score.paradigm.answer is not Answer.CHOICE:
+        found = Reason.MANY_OPTIONS()
+    elif not known.any():
+        found = next(iter(notes_of(score.estimates.get(D_PRIME, Estimate()))), Reason.NOT_RECORDED())
     elif not isinstance(found, Note) and len(np.unique(ratings)) < 3 and bins["points"] is not None:
         # The padding of the unused points would then shape the fit as much as the ratings do.
         found = Reason.SCALE_UNUSED() if len(bins["points"]) > 2 else found
@@ -178,10 +181,4 @@ def _calibration(score: Score, signal: Signal, given: Rated, missed: Mask) -> No
 def _agreement(score: Score, trials: pd.DataFrame) -> None:
     verbal = sureness(trials)
     token = floats(trials[score.arm.rated_choice(trials["task"].iloc[0]) + "token_confidence"])
-    found = agreement.rank_correlation(verbal, token, min_trials=score.arm.plan.min_trials, resamples=0)
-    if not found:
-        score.add(AGREEMENT, found)
-        return
-    both = np.isfinite(verbal + token)
-    x, y = ((own - own.mean()) / own.std() for own in map(agreement.ranks, (verbal[both], token[both])))
-    score.add_smooth(AGREEMENT, found.value, (x * y - found.value * (x**2 + y**2) / 2) / len(x), both)
+    score.add_correlation(AGREEMENT, verbal, token)

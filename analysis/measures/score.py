@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import Mask, equals, floats
+from yoked.analysis.data.paradigms import Answer, Paradigm
 from yoked.analysis.measures.results import Measure
+from yoked.analysis.stats import agreement
 from yoked.analysis.stats import influence as traced
 from yoked.analysis.stats.cases import flagged
+from yoked.analysis.stats.comparisons import Equality
 from yoked.analysis.stats.estimates import Estimate, Floats, empty, limited, standard_error, widened
 from yoked.analysis.stats.means import Measured
 from yoked.analysis.stats.psychometrics import Psychometric
@@ -23,8 +26,12 @@ from yoked.engine.steps.base import Row
 
 
 class Score:
-    def __init__(self, arm: Arm, session: str, task: str, trials: pd.DataFrame, stimuli: NDArray[Any]) -> None:
-        self.arm, self.session, self.task = arm, session, task
+    def __init__(
+        self, arm: Arm, session: str, task: str, paradigm: Paradigm, trials: pd.DataFrame, stimuli: NDArray[Any]
+    ) -> None:
+        self.arm, self.session, self.task, self.paradigm = arm, session, task, paradigm
+        self.asked: list[Measure] = []
+        """The measures of the protocol's own question. They follow from the design, and never from a response."""
         self.estimates: dict[Measure, Estimate] = {}
         """A measure that does not apply is absent, and one that cannot be estimated is empty."""
         self.measured: dict[Measure, Measured] = {}
@@ -34,16 +41,29 @@ class Score:
         self.facts: Row = {"trials": len(trials)}
         """Further columns of participants.csv."""
         self.curve: Psychometric | Proportional | None = None
-        self.chance = math.nan
-        """The accuracy that its responses would have if they had nothing to do with the stimuli."""
+        self.equality: Equality | None = None
+        self.references: dict[Measure, float] = {}
+        """What a measure would be if the responses had nothing to do with the stimuli, where that depends on them."""
         self.staircased = False
         """Whether a staircase set its levels: its own or, if it was yoked, its source's."""
         status = trials["status"]
         unscored = np.isnan(floats(trials["correct"])) & trials["correct_response"].notna().to_numpy()
         failed = ~equals(status, "ok") & ~equals(status, "opted_out")
-        self.missed: Mask = np.where(status.isna(), unscored, failed)
+        self.missed: Mask = np.where(status.isna(), unscored & (paradigm.answer is not Answer.NONE), failed)
         """The trials that asked for an answer and got none. Opting out is an answer."""
         self.stimuli, self._stimulus = np.unique(stimuli, return_inverse=True)
+
+    def levels(self, trials: pd.DataFrame) -> Floats:
+        """What makes a trial easy or hard: its level or, in a task with none, the set size."""
+        by_set_size = self.paradigm.set_size and trials["level"].isna().all()
+        return floats(trials[self.paradigm.set_size if by_set_size else "level"])
+
+    def times(self, trials: pd.DataFrame) -> Floats:
+        """The RT of each valid response. A model's latency is none."""
+        answered = trials["correct"].notna().to_numpy() | equals(trials["status"], "ok")
+        return np.where(
+            answered & (self.arm.human or self.arm.traits["kind"] == "simulated"), floats(trials["rt_ms"]), np.nan
+        )
 
     def add(
         self,
@@ -89,6 +109,16 @@ class Score:
         """As `add`, with the interval that the influences give."""
         estimate = flagged(traced.from_influence(value, influence, len(influence)))
         self.add(measure, estimate, influence, rows=rows, bounds=bounds)
+
+    def add_correlation(self, measure: Measure, one: Floats, other: Floats) -> None:
+        """Spearman's, over the trials that have both."""
+        found = agreement.rank_correlation(one, other, min_trials=self.arm.plan.min_trials, resamples=0)
+        if not found:
+            self.add(measure, found)
+            return
+        both = np.isfinite(one + other)
+        x, y = ((own - own.mean()) / own.std() for own in map(agreement.ranks, (one[both], other[both])))
+        self.add_smooth(measure, found.value, (x * y - found.value * (x**2 + y**2) / 2) / len(x), both)
 
     def add_mean(
         self, measure: Measure, values: Floats, missed: Mask | None = None, ends: tuple[float, float] | None = None

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.measures import choices, ratings
+from yoked.analysis.data.paradigms import paradigm_of
+from yoked.analysis.measures import choices, paradigms, ratings
 from yoked.analysis.measures.catalogue import ACCURACY, CRITERION, D_PRIME, MEASURES, RATING, SIGNALS, VERBAL, Signal
 from yoked.analysis.measures.results import Measure, Probe, Results
 from yoked.analysis.measures.score import Score
@@ -26,6 +27,7 @@ SCORERS: tuple[Callable[[Data, Score, pd.DataFrame], None], ...] = (
     choices.response_time,
     choices.threshold,
     ratings.confidence,
+    paradigms.measures,
 )
 """Each adds to a session's score those of `MEASURES` that its trials allow."""
 Cell = tuple[Arm, str]
@@ -71,9 +73,10 @@ class Scores:
         for arm in data.arms:
             for task, trials in arm.tasks.items():
                 stimuli = arm.stimuli(trials)
+                paradigm = paradigm_of(trials, arm.protocol, data.own_kinds(arm))
                 for session, rows in sorted(trials.groupby("session").indices.items(), key=lambda item: item[1][0]):
                     own = trials.take(np.asarray(rows))
-                    score = Score(arm, str(session), task, own, stimuli[rows])
+                    score = Score(arm, str(session), task, paradigm, own, stimuli[rows])
                     for scorer in SCORERS:
                         scorer(data, score, own)
                     cells[arm, task].append(score)
@@ -132,6 +135,11 @@ class Scores:
         varied = any(map(self.levels_vary, self.cells))
         return [measure for measure in MEASURES if varied or measure not in within]
 
+    def asked(self, *cells: Cell) -> list[Measure]:
+        """The measures of the protocol's own question, in any of these."""
+        found = {measure for cell in cells for score in self.cells.get(cell, ()) for measure in score.asked}
+        return [measure for measure in MEASURES if measure in found or any(measure.asked(task) for _, task in cells)]
+
     def levels_vary(self, cell: Cell) -> bool:
         return any(score.facts.get("levels", 1) != 1 for score in self.cells.get(cell, ()))
 
@@ -161,7 +169,11 @@ class Scores:
                 else:
                     row |= as_columns(measure.name, found[measure])
             rows.append({**row, **score.facts, "arm": score.arm.name})
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(rows)
+        first = self.data.dataset.trials.drop_duplicates("session").set_index("session").loc[table["session"]]
+        for name in self.data.personal:
+            table[f"field_{name}" if name in table else name] = first[name].array
+        return table
 
 
 def _probed(scores: Scores, probe: Probe) -> Results:
@@ -209,7 +221,9 @@ def _hierarchical(scores: Scores, arm: Arm, task: str, signal: Signal) -> Estima
 
 def _note(estimates: Mapping[Measure, Estimate]) -> str:
     reasons: dict[Note, list[str]] = defaultdict(list)
-    if VERBAL.auroc2 not in estimates:
+    if ACCURACY not in estimates:
+        reasons[Reason.NO_RIGHT_ANSWER()] = [measure.name for measure in (ACCURACY, D_PRIME, VERBAL.auroc2)]
+    elif VERBAL.auroc2 not in estimates:
         reasons[Reason.UNRATED()] = [measure.name for measure in (VERBAL.auroc2, VERBAL.meta_d, VERBAL.m_ratio)]
     for measure, estimate in estimates.items():
         for reason in notes_of(estimate):

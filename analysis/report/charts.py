@@ -37,6 +37,8 @@ class Series:
     """Numbers, or the names of categories."""
     y: Sequence[float] | Sequence[Estimate]
     style: Literal["joined", "points", "line", "faint", "cloud"] = "joined"
+    hollow: bool = False
+    """Tells a second series of one arm from its first."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Panel:
     y_label: str
     series: Sequence[Series]
     reference: float | Literal["diagonal"] | None = None
+    upright: float | None = None
+    """A value to mark on the x axis."""
+    log: Literal["", "x", "xy"] = ""
+    """The axes that are logarithmic."""
 
     def __bool__(self) -> bool:
         return any(np.isfinite(_ends(series.y)[0]).any() for series in self.series)
@@ -144,7 +150,8 @@ def _panel(axes: "Axes", panel: Panel, across: int) -> None:
         elif series.style == "cloud":
             axes.plot(x, y, ls="", ms=4, mew=0, alpha=min(0.7, max(6 / math.sqrt(len(y) or 1), 0.15)), **look)
         else:
-            joined = "-" if series.style == "joined" else ""
+            joined = ("--" if series.hollow else "-") if series.style == "joined" else ""
+            look["mfc"] = "white" if series.hollow else look["color"]
             axes.errorbar(x, y, _bars(y, low, high), ls=joined, ms=4.5, lw=1.3, elinewidth=0.9, **look)
     if names:
         width = max(100 // max(across, 2) // len(names), 6)
@@ -152,7 +159,13 @@ def _panel(axes: "Axes", panel: Panel, across: int) -> None:
         labels = [_short(name, 18 if turned else width, 3) for name in names]
         axes.set_xticks(range(len(names)), labels, rotation=35 * turned, ha="right" if turned else "center")
         axes.set_xlim(-0.5, len(names) - 0.5)
+    elif all(float(x).is_integer() for series in panel.series for x in series.x) and not panel.log:
+        axes.locator_params(axis="x", integer=True)
+    for name in panel.log:
+        _logarithmic(axes, name)
     guide: dict[str, Any] = {"color": "#888888", "lw": 0.8, "ls": ":", "zorder": 0}
+    if panel.upright is not None:
+        axes.axvline(panel.upright, **guide)
     if isinstance(panel.reference, str):
         ends = (min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1]))
         axes.plot(ends, ends, **guide)
@@ -160,6 +173,18 @@ def _panel(axes: "Axes", panel: Panel, across: int) -> None:
     elif panel.reference is not None:
         axes.axhline(panel.reference, **guide)
     axes.set(xlabel=_short(panel.x_label, 40), ylabel=_short(panel.y_label, 32))
+
+
+def _logarithmic(axes: "Axes", name: str) -> None:
+    """With plain numbers, since the figure's text is never read as mathematics."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.xaxis if name == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _strip(axes: "Axes", strip: Strip, named: bool) -> None:

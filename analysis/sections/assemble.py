@@ -24,6 +24,7 @@ from yoked.analysis.sections import (
     main_measures,
     methods,
     pairs,
+    paradigms,
     performance,
     quality,
     reliability,
@@ -40,6 +41,7 @@ from yoked.analysis.wording import counted, listed
 def _sections(scores: Scores, judged: Findings) -> list[Section]:
     """Each is empty unless the data allow it."""
     return [
+        *paradigms.sections(scores),
         performance.section(scores),
         confidence.section(scores),
         reliability.section(scores),
@@ -97,7 +99,8 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
 
 
 def _participants(scores: Scores) -> Section:
-    out, measures = Section("Participants"), (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio)
+    out, usual = Section("Participants"), (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio)
+    measures = [m for m in dict.fromkeys([*scores.asked(*scores.cells), *usual]) if scores.means.only([m])]
     rows = []
     for (arm, task), found in scores.cells.items():
         for score in found:

@@ -1,14 +1,25 @@
 """Second order: whether confidence follows accuracy from trial to trial."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.data.frames import floats
-from yoked.analysis.measures.catalogue import ACCURACY, AGREEMENT, D_PRIME, RATING, SIGNALS, TOKEN, VERBAL, Signal
-from yoked.analysis.measures.primary import subject
+from yoked.analysis.data.frames import floats, has
+from yoked.analysis.measures.catalogue import (
+    ACCURACY,
+    AGREEMENT,
+    D_PRIME,
+    ERROR_INSIGHT,
+    RATING,
+    SIGNALS,
+    TOKEN,
+    VERBAL,
+    Signal,
+)
+from yoked.analysis.measures.primary import reference_of, subject
 from yoked.analysis.measures.ratings import rated
 from yoked.analysis.measures.results import UNIT, Measure, stated
 from yoked.analysis.measures.scores import Scores
@@ -27,7 +38,7 @@ _MOST_POINTS = 21
 def section(scores: Scores) -> Section:
     out, means = Section("Confidence"), scores.means
     signals = [signal for signal in (VERBAL, TOKEN) if means.only([signal.auroc2])]
-    out.routine += (" ".join(filter(None, _finding(scores, arm, task))) for arm, task in scores.cells)
+    out.routine += filter(None, (" ".join(_finding(scores, arm, task)) for arm, task in scores.cells))
     varied = dict.fromkeys(
         task
         for (_, task), cell in scores.cells.items()
@@ -61,6 +72,9 @@ def section(scores: Scores) -> Section:
             "the scale means a probability, points under the diagonal are overconfident.",
             [_curve(scores, task, signal, curves) for task in scores.data.tasks],
         )
+    if VERBAL not in signals:  # no response was right or wrong
+        means.only([VERBAL.mean, RATING]).report(out, "Ratings: means with 95% intervals")
+    means.only([ERROR_INSIGHT]).report(out, "Whether confidence follows the size of the error, with 95% intervals")
     if signals:
         out.tables["calibration"] = pd.DataFrame(curves)
         out.method(
@@ -81,16 +95,17 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         return scores.means.get(arm, task, measure)
 
     accuracy, d_prime, who = get(ACCURACY), get(D_PRIME), subject(scores, arm.name, task)
-    own = [f"{m.phrase} was {stated(get(m), m.spec, m.reference)}" for m in scores.measures if m.asked(task) and get(m)]
-    if own:
+    asked = scores.asked((arm, task))
+    untested = (m for m in asked if get(m) and math.isnan(reference_of(scores, (arm, task), m)))  # the rest are claims
+    if own := [f"{m.phrase} was {stated(get(m), m.spec)}" for m in untested]:
         yield f"{who}: {listed(own)}."
     if not accuracy:
-        no_answer = arm.tasks[task]["correct_response"].isna().all() and arm.tasks[task]["response"].notna().any()
-        yield (
-            ""
-            if own
-            else f"{who}: " + ("no answer was right or wrong." if no_answer else f"no accuracy ({accuracy.note}).")
-        )
+        if scores.of(arm, task, ACCURACY):
+            yield f"{who}: no accuracy ({accuracy.note})."
+        elif not asked and arm.tasks[task]["response"].notna().any():
+            yield f"{who}: no answer was right or wrong."
+        elif not any(has(each.trials, "response") or has(each.trials, "correct") for each in scores.data.arms):
+            yield f"{who}: no trial has a response."
         return
     correct = arm.tasks[task]["correct"]
     of = (
@@ -98,7 +113,8 @@ def _finding(scores: Scores, arm: Arm, task: str) -> Iterator[str]:
         if correct.notna().all()
         else f"the {correct.count():,} of {len(correct):,} trials that could be scored"
     )
-    yield f"{who}: correct on {accuracy:.1%} of {of}" + (f", d′ {stated(d_prime)}." if d_prime else ".")
+    opening = "Responses were" if own else f"{who}:"
+    yield f"{opening} correct on {accuracy:.1%} of {of}" + (f", d′ {stated(d_prime)}." if d_prime else ".")
     for signal in SIGNALS:
         if (arm, task, signal.auroc2) not in scores.means.found:
             continue

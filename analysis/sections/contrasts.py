@@ -7,7 +7,17 @@ from itertools import combinations
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm
-from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, LEVEL, RT, SIGNALS, THRESHOLD, TOKEN, VERBAL
+from yoked.analysis.measures.catalogue import (
+    ACCURACY,
+    D_PRIME,
+    LEVEL,
+    OF_PARADIGMS,
+    RT,
+    SIGNALS,
+    THRESHOLD,
+    TOKEN,
+    VERBAL,
+)
 from yoked.analysis.measures.claims import Claim
 from yoked.analysis.measures.differences import Difference, compare, compare_blocks, pairs, sources
 from yoked.analysis.measures.primary import contrast_of, equated, level_caveat, main_measures
@@ -20,7 +30,7 @@ from yoked.engine.steps.base import Row
 
 _BETWEEN_ARMS = (
     ACCURACY, D_PRIME, LEVEL, THRESHOLD, VERBAL.mean, VERBAL.auroc2, VERBAL.auroc2_within_level, VERBAL.m_ratio,
-    VERBAL.hierarchical_m_ratio, VERBAL.overconfidence, VERBAL.brier, TOKEN.auroc2,
+    VERBAL.hierarchical_m_ratio, VERBAL.overconfidence, VERBAL.brier, TOKEN.auroc2, *OF_PARADIGMS,
 )  # fmt: skip
 _BETWEEN_TASKS = (ACCURACY, D_PRIME, RT, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.overconfidence)
 _AREAS = {measure for signal in SIGNALS for measure in (signal.auroc2, signal.auroc2_within_level, signal.meta_d)}

@@ -82,7 +82,7 @@ def section(findings: Findings, sections: Sequence[Section], named: Sequence[str
     out, routine = Section("Findings"), [text for section in sections for text in section.routine]
     out.tables["findings"] = findings.frame()
     out.method(
-        f"The {counted(len(findings.primary), 'primary claim')} were fixed by the plan or the design. One is clear if "
+        f"The plan or the design fixed {counted(len(findings.primary), 'primary claim')}. One is clear if "
         "p is under 0.05 after Holm's correction over all of them. Square brackets hold 95% intervals, which are not "
         "corrected. “No difference” takes a test of equivalence, against a bound in the plan."
     )

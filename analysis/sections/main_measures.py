@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, LEVEL, RATING, THRESHOLD, TOKEN, VERBAL
+from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, ERROR_INSIGHT, LEVEL, RATING, THRESHOLD, TOKEN, VERBAL
 from yoked.analysis.measures.claims import Findings
 from yoked.analysis.measures.results import Measure, partial
 from yoked.analysis.measures.scores import Scores
@@ -32,11 +32,12 @@ def section(scores: Scores, findings: Findings) -> Section:
     if all((*cell, VERBAL.auroc2_within_level) in found for cell in cells if (*cell, area) in found):
         area = VERBAL.auroc2_within_level
     wanted = (
-        ACCURACY, D_PRIME, *on_level, RATING if scale else VERBAL.mean, area,
+        ACCURACY, D_PRIME, *on_level, *scores.asked(*cells), RATING if scale else VERBAL.mean, area, ERROR_INSIGHT,
         VERBAL.hierarchical_m_ratio if grouped else VERBAL.m_ratio, TOKEN.auroc2,
         BIAS if any(key[2] == BIAS for key in found) else ESTIMATE,
     )  # fmt: skip
-    measures = [measure for measure in wanted if any((*cell, measure) in found for cell in cells)]
+    measures = [measure for measure in dict.fromkeys(wanted) if any((*cell, measure) in found for cell in cells)]
+    cells = [cell for cell in cells if any((*cell, measure) in found for measure in measures)]
     labels = {RATING: f"confidence ({scale.min:g} to {scale.max:g})"} if scale else {}
     labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate"}
     first = {each.of: each.against[0] for each in reversed(contrasts)}

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.forms import form_items
 from yoked.analysis.data.frames import equals
-from yoked.analysis.data.stored_protocol import blocks_of
+from yoked.analysis.data.stored_protocol import StoredStep, blocks_of
+from yoked.analysis.measures.catalogue import D_PRIME, OF_PARADIGMS, SIGNALS, THRESHOLD
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.page import library_versions
 from yoked.analysis.report.parts import Section
@@ -17,6 +19,7 @@ from yoked.analysis.wording import counted, listed, qualified
 from yoked.core.columns import number_text
 
 _RATINGS = {"confidence": "a confidence rating", "estimate": "an estimate"}
+_RESPONSES = {"choice": "a choice", "number": "a number to give", "angle": "an angle to give", "text": "a text to give"}
 _SCREENS = {"fixation": "a fixation cross", "show": "a screen", "feedback": "feedback"}
 _HISTORY = {"session": "the whole session", "block": "the current block", "trial": "only the current trial"}
 _MOST_TASKS = 8
@@ -42,7 +45,7 @@ def section(scores: Scores) -> Section:
                 f"The data of “{name}” come from {who}. They were not run in Yoked, so their source describes the "
                 "procedure."
             )
-    out.say(" ".join(_analysis(data)))
+    out.say(" ".join([*_fits(scores), *_analysis(data)]))
     planned = data.planned
     if planned.file:
         out.say(
@@ -115,18 +118,28 @@ def _step(entry: Mapping[str, Any]) -> str:
     ((kind, step),) = entry.items()
     timed = f" for {step['ms']:g} ms" if isinstance(step.get("ms"), int | float) else ""
     question = f"“{step['question']}”" if step.get("question") else ""
+    if StoredStep(kind, step).is_response:
+        deadline = f", within {step['deadline_ms']:g} ms" if step.get("deadline_ms") else ""
+        return f"the stimulus{timed} with {_RESPONSES[kind]} ({question}{deadline})"
     if "min" in step and "max" in step:
         labels = "".join(f"; {float(point):g} = {text}" for point, text in step.get("labels", {}).items())
         what = _RATINGS.get(kind, f"a rating of the kind {kind}")
         return f"{what} ({question}; {step['min']:g} to {step['max']:g}{labels})"
-    if kind == "choice":
-        deadline = f", within {step['deadline_ms']:g} ms" if step.get("deadline_ms") else ""
-        return f"the stimulus{timed} with a choice ({question}{deadline})"
+    if kind == "show" and step.get("parts"):
+        return f"the stimulus's {listed(f'“{part}”' for part in step['parts'])}{timed}"
     what = _SCREENS.get(kind, f"a step of the kind {kind}") + timed
     return f"{what} ({question})" if question else what
 
 
+def _range(bounds: Mapping[str, Any]) -> str:
+    steps = f" in steps of {_value(bounds['step'])}" if bounds.get("step") else ""
+    scale = " on a log scale" if bounds.get("scale") == "log" else ""
+    return f"drawn evenly{scale} from {_value(bounds['min'])} to {_value(bounds['max'])}{steps}"
+
+
 def _level(level: Any, staircases: Mapping[str, Any]) -> str:
+    if isinstance(level, dict) and "min" in level:
+        return _range(level)
     if isinstance(level, dict):
         return f"{_value(level['times'])} times the threshold of the staircase {level['threshold']}"
     levels = level if isinstance(level, list) else [level]
@@ -146,8 +159,13 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
         yield f"In the task “{name}”, the stimulus was {_stimulus(task['stimulus'])}."
         if task.get("level") is not None:
             yield f"The level was {_level(task['level'], protocol.get('staircases', {}))}."
-        for factor, values in task.get("factors", {}).items():
-            yield f"The factor {factor} took the values {listed(map(_value, values['values']))}."
+        if sets := task.get("level_sets"):
+            yield f"It took the place of {listed(sets['set'])}."
+        for factor, keys in task.get("factors", {}).items():
+            if keys.get("range"):
+                yield f"The factor {factor} was {_range(keys['range'])}."
+            else:
+                yield f"The factor {factor} took the values {listed(map(_value, keys['values']))}."
         yield f"A trial consisted of {listed(map(_step, task['steps']), 20)}."
     if len(names) > _MOST_TASKS:
         yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
@@ -163,6 +181,10 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
         )
         if asked:
             yield f"{when.capitalize()} a block came {listed(asked, 4)}."
+    if items := [item["name"] for item in form_items(protocol) if not item["scale"]]:
+        yield f"Forms asked for {listed(items, 20)}."
+    for scale, count in Counter(item["scale"] for item in form_items(protocol) if item["scale"]).items():
+        yield f"The scale {scale} had {counted(count, 'item')}."
     if groups := protocol.get("groups"):
         yield f"Participants were assigned to the groups {listed(groups)}."
     if any(arm.traits["kind"] == "model" for arm in arms):
@@ -170,15 +192,21 @@ def _procedure(protocol: Mapping[str, Any], arms: Sequence[Arm]) -> Iterator[str
         yield f"A model got the same words and images, one question a turn, and by default kept {kept} in its context."
 
 
-def _analysis(data: Data) -> Iterator[str]:
-    plan = data.plan
-    yield (
-        "d′ and the criterion were computed with 0.5 added to each count (Hautus 1995). A session with no errors or "
-        "one response has none of its own, but counts towards a mean with the value that this correction gives."
-    )
-    if any(arm.trials["level"].nunique() > 2 for arm in data.arms):
+def _fits(scores: Scores) -> Iterator[str]:
+    """Of those measures that the report has."""
+    plan, means = scores.data.plan, scores.means
+    if fitted := [measure.phrase for measure in OF_PARADIGMS if means.only([measure])]:
+        yield f"Each session got its own {listed(fitted, 30)}, as the sections above describe."
+    if means.only([D_PRIME]):
+        yield (
+            "d′ and the criterion were computed with 0.5 added to each count (Hautus 1995). A session with no errors "
+            "or one response has none of its own, but counts towards a mean with the value that this correction gives."
+        )
+    if means.only([THRESHOLD]):
         yield f"Psychometric functions were cumulative normals in the level, with a lapse rate of up to {MAX_LAPSE}."
         yield "Under a staircase, d′ was instead taken as proportional to the level."
+    if not means.only([signal.auroc2 for signal in SIGNALS]):
+        return
     padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"
     yield f"meta-d′ was fitted by maximum likelihood (Maniscalco and Lau 2012), with {padding} added to each cell."
     how = "at each session's quantiles, keeping ties together" if plan.binning == "quantile" else "of equal width"
@@ -190,10 +218,14 @@ def _analysis(data: Data) -> Iterator[str]:
         f"meta-d′ a d′ of at least {MIN_D_PRIME} and 1.96 standard errors."
     )
     yield "The hierarchical M-ratio is a posterior median under the model of Fleming (2017), integrated on a grid."
+
+
+def _analysis(data: Data) -> Iterator[str]:
+    plan = data.plan
     yield (
-        "Intervals are 95% intervals by Student's t, with jackknife errors: over trials for one session, and for an "
-        "arm over its people or a model's sessions, and over any stimuli that they shared. With under three of those, "
-        "an arm's interval rests on stimuli, and speaks of those participants alone."
+        "Intervals are 95% intervals. One session's rests on its trials. An arm's is by Student's t, with jackknife "
+        "errors over its people or a model's sessions, and over any stimuli that they shared. With under three of "
+        "those, an arm's interval rests on stimuli, and speaks of those participants alone."
     )
     if data.dataset.sources:
         yield (

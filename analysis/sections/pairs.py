@@ -9,6 +9,7 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import SAME_TRIAL, equals, has, sureness
+from yoked.analysis.data.paradigms import Answer
 from yoked.analysis.data.plan import Plan
 from yoked.analysis.measures.ceiling import ceilings
 from yoked.analysis.measures.claims import Claim
@@ -26,6 +27,7 @@ KAPPA = Measure("kappa", "agreement of errors (κ)", limits=SIGNED, reference=0)
 KAPPA_WITHIN = Measure("kappa_within_level", "κ within levels", limits=SIGNED, reference=0)
 RHO = Measure("confidence_rho", "correlation of confidence (ρ)", limits=SIGNED, reference=0)
 TOKEN_RHO = Measure("token_confidence_rho", "token with the source's confidence (ρ)", limits=SIGNED, reference=0)
+ERROR_RHO = Measure("error_rho", "correlation of errors (ρ)", limits=SIGNED, reference=0)
 _STRATA = 5
 _COLUMNS = [*SAME_TRIAL, "session", "level", "correct", "token_confidence", "feedback"]
 
@@ -45,7 +47,7 @@ def _pairs(scores: Scores) -> _Pairs:
     own = {
         str(id): (arm, trials)
         for arm in (data.arms if data.dataset.sources else ())
-        for id, trials in _compared(arm).groupby("session", sort=False)
+        for id, trials in _compared(scores, arm).groupby("session", sort=False)
         if id in sources or data.identity[str(id)]["yoked_to"]
     }
     found: dict[tuple[Arm, Arm, str, Measure], dict[str, Measured]] = defaultdict(dict)
@@ -112,16 +114,26 @@ def section(scores: Scores) -> Section:
     return out
 
 
-def _compared(arm: Arm) -> pd.DataFrame:
+def _compared(scores: Scores, arm: Arm) -> pd.DataFrame:
     """With confidence from unsure to sure, as token confidence runs."""
-    tasks = (own for _, own in arm.trials.groupby("task", sort=False))
-    return pd.concat(own[_COLUMNS].assign(confidence=sureness(own), stimulus=arm.stimuli(own)) for own in tasks)
+    paradigms = {trials["task"].iloc[0]: scores.cells[arm, part][0].paradigm for part, trials in arm.tasks.items()}
+    tables = []
+    for task, own in arm.trials.groupby("task", sort=False):
+        paradigm = paradigms[task]
+        table = own[_COLUMNS].assign(confidence=sureness(own), stimulus=arm.stimuli(own), error=np.nan)
+        if paradigm.answer in (Answer.NUMBER, Answer.ANGLE):
+            table["error"] = paradigm.errors(own)
+        if paradigm.answer is not Answer.NONE or has(own, "confidence"):
+            tables.append(table.assign(scored=paradigm.scored))
+    return pd.concat(tables) if tables else arm.trials.iloc[:0]
 
 
 def _agreement(both: pd.DataFrame, plan: Plan) -> dict[Measure, Estimate]:
     settings = plan.settings
-    found = {KAPPA: kappa(both["correct"], both["correct_source"], **settings)}
-    if (levels := both["level"].nunique()) > 1:
+    found = {KAPPA: kappa(both["correct"], both["correct_source"], **settings)} if both["scored"].any() else {}
+    if has(both, "error", "error_source"):
+        found[ERROR_RHO] = rank_correlation(both["error"], both["error_source"], **settings)
+    if KAPPA in found and (levels := both["level"].nunique()) > 1:
         bands = both["level"] if levels <= _STRATA else pd.qcut(both["level"], _STRATA, labels=False, duplicates="drop")
         found[KAPPA_WITHIN] = kappa(both["correct"], both["correct_source"], strata=bands, **settings)
     for measure, column in ((RHO, "confidence"), (TOKEN_RHO, "token_confidence")):

@@ -16,7 +16,7 @@ from yoked.analysis.report.charts import Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, share
 
-_MOST_LINES = 30
+MOST_LINES = 30
 _MOST_LEVELS = 10
 _MOST_ROWS = 24
 STRIPS = "The marker is the arm's mean with its 95% interval, and each small dot is one participant or session."
@@ -26,19 +26,20 @@ def section(scores: Scores) -> Section:
     out, tasks = Section("Performance"), scores.data.tasks
     out.chart("performance", f"First-order performance. {STRIPS}", strips(scores, (ACCURACY, D_PRIME, CRITERION, RT)))
     scores.means.only(FIRST_ORDER).report(out, "Means with 95% intervals")
-    out.method(
-        "A criterion above zero favours the option that sorts first, such as left. A model's latency is no response "
-        "time, so only people have an RT. The threshold is the level halfway from guessing to the best performance. "
-        "Under a staircase it comes from a curve of one parameter, in which d′ grows in proportion to the level."
-    )
-    caption = (
-        f"The level on each trial. The bold line is the arm's median; up to {_MOST_LINES} sessions are drawn thin."
-    )
+    if scores.means.only([ACCURACY, RT]):
+        out.method(
+            "A criterion above zero favours the option that sorts first, "
+            "such as left, or in a yes/no task no. A model's "
+            "latency is no response time, so a model has no RT. The threshold is the level halfway from guessing to "
+            "the best performance. Under a staircase it comes from a curve of one parameter, in which d′ grows in "
+            "proportion to the level."
+        )
+    caption = f"The level on each trial. The bold line is the arm's median; up to {MOST_LINES} sessions are drawn thin."
     if scores.data.dataset.sources:
         caption += " An arm that was yoked to these sessions saw the same levels, and has no line of its own."
     out.chart("staircase", caption, (_tracks(scores, task) for task in tasks))
     caption = (
-        f"Accuracy by level. The curves are fits to single sessions, up to {_MOST_LINES} of an arm. Points are drawn "
+        f"Accuracy by level. The curves are fits to single sessions, up to {MOST_LINES} of an arm. Points are drawn "
         "only for a single session or shared levels, since pooling the staircases of several people flattens the curve."
     )
     out.chart("psychometric", caption, (_curves(scores, task) for task in tasks))
@@ -74,7 +75,7 @@ def _tracks(scores: Scores, task: str) -> Panel:
             trials = arm.tasks[task]
             drawn |= sources
             sessions = trials.groupby("session", sort=False)
-            for _, own in list(sessions["level"])[:_MOST_LINES] if len(sessions) > 1 else ():
+            for _, own in list(sessions["level"])[:MOST_LINES] if len(sessions) > 1 else ():
                 series.append(Series("", arm.number, range(1, len(own) + 1), own.tolist(), "faint"))
             middle = trials["level"].groupby(sessions.cumcount() + 1).median()
             series.append(Series(arm.name, arm.number, middle.index.tolist(), middle.tolist(), "line"))
@@ -92,7 +93,7 @@ def _curves(scores: Scores, task: str) -> Panel:
     series = []
     for arm in (arm for arm in scores.data.arms if task in arm.tasks):
         trials, cell = arm.tasks[task].dropna(subset=["level", "correct"]), scores.cells[arm, task]
-        fitted = [score for score in cell if score.curve and score.curve.threshold][:_MOST_LINES]
+        fitted = [score for score in cell if score.curve and score.curve.threshold][:MOST_LINES]
         for score in fitted:
             own = floats(trials.loc[trials["session"] == score.session, "level"])
             x = np.linspace(own.min(), own.max(), 60)
@@ -101,6 +102,8 @@ def _curves(scores: Scores, task: str) -> Panel:
                 Series(arm.name, arm.number, x.tolist(), score.curve(x).tolist(), "faint" if len(cell) > 3 else "line")
             )
         levels = trials["level"].nunique()
+        if trials["threshold_times"].nunique() == 1 and not scores.levels_vary((arm, task)):
+            continue  # each session had one level, which was its own threshold
         if levels > 1 and (len(cell) == 1 or (levels <= _MOST_LEVELS and not scores.staircased((arm, task)))):
             groups = trials["level"] if levels <= _MOST_LEVELS else pd.qcut(trials["level"], 6, duplicates="drop")
             parts = [part for _, part in trials.groupby(groups, observed=True)]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm, Data, pooled_by
+from yoked.analysis.data.exclusions import failed_checks
 from yoked.analysis.data.frames import rows
 from yoked.analysis.data.stored_protocol import tasks_of
 from yoked.analysis.measures.scores import Scores
@@ -32,7 +33,7 @@ def section(scores: Scores) -> Section:
         out.warn(fault)
         out.findings.append(fault)
     _flags(data, out)
-    _exclusions(data, out)
+    _exclusions(scores, out)
     for note in data.dataset.notes[:_MOST_NOTES]:
         out.say(note)
     out.show("Further notes on the files", ["note"], ([note] for note in data.dataset.notes[_MOST_NOTES:]), fold_over=0)
@@ -64,12 +65,14 @@ def _by_session(table: pd.DataFrame, names: list[str]) -> dict[Any, list[Row]]:
 def _flags(data: Data, out: Section) -> None:
     trials = _by_session(data.dataset.trials, list(quality_flags.COLUMNS))
     blocks = _by_session(data.dataset.blocks, ["estimate_status", "estimate_mass"])
-    found = []
+    found, checks = [], failed_checks(data.dataset)
     for arm in data.arms:
         sessions: dict[str, set[str]] = defaultdict(set)
         for id in arm.unit:
             info = data.dataset.sessions.get(id)
-            flags = list(quality_flags.flags(trials[id], blocks[id], info.model_versions if info else ()))
+            flags = list(quality_flags.flags(trials[id], blocks[id], info))
+            if info and (failed := checks.get(id, 0)) > 0:
+                flags.append(("attention checks failed", f"{counted(int(failed), 'attention check')} failed"))
             if info and info.state != "complete":
                 flags.append(
                     ("unfinished", f"{info.state} after {len(trials[id])} of {info.totals.planned_trials} trials")
@@ -97,9 +100,13 @@ def _flags(data: Data, out: Section) -> None:
     out.tables["quality"] = table
 
 
-def _exclusions(data: Data, out: Section) -> None:
+def _exclusions(scores: Scores, out: Section) -> None:
+    data = scores.data
     counts, total = data.sifted.counts, len(data.dataset.trials)
-    blank = sum(int(arm.trials["correct"].isna().sum()) for arm in data.arms)
+    blank = sum(
+        int(arm.tasks[task]["correct"].isna().sum() if cell[0].paradigm.scored else sum(s.missed.sum() for s in cell))
+        for (arm, task), cell in scores.cells.items()
+    )
     gone = len(data.sifted.sessions_out)
     text = (
         f"Of {counted(total, 'trial')}, {total - int(counts['trials'].sum()):,} are analysed. "
@@ -152,7 +159,8 @@ def _differences(data: Data, out: Section) -> None:
 def _pooled(data: Data, out: Section) -> None:
     mixed = {}
     for arm in data.arms:
-        factors = (name for task in tasks_of(arm.protocol).values() for name in task.get("factors", ()))
+        every = (entry for task in tasks_of(arm.protocol).values() for entry in task.get("factors", {}).items())
+        factors = (name for name, factor in every if factor.get("values"))  # a range has too many values to part
         for name in ("group", "visit", "stim_condition", *factors):
             if name in arm.trials and any(trials[name].nunique() > 1 for trials in arm.tasks.values()):
                 values = arm.trials[name].dropna().unique()
@@ -192,6 +200,10 @@ def _evidence(data: Data, out: Section) -> None:
             "but their stimuli count once in an interval, "
             "and they are left out of the regressions and the hierarchical M-ratio."
         )
-    sizes = (trials.groupby("session")["correct"].count() for arm in data.arms for trials in arm.tasks.values())
+    sizes = (
+        trials.groupby("session")[["correct", "response"]].count().max(axis=1)
+        for arm in data.arms
+        for trials in arm.tasks.values()
+    )
     if any(own.between(1, FEW_TRIALS - 1).any() for own in sizes):
         out.say(f"Some sessions have few trials of a task, and {Reason.ROUGH()}.")

@@ -15,7 +15,8 @@ from yoked.analysis.measures import catalogue
 from yoked.analysis.measures.results import Measure
 from yoked.runner.messages import Printed
 
-NAMED = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/measures.md").read_text(encoding="utf-8")))
+PAGES = "".join((ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in ("measures", "psychophysics"))
+NAMED = set(re.findall(r"`(\w+)[`(]", PAGES))
 
 
 def test_every_measure_is_defined():

@@ -1,0 +1,79 @@
+"""Turns the rows of a session's forms.csv into facts about the session, which then stand where its fields do."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from yoked.analysis.data.stored_protocol import StoredProtocol, entries_of, tasks_of
+from yoked.core.columns import Column, Value
+from yoked.core.sheets import read_number
+from yoked.engine.steps.base import Row
+from yoked.storage import tables
+from yoked.storage.folder import Info
+
+FAILED_CHECKS = "failed_checks"
+_NUMBERS = ("rating", "number")
+
+
+def form_items(protocol: StoredProtocol) -> list[Mapping[str, Any]]:
+    """Those that ask something. A built-in form always stores its `total`, unlike a user's step of that name."""
+    forms = (form for form in entries_of(protocol, "form") if {"items", "total"} <= form.keys())
+    return [item for form in forms for item in form["items"] if item["type"] != "info"]
+
+
+def asks_consent(protocol: StoredProtocol) -> bool:
+    return any(item["type"] == "consent" for item in form_items(protocol))
+
+
+def checks_column(protocol: StoredProtocol) -> str | None:
+    """The column that counts failed attention checks, if there are any. It gives way to a user's of its name."""
+    items = form_items(protocol)
+    if all(item["expect"] is None for item in items):
+        return None
+    factors = (name for task in tasks_of(protocol).values() for name in task.get("factors", ()))
+    taken = {*protocol.get("fields", ()), *factors, *(item[key] for item in items for key in ("name", "scale"))}
+    return f"yoked_{FAILED_CHECKS}" if FAILED_CHECKS in taken else FAILED_CHECKS
+
+
+def form_columns(protocol: StoredProtocol) -> list[Column]:
+    """Each scale's total, the answer to each item that is in no scale, and the count of failed checks."""
+    columns = {}
+    for item in form_items(protocol):
+        if scale := item["scale"]:
+            columns[scale] = Column(scale, "float", "The total of a form's scale.")
+        elif item["type"] != "consent" and item["expect"] is None:
+            name, is_number = item["name"], item["type"] in _NUMBERS
+            columns[name] = Column(name, "float" if is_number else "text", "The answer to a form's item.")
+    if name := checks_column(protocol):
+        columns[name] = Column(name, "int", "The attention checks that the participant failed, of those asked.")
+    return list(columns.values())
+
+
+def read_forms(path: Path, info: Info) -> list[Row]:
+    """The rows of forms.csv, for a session that has lost its journal."""
+    if "forms" not in info.columns:
+        return []
+    cells = tables.read_cells(path, info.columns["forms"])
+    return [dict(zip(cells, values, strict=True)) for values in zip(*cells.values(), strict=True)]
+
+
+def form_values(protocol: StoredProtocol, rows: Iterable[Row]) -> Row:
+    """Of `form_columns`. What was not asked, or got no valid answer, is None."""
+    by_item = {row["item"]: row for row in rows}
+    values: Row = {column.name: _value(column, by_item.get(column.name, {})) for column in form_columns(protocol)}
+    passed = [row["passed"] for row in by_item.values() if row.get("passed") is not None]
+    if passed and (name := checks_column(protocol)):
+        values[name] = passed.count(False)
+    return values
+
+
+def _value(column: Column, row: Row) -> Value:
+    if row.get("type") == "total":
+        return row.get("score")
+    answer = row.get("response")
+    return read_number(str(answer)) if column.type == "float" and answer is not None else answer
+
+
+def personal_columns(protocol: StoredProtocol) -> list[str]:
+    """What is known of the participant: its fields, and what it said in forms."""
+    return [*(protocol.get("fields") or ()), *(column.name for column in form_columns(protocol))]

@@ -1,0 +1,114 @@
+"""Does the report on each classic paradigm recover what simulated observers were given?
+
+    python benchmarks/paradigms.py [--sessions 200] [BUILT-IN …]
+
+Each built-in is played at its own length. For each measure this prints the mean over sessions, how often one session's
+interval covers the truth, and how often that of a study of ten sessions does.
+"""
+
+import argparse
+import math
+import time
+import zlib
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+import yoked
+from yoked.adapters.simulated.sdt import SdtOptions
+from yoked.analysis.data.arms import organise
+from yoked.analysis.data.plan import load_plan
+from yoked.analysis.measures.catalogue import MEASURES
+from yoked.analysis.measures.scores import Scores
+from yoked.runner.simulate import simulate
+
+STUDY = 10
+PHI = NormalDist().cdf
+D_PRIME_AT_THRESHOLD = 2 * NormalDist().inv_cdf(0.75)
+
+
+@dataclass(frozen=True)
+class Case:
+    protocol: str
+    figure: str
+    options: dict
+    truth: dict
+
+
+def by_level(protocol, sensitivity):
+    truth = {"psychometric_threshold": D_PRIME_AT_THRESHOLD / sensitivity}
+    return Case(protocol, "psychometric", {"sensitivity": sensitivity}, truth)
+
+
+def yes_no(protocol, d_prime, criterion):
+    given = {"d_prime": d_prime, "criterion": criterion}
+    rates = {"hit_rate": PHI(d_prime / 2 - criterion), "false_alarm_rate": PHI(-d_prime / 2 - criterion)}
+    return Case(protocol, "roc", given, given | rates)
+
+
+def as_given(protocol, figure, **options):
+    return Case(protocol, figure, options, options)
+
+
+CASES = (
+    by_level("two-interval", 30),
+    yes_no("detection", 1.2, 0.3),
+    by_level("masking", 0.03),
+    Case(
+        "visual-search",
+        "search",
+        {"search_slope_ms": 25, "rt_ms": 450},
+        {"search_slope_ms": 25, "search_slope_absent_ms": 50, "search_intercept_ms": 450},
+    ),
+    Case("change-detection", "capacity", {"capacity": 2.5}, {"capacity_k": 2.5}),
+    by_level("random-dot-motion", 12),
+    Case("muller-lyer", "subjective-equality", {"pse": 230, "jnd": 10, "lapse": 0.01}, {"pse_shift": 30, "jnd": 10}),
+    as_given("number-estimation", "estimation", exponent=0.8, gain=1.6, scatter=0.2),
+    Case(
+        "orientation-report",
+        "circular-error",
+        {"angle_sd": 12, "lapse": 0.15, "angle_bias": 3},
+        {"mixture_sd_deg": 12, "guess_rate": 0.15, "circular_bias_deg": 3},
+    ),
+    yes_no("old-new", 1.5, -0.2),
+    as_given("number-sense", "weber", weber=0.2),
+    as_given("number-sense", "weber", number_weight=2.5, size_weight=0.4, spacing_weight=0),
+)
+
+
+def simulated(case, sessions):
+    """The sessions as one arm, ready for the report."""
+    protocol, first = yoked.load(case.protocol), zlib.crc32(repr(case.options).encode())
+    data = organise(simulate(protocol, SdtOptions(**case.options), range(first, first + sessions))[0], load_plan(None))
+    return replace(data, arms=[replace(data.arms[0], protocol=protocol.model_dump(mode="json"))])
+
+
+def covered(estimates, truth):
+    inside = [found.low <= truth <= found.high for found in estimates if found.bounded]
+    return f"{np.mean(inside):.0%} of {len(inside)}" if inside else "none"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("protocols", nargs="*")
+    parser.add_argument("--sessions", type=int, default=200)
+    arguments, measures = parser.parse_args(), {measure.name: measure for measure in MEASURES}
+    print("| built-in | measure | given | mean ± SE | SD | a session covers | a study covers |\n" + "| --- " * 7 + "|")
+    for case in (case for case in CASES if case.protocol in (arguments.protocols or [case.protocol])):
+        scores = Scores.of_sessions(simulated(case, arguments.sessions))
+        arm, task = next(cell for cell in scores.cells if scores.of(*cell, measures[next(iter(case.truth))]))
+        ids = list(arm.unit)
+        studies = [arm.only(ids[start : start + STUDY]) for start in range(0, len(ids) - STUDY + 1, STUDY)]
+        for name, truth in case.truth.items():
+            own = [score.estimates[measures[name]] for score in scores.cells[arm, task]]
+            means = [scores.regrouped([study]).mean(study, task, measures[name]) for study in studies]
+            values = np.array([found.value for found in own if found])
+            mean = f"{values.mean():.4g} ± {values.std(ddof=1) / math.sqrt(len(values)):.2g}"
+            cells = (case.protocol, f"`{name}`", f"{truth:.4g}", mean, f"{values.std(ddof=1):.2g}")
+            print("|", " | ".join([*cells, covered(own, truth), covered(means, truth)]), "|", flush=True)
+    print(f"\n{time.process_time():.0f} s of CPU time")
+
+
+if __name__ == "__main__":
+    main()
