@@ -138,7 +138,8 @@ class Scores:
     def asked(self, *cells: Cell) -> list[Measure]:
         """The measures of the protocol's own question, in any of these."""
         found = {measure for cell in cells for score in self.cells.get(cell, ()) for measure in score.asked}
-        return [measure for measure in MEASURES if measure in found or any(measure.asked(task) for _, task in cells)]
+        found |= {m for m in MEASURES for arm, task in cells if m.asked(task) and self.of(arm, task, m)}
+        return [measure for measure in MEASURES if measure in found]
 
     def levels_vary(self, cell: Cell) -> bool:
         return any(score.facts.get("levels", 1) != 1 for score in self.cells.get(cell, ()))
