@@ -1,5 +1,6 @@
 """The manual's commands and examples, run as they are written. Hosted models answer on loopback."""
 
+import json
 import os
 import re
 import subprocess
@@ -96,8 +97,17 @@ def test_the_longer_example_runs_with_no_warning():
     assert yoked.verify(yoked.run(path, "sim/pixel"))
 
 
+def holds(now, promised):
+    if not (isinstance(now, dict) and isinstance(promised, dict)):
+        return now == promised
+    return all(key in now and holds(now[key], value) for key, value in promised.items())
+
+
 def is_widened(promise, public):
-    """Whether a required key may now be left out, or a bound now takes at least as much."""
+    """Whether a required key may now be left out, a bound now takes at least as much, or a default has more keys."""
+    if default := re.fullmatch(r"(key .* )`(\{.*\})`", promise):
+        now = (line.removeprefix(default[1]).strip("`") for line in public if line.startswith(default[1] + "`"))
+        return any(holds(json.loads(text), json.loads(default[2])) for text in now)
     if promise.endswith(" required"):
         return promise.removesuffix(" required") in public
     if not (bound := re.fullmatch(r"(key .* (from|up to)) (\S+)", promise)):
