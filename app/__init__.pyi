@@ -28,6 +28,8 @@ from .api.run_neurofeedback import run_neurofeedback as run_neurofeedback
 from .api.schema import schema as schema
 from .api.show import Transcript as Transcript
 from .api.show import show as show
+from .api.study import Study as Study
+from .api.study import study as study
 from .api.verify import Verification as Verification
 from .api.verify import verify as verify
 from .core.columns import Column as Column

@@ -76,7 +76,7 @@ def _finish(
     register(*kinds)
     FUNCTIONS.update(functions)
     budget = _WorkerBudget(run, max_cost)
-    error = drive_all({folder: who}, budget, 1, _LOCK_WAIT_S).get(folder)
+    error = drive_all({folder: who}, budget, 1, _LOCK_WAIT_S, share=True).get(folder)
     budget.exchange()
     kind = type(error) if isinstance(error, Halted | NeedsOtherOptions) else YokedError
     return kind, reason_of(error) if error else None, budget.notes

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sys
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -16,10 +17,13 @@ from yoked.core.errors import YokedError
 from yoked.runner.budget import Budget
 from yoked.runner.open_session import answer, delegate, open_session
 from yoked.runner.participants import is_waiting, members
+from yoked.runner.session import Session, progress_of
 from yoked.storage.folder import Participant, read_info
+from yoked.storage.writer import Busy, locked
 
 Failures = dict[Path, BaseException]
 _OPEN_FILES = 10_240
+_LOOK_AGAIN_S = 0.5
 
 
 def drive(
@@ -50,13 +54,19 @@ def _key(who: Participant) -> str:
 
 
 async def _drive_all_hosted(
-    sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float, failures: Failures
+    sessions: Mapping[Path, Participant],
+    budget: Budget,
+    concurrency: int,
+    wait_s: float,
+    share: bool,
+    failures: Failures,
 ) -> None:
     queues: dict[str, list[Path]] = defaultdict(list)
     for folder, who in sessions.items():
         # A local model would hold up the loop while others' requests time out, so such cascades go last, one by one.
         local = any(member.kind == "model" and not is_waiting(member) for member in members(who))
-        queues["" if local else _key(who)].append(folder)
+        servers = [(member.adapter, member.options.get("base_url")) for member in members(who)]
+        queues["" if local else repr(servers)].append(folder)
     last = queues.pop("", [])
     limiters: dict[str, RateLimiter] = defaultdict(lambda: RateLimiter(concurrency))
 
@@ -67,7 +77,8 @@ async def _drive_all_hosted(
             try:
                 for limiter in own:
                     limiter.check()
-                await _drive_hosted(folder, budget, own, wait_s)
+                if not (share and _finished_elsewhere(folder, budget)):
+                    await _drive_hosted(folder, budget, own, wait_s)
             except Exception as error:  # one session's fault stops no other
                 failures[folder] = error
 
@@ -113,11 +124,42 @@ def _is_complete(folder: Path) -> bool:
         return False
 
 
-def drive_all(sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float = 0) -> Failures:
+def _is_free(folder: Path) -> bool:
+    try:
+        with locked(folder):
+            return True
+    except Busy:
+        return False
+
+
+def _finished_elsewhere(folder: Path, budget: Budget) -> bool:
+    if (session := Session(folder)).state == "complete":
+        budget.report(str(folder), progress_of(session))
+    return session.state == "complete"
+
+
+def drive_all(
+    sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float = 0, *, share: bool = False
+) -> Failures:
     """Finish sessions on this machine, and return the errors of those that did not finish.
 
-    Hosted models get an event loop in a thread of their own. That leaves Ctrl-C to this thread, and
-    works where a loop already runs, as in Jupyter.
+    With `share`, a session that another process holds is left to it, and is taken over if that process stops.
+    """
+    failures = _drive_once(sessions, budget, concurrency, wait_s, share)
+    while share and (busy := [folder for folder, error in failures.items() if isinstance(error, Busy)]):
+        time.sleep(_LOOK_AGAIN_S)
+        free = {folder: sessions[folder] for folder in busy if _is_free(folder)}
+        failures = {folder: error for folder, error in failures.items() if folder not in free}
+        failures |= _drive_once(free, budget, concurrency, wait_s, share)
+    return failures
+
+
+def _drive_once(
+    sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float, share: bool
+) -> Failures:
+    """Hosted models get an event loop in a thread of their own.
+
+    That leaves Ctrl-C to this thread, and works where a loop already runs, as in Jupyter.
     """
     failures: Failures = {}
     hosted = {folder: who for folder, who in sessions.items() if any(map(is_waiting, members(who)))}
@@ -126,7 +168,7 @@ def drive_all(sessions: Mapping[Path, Participant], budget: Budget, concurrency:
     def wait_together() -> None:
         try:
             with asyncio.Runner(loop_factory=_event_loop) as runner:
-                runner.run(_drive_all_hosted(hosted, budget, concurrency, wait_s, failures))
+                runner.run(_drive_all_hosted(hosted, budget, concurrency, wait_s, share, failures))
         except BaseException as error:  # the loop itself failed or a function left it, which must not pass for success
             failures.update({folder: error for folder in hosted if not _is_complete(folder)})
         finally:
@@ -142,7 +184,8 @@ def drive_all(sessions: Mapping[Path, Participant], budget: Budget, concurrency:
     try:
         for folder in sorted(sessions.keys() - hosted.keys(), key=lambda folder: (sessions[folder].adapter, folder)):
             try:
-                drive(folder, budget, wait_s)
+                if not (share and _finished_elsewhere(folder, budget)):
+                    drive(folder, budget, wait_s)
             except Exception as error:
                 failures[folder] = error
         wait()

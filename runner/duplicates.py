@@ -2,8 +2,9 @@
 
 import contextlib
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from yoked.core.errors import InputError, YokedError, dotted, printable, quote
 from yoked.runner.messages import command, log
 from yoked.runner.planned_sessions import PlannedSession, Request, is_one_session
 from yoked.runner.session import Session, has_trials
-from yoked.runner.session_key import Identity, defining, definition_of, identity_of, session_key
-from yoked.runner.yoke import differences
+from yoked.runner.session_key import Identity, SessionKey, defining, definition_of, identity_of, session_key
+from yoked.runner.yoke import differences, is_extension
 from yoked.storage.folder import Info, find_sessions
 from yoked.storage.restore import stored_protocol
 
@@ -25,55 +26,72 @@ class Inventory:
     """A folder, held against a list of planned sessions."""
 
     missing: list[PlannedSession] = field(default_factory=list)
-    held: dict[Path, Session] = field(default_factory=dict)
-    """Those there that have a planned session's key, finished or not."""
+    held: list[tuple[PlannedSession, Session]] = field(default_factory=list)
+    """Each with the session there that has its key, finished or not."""
+    outgrown: list[tuple[PlannedSession, Session]] = field(default_factory=list)
+    """Each with a session that was yoked to the same source when that had fewer trials."""
+    others: list[Session] = field(default_factory=list)
     unlike: dict[Path, str] = field(default_factory=dict)
-    """Those that go by the name of a missing one, with how they differ from it."""
+    """Those others that go by the name of a missing session, with how they differ from it."""
 
 
-def inventory(planned: Sequence[PlannedSession], out: Path) -> Inventory:
+def inventory(planned: Sequence[PlannedSession], out: Path, *, any_server: bool = False) -> Inventory:
     """Each stored session counts for at most one planned session."""
-    there: dict[Identity, list[Session]] = {session.key.identity: [] for session in planned}
+    there: dict[Identity, list[Session]] = defaultdict(list)
     for other in _neighbours(out):
-        there.get(identity_of(other.info), []).append(other)
-    found = Inventory()
-    protocols: dict[int, Any] = {}
+        there[identity_of(other.info)].append(other)
+    found, protocols = Inventory(), _Protocols()
     for session in planned:
-        reasons = {}
-        for other in there[session.key.identity]:
-            if other.path in found.held or session.key.seed not in (None, other.info.seed):
-                continue
-            if (reason := _difference(session, other, protocols)) is None:
-                found.held[other.path] = other
-                break
-            reasons[other.path] = reason
+        wanted, namesakes = session.key, there[session.key.identity]
+        candidates = [other for other in namesakes if wanted.seed in (None, other.info.seed)]
+        for other in sorted(candidates, key=lambda other: other.info.script != session.info.script):
+            key = protocols.key_of(other)
+            if key and key.definition == wanted.definition and (any_server or key.servers == wanted.servers):
+                is_same = key.source_extent == wanted.source_extent
+                if is_same or is_extension(session.info.script, other.info.script):
+                    (found.held if is_same else found.outgrown).append((session, other))
+                    namesakes.remove(other)
+                    break
         else:
             found.missing.append(session)
-            found.unlike |= reasons
+            found.unlike |= {other.path: protocols.difference(session, other) for other in candidates}
+    found.others = [other for namesakes in there.values() for other in namesakes]
     return found
+
+
+class _Protocols:
+    """Those of stored sessions, each loaded once. Loading adds the keys of later releases."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[int, dict[str, Any] | None] = {}
+
+    def of(self, session: Session) -> dict[str, Any] | None:
+        if (text := hash(json.dumps(session.info.protocol))) not in self._loaded:
+            self._loaded[text] = None
+            with contextlib.suppress(YokedError):
+                self._loaded[text] = stored_protocol(session.path, session.info).model_dump(mode="json")
+        return self._loaded[text]
+
+    def key_of(self, session: Session) -> SessionKey | None:
+        with contextlib.suppress(YokedError):
+            if protocol := self.of(session):
+                return session_key(session.info, definition_of(session.info.participant, protocol))
+        return None
+
+    def difference(self, wanted: PlannedSession, other: Session) -> str:
+        """Why `other`, which has the same identity, is not the session that is wanted."""
+        if self.key_of(other) is None:
+            return "its protocol cannot be read"
+        theirs = defining(other.info.participant, self.of(other) or {})
+        changes = differences(theirs, defining(wanted.info.participant, wanted.info.protocol))
+        reasons = [printable(f"{dotted(path)} was {old}") for path, old, _ in changes]
+        return min(reasons, key=lambda reason: "base_url" in reason, default="its source had other trials then")
 
 
 def _neighbours(out: Path) -> Iterator[Session]:
     for folder in find_sessions(out):
         with contextlib.suppress(YokedError):  # a damaged one must not keep a participant waiting
             yield Session(folder)
-
-
-def _difference(wanted: PlannedSession, other: Session, protocols: dict[int, Any]) -> str | None:
-    """Why `other`, which has the same identity, is not the session that is wanted."""
-    who, text = other.info.participant, hash(json.dumps(other.info.protocol))
-    try:
-        if text not in protocols:  # loading adds the keys of later releases
-            protocols[text] = stored_protocol(other.path, other.info).model_dump(mode="json")
-        key = session_key(other.info, definition_of(who, protocols[text]))
-    except YokedError:
-        return "its protocol cannot be read"
-    if replace(key, seed=wanted.key.seed) == wanted.key:
-        return None
-    if key.source_extent != wanted.key.source_extent:
-        return "it was yoked before its source had finished, so move it away before you analyse"
-    changes = differences(defining(who, protocols[text]), defining(wanted.info.participant, wanted.info.protocol))
-    return next((printable(f"{dotted(path)} was {old}") for path, old, _ in changes), None)
 
 
 def without_repeats(planned: Sequence[PlannedSession], request: Request) -> Sequence[PlannedSession]:
@@ -88,16 +106,20 @@ def without_repeats(planned: Sequence[PlannedSession], request: Request) -> Sequ
 
 
 def _only_missing(found: Inventory, out: Path) -> list[PlannedSession]:
-    for path, reason in list(found.unlike.items())[:_MOST_NOTES]:
+    held = [other for _, other in found.held]
+    short = "it was yoked before its source had finished, so move it away before you analyse"
+    unlike = found.unlike | {other.path: short for _, other in found.outgrown}
+    missing = found.missing + [planned for planned, _ in found.outgrown]
+    for path, reason in list(unlike.items())[:_MOST_NOTES]:
         log.warning("A new session is run beside %s: %s.", path, reason)
-    unfinished = any(other.state != "complete" for other in found.held.values())
+    unfinished = any(other.state != "complete" for other in held)
     how = f" To finish those that stopped: {command('yoked', 'resume', out)}" if unfinished else ""
-    if not found.missing:
+    if not missing:
         more = f"For more, give a new {argument('seed')} or another {argument('out')}."
         raise InputError(f"{out} already holds all of these sessions. {more}{how}")
-    if found.held:
-        log.warning("Left out %d session(s) that %s already holds.%s", len(found.held), out, how)
-    return found.missing
+    if held:
+        log.warning("Left out %d session(s) that %s already holds.%s", len(held), out, how)
+    return missing
 
 
 def _catch_repeated_id(info: Info, out: Path) -> None:

@@ -10,10 +10,12 @@ from pathlib import Path
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
 from yoked.core.safe_writes import replace_file, sync_folder
+from yoked.engine.play.timeline import Carried
+from yoked.engine.protocol.definition import Protocol
 from yoked.runner.planned_sessions import PlannedSession
 from yoked.stimuli.image_files import MATERIALS, ImageFile
 from yoked.storage.carried import carried_pictures, write_carried
-from yoked.storage.folder import JOURNAL, write_info
+from yoked.storage.folder import JOURNAL, Info, write_info
 from yoked.storage.tables import header
 
 
@@ -21,41 +23,52 @@ def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", text.rpartition("/")[2])[:32].strip("-") or "x"
 
 
-def create(session: PlannedSession, out: Path, copies: dict[str, Path]) -> Path:
-    """Make a session's folder. `copies` has the images that this run has already saved, to link to."""
+def folder_name(session: PlannedSession) -> str:
     info = session.info
     may_decline = info.participant.kind == "human" and any(form.asks_consent for form in session.protocol.forms())
     who = "person" if may_decline else _slug(info.participant.id)  # an id must not outlive a refusal
     words = [f"{datetime.now():%Y%m%d-%H%M%S}", _slug(session.protocol.name), who]
-    folder = out / "_".join([*words, *(["pilot"] if info.design.pilot else []), secrets.token_hex(3)])
+    return "_".join([*words, *(["pilot"] if info.design.pilot else []), secrets.token_hex(3)])
+
+
+def create(session: PlannedSession, out: Path, copies: dict[str, Path]) -> Path:
+    """Make a session's folder. `copies` has the images that this run has already saved, to link to."""
+    while os.path.exists(folder := out / folder_name(session)):  # noqa: PTH110 (Path.exists raises on a long name)
+        pass
+    fill_folder(folder, session.info, session.protocol, session.carried, copies)
+    return folder
+
+
+def save_materials(folder: Path, protocol: Protocol, carried: Carried | None, copies: dict[str, Path]) -> None:
+    pictures = {image.sha256: image.picture for image in protocol.find_all(ImageFile)}
+    if carried:
+        write_carried(folder, carried)
+        pictures |= {p.sha256: (lambda p=p: p) for p in carried_pictures(carried)}
+    for sha256, picture in pictures.items():
+        path = folder / MATERIALS / f"{sha256}.png"
+        path.parent.mkdir(exist_ok=True)
+        try:
+            os.link(copies[sha256], path)
+        except (KeyError, OSError):
+            replace_file(path, picture().png)
+            copies[sha256] = path
+
+
+def fill_folder(folder: Path, info: Info, protocol: Protocol, carried: Carried | None, copies: dict[str, Path]) -> None:
     try:
         folder.mkdir(parents=True)
     except OSError as error:
-        if isinstance(error, FileExistsError) and folder.is_dir():
-            return create(session, out, copies)
-        raise InputError(f"{argument('out', out)}: no folder can be made here: {error.strerror}") from error
+        raise InputError(f"{argument('out', folder.parent)}: no folder can be made here: {error.strerror}") from error
     try:
-        pictures = {image.sha256: image.picture for image in session.protocol.find_all(ImageFile)}
-        if session.carried:
-            write_carried(folder, session.carried)
-            pictures |= {p.sha256: (lambda p=p: p) for p in carried_pictures(session.carried)}
-        for sha256, picture in pictures.items():
-            path = folder / MATERIALS / f"{sha256}.png"
-            path.parent.mkdir(exist_ok=True)
-            try:
-                os.link(copies[sha256], path)
-            except (KeyError, OSError):
-                replace_file(path, picture().png)
-                copies[sha256] = path
+        save_materials(folder, protocol, carried, copies)
         (folder / JOURNAL).touch()
         for table, columns in info.columns.items():
             (folder / f"{table}.csv").write_bytes(header(columns))
         write_info(folder, info.model_copy(update={"session": folder.name}))  # last: it makes this a session
         sync_folder(folder)
-        sync_folder(out)
+        sync_folder(folder.parent)
     except BaseException as error:
         shutil.rmtree(folder, ignore_errors=True)
         if isinstance(error, OSError):
             raise YokedError(f"{folder}: the session could not be created: {error.strerror}") from error
         raise
-    return folder

@@ -164,16 +164,29 @@ def window_options(options: Mapping[str, object]) -> WindowOptions:
     return WindowOptions.model_validate(participants(["psychopy"], options, None, None)[0].options)
 
 
+def _by_prefix(who: Participant) -> dict[str, Participant]:
+    """Those that are really asked, by what stands before their options."""
+    asked = members(who)
+    return dict(zip(_OF_MEMBERS if len(asked) > 1 else ("",), asked, strict=True))
+
+
+def with_all_options(who: Participant) -> Participant:
+    """With its options checked, and with defaults for those that it lacks."""
+    options = dict(who.options)
+    for prefix, one in _by_prefix(who).items():
+        checked = _options(one.adapter, one.options).model_dump(mode="json")
+        options |= {prefix + key: value for key, value in checked.items()}
+    return who.model_copy(update={"options": options})
+
+
+def _adjustable(who: Participant) -> list[str]:
+    return [prefix + key for prefix, one in _by_prefix(who).items() for key in adapter_class(one.adapter).adjustable]
+
+
 def adjusted(info: Info, options: Mapping[str, object], base_url: str | None) -> Info:
     """A session's record with the options that `resume` was given, and a note of what they changed."""
     who = info.participant
-    asked = members(who)
-    prefixes = _OF_MEMBERS if len(asked) > 1 else ("",)
-    allowed = [
-        prefix + key
-        for prefix, one in zip(prefixes, asked, strict=True)
-        for key in adapter_class(one.adapter).adjustable
-    ]
+    allowed = _adjustable(who)
     given: dict[str, object] = {key: base_url for key in allowed if base_url and key.endswith("base_url")}
     given |= _addressed(options, who.adapter)
     for key in given:
@@ -182,10 +195,7 @@ def adjusted(info: Info, options: Mapping[str, object], base_url: str | None) ->
                 f"{argument('options')} for {who.adapter}: "
                 f"{no_such('option that may change on resume called', key, allowed)}"
             )
-    resolved = dict(who.options)
-    for prefix, one in zip(prefixes, members(who.model_copy(update={"options": {**resolved, **given}})), strict=True):
-        checked = _options(one.adapter, one.options).model_dump(mode="json")
-        resolved |= {prefix + key: value for key, value in checked.items()}
+    resolved = with_all_options(who.model_copy(update={"options": who.options | given})).options
     notes = [
         f"On resuming, {key} went from {who.options.get(key)} to {resolved[key]}."
         for key in given
@@ -194,6 +204,12 @@ def adjusted(info: Info, options: Mapping[str, object], base_url: str | None) ->
     return info.model_copy(
         update={"participant": who.model_copy(update={"options": resolved}), "caveats": (*info.caveats, *notes)}
     )
+
+
+def reached_as(info: Info, planned: Participant) -> Info:
+    """A session's record with another's server, prices and other options that may change on resume."""
+    differing = {key: value for key, value in planned.options.items() if info.participant.options.get(key) != value}
+    return adjusted(info, {key: value for key, value in differing.items() if key in _adjustable(planned)}, None)
 
 
 def visit_seed(seed: int, visit: int) -> int:

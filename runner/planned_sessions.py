@@ -33,7 +33,7 @@ from yoked.runner.participants import members, participants, visit_seed
 from yoked.runner.protocol_input import ProtocolLike, read_protocol
 from yoked.runner.session import Session
 from yoked.runner.session_key import SessionKey, definition_of, session_key
-from yoked.runner.yoke import carry_on, sources, yoke_to
+from yoked.runner.yoke import Scripts, carry_on, sources
 from yoked.stimuli.kinds.items import Items
 from yoked.storage.folder import Info, Participant, Totals, is_session
 from yoked.storage.restore import kind_versions
@@ -101,7 +101,9 @@ class PlannedSession:
         return Rehearsal(self.protocol, self.info.design, self.info.script, self.carried)
 
 
-def plan_sessions(source: ProtocolLike, names: Sequence[str], request: Request) -> list[PlannedSession]:
+def plan_sessions(
+    source: ProtocolLike, names: Sequence[str], request: Request, scripts: Scripts | None = None
+) -> list[PlannedSession]:
     """Check a request, and describe each session that it asks for. Nothing is written."""
     protocol, document = read_protocol(source, request.set)
     tables = find_all(protocol.tasks, Items)
@@ -130,7 +132,7 @@ def plan_sessions(source: ProtocolLike, names: Sequence[str], request: Request) 
         carried = carry_on(earlier, protocol)
 
     first_seed = secrets.randbelow(10**9) if request.seed is None else int(request.seed)
-    yokes = [(session, yoke_to(session, protocol)) for session in yoked]
+    yokes = [(session, (scripts or Scripts()).yoke_to(session, protocol)) for session in yoked]
     stored = protocol.model_dump(mode="json")
     columns, kinds = stored_columns(protocol), kind_versions(protocol)
     visit = earlier.info.visit + 1 if earlier else 1

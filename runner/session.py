@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from yoked.core.errors import YokedError
 from yoked.engine.protocol.log_columns import Table
 from yoked.engine.steps.base import Row
+from yoked.runner.budget import SessionProgress
 from yoked.runner.summary import summarise
 from yoked.storage import tables
 from yoked.storage.calls import CALL_COLUMNS, call_rows
@@ -95,6 +96,15 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<Session {self.path}: {self.info.participant.adapter}, {self.info.totals.trials} trials, {self.state}>"
+
+
+def progress_of(session: Session) -> SessionProgress:
+    """By the journal, unless the session has ended and knows its cost. A killed process leaves old totals."""
+    totals = session.info.totals
+    if session.state == "complete" and (totals.cost_usd is not None or not totals.requests):
+        return SessionProgress(totals.trials, totals.trials, totals.cost_usd or 0)
+    journal = read_journal(session.path / JOURNAL)
+    return SessionProgress(len(journal.rows("trials")), totals.planned_trials, journal.cost_usd)
 
 
 def has_trials(session: Session) -> bool:

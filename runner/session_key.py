@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from yoked.runner.participants import deciding_options
+from yoked.runner.participants import deciding_options, members
 from yoked.storage.folder import Info, Participant
 
 
@@ -29,6 +29,8 @@ class SessionKey:
     identity: Identity
     definition: str
     """A hash of the protocol, and of the options that can change an answer."""
+    servers: tuple[object, ...]
+    """Another server may hold another model under the same name."""
     source_extent: tuple[int, int, bool] | None
     """When yoked: the source's trials and blocks at that time, and whether it had finished."""
     seed: int | None
@@ -46,11 +48,14 @@ def defining(who: Participant, protocol: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def definition_of(who: Participant, protocol: Mapping[str, Any]) -> str:
-    content = json.dumps([who.adapter, defining(who, protocol)], sort_keys=True)
+    keys = defining(who, protocol)
+    keys["option"] = {key: value for key, value in keys["option"].items() if not key.endswith("base_url")}
+    content = json.dumps([who.adapter, keys], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
 def session_key(info: Info, definition: str, *, any_seed: bool = False) -> SessionKey:
     script = info.script
     extent = (len(script.stimuli), script.blocks, script.whole) if script else None
-    return SessionKey(identity_of(info), definition, extent, None if any_seed else info.seed)
+    servers = tuple(member.options.get("base_url") for member in members(info.participant))
+    return SessionKey(identity_of(info), definition, servers, extent, None if any_seed else info.seed)

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from yoked.adapters.base import Adapter
@@ -22,6 +23,7 @@ from yoked.runner.drivers import Failures, drive, drive_all
 from yoked.runner.messages import command, log, money, reason_of
 from yoked.runner.new_folder import create
 from yoked.runner.participants import make_adapter, members
+from yoked.runner.pending import create_all
 from yoked.runner.planned_sessions import PlannedSession
 from yoked.runner.session import Interrupted, Session, Unfinished
 from yoked.storage.folder import Info, find_sessions, read_info
@@ -60,15 +62,14 @@ def run_planned(planned: Sequence[PlannedSession], out: Path, limits: RunLimits,
     with checked([session.info for session in planned], out, limits) as cluster:
         (first, adapter), *_ = checked_adapters(planned, notify)
         if adapter.kind == "human":
-            _check_writable(out)
+            check_writable(out)
             try:
                 adapter.open(first.rehearsal, 0)  # a display that is refused leaves no folder behind
                 folder = create(first, out, {})
                 return see_through([folder], folder, budget, lambda: _alone(folder, budget, adapter, notes))
             finally:
                 adapter.close(complete=False)
-        copies: dict[str, Path] = {}
-        infos = {create(session, out, copies): session.info for session in planned}
+        infos = dict(zip(create_all(planned, out), (session.info for session in planned), strict=True))
         for folder, info in infos.items():
             budget.report(str(folder), SessionProgress(0, info.totals.planned_trials))
         root = out if len(infos) > 1 else folder
@@ -91,7 +92,7 @@ def checked_adapters(
     return adapters
 
 
-def _check_writable(out: Path) -> None:
+def check_writable(out: Path) -> None:
     places = (out.absolute(), *out.absolute().parents)
     nearest = next(filter(os.path.exists, places), places[-1])  # on Windows, even the drive can be missing
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
@@ -109,21 +110,36 @@ def _alone(folder: Path, budget: Budget, adapter: Adapter, notes: list[str]) -> 
 @contextlib.contextmanager
 def checked(infos: Sequence[Info], folder: Path, limits: RunLimits) -> Iterator[Cluster | None]:
     """Check keys, libraries and prices where the sessions will run, before any folder is made."""
-    distinct = list({repr((info.participant.adapter, info.participant.options)): info for info in infos}.values())
-    for info in distinct:
-        adapter = make_adapter(info, {}, log.warning)
-        if limits.cluster is None:
-            adapter.check_machine()
-        elif adapter.kind == "human":
-            raise InputError(
-                f"{argument('cluster')} is for models and simulated observers; a person sits at this machine"
-            )
-        _check_prices(adapter, limits.max_cost)
-    with connected(limits.cluster, folder, distinct) as cluster:
+    if faults := machine_faults(infos, limits):
+        raise InputError("\n".join(faults))
+    with connected(limits.cluster, folder, _distinct(infos)) as cluster:
         yield cluster
 
 
-def _check_prices(adapter: Adapter, max_cost: float | None) -> None:
+def _distinct(infos: Sequence[Info]) -> list[Info]:
+    return list({repr((info.participant.adapter, info.participant.options)): info for info in infos}.values())
+
+
+def machine_faults(infos: Sequence[Info], limits: RunLimits) -> list[str]:
+    """Each missing key, library or price, once."""
+    faults = []
+    warned: set[str] = set()
+    for info in _distinct(infos):
+        adapter = make_adapter(info, {}, log.warning)
+        try:
+            if limits.cluster is None:
+                adapter.check_machine()
+            elif adapter.kind == "human":
+                raise InputError(
+                    f"{argument('cluster')} is for models and simulated observers; a person sits at this machine"
+                )
+            _check_prices(adapter, limits.max_cost, warned)
+        except InputError as error:
+            faults.append(str(error))
+    return list(dict.fromkeys(faults))
+
+
+def _check_prices(adapter: Adapter, max_cost: float | None, warned: set[str]) -> None:
     for role, member in zip(MEMBERS, adapter.members, strict=False):
         if isinstance(member, ChatAdapter) and member.cost(Usage()) is None:
             fault = f"{member.setup.adapter} has no known price"
@@ -136,7 +152,9 @@ def _check_prices(adapter: Adapter, max_cost: float | None) -> None:
             how = f"Give one, in US dollars a million tokens, with {prices}"
             if max_cost is not None:
                 raise InputError(f"{fault}, so {argument('max_cost')} cannot be kept. {how}")
-            log.warning("%s, so its cost is logged as unknown. %s", fault, how)
+            if fault not in warned:
+                warned.add(fault)
+                log.warning("%s, so its cost is logged as unknown. %s", fault, how)
 
 
 def finish(
@@ -152,7 +170,8 @@ def finish(
     def work() -> Failures:
         sessions = {folder: info.participant for folder, info in infos.items()}
         with showing(budget.progress, "trials", shown=progress):
-            return {**(damaged or {}), **(cluster.drive_all if cluster else drive_all)(sessions, budget, concurrency)}
+            drive = cluster.drive_all if cluster else partial(drive_all, share=list(folders) != [root])
+            return {**(damaged or {}), **drive(sessions, budget, concurrency)}
 
     return see_through(folders, root, budget, work)
 

@@ -15,9 +15,10 @@ from yoked.engine.protocol.definition import Protocol
 from yoked.engine.steps.base import BlockStep
 from yoked.runner.messages import command, log
 from yoked.runner.session import Session, has_trials
-from yoked.storage.folder import JOURNAL, Yoke, find_sessions, is_session
+from yoked.storage.folder import JOURNAL, Yoke, find_sessions, is_session, read_info, write_info
 from yoked.storage.journal import read_journal
 from yoked.storage.restore import changed_kinds, player_for, stored_protocol, stored_rehearsal
+from yoked.storage.writer import locked
 
 _SELECTING = {
     *("tasks", "trials_per_task", "repeats", "practice", "catch"),
@@ -95,6 +96,7 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
             "difficulty": {row["trial"]: row["difficulty_followed"] for row in trials if "difficulty_followed" in row},
             "blocks": blocks[-1]["block"] if blocks else 0,
             "whole": whole,
+            "planned": None if whole else source.info.totals.planned_trials,
         }
     )
     timeline = Timeline(protocol, source.info.design, script)
@@ -108,6 +110,40 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
     if not whole:
         log.warning("%s is unfinished, so a session yoked to it ends after its %d trial(s).", source.path, len(trials))
     return Yoke(source=source.id, script=script)
+
+
+class Scripts:
+    """Remembers `yoke_to`, which draws all of a source's stimuli, for the cells of a study that share a protocol."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[Path, int], tuple[Protocol, Yoke]] = {}
+
+    def yoke_to(self, source: Session, protocol: Protocol) -> Yoke:
+        if (key := (source.path, id(protocol))) not in self._known:
+            self._known[key] = protocol, yoke_to(source, protocol)  # the protocol is kept, so that its id is too
+        return self._known[key][1]
+
+
+def is_extension(longer: Script | None, shorter: Script | None) -> bool:
+    """Whether a source has only gone on since a session was yoked to it."""
+    if longer is None or shorter is None or shorter.whole:
+        return False
+    return longer.stimuli[: len(shorter.stimuli)] == shorter.stimuli
+
+
+def extend(folder: Path, yoke: Yoke) -> None:
+    """Give a yoked session the trials that its source has had since, so that resuming it goes on with them."""
+    with locked(folder):
+        info = read_info(folder)
+        assert info.script
+        script = yoke.script.model_copy(update={"planned": info.script.planned})
+        totals = info.totals.model_copy(update={"planned_trials": len(script.stimuli)})
+        state = "waiting" if info.state == "waiting" else "interrupted"
+        longer = info.model_copy(
+            update={"yoke": Yoke(source=yoke.source, script=script), "totals": totals, "state": state}
+        )
+        player_for(stored_rehearsal(folder, longer), longer).replay(read_journal(folder / JOURNAL))
+        write_info(folder, longer)
 
 
 def _selection(protocol: Protocol) -> dict[str, Any]:

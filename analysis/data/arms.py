@@ -22,6 +22,7 @@ from yoked.core.errors import InputError, no_such, quote
 from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.scales import Scale
 from yoked.engine.steps.base import Row
+from yoked.storage.study_record import MODEL, StudyRecord
 
 MIN_STIMULI = 8
 _MOST_PARTS = 50
@@ -218,6 +219,8 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
     names = [column.name for column in IDENTITY]
     identity = {str(row["session"]): row for row in rows(dataset.trials.drop_duplicates("session"), names)}
     traits = {id: _traits(dataset, identity[id]) for id in trials["session"].unique()}
+    if dataset.study:
+        _join_cells(dataset.study, identity, traits)
     factors = _split(trials, planned, traits)
     members = defaultdict(list)
     for id, own in traits.items():
@@ -238,6 +241,15 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         origin = {id: _origin(dataset, id) for id in ids}
         arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors, origin))
     return Data(dataset, planned, sifted, arms, identity)
+
+
+def _join_cells(study: StudyRecord, identity: Mapping[str, Row], traits: dict[str, dict[str, str]]) -> None:
+    """A study never mixes two definitions in a cell, so a new server or price parts none. A model's version does."""
+    first: dict[tuple[str, str], dict[str, str]] = {}
+    for id, own in traits.items():
+        if id not in (study.people or ()) and (cell := study.cell_of(identity[id]["participant"], own["condition"])):
+            shared = first.setdefault((cell.model, cell.label), own)
+            traits[id] = shared | {"version": own["version"], MODEL: cell.model}
 
 
 def _split(trials: pd.DataFrame, planned: Planned, traits: Mapping[str, dict[str, str]]) -> list[str]:
@@ -295,9 +307,14 @@ def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
     """Who took part, and as much more as tells the arms apart."""
     names = []
     for arm in arms:
-        alike = [other for other in arms if all(other[key] == arm[key] for key in ("protocol", "adapter", "condition"))]
+        alike = [
+            other
+            for other in arms
+            if all(other.get(key) == arm.get(key) for key in ("protocol", "adapter", "condition", MODEL))
+        ]
         variants = list(dict.fromkeys(other["variant"] for other in arms if other["protocol"] == arm["protocol"]))
-        words = ["people" if arm["kind"] == "human" else arm["adapter"] or "participants", arm["condition"]]
+        who = "people" if arm["kind"] == "human" else arm.get(MODEL) or arm["adapter"] or "participants"
+        words = [who, arm["condition"]]
         if any(other["protocol"] != arm["protocol"] for other in arms):
             words.append(arm["protocol"])
         if len(variants) > 1 and len({other["variant"] for other in alike}) > 1:

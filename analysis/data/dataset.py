@@ -23,6 +23,7 @@ from yoked.engine.scales import Scale
 from yoked.storage import tables
 from yoked.storage.folder import INFO, JOURNAL, NEUROFEEDBACK, OWN_KIND, Info, read_info, session_state
 from yoked.storage.journal import read_journal
+from yoked.storage.study_record import StudyRecord
 
 _Place = str | os.PathLike[str]
 
@@ -44,6 +45,7 @@ class Dataset:
     """What came up, and may change a result."""
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Where each session lies."""
+    study: StudyRecord | None = None
 
     @cached_property
     def sources(self) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """An analysis plan: every choice that could be made after seeing the data, in one file."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypedDict
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import Field, model_validator
 
@@ -184,6 +185,13 @@ def read_keys(path: Path, example: str) -> Document:
     if not isinstance(document.data, dict):
         raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `{example}: …`"))
     return document
+
+
+def stored_plan(keys: dict[str, Any], file: str, overrides: Overrides) -> Planned:
+    """The plan that a study keeps in its folder."""
+    document = Document(f"{file}: plan", keys)
+    digest = hashlib.sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest()
+    return Planned(validate(Plan, document, Path(), overrides), document, file, digest)
 
 
 def load_plan(path: Path | None, overrides: Overrides = ()) -> Planned:

@@ -17,6 +17,7 @@ from yoked.analysis.stats.sample import Sample
 from yoked.analysis.wording import listed
 from yoked.core.errors import no_such, quote
 from yoked.engine.steps.base import Row
+from yoked.storage.study_record import BASELINE, HUMAN, MODEL
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Difference:
 
 def pairs(data: Data) -> Iterator[tuple[Arm, Arm, Sequence[Measure]]]:
     """The plan's contrasts with the measures it names, or else each arm against its protocol's people or first arm."""
-    if data.plan.contrasts is None:
+    yield from ((of, against, ()) for of, against in model_pairs(data))
+    if data.plan.contrasts is None and not data.dataset.study:
         for arm in data.arms:
             others = [other for other in data.arms if other.traits["protocol"] == arm.traits["protocol"]]
             bases = [other for other in others if other.human and not arm.human] or others[:1]
@@ -41,7 +43,7 @@ def pairs(data: Data) -> Iterator[tuple[Arm, Arm, Sequence[Measure]]]:
             yield from ((arm, base, ()) for base in alike or bases if base is not arm)
         return
     known = {measure.name: measure for measure in MEASURES}
-    for index, contrast in enumerate(data.plan.contrasts):
+    for index, contrast in enumerate(data.plan.contrasts or ()):
         for name in contrast.measures:
             if name not in known:
                 raise data.planned.refusal(no_such("measure", name, known), "contrasts", index, "measures")
@@ -50,6 +52,18 @@ def pairs(data: Data) -> Iterator[tuple[Arm, Arm, Sequence[Measure]]]:
             fault = "both sides are the same arm" if of is against else "the two arms have no task of the same name"
             raise data.planned.refusal(fault, "contrasts", index)
         yield of, against, [known[name] for name in contrast.measures]
+
+
+def model_pairs(data: Data) -> Iterator[tuple[Arm, Arm]]:
+    """A study's contrasts between models, or with its people, at the baseline of every factor."""
+    if (study := data.dataset.study) is None:
+        return
+    baselines = [arm for arm in data.arms if arm.traits.get(MODEL) and arm.traits["condition"] == BASELINE]
+    for against in dict.fromkeys(one.against or study.models[0] for one in study.primary() if one.factor == MODEL):
+        bases = [arm for arm in baselines if arm.traits[MODEL] == against]
+        if against == HUMAN:
+            bases = [arm for arm in data.arms if not arm.traits.get(MODEL)]
+        yield from ((arm, base) for arm in baselines for base in bases if arm.traits[MODEL] != against)
 
 
 def _arm(data: Data, words: Sequence[str], *place: str | int) -> Arm:

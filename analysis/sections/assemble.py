@@ -17,6 +17,7 @@ from yoked.analysis.sections import (
     composition,
     confidence,
     contrasts,
+    effects,
     estimates,
     findings,
     intervention,
@@ -40,6 +41,7 @@ from yoked.analysis.wording import counted, listed
 def _sections(scores: Scores, judged: Findings) -> list[Section]:
     """Each is empty unless the data allow it."""
     return [
+        effects.section(scores, judged),
         performance.section(scores),
         confidence.section(scores),
         reliability.section(scores),
@@ -73,6 +75,8 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
     summary = findings.section(judged, sections, data.plan.primary or ())
     opening = [quality.section(scores), main_measures.section(scores, judged), summary]
     ordered = [*opening, *sections, _participants(scores), methods.section(scores)]
+    for section in ordered:
+        section.tables.update({name: effects.with_factors(data, table) for name, table in section.tables.items()})
 
     simulated, banners, mark = [arm.name for arm in data.arms if arm.traits["kind"] == "simulated"], [], ""
     if simulated:

@@ -23,7 +23,10 @@ _BETWEEN_ARMS = (
     VERBAL.hierarchical_m_ratio, VERBAL.overconfidence, VERBAL.brier, TOKEN.auroc2,
 )  # fmt: skip
 _BETWEEN_TASKS = (ACCURACY, D_PRIME, RT, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio, VERBAL.overconfidence)
-_AREAS = {measure for signal in SIGNALS for measure in (signal.auroc2, signal.auroc2_within_level, signal.meta_d)}
+AREAS = {measure for signal in SIGNALS for measure in (signal.auroc2, signal.auroc2_within_level, signal.meta_d)}
+AREA_CAVEAT = (
+    "This measure falls with accuracy even in an ideal observer, so by itself it is no verdict on metacognition."
+)
 _MOST_IN_ALL_PAIRS = 4
 """Of more tasks, each is compared with the first alone."""
 ALONE = (
@@ -105,9 +108,9 @@ def _caveat(scores: Scores, contrast: Contrast, measure: Measure) -> str:
     cells = contrast.of, contrast.against
     if measure in (THRESHOLD, LEVEL) and equated(scores, *cells):
         return "Staircases held both to about the same accuracy, so a lower level is better performance."
-    if measure not in _AREAS:
+    if measure not in AREAS:
         return level_caveat(scores, measure, *cells)
-    text = "This measure falls with accuracy even in an ideal observer, so by itself it is no verdict on metacognition."
+    text = AREA_CAVEAT
     accuracy = contrast.measures.get(ACCURACY)
     if accuracy and accuracy.estimate:
         text += f" Accuracy differed by {accuracy.estimate:+.1%}. The M-ratio is the measure that allows for that."

@@ -15,6 +15,7 @@ from yoked.analysis.sections import (
     acting,
     composition,
     contrasts,
+    effects,
     estimates,
     intervention,
     learning,
@@ -49,6 +50,7 @@ PROBES = (
 SOURCES: tuple[Source, ...] = (
     primary.of_means,
     contrasts.claims,
+    effects.claims,
     estimates.claims,
     learning.claims,
     *map(of_probe, PROBES),
@@ -65,7 +67,8 @@ def claims(scores: Scores, sources: Iterable[Source] = SOURCES, *, exploratory: 
     for claim in (claim for source in sources for claim in source(scores, exploratory)):
         first = found.setdefault(key := (claim.measure.name, claim.task, claim.of, claim.against), claim)
         found[key] = replace(first, primary=first.primary or claim.primary)
-    return list(found.values())
+    aside = {arm.name for arm in scores.data.arms if effects.is_side_cell(arm)}
+    return [replace(one, primary=False) if one.of in aside and not one.against else one for one in found.values()]
 
 
 def check_names(data: Data, found: Sequence[Claim]) -> None:

@@ -134,8 +134,8 @@ class _Sum:
         return noted(found, Reason.ROUGH() if rough else None)
 
 
-def _weighted(unit: Unit, sign: int = 1) -> list[tuple[float, Measured]]:
-    return [(sign / len(unit), one) for one in unit]
+def _weighted(unit: Unit, weight: float = 1) -> list[tuple[float, Measured]]:
+    return [(weight / len(unit), one) for one in unit]
 
 
 def mean_of(units: Sequence[Unit]) -> Estimate:
@@ -149,8 +149,14 @@ def shared_error(units: Sequence[Unit]) -> float:
 
 def paired_difference(first: Sequence[Unit], second: Sequence[Unit]) -> Estimate:
     """Within three or more participants, who come in the same order. Equal differences get no interval."""
-    pairs = [_weighted(one) + _weighted(two, -1) for one, two in zip(first, second, strict=True)]
-    return over_participants(_Sum(pairs).student())
+    return paired_sum([(1, first), (-1, second)])
+
+
+def paired_sum(terms: Sequence[tuple[float, Sequence[Unit]]]) -> Estimate:
+    """A weighted sum of conditions within participants, such as a difference of differences."""
+    weighted = ([_weighted(unit, weight) for unit in units] for weight, units in terms)
+    participants = [[term for unit in own for term in unit] for own in zip(*weighted, strict=True)]
+    return over_participants(_Sum(participants).student())
 
 
 def group_difference(first: Sequence[Unit], second: Sequence[Unit], *, shares: bool = False) -> Estimate:

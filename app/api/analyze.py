@@ -1,14 +1,16 @@
 """Analysing sessions: tables, figures and one report."""
 
+import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
-from yoked.analysis.data.plan import load_plan
+from yoked.analysis.data.plan import load_plan, stored_plan
+from yoked.analysis.data.study_folder import find_study, read_study_folder
 from yoked.analysis.report import page
 from yoked.analysis.sections import assemble
 from yoked.analysis.wording import counted
@@ -17,6 +19,8 @@ from yoked.core.errors import printable
 from yoked.core.progress import Count, showing
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
+from yoked.runner.upgrade import as_current
+from yoked.storage.study_record import STUDY
 
 _MOST_LINES = 4
 """Of one kind from one section, in the terminal. Verdicts are never cut."""
@@ -56,7 +60,8 @@ def analyze(
     Parameters
     ----------
     paths
-        Sessions, imported data sets, or folders that hold them.
+        Sessions, imported data sets, or folders that hold them. A study's folder, named alone, brings its factors
+        and its plan.
     out
         A folder for the report, its figures and its tables. Without it nothing is saved.
     plan
@@ -71,10 +76,18 @@ def analyze(
     Analysis
         The tables, the findings in words, and the path of the report.
     """
-    planned = load_plan(None if plan is None else Path(plan), set)
+    places = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    study = find_study(places)
+    if study and study[1].plan and plan is None:
+        planned = stored_plan(study[1].plan, STUDY, set)
+    else:
+        planned = load_plan(None if plan is None else Path(plan), set)
     if out is not None:
         page.earlier_files(Path(out))
-    data = organise(read_dataset(paths), planned)
+    dataset = read_study_folder(*study) if study else read_dataset(places)
+    if len({info.versions.get("yoked") for info in dataset.sessions.values()}) > 1:
+        dataset = replace(dataset, sessions=as_current(dataset.sessions, dataset.folders))
+    data = organise(dataset, planned)
     count, report = Count(total=int(data.sifted.kept.sum())), None
     with showing(count.progress, "trials", shown=progress):
         built = assemble.build(data, count.set)

@@ -104,23 +104,27 @@ def dry_run(
         )
     request = request_of(sessions, as_for_run)
     planned = without_repeats(plan_sessions(protocol, names, request), request)
-    checked = checked_adapters(planned, log.warning)
     estimates = []
     for name in names:
-        rehearsed: dict[object, DryRun] = {}
-        each = []
-        for session, adapter in checked:
-            if session.info.participant.adapter == name and isinstance(adapter, ChatAdapter):
-                if (shape := (session.info.design.group, session.info.totals.planned_trials)) not in rehearsed:
-                    rehearsed[shape] = _rehearse(session, adapter)
-                each.append(rehearsed[shape])
-        if each:
+        if each := rehearsals([session for session in planned if session.info.participant.adapter == name]):
             estimates.append(_together(each))
     if not estimates:
         raise InputError(
             f"{argument('dry_run')} shows what a model would be sent, so it needs a model as a participant"
         )
     return estimates
+
+
+def rehearsals(planned: Sequence[PlannedSession]) -> list[DryRun]:
+    """An estimate for each session of one participant, or none if that is no single model."""
+    rehearsed: dict[object, DryRun] = {}
+    each = []
+    for session, adapter in checked_adapters(planned, log.warning):
+        if isinstance(adapter, ChatAdapter):
+            if (shape := (session.info.design.group, session.info.totals.planned_trials)) not in rehearsed:
+                rehearsed[shape] = _rehearse(session, adapter)
+            each.append(rehearsed[shape])
+    return each
 
 
 def described(estimates: Sequence[DryRun]) -> list[str]:

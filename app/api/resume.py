@@ -6,14 +6,14 @@ from pathlib import Path
 from yoked.adapters.function import Function, names_of
 from yoked.core.arguments import PathLike
 from yoked.core.errors import InputError, YokedError, no_such
-from yoked.runner.budget import Budget, SessionProgress
+from yoked.runner.budget import Budget
 from yoked.runner.drivers import Failures
 from yoked.runner.messages import command, log
 from yoked.runner.participants import adjusted, members
-from yoked.runner.session import Session
+from yoked.runner.pending import create_missing
+from yoked.runner.session import Session, progress_of
 from yoked.runner.supervisor import CONCURRENCY, RunLimits, checked, finish
-from yoked.storage.folder import JOURNAL, Info, find_sessions, is_neurofeedback, read_info, write_info
-from yoked.storage.journal import read_journal
+from yoked.storage.folder import Info, find_sessions, is_neurofeedback, read_info, write_info
 from yoked.storage.writer import locked
 
 
@@ -66,6 +66,7 @@ def resume(
         On Ctrl-C, or a stop from the window. `resume` goes on from there.
     """
     path, given = Path(path), names_of(participant)
+    create_missing(path)
     folders = list(find_sessions(path))
     if is_neurofeedback(path):
         raise InputError(f"{path}: this is a neurofeedback run, which run_neurofeedback resumes")
@@ -77,14 +78,8 @@ def resume(
     for folder in list(folders):
         try:
             session = Session(folder)
-            info, totals = session.info, session.info.totals
-            if session.state == "complete" and totals.cost_usd is not None:
-                budget.report(str(folder), SessionProgress(totals.trials, totals.trials, totals.cost_usd))
-            else:
-                journal = read_journal(folder / JOURNAL)
-                budget.report(
-                    str(folder), SessionProgress(len(journal.rows("trials")), totals.planned_trials, journal.cost_usd)
-                )
+            info = session.info
+            budget.report(str(folder), progress_of(session))
         except YokedError as error:
             if alone:
                 raise

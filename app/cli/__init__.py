@@ -63,7 +63,7 @@ def _before_any(
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(run.demo, design.list_, design.check, design.preview, design.schema, design.doctor),
-    *(run.run, run.resume, run.show, run.verify, design.stimuli, analyze.analyze, design.power),
+    *(run.run, run.study, run.resume, run.show, run.verify, design.stimuli, analyze.analyze, design.power),
     *(run.neurofeedback, analyze.import_, analyze.export),
 )
 for _command in _COMMANDS:

@@ -87,6 +87,27 @@ def run(
     report(yoked.run_many(protocol, participant, **limits, **arguments))
 
 
+def study(
+    spec: Annotated[Path, typer.Argument(metavar="FILE", help="The study's YAML file.")],
+    out: Annotated[Path, flag("DIR", "A new folder, or the one of an earlier run of this study.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check every cell, and estimate its cost.")] = False,
+    max_cost: Annotated[float | None, flag("USD", "For the whole study, spent evenly over its cells.")] = None,
+    pilot: Annotated[bool, typer.Option("--pilot", help="One short session of each cell, kept apart.")] = False,
+    concurrency: Concurrency = 64,
+    cluster: ClusterAddress = None,
+) -> None:
+    """Run models under several conditions, and report on them."""
+    try:
+        print(
+            yoked.study(
+                spec, out, dry_run=dry_run, max_cost=max_cost, pilot=pilot, concurrency=concurrency, cluster=cluster
+            )
+        )
+    except (yoked.Unfinished, yoked.Interrupted) as stop:
+        stop.sessions = []  # its message has the table
+        raise
+
+
 def resume(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A session, or a folder of them.")],
     options: Options = None,

@@ -22,6 +22,7 @@ from yoked.engine.steps.tally import PLACEHOLDERS
 from yoked.neurofeedback import spec
 from yoked.neurofeedback.activations import ModelOptions
 from yoked.protocols.loader import LAST_EXPERIMENTS, built_ins
+from yoked.runner.studies import spec as studies
 from yoked.stimuli.kinds.cloud.cues import Cues
 from yoked.stimuli.kinds.composite import Component
 from yoked.stimuli.kinds.item_columns import ItemColumns
@@ -66,6 +67,13 @@ FAMILIES = {
 }
 OTHER_FILES = {
     "Stimulus sets": {"The top level of a set's specification": SetSpec},
+    "Studies": {
+        "The top level of a study": studies.StudySpec,
+        "A model of a study": studies.Model,
+        "A level of a study": studies.Level,
+        "`yoke` of a study": studies.People,
+        "A contrast of a study": studies.StudyContrast,
+    },
     "Analysis plan": {
         "The top level of a plan": plan.Plan,
         "`exclude.sessions`": plan.SessionRules,

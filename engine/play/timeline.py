@@ -42,6 +42,8 @@ class Script(Record):
     """The one that was followed, by trial number."""
     blocks: int
     whole: bool
+    planned: int | None = None
+    """The trials that an unfinished source was to have. Progress counts by it, so that the script can grow."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,12 @@ class Timeline:
     def total(self) -> int:
         """The number of trials, as far as it is known now."""
         return self._planned if self._script_total is None else self._script_total
+
+    def _progress(self) -> float:
+        script = self._script
+        if script and script.planned and not (script.whole and self.trials == self.total):
+            return self.trials / max(script.planned, self.trials + 1)
+        return self.trials / max(self.total, 1)
 
     def play(self) -> Events:
         passed: set[int] = set()
@@ -208,7 +216,7 @@ class Timeline:
     def _block_steps(self, place: str, steps: Sequence[BlockStep], rows: dict[str, Row], lasts: History) -> Events:
         # Each step stands alone, so that a person who resumes repeats no finished question.
         for index, step in enumerate(steps):
-            progress = self.trials / max(self.total, 1)
+            progress = self._progress()
             state = BlockState(rows=rows, progress=progress, example=self._protocol.example, **self._shared("blocks"))
             kept = "session" if step.instruction else lasts
             played = yield from play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {})

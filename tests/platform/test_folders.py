@@ -7,7 +7,7 @@ import pytest
 
 import yoked
 from yoked.analysis.exchange.folders import write_folder
-from yoked.runner.supervisor import _check_writable
+from yoked.runner.supervisor import check_writable
 
 
 def test_an_export_waits_for_a_virus_scanner(tmp_path, monkeypatch):
@@ -31,4 +31,4 @@ def test_a_drive_that_is_not_there_is_bad_input(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(yoked.InputError, match="is no folder that can be written to"):
         patch.setattr(os.path, "exists", lambda path: False)
         patch.setattr(Path, "is_dir", lambda path: False)
-        _check_writable(tmp_path / "sessions")
+        check_writable(tmp_path / "sessions")

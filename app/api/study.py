@@ -1,0 +1,272 @@
+"""Running a whole study from one file."""
+
+import contextlib
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from yoked.analysis.data.plan import Plan, read_keys
+from yoked.api.analyze import Analysis, analyze
+from yoked.api.dry_run import rehearsals
+from yoked.core.arguments import PathLike, argument
+from yoked.core.errors import InputError, printable
+from yoked.core.progress import aligned, showing
+from yoked.core.spec import first_problem
+from yoked.protocols import loader
+from yoked.runner.budget import Budget, Halted, SessionProgress
+from yoked.runner.drivers import Failures
+from yoked.runner.messages import Printed, log, money, reason_of
+from yoked.runner.pending import create_missing
+from yoked.runner.planned_sessions import PlannedSession
+from yoked.runner.session import Interrupted, Session, Unfinished, progress_of
+from yoked.runner.studies.planning import StudyFile, StudyPlan, plan_study, read_study_file
+from yoked.runner.studies.running import Folders, lay_out, run_rounds
+from yoked.runner.supervisor import CONCURRENCY, RunLimits, check_writable, checked, machine_faults
+from yoked.storage.folder import find_sessions
+from yoked.storage.study_record import PILOT, REPORT, SESSIONS, STUDY
+from yoked.storage.writer import Busy, locked
+
+_AGAIN = "Every finished trial is saved. To go on, run the same study again"
+_FOREVER_S = -1
+
+
+@dataclass(frozen=True)
+class Study(Printed):
+    """What `study` ran or, after a dry run, would run.
+
+    Attributes
+    ----------
+    path
+        The study's folder. A Study can itself stand for it wherever a path is asked for.
+    cells
+        A row for each cell: its `model`, a column for each factor, its `sessions`, how many are `complete`, and their
+        `trials`, `requests` and `cost_usd`. After a dry run the last two are estimates of what is left.
+    sessions
+        Those of all the cells. A dry run has none.
+    analysis
+        With the report and `effects`. A dry run has none.
+    """
+
+    path: Path
+    cells: pd.DataFrame = field(repr=False)
+    sessions: tuple[Session, ...] = field(default=(), repr=False)
+    analysis: Analysis | None = field(default=None, repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        ending = (
+            str(self.analysis)
+            if self.analysis
+            else "Nothing was sent. Hidden thinking and restating would add to this."
+        )
+        return f"{_as_text(self.cells)}\n\n{ending}"
+
+
+def study(
+    spec: loader.Source,
+    out: PathLike,
+    *,
+    dry_run: bool = False,
+    max_cost: float | None = None,
+    pilot: bool = False,
+    concurrency: int = CONCURRENCY,
+    cluster: str | None = None,
+    progress: bool = True,
+) -> Study:
+    """Run several models under several conditions, and write one report on them.
+
+    The call is safe to repeat. It finishes what is unfinished, adds what a new model, level or person needs, and sends
+    no request for what the folder holds.
+
+    Parameters
+    ----------
+    spec
+        A study's YAML file, or a mapping of its keys.
+    out
+        The study's folder: a new one, or the one of an earlier call.
+    dry_run
+        Only check every cell, and estimate its requests and cost. It needs no key, and writes nothing.
+    max_cost
+        US dollars for the whole study, counting what earlier calls spent. It is spent evenly over the cells.
+    pilot
+        Runs one short, unyoked session of each cell, in the folder `pilot`.
+    concurrency
+        The most sessions of one hosted model that run at once.
+    cluster
+        The address of a Dask scheduler whose workers share the output folder.
+    progress
+        Whether to show a table of progress on stderr.
+
+    Returns
+    -------
+    Study
+        The cells, the sessions and the analysis.
+
+    Raises
+    ------
+    InputError
+        For the faults of all cells together, or a cell that has changed. Nothing has been started.
+    Unfinished
+        If a model failed or the budget is spent. The report then covers what was finished.
+    Interrupted
+        On Ctrl-C.
+    """
+    file, root, limits = read_study_file(spec), Path(out), RunLimits(max_cost, concurrency, cluster)
+    folder, plan = root / PILOT if pilot else root, _analysis_plan(file)
+    _check_folder(root)
+    planned = plan_study(file, folder, plan, pilot=pilot)
+    if dry_run:
+        return Study(root, _estimates(planned, limits))
+    with checked(planned.unfinished(), folder, limits) as remote, contextlib.ExitStack() as stack:
+        folder.mkdir(parents=True, exist_ok=True)
+        if max_cost is not None:  # two commands cannot see each other's spending as it happens
+            stack.enter_context(_one_at_a_time(folder / SESSIONS, "spends this study's budget"))
+        with _one_at_a_time(folder, "works on this study"):
+            create_missing(folder / SESSIONS)
+            cells = lay_out(planned.refreshed(file, folder), folder)
+        budget = Budget(max_cost)
+        for path in find_sessions(folder / SESSIONS):
+            budget.report(str(path), progress_of(Session(path)))
+        try:
+            with showing(budget.progress, "trials", shown=progress, table=lambda: _progress_table(cells, budget)):
+                failures = run_rounds(cells, budget, concurrency, remote)
+        except KeyboardInterrupt:
+            table, sessions = _outcome(cells)
+            raise Interrupted(f"{_as_text(table)}\n\nStopped. {_AGAIN}.", sessions) from None
+    table, sessions = _outcome(cells)
+    analysis = None
+    if table["trials"].any():
+        report = (folder if pilot and (root / STUDY).exists() else root) / REPORT
+        with _one_at_a_time(folder, "works on this study"):
+            analysis = analyze(folder, out=report, progress=progress)
+    if failures:
+        lines = [_as_text(table), "", *_reasons(cells, failures)]
+        lines += [f"Report on what is finished: {analysis.report}"] if analysis else []
+        raise Unfinished("\n".join(lines), sessions) from next(iter(failures.values()))
+    return Study(root, table, tuple(sessions), analysis)
+
+
+def _check_folder(root: Path) -> None:
+    check_writable(root)
+    if (root / SESSIONS).exists() and not (root / STUDY).exists() and any(find_sessions(root / SESSIONS)):
+        raise InputError(
+            f"{argument('out', root)}: its folder {SESSIONS} holds sessions of no study. Choose a new one."
+        )
+
+
+@contextlib.contextmanager
+def _one_at_a_time(folder: Path, doing: str) -> Iterator[None]:
+    folder.mkdir(exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(locked(folder, 5))
+        except Busy:
+            log.warning("Waiting for another command that %s.", doing)
+            stack.enter_context(locked(folder, _FOREVER_S))
+        yield
+
+
+def _analysis_plan(file: StudyFile) -> dict[str, Any]:
+    """Checked now, and kept as data in the study's folder."""
+    if isinstance(keys := file.spec.plan, str):
+        document = read_keys(file.folder / keys, "bins")
+        loader.validate(Plan, document, file.folder)
+        return dict(document.data)
+    try:
+        Plan.model_validate(keys)
+    except ValidationError as error:
+        raise file.refusal(first_problem(error).under("plan")) from None
+    return keys
+
+
+def _estimates(plan: StudyPlan, limits: RunLimits) -> pd.DataFrame:
+    for fault in machine_faults(plan.unfinished(), limits):
+        log.warning("Before it can run here: %s", fault)
+    stored = {id(planned): session for planned, session in (*plan.found.held, *plan.found.outgrown)}
+    rows = []
+    for cell, planned in plan.cells:
+        left = [_share_left(one, stored.get(id(one))) for one in planned]
+        row: dict[str, Any] = {"model": cell.model, **cell.levels, "sessions": len(planned), "complete": left.count(0)}
+        row["trials"] = sum(one.info.totals.planned_trials for one in planned)
+        if each := list(zip(rehearsals(planned), left, strict=False)):
+            row["requests"] = round(sum(one.requests * share for one, share in each))
+            row["cost_usd"] = sum(
+                (math.nan if one.cost_usd is None else one.cost_usd) * share for one, share in each if share
+            )
+        else:
+            unforeseen = planned[0].info.participant.adapter == "cascade"
+            row["requests"] = row["cost_usd"] = None if unforeseen else 0
+        rows.append(row)
+    return pd.DataFrame(rows).astype({"cost_usd": float, "requests": "Int64"})
+
+
+def _share_left(planned: PlannedSession, session: Session | None) -> float:
+    if session is None:
+        return 1
+    if session.state == "complete" and session.info.totals.trials >= planned.info.totals.planned_trials:
+        return 0
+    return max(1 - progress_of(session).trials / planned.info.totals.planned_trials, 1e-9)
+
+
+def _outcome(cells: Folders) -> tuple[pd.DataFrame, list[Session]]:
+    rows, everyone = [], []
+    for cell, folders in cells:
+        sessions = [Session(folder) for folder in folders]
+        totals = [session.info.totals for session in sessions]
+        costs = [total.cost_usd for total in totals if total.requests]
+        row: dict[str, Any] = {"model": cell.model, **cell.levels, "sessions": len(sessions)}
+        row["complete"] = sum(session.state == "complete" for session in sessions)
+        row |= {key: sum(getattr(total, key) for total in totals) for key in ("trials", "requests")}
+        row["cost_usd"] = None if None in costs else sum(filter(None, costs))
+        rows.append(row)
+        everyone += sessions
+    return pd.DataFrame(rows).astype({"cost_usd": float}), everyone
+
+
+def _as_text(cells: pd.DataFrame) -> str:
+    sums = {key: cells[key].sum(skipna=False) for key in ("sessions", "complete", "trials", "requests", "cost_usd")}
+    rows: list[dict[Any, Any]] = [*cells.to_dict("records"), {"model": "all", **sums}]
+    for row in rows:
+        row["cost_usd"] = money(None if pd.isna(row["cost_usd"]) else row["cost_usd"])
+    header = [name.removesuffix("_usd") for name in cells.columns]
+    return aligned([header, *([_cell_text(row.get(name, "")) for name in cells.columns] for row in rows)])
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return printable(value)
+    return "unknown" if pd.isna(value) else f"{value:,}"
+
+
+def _progress_table(cells: Folders, budget: Budget) -> str:
+    by_model: dict[str, list[SessionProgress]] = defaultdict(list)
+    for cell, folders in cells:
+        by_model[cell.model] += (budget.sessions[str(folder)] for folder in folders)
+    rows = [["model", "sessions", "trials", "cost"]]
+    for model, sessions in by_model.items():
+        done = sum(one.trials >= one.planned for one in sessions)
+        trials = f"{sum(one.trials for one in sessions):,} of {sum(one.planned for one in sessions):,}"
+        cost = None if any(one.unpriced for one in sessions) else sum(one.cost_usd for one in sessions)
+        rows.append([printable(model), f"{done:,} of {len(sessions):,}", trials, money(cost)])
+    return aligned(rows)
+
+
+def _reasons(cells: Folders, failures: Failures) -> list[str]:
+    models: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for cell, folders in cells:
+        for folder in filter(failures.__contains__, folders):
+            models[reason_of(failures[folder])][cell.model] += 1
+    lines = [
+        f"{sum(counts.values()):,} session(s) of {printable(', '.join(counts))} did not finish: {reason}"
+        for reason, counts in list(models.items())[:10]
+    ]
+    halted = any(isinstance(error, Halted) for error in failures.values())
+    return [*lines, _AGAIN + (f", with a higher {argument('max_cost')}." if halted else ".")]

@@ -1,0 +1,1 @@
+"""A study: several models under several conditions, from one file to one folder."""

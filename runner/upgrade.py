@@ -1,0 +1,32 @@
+"""A stored session's record as this release would write it."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from yoked.core.errors import YokedError
+from yoked.runner.participants import with_all_options
+from yoked.storage.folder import Info
+from yoked.storage.restore import stored_protocol
+
+
+def as_current(sessions: Mapping[str, Info], folders: Mapping[str, Path]) -> dict[str, Info]:
+    """With the keys and options of later releases at their defaults, so that an upgrade parts no arm in two.
+
+    What cannot be loaded here stays as it is: analysis never imports a user's kind.
+    """
+    protocols: dict[str, dict[str, Any]] = {}
+    current = {}
+    for id, info in sessions.items():
+        if (text := json.dumps(info.protocol)) not in protocols:
+            protocols[text] = info.protocol
+            with contextlib.suppress(YokedError):
+                if not info.own_kinds:
+                    protocols[text] = stored_protocol(folders[id], info).model_dump(mode="json")
+        changes: dict[str, Any] = {"protocol": protocols[text]}
+        with contextlib.suppress(YokedError):
+            changes["participant"] = with_all_options(info.participant)
+        current[id] = info.model_copy(update=changes)
+    return current
