@@ -26,6 +26,7 @@ from yoked.engine.steps.base import Row
 from yoked.storage import tables
 from yoked.storage.folder import INFO, JOURNAL, NEUROFEEDBACK, OWN_KIND, Info, read_info, session_state
 from yoked.storage.journal import read_journal
+from yoked.storage.study_record import StudyRecord
 
 _Place = str | os.PathLike[str]
 
@@ -47,6 +48,7 @@ class Dataset:
     """What came up, and may change a result."""
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Where each session lies."""
+    study: StudyRecord | None = None
 
     @cached_property
     def sources(self) -> dict[str, str]:
