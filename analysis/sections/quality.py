@@ -20,6 +20,7 @@ from yoked.analysis.wording import counted, listed
 from yoked.core.columns import number_text
 from yoked.core.errors import quote
 from yoked.engine.steps.base import Row
+from yoked.storage.study_record import MODEL
 
 _MOST_NOTES = 20
 
@@ -149,7 +150,7 @@ def _differences(data: Data, out: Section) -> None:
     seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for arm in data.arms:
         for key, value in arm.traits.items():
-            seen[key, *map(str, arm.head().values())].add(value)
+            seen[key, arm.traits.get(MODEL, ""), *map(str, arm.head().values())].add(value)
     apart = {key[0].partition(" ")[0] for key, values in seen.items() if len(values) > 1}
     if reasons := [pooled_by(key) for key in ("variant", "option", "version") if key in apart]:
         flags = " ".join(f"--pool {what}" for what in reasons)
