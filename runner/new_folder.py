@@ -7,6 +7,7 @@ import shutil
 from datetime import datetime
 from pathlib import Path
 
+from yoked.adapters.browser.adapter import BROWSER
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
 from yoked.core.safe_writes import replace_file, sync_folder
@@ -26,7 +27,8 @@ def _slug(text: str) -> str:
 def folder_name(session: PlannedSession) -> str:
     info = session.info
     may_decline = info.participant.kind == "human" and any(form.asks_consent for form in session.protocol.forms())
-    who = "person" if may_decline else _slug(info.participant.id)  # an id must not outlive a refusal
+    # An id must not outlive a refusal, and a recruiter's id is personal.
+    who = "person" if may_decline or info.participant.adapter == BROWSER else _slug(info.participant.id)
     words = [f"{datetime.now():%Y%m%d-%H%M%S}", _slug(session.protocol.name), who]
     return "_".join([*words, *(["pilot"] if info.design.pilot else []), secrets.token_hex(3)])
 

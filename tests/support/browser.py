@@ -1,4 +1,4 @@
-"""A report, opened in headless Chromium."""
+"""Headless Chromium and Firefox, with nothing of their own on the network, and a report opened in one."""
 
 import contextlib
 import json
@@ -8,25 +8,76 @@ import shutil
 from support import missing, need_modules
 
 FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --window-size=1100,900"
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
+    "--disable-sync --disable-breakpad --no-pings --no-proxy-server"
 )
+NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+QUIET_FIREFOX = {
+    **dict.fromkeys(["network.dns.disabled", "app.update.disabledForTesting"], True),
+    **dict.fromkeys(
+        "app.normandy.enabled browser.region.update.enabled browser.safebrowsing.malware.enabled "
+        "browser.safebrowsing.phishing.enabled datareporting.healthreport.uploadEnabled "
+        "datareporting.policy.dataSubmissionEnabled dom.push.connection.enabled extensions.update.enabled "
+        "media.gmp-manager.updateEnabled network.captive-portal-service.enabled network.connectivity-service.enabled "
+        "toolkit.telemetry.enabled toolkit.telemetry.unified".split(),
+        False,
+    ),
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+}
+
+
+def _programs(browsers, driver):
+    need_modules("selenium")
+    found = next(filter(None, map(shutil.which, browsers)), None), shutil.which(driver)
+    if not all(found):
+        missing(f"{browsers[0]} and {driver} are not on the PATH")
+    return found
 
 
 @contextlib.contextmanager
-def chromium():
-    need_modules("selenium")
+def chromium(size=(1100, 900), ratio=1, display=None, flags=(), log=("browser", "performance")):
+    """`size` is in CSS pixels. With an X `display` it has a real window there."""
+    browser, driver = _programs(("chromium", "google-chrome"), "chromedriver")
     from selenium import webdriver
 
-    browser, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
-    if not (browser and driver):
-        missing("chromium and chromedriver are not on the PATH")
     options = webdriver.ChromeOptions()
     options.binary_location = browser
-    for flag in [*FLAGS.split(), *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)]:
+    width, height = size
+    own = [f"--window-size={width},{height}", f"--force-device-scale-factor={ratio}", *flags]
+    if display:
+        own += ["--kiosk", "--window-position=0,0", "--ozone-platform=x11"]
+        options.add_experimental_option("excludeSwitches", ["enable-automation"])
+    else:
+        own += ["--headless", f"--screen-info={{{round(width * ratio)}x{round(height * ratio)}}}"]
+    for flag in [
+        *FLAGS.split(),
+        NO_OTHER_HOST,
+        *own,
+        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+    ]:
         options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+    options.set_capability("goog:loggingPrefs", dict.fromkeys(log, "ALL"))
+    env = {**os.environ, "DISPLAY": display} if display else None
+    with webdriver.Chrome(options, webdriver.ChromeService(driver, env=env)) as opened:
+        yield opened
+
+
+@contextlib.contextmanager
+def firefox(size=(1100, 900), ratio=1, display=None, preferences=None):
+    browser, driver = _programs(("firefox-esr", "firefox"), "geckodriver")
+    from selenium import webdriver
+
+    options = webdriver.FirefoxOptions()
+    options.binary_location = browser
+    options.add_argument("--kiosk" if display else "--headless")
+    for name, value in {**QUIET_FIREFOX, "layout.css.devPixelsPerPx": str(ratio), **(preferences or {})}.items():
+        options.set_preference(name, value)
+    width, height = (str(round(side * ratio)) for side in size)
+    env = {**os.environ, "MOZ_HEADLESS_WIDTH": width, "MOZ_HEADLESS_HEIGHT": height, "MOZ_CRASHREPORTER_DISABLE": "1"}
+    env |= {"DISPLAY": display} if display else {}
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver, env=env)) as opened:
+        opened.set_window_rect(0, 0, *size)
         yield opened
 
 

@@ -1,0 +1,121 @@
+"""What the page may send, and how its answer becomes a reply. Whatever does not fit is refused whole."""
+
+import unicodedata
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from yoked.engine.replies import Reply, Timing
+from yoked.engine.screens import Answer as Value
+from yoked.engine.screens import Choose, NumberQuestion, Question, Write
+from yoked.engine.turn import RejectedReply, Turn
+
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@-]{0,99}$"
+RecruiterId = Annotated[str, Field(pattern=ID_PATTERN)]
+Secret = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+Milliseconds = Annotated[float, Field(ge=0, le=1e11)]
+Count = Annotated[int, Field(ge=0, le=10**9)]
+Pixels = Annotated[int, Field(ge=1, le=100_000)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Shown(Message):
+    """How one screen was really shown."""
+
+    onset_ms: Milliseconds
+    duration_ms: Milliseconds
+    dropped_frames: Count | None = None
+    size_deg: Annotated[float, Field(ge=0, lt=180)] | None = None
+    focus_losses: Count = 0
+    fullscreen_exits: Count = 0
+    resizes: Count = 0
+
+
+class Answer(Message):
+    place: Annotated[str, Field(max_length=100)]
+    """The turn that it answers, so that sending it twice does no harm."""
+    value: float | str | None = None
+    """For a choice, the place of the option, from 0. Empty for no question, and after a deadline."""
+    rt_ms: Milliseconds | None = None
+    repeated: bool = False
+    timings: tuple[Shown, ...]
+
+
+class Display(Message):
+    """What the page found. It goes into session.json, after consent."""
+
+    timing: Literal["frames"] = "frames"
+    browser: Annotated[str, Field(pattern=r"^[A-Za-z0-9 .]{1,60}$")]
+    refresh_hz: Annotated[float, Field(ge=1, le=2000)]
+    width_px: Pixels
+    height_px: Pixels
+    pixel_ratio: Annotated[float, Field(gt=0, le=100)]
+    pixel_route: Literal["device-pixels", "pixel-ratio"]
+    """Whether the browser told the canvas's size in screen pixels, or that was computed."""
+    pixel_check: Literal["passed"]
+    magnification: Annotated[int, Field(ge=1, le=100)]
+    fullscreen: bool
+    touch: bool
+    key_check: Literal["passed", "skipped"]
+    px_per_cm: Annotated[float, Field(gt=0, le=10_000)] | None = None
+    distance_cm: Annotated[float, Field(gt=0, le=10_000)] | None = None
+    distance_from: Literal["measured", "stated"] | None = None
+
+
+class Hello(Message):
+    """Asks whether this person can take part. It records nothing."""
+
+    id: RecruiterId
+    token: Secret
+    """The browser draws it and keeps it before it is first sent, so that a lost response locks nobody out."""
+
+
+class Start(Hello):
+    """Starts the session, or takes it over from any other tab."""
+
+    tab: Secret
+    unsent: Answer | None = None
+    """The last answer from before a reload, if it was never acknowledged."""
+
+
+class FromTab(Message):
+    token: Secret
+    tab: Secret
+
+
+class Details(FromTab):
+    display: Display
+    fields: Annotated[dict[str, str], Field(max_length=200)]
+
+
+class Answered(FromTab):
+    answer: Answer
+
+
+def reply_to(turn: Turn, answer: Answer) -> Reply:
+    """Raises `RejectedReply` for an answer that the page could not have given to this turn."""
+    if len(answer.timings) != len(turn.screens):
+        raise RejectedReply(f"{turn.place} needs a timing for each screen")
+    timings = tuple(Timing(**dict(shown)) for shown in answer.timings)
+    question = turn.question
+    if answer.value is None:
+        if answer.rt_ms is not None or (question and not question.deadline_ms):
+            raise RejectedReply(f"{turn.place}: the answer has no value")
+        return Reply(status="timeout" if question else "ok", repeated=answer.repeated, timings=timings)
+    if question is None or answer.rt_ms is None or answer.rt_ms > (question.deadline_ms or float("inf")) + 0.01:
+        raise RejectedReply(f"{turn.place}: no question was open at that time")
+    return Reply(value=_value(question, answer.value), rt_ms=answer.rt_ms, repeated=answer.repeated, timings=timings)
+
+
+def _value(question: Question, given: Value) -> Value:
+    if isinstance(question, Choose) and given in range(len(question.options)):
+        return question.options[int(given)]
+    if isinstance(question, NumberQuestion) and not isinstance(given, str):
+        if (point := question.point(given)) is not None:
+            return float(point)
+    elif isinstance(question, Write) and isinstance(given, str) and "Cc" not in map(unicodedata.category, given):
+        return given
+    raise RejectedReply("the value is no answer to the question")

@@ -1,0 +1,86 @@
+/** Getting the screen ready for the session, and again after each pause. */
+
+import { matchCard, takeDistance } from "./calibration.js";
+import { surface } from "./canvas.js";
+import { browserName } from "./checks.js";
+import { rounded, say } from "./dom.js";
+import { nextFrame } from "./frames.js";
+import { ask } from "./notices.js";
+import { betterDistance, chooseMagnification, hasRoom, sizes } from "./sizes.js";
+import { isPinched, watch } from "./watch.js";
+
+/** @import { Kept } from "./connection.js" */
+/** @import { Study } from "./types.js" */
+
+/** Going to the full screen is animated on some systems. */
+const SETTLED_MS = 400;
+
+/** Must follow a click or a key. A browser that refuses goes on in its window. @param {Study} study */
+async function fillScreen(study) {
+  if (!study.options.fullscreen || !document.fullscreenEnabled || document.fullscreenElement) return;
+  await document.documentElement.requestFullscreen({ navigationUI: "hide" }).catch(() => {});
+  let [size, since] = ["", 0];
+  for (let now = await nextFrame(); !size || now - since < SETTLED_MS; now = await nextFrame()) {
+    if (size !== JSON.stringify(surface)) [size, since] = [JSON.stringify(surface), now];
+  }
+}
+
+/** @param {Study} study @param {() => boolean} isLargeEnough */
+async function insistOnRoom(study, isLargeEnough) {
+  await fillScreen(study);
+  while (isPinched() || !isLargeEnough()) {
+    await ask("web_try_again", say("web_too_small"));
+    await fillScreen(study);
+  }
+}
+
+/**
+ * Returns only if the screen can show the study. Nothing has been sent to the server by then.
+ * @param {Study} study @param {Kept} kept @param {boolean} returning
+ */
+export async function setUpScreen(study, kept, returning) {
+  const pixels = () => Math.round(Math.max(screen.width, screen.height) * surface.ratio);
+  const earlier = returning ? kept.get("sizes") : null;
+  const choose = (shapes = study.shapes) => chooseMagnification({ ...study, shapes }, earlier?.magnification ?? null);
+  await insistOnRoom(study, () => choose(study.shapes.filter((shape) => !shape.size_deg)));
+  if (earlier?.pixels === pixels()) sizes.calibration = earlier.calibration;
+  const needsDegrees = study.options.calibrate || study.shapes.some((shape) => shape.size_deg);
+  let pxPerCm = 0;
+  while (needsDegrees && !sizes.calibration) {
+    pxPerCm ||= await matchCard();
+    sizes.calibration = await takeDistance(pxPerCm, study.options.distance);
+    const better = betterDistance(study.shapes);
+    if (better === null && choose()) break;
+    await ask("web_try_again", better === null ? say("web_too_far") : say("web_move", { cm: Math.round(better) }));
+    sizes.calibration = null;
+  }
+  await insistOnRoom(study, choose);
+  kept.set("sizes", { ...sizes, pixels: pixels() });
+}
+
+/** Nothing is counted while the participant is told why the study waits. @param {Study} study @param {string} word */
+export async function pause(study, word) {
+  watch.counting = false;
+  await ask("web_continue", say(word));
+  await insistOnRoom(study, () => hasRoom(study.shapes));
+  watch.wantsPause = false;
+  watch.counting = true;
+}
+
+/** What session.json records, as `Display` of incoming.py. @param {number} period @param {boolean} keysChecked */
+export function describeDisplay(period, keysChecked) {
+  return {
+    browser: browserName(),
+    refresh_hz: rounded(Math.min(Math.max(1000 / period, 1), 2000), 2),
+    width_px: surface.width,
+    height_px: surface.height,
+    pixel_ratio: rounded(surface.ratio, 4),
+    pixel_route: surface.route,
+    pixel_check: "passed",
+    magnification: sizes.magnification,
+    fullscreen: document.fullscreenElement !== null,
+    touch: navigator.maxTouchPoints > 0,
+    key_check: keysChecked ? "passed" : "skipped",
+    ...sizes.calibration,
+  };
+}

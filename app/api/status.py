@@ -1,0 +1,172 @@
+"""Who is in progress, done or gone, and what they are owed."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yoked.adapters.browser.adapter import BROWSER
+from yoked.core.arguments import PathLike, argument
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError, YokedError, no_such, printable, quote
+from yoked.runner.messages import Printed, log, money
+from yoked.runner.online.tickets import issue_token, read_ticket
+from yoked.runner.standing import Stage, Standing, standing_of
+from yoked.storage import tables
+from yoked.storage.folder import find_sessions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = (
+    *(Column(name, "text") for name in ("participant", "state", "group")),
+    Column("pilot", "bool"),
+    *(Column(name, "int") for name in ("trials", "planned_trials")),
+    *(Column(name, "float") for name in ("minutes", "accuracy", "points", "bonus", "cost_usd")),
+    *(Column(name, "text") for name in ("flags", "session")),
+)
+_ENDED = (Stage.DONE, Stage.ENDED_EARLY)
+
+
+class Status(Printed):
+    """The sessions under a folder, as they stood when it was read. Printing it gives a table."""
+
+    def __init__(self, standings: Sequence[Standing], bonus: float | None) -> None:
+        self._standings, self._per_point = standings, bonus
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each session, in the order of arrival.
+
+        `state` is `in progress`, `done`, `ended early`, `gone`, `declined`, `waiting` or `failed`. The other columns
+        are `participant`, `group`, `pilot`, `trials`, `planned_trials`, `minutes`, `accuracy`, `points`, `bonus`,
+        `cost_usd`, `flags` and `session`.
+        """
+        return tables.frame(map(self._row, self._standings), _COLUMNS)
+
+    def _bonus(self, one: Standing) -> Decimal | None:
+        if self._per_point is None or one.points is None:
+            return None
+        amount = Decimal(number_text(max(one.points, 0))) * Decimal(number_text(self._per_point))
+        return amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+
+    def _row(self, one: Standing) -> dict[str, Value]:
+        info, bonus = one.info, self._bonus(one)
+        return {
+            **info.identity(),
+            "state": str(one.stage),
+            "trials": one.trials,
+            "planned_trials": info.totals.planned_trials,
+            "minutes": round(one.minutes, 2),
+            "accuracy": one.accuracy,
+            "points": one.points,
+            "bonus": None if bonus is None else float(bonus),
+            "cost_usd": one.cost_usd,
+            "flags": ", ".join(one.flags),
+        }
+
+    def prolific(self) -> str:
+        """List the people online who reached the end, pilots aside, for Prolific's bulk actions.
+
+        Returns
+        -------
+        str
+            With `bonus`, a line `ID,AMOUNT` for each who earned any. Without it, an id on each line, to approve.
+        """
+        people = [
+            one
+            for one in self._standings
+            if one.stage in _ENDED and one.info.participant.adapter == BROWSER and not one.info.design.pilot
+        ]
+        if self._per_point is None:
+            return "\n".join(dict.fromkeys(one.info.participant.id for one in people))
+        return "\n".join(f"{one.info.participant.id},{amount}" for one in people if (amount := self._bonus(one)))
+
+    def new_link(self, id: str) -> str:
+        """Let someone go on in another browser. Once the link is used, the old browser is refused.
+
+        Parameters
+        ----------
+        id
+            Of a session online.
+
+        Returns
+        -------
+        str
+            What to add to the study's address. It is a secret, for that person alone.
+        """
+        online = [one for one in self._standings if one.info.participant.adapter == BROWSER]
+        online = [one for one in online if one.stage != Stage.DECLINED]
+        own = [one for one in online if one.info.participant.id.casefold() == id.casefold()]
+        if not own:
+            ids = [one.info.participant.id for one in online]
+            raise InputError(f"{argument('new_link')}: {no_such('participant online', id, ids)}")
+        ticket = read_ticket(own[-1].folder)
+        query = f"?{ticket.id_param if ticket else 'id'}={own[-1].info.participant.id}"
+        return f"{query}#token={issue_token(own[-1].folder)}"  # a browser sends no fragment, so no proxy logs it
+
+    def _cells(self, one: Standing) -> dict[str, str]:
+        info, bonus = one.info, self._bonus(one)
+        return {
+            "participant": printable(info.participant.id) + (" (pilot)" if info.design.pilot else ""),
+            "state": one.stage,
+            "condition": printable(info.condition or ""),
+            "group": printable(info.design.group or ""),
+            "trials": f"{one.trials}/{info.totals.planned_trials}",
+            "minutes": f"{one.minutes:.1f}",
+            "accuracy": "" if one.accuracy is None else f"{one.accuracy:.0%}",
+            "points": "" if one.points is None else number_text(one.points),
+            "bonus": "" if bonus is None else str(bonus),
+            "cost": "" if one.cost_usd is None else money(one.cost_usd),
+            "flags": ", ".join(one.flags),
+        }
+
+    def __str__(self) -> str:
+        if not self._standings:
+            return "No session yet."
+        rows = [self._cells(one) for one in self._standings]
+        names = [name for name in rows[0] if any(row[name] for row in rows)]
+        rows.insert(0, dict(zip(names, names, strict=True)))
+        widths = {name: max(len(row[name]) for row in rows) for name in names}
+        lines = ["  ".join(row[name].ljust(widths[name]) for name in names).rstrip() for row in rows]
+        counts = Counter(one.stage for one in self._standings)
+        total = ", ".join(f"{counts[stage]} {stage}" for stage in Stage if counts[stage])
+        return "\n".join([*lines, "", f"{total}."])
+
+
+def status(path: PathLike, *, bonus: float | None = None) -> Status:
+    """See how the sessions under a folder stand, of people or of models, also while they run.
+
+    Parameters
+    ----------
+    path
+        A folder of sessions, or one session.
+    bonus
+        The money for each point. A bonus is rounded to hundredths, and is never below 0.
+
+    Returns
+    -------
+    Status
+        The table, the list for Prolific, and new links.
+
+    Examples
+    --------
+    >>> session = yoked.run("first", "sim/sdt", pilot=True)
+    >>> yoked.status(session).table["state"].tolist()
+    ['done']
+    """
+    if bonus is not None and not (math.isfinite(bonus) and 0 < bonus <= 10**6):
+        raise InputError(f"{argument('bonus')}: found {quote(bonus)}; allowed is an amount above 0, for each point")
+    if not Path(path).is_dir():
+        raise InputError(f"{path}: there is no such folder")
+    standings = []
+    for folder in find_sessions(Path(path)):
+        try:
+            standings.append(standing_of(folder))
+        except YokedError as error:  # one must not hide the others
+            log.warning("Left out: %s", error)
+    if bonus is not None and any(one.trials for one in standings) and all(one.points is None for one in standings):
+        raise InputError(f"{argument('bonus')}: these sessions have no points. A `points` step awards them.")
+    return Status(sorted(standings, key=lambda one: one.info.created), bonus)

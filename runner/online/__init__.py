@@ -1,0 +1,1 @@
+"""Serving a study to people in their browsers."""

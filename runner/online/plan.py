@@ -1,0 +1,124 @@
+"""An online study, checked once, from which each arrival's session is made at little cost."""
+
+import re
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from urllib.parse import quote as quote_url
+from urllib.parse import urlsplit
+
+from yoked.adapters.browser.adapter import BROWSER
+from yoked.adapters.browser.incoming import ID_PATTERN
+from yoked.adapters.browser.needs import needs_of
+from yoked.adapters.browser.outgoing import Json, check_pattern, encoded
+from yoked.core.arguments import PathLike, argument, check_count
+from yoked.core.errors import InputError, quote
+from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.play.timeline import Timeline
+from yoked.engine.screens import Screen
+from yoked.protocols.loader import Overrides
+from yoked.runner.messages import log
+from yoked.runner.participants import participants
+from yoked.runner.planned_sessions import MAX_SESSIONS, PlannedSession, Request, plan_sessions
+from yoked.runner.protocol_input import ProtocolLike
+from yoked.storage.folder import Totals
+
+_MODEL_WORDS = ("answer_", "reason_")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """Each is the argument of `serve` of the same name."""
+
+    seed: int | None = None
+    yoke: PathLike | Sequence[PathLike] | None = None
+    set: Overrides = ()
+    options: Mapping[str, object] = field(default_factory=dict)
+    label: str | None = None
+    id_param: str = "id"
+    return_url: str | None = None
+    completion_code: str | None = None
+    max_sessions: int | None = None
+    gone_after: float = 30
+    pilot: bool = False
+
+    def __post_init__(self) -> None:
+        check_count("max_sessions", self.max_sessions, 1, MAX_SESSIONS)
+        if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", self.id_param, re.ASCII):
+            _refuse("id_param", self.id_param, "a name of up to 40 letters, digits, _ and -, such as PROLIFIC_PID")
+        if self.return_url is not None and not _is_web_address(self.return_url):
+            _refuse("return_url", self.return_url, "a whole address that starts with https:// or http://")
+        code = self.completion_code
+        if code is not None and not (code.strip() and code.isprintable() and len(code) <= 100):
+            _refuse("completion_code", code, "one line of 1 to 100 characters")
+        if not 0 < self.gone_after <= 10**6:
+            _refuse("gone_after", self.gone_after, "a number of minutes above 0")
+
+
+def _refuse(name: str, found: object, allowed: str) -> None:
+    raise InputError(f"{argument(name)}: found {quote(found, 200)}; allowed is {allowed}")
+
+
+def _is_web_address(text: str) -> bool:
+    try:
+        return bool(re.fullmatch(r"https?://\S+", text) and text.isprintable() and urlsplit(text).hostname)
+    except ValueError:
+        return False
+
+
+class Plan:
+    def __init__(self, source: ProtocolLike, terms: Terms) -> None:
+        self.terms = terms
+        (self._who,) = participants([BROWSER], terms.options, None, None)
+        # What a session shows does not depend on who answers, and a person's number and fields are not known yet.
+        request = Request(seed=terms.seed, yoke=terms.yoke, set=terms.set, label=terms.label, pilot=terms.pilot)
+        self._templates = plan_sessions(source, ["sim/sdt"], request)
+        self.protocol = self._templates[0].protocol
+        self.stored_protocol = self._templates[0].info.protocol
+        self.needs = needs_of(self._screens())
+        if not terms.pilot and not any(form.asks_consent for form in self.protocol.forms()):
+            log.warning("This protocol asks for no consent. To do so, start its timeline with a `form` that has one.")
+
+    def _screens(self) -> Iterator[tuple[Screen, bool]]:
+        first = self._templates[0].rehearsal
+        forms = {item.question for form in self.protocol.forms() for item in form.items}
+        others = (
+            Rehearsal(self.protocol, first.design.model_copy(update={"group": group}))
+            for group in self.protocol.groups
+            if group != first.design.group
+        )
+        sampled = (screen for other in others for turn in other.sample() for screen in turn.screens)
+        for screens in (first.screens(), sampled):
+            yield from ((screen, getattr(screen, "question", None) not in forms) for screen in screens)
+
+    def for_page(self) -> Json:
+        """All that anyone with the address may know."""
+        return {
+            "id_param": self.terms.id_param,
+            "id_pattern": ID_PATTERN,
+            "words": {key: text for key, text in self.protocol.words.items() if not key.startswith(_MODEL_WORDS)},
+            "background": self.protocol.background,
+            "options": self._who.options,
+            "shapes": [asdict(shape) for shape in self.needs.shapes],
+            "keys": self.needs.keys,
+            "pattern": encoded(check_pattern()),
+        }
+
+    def session(self, id: str, number: int, arrival: int) -> PlannedSession:
+        """`number` is the place that it takes, and `arrival` counts all who came before, from 0."""
+        template = self._templates[(number - 1) % len(self._templates)]
+        info, groups = template.info, self.protocol.groups
+        who = self._who.model_copy(update={"id": id, "fields": dict.fromkeys(self.protocol.fields)})
+        changes = {"participant": who, "created": datetime.now().astimezone().isoformat(timespec="milliseconds")}
+        if not info.yoke:
+            seed = secrets.randbelow(10**9) if self.terms.seed is None else self.terms.seed + arrival
+            group = groups[(number - 1) % len(groups)] if groups else None
+            design = info.design.model_copy(update={"seed": seed, "number": number, "group": group})
+            totals = Totals(planned_trials=Timeline(self.protocol, design).total)
+            changes |= {"seed": seed, "design": design, "totals": totals}
+        return replace(template, info=info.model_copy(update=changes))
+
+    def completion(self, id: str) -> Json:
+        url = self.terms.return_url
+        return {"code": self.terms.completion_code, "return_url": url and url.replace("{id}", quote_url(id, safe=""))}

@@ -1,0 +1,195 @@
+"""One person's session on the server: open in memory while they answer, and replayed from disk when it is not."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from yoked.adapters.base import Setup
+from yoked.adapters.browser.adapter import BROWSER, Browser, BrowserOptions
+from yoked.adapters.browser.incoming import Answer, Details, reply_to
+from yoked.adapters.browser.outgoing import Json, turn_json
+from yoked.core.columns import Value
+from yoked.core.errors import Problem
+from yoked.engine.play.schedule import make_schedule
+from yoked.engine.play.timeline import Ask
+from yoked.engine.replies import Interruption
+from yoked.engine.steps.form import Form
+from yoked.engine.turn import RejectedReply
+from yoked.runner.budget import Budget, Halted
+from yoked.runner.messages import log, reason_of
+from yoked.runner.online.plan import Plan
+from yoked.runner.online.refusals import REQUESTS_AT_ONCE, REQUESTS_PER_S, Allowance, Reason, Refused
+from yoked.runner.online.tickets import Ticket, write_ticket
+from yoked.runner.open_session import OpenSession, open_session
+from yoked.storage.folder import DECLINED, JOURNAL, Info, read_info, session_state, write_info
+
+_LOCK_WAIT_S = 2
+"""`status` holds a session's lock for a moment."""
+
+
+class RemoteSession:
+    """Every method but `put_aside` is called within `held`."""
+
+    def __init__(self, folder: Path, info: Info, ticket: Ticket | None, plan: Plan) -> None:
+        self.folder, self.ticket, self._plan = folder, ticket, plan
+        self.number = ticket.number if ticket else info.design.number
+        self.last_seen = (folder / JOURNAL).stat().st_mtime
+        self.requests = Allowance(REQUESTS_PER_S, REQUESTS_AT_ONCE)
+        self._lock = threading.Lock()
+        self._stack = contextlib.ExitStack()
+        self._open: OpenSession | None = None
+        self._consent_places: set[str] = set()
+        self._wants_details = False
+        self._failure = ""
+        self._take(info)
+
+    def _take(self, info: Info) -> None:
+        self.id = info.participant.id
+        self.ended = session_state(self.folder, info) == "complete"
+        self.declined = self.ended and self.id == DECLINED and not info.totals.trials
+        self._created = datetime.fromisoformat(info.created).timestamp()
+        self._described = "browser" in info.participant.settings
+
+    @property
+    def is_open(self) -> bool:
+        return self._open is not None
+
+    @property
+    def idle_s(self) -> float:
+        return time.time() - self.last_seen
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """After a fault, what is in memory may be ahead of the disk, so the next request starts from the disk."""
+        with self._lock:
+            try:
+                yield
+            except Refused:
+                raise
+            except Exception as error:
+                self._close(error)
+                if (reason := reason_of(error)) != self._failure:  # the page tries again and again
+                    log.warning("%s cannot go on: %s", self.folder, reason)
+                    self._failure = reason
+                raise Refused(Reason.FAILED) from error
+
+    def put_aside(self, why: str) -> None:
+        with self._lock:
+            self._close(Halted(why))
+
+    def _close(self, error: Exception) -> None:
+        self._open = None
+        with contextlib.suppress(OSError):
+            self._stack.__exit__(type(error), error, None)
+
+    def _opened(self) -> OpenSession:
+        if self._open is None:
+            info, protocol = read_info(self.folder), self._plan.protocol
+            options = BrowserOptions.model_validate(info.participant.options)
+            setup = Setup(BROWSER, "", options, self.id, info.seed, protocol.words, log.warning)
+            adapter = Browser(setup, info.participant.settings, self._plan.needs.caveats())
+            opening = open_session(self.folder, Budget(None), adapter=adapter, wait_s=_LOCK_WAIT_S)
+            self._open = self._stack.enter_context(opening)
+            for index, entry in enumerate(make_schedule(protocol, info.design) if protocol.forms() else ()):
+                if isinstance(entry, Form) and entry.asks_consent:
+                    self._consent_places = {f"entry {earlier}.0" for earlier in range(index + 1)}
+        return self._open
+
+    def hand_over(self, ticket: Ticket) -> None:
+        write_ticket(self.folder, ticket)
+        self.ticket = ticket
+
+    def start(self, unsent: Answer | None, *, returning: bool) -> Json:
+        """The pending turn may have been seen, unless the page was still waiting for it."""
+        self._wants_details = True
+        if returning and not self.ended:
+            seen = unsent is None
+            if unsent:
+                try:
+                    self._accept(unsent)
+                except RejectedReply:
+                    seen = True
+            ask = self._opened().pending()
+            if ask and self._may_show(ask):
+                self._opened().interrupt(Interruption(seen=seen))
+        return {**self.next_step(), "elapsed_ms": max(time.time() - self._created, 0) * 1000}
+
+    def answer(self, answer: Answer) -> Json:
+        try:
+            if not self.ended:
+                self._accept(answer)
+        except RejectedReply:
+            raise Refused(Reason.MALFORMED) from None
+        return self.next_step()
+
+    def _accept(self, answer: Answer) -> None:
+        """An answer to another turn was sent twice, or is late. Its sender is only told where the session is."""
+        session = self._opened()
+        ask = session.pending()
+        if ask and ask.turn.place == answer.place and self._may_show(ask):
+            session.accept(reply_to(ask.turn, answer))
+
+    def _may_show(self, ask: Ask) -> bool:
+        return self._described or self._precedes_consent(ask)
+
+    def _precedes_consent(self, ask: Ask) -> bool:
+        return ask.turn.trial_or_step in self._consent_places
+
+    def describe(self, details: Details) -> Json:
+        """Record the display and, the first time, the participant's fields. Nothing is taken before consent."""
+        ask = None if self.ended else self._opened().pending()
+        if ask is None or self._precedes_consent(ask):
+            return self.next_step()
+        display = details.display.model_dump(exclude_none=True)
+        if self._described:
+            if self._wants_details:
+                self._opened().note_resume(display)
+        else:
+            fields = {}
+            for name, spec in self._plan.protocol.fields.items():
+                given = details.fields.get(name, "").strip()
+                try:
+                    fields[name] = spec.read(given) if given else None
+                except Problem:
+                    return {**self.next_step(), "wrong": name}
+                if spec.required and not given:
+                    return {**self.next_step(), "wrong": name}
+            self._rewrite(display, fields)
+        self._wants_details = False
+        return self.next_step()
+
+    def _rewrite(self, display: Mapping[str, Value], fields: Mapping[str, Value]) -> None:
+        """Fields are part of every row, so the session is opened anew. It has had no trial yet."""
+        self._close(Halted("waiting for its first trial"))
+        info = read_info(self.folder)
+        who = info.participant.model_copy(update={"settings": display, "fields": fields})
+        info = info.model_copy(update={"participant": who, "state": "waiting", "reason": None})
+        write_info(self.folder, info)
+        self._take(info)
+
+    def next_step(self) -> Json:
+        """What the page is to do now. All that led to it is on disk when this returns."""
+        self.last_seen, self._failure = time.time(), ""
+        if self.ended:
+            return self.ending()
+        session = self._opened()
+        ask = session.pending()
+        session.sync()
+        if ask is None:
+            self._open = None
+            self._stack.close()
+            self._take(read_info(self.folder))
+            return self.ending()
+        if (self._wants_details or not self._described) and not self._precedes_consent(ask):
+            specs = {} if self._described else self._plan.protocol.fields
+            fields = [{"name": name, **spec.model_dump()} for name, spec in specs.items()]
+            return {"kind": "details", "first": not self._described, "fields": fields}
+        return {"kind": "turn", **turn_json(ask.turn), "midway": ask.midway, "progress": round(session.progress, 3)}
+
+    def ending(self) -> Json:
+        if self.declined:
+            return {"kind": "declined"}
+        return {"kind": "end", **self._plan.completion(self.id)}

@@ -1,0 +1,191 @@
+"""Who has which session and which place in an online study. It is rebuilt from the session folders at each start."""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from yoked.adapters.browser.adapter import BROWSER
+from yoked.adapters.browser.incoming import Answered, Details, FromTab, Hello, Start
+from yoked.adapters.browser.outgoing import Json
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError, dotted, printable
+from yoked.runner.messages import log, reason_of
+from yoked.runner.new_folder import create
+from yoked.runner.online.plan import Plan
+from yoked.runner.online.refusals import ARRIVALS_AT_ONCE, ARRIVALS_PER_S, Allowance, Reason, Refused
+from yoked.runner.online.remote_session import RemoteSession
+from yoked.runner.online.tickets import Ticket, digest, forget_issued, read_ticket, was_issued
+from yoked.runner.planned_sessions import MAX_SESSIONS
+from yoked.runner.yoke import differences
+from yoked.storage.folder import Info, find_sessions, read_info
+from yoked.storage.restore import stored_protocol
+
+_SPARE_AFTER_S = 60
+"""When memory or files run short, a session that has been idle for so long makes room."""
+
+
+class Roster:
+    """Its methods may be called from any thread. Each raises `Refused`, or returns what the page is to be sent."""
+
+    def __init__(self, plan: Plan, out: Path, most_open: int) -> None:
+        self._plan, self._out, self._most_open = plan, out, most_open
+        self._gone_after_s = plan.terms.gone_after * 60
+        self._sessions: list[RemoteSession] = []
+        self._by_id: dict[str, RemoteSession] = {}
+        self._by_token: dict[str, RemoteSession] = {}
+        self._copies: dict[str, Path] = {}
+        self._arrivals = Allowance(ARRIVALS_PER_S, ARRIVALS_AT_ONCE)
+        self._admitting = threading.Lock()
+        self._load()
+
+    def _load(self) -> None:
+        checked = [self._plan.stored_protocol]
+        for folder in find_sessions(self._out):
+            info = read_info(folder)
+            is_ours = info.participant.adapter == BROWSER and info.protocol.get("name") == self._plan.protocol.name
+            if not is_ours or (info.design.pilot is not None) != self._plan.terms.pilot:
+                continue
+            if info.protocol not in checked and self._has_same_protocol(folder, info):
+                checked.append(info.protocol)
+            if info.protocol in checked:
+                self._add(RemoteSession(folder, info, read_ticket(folder), self._plan))
+
+    def _has_same_protocol(self, folder: Path, info: Info) -> bool:
+        """A pilot of an earlier draft is passed over. A study must not change under its participants."""
+        theirs = stored_protocol(folder, info).model_dump(mode="json")  # with what a later Yoked fills in
+        ours = {**self._plan.stored_protocol, "description": theirs["description"]}
+        for path, old, new in differences(theirs, ours):
+            if self._plan.terms.pilot:
+                return False
+            raise InputError(
+                f"{argument('out', self._out)}: the study there began with another protocol: "
+                f"{printable(f'{dotted(path)} was {old}, and is now {new}')}. "
+                f"Give a new {argument('out')}, or go on as before by naming this folder as the protocol: {folder}"
+            )
+        return True
+
+    def _add(self, session: RemoteSession) -> None:
+        self._sessions.append(session)
+        if not session.declined:
+            self._by_id[session.id.casefold()] = session
+        if session.ticket:
+            self._by_token[session.ticket.token_sha256] = session
+
+    def hello(self, hello: Hello) -> Json:
+        session = self._own_session(hello)
+        if session is None:
+            self._free_number()
+            return {"kind": "welcome", "returning": False}
+        if session.ended:
+            return session.ending()
+        return {"kind": "welcome", "returning": session.ticket is not None}
+
+    def _own_session(self, hello: Hello) -> RemoteSession | None:
+        """None if the id is new."""
+        held, session = self._by_token.get(digest(hello.token)), self._by_id.get(hello.id.casefold())
+        if held and (held is session or held.declined):
+            return held
+        if held:
+            raise Refused(Reason.TAKEN)
+        if session is None or session.ticket is None or was_issued(session.folder, hello.token):
+            return session
+        raise Refused(Reason.FINISHED if session.ended else Reason.TAKEN)
+
+    def _free_number(self) -> int:
+        """The lowest place that nobody holds. Whoever has declined or gone holds none."""
+        held = [
+            session.number
+            for session in self._sessions
+            if not session.declined and (session.ended or session.idle_s < self._gone_after_s)
+        ]
+        if len(held) >= (self._plan.terms.max_sessions or MAX_SESSIONS) or len(self._sessions) >= MAX_SESSIONS:
+            raise Refused(Reason.FULL)
+        taken = set(held)
+        return next(number for number in itertools.count(1) if number not in taken)
+
+    def allow(self, start: Start) -> None:
+        """Refuse what can be refused at once, so that it waits in no queue and holds up nobody."""
+        if session := self._own_session(start):
+            session.requests.take()
+        else:
+            self._free_number()
+            self._arrivals.take()
+
+    def start(self, start: Start) -> Json:
+        with self._admitting:
+            session = self._own_session(start) or self._admit(start.id)
+            self._make_room(session)
+            ticket = Ticket(
+                token_sha256=digest(start.token),
+                tab=start.tab,
+                number=session.number,
+                id_param=self._plan.terms.id_param,
+                gone_after_s=self._gone_after_s,
+            )
+            with session.held():
+                old = session.ticket
+                session.hand_over(ticket)
+                self._by_token[ticket.token_sha256] = session
+                if old and old.token_sha256 != ticket.token_sha256:
+                    del self._by_token[old.token_sha256]
+                    forget_issued(session.folder)
+        with self._holding(session, start.tab):
+            return session.start(start.unsent, returning=old is not None and old.tab != start.tab)
+
+    def _admit(self, id: str) -> RemoteSession:
+        number = self._free_number()
+        self._make_room(None)
+        planned = self._plan.session(id, number, len(self._sessions))
+        try:
+            folder = create(planned, self._out, self._copies)
+        except YokedError as error:
+            log.warning("A participant could not start: %s", reason_of(error))
+            raise Refused(Reason.FAILED) from error
+        session = RemoteSession(folder, planned.info, None, self._plan)
+        session.number = number
+        self._add(session)
+        return session
+
+    def _make_room(self, wanted: RemoteSession | None) -> None:
+        if wanted and (wanted.is_open or wanted.ended):
+            return
+        opened = [session for session in self._sessions if session.is_open]
+        if len(opened) >= self._most_open:
+            idlest = max(opened, key=lambda session: session.idle_s)
+            if idlest.idle_s < _SPARE_AFTER_S:
+                raise Refused(Reason.BUSY)
+            idlest.put_aside("the participant was away")
+
+    def session_of(self, message: FromTab) -> RemoteSession:
+        """Quick, so that a stranger or a flood is refused before any thread is spent on it."""
+        session = self._by_token.get(digest(message.token))
+        if session is None:
+            raise Refused(Reason.TAKEN)
+        session.requests.take()
+        return session
+
+    def go_on(self, session: RemoteSession, message: Answered | Details) -> Json:
+        self._make_room(session)
+        with self._holding(session, message.tab):
+            return session.answer(message.answer) if isinstance(message, Answered) else session.describe(message)
+
+    @contextlib.contextmanager
+    def _holding(self, session: RemoteSession, tab: str) -> Iterator[None]:
+        with session.held():
+            if session.ticket is None or session.ticket.tab != tab:
+                raise Refused(Reason.ELSEWHERE)
+            id = session.id
+            yield
+            if session.id != id:  # consent was declined
+                del self._by_id[id.casefold()]
+
+    def put_aside_idle(self) -> None:
+        for session in self._sessions:
+            if session.is_open and session.idle_s > self._gone_after_s:
+                session.put_aside("the participant has gone")
+
+    def close(self) -> None:
+        for session in self._sessions:
+            session.put_aside("the server was stopped")

@@ -1,0 +1,106 @@
+"""Where one session stands, read from its folder while it may still be running."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from statistics import fmean
+
+from yoked.adapters.browser.adapter import BROWSER
+from yoked.analysis.data.quality_flags import flags, numbers
+from yoked.runner.online.tickets import read_ticket
+from yoked.storage.folder import DECLINED, JOURNAL, TABLES, Info, read_info, session_state
+from yoked.storage.journal import Journal, read_journal
+from yoked.storage.writer import Busy, locked
+
+
+class Stage(StrEnum):
+    IN_PROGRESS = "in progress"
+    DONE = "done"
+    ENDED_EARLY = "ended early"
+    """By a block's criterion."""
+    GONE = "gone"
+    DECLINED = "declined"
+    WAITING = "waiting"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Standing:
+    folder: Path
+    info: Info
+    stage: Stage
+    trials: int
+    minutes: float
+    accuracy: float | None
+    """Practice and catch trials aside."""
+    points: float | None
+    cost_usd: float | None
+    flags: tuple[str, ...]
+
+
+def standing_of(folder: Path) -> Standing:
+    info = read_info(folder)
+    journal = read_journal(folder / JOURNAL)
+    trials, blocks = (
+        [
+            {**dict.fromkeys(c.name for c in info.columns[table]), **info.identity(), **row}
+            for row in journal.rows(table)
+        ]
+        for table in TABLES
+    )
+    correct = numbers([row for row in trials if not row["practice"] and not row["catch"]], "correct")
+    points = numbers(trials, "points_total")
+    found = [name for name, _ in flags(trials, blocks, info.model_versions)]
+    if any(row.get("passed") is False for row in journal.rows("forms")):
+        found.append("attention check failed")
+    is_priced = any(reply.call and reply.call.cost_usd is not None for reply in journal.replies())
+    return Standing(
+        folder=folder,
+        info=info,
+        stage=_stage(folder, info),
+        trials=len(trials),
+        minutes=_minutes(info, journal),
+        accuracy=fmean(correct) if correct else None,
+        points=points[-1] if points else None,
+        cost_usd=journal.cost_usd if is_priced else None,
+        flags=tuple(dict.fromkeys(found)),
+    )
+
+
+def _stage(folder: Path, info: Info) -> Stage:
+    state = session_state(folder, info)
+    if state == "complete":
+        if info.participant.id == DECLINED and not info.totals.trials:
+            return Stage.DECLINED
+        return Stage.ENDED_EARLY if info.reason else Stage.DONE
+    if state == "failed":
+        return Stage.FAILED
+    if info.participant.adapter == BROWSER:
+        ticket, idle_s = read_ticket(folder), time.time() - (folder / JOURNAL).stat().st_mtime
+        return Stage.IN_PROGRESS if ticket and idle_s < ticket.gone_after_s else Stage.GONE
+    if state == "waiting":
+        return Stage.WAITING
+    return Stage.IN_PROGRESS if state == "running" and _is_being_written(folder) else Stage.GONE
+
+
+def _is_being_written(folder: Path) -> bool:
+    """A killed session still says that it is running, but its lock is free."""
+    try:
+        with locked(folder):
+            return False
+    except Busy:
+        return True
+    except OSError:  # a copy that may only be read
+        return False
+
+
+def _minutes(info: Info, journal: Journal) -> float:
+    """From the start to the last reply. A person's is timed in the journal, and so survives a copy of the folder."""
+    timings = [timing for reply in journal.replies() for timing in reply.timings]
+    if timings:
+        return (timings[-1].onset_ms + (timings[-1].duration_ms or 0)) / 60_000
+    if not journal.entries:
+        return 0
+    return max(journal.path.stat().st_mtime - datetime.fromisoformat(info.created).timestamp(), 0) / 60
