@@ -30,6 +30,15 @@ _LOCK_WAIT_S = 2
 """`status` holds a session's lock for a moment."""
 
 
+def browser_session(folder: Path, plan: Plan) -> contextlib.AbstractContextManager[OpenSession]:
+    info = read_info(folder)
+    who = info.participant
+    options = BrowserOptions.model_validate(who.options)
+    setup = Setup(BROWSER, "", options, who.id, info.seed, plan.protocol.words, log.warning)
+    adapter = Browser(setup, who.settings, plan.needs.caveats())
+    return open_session(folder, Budget(None), adapter=adapter, wait_s=_LOCK_WAIT_S)
+
+
 class RemoteSession:
     """Every method but `put_aside` is called within `held`."""
 
@@ -51,6 +60,7 @@ class RemoteSession:
         self.ended = session_state(self.folder, info) == "complete"
         self.declined = self.ended and self.id == DECLINED and not info.totals.trials
         self._created = datetime.fromisoformat(info.created).timestamp()
+        self._design = info.design
         self._described = "browser" in info.participant.settings
 
     @property
@@ -87,13 +97,9 @@ class RemoteSession:
 
     def _opened(self) -> OpenSession:
         if self._open is None:
-            info, protocol = read_info(self.folder), self._plan.protocol
-            options = BrowserOptions.model_validate(info.participant.options)
-            setup = Setup(BROWSER, "", options, self.id, info.seed, protocol.words, log.warning)
-            adapter = Browser(setup, info.participant.settings, self._plan.needs.caveats())
-            opening = open_session(self.folder, Budget(None), adapter=adapter, wait_s=_LOCK_WAIT_S)
-            self._open = self._stack.enter_context(opening)
-            for index, entry in enumerate(make_schedule(protocol, info.design) if protocol.forms() else ()):
+            self._open = self._stack.enter_context(browser_session(self.folder, self._plan))
+            protocol = self._plan.protocol
+            for index, entry in enumerate(make_schedule(protocol, self._design) if protocol.forms() else ()):
                 if isinstance(entry, Form) and entry.asks_consent:
                     self._consent_places = {f"entry {earlier}.0" for earlier in range(index + 1)}
         return self._open

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from yoked.core.records import Record, read_record
 from yoked.core.safe_writes import discard, replace_file, sync_folder
+from yoked.core.spec import FORMAT
 
 _TICKET, _NEW_LINK = "browser.json", ".new-link"
 
 
 class Ticket(Record):
+    format: int = FORMAT
     token_sha256: str
     tab: str
     """The newest tab, which alone may answer."""

@@ -12,16 +12,17 @@ FLAGS = (
     "--disable-sync --disable-breakpad --no-pings --no-proxy-server"
 )
 NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+_TURNED_OFF = (
+    "app.normandy.enabled browser.region.update.enabled browser.safebrowsing.malware.enabled "
+    "browser.safebrowsing.phishing.enabled datareporting.healthreport.uploadEnabled "
+    "datareporting.policy.dataSubmissionEnabled dom.push.connection.enabled extensions.update.enabled "
+    "media.gmp-manager.updateEnabled network.captive-portal-service.enabled network.connectivity-service.enabled "
+    "toolkit.telemetry.enabled toolkit.telemetry.unified"
+)
 QUIET_FIREFOX = {
-    **dict.fromkeys(["network.dns.disabled", "app.update.disabledForTesting"], True),
-    **dict.fromkeys(
-        "app.normandy.enabled browser.region.update.enabled browser.safebrowsing.malware.enabled "
-        "browser.safebrowsing.phishing.enabled datareporting.healthreport.uploadEnabled "
-        "datareporting.policy.dataSubmissionEnabled dom.push.connection.enabled extensions.update.enabled "
-        "media.gmp-manager.updateEnabled network.captive-portal-service.enabled network.connectivity-service.enabled "
-        "toolkit.telemetry.enabled toolkit.telemetry.unified".split(),
-        False,
-    ),
+    **dict.fromkeys(_TURNED_OFF.split(), False),
+    "app.update.disabledForTesting": True,
+    "network.dns.disabled": True,
     "network.trr.mode": 5,
     "network.proxy.type": 0,
 }

@@ -96,7 +96,7 @@ class Visitor:
         deadline = time.monotonic() + seconds
         while "That was the end" not in (seen := self.look())["text"]:
             assert time.monotonic() < deadline, f"stuck at {seen}"
-            assert not re.search("went wrong|too small|has a problem", seen["text"]), seen
+            assert not re.search("went wrong|too small|do not fit|has a problem", seen["text"]), seen
             each(seen)
             if seen["kind"] in ("blank", "timed", "marked"):
                 time.sleep(0.04)
@@ -111,7 +111,7 @@ class Visitor:
             return [{"←": "LEFT", "→": "RIGHT", "↑": "UP", "↓": "DOWN", "Space": " "}.get(key, key.lower())]
         if seen["kind"] == "enter":
             return [re.search(r"from (\S+) to", seen["text"])[1], "ENTER"]
-        if "Centimetres" in seen["text"]:
+        if "Centimetres" in seen["text"] or "fill this in" in seen["text"]:
             return ["50", "ENTER"]
         keys = {"rate": ["2"], "slider": ["RIGHT", "ENTER"], "dial": ["RIGHT", "ENTER"], "write": ["text", "ENTER"]}
         return keys.get(seen["kind"], [" "])

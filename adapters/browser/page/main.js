@@ -36,7 +36,7 @@ class Visit {
     /** @type {string} */
     this.token = issued ?? this.kept.get("token") ?? newSecret();
     this.kept.set("token", this.token);
-    this.stage = new Stage({ background: study.background, period: 0 });
+    this.stage = new Stage(study.background);
   }
 
   /** @returns {Promise<Step>} The last one. */
@@ -48,7 +48,7 @@ class Visit {
     const notes = study.options.fullscreen ? [paragraph(say("web_fullscreen"), "small dim")] : [];
     await ask(hello.returning ? "web_continue" : "web_start", greeting, ...notes);
     await setUpScreen(study, kept, hello.returning);
-    stage.display.period = await measurePeriod();
+    await measurePeriod();
 
     kept.set("tab", tab);
     kept.onNewTab(() => this.end({ kind: "refused", reason: "elsewhere" }));
@@ -75,7 +75,7 @@ class Visit {
     watch.counting = false;
     this.fields = await gatherFields(details, this.fields);
     if (details.first && !details.wrong && options.key_check) this.keysChecked = await checkKeys(keys);
-    const display = describeDisplay(this.stage.display.period, this.keysChecked);
+    const display = describeDisplay(this.keysChecked);
     return this.#send("details", { display, fields: this.fields });
   }
 

@@ -4,7 +4,7 @@ import { matchCard, takeDistance } from "./calibration.js";
 import { surface } from "./canvas.js";
 import { browserName } from "./checks.js";
 import { rounded, say } from "./dom.js";
-import { nextFrame } from "./frames.js";
+import { nextFrame, period } from "./frames.js";
 import { ask } from "./notices.js";
 import { betterDistance, chooseMagnification, hasRoom, sizes } from "./sizes.js";
 import { isPinched, watch } from "./watch.js";
@@ -67,8 +67,8 @@ export async function pause(study, word) {
   watch.counting = true;
 }
 
-/** What session.json records, as `Display` of incoming.py. @param {number} period @param {boolean} keysChecked */
-export function describeDisplay(period, keysChecked) {
+/** What session.json records, as `Display` of incoming.py. @param {boolean} keysChecked */
+export function describeDisplay(keysChecked) {
   return {
     browser: browserName(),
     refresh_hz: rounded(Math.min(Math.max(1000 / period, 1), 2000), 2),

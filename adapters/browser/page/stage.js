@@ -2,7 +2,7 @@
 
 import { decode } from "./canvas.js";
 import { byId, rounded } from "./dom.js";
-import { nextFrame, refreshes } from "./frames.js";
+import { nextFrame, period, refreshes } from "./frames.js";
 import { pressOf } from "./keys.js";
 import { View } from "./view.js";
 import { isAway, takeLosses, watch } from "./watch.js";
@@ -25,15 +25,15 @@ export class Prepared {
   /** @type {Timing[]} */
   timings = [];
 
-  /** @param {Turn} turn @param {ImageBitmap[]} images @param {{background: number, period: number}} display */
-  constructor(turn, images, display) {
+  /** @param {Turn} turn @param {ImageBitmap[]} images @param {number} background */
+  constructor(turn, images, background) {
     const { screens } = turn;
     this.turn = turn;
     this.images = images;
     this.arePages = screens.every((screen) => screen.kind === "show" && !screen.ms);
     this.views = screens.map((screen, index) => {
       const pageOf = this.arePages ? { page: index + 1, pages: screens.length } : { page: 1, pages: 1 };
-      return new View(screen, images, pageOf, display);
+      return new View(screen, images, pageOf, background);
     });
     const last = screens[screens.length - 1];
     this.responder = this.views[screens.length - 1].responder;
@@ -60,20 +60,18 @@ export class Stage {
   #heldUntil = 0;
   /** @type {Prepared | null} */
   #playing = null;
-  /** @type {{by: number, time: number} | null} */
-  #pageTurn = null;
   /** @type {Set<Prepared>} */
   #prepared = new Set();
 
-  /** @param {{background: number, period: number}} display */
-  constructor(display) {
-    this.display = display;
+  /** @param {number} background */
+  constructor(background) {
+    this.background = background;
     addEventListener("keydown", (event) => this.#takeKey(event));
   }
 
   /** @param {Turn} turn */
   async prepare(turn) {
-    const prepared = new Prepared(turn, await Promise.all(turn.images.map(decode)), this.display);
+    const prepared = new Prepared(turn, await Promise.all(turn.images.map(decode)), this.background);
     this.#prepared.add(prepared);
     return prepared;
   }
@@ -100,7 +98,7 @@ export class Stage {
     const responder = this.#playing?.responder;
     if (responder?.isOpenAt(press.time)) responder.take(press);
     if (Object.hasOwn(PAGE_KEYS, press.key) && !press.repeat) {
-      this.#pageTurn = { by: PAGE_KEYS[press.key], time: press.time };
+      this.#view?.turned(PAGE_KEYS[press.key], press.time);
     }
   }
 
@@ -190,14 +188,13 @@ export class Stage {
    * @param {View} view @param {number} count
    */
   async #expose(view, count, isDone = () => false) {
-    const { period } = this.display;
     const onset = this.#now;
     let dropped = 0;
     for (let passed = 0; passed < count && !isDone(); passed = Math.round((this.#now - onset) / period)) {
       view.advance(passed);
       const previous = this.#now;
       this.#now = await nextFrame();
-      dropped += refreshes(this.#now - previous, period) - 1;
+      dropped += refreshes(this.#now - previous) - 1;
       this.#heedPause(count === NEVER && !isDone());
     }
     return { offset: this.#now, dropped: count === NEVER ? null : dropped };
@@ -214,13 +211,12 @@ export class Stage {
    */
   async #turnPage(view, mayGoBack, responder) {
     const onset = this.#now;
+    let step = 0;
     view.turned = (by, time) => {
-      this.#pageTurn = { by, time };
+      if (time > onset && (mayGoBack || by > 0)) step = by;
     };
-    const isTurned = () =>
-      this.#pageTurn !== null && this.#pageTurn.time > onset && (mayGoBack || this.#pageTurn.by > 0);
-    await this.#expose(view, NEVER, () => isTurned() || this.#isSettled(responder));
-    return mayGoBack ? (this.#pageTurn?.by ?? 1) : 1;
+    await this.#expose(view, NEVER, () => step !== 0 || this.#isSettled(responder));
+    return step || 1;
   }
 
   /**
@@ -234,7 +230,7 @@ export class Stage {
     if (leftMs <= 0) {
       this.#put(responder.value === null ? null : view);
     } else if (view.screen.ms && view.screen.parts.length > 0) {
-      shown = await this.#expose(view, Math.min(view.exposure, refreshes(leftMs, this.display.period)));
+      shown = await this.#expose(view, Math.min(view.exposure, refreshes(leftMs)));
     } else {
       return this.#expose(view, NEVER, isSettled);
     }
@@ -248,7 +244,7 @@ export class Stage {
 
   /** @param {number} time */
   #isHeld(time) {
-    return time < this.#heldUntil - this.display.period / 2;
+    return time < this.#heldUntil - period / 2;
   }
 
   /** Mark the answer for its time. The screen is then blank, unless the next turn has begun. @param {Prepared} prepared */
@@ -258,7 +254,7 @@ export class Stage {
     if (responder?.lingerMs && responder.value !== null) {
       view?.removeParts();
       responder.mark();
-      this.#heldUntil = this.#now + refreshes(responder.lingerMs, this.display.period) * this.display.period;
+      this.#heldUntil = this.#now + refreshes(responder.lingerMs) * period;
       for (let now = this.#now; this.#isHeld(now); ) now = await nextFrame();
     }
     if (this.#view === view) this.#put(null);

@@ -32,7 +32,7 @@ export class View {
   pictures = [];
   /** @type {Responder | null} */
   responder = null;
-  /** Called for a click that turns the page: 1 on, or -1 back. @type {(by: number, time: number) => void} */
+  /** Called for a key or a click that turns the page: 1 on, or -1 back. @type {(by: number, time: number) => void} */
   turned = () => {};
   /** @type {number | null} */
   degrees = null;
@@ -45,11 +45,11 @@ export class View {
    * @param {Screen} screen
    * @param {ImageBitmap[]} images
    * @param {{page: number, pages: number}} pageOf
-   * @param {{background: number, period: number}} display
+   * @param {number} background
    */
-  constructor(screen, images, pageOf, display) {
+  constructor(screen, images, pageOf, background) {
     this.screen = screen;
-    this.display = display;
+    this.background = background;
     const [above, middle, below] = ["above", "middle", "below"].map((name) => make("div", name));
     const parts = this.#parts(images);
     middle.append(parts);
@@ -151,7 +151,7 @@ export class View {
     );
     const withParts = inTheWay.every((element) => element.closest(".in-turn .control"));
     const withoutParts = inTheWay.every((element) => element.closest(".parts"));
-    this.#cross = { box, image: crossImage(box, inkOn(this.display.background)), withParts, withoutParts };
+    this.#cross = { box, image: crossImage(box, inkOn(this.background)), withParts, withoutParts };
     for (const picture of this.pictures) {
       const { frames, place } = picture;
       picture.crosses = overlap(box, place) ? frames.map((frame) => crossOn(box, frame, place)) : [];
@@ -162,13 +162,11 @@ export class View {
   get exposure() {
     const { ms } = this.screen;
     if (!ms) return Number.POSITIVE_INFINITY;
-    const own = refreshes(ms, this.display.period);
+    const own = refreshes(ms);
     const clips = this.pictures.filter(({ frameMs }) => frameMs);
     if (clips.length === 0) return own;
     const asked = Math.max(...clips.map(({ frames, frameMs }) => frames.length * frameMs));
-    const held = Math.max(
-      ...clips.map(({ frames, frameMs }) => frames.length * refreshes(frameMs, this.display.period)),
-    );
+    const held = Math.max(...clips.map(({ frames, frameMs }) => frames.length * refreshes(frameMs)));
     if (Math.abs(ms - asked) < 0.001) return held;
     return ms < asked ? Math.min(own, held) : Math.max(own, held);
   }
@@ -183,9 +181,7 @@ export class View {
 
   /** Move any clips on. @param {number} passed Refreshes since the onset. */
   advance(passed) {
-    const due = this.pictures.map(
-      ({ frameMs }) => frameMs && Math.floor(passed / refreshes(frameMs, this.display.period)),
-    );
+    const due = this.pictures.map(({ frameMs }) => frameMs && Math.floor(passed / refreshes(frameMs)));
     if (due.every((frame, index) => frame === this.#showing[index])) return;
     this.#showing = due;
     this.#paint();
