@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 MAX_SIDE_PX = 4096
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 class Picture:
@@ -44,7 +45,7 @@ class Picture:
             )
         if not 1 <= min(pixels.shape[:2]) <= max(pixels.shape[:2]) <= MAX_SIDE_PX:
             raise ValueError(f"a picture's sides are 1 to {MAX_SIDE_PX} px, not {pixels.shape[:2]}")
-        if pixels.ndim == 3 and (pixels[..., 1:] == pixels[..., :1]).all():
+        if pixels.ndim == 3 and _is_grey(pixels):
             pixels = pixels[..., 0]
         self.pixels = pixels.copy()
         self.pixels.flags.writeable = False
@@ -85,6 +86,25 @@ class Picture:
         return buffer.getvalue()
 
 
+def _is_grey(pixels: NDArray[np.uint8]) -> bool:
+    """Channel against channel, since NumPy is many times slower along an axis of two or three."""
+    red, green, blue = pixels[..., 0], pixels[..., 1], pixels[..., 2]
+    return np.array_equal(red, green) and np.array_equal(red, blue)
+
+
+def is_whole_png(content: bytes) -> bool:
+    """Whether a PNG's own checksums hold to its end. That finds what a crash leaves, without decoding anything."""
+    at = len(_SIGNATURE)
+    while content.startswith(_SIGNATURE) and at + 12 <= len(content):
+        end = at + 8 + int.from_bytes(content[at : at + 4])
+        if zlib.crc32(content[at + 4 : end]).to_bytes(4) != content[end : end + 4]:
+            return False
+        if content[at + 4 : at + 8] == b"IEND":
+            return True
+        at = end + 4
+    return False
+
+
 def _run_length_png(pixels: NDArray[np.uint8]) -> bytes:
     """An ordinary 8-bit PNG with no row filters. Choosing them takes most of Pillow's time, and gains nothing here."""
 
@@ -97,5 +117,5 @@ def _run_length_png(pixels: NDArray[np.uint8]) -> bytes:
     packer = zlib.compressobj(strategy=zlib.Z_RLE)
     head = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0))
     return (
-        b"\x89PNG\r\n\x1a\n" + head + chunk(b"IDAT", packer.compress(rows.data) + packer.flush()) + chunk(b"IEND", b"")
+        _SIGNATURE + head + chunk(b"IDAT", packer.compress(rows.data) + packer.flush()) + chunk(b"IEND", b"")
     )

@@ -9,12 +9,13 @@ from filelock import FileLock, Timeout
 
 from yoked.core.errors import InputError, YokedError
 from yoked.core.safe_writes import MAX_PATH, Appender, discard, replace_file
+from yoked.core.text_files import read_bytes
 from yoked.engine.play.timeline import Finished
 from yoked.engine.replies import Reply
 from yoked.engine.turn import Turn
 from yoked.stimuli.base import pictures_in
-from yoked.stimuli.image_files import read_picture
-from yoked.stimuli.picture import Picture
+from yoked.stimuli.image_files import MAX_IMAGE_BYTES, read_picture
+from yoked.stimuli.picture import Picture, is_whole_png
 from yoked.storage import tables
 from yoked.storage.folder import INFO, JOURNAL, STIMULI, Info, picture_path
 from yoked.storage.journal import Journal, line, turn_line
@@ -60,6 +61,7 @@ class Writer:
         """Cut off the journal's torn tail, and write the tables again from it."""
         self._folder = folder
         self._formats = {table: tables.Format(columns, info.identity()) for table, columns in info.columns.items()}
+        self._is_complete = info.state == "complete"
         self._saved: set[str] = set()
         self._pictures: list[Picture] = []
         self._reserve = folder / ".reserve"
@@ -91,9 +93,18 @@ class Writer:
     def mend_pictures(self, turn: Turn) -> None:
         """Images are not synced, since they can be drawn again. This does so for a replayed turn."""
         for picture in pictures(turn):
-            if picture.sha256 not in self._saved and picture_fault(self._folder, picture.sha256):
+            if picture.sha256 not in self._saved and not self._is_sound(picture):
                 self._save(picture)
             self._saved.add(picture.sha256)
+
+    def _is_sound(self, picture: Picture) -> bool:
+        """Someone may be waiting to go on, so pixels are decoded only in a complete session, which is being repaired."""
+        if self._is_complete:
+            return picture_fault(self._folder, picture.sha256) is None
+        try:
+            return is_whole_png(read_bytes(picture_path(self._folder, picture.sha256), MAX_IMAGE_BYTES))
+        except InputError:
+            return False
 
     def _save(self, picture: Picture) -> None:
         picture_path(self._folder, picture.sha256).write_bytes(picture.png)
