@@ -9,6 +9,7 @@ from yoked.core.errors import InputError, no_such
 
 _ADAPTERS = {
     "psychopy": "window.adapter:Window",
+    "browser": "browser.adapter:Browser",
     "openai/MODEL": "hosted.openai_api:OpenAI",
     "anthropic/MODEL": "hosted.anthropic_messages:AnthropicMessages",
     "google/MODEL": "hosted.google_content:GoogleContent",

@@ -53,6 +53,8 @@ class Adapter(ABC):
     """Settings that must not change when a session resumes."""
     adjustable: ClassVar[tuple[str, ...]] = ()
     """Options that may change then, since they do not change what the participant is asked."""
+    outlasts_process: ClassVar[bool] = False
+    """The participant's screen stays when this process dies, and reports its own interruptions."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.options = setup, setup.options

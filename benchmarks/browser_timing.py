@@ -152,7 +152,9 @@ def main():
         for name, package in {"jspsych": "jspsych", **{name: f"@jspsych/plugin-{name}" for name in PLUGINS}}.items():
             shutil.copy(args.node_modules / package / "dist/index.browser.min.js", work / f"{name}.js")
         ours, theirs = multiprocessing.Pipe()
-        multiprocessing.Process(target=watch_and_press, args=(display, work / "Xvfb_screen0", theirs), daemon=True).start()
+        multiprocessing.Process(
+            target=watch_and_press, args=(display, work / "Xvfb_screen0", theirs), daemon=True
+        ).start()
 
         def watching(start):
             ours.send(args.trials)

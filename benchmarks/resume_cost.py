@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from yoked.engine.replies import Reply
-from yoked.runner.budget import Budget, Halted
+from yoked.runner.budget import Halted
 from yoked.runner.new_folder import create
 from yoked.runner.online.plan import Plan, Terms
 from yoked.runner.online.remote_session import browser_session

@@ -14,6 +14,10 @@ class Timing(Record):
     duration_ms: float | None = None
     dropped_frames: int | None = None
     size_deg: float | None = None
+    focus_losses: int | None = None
+    """This and the next two come from a browser."""
+    fullscreen_exits: int | None = None
+    resizes: int | None = None
 
 
 class Token(Record):

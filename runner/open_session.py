@@ -1,7 +1,7 @@
 """A session that is open for writing: replay what it has, go on from there, and leave it sound."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from yoked.adapters.cascade import Cascade
 from yoked.adapters.chat import ChatAdapter
 from yoked.adapters.simulated.base import InformedAdapter
 from yoked.core.arguments import argument
+from yoked.core.columns import Value
 from yoked.core.errors import InputError, YokedError
 from yoked.engine.play.timeline import Ask, Finished
 from yoked.engine.replies import Interruption, Reply
@@ -68,7 +69,9 @@ class OpenSession:
         self._resumed = info.state != "waiting"
         self._interruption: Interruption | None = None
         if self._resumed and info.participant.kind == "human":
-            self._interruption = journal.interruption or Interruption(seen=True)  # a killed process leaves no word
+            self._interruption = journal.interruption
+            if not (journal.interruption or self.adapter.outlasts_process):
+                self._interruption = Interruption(seen=True)  # a killed process leaves no word
         self._totals["trials"] = len(journal.rows("trials"))
         self._totals["blocks"] = len({row["block"] for row in journal.rows("blocks")})
         for reply in journal.replies():
@@ -117,7 +120,7 @@ class OpenSession:
                     f"{settings.get(key)}. That would change its probabilities. Resume where the first holds."
                 )
         if self._resumed:
-            self._writer.note(type="resume", at=now.isoformat(timespec="seconds"), void=0, settings=settings)
+            self.note_resume(settings)
         self._info = info.model_copy(
             update={"participant": info.participant.model_copy(update={"settings": earlier or settings})}
         )
@@ -170,6 +173,22 @@ class OpenSession:
         self._interruption = Interruption(seen=seen)
         self._writer.note(type="stop", seen=seen)
         self._due = True
+
+    def note_resume(self, settings: Mapping[str, Value]) -> None:
+        """Note that the session goes on in a new process, or in a page that was loaded anew."""
+        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        self._writer.note(type="resume", at=now, void=0, settings=settings)
+        if self._interruption and self.adapter.outlasts_process:  # it must still end the journal, should this one die
+            self.interrupt(self._interruption)
+
+    def sync(self) -> None:
+        """Put every reply so far on disk, also in the middle of a trial."""
+        self._writer.flush()
+
+    @property
+    def progress(self) -> float:
+        """The share of the trials that is done."""
+        return float(self._totals["trials"] / max(self._player.timeline.total, 1))
 
     def _count(self, reply: Reply) -> None:
         self._first_questions.count(reply)

@@ -98,7 +98,7 @@ class Writer:
             self._saved.add(picture.sha256)
 
     def _is_sound(self, picture: Picture) -> bool:
-        """Someone may be waiting to go on, so pixels are decoded only in a complete session, which is being repaired."""
+        """Someone may be waiting to go on, so pixels are decoded only when a complete session is repaired."""
         if self._is_complete:
             return picture_fault(self._folder, picture.sha256) is None
         try:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from yoked.engine.screens import Choose, Screen, Show
+from yoked.engine.screens import Choose, Rate, Screen, Show
+
+_LONGEST_CHECKED_OPTION = 40
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,13 @@ class Shape:
 class Needs:
     shapes: tuple[Shape, ...]
     keys: tuple[tuple[str, str | None], ...]
-    """Each response key, with its option if that is always the same."""
+    """Each response key, with its option if that is short and always the same."""
     exposures_ms: tuple[float, ...]
 
     def caveats(self) -> list[str]:
-        limits = " or ".join(f"{ms:g}" for ms in self.exposures_ms)
-        seen = f"for {limits} ms" if limits else "until the response"
+        limits = [f"{ms:g}" for ms in self.exposures_ms]
+        listed = f"{limits[0]} to {limits[-1]}" if len(limits) > 3 else " or ".join(limits)
+        seen = f"for {listed} ms" if limits else "until the response"
         return [
             f"A person sees the stimulus {seen}, and cannot be made to forget: "
             "`history`, `keep` and `hide` do not apply.",
@@ -42,20 +45,26 @@ class Needs:
 
 
 def needs_of(screens: Iterable[tuple[Screen, bool]]) -> Needs:
-    """Each screen comes with whether it is part of a trial. A form's keys are not checked, since it shows them."""
+    """Each screen comes with whether it is part of a trial. The keys of forms and lettered lists are not checked."""
     shapes: dict[Shape, None] = {}
     labels: dict[str, set[str]] = {}
-    exposures = set()
+    of_questions, of_shows = set(), set()
     for screen, in_trial in screens:
         if shape := _shape(screen):
             shapes[shape] = None
-        if isinstance(screen, Choose) and in_trial:
+        if isinstance(screen, Choose) and in_trial and not screen.lettered:
             for key, label in zip(screen.keys, screen.shown, strict=True):
                 labels.setdefault(key, set()).add(label)
-            if screen.ms:
-                exposures.add(screen.ms)
-    keys = tuple((key, min(own) if len(own) == 1 else None) for key, own in labels.items())
-    return Needs(tuple(shapes), keys, tuple(sorted(exposures)))
+        if not isinstance(screen, Show | Rate) and screen.parts:
+            of_questions.add(screen.ms)
+        elif shape and isinstance(screen, Show):
+            of_shows.add(screen.ms)
+    keys = tuple((key, _only_short(own)) for key, own in labels.items())
+    return Needs(tuple(shapes), keys, tuple(sorted(ms for ms in of_questions or of_shows if ms)))
+
+
+def _only_short(labels: set[str]) -> str | None:
+    return min(labels) if len(labels) == 1 and len(min(labels)) <= _LONGEST_CHECKED_OPTION else None
 
 
 def _shape(screen: Screen) -> Shape | None:

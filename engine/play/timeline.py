@@ -67,6 +67,7 @@ class StimulusMismatch(YokedError):
 
 
 Events = Generator[Ask | Finished, Reply | None, None]
+_COUNTED = ("dropped_frames", "focus_losses", "fullscreen_exits", "resizes")
 
 
 class _End(Exception):
@@ -260,7 +261,7 @@ class Timeline:
             trial.draw()
         name, factors = f"trial {self.trials}", slot.variant.factors
         played = yield from play_steps(name, steps, trial, self.context, history, self.blocks, factors)
-        row.update(_timing(played.shown, trial.stimulus), repeated=played.repeated)
+        row.update(as_logged(_timing(played.shown, trial.stimulus), self._renamed["trials"]), repeated=played.repeated)
         row.update(as_logged({"other_cost_usd": total_cost(played.other_costs)}, self._renamed["trials"]))
         if any(step.pays for step in steps):
             points = trial.points()
@@ -319,14 +320,17 @@ class Timeline:
 
 
 def _timing(shown: Shown, stimulus: Stimulus) -> Row:
-    """The timing of the first screen that held the stimulus, and the dropped frames of all."""
+    """The timing of the first screen that held the stimulus, and what was counted on all."""
     timed = [(screen, timing) for screen, timing in shown if timing]
     if not timed:
         return {}
     parts = list(stimulus.parts.values())
     first = next((timing for screen, timing in timed if any(part in parts for part in screen.parts)), None)
-    dropped = [timing.dropped_frames for _, timing in timed if timing.dropped_frames is not None]
-    return {**(dict(first) if first else {}), "dropped_frames": sum(dropped) if dropped else None}
+    row: Row = dict(first) if first else {}
+    for name in _COUNTED:
+        counts = [count for _, timing in timed if (count := getattr(timing, name)) is not None]
+        row[name] = sum(counts) if counts else None
+    return row
 
 
 def _summary(rows: Sequence[Row]) -> Row:

@@ -67,7 +67,7 @@ _TRIAL_END = (
     Column("n_options", "int", "How many options the stimulus had."),
     *_of_steps("token_top_confidence token_entropy token_after_reasoning confidence_mass"),
     *_of_steps("route route_confidence cost_usd confidence_cost_usd"),
-    Column("onset_ms", "float", "When the stimulus appeared in the window, from the session's start."),
+    Column("onset_ms", "float", "When the stimulus appeared to a person, from the session's start."),
     Column("duration_ms", "float", "How long it really stayed."),
     Column("dropped_frames", "int", "Refreshes missed on the trial's timed screens. Empty without vsync."),
     Column("size_deg", "float", "The image's width in degrees, if the monitor's width and distance are known."),
@@ -79,6 +79,9 @@ _TRIAL_END = (
     *_DESIGN,
     *_of_steps("read_as confidence_read_as"),
     Column("other_cost_usd", "float", "What the trial's other questions cost."),
+    Column("focus_losses", "int", "In a browser: how often the page lost the focus or was hidden during the trial."),
+    Column("fullscreen_exits", "int", "In a browser: how often the full screen was left."),
+    Column("resizes", "int", "In a browser: how often the window's size or zoom changed."),
 )
 _BLOCK_CORE = (
     *IDENTITY,

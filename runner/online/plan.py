@@ -24,7 +24,7 @@ from yoked.runner.planned_sessions import MAX_SESSIONS, PlannedSession, Request,
 from yoked.runner.protocol_input import ProtocolLike
 from yoked.storage.folder import Totals
 
-_MODEL_WORDS = ("answer_", "reason_")
+_MODEL_WORDS = ("answer_", "reason_", "restate", "cascade_")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,4 +11,6 @@ def serve():
     """`yoked.serve`, on a free port, until the test ends."""
     need_modules("starlette", "uvicorn")
     with contextlib.ExitStack() as stack:
-        yield lambda protocol, out="online", **more: stack.enter_context(yoked.serve(protocol, out, **{"port": 0, **more}))
+        yield lambda protocol, out="online", **more: stack.enter_context(
+            yoked.serve(protocol, out, **{"port": 0, **more})
+        )

@@ -229,7 +229,8 @@ def test_the_blind_spot_gives_the_distance(visitor, serve):
         """
         const left = (name) => document.querySelector(name)?.getBoundingClientRect().left;
         (function look() {
-          if (left(".square") - left(".dot") >= 6 * 324 / 8.56) dispatchEvent(new KeyboardEvent("keydown", {code: "Space", key: " "}));
+          const isGone = left(".square") - left(".dot") >= 6 * 324 / 8.56;
+          if (isGone) dispatchEvent(new KeyboardEvent("keydown", {code: "Space", key: " "}));
           if (left(".dot")) requestAnimationFrame(look);
         })();
         """
@@ -246,7 +247,7 @@ window.requestAnimationFrame = (callback) => waiting.push(callback);
 window.frame = async (refreshes = 1) => {
   time += refreshes * 1000 / HZ;
   for (const callback of waiting.splice(0)) callback(time);
-  await new Promise((resolve) => { const { port1, port2 } = new MessageChannel(); port1.onmessage = resolve; port2.postMessage(0); });
+  await scheduler.postTask(() => {}, { priority: "background" });
   const canvas = document.querySelector("canvas");
   const [red, , , alpha] = canvas.getContext("2d").getImageData(canvas.width / 2 + 3, canvas.height / 2 + 3, 1, 1).data;
   return alpha ? red : null;
@@ -313,7 +314,15 @@ def test_a_fixation_cross_stays_only_where_the_image_is_empty(visitor, serve):
 
 def test_a_reload_a_second_tab_and_a_dead_server_lose_no_answer_and_repeat_none(visitor, tmp_path):
     content = document(5, [CHOICE, CONFIDENCE])
-    arguments = saved(tmp_path, content), "--out", "online", "--option", "fullscreen=false", "--option", "key_check=false"
+    arguments = (
+        saved(tmp_path, content),
+        "--out",
+        "online",
+        "--option",
+        "fullscreen=false",
+        "--option",
+        "key_check=false",
+    )
     process, url = start_server(*arguments)
     browser, link = visitor.browser, f"{url}?id=anna"
 

@@ -165,7 +165,10 @@ def test_an_id_that_is_no_id_starts_nothing(serve, id):
 
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(serve):
     url = urlsplit(serve(document()).url)
-    for head, body in (("Content-Length: 9999999999", b""), ("Transfer-Encoding: chunked", b"fffff\r\n" + b" " * 260_000)):
+    for head, body in (
+        ("Content-Length: 9999999999", b""),
+        ("Transfer-Encoding: chunked", b"fffff\r\n" + b" " * 260_000),
+    ):
         with socket.create_connection((url.hostname, url.port), timeout=10) as connection:
             connection.sendall(f"POST /answer HTTP/1.1\r\nHost: localhost\r\n{head}\r\n\r\n".encode() + body)
             assert connection.recv(12) == b"HTTP/1.1 413"
@@ -347,7 +350,8 @@ def test_a_study_cannot_change_under_its_participants_but_its_pilots_can(serve):
 @pytest.mark.parametrize(
     "wrong",
     [
-        {"return_url": "javascript:alert(1)"}, {"return_url": "app.prolific.com"}, {"id_param": "a b"}, {"port": 70_000},
+        {"return_url": "javascript:alert(1)"}, {"return_url": "app.prolific.com"}, {"id_param": "a b"},
+        {"port": -1},
         {"max_sessions": 0}, {"gone_after": 0}, {"completion_code": " "}, {"options": {"font": "x"}},
     ],
 )  # fmt: skip
@@ -363,7 +367,9 @@ def test_status_gives_the_lists_that_prolific_takes(serve):
     with serve(content, pilot=True) as server:
         Client(server.url, "pilot").play()
     url = serve(content, seed=7).url
-    right = [("left", "right").index(side) for side in column(yoked.run(content, "sim/sdt", seed=7), "correct_response")]
+    right = [
+        ("left", "right").index(side) for side in column(yoked.run(content, "sim/sdt", seed=7), "correct_response")
+    ]
     good = Client(url, PID)
     good.play(1)
     for side in right:
@@ -375,7 +381,10 @@ def test_status_gives_the_lists_that_prolific_takes(serve):
     assert yoked.status("online").prolific() == f"{PID}\nguesser"
     lines = [line.split() for line in str(yoked.status("online", bonus=0.1)).splitlines()]
     assert lines[0][:7] == ["participant", "state", "trials", "minutes", "accuracy", "points", "bonus"]
-    assert lines[2:4] == [[PID, "done", "4/4", "0.0", "100%", "12", "1.20"], ["guesser", "done", "4/4", "0.0", "50%", "-4", "0.00"]]
+    assert lines[2:4] == [
+        [PID, "done", "4/4", "0.0", "100%", "12", "1.20"],
+        ["guesser", "done", "4/4", "0.0", "50%", "-4", "0.00"],
+    ]
     assert " ".join(lines[-1]) == "1 in progress, 3 done."
 
 

@@ -50,7 +50,9 @@ export async function checkKeys(keys) {
     const text = say(option ? "key_check_option" : "key_check", { key: keyLabel(key), option: option ?? "" });
     const wasPressed = await new Promise((resolve) => {
       const skip = button("web_no_keyboard", () => resolve(false), "");
-      onKey(tell(text, skip), (pressed) => {
+      const other = paragraph("\u00a0", "small dim");
+      onKey(tell(text, other, skip), (pressed) => {
+        other.textContent = say("key_check_other", { key: keyLabel(pressed) });
         const isTaken = pressed === key || (pressed === "space" && skipsBySpace);
         if (isTaken) resolve(pressed === key);
         return isTaken;

@@ -149,10 +149,11 @@ export class TypedNumber extends NumberEntry {
   /** @param {Enter} screen */
   constructor(screen) {
     super(screen);
-    this.hint = hintFor("enter_number", { min: screen.min, max: screen.max });
+    const { min, max, step } = screen;
+    this.hint = hintFor(step === 1 ? "enter_number" : "enter_number_in_steps", { min, max, step });
     const signs = [..."1234567890"];
-    if (!Number.isInteger(screen.min) || !Number.isInteger(screen.step)) signs.push(".");
-    if (screen.min < 0) signs.push("-");
+    if (!Number.isInteger(min) || !Number.isInteger(step)) signs.push(".");
+    if (min < 0) signs.push("-");
     const keypad = make("div", "keypad");
     for (const sign of [...signs, "backspace"]) {
       const button = pad("", sign === "backspace" ? "⌫" : sign);
