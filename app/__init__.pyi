@@ -26,8 +26,12 @@ from .api.run_many import run_many as run_many
 from .api.run_neurofeedback import Neurofeedback as Neurofeedback
 from .api.run_neurofeedback import run_neurofeedback as run_neurofeedback
 from .api.schema import schema as schema
+from .api.serve import Server as Server
+from .api.serve import serve as serve
 from .api.show import Transcript as Transcript
 from .api.show import show as show
+from .api.status import Status as Status
+from .api.status import status as status
 from .api.study import Study as Study
 from .api.study import study as study
 from .api.verify import Verification as Verification

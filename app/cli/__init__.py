@@ -13,7 +13,7 @@ import typer
 
 import yoked
 from yoked.api import spelled
-from yoked.cli import analyze, design, run
+from yoked.cli import analyze, design, online, run
 from yoked.cli.flags import as_flag
 
 P = ParamSpec("P")
@@ -63,7 +63,8 @@ def _before_any(
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(run.demo, design.list_, design.check, design.preview, design.schema, design.doctor),
-    *(run.run, run.study, run.resume, run.show, run.verify, design.stimuli, analyze.analyze, design.power),
+    *(run.run, run.study, run.resume, online.serve, online.status),
+    *(run.show, run.verify, design.stimuli, analyze.analyze, design.power),
     *(run.neurofeedback, analyze.import_, analyze.export),
 )
 for _command in _COMMANDS:
