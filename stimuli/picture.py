@@ -116,6 +116,4 @@ def _run_length_png(pixels: NDArray[np.uint8]) -> bytes:
     rows[:, 1:] = pixels
     packer = zlib.compressobj(strategy=zlib.Z_RLE)
     head = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0))
-    return (
-        _SIGNATURE + head + chunk(b"IDAT", packer.compress(rows.data) + packer.flush()) + chunk(b"IEND", b"")
-    )
+    return _SIGNATURE + head + chunk(b"IDAT", packer.compress(rows.data) + packer.flush()) + chunk(b"IEND", b"")

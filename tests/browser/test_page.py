@@ -307,8 +307,8 @@ def test_a_fixation_cross_stays_only_where_the_image_is_empty(visitor, serve):
     begin(visitor, serve(saved(Path(), document(1, steps)), options=PLAIN))
     wait_until(lambda: visitor.browser.find_elements("css selector", ".shown .slot"), "the image")
     shot = visitor.shot()
-    left, top = find(shot, Image.fromarray(pixels[:, 51:]))
-    x, y = left - 1, top + 50
+    left, top = find(shot, Image.fromarray(pixels[:30]))
+    x, y = left + 50, top + 50
     assert [shot.getpixel(at)[0] for at in ((x - 5, y), (x - 1, y), (x + 5, y), (x - 5, y - 5))] == [0, 200, 90, 200]
 
 
