@@ -308,7 +308,7 @@ def test_a_fixation_cross_stays_only_where_the_image_is_empty(visitor, serve):
     wait_until(lambda: visitor.browser.find_elements("css selector", ".shown .slot"), "the image")
     shot = visitor.shot()
     left, top = find(shot, Image.fromarray(pixels[:30]))
-    x, y = left + 50, top + 50
+    x, y = left + 50, top + 49
     assert [shot.getpixel(at)[0] for at in ((x - 5, y), (x - 1, y), (x + 5, y), (x - 5, y - 5))] == [0, 200, 90, 200]
 
 
