@@ -27,7 +27,7 @@ class Person:
     def __init__(self, id, port):
         self.id, self.port, self.streams = id, port, None
         self.own = {"token": secrets.token_hex(16), "tab": secrets.token_hex(16)}
-        self.acknowledged, self.times = [], []
+        self.acknowledged, self.times, self.answered_at = [], [], 0
 
     async def _post_once(self, path, body):
         reader, writer = self.streams = self.streams or await asyncio.open_connection("127.0.0.1", self.port)
@@ -53,7 +53,8 @@ class Person:
             sent, answer = time.perf_counter(), any_answer(step)
             step = await self.post("answer", answer=answer)
             self.acknowledged.append(answer["place"])
-            self.times.append((sent, time.perf_counter()))
+            self.answered_at = time.perf_counter()
+            self.times.append((sent, self.answered_at))
             await asyncio.sleep(max(sent + pace_s * random.uniform(0.9, 1.1) - time.perf_counter(), 0))
 
 
@@ -62,11 +63,11 @@ async def measure(args, out):
     port, running = urlsplit(servers[0][1]).port, True
     try:
         alone = Person("alone", port)
-        await alone.play(0.05, lambda: len(alone.times) < 100)
+        await alone.play(0.05, lambda: len(alone.times) < args.alone)
         people, plays = [Person(f"p{number}", port) for number in range(args.people)], []
         for person in people:
             plays.append(asyncio.create_task(person.play(args.pace, lambda: running)))
-            await asyncio.sleep(5 * args.pace / args.people)
+            await asyncio.sleep(15 * args.pace / args.people)
         await asyncio.sleep(args.seconds / 2)
         servers[0][0].kill()
         killed = time.perf_counter()
@@ -74,6 +75,10 @@ async def measure(args, out):
         servers.append(await asyncio.to_thread(start_server, args.protocol, "--out", out, port=port))
         listening = time.perf_counter()
         await asyncio.sleep(args.seconds / 2)
+        while not all(
+            play.done() or person.answered_at > listening for person, play in zip(people, plays, strict=True)
+        ):
+            await asyncio.sleep(args.pace)
         running = False
         await asyncio.gather(*plays)
     finally:
@@ -87,8 +92,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--protocol", default="first")
     parser.add_argument("--people", type=int, default=200)
+    parser.add_argument("--alone", type=int, default=100, help="answers of one person, before the others come")
     parser.add_argument("--pace", type=float, default=2, help="seconds between one person's answers")
-    parser.add_argument("--seconds", type=float, default=100)
+    parser.add_argument("--seconds", type=float, default=90, help="from the last arrival")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:
         alone, people, killed, listening = asyncio.run(measure(args, out))
@@ -96,7 +102,7 @@ def main():
         for folder in folders(out):
             id = json.loads((folder / "session.json").read_bytes())["participant"]["id"]
             on_disk[id] = [entry["place"] for entry in journal(folder) if entry["type"] == "turn"]
-    back = max(min(done for _, done in person.times if done > listening) for person in people)
+    back = max(min((done for _, done in person.times if done > listening), default=0) for person in people)
     times = [pair for person in people for pair in person.times]
     loaded = [(done - sent) * 1000 for sent, done in times if done < killed or sent > back]
     unloaded = median(done - sent for sent, done in alone.times) * 1000

@@ -1,6 +1,7 @@
 """Running a study's server: its folder, its socket and its thread."""
 
 import contextlib
+import gc
 import ipaddress
 import logging
 import socket
@@ -68,9 +69,26 @@ def _own_folder(out: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _short_pauses() -> Iterator[None]:
+    """Keep the interpreter from holding replies up.
+
+    A full garbage collection would walk every library for a tenth of a second. And after each of its system calls, a
+    reply would wait 5 ms for a thread that is opening another session.
+    """
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        sys.setswitchinterval(interval)
+
+
+@contextlib.contextmanager
 def listening(plan: Plan, out: Path, host: str, port: int) -> Iterator[tuple[str, Callable[[], bool]]]:
     """Serve in a thread. Gives the address, and a way to ask whether it still runs."""
-    with _bind(host, port) as listener, _own_folder(out):
+    with _bind(host, port) as listener, _own_folder(out), _short_pauses():
         roster = Roster(plan, out, _most_open())
         config = uvicorn.Config(
             application(roster, plan.for_page()),
