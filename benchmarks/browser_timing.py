@@ -35,7 +35,7 @@ FIXATION_MS, STIMULUS_MS = 200, 100
 PLUGINS = ("preload", "html-keyboard-response", "image-keyboard-response")
 JSPSYCH_PAGE = """<!doctype html><link rel="stylesheet" href="jspsych.css">{scripts}<body style="background: #808080">
 <script>
-const images = {images}, jsPsych = initJsPsych({{on_finish: () => window.finished = true}});
+const images = {images}, jsPsych = initJsPsych({{on_finish: (data) => window.trials = data.values()}});
 jsPsych.run([{{type: jsPsychPreload, images, show_progress_bar: false}}, ...images.flatMap((stimulus) => [
   {{type: jsPsychHtmlKeyboardResponse, stimulus: "+", choices: "NO_KEYS", trial_duration: {fixation}}},
   {{type: jsPsychImageKeyboardResponse, stimulus, choices: ["f", "j"], stimulus_duration: {duration}}},
@@ -114,10 +114,9 @@ def in_jspsych(browser, work, trials, watching):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         measured = watching(lambda: browser.get(f"http://127.0.0.1:{server.server_port}/"))
         server.shutdown()
-    while not browser.execute_script("return window.finished"):
+    while not (rows := browser.execute_script("return window.trials")):
         time.sleep(0.05)
-    logged = "return jsPsych.data.get().filter({trial_type: 'image-keyboard-response'}).select('rt').values"
-    return browser.execute_script(logged), measured
+    return [row["rt"] for row in rows if row["trial_type"] == "image-keyboard-response"], measured
 
 
 @contextlib.contextmanager
