@@ -284,7 +284,7 @@ def test_frames_are_counted_and_a_key_during_the_mask_is_timed_from_the_target(v
         greys.push(await frame(2));
         while (greys.at(-1) === 99) greys.push(await frame());
         await until((grey) => grey === 10);
-        key("f", "KeyF", 1001);
+        key("f", "KeyF", 1018);
         await until(() => document.body.innerText.includes("the end"));
         return greys;
         """
@@ -293,7 +293,7 @@ def test_frames_are_counted_and_a_key_during_the_mask_is_timed_from_the_target(v
     assert greys == [*[10] * each, *[20] * each, *[30] * each, *[99] * (mask - 1), None]
     first, second = table(*folders("online"))
     assert (first["response"], first["dropped_frames"], second["status"]) == ("right", "1", "timeout")
-    assert float(first["rt_ms"]) == pytest.approx(3 * each * 1000 / hz + 1.5, abs=0.01)
+    assert float(first["rt_ms"]) == pytest.approx((3 * each - 1) * 1000 / hz + 1.5, abs=0.01)
     durations = [timing["duration_ms"] for timing in journal(*folders("online"))[0]["reply"]["timings"]]
     assert durations == pytest.approx([3 * each * 1000 / hz, mask * 1000 / hz, 0], abs=0.01)
     assert yoked.Session(*folders("online")).info.participant.settings["refresh_hz"] == hz

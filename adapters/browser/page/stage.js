@@ -127,7 +127,9 @@ export class Stage {
       this.#playing = null;
     }
     const value = responder?.value ?? null;
-    const rt_ms = responder && value !== null ? rounded(responder.time - responder.opened, 2) : null;
+    // What is drawn in a frame appears at the next refresh, at the earliest. RTs and deadlines count from there.
+    const rt_ms =
+      responder && value !== null ? rounded(Math.max(responder.time - responder.opened - period, 0), 2) : null;
     void this.#linger(prepared);
     return { place: turn.place, value, rt_ms, repeated, timings };
   }
@@ -142,7 +144,7 @@ export class Stage {
     const onset = this.#now;
     prepared.seen ||= view.screen.parts.length > 0 || view.responder !== null;
     this.#put(view);
-    if (index === turn.response_from) responder?.open(onset, prepared.deadlineMs);
+    if (index === turn.response_from) responder?.open(onset, prepared.deadlineMs && prepared.deadlineMs + period);
     let by = 1;
     let shown = { offset: onset, dropped: /** @type {number | null} */ (null) };
     if (view.responder) {
@@ -225,7 +227,7 @@ export class Stage {
    */
   async #ask(view, responder) {
     const isSettled = () => this.#isSettled(responder);
-    const leftMs = responder.due - this.#now;
+    const leftMs = responder.due - period - this.#now;
     let shown = { offset: this.#now, dropped: /** @type {number | null} */ (null) };
     if (leftMs <= 0) {
       this.#put(responder.value === null ? null : view);
