@@ -27,7 +27,7 @@ from yoked.stimuli.base import Part
 from yoked.stimuli.clip import Clip
 from yoked.stimuli.picture import Picture
 
-_MODEL_WORDS = ("answer_", "reason_", "image_gone", "next_screen", "cascade_", "clip_")
+_OTHERS_WORDS = ("web_", "answer_", "reason_", "image_gone", "next_screen", "cascade_", "clip_")
 _LAID_OUT_BY = ("keys", "size_deg", "size_tolerance", "lettered", "hide_keys", "max_length")
 _LONGEST_CHECKED_OPTION = 40
 
@@ -67,7 +67,7 @@ class Window(BlockingAdapter):
         self._screens = list(distinct.values())
         self._exposures_ms = sorted(ms for ms in of_questions or of_shows if ms)
         layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.setup.words)
-        own = [text for key, text in self.setup.words.items() if not key.startswith(_MODEL_WORDS)]
+        own = [text for key, text in self.setup.words.items() if not key.startswith(_OTHERS_WORDS)]
         layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in screen.texts())])
         for screen in self._screens:
             if getattr(screen, "size_deg", None) and not self.options.distance_cm:

@@ -13,6 +13,7 @@ COLUMNS = (
     "task", "practice", "catch", "status", "confidence_status", "correct", "response", "correct_response", "repeated",
     "dropped_frames", "rt_ms", "confidence", "option_mass", "confidence_mass", "token_after_reasoning", "level",
     "staircase", "threshold_times", "yoked_to", "participant_kind", "n_options",
+    "focus_losses", "fullscreen_exits", "resizes",
 )  # fmt: skip
 """What the checks read of a trial."""
 Flag = tuple[str, str]
@@ -21,6 +22,11 @@ _FAILURES = {
     "timeout": "ran out of time", "invalid": "could not be read", "truncated": "got a reply that was cut off",
     "refused": "met with a refusal",
 }  # fmt: skip
+_LOSSES = (
+    ("focus_losses", "lost focus", "the page lost the focus"),
+    ("fullscreen_exits", "left full screen", "the full screen was left"),
+    ("resizes", "resized", "the window's size or zoom changed"),
+)
 _FAST_MS = 150
 _ENOUGH = 20
 
@@ -63,6 +69,9 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool) -> Ite
         yield "trials shown twice", f"{counted(repeated, 'trial')} shown again after a pause or a resume"
     if dropped := [count for count in numbers(trials, "dropped_frames") if count]:
         yield "dropped frames", f"{counted(int(sum(dropped)), 'dropped frame')}, on {counted(len(dropped), 'trial')}"
+    for column, check, what in _LOSSES:
+        if affected := sum(count > 0 for count in numbers(trials, column)):
+            yield check, f"{what} on {counted(affected, 'trial')}"
     people = [row for row in trials if row["participant_kind"] == "human"]
     if fast := sum(ms < _FAST_MS for ms in numbers(people, "rt_ms")):
         yield "very fast responses", f"{counted(fast, 'response')} faster than {_FAST_MS} ms"

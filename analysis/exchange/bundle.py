@@ -125,7 +125,7 @@ def _explained(column: Column) -> Column:
     helps = {
         "participant": "The participant's name or, where none was given, the adapter's.",
         "visit": "1, counting up with each later visit.",
-        "adapter": "What answered: psychopy for a person, a model's or simulated observer's name, or imported.",
+        "adapter": "What answered: psychopy or browser for a person, a model's or an observer's name, or imported.",
         "condition": "The label of the session's condition.",
     }
     return replace(column, help=helps.get(column.name) or column.help or "No description was given.")

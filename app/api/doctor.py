@@ -20,7 +20,12 @@ from yoked.engine.words import default_words
 from yoked.runner.messages import Printed
 from yoked.runner.participants import window_options
 
-_EXTRAS = {"lab": ("psychopy",), "local": ("torch", "transformers"), "cluster": ("distributed",)}
+_EXTRAS = {
+    "lab": ("psychopy",),
+    "local": ("torch", "transformers"),
+    "cluster": ("distributed",),
+    "web": ("starlette", "uvicorn"),
+}
 
 
 @dataclass(frozen=True)

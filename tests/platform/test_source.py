@@ -46,7 +46,7 @@ def imported(nodes):
 
 def test_the_declared_libraries_are_exactly_the_imported_ones(source):
     project = SETTINGS["project"]
-    extras = [line for name in ("lab", "local", "cluster") for line in project["optional-dependencies"][name]]
+    extras = [line for name in ("lab", "local", "cluster", "web") for line in project["optional-dependencies"][name]]
     declared = {re.match(r"[\w-]+", line)[0].lower() for line in project["dependencies"] + extras}
     declared.remove("torchvision")  # transformers imports it, for most image processors
     declared.remove("requests")  # google-genai imports it, and older ones warn about chardet
