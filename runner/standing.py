@@ -52,7 +52,7 @@ def standing_of(folder: Path) -> Standing:
     )
     correct = numbers([row for row in trials if not row["practice"] and not row["catch"]], "correct")
     points = numbers(trials, "points_total")
-    found = [name for name, _ in flags(trials, blocks, info.model_versions)]
+    found = [name for name, _ in flags(trials, blocks, info)]
     if any(row.get("passed") is False for row in journal.rows("forms")):
         found.append("attention check failed")
     is_priced = any(reply.call and reply.call.cost_usd is not None for reply in journal.replies())
