@@ -28,14 +28,22 @@ _MOST_LINES = 4
 
 @dataclass(frozen=True)
 class Analysis(Printed):
-    """What `analyze` found. Printing it gives the main findings."""
+    """What `analyze` found. Printing it gives the main findings.
+
+    Attributes
+    ----------
+    tables
+        By the name of their file, such as `findings`, `participants` or `arms`.
+    findings
+        In plain words, with those on data quality first. Each verdict is the `text` of a row of the table
+        `findings`.
+    report
+        report.html, if the analysis was saved.
+    """
 
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
-    """By the name of their file, such as `findings`, `participants` or `arms`."""
     findings: tuple[str, ...] = field(repr=False)
-    """In plain words, with those on data quality first. Each verdict is the `text` of a row of the table `findings`."""
     report: Path | None
-    """report.html, if the analysis was saved."""
     _brief: tuple[str, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:

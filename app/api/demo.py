@@ -16,14 +16,21 @@ _SESSIONS = 12
 
 @dataclass(frozen=True)
 class Demo(Printed):
-    """What `demo` ran and found."""
+    """What `demo` ran and found.
+
+    Attributes
+    ----------
+    sessions
+        The sources, then those that were yoked to them.
+    verification
+        Of the first pair.
+    analysis
+        Of all the sessions, with the report.
+    """
 
     sessions: tuple[Session, ...]
-    """The sources, then those that were yoked to them."""
     verification: Verification
-    """Of the first pair."""
     analysis: Analysis
-    """Of all the sessions, with the report."""
 
     def __str__(self) -> str:
         opening = (
@@ -35,7 +42,18 @@ class Demo(Printed):
 
 
 def demo(out: PathLike = "yoked-demo") -> Demo:
-    """Run the demo, with no key, display or download."""
+    """Run simulated observers, yoke others to them, and write a report. It needs no key, display or download.
+
+    Parameters
+    ----------
+    out
+        The folder for the sessions and the report.
+
+    Returns
+    -------
+    Demo
+        The sessions, the check of the first pair, and the analysis.
+    """
     folder = Path(out) / "sessions"
     sources = run_many("local-global", "sim/pixel", seed=1, sessions=_SESSIONS, out=folder, progress=False)
     options = {"rule": "accuracy", "confidence_bias": 0.5, "meta_noise": 0.5, "estimate_bias": -0.08}

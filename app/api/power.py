@@ -40,16 +40,25 @@ _SIDES = {1: "it above {:.3g}", 0: "no clear effect", -1: "it below {:.3g}"}
 
 @dataclass(frozen=True)
 class Power(Printed):
-    """How often simulated studies of each size found an effect."""
+    """How often simulated studies of each size found an effect.
+
+    Attributes
+    ----------
+    effect
+        What a study had to find, in words.
+    table
+        A row for each number of sessions: `sessions`, `power`, `ci_low`, `ci_high` and the commonest
+        `otherwise`.
+    target
+        The power that was asked for.
+    sessions
+        The fewest of those tried that reach the target, or None.
+    """
 
     effect: str
-    """What a study had to find, in words."""
     table: pd.DataFrame = field(repr=False)
-    """A row for each number of sessions: `sessions`, `power`, `ci_low`, `ci_high` and the commonest `otherwise`."""
     target: float
-    """The power that was asked for."""
     sessions: int | None
-    """The fewest of those tried that reach the target, or None."""
 
     def __str__(self) -> str:
         lines = [f"Simulated studies that found {self.effect}:", "  sessions  power"]
