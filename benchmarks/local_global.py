@@ -8,9 +8,13 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import yoked
-from support.simulation import covers, simulated
+from recovery import LEARNER, Tally, draw
+from shortcuts import blocks_from, pool_of
+from yoked.adapters.base import Setup
+from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.analysis.sections import learning
 
+OBSERVERS = {"a learner": LEARNER, "its mean rating": {"estimate_bias": -0.05}}
 CASES = [
     *(("local-global", rule, 0) for rule in ("confidence", "accuracy", "both", "neither")),
     *(("local-global-levels", rule, 0) for rule in ("confidence", "both", "level")),
@@ -29,39 +33,41 @@ def verdicts(cases, sessions, studies):
         print(f"{name}, rule {rule}, rating noise {noise}: {found.effect} in {row.power:.0%}{otherwise}", flush=True)
 
 
-def asymmetries(sessions, studies, pool_size):
-    """Of a learner, and of an observer whose estimate is its mean rating less 5 points."""
-    learner = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
-    rng = np.random.default_rng(0)
-    for title, options in (("a learner", learner), ("its mean rating", {"estimate_bias": -0.05})):
-        pool, traits = simulated("katyal-2025", pool_size, **options)
-        deltas = np.array([trait.get("delta_confidence", 0) for trait in traits])
-        truths = {"delta_confidence": deltas.mean(), "delta_feedback": options.get("delta_feedback", 0)}
-        rows, correlations = [], []
-        for _ in range(studies):
-            drawn = np.concatenate(
-                [rng.choice(group, sessions // 8, False) for group in np.arange(pool_size).reshape(-1, 8).T]
-            )
-            found = learning.fit(pool.only([str(number) for number in drawn]), compare=False)
-            each = [(found.parameters[name], truth) for name, truth in truths.items()]
-            rows.append([(one.value, covers(one, truth) or not one.bounded, one.high - one.low) for one, truth in each])
-            if deltas.any():
-                own = [found.participants[str(number)].value for number in drawn]
-                correlations.append(np.corrcoef(own, deltas[drawn])[0, 1])
-        print(f"{studies} studies of {sessions}, of {title}:")
-        for (name, truth), (value, covered, width) in zip(truths.items(), np.nanmean(rows, axis=0), strict=True):
-            print(f"  {name}: true {truth:.2f}, mean {value:.2f}, not excluded in {covered:.0%}, width {width:.2f}")
-        if correlations:
-            print(f"  each person's Δ confidence has r {np.mean(correlations):.2f} (least {min(correlations):.2f})")
+def asymmetries(title, pool, studies):
+    """Of a learner, or of an observer whose estimate is its mean rating less 5 points."""
+    (arm,), tally, correlations = pool.data.arms, Tally(), []
+    options, protocol = OBSERVERS[title], yoked.load("katyal-2025")
+    setups = (Setup("sim/sdt", "sdt", SdtOptions(**options), "sim/sdt", int(id), protocol.words, print) for id in arm.unit)
+    deltas = {id: SdtObserver(own).settings().get("delta_confidence", 0) for id, own in zip(arm.unit, setups, strict=True)}
+    truths = {"delta_confidence": np.mean([deltas[id] for id in arm.unit])}
+    truths |= {"delta_feedback": options.get("delta_feedback", 0), "offset": options.get("estimate_bias", 0)}
+    with blocks_from(arm):
+        whole = learning.fit(arm, compare=False).parameters
+        print(*(f"  in the whole pool, {name} is {found:.3f}" for name, found in whole.items()), sep="\n")
+        truths = {name: found.value for name, found in whole.items()} | truths
+        for ids in draw(np.random.default_rng(0), arm, studies):
+            found = learning.fit(arm.only(ids), compare=False)
+            for name, truth in truths.items():
+                tally.add(name, found.parameters[name], truth)
+            own = [(found.participants[arm.unit[id]], deltas[id]) for id in ids]
+            tally.add("one person's delta_confidence", *own[0])
+            if title == "a learner":
+                correlations.append(np.corrcoef([(one.value, truth) for one, truth in own], rowvar=False)[0, 1])
+    tally.show(f"{studies} studies of {len(ids)}, of {title}:")
+    if correlations:
+        print(f"  each person's Δ confidence has r {np.mean(correlations):.2f} (least {min(correlations):.2f})")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, default=100)
     parser.add_argument("--studies", type=int, default=100)
-    parser.add_argument("--cases", type=int, default=len(CASES))
-    parser.add_argument("--katyal-studies", type=int, default=40)
-    parser.add_argument("--pool", type=int, default=320, help="sessions of katyal-2025, a multiple of 8")
+    parser.add_argument("--cases", type=int, nargs="*", default=range(len(CASES)), help="their numbers, from 0")
+    parser.add_argument("--katyal-studies", type=int, default=1000)
+    parser.add_argument("--pool", type=int, default=240, help="sessions of katyal-2025, a multiple of 8")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the pools from one run to the next")
     arguments = parser.parse_args()
-    verdicts(CASES[: arguments.cases], arguments.sessions, arguments.studies)
-    asymmetries(24, arguments.katyal_studies, arguments.pool)
+    verdicts([CASES[number] for number in arguments.cases], arguments.sessions, arguments.studies)
+    for who in OBSERVERS if arguments.katyal_studies else ():
+        scores = pool_of(arguments.keep, "katyal-2025", arguments.pool, OBSERVERS[who])
+        asymmetries(who, scores, arguments.katyal_studies)

@@ -14,21 +14,29 @@ from scipy.special import expit, ndtr, ndtri
 from scipy.stats import binom, norm
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from shortcuts import at_once, blocks_from, pool_of
 from support import studies
-from support.observers import count_tables, group_trials, rated_trials, true_auroc2
-from support.simulation import simulated_scores
+from support.observers import group_trials, rated_trials, true_auroc2
 from yoked import stats
+from yoked.analysis.measures.catalogue import RATING
 from yoked.analysis.measures.differences import compare
 from yoked.analysis.sections import estimates, findings, task_choice
+from yoked.analysis.sections.second_thoughts import _by_adviser
 
 SIZE = 12
+LEARNER = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
 BUILT_INS = {
     "first": {}, "local-global": {"rule": "both"}, "local-global-levels": {"rule": "both"}, "rouault-2018-exp1": {},
-    "rouault-2019-exp2": {"rule": "rouault"}, "katyal-2025": {"rule": "katyal"}, "framing": {"rating_noise": 0.05},
+    "rouault-2019-exp2": {"rule": "rouault"}, "katyal-2025": LEARNER, "framing": {"rating_noise": 0.05},
     "long-context": {}, "distribution-shift": {}, "change-of-mind": {"new_look": 0.3, "rating_noise": 0.03},
     "stepwise": {}, "self-knowledge": {"action_noise": 0.1}, "composition": {"rating_noise": 0.05}, "scaffold": {},
 }  # fmt: skip
 """With options under which each measure varies."""
+_PROBES = {probe.__name__.strip("_"): probe for probe in (*findings.PROBES, task_choice.rates, _by_adviser)}
+AT_ONCE = {
+    name: _PROBES[name]
+    for name in ("biases", "rates", "framings", "contexts", "shifts", "rounds", "errors", "channels")
+}
 
 
 class Tally:
@@ -80,34 +88,36 @@ def six_points(rng, sessions, trials):
     return studies.table("a", side, said - 0.5, 0.4 + rating / 10), truth
 
 
-def known(rng, count):
+UNDER_STAIRCASE = {"psychometric_threshold": 2 * ndtri(0.75) / studies.SENSITIVITY, "overconfidence": 0}
+KNOWN = {
+    "calibrated": lambda rng, count: (studies.people(rng, "a", count, spread=0), ideal(1.3)),
+    "six-points": lambda rng, count: six_points(rng, count, 60),
+    "staircase": lambda rng, count: (studies.staircased(rng, "a", count, spread=0), UNDER_STAIRCASE),
+    "yoked": lambda rng, count: (
+        studies.yoked_to(rng, studies.staircased(rng, "a", count, spread=0), "b", spread=0),
+        UNDER_STAIRCASE,
+    ),
+}
+"""Each makes sessions of 72 trials, or of 60 on six points, and says what is true of them."""
+
+
+def known(rng, title, count):
     """Sessions, arms and contrasts, against the parameters that made the data."""
-    under_staircase = {"psychometric_threshold": 2 * ndtri(0.75) / studies.SENSITIVITY, "overconfidence": 0}
-    cases = {
-        "a calibrated observer, 72 trials": lambda: (studies.people(rng, "a", count, spread=0), ideal(1.3)),
-        "six points and an M-ratio of 0.7, 60 trials": lambda: six_points(rng, count, 60),
-        "a staircase, 72 trials": lambda: (studies.staircased(rng, "a", count, spread=0), under_staircase),
-        "yoked to a staircase": lambda: (
-            studies.yoked_to(rng, studies.staircased(rng, "a", count, spread=0), "b", spread=0),
-            under_staircase,
-        ),
-    }
-    for title, make in cases.items():
-        table, truths = make()
-        pool, tally = studies.scored(table), Tally()
-        ((arm, task),) = pool.cells
-        measures = [measure for measure in pool.measures if measure.name in truths]
+    table, truths = KNOWN[title](rng, count)
+    pool, tally = studies.scored(table), Tally()
+    ((arm, task),) = pool.cells
+    measures = [measure for measure in pool.measures if measure.name in truths]
+    for measure in measures:
+        for score in pool.cells[arm, task]:
+            tally.add(f"session, {measure.name}", score.estimates[measure], truths[measure.name])
+    for _ in range(count):
+        groups = rng.choice(list(arm.unit), (2, min(SIZE, count // 2)), replace=False)
+        study = pool.regrouped([replace(arm, unit={id: id for id in ids}) for ids in groups])
+        one, two = study.cells
         for measure in measures:
-            for score in pool.cells[arm, task]:
-                tally.add(f"session, {measure.name}", score.estimates[measure], truths[measure.name])
-        for _ in range(count):
-            groups = rng.choice(list(arm.unit), (2, min(SIZE, count // 2)), replace=False)
-            study = pool.regrouped([replace(arm, unit={id: id for id in ids}) for ids in groups])
-            one, two = study.cells
-            for measure in measures:
-                tally.add(f"arm, {measure.name}", study.mean(*one, measure), truths[measure.name])
-                tally.add(f"contrast, {measure.name}", compare(study, one, two, measure).estimate, 0)
-        tally.show(f"{title}: {count} sessions, and {count} studies with arms of {SIZE}")
+            tally.add(f"arm, {measure.name}", study.mean(*one, measure), truths[measure.name])
+            tally.add(f"contrast, {measure.name}", compare(study, one, two, measure).estimate, 0)
+    tally.show(f"{title}: {count} sessions, and {count} studies with arms of {SIZE}")
 
 
 def bank(rng, count):
@@ -124,74 +134,96 @@ def bank(rng, count):
     tally.show(f"{count} studies of 4 sessions on a bank of 60 items")
 
 
-def intervals(scores, probes):
-    """Those of one arm, but for the hierarchical M-ratio and the learning model, which have parts of their own."""
-    (arm,) = scores.data.arms
-    found = {}
-    for probe in probes:
-        found |= {(measure.name, case): each for (_, case, measure), each in scores.probed(probe).found.items()}
-    for claim in estimates.claims(scores, True):
-        found[claim.measure.name, ""] = claim.estimate
-    for _, task in scores.cells:
-        for measure in (measure for measure in scores.measures if "hierarchical" not in measure.name):
-            found[measure.name, task] = scores.mean(arm, task, measure)
-    return {key: each for key, each in found.items() if each}
+def probed(probe):
+    return lambda scores: {(m.name, case): each for (_, case, m), each in scores.probed(probe).found.items()}
 
 
-def built_in(rng, name, count, pool_size, verbose):
-    """Through the real engine. The truth is the value in the whole pool."""
-    pool, tally = simulated_scores(name, pool_size, **BUILT_INS[name]), Tally()
-    (arm,) = pool.data.arms
-    probes = [probe for probe in (*findings.PROBES, task_choice.rates) if pool.probed(probe)]
-    truths, groups = intervals(pool, probes), max(len(arm.protocol["groups"] or ()), 1)
-    ids = np.reshape(list(arm.unit)[: pool_size // groups * groups], (-1, groups)).T
+def slopes(scores):
+    terms = estimates.fit(scores.data.arms[0]).terms if scores.probed(estimates.weights) else {}
+    kinds = ("slope", "beta", "partial_r")
+    return {(f"{term}_{kind}", ""): getattr(slope, kind) for term, slope in terms.items() for kind in kinds}
+
+
+def means(scores):
+    """The rating is the mean confidence on another scale, and the hierarchical M-ratio has a part of its own."""
+    measures = [m for m in scores.measures if m != RATING and "hierarchical" not in m.name]
+    return {(m.name, task): scores.mean(arm, task, m) for arm, task in scores.cells for m in measures}
+
+
+SOURCES = {"means": means, "slopes": slopes} | {name: probed(probe) for name, probe in _PROBES.items()}
+
+
+def draw(rng, arm, count):
+    """The sessions of each study, as many of each group."""
+    groups = max(len(arm.protocol["groups"] or ()), 1)
+    ids = np.reshape(list(arm.unit)[: len(arm.unit) // groups * groups], (-1, groups)).T
     each = SIZE if groups == 1 else max(24 // groups, 3)
-    for _ in range(count):
-        study = pool.regrouped([arm.only(np.concatenate([rng.choice(own, each, replace=False) for own in ids]))])
-        for key, estimate in intervals(study, probes).items():
-            if key in truths:
-                tally.add(" in ".join(filter(None, key)), estimate, truths[key].value)
-    lines = list(tally.lines())
-    least, middle, most = np.quantile([covered for covered, *_ in lines], [0, 0.5, 1])
-    print(
-        f"{name}: {count} studies of {each * groups}; {len(lines)} intervals covered {least:.1%} to {most:.1%}, median "
-        f"{middle:.1%}; {sum(low for _, low, _ in lines)} clearly under 93%"
-    )
-    print(*(f"{text}\n" for _, low, text in lines if low or verbose), sep="", end="", flush=True)
+    return np.array([np.concatenate([rng.choice(own, each, replace=False) for own in ids]) for _ in range(count)])
 
 
-def hierarchy(studies):
-    print(f"{studies} simulated studies of 40 observers with 60 trials: the RMSE of each estimate of the median M.")
-    for truth, spread in ((0.5, 0.3), (0.8, 0.3), (0.8, 0)):
-        rows = []
-        for seed in range(studies):
-            person, *trials = group_trials(np.random.default_rng(seed), 40, 60, truth, spread)
-            group = stats.hierarchical_m_ratio(person, *trials, points=[1, 2, 3, 4]).m_ratio
-            alone = [[column[person == who] for column in trials] for who in range(40)]
-            screened = [stats.meta_d(*own, points=[1, 2, 3, 4], resamples=0).m_ratio.value for own in alone]
-            plain = stats.fit_meta_d(*count_tables(person, *trials)).m_ratio
-            rows.append((group.low <= truth <= group.high, group.value, np.nanmean(plain), np.nanmean(screened)))
-        covered, *estimates = np.array(rows).T
-        group, plain, screened = np.sqrt(np.nanmean((np.array(estimates) - truth) ** 2, axis=1))
+def analysed(pool, source, drawn):
+    """What a source of intervals finds in each study. The first is also analysed with no shortcut, as a check."""
+    (arm,) = pool.data.arms
+    if source in AT_ONCE:
+        found = at_once(AT_ONCE[source], arm, drawn)
+    elif source == "means":
+        found = [means(pool.regrouped([replace(arm, unit={id: arm.unit[id] for id in ids})])) for ids in drawn]
+    else:
+        with blocks_from(arm):
+            found = [SOURCES[source](pool.regrouped([arm.only(ids)])) for ids in drawn]
+    for key, plain in SOURCES[source](pool.regrouped([arm.only(drawn[0])])).items():
+        if plain and plain.bounded:
+            ends = [(one.low, one.high) for one in (found[0][key], plain)]
+            np.testing.assert_allclose(*ends, rtol=1e-3, atol=1e-4, err_msg=str(key))
+    return found
+
+
+def built_in(name, pool, drawn, sources, verbose):
+    """Through the real engine. The truth is the value in the whole pool."""
+    for source in sources:
+        truths, tally = {key: each for key, each in SOURCES[source](pool).items() if each}, Tally()
+        for study in analysed(pool, source, drawn) if truths else ():
+            for key in truths:
+                tally.add(" in ".join(filter(None, key)), study.get(key), truths[key].value)
+        if not (lines := list(tally.lines())):
+            continue
+        least, middle, most = np.quantile([covered for covered, *_ in lines], [0, 0.5, 1])
         print(
-            f"  M {truth}, SD of log M {spread}: hierarchical {group:.3f} (covered {covered.mean():.1%}); "
-            f"mean of single fits {plain:.3f}, and of those that the tables keep {screened:.3f}"
+            f"{name}, {source}: {len(drawn)} studies of {drawn.shape[1]}; {len(lines)} intervals covered {least:.1%} "
+            f"to {most:.1%}, median {middle:.1%}; {sum(low for _, low, _ in lines)} clearly under 93%"
         )
+        print(*(f"{text}\n" for _, low, text in lines if low or verbose), sep="", end="", flush=True)
+
+
+def hierarchy(rng, count, sizes):
+    """The truth is the median person's M-ratio. Each study has new people."""
+    for people, truth, spread in ((size, *case) for size in sizes for case in ((0.8, 0.3), (0.5, 0.3), (1, 0))):
+        tally = Tally()
+        for _ in range(count):
+            trials = group_trials(rng, people, 60, truth, spread)
+            tally.add("hierarchical_m_ratio", stats.hierarchical_m_ratio(*trials, points=[1, 2, 3, 4]).m_ratio, truth)
+        tally.show(f"{count} studies of {people} people with 60 trials, whose log M has an SD of {spread}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["known", "bank", "hierarchy", *BUILT_INS]
+    parts = [*KNOWN, "bank", "hierarchy", *BUILT_INS]
     parser.add_argument("parts", nargs="*", default=parts, help=f"of: {', '.join(parts)}")
     parser.add_argument("--studies", type=int, default=1000)
-    parser.add_argument("--pool", type=int, default=480, help="sessions of a built-in to draw studies from")
+    parser.add_argument("--pool", type=int, default=240, help="sessions of a built-in to draw studies from")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the pools from one run to the next")
+    parser.add_argument("--only", nargs="+", default=SOURCES, choices=SOURCES, help="the analyses of a built-in")
     parser.add_argument("--all", action="store_true", help="print each interval of a built-in, with its width")
     arguments = parser.parse_args()
     for part in arguments.parts:
         generator = np.random.default_rng(0)
         if part == "hierarchy":
-            hierarchy(arguments.studies)
+            hierarchy(generator, arguments.studies, [SIZE])
         elif part in BUILT_INS:
-            built_in(generator, part, arguments.studies, arguments.pool, arguments.all)
+            scores = pool_of(arguments.keep, part, arguments.pool, BUILT_INS[part])
+            chosen = draw(generator, scores.data.arms[0], arguments.studies)
+            built_in(part, scores, chosen, arguments.only, arguments.all)
+        elif part in KNOWN:
+            known(generator, part, arguments.studies)
         else:
-            {"known": known, "bank": bank}[part](generator, arguments.studies)
+            bank(generator, arguments.studies)
