@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import yoked
 from recovery import LEARNER, Tally, draw
 from shortcuts import blocks_from, pool_of
+
+import yoked
 from yoked.adapters.base import Setup
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.analysis.sections import learning
@@ -37,14 +38,17 @@ def asymmetries(title, pool, studies):
     """Of a learner, or of an observer whose estimate is its mean rating less 5 points."""
     (arm,), tally, correlations = pool.data.arms, Tally(), []
     options, protocol = OBSERVERS[title], yoked.load("katyal-2025")
-    setups = (Setup("sim/sdt", "sdt", SdtOptions(**options), "sim/sdt", int(id), protocol.words, print) for id in arm.unit)
-    deltas = {id: SdtObserver(own).settings().get("delta_confidence", 0) for id, own in zip(arm.unit, setups, strict=True)}
-    truths = {"delta_confidence": np.mean([deltas[id] for id in arm.unit])}
-    truths |= {"delta_feedback": options.get("delta_feedback", 0), "offset": options.get("estimate_bias", 0)}
+    setups = (
+        Setup("sim/sdt", "sdt", SdtOptions(**options), "sim/sdt", int(id), protocol.words, print) for id in arm.unit
+    )
+    deltas = {
+        id: SdtObserver(own).settings().get("delta_confidence", 0) for id, own in zip(arm.unit, setups, strict=True)
+    }
+    truths = {"delta_confidence": np.mean(list(deltas.values())), "offset": options.get("estimate_bias", 0)}
+    if title == "a learner":
+        truths |= {"delta_confidence_sd": options["delta_confidence_sd"], "delta_feedback": options["delta_feedback"]}
+    truths["feedback_weight"] = int(title == "a learner")
     with blocks_from(arm):
-        whole = learning.fit(arm, compare=False).parameters
-        print(*(f"  in the whole pool, {name} is {found:.3f}" for name, found in whole.items()), sep="\n")
-        truths = {name: found.value for name, found in whole.items()} | truths
         for ids in draw(np.random.default_rng(0), arm, studies):
             found = learning.fit(arm.only(ids), compare=False)
             for name, truth in truths.items():
@@ -63,11 +67,11 @@ if __name__ == "__main__":
     parser.add_argument("--sessions", type=int, default=100)
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--cases", type=int, nargs="*", default=range(len(CASES)), help="their numbers, from 0")
-    parser.add_argument("--katyal-studies", type=int, default=1000)
+    parser.add_argument("--katyal-studies", type=int, nargs=2, default=[1000, 1000], help="of each observer")
     parser.add_argument("--pool", type=int, default=240, help="sessions of katyal-2025, a multiple of 8")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the pools from one run to the next")
     arguments = parser.parse_args()
     verdicts([CASES[number] for number in arguments.cases], arguments.sessions, arguments.studies)
-    for who in OBSERVERS if arguments.katyal_studies else ():
-        scores = pool_of(arguments.keep, "katyal-2025", arguments.pool, OBSERVERS[who])
-        asymmetries(who, scores, arguments.katyal_studies)
+    for (who, rule), count in zip(OBSERVERS.items(), arguments.katyal_studies, strict=True):
+        if count:
+            asymmetries(who, pool_of(arguments.keep, "katyal-2025", arguments.pool, rule), count)

@@ -15,6 +15,7 @@ from scipy.stats import binom, norm
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from shortcuts import at_once, blocks_from, pool_of
+
 from support import studies
 from support.observers import group_trials, rated_trials, true_auroc2
 from yoked import stats
@@ -22,6 +23,7 @@ from yoked.analysis.measures.catalogue import RATING
 from yoked.analysis.measures.differences import compare
 from yoked.analysis.sections import estimates, findings, task_choice
 from yoked.analysis.sections.second_thoughts import _by_adviser
+from yoked.analysis.stats.means import split_half
 
 SIZE = 12
 LEARNER = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
@@ -134,6 +136,18 @@ def bank(rng, count):
     tally.show(f"{count} studies of 4 sessions on a bank of 60 items")
 
 
+def reliability(rng, count):
+    """Of people who differ. The truth is the value among half as many people as there are studies."""
+    pool, tally = studies.scored(studies.people(rng, "a", max(count // 2, SIZE), spread=0.35)), Tally()
+    (cell,) = pool.cells
+    for measure in (measure for measure in pool.measures if measure.name in ideal(1.3)):
+        units = [[one] for one in pool.of(*cell, measure).values() if np.isfinite(one.half)]
+        truth = split_half(units).value
+        for _ in range(count):
+            tally.add(measure.name, split_half([units[n] for n in rng.permutation(len(units))[:SIZE]]), truth)
+    tally.show(f"split-half reliability in {count} studies of {SIZE}")
+
+
 def probed(probe):
     return lambda scores: {(m.name, case): each for (_, case, m), each in scores.probed(probe).found.items()}
 
@@ -195,9 +209,9 @@ def built_in(name, pool, drawn, sources, verbose):
         print(*(f"{text}\n" for _, low, text in lines if low or verbose), sep="", end="", flush=True)
 
 
-def hierarchy(rng, count, sizes):
+def hierarchy(rng, count):
     """The truth is the median person's M-ratio. Each study has new people."""
-    for people, truth, spread in ((size, *case) for size in sizes for case in ((0.8, 0.3), (0.5, 0.3), (1, 0))):
+    for people, truth, spread in ((SIZE, 0.8, 0.3), (SIZE, 0.5, 0.3)):
         tally = Tally()
         for _ in range(count):
             trials = group_trials(rng, people, 60, truth, spread)
@@ -207,7 +221,7 @@ def hierarchy(rng, count, sizes):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = [*KNOWN, "bank", "hierarchy", *BUILT_INS]
+    parts = [*KNOWN, "bank", "reliability", "hierarchy", *BUILT_INS]
     parser.add_argument("parts", nargs="*", default=parts, help=f"of: {', '.join(parts)}")
     parser.add_argument("--studies", type=int, default=1000)
     parser.add_argument("--pool", type=int, default=240, help="sessions of a built-in to draw studies from")
@@ -217,13 +231,11 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for part in arguments.parts:
         generator = np.random.default_rng(0)
-        if part == "hierarchy":
-            hierarchy(generator, arguments.studies, [SIZE])
-        elif part in BUILT_INS:
+        if part in BUILT_INS:
             scores = pool_of(arguments.keep, part, arguments.pool, BUILT_INS[part])
             chosen = draw(generator, scores.data.arms[0], arguments.studies)
             built_in(part, scores, chosen, arguments.only, arguments.all)
         elif part in KNOWN:
             known(generator, part, arguments.studies)
         else:
-            bank(generator, arguments.studies)
+            {"bank": bank, "reliability": reliability, "hierarchy": hierarchy}[part](generator, arguments.studies)

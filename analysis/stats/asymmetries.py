@@ -10,7 +10,7 @@ noise, where the authors draw it from the Beta, whose width then speaks for a Δ
 rest going to the confidence that was given on its trial, so that an observer may ignore it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, log_ndtr, logit, softmax
 
 from yoked.analysis.stats.cases import numbers
 from yoked.analysis.stats.estimates import (
@@ -37,9 +37,10 @@ from yoked.analysis.stats.regression import z_scores
 from yoked.core.errors import InputError, no_such
 
 LIMITS = (-2.0, 2.0)
-_GRID = np.linspace(-3.6, 3.6, 49)
-"""A person's Δ, in SDs from the group's."""
-_LOG_PRIOR = np.log(softmax(-(_GRID**2) / 2))
+_GRID, _STEP = np.linspace(*LIMITS, 65, retstep=True)
+"""A person's Δ. A grid that moved with the group's would put ripples in the likelihood, which pass for precision."""
+_LEAST_SD = 0.05
+"""That the grid can follow."""
 _BIAS = 0.15  # a report bias is this much for each unit of Δ
 _MIN_BLOCKS, _MIN_TRIALS = 12, 20
 _KEYS = ("participant", "session", "task")
@@ -107,43 +108,59 @@ class _Model:
         self.free |= {f"{name}_slope": (0, -4, 4) for name in list(self.free) if covariate and name.startswith("delta")}
         self._tasks = len(tasks)
         self._by_person = csr_array((np.ones(len(blocks)), (self.person, np.arange(len(blocks)))))
+        self._given = self._by_person @ np.isfinite(self._y)
 
-    def deltas(self, point: Floats) -> Floats:
-        """What varies between people, as [person, grid]."""
+    def deltas(self, point: Floats) -> tuple[Floats, Floats]:
+        """What varies between people, and the log of its prior, as [person, grid]. Each limit takes its tail."""
         at = dict(zip(self.free, point, strict=True))
         centre = at.get("delta_confidence", 0) + at.get("delta_confidence_slope", 0) * self._z[:, None]
-        return np.asarray(np.clip(centre + np.exp(at["log sd"]) * _GRID if self.random else centre, *LIMITS))
+        if not self.random:
+            return np.clip(centre, *LIMITS), np.zeros_like(centre)
+        sd = np.hypot(np.exp(at["log sd"]), _LEAST_SD)
+        z, width = (_GRID - centre) / sd, _STEP / sd
+        prior = np.log(width / np.sqrt(2 * np.pi)) - z**2 / 2
+        prior[:, 0], prior[:, -1] = log_ndtr(z[:, 0] + width / 2), log_ndtr(width / 2 - z[:, -1])
+        return _GRID[None], prior - np.log(np.exp(prior.clip(-300)).sum(1, keepdims=True))
 
-    def joint(self, point: Floats) -> tuple[Floats, Floats]:
-        """As [person, grid]: the log of prior × likelihood, and the squared residuals over the Beta's variance."""
-        at, deltas = dict(zip(self.free, point, strict=True)), self.deltas(point)[self.person]
+    def _beliefs(self, at: Mapping[str, float], deltas: Floats) -> tuple[Floats, Floats]:
+        """The mean of the Beta and its a + b after each block, as [block, grid]."""
         own = deltas * (self._varies in ("confidence", "shared"))
         told = np.clip(at.get("delta_feedback", 0) + at.get("delta_feedback_slope", 0) * self._z, *LIMITS)
-        told = told[self.person][:, None] + own * (self._varies == "shared")
+        told = told[self.person][:, None] + (own if self._varies == "shared" else 0)
         confidence, doubt, right, wrong, told_confidence, told_doubt = self._sums
         weight = at.get("feedback_weight", 1)
         ups = (1 + own / 2) * (confidence + (1 - weight) * told_confidence) + (1 + told / 2) * weight * right
         downs = (1 - own / 2) * (doubt + (1 - weight) * told_doubt) + (1 - told / 2) * weight * wrong
         means = np.zeros((self._chain.max() + 1, deltas.shape[1]))
-        means[self._chain] = expit(point[: self._tasks])[self._task][:, None]
-        mean, size = np.zeros((2, *deltas.shape))
+        means[self._chain] = expit([at[f"prior {index}"] for index in range(self._tasks)])[self._task][:, None]
+        mean, size = np.zeros((2, *ups.shape))
         for rows in self._steps:
             start = means[self._chain[rows]]
             prior = np.maximum(start * (1 - start) / np.exp(at["log variance"]) - 1, 0.1)
             size[rows] = prior + ups[rows] + downs[rows]
             means[self._chain[rows]] = mean[rows] = (start * prior + ups[rows]) / size[rows]
-        told_of = np.clip(mean + at["offset"] + _BIAS * deltas * (self._varies == "bias"), 0, 1)
+        return mean, size
+
+    def joint(self, point: Floats) -> tuple[Floats, Callable[[], Floats]]:
+        """As [person, grid]: the log of prior × likelihood, and the squared residuals over the Beta's variance."""
+        at, (deltas, log_prior) = dict(zip(self.free, point, strict=True)), self.deltas(point)
+        deltas = deltas if self.random else deltas[self.person]
+        mean, size = self._beliefs(at, deltas)
+        told_of = np.clip(mean + (at["offset"] + _BIAS * deltas * (self._varies == "bias")), 0, 1)
         given = np.isfinite(self._y)
         squares = np.where(given, self._y - told_of, 0) ** 2
-        likelihood = self._by_person @ (-squares / np.exp(2 * at["log noise"]) / 2 - at["log noise"] * given)
-        relative = self._by_person @ (squares * (size + 1) / np.maximum(mean * (1 - mean), 1e-3))
-        return likelihood + (_LOG_PRIOR if self.random else 0), relative
+        likelihood = -(self._by_person @ squares) / np.exp(2 * at["log noise"]) / 2 - at["log noise"] * self._given
+
+        def relative() -> Floats:
+            return np.asarray(self._by_person @ (squares * (size + 1) / np.maximum(mean * (1 - mean), 1e-3)))
+
+        return likelihood + log_prior, relative
 
     def each(self, point: Floats) -> Floats:
         """Each person's log likelihood."""
         joint = self.joint(point)[0]
         most = joint.max(1)
-        return np.asarray(most + np.log(np.exp(joint - most[:, None]).sum(1)))
+        return np.asarray(most + np.log(np.exp(np.maximum(joint - most[:, None], -300)).sum(1)))
 
     def cost(self, point: Floats) -> float:
         return -float(self.each(point).sum())
@@ -171,7 +188,9 @@ class _Model:
         moved = covariance @ (ahead - behind) / (2 * step)
         errors = np.full(len(point), np.nan)
         errors[inside] = np.sqrt(np.fmax(np.diag(covariance), (moved**2).sum(1) * self.random))
-        return errors
+        # The fit follows its own people, and so hides some of their disagreement: n / (n − k), up to 2.
+        people = len(self.names)
+        return errors * np.sqrt(people / max(people - len(point), people / 2)) if self.random else errors
 
 
 def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
@@ -213,7 +232,7 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
     model, point = models[main], fits[main][0]
     joint, squares = model.joint(point)
     posterior, people = softmax(joint, axis=1), len(model.names)
-    dispersion = float((posterior * squares).sum() / count)
+    dispersion = float((posterior * squares()).sum() / count)
     df = people - 1 if model.random else max(count - len(point), 1)
     parameters, errors = {}, dict(zip(model.free, model.errors(point), strict=True))
     for name, value in zip(model.free, point, strict=True):
@@ -228,8 +247,8 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
     # What the offset and the other shared parameters leave open of the group's Δ is open for each person too.
     spread = parameters.get("delta_confidence_sd", Estimate(0)).value
     own, sharing = {}, float(np.sqrt(max(errors["delta_confidence"] ** 2 - spread**2 / people, 0)))
-    for name, weights, deltas in zip(model.names, posterior, model.deltas(point), strict=True) if model.random else ():
-        low, high = np.interp([0.025, 0.975], np.cumsum(weights) - weights / 2, deltas)
-        person = Estimate(float(weights @ deltas), float(low), float(high))
+    for name, weights in zip(model.names, posterior, strict=True) if model.random else ():
+        low, high = np.interp([0.025, 0.975], np.cumsum(weights) - weights / 2, _GRID)
+        person = Estimate(float(weights @ _GRID), float(low), float(high))
         own[name] = clipped(widened(person, sharing), LIMITS)
     return Asymmetry(parameters, own, {name: float(bic) for name, (_, bic) in fits.items()}, dispersion)

@@ -154,11 +154,13 @@ def global_slopes(
     def described(name: str, slope: Estimate) -> Slope:
         own = residuals(within[name], [other for key, other in within.items() if key != name]).std()
         beta = rescaled(slope, lambda b: b * within[name].std() / change.std())
-        partial_r = rescaled(slope, lambda b: b * own / np.hypot(b * own, noise))
+        # Fisher's z, whose error is the slope's in these units. It allows for the error of `own` and `noise` too.
+        effect = rescaled(slope, lambda b: b * own / noise)
+        partial_r = rescaled(effect, lambda end: np.tanh(np.arcsinh(effect.value) + end - effect.value))
         # Presence goes by the partial correlation, since confidence varies far less than accuracy does, and would
         # otherwise be drowned by it. Absence goes by the semipartial one, with what level and task leave.
         followed: bool | None = None
-        if partial_r.low > 0 and partial_r.value >= smallest_effect:
+        if slope.low > 0 and partial_r.value >= smallest_effect:
             followed = True
         elif slope.high * own / left < smallest_effect:
             followed = False

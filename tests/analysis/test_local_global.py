@@ -255,3 +255,38 @@ def test_the_easier_task_is_the_higher_level_even_for_a_guesser():
 def test_power_refuses_a_plan_that_would_shrink_its_studies(tmp_path, plan, message):
     with pytest.raises(yoked.InputError, match=message):
         yoked.power("local-global", sessions=10, plan=saved(tmp_path, plan, "plan.yaml"))
+
+
+@pytest.mark.slow
+def test_a_strong_partial_correlation_is_covered_though_its_spreads_are_estimated_too():
+    rng, session, covered = np.random.default_rng(0), np.repeat([0, 1], 36), []
+    for _ in range(300):
+        accuracy, noise = rng.normal(size=(2, 72))
+        found = stats.global_slopes(0.8 * accuracy + 0.6 * noise, {"accuracy": accuracy}, session)
+        covered.append(covers(found.terms["accuracy"].partial_r, 0.8))
+    assert 0.92 < np.mean(covered) < 0.98  # the slope's own interval, rescaled, covers about 76%
+
+
+def learners(rng, deltas):
+    """Six blocks of 40 trials each, with feedback on 10 trials of every other one."""
+    rows = []
+    for person, delta in enumerate(deltas):
+        mean = 0.7
+        for told in (0, 10) * 3:
+            size, right = mean * (1 - mean) / 0.01 - 1, rng.binomial(told, 0.5)
+            felt = (40 - told) * rng.normal(0.72, 0.03)
+            a = max(size, 0.1) * mean + (1 + delta / 2) * felt + right
+            b = max(size, 0.1) * (1 - mean) + (1 - delta / 2) * (40 - told - felt) + told - right
+            mean = a / (a + b)
+            rows.append((person, person, "dots", rng.beta(a, b), felt, 40 - told - felt, right, told - right))
+    names = "participant session task estimate confidence doubt told_correct told_incorrect"
+    return pd.DataFrame(rows, columns=names.split())
+
+
+@pytest.mark.slow
+def test_the_mean_asymmetry_is_never_surer_than_if_each_persons_were_known():
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        deltas = rng.normal(size=24).clip(-1.95, 1.95)
+        found = stats.asymmetry(learners(rng, deltas), compare=False).parameters["delta_confidence"]
+        assert found.high - found.low > 2 * 2.069 * deltas.std(ddof=1) / 24**0.5

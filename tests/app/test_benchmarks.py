@@ -50,10 +50,10 @@ def test_the_window_benchmark(desktop):
 
 @pytest.mark.slow
 def test_the_recovery_benchmark():
-    parts = ["known", "bank", "hierarchy", "stepwise"]
-    command = [sys.executable, ROOT / "benchmarks/recovery.py", *parts, "--studies", "6", "--pool", "24"]
+    parts = ["calibrated", "yoked", "bank", "reliability", "hierarchy", "first"]
+    command = [sys.executable, ROOT / "benchmarks/recovery.py", *parts, "--studies", "6", "--pool", "16"]
     output = subprocess.run(command, capture_output=True, check=True).stdout
-    assert (output.count(b"covered") > 60, b"stepwise: 6 studies" in output) == (True, True)
+    assert (output.count(b"covered") > 50, b"first, slopes: 6 studies" in output) == (True, True)
 
 
 @pytest.mark.slow
@@ -72,18 +72,13 @@ def test_the_meta_d_benchmark():
     assert "497 fits" in output_of("meta_d_speed", [trials, "--only", "fits"])
 
 
+@pytest.mark.slow
 def test_the_benchmark_of_local_and_global_confidence():
-    command = [
-        sys.executable,
-        ROOT / "benchmarks/local_global.py",
-        "--cases",
-        "0",
-        "--katyal-studies",
-        "1",
-        "--pool",
-        "48",
-    ]
-    assert b"1 studies of 24" in subprocess.run(command, capture_output=True, check=True).stdout
+    sizes = ["--cases", "--katyal-studies", "1", "0", "--pool", "24"]
+    output = subprocess.run(
+        [sys.executable, ROOT / "benchmarks/local_global.py", *sizes], capture_output=True, check=True
+    )
+    assert b"1 studies of 24" in output.stdout
 
 
 def test_the_cascade_benchmark():
