@@ -23,7 +23,7 @@ from yoked.analysis.stats.reasons import Note, Reason
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
-_PARTIAL = (Reason.SESSIONS_LEFT_OUT, Reason.SESSIONS_CORRECTED, Reason.RATERS_LEFT_OUT)
+_PARTIAL = (Reason.SESSIONS_LEFT_OUT, Reason.SESSIONS_CORRECTED, Reason.RATERS_LEFT_OUT, Reason.FROM_ALL_TRIALS)
 
 
 @dataclass(frozen=True)

@@ -59,17 +59,25 @@ _MODELS = {
 
 @dataclass(frozen=True)
 class Asymmetry:
-    """The fitted learning model."""
+    """The fitted learning model.
+
+    Attributes
+    ----------
+    parameters
+        `delta_confidence`, `offset` and, where the data allow, `delta_confidence_sd`, `feedback_weight`,
+        `delta_feedback` and each Δ's `_slope`.
+    participants
+        Each participant's Δ_confidence: the posterior mean, with a credible interval.
+    bic
+        Of each model that was compared.
+    dispersion
+        The estimates' variance around the model, over that of a draw from Beta(a, b).
+    """
 
     parameters: Mapping[str, Estimate]
-    """`delta_confidence`, `offset` and, where the data allow, `delta_confidence_sd`, `feedback_weight`,
-    `delta_feedback` and each Δ's `_slope`."""
     participants: Mapping[Any, Estimate] = field(default_factory=dict)
-    """Each participant's Δ_confidence: the posterior mean, with a credible interval."""
     bic: Mapping[str, float] = field(default_factory=dict)
-    """Of each model that was compared."""
     dispersion: float = np.nan
-    """The estimates' variance around the model, over that of a draw from Beta(a, b)."""
 
 
 def _has_feedback(blocks: pd.DataFrame) -> bool:

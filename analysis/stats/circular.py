@@ -20,18 +20,27 @@ _BINS = 720
 
 @dataclass(frozen=True)
 class CircularError:
-    """All but the guess rate are in degrees of the dial."""
+    """All but the guess rate are in degrees of the dial.
+
+    Attributes
+    ----------
+    absolute
+        The mean size of an error. Guessing gives a quarter of the period.
+    bias
+        The circular mean. Above 0 is clockwise.
+    sd
+        The circular SD of all the errors, √(−2 ln R) for a mean resultant length R.
+    guess_rate
+        The uniform part of the mixture.
+    mixture_sd
+        The circular SD of its von Mises part, which is that of the errors that are no guess.
+    """
 
     absolute: Estimate
-    """The mean size of an error. Guessing gives a quarter of the period."""
     bias: Estimate
-    """The circular mean. Above 0 is clockwise."""
     sd: Estimate
-    """The circular SD of all the errors, √(−2 ln R) for a mean resultant length R."""
     guess_rate: Estimate
-    """The uniform part of the mixture."""
     mixture_sd: Estimate
-    """The circular SD of its von Mises part, which is that of the errors that are no guess."""
 
 
 def circular_error(error_deg: Values, *, period: float = 360, min_trials: int = MIN_TRIALS) -> CircularError:

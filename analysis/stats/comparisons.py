@@ -24,30 +24,46 @@ _MOST_CASES = 400
 
 @dataclass(frozen=True)
 class CueWeights:
-    """The weights of DeWind's model, each for log₂ of a ratio."""
+    """The weights of DeWind's model, each for log₂ of a ratio.
+
+    Attributes
+    ----------
+    number
+        Acuity for number, with Size and Spacing held.
+    size
+        Above 0, larger dots seem more.
+    spacing
+        Above 0, dots that lie further apart seem more.
+    side
+        Above 0, the array in the ratios' numerator is favoured.
+    """
 
     number: Estimate
-    """Acuity for number, with Size and Spacing held."""
     size: Estimate
-    """Above 0, larger dots seem more."""
     spacing: Estimate
-    """Above 0, dots that lie further apart seem more."""
     side: Estimate
-    """Above 0, the array in the ratios' numerator is favoured."""
 
 
 @dataclass(frozen=True)
 class Equality:
-    """P(response) = lapse / 2 + (1 − lapse) × Φ(±0.674 × (level − pse) / jnd). Call it for P at any level."""
+    """P(response) = lapse / 2 + (1 − lapse) × Φ(±0.674 × (level − pse) / jnd). Call it for P at any level.
+
+    Attributes
+    ----------
+    pse
+        The point of subjective equality: the level at which both responses are as likely.
+    jnd
+        The just noticeable difference: half the distance from the curve's 25% point to its 75% point.
+    slope
+        In probits for a unit of level. It is negative where the response becomes rarer as the level rises.
+    lapse
+        The share of trials that was taken to be answered at random.
+    """
 
     pse: Estimate
-    """The point of subjective equality: the level at which both responses are as likely."""
     jnd: Estimate
-    """The just noticeable difference: half the distance from the curve's 25% point to its 75% point."""
     slope: float = math.nan
-    """In probits for a unit of level. It is negative where the response becomes rarer as the level rises."""
     lapse: float = LAPSE
-    """The share of trials that was taken to be answered at random."""
 
     def __call__(self, level: Values) -> Floats:
         rise = ndtr(self.slope * (np.asarray(level, dtype=float) - self.pse.value))

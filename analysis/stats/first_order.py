@@ -22,12 +22,18 @@ from yoked.analysis.stats.reasons import Reason
 
 @dataclass(frozen=True)
 class Detection:
-    """Sensitivity and bias in a choice between two options."""
+    """Sensitivity and bias in a choice between two options.
+
+    Attributes
+    ----------
+    d_prime
+        z(H) − z(F).
+    criterion
+        Above 0, the option that sorts first is favoured.
+    """
 
     d_prime: Estimate
-    """z(H) − z(F)."""
     criterion: Estimate
-    """Above 0, the option that sorts first is favoured."""
 
 
 def accuracy(correct: Values) -> Estimate:

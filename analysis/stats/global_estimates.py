@@ -29,18 +29,28 @@ _BLOCKS_FOR_CURVES = 30
 
 @dataclass(frozen=True)
 class Slope:
-    """How the estimate follows one term."""
+    """How the estimate follows one term.
+
+    Attributes
+    ----------
+    slope
+        In the units of the data.
+    beta
+        In SDs within sessions.
+    partial_r
+        Its correlation with the estimate, once the other terms are taken out of both.
+    unique_variance
+        The share of the estimates' variance within sessions that this term alone explains.
+    followed
+        True if it is clearly there and at least the smallest effect, False if it clearly explains less than
+        that.
+    """
 
     slope: Estimate
-    """In the units of the data."""
     beta: Estimate
-    """In SDs within sessions."""
     partial_r: Estimate
-    """Its correlation with the estimate, once the other terms are taken out of both."""
     unique_variance: float = np.nan
-    """The share of the estimates' variance within sessions that this term alone explains."""
     followed: bool | None = None
-    """True if it is clearly there and at least the smallest effect, False if it clearly explains less than that."""
     _bound: float = field(default=np.nan, repr=False)
     """The `beta` at which it would explain that much."""
 
@@ -51,16 +61,24 @@ def no_slope(note: Note | None) -> Slope:
 
 @dataclass(frozen=True)
 class GlobalSlopes:
-    """The fitted model of the estimates."""
+    """The fitted model of the estimates.
+
+    Attributes
+    ----------
+    terms
+        Those asked for, then `level`, or `level:TASK` if it varies in several tasks.
+    verdict
+        What the estimates follow: `confidence`, `accuracy`, `both`, `neither` or `too little data to tell`.
+    blocks
+        How many were fitted.
+    model
+        `mixed` or, with under three people or an exact fit, `least squares`.
+    """
 
     terms: Mapping[str, Slope]
-    """Those asked for, then `level`, or `level:TASK` if it varies in several tasks."""
     verdict: Verdict = "too little data to tell"
-    """What the estimates follow: `confidence`, `accuracy`, `both`, `neither` or `too little data to tell`."""
     blocks: int = 0
-    """How many were fitted."""
     model: str = ""
-    """`mixed` or, with under three people or an exact fit, `least squares`."""
 
 
 def global_slopes(

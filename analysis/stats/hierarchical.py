@@ -30,12 +30,18 @@ _FLOOR = -300  # of a log; products of smaller numbers are denormal, and slow
 
 @dataclass(frozen=True)
 class HierarchicalMRatio:
-    """Posterior medians with 95% credible intervals. `n` counts the participants."""
+    """Posterior medians with 95% credible intervals. `n` counts the participants.
+
+    Attributes
+    ----------
+    m_ratio
+        exp(μ), the median person's.
+    spread
+        σ, the SD of log M between people.
+    """
 
     m_ratio: Estimate
-    """exp(μ), the median person's."""
     spread: Estimate
-    """σ, the SD of log M between people."""
 
 
 def hierarchical_m_ratio(

@@ -13,24 +13,37 @@ from yoked.analysis.stats.reasons import Note, Reason
 
 @dataclass(frozen=True)
 class Line:
-    """y = intercept + slope × x."""
+    """y = intercept + slope × x.
+
+    Attributes
+    ----------
+    slope
+        For a search, the cost of each further item.
+    intercept
+        The value at 0.
+    """
 
     slope: Estimate
-    """For a search, the cost of each further item."""
     intercept: Estimate
-    """The value at 0."""
 
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """ln estimate = ln gain + exponent × ln target + scatter × z, for a standard normal z."""
+    """ln estimate = ln gain + exponent × ln target + scatter × z, for a standard normal z.
+
+    Attributes
+    ----------
+    exponent
+        Under 1, estimates are compressed: they grow more slowly than the target.
+    gain
+        The median estimate of a target of 1.
+    scatter
+        The SD of the natural log of estimates of one target. While small, it is their coefficient of variation.
+    """
 
     exponent: Estimate
-    """Under 1, estimates are compressed: they grow more slowly than the target."""
     gain: Estimate
-    """The median estimate of a target of 1."""
     scatter: Estimate
-    """The SD of the natural log of estimates of one target. While small, it is their coefficient of variation."""
 
 
 def _estimate(value: float, moved: Floats, most_df: int) -> Estimate:

@@ -25,18 +25,27 @@ _CELLS_AT_ONCE = 24_000  # so that the working arrays stay in the processor's ca
 
 @dataclass(frozen=True)
 class MetaDFit:
-    """One entry for each table. meta_d and m_ratio are NaN where the likelihood has no peak."""
+    """One entry for each table. meta_d and m_ratio are NaN where the likelihood has no peak.
+
+    Attributes
+    ----------
+    d_prime
+        z(H) − z(F), after padding.
+    criterion
+        −(z(H) + z(F)) / 2, after padding.
+    meta_d
+        By maximum likelihood.
+    m_ratio
+        meta-d′ / d′.
+    log_likelihood
+        Of the ratings, given the stimuli and responses, at the peak.
+    """
 
     d_prime: Floats
-    """z(H) − z(F), after padding."""
     criterion: Floats
-    """−(z(H) + z(F)) / 2, after padding."""
     meta_d: Floats
-    """By maximum likelihood."""
     m_ratio: Floats
-    """meta-d′ / d′."""
     log_likelihood: Floats
-    """Of the ratings, given the stimuli and responses, at the peak."""
 
 
 def fit_meta_d(nr_s1: ArrayLike, nr_s2: ArrayLike, *, padding: float | None = None) -> MetaDFit:

@@ -24,26 +24,39 @@ from yoked.analysis.stats.second_order import MAX_RATINGS
 
 @dataclass(frozen=True)
 class Calibration:
-    """brier = reliability − resolution + uncertainty + within_bins."""
+    """brier = reliability − resolution + uncertainty + within_bins.
+
+    Attributes
+    ----------
+    overconfidence
+        Mean probability minus accuracy.
+    brier
+        The mean of (probability − outcome)².
+    curve
+        A row a bin: probability, accuracy, ci_low, ci_high, trials.
+    reliability
+        The mean squared gap between a bin's probability and its accuracy. Lower is better.
+    resolution
+        The variance of the bins' accuracies. Higher is better.
+    uncertainty
+        Accuracy × (1 − accuracy).
+    within_bins
+        What binning leaves over: 0 when each value has a bin of its own.
+    ece
+        The expected calibration error: the mean distance between a bin's probability and its accuracy.
+    ece_if_calibrated
+        What chance alone would make of that, on average, if each bin's probability were true.
+    """
 
     overconfidence: Estimate
-    """Mean probability minus accuracy."""
     brier: Estimate
-    """The mean of (probability − outcome)²."""
     curve: pd.DataFrame
-    """A row a bin: probability, accuracy, ci_low, ci_high, trials."""
     reliability: float = np.nan
-    """The mean squared gap between a bin's probability and its accuracy. Lower is better."""
     resolution: float = np.nan
-    """The variance of the bins' accuracies. Higher is better."""
     uncertainty: float = np.nan
-    """Accuracy × (1 − accuracy)."""
     within_bins: float = np.nan
-    """What binning leaves over: 0 when each value has a bin of its own."""
     ece: float = np.nan
-    """The expected calibration error: the mean distance between a bin's probability and its accuracy."""
     ece_if_calibrated: float = np.nan
-    """What chance alone would make of that, on average, if each bin's probability were true."""
 
 
 def probability_bins(probability: Floats) -> Integers:

@@ -28,18 +28,27 @@ _MOST_LEVELS = 400
 
 @dataclass(frozen=True)
 class Psychometric:
-    """P = guess + (1 − guess − lapse) × F(level). Call it for P at any level."""
+    """P = guess + (1 − guess − lapse) × F(level). Call it for P at any level.
+
+    Attributes
+    ----------
+    threshold
+        Where F is ½, with its profile-likelihood interval. An end that the data leave open is NaN.
+    width
+        From F = 5% to F = 95%. It is negative where higher levels are harder.
+    lapse
+        The share of errors at the easiest levels.
+    guess
+        The share correct at the hardest levels.
+    sigmoid
+        The shape of F.
+    """
 
     threshold: Estimate
-    """Where F is ½, with its profile-likelihood interval. An end that the data leave open is NaN."""
     width: float = math.nan
-    """From F = 5% to F = 95%. It is negative where higher levels are harder."""
     lapse: float = math.nan
-    """The share of errors at the easiest levels."""
     guess: float = math.nan
-    """The share correct at the hardest levels."""
     sigmoid: Sigmoid = "normal"
-    """The shape of F."""
 
     def __call__(self, level: ArrayLike) -> Floats:
         curve, span = _SIGMOIDS[self.sigmoid]

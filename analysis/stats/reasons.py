@@ -101,7 +101,7 @@ class Reason(Enum):
     HALVES_DISAGREE = "the halves correlated below 0"
     HINDSIGHT = "no interval, since the policy was chosen on these same trials of the whole arm"
     NOT_POSITIVE = "without the trials whose target or response is not above 0 ({})"
-    FROM_ALL_TRIALS = "fitted to the whole group's trials, not to its sessions' meta-d′"
+    FROM_ALL_TRIALS = "from all of the arm's trials at once, since too few sessions have a meta-d′ for a mean"
     AT_BOUND = "at a bound of the model, so it has no interval"
     UNSTABLE = "too unstable for an interval"
     CONSTANT = "no interval, since nothing varied"

@@ -37,28 +37,42 @@ _NONE = Estimate()
 
 @dataclass(frozen=True, eq=False)
 class Routing:
-    """A threshold, and what it does on trials that had no part in choosing it. Costs are for one trial."""
+    """A threshold, and what it does on trials that had no part in choosing it. Costs are for one trial.
+
+    Attributes
+    ----------
+    threshold
+        Accept at this confidence or above. NaN if none will do, and `note` says why.
+    accuracy
+        With the trials below the threshold escalated.
+    cost
+        The mean, with both answers for an escalated trial.
+    escalated
+        The share of trials below the threshold.
+    over_random
+        Accuracy, less that of escalating the same share at random.
+    new_accuracy
+        `accuracy` with a 95% prediction interval, for one new run of `n` trials.
+    new_cost
+        `cost` with such an interval.
+    new_escalated
+        `escalated` with such an interval.
+    curve
+        From all trials, one row a threshold: coverage, risk, accuracy and cost, each with `_low` and `_high`.
+    note
+        Why there is no threshold, if there is none.
+    """
 
     threshold: float = math.nan
-    """Accept at this confidence or above. NaN if none will do, and `note` says why."""
     accuracy: Estimate = _NONE
-    """With the trials below the threshold escalated."""
     cost: Estimate = _NONE
-    """The mean, with both answers for an escalated trial."""
     escalated: Estimate = _NONE
-    """The share of trials below the threshold."""
     over_random: Estimate = _NONE
-    """Accuracy, less that of escalating the same share at random."""
     new_accuracy: Estimate = _NONE
-    """`accuracy` with a 95% prediction interval, for one new run of `n` trials."""
     new_cost: Estimate = _NONE
-    """`cost` with such an interval."""
     new_escalated: Estimate = _NONE
-    """`escalated` with such an interval."""
     curve: pd.DataFrame | None = None
-    """From all trials, one row a threshold: coverage, risk, accuracy and cost, each with `_low` and `_high`."""
     note: str = ""
-    """Why there is no threshold, if there is none."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,16 +34,24 @@ MIN_D_PRIME = 0.2
 
 @dataclass(frozen=True)
 class MetaD:
-    """Metacognitive sensitivity in the units of d′, and its ratio to d′."""
+    """Metacognitive sensitivity in the units of d′, and its ratio to d′.
+
+    Attributes
+    ----------
+    meta_d
+        The d′ that an ideal observer would need to give these ratings.
+    m_ratio
+        meta-d′ / d′. An ideal observer's is 1.
+    d_prime
+        The M-ratio's denominator: d′ of the rated trials, after padding.
+    bins
+        How many values confidence had in the fit.
+    """
 
     meta_d: Estimate
-    """The d′ that an ideal observer would need to give these ratings."""
     m_ratio: Estimate
-    """meta-d′ / d′. An ideal observer's is 1."""
     d_prime: float = np.nan
-    """The M-ratio's denominator: d′ of the rated trials, after padding."""
     bins: int = 0
-    """How many values confidence had in the fit."""
 
 
 def area(errors: Floats, hits: Floats) -> Floats:

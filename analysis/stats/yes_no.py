@@ -12,12 +12,18 @@ from yoked.analysis.stats.reasons import Reason
 
 @dataclass(frozen=True)
 class YesRates:
-    """How often the answer was yes. `detection` gives d′ and the criterion."""
+    """How often the answer was yes. `detection` gives d′ and the criterion.
+
+    Attributes
+    ----------
+    hits
+        On trials with a signal.
+    false_alarms
+        On trials without.
+    """
 
     hits: Estimate
-    """On trials with a signal."""
     false_alarms: Estimate
-    """On trials without."""
 
 
 def _rate(yes: Floats, rows: Floats) -> Estimate:

@@ -241,6 +241,20 @@ def test_an_arm_with_no_meta_d_has_no_m_ratio(rng):
 
 
 @pytest.mark.slow
+def test_a_hierarchical_m_ratio_without_a_meta_d_says_why_in_each_sentence_and_row(rng):
+    weak = studies.people(rng, "b", 2, d_prime=0).assign(condition="a")
+    analysis = analyze(studies.people(rng, "a", 6), weak, studies.people(rng, "c", 4, 150))
+    why, arms = stats.Reason.FROM_ALL_TRIALS.value, analysis.tables["arms"].query("condition == 'a'")
+    assert np.isnan(arms.set_index("measure").loc["meta_d", "value"])
+    for name in ("arms", "contrasts", "findings"):
+        own = arms if name == "arms" else analysis.tables[name].query("of == 'people (a)' or against == 'people (a)'")
+        said = own.query("measure == 'hierarchical_m_ratio'")["text" if name == "findings" else "note"]
+        assert said.str.contains(why).tolist() == [True] * (1 + (name == "findings"))
+    sentences = [text for text in analysis.findings if re.match(r"people \(a\).*hierarchical M-ratio was", text)]
+    assert {why in text for text in sentences} == {True}
+
+
+@pytest.mark.slow
 def test_reliability_is_that_of_real_halves_and_a_noisy_m_ratio_is_named(rng):
     table = studies.people(rng, "a", 40, spread=0.35)
     analysis = analyze(table)

@@ -72,7 +72,9 @@ def follow(page, run=yoked_command):
                 validate(TrialMap, *read(name))
         elif language == "yaml":
             task = {"level": None, **yaml.safe_load(body)}
-            assert task.keys() <= {"stimulus", "level"}, f"{page}: start this block with `# NAME.yaml`:\n{body}"
+            assert task.keys() <= {"stimulus", "level", "factors", "level_sets"}, (
+                f"{page}: start this block with `# NAME.yaml`:\n{body}"
+            )
             if "kind: dot-cloud" in body:
                 task["level"] = 5
             yoked.run(document(2, [CHOICE], task=task), "sim/sdt", out="fragments")
@@ -89,7 +91,7 @@ def follow(page, run=yoked_command):
 def _other_command(words):
     """The test command is what runs now, and .ci/run does the installs. So only their names are checked."""
     line = " ".join(words)
-    assert line == "python -m pytest" or re.match(r"(uv )?pip install ", line), f"nothing checks: {line}"
+    assert line.startswith("python -m pytest") or re.match(r"(uv )?pip install ", line), f"nothing checks: {line}"
     for extras in re.findall(r"\.\[(.*?)\]", line):
         assert set(extras.split(",")) <= PROJECT["optional-dependencies"].keys()
     return ""

@@ -170,6 +170,8 @@ class Client:
         """Answer so many turns, or all. Gives what comes next."""
         self.step or self.start()
         for _ in range(turns):
-            if self.step["kind"] == "turn":
-                self.answer()
+            if (turn := self.step)["kind"] == "turn":
+                while self.answer().get("reason") == "too_fast":  # the page waits too, and sends it again
+                    self.step = turn
+                    time.sleep(0.05)
         return self.step
