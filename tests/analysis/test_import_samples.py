@@ -9,7 +9,7 @@ import pytest
 
 import yoked
 from support import cli, column, saved, shared, table
-from support.tables import FORMS, saved_again
+from support.resaving import FORMS, saved_again
 
 PLAIN = "participant: who\ncorrect_response: target\nresponse: key\nrt: {column: rt, unit: ms}\n"
 HEAD = "Subj_idx,Stimulus,Response,Confidence"

@@ -12,7 +12,7 @@ import yaml
 
 import yoked
 from support import ROOT, column, saved, shared
-from support.tables import FORMS, saved_again
+from support.resaving import FORMS, saved_again
 
 MMLU = {"header": False, "columns": {"text": 1, "options": [2, 3, 4, 5], "correct_response": 6}, "answer_is": "letter"}
 CMMLU = {"columns": {"text": "Question", "options": list("ABCD"), "correct_response": "Answer"}, "answer_is": "letter"}
