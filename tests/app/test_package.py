@@ -24,8 +24,8 @@ def python(*arguments, **kwargs):
 def test_the_demo_ends_with_a_report(tmp_path):
     result = cli("demo", env={**os.environ, "PYTHONIOENCODING": "ascii", "DISPLAY": ""})
     assert result.returncode == 0, result.stderr
-    assert "sim/pixel: its estimates followed confidence" in result.stdout
-    assert "sim/sdt: its estimates followed accuracy" in result.stdout
+    assert re.search(r"sim/pixel: .* its estimates followed confidence, and not accuracy", result.stdout)
+    assert re.search(r"sim/sdt: .* its estimates followed accuracy, and not confidence", result.stdout)
     assert "Simulated, not measured: sim/pixel and sim/sdt." in result.stdout
     assert "Stimuli are equal on all 72 trials" in result.stdout
     assert result.stdout.endswith(f"Report: yoked-demo{os.sep}report.html\n")
@@ -54,7 +54,7 @@ def test_list_check_and_preview(tmp_path):
     ("arguments", "message"),
     [
         ("run frist --participant sim/sdt", 'Did you mean "first"?'),
-        ("run first --participant gpt-4o", "Allowed: psychopy, openai/MODEL"),
+        ("run first --participant gpt-4o", "Allowed: psychopy, browser, openai/MODEL"),
         ("run first --participant sim/sdt --option dprime=1", 'Did you mean "d_prime"?'),
         ("run first --participant sim/sdt --option lapse=2", 'lapse: found "2"'),
         ("run first --participant sim/sdt --seed -1", "--seed: found"),
@@ -115,9 +115,11 @@ def test_every_public_name_resolves_and_none_is_a_subpackage():
 
 def test_no_layer_imports_the_app():
     for path in (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")):
-        assert set(re.findall(r"(?:from|import) yoked\.?(\w*)", path.read_text(encoding="utf-8"))) <= set(LAYERS), path
+        assert set(re.findall(r"(?m)^ *(?:from|import) yoked\.?(\w*)", path.read_text(encoding="utf-8"))) <= set(
+            LAYERS
+        ), path
     for path in (ROOT / "app").glob("*.py"):
-        assert not re.search(r"(?:from|import) yoked\s", path.read_text(encoding="utf-8")), path
+        assert not re.search(r"(?m)^ *(?:from|import) yoked\s", path.read_text(encoding="utf-8")), path
 
 
 def test_the_wheel_holds_every_source_file(tmp_path):
