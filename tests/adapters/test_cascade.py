@@ -82,6 +82,7 @@ def test_the_token_signal_asks_no_question(server):
     assert len(server.requests) == 3
 
 
+@pytest.mark.slow
 def test_it_resumes_from_any_line_of_its_journal_without_paying_twice(server, tmp_path):
     server.script = by_pixels
     whole = run(protocol(2), HOSTED, base_url=server.url)
@@ -153,6 +154,7 @@ def test_a_simulated_member_goes_with_a_hosted_one_and_follows_a_source(server):
     assert session.info.totals.cost_usd == pytest.approx(0.02 * len(server.requests))
 
 
+@pytest.mark.slow
 def test_local_members_go_with_each_other_and_with_a_hosted_one(server, tiny_model):
     server.script, local = by_pixels, f"hf/{tiny_model}"
     for strong, more in ((local, {}), ("openai/gpt-4o", {"base_url": server.url})):
@@ -191,6 +193,7 @@ def test_bad_options_are_refused_before_a_folder_is_made(change, message, tmp_pa
     assert not (tmp_path / "sessions").exists()
 
 
+@pytest.mark.slow
 def test_a_dry_run_says_what_to_do_instead(tmp_path):
     result = cli("run", saved(tmp_path, document(2, [CHOICE, CONFIDENCE])), "--participant", "cascade", "--dry-run")
     assert (result.returncode, "each member" in result.stderr) == (2, True)

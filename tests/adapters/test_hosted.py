@@ -12,6 +12,8 @@ import yoked
 from support import CHOICE, ESTIMATE, cli, column, document, folders, journal, protocol, saved, table, tables
 from support.server import DROP, HANG, MODELS, PROVIDERS, Raw, Say, error, observer, pixel_hash
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-test-0123456789abcdefSECRET"
 KEY_NAMES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "google": "GEMINI_API_KEY"}
 LEFT = Say("left", tokens=[("left", 0.6, {"right": 0.2, "The": 0.2})])

@@ -152,6 +152,7 @@ def test_a_lettered_list_goes_by_its_letters_on_any_layout():
     assert french.keycaps.warning([screen]) is None
 
 
+@pytest.mark.slow
 def test_a_list_that_does_not_fit_at_half_the_size_is_refused():
     with pytest.raises(yoked.InputError, match=r'does not fit .* "Which\?" and 26 options'):
         layout(text_px=60).view(lettered(26))

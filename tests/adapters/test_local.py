@@ -9,6 +9,8 @@ from support import CHOICE, CONFIDENCE, ESTIMATE, column, journal, need_modules,
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Rate
 
+pytestmark = pytest.mark.slow
+
 ROUNDED = ("token_confidence", "option_mass", "confidence_mass")
 KEEPING = {"choice": {**CHOICE["choice"], "keep": "all"}}
 

@@ -57,6 +57,7 @@ def test_a_reply_is_read_or_never_guessed_at(question, value, text):
     assert (reading and reading.value) == value
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.text(min_size=1).filter(lambda t: t.isprintable() and t == t.strip()), min_size=2, max_size=5, unique=True
@@ -110,6 +111,7 @@ def test_two_answers_side_by_side_are_never_read_as_one(options, form, between):
     assert read_reply(form.format(f"{low}{between}{high}"), SIX) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("piece", ["answer: ", "\n", "right\n", "*", "if ", "9"])
 def test_the_longest_reply_is_read(piece):
     assert read_reply(piece * (900_000 // len(piece)) + ".\nAnswer: right", SIDES).value == "right"

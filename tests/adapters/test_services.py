@@ -38,6 +38,7 @@ def ended_by(reason):
     return edit
 
 
+@pytest.mark.slow
 @every_api
 def test_only_a_normal_stop_is_finished(run, model, api):
     replies = [LEFT, *(Say("left", edit=ended_by(reason)) for reason in ("OTHER", "tool_calls", "brand_new", None))]
@@ -51,6 +52,7 @@ def test_a_disabled_gemini_account_stops_the_session(run, server):
     assert (len(server.requests), table(*stop.value.sessions)) == (1, [])
 
 
+@pytest.mark.slow
 @every_api
 def test_thinking_is_kept_and_the_options_for_every_model_are_sent_and_recorded(run, server, monkeypatch, model, api):
     monkeypatch.setenv("GATEWAY", "a-made-up-secret")
@@ -120,6 +122,7 @@ def test_the_responses_api_gets_what_its_sdk_describes(run, server):
     assert session.trials["token_confidence"].tolist() == pytest.approx([0.75] * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "variable", "options", "path", "header"),
     [
@@ -148,6 +151,7 @@ def test_each_cloud_is_reached_through_its_sdks_client(
     assert (session.info.totals.cost_usd is None) == model.startswith("azure")  # a deployment's name has no price
 
 
+@pytest.mark.slow
 def test_a_request_is_priced_by_the_tier_that_served_it(run, server):
     def cost(model, served, **options):
         def edit(body):
@@ -178,6 +182,7 @@ def like_ollama(context):
     return script
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", [900, 1111, 2048])
 def test_a_server_that_cuts_the_history_is_noticed_within_two_trials(run, server, context):
     server.script = like_ollama(context)
@@ -188,6 +193,7 @@ def test_a_server_that_cuts_the_history_is_noticed_within_two_trials(run, server
     assert yoked.resume(stop.value.sessions[0])[0].state == "complete"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("history", ["session", "block", "trial"])
 def test_a_history_that_the_protocol_shortens_is_no_cut(run, server, history):
     server.script = like_ollama(10**6)
@@ -209,6 +215,7 @@ def test_another_server_gets_the_cap_under_both_names_until_it_refuses_one(run, 
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["chat", "responses"])
 def test_from_gpt_5_6_each_trial_can_read_the_prefix_that_an_earlier_one_marked(run, server, api):
     def marked(request):
@@ -278,6 +285,7 @@ def test_a_model_with_a_long_context_takes_more_than_100_images():
     assert yoked.dry_run(keeping, "anthropic/claude-sonnet-5-5")[0].requests == 101
 
 
+@pytest.mark.slow
 @every_api
 @pytest.mark.parametrize("answer_format", ["text", "schema"])
 def test_every_type_of_question_can_be_restated(run, server, model, api, answer_format):

@@ -6,6 +6,8 @@ from scipy.stats import norm
 import yoked
 from support import CHOICE, ESTIMATE, document, protocol
 
+pytestmark = pytest.mark.slow
+
 PROBABILITY = {"confidence": {"question": "?", "min": 0, "max": 100, "probability": [0, 1]}}
 
 
@@ -63,7 +65,6 @@ TEXT = {"text": {"question": "Which side?", "target": "correct_response"}}
 OPINION = {"choice": {"question": "Is it many?", "options": ["few", "many"]}}
 
 
-@pytest.mark.slow
 def test_estimates_are_a_noisy_power_of_the_number():
     trials = answering(NUMBER, exponent=0.8, gain=2, scatter=0.2)
     x, y = np.log(trials["level"].to_numpy(float)), np.log(trials["response"].to_numpy(float))
@@ -74,7 +75,6 @@ def test_estimates_are_a_noisy_power_of_the_number():
     assert np.corrcoef(misses, trials["confidence"].to_numpy(float))[0, 1] < -0.8
 
 
-@pytest.mark.slow
 def test_angles_have_the_circular_sd_and_the_guess_rate_given():
     def length(**options):
         errors = answering(ANGLE, angle_sd=20, **options)["signed_error"].to_numpy(float)
@@ -85,12 +85,10 @@ def test_angles_have_the_circular_sd_and_the_guess_rate_given():
     assert np.degrees(np.angle(length(angle_bias=-30))) / 2 == pytest.approx(-30, abs=2.5)
 
 
-@pytest.mark.slow
 def test_a_text_is_right_as_often_as_a_choice_would_be():
     assert answering(TEXT, d_prime=1)["correct"].mean() == pytest.approx(norm.cdf(0.5), abs=0.055)
 
 
-@pytest.mark.slow
 def test_with_no_right_answer_it_guesses_unless_it_has_a_point_of_subjective_equality():
     def shares(**options):
         trials = answering(OPINION, 900, [10, 14, 18], **options)
@@ -100,13 +98,11 @@ def test_with_no_right_answer_it_guesses_unless_it_has_a_point_of_subjective_equ
     assert shares(pse=14, jnd=4) == pytest.approx([0.25, 0.5, 0.75], abs=0.085)
 
 
-@pytest.mark.slow
 def test_a_weber_fraction_sets_the_accuracy_of_a_comparison():
     accuracy = answering(CHOICE, 1500, 5, weber=0.2)["correct"].mean()
     assert accuracy == pytest.approx(norm.cdf(5 / (0.2 * np.hypot(20, 25))), abs=0.032)
 
 
-@pytest.mark.slow
 def test_response_times_come_only_when_asked_for_and_change_no_answer():
     plain, timed = answering(CHOICE), answering(CHOICE, rt_ms=800)
     assert plain["rt_ms"].isna().all()
@@ -135,7 +131,6 @@ def with_form():
     return yoked.Protocol.model_validate({**plain, "timeline": [FORM, *plain["timeline"]]})
 
 
-@pytest.mark.slow
 def test_a_form_gets_consent_attention_and_scores_that_follow_a_trait():
     def filled(seed, **options):
         session = yoked.run(with_form(), "sim/sdt", seed=seed, options=options)

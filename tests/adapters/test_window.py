@@ -26,6 +26,8 @@ from support import (
 from support.desktop import find
 from yoked.runner.planned_sessions import Request, plan_sessions
 
+pytestmark = pytest.mark.slow
+
 QUESTION, SURE, SHARE = "Which box holds more dots?", "How sure?", "What share was right?"
 PAUSED = "Paused. Stop the session?"
 

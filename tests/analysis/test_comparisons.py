@@ -86,6 +86,7 @@ def test_a_session_of_one_response_counts_towards_the_criterion():
     assert 0 < mean.ci_low < mean.value < mean.ci_high
 
 
+@pytest.mark.slow
 def test_a_mean_of_some_sessions_says_so_everywhere_and_meta_d_is_withheld():
     rng, sessions = np.random.default_rng(0), []
     for n in range(8):
@@ -236,6 +237,7 @@ def test_sessions_made_by_different_code_of_a_kind_are_kept_apart():
         assert f"The code of the kind patch differs between sessions. They {words}." in report.text
 
 
+@pytest.mark.slow
 def test_the_methods_say_what_a_set_or_a_table_showed():
     yoked.make_set("matched-set", "set", set={"repeats": 2, "smaller": {"min": 8, "max": 12}}, cores=1)
     Path("quiz.csv").write_text("text,options,correct_response\nA?,x|y,x\nB?,x|y|w,y\n", "utf-8")

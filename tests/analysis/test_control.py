@@ -14,6 +14,8 @@ from support.simulation import measured, simulated, simulated_scores
 from support.studies import judged
 from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
+pytestmark = pytest.mark.slow
+
 CHANNELS = ("wager", "opt_out", "delegate", "difficulty")
 
 

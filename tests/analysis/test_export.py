@@ -95,6 +95,7 @@ def validate(folder):
     return result.returncode, {issue["code"] for issue in issues if issue["severity"] == "error"}, issues
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("anonymise", [False, True])
 def test_the_bids_export_passes_the_validator(study, anonymise):
     out = yoked.export_data("bids", study, "out", anonymise=anonymise).path
@@ -155,6 +156,7 @@ def everything(folder):
             yield f"{pq.read_table(path).to_pylist()} {pq.read_schema(path).metadata}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_anonymous_export_holds_no_name_date_or_field(study, format):
     infos = [json.loads(path.read_text(encoding="utf-8")) for path in study.glob("*/session.json")]
@@ -169,6 +171,7 @@ def test_an_anonymous_export_holds_no_name_date_or_field(study, format):
     assert (result.trials, "simulated" in text) == (75, True)
 
 
+@pytest.mark.slow
 def test_yoked_pairs_and_visits_still_join_without_names(study):
     result = cli("export", "parquet", study, "--out", "out", "--anonymise", "--keep", "note")
     assert '"born", "email", "postcode", "response_time", "street"' in result.stdout, result.stderr
@@ -280,6 +283,7 @@ def test_a_bad_export_is_refused_and_writes_nothing(study, format, more, message
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_the_databases_response_is_the_one_that_was_rated():
     second = {"choice": {"question": "Again?", "name": "second"}}
     options = {"d_prime": 0.5, "new_look": 1}

@@ -23,6 +23,8 @@ from yoked.analysis.sections import learning
 from yoked.analysis.stats.estimates import shown
 from yoked.analysis.stats.sample import Sample
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def rng():
@@ -49,7 +51,6 @@ def mean(table, measure):
     return found.mean(*next(iter(found.cells)), measure)
 
 
-@pytest.mark.slow
 def test_primary_claims_get_welchs_p_and_holms_correction_and_the_rest_no_verdict(rng):
     one, two = studies.people(rng, "a", 10), studies.people(rng, "b", 12, d_prime=2, bias=1)
     analysis = analyze(one, two)
@@ -70,7 +71,6 @@ def test_primary_claims_get_welchs_p_and_holms_correction_and_the_rest_no_verdic
     assert {text for text in analysis.findings if "clear" in text} == set(main.query("clear == 1")["text"])
 
 
-@pytest.mark.slow
 def test_no_clear_finding_is_dropped_and_none_turns_on_the_seed_or_on_names(rng):
     arms = [studies.people(rng, f"c{n}", 6, 30, 1.5, 0.05, bias=4 * bool(n)) for n in range(6)]
     analysis = analyze(*arms)
@@ -83,7 +83,6 @@ def test_no_clear_finding_is_dropped_and_none_turns_on_the_seed_or_on_names(rng)
     pd.testing.assert_frame_equal(analysis.tables["findings"], other.tables["findings"], rtol=1e-6)
 
 
-@pytest.mark.slow
 def test_a_plan_chooses_the_primary_claims_and_a_misspelt_one_is_refused(rng):
     arms = [studies.people(rng, name, 3, 40) for name in "abc"]
     table = analyze(*arms, primary="d_prime", contrasts=[{"of": "c", "against": "b", "measures": "brier"}]).tables
@@ -114,7 +113,6 @@ def test_rounding_never_puts_an_end_on_zero_or_on_the_other_end():
     assert str(stats.Estimate(0.301, 0.299, 0.303)) == "0.301 [0.299, 0.303]"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["local-global", "katyal-2025"])
 def test_an_observer_whose_estimate_is_its_mean_rating_has_no_asymmetry(name):
     arm = simulated(name, 16, plan={"fit_learning": True}, estimate_bias=-0.08)[0]
@@ -147,7 +145,6 @@ def test_errors_over_people_and_items_are_those_of_the_crossed_analysis_of_varia
     assert (mean(table, VERBAL.mean)._error * 25) ** 2 == pytest.approx(variance, rel=0.05)
 
 
-@pytest.mark.slow
 def test_staircased_arms_are_compared_on_a_threshold_that_every_session_has(rng):
     keen, dull = (
         studies.staircased(rng, name, 15, sensitivity=1.349 / at, spread=0) for name, at in (("a", 50), ("b", 117))
@@ -187,7 +184,6 @@ def without(table, lost):
     return table.assign(**kept, status=np.where(lost, "invalid", "ok"))
 
 
-@pytest.mark.slow
 def test_failing_on_doubtful_trials_earns_no_verdict_but_a_few_timeouts_cost_none(rng):
     one, two = (studies.people(rng, name, 10, spread=0) for name in "ab")
     found = contrast(analyze(one, without(two, two["confidence"] < 70)), "accuracy")
@@ -218,7 +214,6 @@ def test_a_weaker_ideal_observer_is_not_said_to_have_worse_metacognition(rng):
     assert not re.search("worse|poorer|less insight", found.text)
 
 
-@pytest.mark.slow
 def test_two_values_of_a_long_scale_get_no_m_ratio_and_of_an_unknown_one_a_flag(rng):
     table = studies.people(rng, "a", 4, 150)
     two = np.where(table["confidence"] > 70, 100, 90)
@@ -240,7 +235,6 @@ def test_an_arm_with_no_meta_d_has_no_m_ratio(rng):
     assert (bool(mean(table, VERBAL.meta_d)), bool(mean(table, VERBAL.m_ratio))) == (False, False)
 
 
-@pytest.mark.slow
 def test_a_hierarchical_m_ratio_without_a_meta_d_says_why_in_each_sentence_and_row(rng):
     weak = studies.people(rng, "b", 2, d_prime=0).assign(condition="a")
     analysis = analyze(studies.people(rng, "a", 6), weak, studies.people(rng, "c", 4, 150))
@@ -254,7 +248,6 @@ def test_a_hierarchical_m_ratio_without_a_meta_d_says_why_in_each_sentence_and_r
     assert {why in text for text in sentences} == {True}
 
 
-@pytest.mark.slow
 def test_reliability_is_that_of_real_halves_and_a_noisy_m_ratio_is_named(rng):
     table = studies.people(rng, "a", 40, spread=0.35)
     analysis = analyze(table)
@@ -274,7 +267,6 @@ def test_the_expected_calibration_error_by_hand_and_by_chance():
     assert (found.ece, found.ece_if_calibrated) == pytest.approx((0.15, by_chance))
 
 
-@pytest.mark.slow
 def test_the_ceiling_is_the_mean_kappa_between_people(rng):
     common = rng.normal(size=80)
     people, model = studies.on_a_bank(rng, "p", 4, common, 0.1, kind="human"), studies.on_a_bank(rng, "m", 1, common)
@@ -286,7 +278,6 @@ def test_the_ceiling_is_the_mean_kappa_between_people(rng):
     assert (found["ci_low"] < found["value"]).all()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("pairs", "shift", "p"), [(6, 5, 2 / 2**6), (6, 0, 1), (1, 5, 2 / 2**40)])
 def test_equal_differences_stay_paired_and_get_an_exact_test(rng, pairs, shift, p):
     side = rng.integers(2, size=(pairs, 40))

@@ -8,6 +8,8 @@ from support import CHOICE, document
 from yoked.adapters.simulated.forms import Respondent
 from yoked.analysis.data.dataset import read_dataset
 
+pytestmark = pytest.mark.slow
+
 ITEMS = [
     {"name": "agrees", "type": "consent", "question": "Go on?", "options": ["yes", "no"]},
     {"name": "age", "type": "number", "question": "Age?", "min": 18, "max": 90},
@@ -36,7 +38,6 @@ def participants(path, **plan):
     return yoked.analyze(path, set={"pool": "options", **plan}).tables["participants"].set_index("session")
 
 
-@pytest.mark.slow
 def test_totals_answers_and_failed_checks_are_columns_of_each_session(sessions, tmp_path):
     table = participants(tmp_path / "data")
     assert list(table.columns[-5:]) == ["age", "hand", "field_note", "worry", "failed_checks"]
@@ -53,7 +54,6 @@ def test_totals_answers_and_failed_checks_are_columns_of_each_session(sessions, 
     assert participants(tmp_path / "data")[ADDED[:2] + ADDED[3:]].equals(table[ADDED[:2] + ADDED[3:]])
 
 
-@pytest.mark.slow
 def test_a_plan_excludes_on_failed_checks_if_there_are_any(sessions, tmp_path):
     rule = "exclude.sessions.failed_checks_above"
     assert len(participants(tmp_path / "data", **{rule: 2})) == 3
@@ -63,7 +63,6 @@ def test_a_plan_excludes_on_failed_checks_if_there_are_any(sessions, tmp_path):
         participants(unchecked.path, **{rule: 0})
 
 
-@pytest.mark.slow
 def test_an_item_named_failed_checks_is_the_users(tmp_path):
     own = {"name": "failed_checks", "type": "number", "question": "Bounced?", "min": 5, "max": 9}
     session = yoked.run(study([own, *ITEMS[4:6]]), "sim/sdt", progress=False)
@@ -72,7 +71,6 @@ def test_an_item_named_failed_checks_is_the_users(tmp_path):
     assert row["yoked_failed_checks"] == 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("format", ["parquet", "bids"])
 def test_exports_carry_them_and_anonymising_strips_them(format, sessions, tmp_path):
     def exported(name, **more):
@@ -87,7 +85,6 @@ def test_exports_carry_them_and_anonymising_strips_them(format, sessions, tmp_pa
     assert not set(ADDED) & set(read_dataset(tmp_path / "again").trials)
 
 
-@pytest.mark.slow
 def test_a_session_that_declined_counts_nowhere(sessions, tmp_path, monkeypatch):
     monkeypatch.setattr(Respondent, "answer", lambda *given: "no")
     declined = yoked.run(study(), "sim/sdt", out=tmp_path / "data", progress=False)

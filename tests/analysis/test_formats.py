@@ -53,6 +53,7 @@ def test_a_neurofeedback_spec_with_every_key_opens():
     assert (spec.control.layers, spec.control.explicit_examples, spec.cut) == (("0+100%",), (4,), "zero")
 
 
+@pytest.mark.slow
 def test_the_record_of_an_analysis_says_which_files_to_replace(stored):
     (stored / "pairs.csv").write_bytes(b"old")
     yoked.analyze(stored / "imported", out=stored, set=QUICK)

@@ -39,6 +39,7 @@ def test_rouault_2018_gets_its_responses_from_the_side_and_its_level_from_a_log(
     assert trials["confidence"].tolist() == source["confidence"].tolist()
 
 
+@pytest.mark.slow
 def test_rouault_2019_gets_tasks_feedback_and_the_chosen_task():
     path = shared("data/human/rouault2019_exp3_trials.csv")
     source, study = pd.read_csv(path), read_dataset([bring(path, "rouault2019")])
@@ -59,6 +60,7 @@ def test_rouault_2019_gets_tasks_feedback_and_the_chosen_task():
     assert np.allclose(blocks["accuracy"], theirs["correct"])
 
 
+@pytest.mark.slow
 def test_mcwilliams_2023_joins_the_self_ratings_of_a_second_file():
     result = bring(shared("data/human/mcwilliams2023_trials.csv"), "mcwilliams2023")
     blocks = pd.read_csv(result.path / "blocks.csv")
@@ -100,6 +102,7 @@ for who in ("007", "NA"):
 """
 
 
+@pytest.mark.slow
 def test_a_folder_that_psychopy_wrote_gives_one_session_a_file(tmp_path):
     need_modules("psychopy")
     (tmp_path / "data").mkdir()

@@ -32,6 +32,7 @@ def said(result):
     return "\n".join(result.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "times", "ends", "kept"),
     [
@@ -85,6 +86,7 @@ def as_number(cell):
         return cell
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_a_file_that_a_spreadsheet_saved_again_gives_the_same_tables(tmp_path, name):
     head, *rows = csv.reader(published(name).read_text(encoding="utf-8-sig").splitlines()[:301])
@@ -111,6 +113,7 @@ def test_a_file_that_a_spreadsheet_saved_again_gives_the_same_tables(tmp_path, n
         assert (table(out), table(out, "blocks")) == (table(outs[0]), table(outs[0], "blocks")), out
 
 
+@pytest.mark.slow
 def test_the_command_takes_flags_and_writes_tables_as_the_engine_does(tmp_path):
     text = f"{HEAD},RT_dec,RT_conf,LogDiff,Note\n007,1,1,-20,100,150,2,=1+1\n"
     text += '007,2,1,50,120,NaN,1,"a,b"\n007,2,NaN,NaN,NaN,NaN,0,\n'

@@ -56,6 +56,7 @@ CELLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COUNTS)
 def test_a_public_file_gives_its_counts_and_accounts_for_every_row(name):
     result = sample(name)

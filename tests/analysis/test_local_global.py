@@ -18,6 +18,8 @@ from yoked.analysis.data.plan import load_plan
 from yoked.analysis.sections import estimates, intervention, learning, task_choice
 from yoked.analysis.stats import choice_model
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"resamples": 100}
 
 
@@ -257,7 +259,6 @@ def test_power_refuses_a_plan_that_would_shrink_its_studies(tmp_path, plan, mess
         yoked.power("local-global", sessions=10, plan=saved(tmp_path, plan, "plan.yaml"))
 
 
-@pytest.mark.slow
 def test_a_strong_partial_correlation_is_covered_though_its_spreads_are_estimated_too():
     rng, session, covered = np.random.default_rng(0), np.repeat([0, 1], 36), []
     for _ in range(300):
@@ -283,7 +284,6 @@ def learners(rng, deltas):
     return pd.DataFrame(rows, columns=names.split())
 
 
-@pytest.mark.slow
 def test_the_mean_asymmetry_is_never_surer_than_if_each_persons_were_known():
     rng = np.random.default_rng(0)
     for _ in range(8):

@@ -13,6 +13,8 @@ from yoked.analysis.measures.catalogue import MEASURES
 from yoked.analysis.report.parts import Chart
 from yoked.analysis.sections.assemble import build
 
+pytestmark = pytest.mark.slow
+
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/paradigms.py"))
 NAMED = {measure.name: measure for measure in MEASURES}
 NUMBER = {"number": {"question": "How many more?", "max": 999, "target": "level"}}
@@ -20,7 +22,6 @@ OPINION = {"choice": {"question": "Is it many?", "options": ["few", "many"]}}
 LEVELS = [4, 8, 12, 16]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", BENCHMARK["CASES"], ids=lambda case: f"{case.protocol} {next(iter(case.truth))}")
 def test_each_built_in_shows_its_figure_and_recovers_what_the_observers_were_given(case):
     sessions = 2
@@ -48,7 +49,6 @@ def primary(tmp_path):
     return claims[claims["role"] == "primary"].set_index("measure")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",
     [
@@ -74,7 +74,6 @@ def test_trials_that_are_neither_right_nor_wrong_are_not_missing_or_bad(steps, t
     assert "accuracy" not in str(found)
 
 
-@pytest.mark.slow
 def test_a_number_with_a_tolerance_has_an_accuracy_but_no_chance_or_d_prime(tmp_path):
     step = {"number": {**NUMBER["number"], "tolerance": 1}}
     found = analysed(protocol(40, [step, CONFIDENCE], [10, 20]), tmp_path, gain=1.3, scatter=0.2)
@@ -86,7 +85,6 @@ def test_a_number_with_a_tolerance_has_an_accuracy_but_no_chance_or_d_prime(tmp_
     assert "accuracy" not in primary(tmp_path).index
 
 
-@pytest.mark.slow
 def test_a_plan_states_the_standard_that_a_pse_is_tested_against(tmp_path):
     analysed(protocol(120, [OPINION], LEVELS), tmp_path, set={"standard.dots": 6}, pse=10, jnd=2)
     shift = primary(tmp_path).loc["pse_shift"]
@@ -94,7 +92,6 @@ def test_a_plan_states_the_standard_that_a_pse_is_tested_against(tmp_path):
     assert shift["clear"]
 
 
-@pytest.mark.slow
 def test_a_weber_fraction_is_primary_only_where_nothing_else_is_asked(tmp_path):
     for name, steps in (("plain", [CHOICE]), ("rated", [CHOICE, CONFIDENCE])):
         for weber in (0.15, 0.6):
@@ -105,7 +102,6 @@ def test_a_weber_fraction_is_primary_only_where_nothing_else_is_asked(tmp_path):
         assert ("weber" in primary(tmp_path / name).index) == (name == "plain")
 
 
-@pytest.mark.slow
 def test_a_factor_with_the_name_of_a_built_in_column_is_only_a_factor(tmp_path):
     def factors(*names):
         return {"factors": {name: {"set": "stimulus.margin_px", "values": [5, 6]} for name in names}}
@@ -138,7 +134,6 @@ def test_without_a_protocol_a_signed_error_must_be_one():
     assert paradigm_of(trials.assign(signed_error=[5, 6]), {}).answer is Answer.CHOICE
 
 
-@pytest.mark.slow
 def test_a_criterion_above_zero_means_no_however_the_options_sort():
     (case,) = (case for case in BENCHMARK["CASES"] if case.protocol == "change-detection")
     case = replace(case, options={"d_prime": 1, "criterion": 0.8})
@@ -148,7 +143,6 @@ def test_a_criterion_above_zero_means_no_however_the_options_sort():
     assert row["criterion_low"] < 0.8 < row["criterion_high"]
 
 
-@pytest.mark.slow
 def test_ranges_reach_the_methods_and_yoked_estimates_are_compared(tmp_path):
     factor = {"factors": {"margin": {"set": "stimulus.margin_px", "range": {"min": 4, "max": 9, "step": 1}}}}
     study = yoked.Protocol.model_validate(document(30, [NUMBER], {"min": 4, "max": 30, "step": 1}, task=factor))

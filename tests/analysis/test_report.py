@@ -61,6 +61,7 @@ def rouault(tmp_path_factory):
     return yoked.analyze(folder / "data", out=folder / "report", set=QUICK)
 
 
+@pytest.mark.slow
 def test_rouault_2018_gives_the_published_figures_and_the_authors_fits(rouault):
     assert round(group(rouault, "accuracy").value, 3) == 0.731
     assert round(group(rouault, "mean_confidence").value, 2) == 3.82
@@ -72,6 +73,7 @@ def test_rouault_2018_gives_the_published_figures_and_the_authors_fits(rouault):
     assert ours.loc[ours["meta_d"].isna(), "note"].str.contains("meta_d").all()
 
 
+@pytest.mark.slow
 def test_the_report_on_497_people_is_a_page_that_one_can_read(rouault, browser):
     text = visit(browser, rouault.report)
     assert "inflate meta-d′" in text
@@ -80,6 +82,7 @@ def test_the_report_on_497_people_is_a_page_that_one_can_read(rouault, browser):
     assert browser.execute_script("return document.querySelector('h2').textContent") == "Data quality"
 
 
+@pytest.mark.slow
 def test_markup_and_formulas_in_names_stay_text(tmp_path, browser):
     name = "=<img src=x onerror=alert(1)><script>document.title='x'</script> $\\frac{"
     study = protocol(
@@ -95,6 +98,7 @@ def test_markup_and_formulas_in_names_stay_text(tmp_path, browser):
         assert not [node for node in ET.parse(figure).iter() if node.tag.endswith(("script", "img"))]
 
 
+@pytest.mark.slow
 def test_participants_csv_starts_with_the_contracts_columns_and_leaves_practice_out():
     session = yoked.run("first", "sim/pixel", seed=3)
     result = cli("analyze", session.path, "--out", "out")
@@ -112,6 +116,7 @@ def test_participants_csv_starts_with_the_contracts_columns_and_leaves_practice_
     }  # fmt: skip
 
 
+@pytest.mark.slow
 def test_a_simulated_observers_parameters_come_back():
     simulate("a", 600, 5, criterion=0.3)
     simulate("a", 300, 4, confidence_bias=1, meta_noise=1, label="poor")
@@ -123,6 +128,7 @@ def test_a_simulated_observers_parameters_come_back():
     assert any("Confidence was too high" in text and "poor" in text for text in analysis.findings)
 
 
+@pytest.mark.slow
 def test_what_differs_is_never_pooled_unless_the_plan_says_so():
     first, *_ = simulate("a", sessions=2)
     simulate("a", lapse=0.1)
@@ -141,6 +147,7 @@ def test_what_differs_is_never_pooled_unless_the_plan_says_so():
     ]
 
 
+@pytest.mark.slow
 def test_yoked_pairs_get_kappa_and_a_paired_contrast():
     simulate("people", 100, 4)
     followers = simulate("models", 100, yoke="people", label="biased", confidence_bias=1)
@@ -181,6 +188,7 @@ def test_token_confidence_is_scored_on_the_most_probable_option(tmp_path):
     assert "median_rt_ms" not in row
 
 
+@pytest.mark.slow
 def test_a_plan_excludes_counts_and_is_printed_by_its_hash(tmp_path):
     frame = by_hand(tmp_path / "data", 5, flag=np.arange(500) % 100 == 7)
     text = "exclude:\n  sessions: {ids: P0}\n  trials: {rt_below_ms: 400, where: {flag: 'True'}}\nbins: 2\n"
@@ -228,6 +236,7 @@ def test_a_planned_contrast_within_people_is_paired(tmp_path):
     assert (row.paired, row.n, row.value) == (True, 4, pytest.approx(late["correct"].mean() - early["correct"].mean()))
 
 
+@pytest.mark.slow
 def test_a_participant_at_chance_with_one_rating_is_flagged_and_gets_no_number():
     simulate("a", 80, 4, d_prime=0, criterion=1)
     analysis = yoked.analyze("a", out="out", set=QUICK)
@@ -237,6 +246,7 @@ def test_a_participant_at_chance_with_one_rating_is_flagged_and_gets_no_number()
     assert "There is no AUROC2 (no value in 4 of 4 sessions: one rating throughout)" in analysis.findings[-1]
 
 
+@pytest.mark.slow
 def test_copies_count_once_and_changed_tables_give_way_to_the_journal(tmp_path):
     (session,) = simulate("a")
     clean = yoked.analyze("a", set=QUICK).tables["participants"]
@@ -249,6 +259,7 @@ def test_copies_count_once_and_changed_tables_give_way_to_the_journal(tmp_path):
     assert ("is a copy of" in page, "the journal was read in their place" in page) == (True, True)
 
 
+@pytest.mark.slow
 def test_a_new_analysis_replaces_the_old_one_whole_and_nothing_else(tmp_path):
     (first,) = simulate("a")
     simulate("b", yoke=first.path)
@@ -272,12 +283,14 @@ def test_a_rating_is_scored_against_the_choice_that_it_follows():
     assert group(yoked.analyze(session, set=QUICK), "auroc2").value == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_sessions_that_replay_the_same_stimuli_narrow_no_interval():
     once = group(yoked.analyze(simulate("a"), set=QUICK), "auroc2")
     thrice = group(yoked.analyze([*simulate("b"), *simulate("b"), *simulate("b")], set=QUICK), "auroc2")
     assert (thrice.ci_low, thrice.ci_high, thrice.n) == pytest.approx((once.ci_low, once.ci_high, 1))
 
 
+@pytest.mark.slow
 def test_one_edited_cell_does_not_reach_the_results():
     (session,) = simulate("a")
     trials, accuracy = session.path / "trials.csv", session.trials["correct"].mean()
@@ -294,6 +307,7 @@ def test_chance_is_known_for_items_with_options_of_their_own():
     assert analysis.tables["quality"]["found"].str.contains(r"not clearly above chance \(50%\)").any()
 
 
+@pytest.mark.slow
 def test_invalid_trials_idle_rules_and_pooled_groups_are_named(tmp_path):
     frame = by_hand(tmp_path / "data", group=np.repeat(["patient", "control"], 200), size=np.tile([1, 2], 200))
     frame.assign(correct=frame["correct"].where(frame["trial"] > 10)).to_csv("data/trials.csv", index=False)
@@ -312,6 +326,7 @@ def test_invalid_trials_idle_rules_and_pooled_groups_are_named(tmp_path):
     assert set(parted["task"]) == {"dots (size = 1)", "dots (size = 2)"}
 
 
+@pytest.mark.slow
 def test_token_confidence_is_compared_with_a_reversed_scale_turned_round(tmp_path):
     source = by_hand(tmp_path / "a", 1, stimulus_sha256="x")
     source.assign(confidence_p=1 - source["confidence_unit"] / 2).to_csv("a/trials.csv", index=False)
@@ -320,6 +335,7 @@ def test_token_confidence_is_compared_with_a_reversed_scale_turned_round(tmp_pat
     assert yoked.analyze(["a", "b"], set=QUICK).tables["pairs"]["token_confidence_rho"][0] == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_sessions_yoked_in_a_chain_saw_one_set_of_stimuli():
     (source,) = simulate("a", 30)
     (first,) = simulate("b", 30, yoke=source.path)

@@ -68,6 +68,7 @@ def test_it_recovers_the_threshold_of_a_calibrated_observer():
     assert (found.new_accuracy.high - found.new_accuracy.low) / 2 == pytest.approx(half, rel=0.15)
 
 
+@pytest.mark.slow
 def test_confidence_that_is_noise_does_not_beat_random_routing():
     """Scored where it was chosen, a threshold would ride on the noise."""
     gains = []
@@ -118,6 +119,7 @@ def test_what_cannot_be_estimated_says_why_and_bad_input_is_refused():
             routing(*arguments, **more)
 
 
+@pytest.mark.slow
 def test_a_live_cascade_of_simulated_members_does_what_was_predicted():
     cheap = yoked.run(study(400), "sim/sdt", id="small", seed=1, options={"d_prime": 1}, out="sessions/the cheap one")
     yoked.run(study(400), "sim/sdt", id="large", yoke=cheap, options={"d_prime": 3}, progress=False)
@@ -158,6 +160,7 @@ def models(request):
     return Say(said, tokens=[(said, share, {other: 1 - share})])
 
 
+@pytest.mark.slow
 def test_a_live_cascade_of_priced_models_does_what_was_predicted(server):
     server.script, source = models, None
     for name, price in (("large", 20), ("small", 1)):  # a call is 1,000 tokens
@@ -192,6 +195,7 @@ def said(server):
     return (f"\n{request.messages[1][1][0]}\n" for request in (server.answered[241], server.requests[1]))
 
 
+@pytest.mark.slow
 def test_the_report_has_the_section_only_for_shared_stimuli(tmp_path):
     first = yoked.run(protocol(80), "sim/sdt", seed=1, options={"d_prime": 0.7}, progress=False)
     yoked.run(protocol(80), "sim/sdt", seed=2, options={"d_prime": 4}, progress=False)
@@ -203,6 +207,7 @@ def test_the_report_has_the_section_only_for_shared_stimuli(tmp_path):
     assert {"routing.csv", "routing_curves.csv"} <= {path.name for path in (tmp_path / "out").rglob("*.csv")}
 
 
+@pytest.mark.slow
 def test_a_threshold_is_recommended_only_if_it_beats_random_routing_and_on_the_scale_that_was_shown():
     for name, noise in (("sharp", 0), ("blind", 30)):
         options = {"d_prime": 1.2, "meta_noise": noise}

@@ -143,6 +143,7 @@ def test_kappa_within_levels_does_not_count_shared_difficulty():
     assert stats.kappa(first, second, strata=easy).sign == 0
 
 
+@pytest.mark.slow
 def test_intervals_cover_known_parameters():
     rng, truth, covered = np.random.default_rng(4), [1.4, 0.2, 0.98, 0.7, true_auroc2(1.4, 0.2, 0.7)], []
     for _ in range(150):
@@ -159,6 +160,7 @@ def test_intervals_cover_known_parameters():
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 5, abs=0.045)
 
 
+@pytest.mark.slow
 def test_the_hierarchical_m_ratio_beats_the_mean_of_single_fits_at_60_trials():
     rng, errors = np.random.default_rng(5), []
     for _ in range(30):

@@ -9,6 +9,8 @@ import pytest
 from support import ROOT, shared
 from support.decoders import tiny_decoder
 
+pytestmark = pytest.mark.slow
+
 
 def output_of(name, arguments, env=None):
     command = [sys.executable, ROOT / "benchmarks" / f"{name}.py", "--rounds", "1", *arguments]
@@ -48,7 +50,6 @@ def test_the_window_benchmark(desktop):
     assert len(re.findall("RT error median", output_of("window_timing", ["--trials", "4"], desktop.env))) == 2
 
 
-@pytest.mark.slow
 def test_the_recovery_benchmark():
     parts = ["calibrated", "yoked", "bank", "reliability", "hierarchy", "first"]
     command = [sys.executable, ROOT / "benchmarks/recovery.py", *parts, "--studies", "6", "--pool", "16"]
@@ -56,7 +57,6 @@ def test_the_recovery_benchmark():
     assert (output.count(b"covered") > 50, b"first, slopes: 6 studies" in output) == (True, True)
 
 
-@pytest.mark.slow
 def test_few_reports_state_a_false_finding_and_true_ones_are_found():
     people = shared("data/human/rouault2018_exp2_trials.csv")
     sizes = ["--studies", "12", "--true-studies", "4", "--pool", "72", "--people", people]
@@ -72,7 +72,6 @@ def test_the_meta_d_benchmark():
     assert "497 fits" in output_of("meta_d_speed", [trials, "--only", "fits"])
 
 
-@pytest.mark.slow
 def test_the_benchmark_of_local_and_global_confidence():
     sizes = ["--cases", "--katyal-studies", "1", "0", "--pool", "24"]
     output = subprocess.run(

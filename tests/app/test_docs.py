@@ -33,6 +33,7 @@ def _stand_ins(server, monkeypatch):
         monkeypatch.setenv(name, server.url)
 
 
+@pytest.mark.slow
 def test_a_study_from_its_protocol_to_a_report_on_three_yoked_models(desktop, tmp_path):
     def run(words):
         if words[1] != "doctor" and "--pilot" not in words:
@@ -50,11 +51,13 @@ def test_a_study_from_its_protocol_to_a_report_on_three_yoked_models(desktop, tm
     assert (tmp_path / "report" / "report.html").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if p not in GENERATED + ONE_STUDY + OWN_TEST and has_examples(p)])
 def test_every_command_and_example_of_a_page_succeeds(page):
     follow(page)
 
 
+@pytest.mark.slow
 def test_the_neurofeedback_commands_pass_their_dry_runs(text_model, monkeypatch):
     def run(words):
         return yoked_command(
@@ -64,6 +67,7 @@ def test_the_neurofeedback_commands_pass_their_dry_runs(text_model, monkeypatch)
     assert follow("docs/neurofeedback.md", run).count("Nothing was run.") == 3
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_in_a_kernel_and_its_session_opens_without_it(tmp_path):
     cells = [body for language, _, body in blocks("docs/extending.md") if language == "python"]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(body) for body in cells])
@@ -91,6 +95,7 @@ def test_the_notebook_runs_in_a_kernel_and_its_session_opens_without_it(tmp_path
     )
 
 
+@pytest.mark.slow
 def test_the_longer_example_runs_with_no_warning():
     path = ROOT / "docs/examples/study.yaml"
     assert yoked.check(path).warnings == ()
@@ -116,6 +121,7 @@ def is_widened(promise, public):
     return all(value <= float(bound[3]) if bound[2] == "from" else value >= float(bound[3]) for value in now)
 
 
+@pytest.mark.slow
 def test_the_reference_is_current_and_all_that_was_promised_is_in_it(tmp_path):
     subprocess.run([sys.executable, "-B", ROOT / "docs/generate", "--out", ".", "--surface", "public.txt"], check=True)
     for page in GENERATED:

@@ -1,6 +1,7 @@
 """The main job, end to end: a person in a real window, replayed to a real vision model and to an SDK."""
 
 import numpy as np
+import pytest
 from PIL import Image
 from scipy import ndimage
 
@@ -24,6 +25,7 @@ def dots_on(screen):
     return [ndimage.label(half)[1] for half in np.hsplit(band, 2)]
 
 
+@pytest.mark.slow
 def test_a_session_in_the_window_is_replayed_to_models_on_the_same_pixels(desktop, server, vision_model):
     first = shared("protocols/first.yaml")
     desktop.start("run", first, "--participant", "psychopy", "--id", "007", "--out", "people", *SHORTER)

@@ -21,6 +21,7 @@ def python(*arguments, **kwargs):
     return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, encoding="utf-8", **kwargs)
 
 
+@pytest.mark.slow
 def test_the_demo_ends_with_a_report(tmp_path):
     result = cli("demo", env={**os.environ, "PYTHONIOENCODING": "ascii", "DISPLAY": ""})
     assert result.returncode == 0, result.stderr
@@ -32,6 +33,7 @@ def test_the_demo_ends_with_a_report(tmp_path):
     assert "<h2>Data quality</h2>" in (tmp_path / "yoked-demo" / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "first", "--participant", "sim/pixel"]])
 def test_the_command_line_imports_nothing_heavy(arguments):
     result = python("-X", "importtime", "-m", "yoked", *arguments)
@@ -40,6 +42,7 @@ def test_the_command_line_imports_nothing_heavy(arguments):
     assert not imported & {"openai", "anthropic", "google", "pandas", "psychopy", "torch", "transformers", "matplotlib"}
 
 
+@pytest.mark.slow
 def test_list_check_and_preview(tmp_path):
     assert "first" in cli("list").stdout
     assert cli("check", "first", "--set", "timeline.main.repeats=1").stdout.startswith("first is valid: 24 trials")
@@ -50,6 +53,7 @@ def test_list_check_and_preview(tmp_path):
     assert find(Image.open(tmp_path / "p.png"), Image.open(*(alone.path / "stimuli").iterdir()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -113,6 +117,7 @@ def test_every_public_name_resolves_and_none_is_a_subpackage():
     assert not names & {*LAYERS, *(path.stem for path in (ROOT / "app").glob("*.py"))}
 
 
+@pytest.mark.slow
 def test_no_layer_imports_the_app():
     for path in (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")):
         assert set(re.findall(r"(?m)^ *(?:from|import) yoked\.?(\w*)", path.read_text(encoding="utf-8"))) <= set(
@@ -122,6 +127,7 @@ def test_no_layer_imports_the_app():
         assert not re.search(r"(?m)^ *(?:from|import) yoked\s", path.read_text(encoding="utf-8")), path
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_source_file(tmp_path):
     source = tmp_path / "source"
     for folder in ("app", *LAYERS):

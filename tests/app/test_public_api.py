@@ -13,6 +13,8 @@ from numpydoc.docscrape import NumpyDocString
 import yoked
 from support import ROOT, cli, need_modules
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = {name: getattr(yoked, name) for name in yoked.__all__ if name != "stats"}
 PUBLIC |= {f"stats.{name}": getattr(yoked.stats, name) for name in yoked.stats.__all__}
 

@@ -157,6 +157,7 @@ def test_a_malformed_answer_changes_nothing(serve):
     assert column(*folders("online"), "why_response") == ["'=1+1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", ["", "a b", "../x", "{{%PROLIFIC_PID%}}", "=cmd", "a,1", "x" * 101, "anna\n", 7])
 def test_an_id_that_is_no_id_starts_nothing(serve, id):
     assert Client(serve(document()).url, id).start() == refused("malformed")
@@ -329,6 +330,7 @@ def test_a_required_field_is_asked_until_it_is_valid(serve):
     assert yoked.verify("online")
 
 
+@pytest.mark.slow
 def test_a_study_cannot_change_under_its_participants_but_its_pilots_can(serve):
     for trials in (2, 3):
         with serve(document(trials), pilot=True) as server:
@@ -402,6 +404,7 @@ def test_status_tells_a_running_model_from_a_killed_one():
         yoked.status("sessions", bonus=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [lambda png: b"", lambda png: png[:-50], lambda png: png[:60] + bytes(9) + png[69:]])
 def test_an_image_that_a_crash_spoilt_is_written_again_when_the_session_goes_on(serve, damage):
     with serve(document(2)) as server:

@@ -20,6 +20,7 @@ def always_left(request):
     return Say("left" if request.is_choice else "4")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_nothing_sent_depends_on_the_right_answer_but_the_image(server, provider):
     server.script = always_left

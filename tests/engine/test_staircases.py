@@ -22,6 +22,7 @@ def follow(spec, answers):
     return [*levels, track.next()], reversals, track
 
 
+@pytest.mark.slow
 def test_the_levels_of_496_of_rouaults_497_people_follow_from_their_answers():
     with shared("data/human/confidence_database/data_Rouault_2018_Expt2.csv").open(encoding="utf-8-sig") as file:
         people = {key: list(rows) for key, rows in itertools.groupby(csv.DictReader(file), lambda r: r["Subj_idx"])}
@@ -95,6 +96,7 @@ def test_the_threshold_averages_an_even_number_of_the_last_reversals():
     assert follow(spec, [1, 1, 1, 0, 0, 1, 0])[2].estimate().level == pytest.approx(math.sqrt(8 * 4))  # 2, 8, 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_two_down_one_up_holds_a_simulated_observer_at_70_7_percent(seed):
     changes = {"timeline": [{"block": {"tasks": ["dots"], "trials_per_task": 1000}}], "tasks.dots.stimulus.cell_px": 5}
@@ -102,6 +104,7 @@ def test_two_down_one_up_holds_a_simulated_observer_at_70_7_percent(seed):
     assert trials["correct"][100:].mean() == pytest.approx(0.707, abs=0.015)
 
 
+@pytest.mark.slow
 def test_a_weighted_staircase_finds_the_level_of_its_target():
     weighted = {"kind": "up-down", "start": 30, "down": 1, "step_sizes": 0.25, "up_factor": 4, "average_reversals": 200}
     study = protocol(1500, [CHOICE], staircases={"main": weighted})
@@ -139,6 +142,7 @@ def test_interleaved_staircases_each_follow_their_own_answers():
         assert session.info.thresholds[name].trials == 40
 
 
+@pytest.mark.slow
 def test_later_levels_are_multiples_of_the_measured_threshold():
     quest = {
         "kind": "quest-plus",

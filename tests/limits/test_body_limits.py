@@ -39,6 +39,7 @@ def answered_with(capped):
         server.shutdown()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["openai", "google"])
 def test_an_endless_response_is_read_no_further_than_the_limit(answered_with, provider):
     outcome = answered_with(provider, itertools.repeat(b" " * 100_000))
@@ -46,6 +47,7 @@ def test_an_endless_response_is_read_no_further_than_the_limit(answered_with, pr
     assert names_the_limit(outcome.err, WHAT), outcome.err
 
 
+@pytest.mark.slow
 def test_a_packed_response_counts_as_what_it_unpacks_to(answered_with):
     at, past = (gzip.compress(LEFT.ljust(size), 1) for size in (STATED[WHAT], STATED[WHAT] + 1))
     assert answered_with("openai", [at], b"Content-Encoding: gzip\r\n").code == 0

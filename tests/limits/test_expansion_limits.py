@@ -19,6 +19,7 @@ def alike(count):
     return {**data, "tasks": data["tasks"] | {f"t{k}": {"like": "dots"} for k in range(count - 1)}}
 
 
+@pytest.mark.slow
 def test_the_most_blocks_and_steps_load(capped):
     data = document(steps=[CHOICE] + [{"fixation": {"ms": 1}}] * 99, task=FACTORS)
     data["timeline"] = [varied(before=["rest"] * ((STATED[WRITTEN_OUT] - 25_000) // 1000 - 1))]
@@ -48,6 +49,7 @@ def test_a_file_that_starts_from_a_built_in_has_a_limit_on_its_keys(capped):
     assert names_the_limit(capped.refuses(*check("\n".join([*keys, "history: trial"]))), what)
 
 
+@pytest.mark.slow
 def test_thousands_of_faults_are_counted_in_linear_time(capped):
     empty = document(timeline=[{"block": {"tasks": []}}] * 12_000)
     assert capped.refuses(*check(empty), seconds=10).endswith("… and 23990 more\n")

@@ -45,6 +45,7 @@ SIZED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", SIZED)
 def test_an_image_loads_at_a_limit_and_is_refused_past_it(capped, what):
     assert " is valid: " in capped.works(*SIZED[what](STATED[what]), megabytes=800)
@@ -85,6 +86,7 @@ def test_a_set_past_a_limit_is_refused_before_anything_is_drawn(capped):
     assert names_the_limit(capped.refuses(*drawn_set(2, STATED[images] // 2 + 1)), images)
 
 
+@pytest.mark.slow
 def test_a_set_of_the_most_cells_is_drawn(capped):
     capped.works(*drawn_set(STATED["cells of a stimulus set"], 1), seconds=60)
     assert len(list(Path("set/images").iterdir())) == STATED["cells of a stimulus set"]

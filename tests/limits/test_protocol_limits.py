@@ -76,6 +76,7 @@ SIZED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", SIZED)
 def test_a_protocol_loads_at_a_limit_and_is_refused_past_it(capped, what):
     assert " is valid: " in capped.works(*check(SIZED[what](STATED[what])))
@@ -92,6 +93,7 @@ def test_a_chain_of_the_most_tasks_that_start_from_each_other_loads(capped):
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 1}]\n" for n in range(1, 30))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

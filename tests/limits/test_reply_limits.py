@@ -8,6 +8,8 @@ from support import CHOICE, document, folders, journal, saved, table
 from support.caps import STATED
 from support.server import Raw, Say
 
+pytestmark = pytest.mark.slow
+
 LONGEST = STATED["characters of a model's reply"]
 
 

@@ -10,6 +10,7 @@ def folder():
     return yoked.run(protocol(2), "sim/sdt").path
 
 
+@pytest.mark.slow
 def test_a_journal_line_is_read_at_the_limit_and_is_damage_past_it(capped, folder):
     what, path = "a line of the journal", folder / "journal.jsonl"
     *others, last = path.read_bytes().splitlines(keepends=True)
@@ -26,6 +27,7 @@ def test_a_journal_with_no_line_end_is_not_read_whole(capped, folder):
     assert "this line is too long" in capped.refuses("verify", folder, code=1)
 
 
+@pytest.mark.slow
 def test_a_large_session_json_opens_and_one_past_the_limit_is_refused(capped, folder):
     what, path = "`session.json`", folder / "session.json"
     path.write_bytes(path.read_bytes().ljust(STATED[what] // 4))

@@ -74,6 +74,7 @@ def workbook(rows, dimension="A1:B2", noise=0, claimed=None):
 
 SIZED = {
     "options of an item": lambda n: items("text,answer,options\nq,0," + "|".join(map(str, range(n)))),
+    "characters of an item's option": lambda n: items("text,answer,options\nq,no,no|" + "x" * n),
     "images of an item": with_images,
     "columns of any other table": lambda n: items(f"text,answer{further(n - 2)}\n" + f"q,a{',1' * (n - 2)}\n" * 500),
     "the row in which the header stands": lambda n: items("A title\n" * (n - 1) + "text,answer\nq,a\n"),
@@ -95,11 +96,13 @@ TOO_LARGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", SIZED)
 def test_a_table_is_read_at_a_limit(capped, what):
     capped.works(*SIZED[what](STATED[what]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", SIZED | TOO_LARGE)
 def test_a_table_past_a_limit_is_refused(capped, what):
     caps = {"megabytes": 1000, "seconds": 40} if what.startswith("rows") else {"megabytes": 100}
@@ -108,6 +111,7 @@ def test_a_table_past_a_limit_is_refused(capped, what):
     assert names_the_limit(message, what), message
 
 
+@pytest.mark.slow
 def test_an_item_table_of_the_most_bytes_and_rows_loads(capped):
     size, rows = STATED["an item table"], STATED["rows of an item table"]
     text = "text,answer\n" + "".join(f"{number:x<{size // rows - 4}},a\n" for number in range(rows))
@@ -137,6 +141,7 @@ def test_a_workbook_is_read_by_its_cells_whatever_size_it_claims(capped):
         assert "10 of 10 items" in capped.works(*workbook(row("q", "a") * 10, dimension))
 
 
+@pytest.mark.slow
 def test_a_workbook_with_a_cell_far_out_or_too_long_is_refused(capped):
     assert "Delete the empty rows" in capped.refuses(*workbook(row("q", "a", number=10**12)))
     far_right = workbook("".join(f'<row><c r="XFD{number}"><v>1</v></c></row>' for number in range(2, 5000)))
@@ -145,6 +150,7 @@ def test_a_workbook_with_a_cell_far_out_or_too_long_is_refused(capped):
     assert names_the_limit(capped.refuses(*long), "characters of a cell")
 
 
+@pytest.mark.slow
 def test_a_million_blank_rows_or_columns_do_not_count(capped):
     blank = "," * 1_000_000
     text = f"text,answer{blank}\n" + "q,a\n" * 1000 + "\n" * 1_048_576 + blank
@@ -159,12 +165,13 @@ def test_json_past_a_limit_is_refused(capped):
     assert "nested too deeply" in capped.refuses(*items('{"text": ' + "[" * 100_000))
 
 
+@pytest.mark.slow
 def test_parquet_that_expands_hugely_is_refused(capped):
     repeated = pa.DictionaryArray.from_arrays([0] * 20_000, ["x" * 100_000])
     for store_schema in (True, False):
         pq.write_table(pa.table({"text": repeated, "answer": ["a"] * 20_000}), "a.parquet", store_schema=store_schema)
         message = capped.refuses(*items(None, "a.parquet"), prepare="import pyarrow.parquet", megabytes=900)
-        assert "unpacks to more than the limit of 200 MB" in message
+        assert names_the_limit(message, "a Parquet file of items or to import, unpacked")
 
 
 def test_a_folder_of_item_tables_has_the_limit_of_one(capped):

@@ -41,6 +41,7 @@ def run(model, out="out", **changes):
     return yoked.run_neurofeedback("quick", model=model, out=out, set={**SMALL, **changes}, progress=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["llama", "gpt2"])
 def test_activations_equal_an_independent_hooks_with_and_without_padding(models, name):
     import torch
@@ -72,6 +73,7 @@ def test_activations_equal_an_independent_hooks_with_and_without_padding(models,
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["llama", "gpt2"])
 def test_one_pass_equals_asking_turn_by_turn_and_no_report_sees_its_own_label(models, name):
     import torch
@@ -100,6 +102,7 @@ def test_one_pass_equals_asking_turn_by_turn_and_no_report_sees_its_own_label(mo
     assert changed.tolist() == [False, False, True, True]
 
 
+@pytest.mark.slow
 def test_a_branch_from_a_cached_prefix_gives_the_scores_of_a_fresh_pass(models):
     from yoked.neurofeedback.reader import Reader
 
@@ -131,6 +134,7 @@ def test_d_by_hand_with_a_missing_reply():
     assert cohens_d(scores, np.ones((1, 2))) == pytest.approx([(5 - 1) / np.sqrt((2 + 14) / 5)])
 
 
+@pytest.mark.slow
 def test_a_planted_effect_is_recovered_and_shuffled_labels_sit_at_chance(models, monkeypatch, tmp_path):
     from yoked.neurofeedback.reader import Reader
 
@@ -171,6 +175,7 @@ def test_a_planted_effect_is_recovered_and_shuffled_labels_sit_at_chance(models,
     assert auc.ci_low < 0.5 < auc.ci_high < 0.7
 
 
+@pytest.mark.slow
 def test_a_whole_run_with_another_models_labels_resumes_to_the_same_tables(models, tmp_path):
     changes = {"checks.other_model": models["gpt2"], "labels": 3}
     whole = run(models["llama"], **changes)
@@ -199,6 +204,7 @@ def test_a_whole_run_with_another_models_labels_resumes_to_the_same_tables(model
         yoked.analyze("out")
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_rows_of_one_machine(models, cluster):
     changes = {**SMALL, "reporting.repeats": 1, "control.repeats": 1}
     for out, address in (("here", None), ("there", cluster[0])):
@@ -249,6 +255,7 @@ def test_what_cannot_work_is_refused_before_any_work(models, tmp_path, changes, 
     assert not {"out", ".cache"} & {path.name for path in tmp_path.iterdir()}
 
 
+@pytest.mark.slow
 def test_a_hosted_model_is_refused_and_the_built_in_specs_are_counted(text_model):
     with pytest.raises(yoked.InputError, match="only a local Hugging Face model"):
         yoked.run_neurofeedback("quick", model="openai/gpt-4o", out="out")
@@ -259,6 +266,7 @@ def test_a_hosted_model_is_refused_and_the_built_in_specs_are_counted(text_model
         )
 
 
+@pytest.mark.slow
 def test_weights_saved_anew_are_another_model_and_a_stray_file_is_not(models, tmp_path):
     import torch
 

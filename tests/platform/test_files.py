@@ -38,6 +38,7 @@ def refuse(monkeypatch, method, name, times=10**6):
     return refused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "name", "times"),
     [

@@ -36,6 +36,7 @@ for words in [
 """
 
 
+@pytest.mark.slow
 def test_every_job_keeps_its_text_under_a_locale_without_utf_8(tmp_path):
     study = document(6, [{"choice": {"question": "QUESTION"}}, CONFIDENCE])
     text = json.dumps(study, indent=1).replace("QUESTION", QUESTION)
@@ -55,6 +56,7 @@ def test_every_job_keeps_its_text_under_a_locale_without_utf_8(tmp_path):
     assert [path for path in written if b"\r" in path.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_folders_with_any_letters_work_from_the_command_line(tmp_path):
     out = tmp_path / "Données d'Łucja (山田) & co"
     command = [*YOKED, "run", "first", "--pilot", "--participant", "sim/sdt", "--out", out]

@@ -34,6 +34,7 @@ def stalled(tmp_path, server, monkeypatch):
         process.wait()
 
 
+@pytest.mark.slow
 def test_a_running_session_keeps_others_out_and_a_killed_one_resumes(stalled, server):
     process, go_on = stalled
     (folder,) = folders("sessions")

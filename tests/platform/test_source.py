@@ -44,6 +44,7 @@ def imported(nodes):
     return {name.partition(".")[0] for name in names}
 
 
+@pytest.mark.slow
 def test_the_declared_libraries_are_exactly_the_imported_ones(source):
     project = SETTINGS["project"]
     extras = [line for name in ("lab", "local", "cluster", "web") for line in project["optional-dependencies"][name]]
@@ -70,6 +71,7 @@ def takes_the_locales_encoding(call):
     return as_text or name.endswith((".read_text", ".write_text"))
 
 
+@pytest.mark.slow
 def test_the_source_names_an_encoding_wherever_it_opens_text(source):
     for wrong in ("path.read_text()", "probe.open('r+')", "open(name)", "subprocess.run(words, text=True)"):
         assert takes_the_locales_encoding(ast.parse(wrong, mode="eval").body)

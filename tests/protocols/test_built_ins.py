@@ -10,6 +10,7 @@ from support import ROOT, folders, saved, tables
 from support.built_ins import CLASSICS, SHORT, TWO_BLOCKS, on_loopback
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", yoked.list_protocols())
 def test_each_is_valid_with_no_warning_and_a_model_can_be_yoked_to_a_simulated_pilot(name, server):
     assert yoked.check(name).warnings == ()
@@ -41,6 +42,7 @@ for name in {list(SHORT)}:
         assert yoked.verify(person, on_loopback(server, person, yoke=person))
 
 
+@pytest.mark.slow
 def test_a_protocol_of_text_runs_on_a_real_model(text_model):
     session = yoked.run("change-of-mind", f"hf/{text_model}", set=SHORT["change-of-mind"], seed=1)
     assert session.trials[["token_entropy", "final_token_confidence", "final_confidence"]].notna().all(axis=None)
@@ -60,6 +62,7 @@ def test_no_adapter_names_a_paradigm():
     assert [path.name for path in sources if words.search(path.read_text("utf-8"))] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rouault-2019-exp1", "self-knowledge", "stepwise", "scaffold"])
 def test_a_session_cut_short_can_be_yoked_and_resumes_to_the_same_tables(name):
     session = yoked.run(name, "sim/sdt", seed=1, set=SHORT[name], options={"action_noise": 0.5})

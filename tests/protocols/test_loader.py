@@ -89,6 +89,7 @@ def test_a_fault_is_named_once_by_file_line_and_key(tmp_path, old, new, message)
     assert "\n" not in str(caught.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("participant", ["psychopy", "openai/gpt-4o"])
 def test_a_bad_protocol_exits_with_2_before_anything_starts(tmp_path, server, participant, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
@@ -188,17 +189,20 @@ def test_check_warns_of_counting_and_of_unused_tasks(tmp_path):
     assert len(yoked.check(tmp_path / "study.yaml", set=["timeline.block.balance=session"]).warnings) == 1
 
 
+@pytest.mark.slow
 def test_the_json_schema_accepts_the_built_in_protocol_and_refuses_a_typo():
     validator = jsonschema.Draft202012Validator(json.loads(cli("schema").stdout))
     assert validator.is_valid(json.loads(json.dumps(yaml.safe_load(FIRST))))
     assert not validator.is_valid(json.loads(json.dumps(yaml.safe_load(FIRST.replace("{ms: 800}", "{sm: 800}")))))
 
 
+@pytest.mark.slow
 def test_a_saved_protocol_runs_to_the_same_stimuli():
     session = yoked.run("first", "sim/sdt", seed=3)
     assert column(yoked.run(session, "sim/sdt", seed=3), "stimulus_sha256") == column(session, "stimulus_sha256")
 
 
+@pytest.mark.slow
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_no_edit_of_a_protocol_gives_a_traceback(tmp_path, data):
@@ -247,6 +251,7 @@ def loads_or_names_the_line(folder, text):
 SIGNS = [*"-?:,[]{}#&*!|>'\"%@`\\\n\t ", ": ", "- ", "\n  ", "&a ", "*a", "<<", "---\n", "!!str ", '"\\U', "\\ud800", "name", "tasks", "like"]  # fmt: skip
 
 
+@pytest.mark.slow
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(SIGNS) | st.text(max_size=3), max_size=12).map("".join))
 @example('name: "\\UFFFFFFFF"')
@@ -266,6 +271,7 @@ WHOLE = [json.dumps(data) for data in WRITTEN if "like" not in data]
 ODD = [None, "", "x", "0", "-1", "1", "2", "0.5", "1e308", "-1e308", "1e-320", "9" * 30, "true", [], [[]], [None], {}, {"a": None}]  # fmt: skip
 
 
+@pytest.mark.slow
 @settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.randoms(use_true_random=True))
 def test_a_changed_built_in_is_refused_with_its_line_or_survives_saving(tmp_path, random):
@@ -283,6 +289,7 @@ TEXTS = st.text(max_size=8) | st.sampled_from(["no", "007", "1.10", "~", "null",
 TREES = st.recursive(TEXTS | st.none(), lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=10)
 
 
+@pytest.mark.slow
 @given(st.dictionaries(TEXTS, TREES, max_size=3))
 @example({"<<": {"a": "b"}, "\U0001f600": "\U0001f600"})
 def test_what_yaml_or_json_saves_reads_back_as_it_was(data):

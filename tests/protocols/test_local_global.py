@@ -17,6 +17,7 @@ from support.simulation import simulated
 PAIRINGS = {frozenset(pair) for pair in itertools.combinations(["easy", "hard", "easy-feedback", "hard-feedback"], 2)}
 
 
+@pytest.mark.slow
 def test_rouault_2018_has_its_trials_levels_and_scales():
     two, one = (yoked.run(name, "sim/sdt", seed=1).trials for name in ("rouault-2018-exp2", "rouault-2018-exp1"))
     for trials, top in ((two, 6), (one, 11)):
@@ -61,6 +62,7 @@ def test_rouault_2019_exp1_tests_the_task_that_was_chosen_under_its_cue():
     assert (tests["block"].to_numpy() == chosen["block"].to_numpy() + 1).all()
 
 
+@pytest.mark.slow
 def test_a_yoked_participant_is_asked_but_follows_its_sources_choice(server):
     changes = {"timeline.shuffle.vary.trials_per_task": [1], "timeline.shuffle.block.test.trials": 2}
     source = yoked.run("rouault-2019-exp1", "sim/sdt", seed=2, set=changes)
@@ -80,6 +82,7 @@ def test_an_unreadable_choice_of_a_task_stays_empty_and_the_test_still_comes(ser
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "test_trials"), [("katyal-2025", 20), ("katyal-2025-exp1", 40)])
 def test_katyal_has_eight_groups_and_selective_but_true_feedback(name, test_trials):
     arm = simulated(name, 32)[0]
@@ -113,6 +116,7 @@ def test_a_model_has_the_studied_set_only_if_the_protocol_asks(server, keep, ima
     assert any(caveat in text for text in session.info.caveats)
 
 
+@pytest.mark.slow
 def test_the_controls_change_what_a_model_has_when_it_estimates(server):
     def last_request(variant):
         server.script = lambda request: observer(request) if request.is_choice else Say("77")

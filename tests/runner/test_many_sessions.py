@@ -35,6 +35,7 @@ def by_seed(sessions):
     return {yoked.Session(path).info.seed: tables(path) for path in sessions}
 
 
+@pytest.mark.slow
 def test_several_participants_each_get_every_seed_and_their_own_options(server, tmp_path):
     names = [*MODELS.values(), "sim/sdt"]
     result = cli(
@@ -57,6 +58,7 @@ def test_several_participants_each_get_every_seed_and_their_own_options(server, 
         yoked.run_many(protocol(), names, options={"temperature": 0})
 
 
+@pytest.mark.slow
 def test_concurrency_is_used_and_bounded(server):
     server.script = slowly(0.1)
     yoked.run_many(protocol(2), "openai/gpt-4o", sessions=9, concurrency=3, base_url=server.url)
@@ -74,6 +76,7 @@ def test_one_failed_session_stops_no_other_and_resume_finishes_what_is_left(serv
     assert len(server.answered) == 4 * REQUESTS
 
 
+@pytest.mark.slow
 def test_the_budget_stops_the_whole_run_within_the_requests_in_flight(server):
     server.script = slowly(0.02)
     arguments = {"sessions": 6, "concurrency": 4, "base_url": server.url, "options": CENT_A_REPLY, "seed": 1}
@@ -91,6 +94,7 @@ def test_the_budget_stops_the_whole_run_within_the_requests_in_flight(server):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
 @pytest.mark.parametrize(("sign", "code"), [("SIGKILL", -9), ("SIGTERM", 130)])
 def test_resuming_pays_twice_only_for_replies_in_flight(server, tmp_path, sign, code):
@@ -123,6 +127,7 @@ def test_a_model_runs_inside_a_running_event_loop_as_in_a_notebook(server):
     assert column(asyncio.run(cell()), "status") == ["ok", "ok"]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_tables_of_a_local_run_also_when_a_worker_is_killed(server, cluster, tmp_path, monkeypatch):
     address, workers = cluster
     study, arguments = (

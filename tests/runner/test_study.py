@@ -15,6 +15,8 @@ from support import CHOICE, YOKED, cli, document, folders, lines_in, need_module
 from support.server import Say, error, observer
 from yoked.runner import pending
 
+pytestmark = pytest.mark.slow
+
 SURE = {"confidence": {"question": "How sure?", "min": 0, "max": 100}}
 PRICED = {"input_price": 1000, "output_price": 0, "check_history": False}
 """A dollar a request."""

@@ -34,6 +34,7 @@ def test_a_yoked_session_gets_the_stimuli_and_its_own_feedback(source):
     assert yoked.verify(other)
 
 
+@pytest.mark.slow
 def test_the_same_seed_alone_matches_order_and_sides_but_not_levels(source):
     other = yoked.run(STUDY, "sim/sdt", seed=1, options={"d_prime": 0})
     assert column(other, "correct_response") == column(source, "correct_response")
@@ -111,6 +112,7 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new, 1), encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
@@ -214,6 +216,7 @@ def test_a_repeated_id_is_noticed_also_after_a_spreadsheet_saved_the_table(caplo
     assert '"P01" already has a session' in caplog.text
 
 
+@pytest.mark.slow
 def test_yoking_a_folder_again_pays_only_for_the_new_sources(server):
     def model(**arguments):
         return yoked.run_many(STUDY, "openai/gpt-4o", base_url=server.url, yoke="lab", out="models", **arguments)

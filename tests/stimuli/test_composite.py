@@ -78,6 +78,7 @@ def test_a_level_on_the_task_is_refused(tmp_path):
         yoked.load(saved(tmp_path, study(LOGIC, DOTS, level=3)))
 
 
+@pytest.mark.slow
 def test_a_table_is_dealt_once_in_balanced_pairs_and_its_session_needs_no_files(tmp_path):
     Image.new("L", (8, 8), 90).save(tmp_path / "grey.png")
     rows = [f"Item {index}?,grey.png,true|false,{'true' if index < 4 else 'false'}" for index in range(8)]

@@ -46,6 +46,7 @@ def test_a_seed_gives_the_pinned_pixels(kind, parameters, level, expected):
     assert kind(**parameters).render(level, 123_456_789).sha256 == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cues", "count", "more"),
     [
@@ -79,6 +80,7 @@ def test_cues_hold_on_the_pixels_and_matched_ones_predict_nothing(cues, count, m
             assert cue not in ("area", "dot_size", "perimeter") or not errors.any(), cue
 
 
+@pytest.mark.slow
 def test_dewinds_size_and_spacing_are_drawn_apart_from_number():
     span = {"min": 0.5, "max": 2}
     larger, smaller, _ = zip(*pairs({"size": span, "spacing": span}, 300), strict=True)
@@ -113,6 +115,7 @@ def test_dots_are_round_varied_and_evenly_scattered():
 CUE = st.sampled_from([0.5, 0.8, 1, 1.25, 2])
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     st.fixed_dictionaries(
@@ -213,6 +216,7 @@ def amplitude_and_tilt(patch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_gabor_has_its_contrast_period_tilt_and_noise(seed):
     stimulus = Gabor(noise=0).render(0.05, seed)
@@ -264,6 +268,7 @@ def test_a_memory_trial_shows_the_set_first_and_then_only_the_test(server):
             yoked.run(other, "sim/pixel")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [12, 40, 100])
 def test_intermixed_arrays_can_have_matched_hulls_that_predict_nothing(base):
     kind = DotCloud(layout="intermixed", base=base, cues={"area": 1, "hull": 1})

@@ -88,6 +88,7 @@ def solve_logic(facts, question):
 SOLVERS = {"arithmetic": solve_arithmetic, "spatial": solve_spatial, "temporal": solve_temporal, "logic": solve_logic}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SOLVERS)
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(level=st.integers(1, 9), options=st.integers(2, 4), seed=st.integers(0, 10**15 - 1))
@@ -161,6 +162,7 @@ def surface_scores(name, options, level, count):
     return {rule: hits / count for rule, hits in right.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "level"), [(2, 9), (2, 6), (3, 7), (4, 9)])
 @pytest.mark.parametrize("name", SOLVERS)
 def test_no_surface_rule_beats_chance(name, options, level):

@@ -28,6 +28,7 @@ def small(tmp_path_factory):
     return yoked.make_set("matched-set", tmp_path_factory.mktemp("small"), set=changes, cores=1), changes
 
 
+@pytest.mark.slow
 def test_the_reference_set_runs_as_it_is_and_its_manifest_and_audit_are_true(tmp_path):
     result = cli("stimuli", shared("protocols/matched-set.yaml"), "--out", "set")
     assert result.returncode == 0, result.stderr
@@ -57,6 +58,7 @@ def test_the_reference_set_runs_as_it_is_and_its_manifest_and_audit_are_true(tmp
     assert Image.open("set/contact-sheet.png").size[0] > 1500
 
 
+@pytest.mark.slow
 def test_a_row_can_be_drawn_again_from_its_seed(small):
     row = small[0].manifest.iloc[5]
     kind = DotCloud(size_px=(400, 200), base=SMALL["smaller"], level_is="ratio", cues={"area": 1, "hull": 1})
@@ -88,12 +90,14 @@ def test_splits_share_no_image_and_each_is_balanced(small, tmp_path):
         yoked.make_set(saved(tmp_path, few), "few")
 
 
+@pytest.mark.slow
 def test_one_core_all_cores_and_a_cluster_give_the_same_bytes(small, cluster, tmp_path):
     made, changes = small
     assert contents(yoked.make_set("matched-set", "all", set=changes).path) == contents(made.path)
     assert contents(yoked.make_set("matched-set", "far", set=changes, cluster=cluster[0]).path) == contents(made.path)
 
 
+@pytest.mark.slow
 def test_an_interrupted_set_is_never_taken_for_a_whole_one(tmp_path):
     process = subprocess.Popen(
         [*YOKED, "stimuli", "matched-set", "--out", "set", "--set", "repeats=5000", "--cores", "1"]
@@ -142,6 +146,7 @@ def test_pairs_give_their_own_counts(tmp_path):
     assert counts.tolist() == [[10, 20]] * 4 + [[27, 30]] * 4
 
 
+@pytest.mark.slow
 def test_a_set_is_a_protocols_stimulus_with_balanced_sides_and_no_repeat(small, tmp_path):
     shutil.copytree(small[0].path, "set")
     manifest = small[0].manifest.set_index("stimulus_sha256")
@@ -178,6 +183,7 @@ def test_a_set_of_memory_displays_keeps_both_images(tmp_path):
     assert all((made.path / name).is_file() for name in made.manifest["file_study"])
 
 
+@pytest.mark.slow
 def test_psychopy_reads_the_manifest_as_a_conditions_file(small, tmp_path, monkeypatch):
     need_modules("psychopy")
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -189,6 +195,7 @@ def test_psychopy_reads_the_manifest_as_a_conditions_file(small, tmp_path, monke
     assert (count, cells[:6]) == ("216", list(table(small[0], "manifest")[3].values())[:6]), result.stderr
 
 
+@pytest.mark.slow
 def test_the_audit_names_each_level_of_a_cue_whose_effect_turns_round():
     spec = {"name": "s", "stimulus": {"kind": "dot-cloud"}, "smaller": 20, "ratios": [1.1, 1.5, 2], "repeats": 40}
     made = yoked.make_set({**spec, "conditions": dict.fromkeys("ab", {"cues": {"hull": 1.25}})}, "set")  # noqa: RUF024
@@ -197,6 +204,7 @@ def test_the_audit_names_each_level_of_a_cue_whose_effect_turns_round():
     assert found == [("1.1", "0.00"), ("1.5", "1.00"), ("2", "1.00")] * 3  # in each condition, and in both together
 
 
+@pytest.mark.slow
 def test_a_simulated_observer_finds_a_set_as_hard_as_the_kind_that_drew_it(small):
     from_set = {"kind": "stimulus-set", "folder": str(small[0].path)}
     session = yoked.run(protocol(60, level=None, task={"stimulus": from_set}), "sim/sdt", seed=1)

@@ -63,6 +63,7 @@ def test_a_journal_cut_at_any_byte_reads_as_its_whole_lines(tmp_path):
         assert (len(found.entries), found.size) == (whole[:size].count(b"\n"), whole[:size].rfind(b"\n") + 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("participant", ["sim/sdt", "sim/pixel", "openai/gpt-4o"])
 def test_a_cut_journal_resumes_to_the_tables_of_an_unbroken_run(tmp_path, server, participant):
     study = protocol(2, [CHOICE, CONFIDENCE, "feedback"], block={"repeats": 2, "after": [ESTIMATE]})
@@ -80,6 +81,7 @@ def test_a_cut_journal_resumes_to_the_tables_of_an_unbroken_run(tmp_path, server
         assert yoked.verify(copy)
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_session_killed_twice_resumes_to_the_tables_of_an_unbroken_run(tmp_path, unbroken):
     process = long_run(tmp_path)
@@ -106,6 +108,7 @@ def finished_trials_are_readable_and_resume(message, unbroken):
     assert tables(folder) == unbroken
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("sign", ["SIGINT", "SIGTERM"])
 def test_an_interruption_keeps_every_finished_trial_and_says_how_to_resume(tmp_path, unbroken, sign):
@@ -117,6 +120,7 @@ def test_an_interruption_keeps_every_finished_trial_and_says_how_to_resume(tmp_p
     finished_trials_are_readable_and_resume(message, unbroken)
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_write_that_the_system_refuses_keeps_every_finished_trial(tmp_path, unbroken):
     import resource
@@ -146,6 +150,7 @@ def test_on_a_full_disk_the_reserve_takes_the_last_answers(tmp_path, monkeypatch
     assert len(table(caught.value.sessions[0])) == 3
 
 
+@pytest.mark.slow
 @posix_only
 def test_two_processes_cannot_write_one_session(tmp_path, unbroken):
     process = long_run(tmp_path)
@@ -176,6 +181,7 @@ def test_a_models_reply_is_synced_before_the_next_request(server, monkeypatch):
     assert seen == [0, 1, 2, 3, 4, 5]
 
 
+@pytest.mark.slow
 def test_zeros_from_a_power_cut_are_a_torn_tail_but_damage_within_is_refused(tmp_path):
     session = yoked.run(protocol(), "sim/sdt")
     path, before = session.path / "journal.jsonl", tables(session)
@@ -194,6 +200,7 @@ def small_session(tmp_path_factory):
     return yoked.run(protocol(2), "sim/sdt", seed=1, out=tmp_path_factory.mktemp("small")).path
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_no_damage_to_a_journal_gives_a_traceback(tmp_path, small_session, data):
@@ -248,6 +255,7 @@ def test_any_reply_and_row_read_back_as_written_whatever_a_crash_left_after_them
     assert (found.replies(), repr(found.rows("trials")), found.size) == ([reply], repr([row]), len(whole))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("encoding", "end", "refusal"),
     [

@@ -53,6 +53,7 @@ def test_an_unfinished_session_resumes_as_it_would_have_gone_on():
     assert column(session, "level") == ["20", "22", "24", "24", "26", "28", "30", "30"]
 
 
+@pytest.mark.slow
 def test_the_protocol_file_can_be_yoked_to_its_session_and_analysed_with_it():
     assert yoked.check("protocol.yaml").trials == {"one": 19, "two": 19}
     new = yoked.run("protocol.yaml", "sim/sdt", yoke="sessions/window", out="sessions")
@@ -68,6 +69,7 @@ def analysed_columns():
     return {name: list(table) for name, table in yoked.analyze("study", set={"resamples": 100}).tables.items()}
 
 
+@pytest.mark.slow
 def test_an_analysis_has_every_table_and_column_that_it_had():
     promised, found = json.loads(Path("tables.json").read_bytes()), analysed_columns()
     assert {name: [one for one in columns if one in found[name]] for name, columns in promised.items()} == promised
@@ -100,6 +102,7 @@ def shown_by(name):
     return digest.hexdigest()[:16]
 
 
+@pytest.mark.slow
 def test_each_built_in_shows_what_it_always_has():
     pinned = json.loads(Path("built-ins.json").read_text(encoding="utf-8"))
     pinned |= json.loads((FIXTURES.parent / "unreleased/built-ins.json").read_text(encoding="utf-8"))
@@ -120,6 +123,7 @@ def test_a_session_from_before_a_column_existed_verifies_and_resumes_without_it(
     assert ("n_options" in later.trials, yoked.verify(session, later).differences) == (True, ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "command"),
     [
