@@ -54,7 +54,7 @@ def yoked(*words):
     return output.getvalue()
 
 
-def tour():
+def tour(flags):
     """In an installation: the demo, and every built-in protocol and set."""
     import numpy as np
     import pandas as pd
@@ -74,7 +74,8 @@ def tour():
     for name in protocols:
         yoked("check", name)
         yoked("preview", name, "--out", f"{name}.png")
-        yoked("run", name, "--participant", "sim/sdt", "--id", "Łucja 1", "--seed", 1, "--out", Path("sessions", name))
+        who = ["--participant", "sim/sdt", "--id", "Łucja 1"]
+        yoked("run", name, *who, "--seed", 1, "--out", Path("sessions", name), *flags)
     for name in sets:
         yoked("stimuli", name, "--out", Path("sets", name))
     assert "python" in yoked("doctor")
@@ -156,6 +157,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder outside the checkout that keeps the installations")
     parser.add_argument("--pytest", help='arguments for pytest in each installation, such as "tests/stimuli"')
     parser.add_argument("--extra", action="append", default=[], help="also install this extra, such as test")
+    parser.add_argument("--pilot", action="store_true", help="shorten the tour's sessions to pilots")
     parser.add_argument("--no-tour", action="store_true")
     given = parser.parse_args()
     os.environ.pop("PYTHONPATH", None)
@@ -172,7 +174,8 @@ def main():
                 (home / TOUR).mkdir()
                 if not target.startswith("wine"):
                     call(python[0].with_name("yoked"), "list", cwd=home)
-                said = call(*python, "-X", "warn_default_encoding", __file__, "tour", cwd=home / TOUR)
+                flags = ["--pilot"] if given.pilot else []
+                said = call(*python, "-X", "warn_default_encoding", __file__, "tour", *flags, cwd=home / TOUR)
                 line = next(line for line in said.splitlines() if line.startswith("Python "))
                 print(f"{target}: {line} ({time.perf_counter() - start:.0f} s)", flush=True)
             if given.pytest:
@@ -192,7 +195,7 @@ def main():
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["tour"]:
-        tour()
+        tour(sys.argv[2:])
     elif sys.argv[1:2] == ["verify"]:
         verify(sys.argv[2])
     else:
