@@ -72,10 +72,10 @@ def follow(page, run=yoked_command):
                 validate(TrialMap, *read(name))
         elif language == "yaml":
             task = {"level": None, **yaml.safe_load(body)}
-            assert task.keys() <= {"stimulus", "level", "factors", "level_sets"}, (
+            assert task.keys() <= {"stimulus", "level", "factors", "level_sets", "steps"}, (
                 f"{page}: start this block with `# NAME.yaml`:\n{body}"
             )
-            if "kind: dot-cloud" in body:
+            if "kind: dot-cloud" in body and "pairs:" not in body:
                 task["level"] = 5
             yoked.run(document(2, [CHOICE], task=task), "sim/sdt", out="fragments")
         elif language == "sh":
