@@ -51,7 +51,8 @@ class Visitor:
         self.browser = browser
 
     def look(self):
-        return self.browser.execute_script(_LOOK)
+        """Firefox gives nothing back from a page that is reloading."""
+        return self.browser.execute_script(_LOOK) or {"kind": "blank", "text": ""}
 
     def see(self, text="", kind=None, seconds=40):
         deadline = time.monotonic() + seconds
