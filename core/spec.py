@@ -116,6 +116,12 @@ Name = Annotated[str, StringConstraints(max_length=200), AfterValidator(_name)]
 ColumnName = Annotated[str, StringConstraints(max_length=40), AfterValidator(_column_name)]
 
 
+def check_rises(low: float, high: float) -> None:
+    """For a specification with the keys `min` and `max`."""
+    if high < low:
+        raise Problem(f"found {high:g}; it must be at least min ({low:g})", "max")
+
+
 class OneOrMore:
     """Marks a list that may also be written as its single entry."""
 

@@ -225,4 +225,18 @@ class StimulusKind(Kind):
         return [self.render(level, 0)]
 
 
+class KindWithoutLevel(StimulusKind):
+    """Refuses any level, and any staircase."""
+
+    no_level: ClassVar[str]
+    """Says so, and what to write instead."""
+
+    def limits(self) -> tuple[float, float]:
+        raise Problem(self.no_level)
+
+    def check_level(self, level: float | None) -> None:
+        if level is not None:
+            raise Problem(f"found {number_text(level)}, but {self.no_level}")
+
+
 AnyStimulus = Annotated[StimulusKind, Spelled(StimulusKind.family)]

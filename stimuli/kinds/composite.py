@@ -14,13 +14,12 @@ from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import Problem
 from yoked.core.spec import Spec, Text
 from yoked.core.streams import SEED_LIMIT, Stream
-from yoked.stimuli.base import OPTIONS_COLUMN, AnyStimulus, Part, Stimulus, StimulusKind
+from yoked.stimuli.base import OPTIONS_COLUMN, AnyStimulus, KindWithoutLevel, Part, Stimulus
 from yoked.stimuli.kinds.items import MAX_OPTIONS, ItemPool
 from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY, accuracy, d_prime_for
 from yoked.stimuli.words import words
 
 _ORDINALS = ("first", "second")
-_NO_LEVEL = "composite takes no level, so leave it out. Each entry under `of` has its own."
 _OF_EACH = (
     Column("level", "float", "This part's level."),
     Column("stimulus_seed", "int", "The seed that gives this part alone."),
@@ -82,10 +81,11 @@ class Component(Spec):
         return accuracy(max(d_prime, 0), len(stimulus.options))
 
 
-class Composite(StimulusKind):
+class Composite(KindWithoutLevel):
     """Two items, one above the other. The options are the pairs of theirs, so both must be answered rightly."""
 
     kind = "composite"
+    no_level = "composite takes no level, so leave it out. Each entry under `of` has its own."
 
     of: tuple[Component, ...] = Field(min_length=2, max_length=2)
     """The two parts, each as `{stimulus, level, question}`."""
@@ -140,13 +140,6 @@ class Composite(StimulusKind):
             OPTIONS_COLUMN,
             *(replace(column, name=name) for name, column in columns.items()),
         ]
-
-    def limits(self) -> tuple[float, float]:
-        raise Problem(_NO_LEVEL)
-
-    def check_level(self, level: float | None) -> None:
-        if level is not None:
-            raise Problem(f"found {number_text(level)}, but {_NO_LEVEL}")
 
     def warnings(self, trials: int) -> Sequence[str]:
         notes = [note for part in self.of for note in part.stimulus.warnings(trials)]

@@ -7,22 +7,22 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from yoked.core.columns import Column, Value, number_text
+from yoked.core.columns import Column, Value
 from yoked.core.errors import Problem, no_such, quote
 from yoked.core.sheets import MAX_ROWS
 from yoked.core.spec import Name
-from yoked.stimuli.base import Stimulus, StimulusKind
+from yoked.stimuli.base import KindWithoutLevel, Stimulus
 from yoked.stimuli.kinds.columns import PRESENT
 
-_NO_LEVEL = "word-lists has no level, so leave it out."
 _COLUMNS = (Column("word", "text", "The word that was shown."), Column("list", "text", "Its list."))
 _USUAL_D_PRIME = 1.5
 
 
-class WordLists(StimulusKind):
+class WordLists(KindWithoutLevel):
     """One word, whose list is the right response. Each word comes once before any comes again."""
 
     kind = "word-lists"
+    no_level = "word-lists has no level, so leave it out."
     without_replacement = True
 
     lists: dict[Name, Annotated[tuple[Name, ...], Field(min_length=1, max_length=MAX_ROWS)]] = Field(
@@ -62,13 +62,6 @@ class WordLists(StimulusKind):
 
     def columns(self) -> Sequence[Column]:
         return (*_COLUMNS, PRESENT) if self._is_yes_no else _COLUMNS
-
-    def limits(self) -> tuple[float, float]:
-        raise Problem(_NO_LEVEL)
-
-    def check_level(self, level: float | None) -> None:
-        if level is not None:
-            raise Problem(f"found {number_text(level)}, but {_NO_LEVEL}")
 
     def warnings(self, trials: int) -> Sequence[str]:
         if trials <= len(self._words):

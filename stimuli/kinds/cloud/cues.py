@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
 from yoked.core.errors import Problem
-from yoked.core.spec import Spec
+from yoked.core.spec import Spec, check_rises
 from yoked.core.streams import Stream
 
 Ratio = Annotated[float, Field(ge=0.05, le=20)]
@@ -25,8 +25,7 @@ class Between(Spec):
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
-        if self.max < self.min:
-            raise Problem(f"found {self.max:g}; it must be at least min ({self.min:g})", "max")
+        check_rises(self.min, self.max)
         return self
 
     def draw(self, stream: Stream) -> float:

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import Problem, YokedError, no_repeats
-from yoked.core.spec import Byte, ColumnName, Spec
+from yoked.core.spec import Byte, ColumnName, Spec, check_rises
 from yoked.core.streams import Stream
 from yoked.stimuli.base import SIDES, Stimulus, StimulusKind
 from yoked.stimuli.kinds.cloud.cues import Cues, Targets, targets
@@ -52,8 +52,7 @@ class Count(Spec):
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
-        if self.max < self.min:
-            raise Problem(f"found {self.max}; it must be at least min ({self.min})", "max")
+        check_rises(self.min, self.max)
         return self
 
 

@@ -7,11 +7,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yoked.core.columns import Column, Value, number_text
+from yoked.core.columns import Column, Value
 from yoked.core.errors import KeyPath, Problem
 from yoked.core.spec import Byte, Name
 from yoked.core.streams import Stream
-from yoked.stimuli.base import Stimulus, StimulusKind
+from yoked.stimuli.base import KindWithoutLevel, Stimulus
 from yoked.stimuli.canvas import Canvas
 from yoked.stimuli.kinds.columns import ANGLE, PRESENCE, PRESENT, SET_SIZE
 from yoked.stimuli.kinds.shapes.arrays import Array, Mask, Place, placed
@@ -30,7 +30,6 @@ _PLACE = (
 _USUAL_CAPACITY, _USUAL_LAPSES = 3.5, 0.03
 _PLAIN_D_PRIME = 4.0
 _MOST_WORK_PX = 200_000_000
-_NO_LEVEL = "shapes has no level of its own. Name the key that the level sets in `level_sets`, or leave the level out."
 
 
 @dataclass
@@ -44,10 +43,13 @@ class _Scene:
     properties: dict[str, Value] = field(default_factory=dict)
 
 
-class Shapes(StimulusKind):
+class Shapes(KindWithoutLevel):
     """Lines, bars, discs, arrows and letters. It has no level of its own: `level_sets` or a factor sets any key."""
 
     kind = "shapes"
+    no_level = (
+        "shapes has no level of its own. Name the key that the level sets in `level_sets`, or leave the level out."
+    )
 
     size_px: tuple[Side, Side] = (400, 400)
     """The image's width and height."""
@@ -144,13 +146,6 @@ class Shapes(StimulusKind):
         if self._options or self.report:
             columns += _PLACE
         return columns
-
-    def limits(self) -> tuple[float, float]:
-        raise Problem(_NO_LEVEL)
-
-    def check_level(self, level: float | None) -> None:
-        if level is not None:
-            raise Problem(f"found {number_text(level)}, but {_NO_LEVEL}")
 
     def render(self, level: float | None, seed: int) -> Stimulus:
         stream, variant = Stream(seed, "shapes"), seed % self.variants(level)

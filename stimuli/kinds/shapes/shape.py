@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, TypeAdapter, WrapValidator, model_validator
 
 from yoked.core.errors import Problem, quote
-from yoked.core.spec import Byte, OneOrMore, Spec
+from yoked.core.spec import Byte, OneOrMore, Spec, check_rises
 from yoked.core.streams import Stream
 from yoked.stimuli.canvas import UNIT, Rgb, Stroke, turned, units
 from yoked.stimuli.kinds.shapes.letters import GLYPHS, letter_strokes
@@ -45,8 +45,7 @@ class Span(Spec):
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
-        if self.max < self.min:
-            raise Problem(f"found {self.max:g}; it must be at least min ({self.min:g})", "max")
+        check_rises(self.min, self.max)
         return self
 
     def draw(self, stream: Stream) -> float:
