@@ -10,9 +10,9 @@ import pandas as pd
 
 from yoked.analysis.measures.claims import Claim, Findings
 from yoked.analysis.measures.results import Measure, cell, stated
+from yoked.analysis.report import references
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.page import AnalysisRecord, Page
-from yoked.analysis.report.parts import Section
+from yoked.analysis.report.parts import AnalysisRecord, Page, Place, Section, Summary, Text
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, noted, share
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.wording import listed
@@ -23,6 +23,7 @@ from yoked.neurofeedback.spec import site_name, sites
 
 AUC = Measure("auc", "AUC", reference=0.5)
 EFFECT = Measure("d", "d", ".2g", reference=0)
+_VERBS = {"reporting": "report", "control": "control"}
 
 
 def _estimates(rows: pd.DataFrame) -> list[Estimate]:
@@ -93,27 +94,32 @@ def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page
     sections = [_quality(folder, setup, tables), findings := Section("Findings")]
     sections += [_reporting(coloured["reporting"], setup, judged)] if "reporting" in tables else []
     sections += [_control(coloured, judged)] if "control" in tables else []
-    findings.method(
+    rule = (
         "Square brackets hold 95% intervals, from resampling repeats. “Clearly” means that p is under 0.05 after "
-        f"Holm's correction over all {len(judged.primary)} tests of the model's own labels."
+        f"the correction of Holm (1979) over all {len(judged.primary)} tests of the model's own labels."
     )
     findings.tables["findings"] = judged.frame()
     findings.findings = [finding.text for finding in judged.primary if finding.near_limit]
     for part, section in zip(setup.spec.parts.values(), sections[2:], strict=True):
         if part.repeats < MIN_UNITS:
             section.findings = [f"{section.title} has too few repeats for an interval, so nothing can be told."]
-        for text in section.findings:
-            findings.say(text)
-    for text in findings.findings:
-        findings.say(text)
     methods = Section("Methods", tables=dict(tables))
-    methods.say(" ".join(_methods(setup)))
+    methods.say(" ".join([*_methods(setup), rule]))
     if (folder / OTHER).exists():
         with np.load(folder / OTHER, allow_pickle=False) as stored:
             methods.say(f"The other model was {stored['model']}.")
-    lead = f"{setup.model}, on {len(setup.corpus.fit)} fitting sentences and a pool of {len(setup.corpus.pool)}."
+    warnings = [part.text for part in sections[0].parts if isinstance(part, Text) and part.style == "warning"]
+    summary = Summary(
+        asked=f"Can the model {' and '.join(_VERBS[name] for name in setup.spec.parts)} its own activations?",
+        who=f"{setup.model}, on {len(setup.corpus.fit)} fitting sentences and a pool of {len(setup.corpus.pool)}.",
+        cautions=[*warnings, *findings.findings],
+        findings=[text for section in sections[2:] for text in section.findings],
+        rule=rule,
+    )
     record = AnalysisRecord(arms={setup.model: [setup.session]})
-    return Page(f"Yoked neurofeedback: {setup.spec.name}", lead, [*sections, methods], record)
+    text = [part for part in methods.parts if isinstance(part, Text)]
+    cited = references.bibtex(" ".join(part.text for part in text))
+    return Page(f"Yoked neurofeedback: {setup.spec.name}", summary, [*sections, methods], record, "", text, cited)
 
 
 def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Section:
@@ -153,7 +159,7 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
 
 
 def _reporting(table: pd.DataFrame, setup: Setup, findings: Findings) -> Section:
-    out, last = Section("Reporting"), table[table["examples"] == table["examples"].max()]
+    out, last = Section("Reporting", place=Place.OPEN), table[table["examples"] == table["examples"].max()]
     auc = last[last["measure"] == "auc"]
     span = f"{last['examples_from'].iloc[0]} to {last['examples'].iloc[0]} examples"
     clear, _, tested = _tally(findings, "reporting")
@@ -210,7 +216,7 @@ def _reporting(table: pd.DataFrame, setup: Setup, findings: Findings) -> Section
 
 
 def _control(tables: Mapping[str, pd.DataFrame], findings: Findings) -> Section:
-    out, table = Section("Control"), tables["control"]
+    out, table = Section("Control", place=Place.OPEN), tables["control"]
     for mode, rows in table[table["measure"] == "d"].groupby("mode", sort=False):
         most = rows["examples"].max()
         shuffled = rows[(rows["examples"] == most) & (rows["labelling"] == "shuffled")]

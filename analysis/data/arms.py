@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ from yoked.storage.folder import OWN_KIND
 from yoked.storage.study_record import MODEL, StudyRecord
 
 MIN_STIMULI = 8
+PEOPLE_COLOUR = -2
+"""The `colour` of the first arm of people. Further ones count down from it, and other arms up from 0."""
 _MOST_PARTS = 50
 _POOLED_BY = {
     "protocol": "protocol", "variant": "protocol", "condition": "condition", "option": "options",
@@ -58,6 +60,13 @@ class Arm:
     """Columns that the plan splits each task by."""
     origin: Mapping[str, str] = field(default_factory=dict)
     """What fixed each session's sequence of trials: the seed or the name of its first source."""
+    colour: int = 0
+    own_name: str = ""
+    """The name that it had before a plan gave it another."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.traits["kind"] == "simulated"
 
     @property
     def human(self) -> bool:
@@ -176,6 +185,8 @@ class Data:
     arms: Sequence[Arm]
     identity: Mapping[str, Row]
     """The first columns of each session's rows."""
+    left_out: Sequence[str] = ()
+    """The names of the arms that the plan did not pick."""
 
     @property
     def plan(self) -> Plan:
@@ -212,12 +223,18 @@ class Data:
 
     def arms_named(self, words: Sequence[str], *key: str | int) -> list[Arm]:
         """The arm of that name, or else those that have all these traits. `key` is where the plan names them."""
-        found = [arm for arm in self.arms if [arm.name] == list(words)]
+        found = [arm for arm in self.arms if list(words) in ([arm.name], [arm.own_name])]
         found = found or [arm for arm in self.arms if set(words) <= set(arm.traits.values())]
         if not found:
             names = listed((quote(arm.name, 200) for arm in self.arms), 20)
             raise self.planned.refusal(f"{quote(', '.join(words))} fits no arm. The arms are {names}", *key)
         return found
+
+    def arm_named(self, words: Sequence[str], *key: str | int) -> Arm:
+        if len(found := self.arms_named(words, *key)) > 1:
+            names = listed((quote(arm.name, 200) for arm in found), 20)
+            raise self.planned.refusal(f"{quote(', '.join(words))} fits several arms: {names}", *key)
+        return found[0]
 
 
 def organise(dataset: Dataset, planned: Planned) -> Data:
@@ -239,7 +256,7 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         kept_apart = tuple((key, value) for key, value in own.items() if pooled_by(key) not in planned.plan.pool)
         members[kept_apart].append(id)
     shared = [_shared([traits[id] for id in ids]) for ids in members.values()]
-    order = sorted(zip(shared, members.values(), strict=True), key=lambda arm: _rank(arm[0]))
+    order = sorted(zip(shared, members.values(), strict=True), key=lambda arm: _rank(arm[0], dataset.study))
     blocks = dataset.blocks[~equals(dataset.blocks["practice"], True)]
     places = [table.groupby("session").indices for table in (trials, blocks)]
     arms = []
@@ -252,7 +269,22 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         protocol = dataset.sessions[ids[0]].protocol if ids[0] in dataset.sessions else {}
         origin = {id: _origin(dataset, id) for id in ids}
         arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors, origin))
-    return Data(dataset, planned, sifted, arms, identity)
+    return _arranged(Data(dataset, planned, sifted, arms, identity))
+
+
+def _arranged(data: Data) -> Data:
+    """With the arms that the plan picks, under its names and in its order."""
+    names = {data.arm_named([words], "names", words): name for words, name in data.plan.names.items()}
+    data = replace(data, arms=[replace(arm, name=names.get(arm, arm.name), own_name=arm.name) for arm in data.arms])
+    if twice := [name for name, uses in Counter(arm.name for arm in data.arms).items() if uses > 1]:
+        raise data.planned.refusal(f"two arms would be called {quote(twice[0])}", "names")
+    wanted = (data.arms_named(words, "arms", index) for index, words in enumerate(data.plan.arms))
+    picked = list(dict.fromkeys(arm for found in wanted for arm in found)) or data.arms
+    left_out = [arm for arm in data.arms if arm not in picked]
+    people, others = count(PEOPLE_COLOUR, -1), count()
+    arms = [replace(arm, number=n, colour=next(people if arm.human else others)) for n, arm in enumerate(picked)]
+    sifted = data.sifted.without(data.dataset, {id for arm in left_out for id in arm.unit}, "arm not picked")
+    return replace(data, arms=arms, sifted=sifted, left_out=[arm.name for arm in left_out])
 
 
 def _join_cells(study: StudyRecord, identity: Mapping[str, Row], traits: dict[str, dict[str, str]]) -> None:
@@ -273,10 +305,10 @@ def _split(trials: pd.DataFrame, planned: Planned, traits: Mapping[str, dict[str
         if name == "task":
             continue  # tasks are always apart
         values = trials[list(dict.fromkeys(["session", name]))].drop_duplicates()
-        if (count := values.groupby("session").size().max()) > _MOST_PARTS:
-            fault = f"{quote(name)} takes {count} values in a session; the limit is {_MOST_PARTS}"
+        if (parts := values.groupby("session").size().max()) > _MOST_PARTS:
+            fault = f"{quote(name)} takes {parts} values in a session; the limit is {_MOST_PARTS}"
             raise planned.refusal(fault, "split")
-        if count > 1:
+        if parts > 1:
             factors.append(name)
             continue
         for row in rows(values):
@@ -309,10 +341,12 @@ def _shared(sessions: Sequence[Mapping[str, str]]) -> dict[str, str]:
     return {key: " + ".join(sorted({traits.get(key, "") for traits in sessions} - {""})) for key in keys}
 
 
-def _rank(traits: Mapping[str, str]) -> tuple[Any, ...]:
-    """People first, and a source before what was yoked to it."""
+def _rank(traits: Mapping[str, str], study: StudyRecord | None) -> tuple[Any, ...]:
+    """People first, a source before what was yoked to it, and a study's cells as its file has them."""
+    cell = study.cell_of(traits.get(MODEL), traits["condition"]) if study else None
+    place = study.cells.index(cell) if study and cell else -1
     rest = (value for key, value in traits.items() if key != "variant")
-    return traits["protocol"], traits["kind"] != "human", traits["yoking"], *rest, traits["variant"]
+    return place, traits["protocol"], traits["kind"] != "human", traits["yoking"], *rest, traits["variant"]
 
 
 def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:

@@ -25,6 +25,16 @@ class Sifted:
     idle: list[str]
     """The plan's rules that took nothing."""
 
+    def without(self, dataset: Dataset, sessions: set[str], rule: str) -> "Sifted":
+        """With these whole sessions taken by one more rule."""
+        if not sessions:
+            return self
+        taken = self.kept & dataset.trials["session"].isin(sessions).to_numpy(bool)
+        counts = dataset.trials[taken].groupby(["session", "participant"], dropna=False).size()
+        added = counts.reset_index(name="trials").assign(rule=rule, whole_session=True)
+        every = pd.concat([self.counts, added], ignore_index=True) if len(self.counts) else added[self.counts.columns]
+        return Sifted(self.kept & ~taken, self.sessions_out | sessions, every, self.idle)
+
 
 def sift(dataset: Dataset, planned: Planned) -> Sifted:
     trials = dataset.trials

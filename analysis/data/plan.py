@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict
 
@@ -13,6 +14,7 @@ from yoked.analysis.stats.estimates import RESAMPLES
 from yoked.analysis.stats.global_estimates import SMALLEST_EFFECT
 from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
+from yoked.core.arguments import argument
 from yoked.core.errors import InputError, Problem, quote
 from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
 from yoked.core.text_files import read_bytes
@@ -96,6 +98,8 @@ class LearningPlan(Spec):
 class RoutingPlan(Spec):
     """Routing from a cheap arm to a strong one. What is given here holds, whatever costs were logged."""
 
+    report: bool = False
+    """Puts routing on the report's page, as does any other key here. Its tables are always written."""
     cheap: Names = ()
     """The cheap arm, named as in a contrast. By default the one that cost less or, failing that, is less accurate."""
     cheap_cost: float | None = Field(default=None, ge=0, le=1e9)
@@ -104,6 +108,10 @@ class RoutingPlan(Spec):
     """What one call to the strong arm costs, in the same unit."""
     gain: float = Field(default=GAIN, gt=0, le=1)
     """The share of the strong arm's advantage in accuracy that a threshold must win."""
+
+    @property
+    def asked(self) -> bool:
+        return self.model_dump() != RoutingPlan().model_dump()
 
     @model_validator(mode="after")
     def _has_both_costs(self) -> Self:
@@ -131,6 +139,10 @@ class Plan(Versioned):
     """Differences between sessions to ignore: `protocol`, `condition`, `options`, model `version`, `yoking`."""
     split: Names = ()
     """Columns whose values are to be analysed apart: `group` or `visit` parts the arms, and a factor the tasks."""
+    arms: Annotated[tuple[Names, ...], OneOrMore()] = ()
+    """The arms to analyse, in the order in which to show them. Name each as in a contrast. By default all."""
+    names: dict[Name, Name] = Field(default_factory=dict)
+    """`{arm: name}`: what to call an arm in the report and its tables."""
     contrasts: tuple[Contrast, ...] | None = None
     """By default each arm against the people of its protocol or, without people, against its first arm."""
     primary: Names | None = None
@@ -173,13 +185,20 @@ class Planned:
     document: Document
     file: str | None = None
     sha256: str | None = None
+    picked: bool = False
+    """Whether its `arms` were given as an argument."""
 
     @property
     def changed(self) -> list[str]:
         """The keys that were set from outside the file."""
-        return list(self.document.overrides.values())
+        return [*self.document.overrides.values(), *["arms"] * self.picked]
+
+    def picking(self, arms: Sequence[str]) -> "Planned":
+        return replace(self, plan=self.plan.model_copy(update={"arms": tuple((name,) for name in arms)}), picked=True)
 
     def refusal(self, message: str, *path: str | int) -> InputError:
+        if self.picked and path[:1] == ("arms",):
+            return InputError(f"{argument('arms')}: {message}")
         return InputError(self.document.report(path, message))
 
 

@@ -54,7 +54,7 @@ GAIN = Measure("gain", "gain", ".3g", _POSITIVE)
 SCATTER = Measure("scatter", "scatter", ".3f", _POSITIVE)
 CIRCULAR_ERROR = Measure(
     "circular_error_deg", "mean absolute error (°)", ".1f", _POSITIVE,
-    means=("That is worse than guessing", "That is better than guessing"),
+    means=("Reports were worse than guesses", "Reports were better than guesses"),
 )  # fmt: skip
 CIRCULAR_BIAS = Measure("circular_bias_deg", "clockwise bias (°)", "+.1f", reference=0)
 CIRCULAR_SD = Measure("circular_sd_deg", "circular SD (°)", ".1f", _POSITIVE, selective=True)

@@ -1,7 +1,7 @@
 """The one table of claims: what is tested, how it is corrected, and the sentence that each result earns."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -15,8 +15,26 @@ MOST_MISSING = 0.1
 """With a larger share of trials missing, a measure that has no bounds over them gets no verdict."""
 COLUMNS = (
     "role", "measure", "task", "of", "against", "value", "ci_low", "ci_high", "p", "p_adjusted", "clear", "text",
-    "outcome", "reference", "n", "bound", "p_equivalence", "least", "most",
+    "outcome", "reference", "n", "bound", "p_equivalence", "least", "most", "summary",
 )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Sides:
+    """What a claim is about, in the parts that a sentence on several claims is made of."""
+
+    who: str = ""
+    """An arm, or a model of a study."""
+    case: str = ""
+    """Empty if there is only one."""
+    first: str = ""
+    """With `second`, the two things that are compared within `who`."""
+    second: str = ""
+    """Without `first`, whom `who` is compared with."""
+    change: str = ""
+    """The change whose effect is compared, in an interaction."""
+    varied: bool = False
+    """Whether it is about a study's factor."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,16 @@ class Claim:
     """What to keep in mind if it is clear."""
     resampled: bool = False
     """Whether its interval comes from random draws."""
+    aside: str = ""
+    """Figures that go with the caveat."""
+    sides: Sides = Sides()
+    own: bool = False
+    """Whether it is the protocol's own question."""
+
+    @property
+    def no_effect(self) -> str:
+        chance = self.measure.reference is None and not self.against
+        return "chance" if chance else number(self.reference, self.spec)
 
     @property
     def testable(self) -> bool:
@@ -69,7 +97,7 @@ class Outcome(Enum):
     EXPLORATORY = auto()
 
 
-@dataclass
+@dataclass(eq=False)
 class Finding:
     claim: Claim
     p: float
@@ -81,6 +109,8 @@ class Finding:
     """Whether it lies within its bound. An effect may be both clear and negligible."""
     remark: str = ""
     """What a section concludes from it."""
+    conclusion: str = ""
+    """The same as the end of a sentence, which stands for this finding on the first screen."""
 
     @property
     def sign(self) -> int:
@@ -135,8 +165,8 @@ class Findings:
     def get(self, measure: Measure, task: str, of: str, against: str = "") -> Finding | None:
         return self._index.get((measure, task, of, against))
 
-    def frame(self) -> pd.DataFrame:
-        """findings.csv."""
+    def frame(self, summaries: Mapping[Finding, str] | None = None) -> pd.DataFrame:
+        """findings.csv. `summaries` are the sentences that stand for several findings."""
         rows = []
         for finding in self.all:
             claim, estimate = finding.claim, finding.claim.estimate
@@ -146,6 +176,7 @@ class Findings:
                 claim.against or None, estimate.value, estimate.low, estimate.high, finding.p, finding.p_adjusted,
                 abs(finding.sign), finding.text, finding.outcome.name.lower(), float(claim.reference), estimate.n,
                 claim.bound or math.nan, finding.p_equivalence, estimate.value - down, estimate.value + up,
+                (summaries or {}).get(finding),
             ))  # fmt: skip
         return pd.DataFrame(rows, columns=list(COLUMNS))
 
@@ -178,7 +209,7 @@ def _sentences(finding: Finding) -> Iterator[str]:
             yield f"{claim.subject}: {fact}, clearly {'above' if finding.sign > 0 else 'below'} {reference} {test}."
             yield meaning + "." if (meaning := claim.measure.means[finding.sign < 0]) else ""
         yield f"But it is smaller than the smallest effect that matters, {bound}." if finding.negligible else ""
-        yield claim.caveat
+        yield from (claim.caveat, claim.aside)
     elif finding.outcome is Outcome.EQUIVALENT:
         what = "no difference" if claim.against else f"no difference from {reference}"
         yield (

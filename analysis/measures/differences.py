@@ -14,8 +14,7 @@ from yoked.analysis.measures.scores import Cell, Scores, by_unit
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, as_row, difference, noted
 from yoked.analysis.stats.means import group_difference, paired_difference
 from yoked.analysis.stats.sample import Sample
-from yoked.analysis.wording import listed
-from yoked.core.errors import no_such, quote
+from yoked.core.errors import no_such
 from yoked.engine.steps.base import Row
 from yoked.storage.study_record import BASELINE, HUMAN, MODEL
 
@@ -47,7 +46,7 @@ def pairs(data: Data) -> Iterator[tuple[Arm, Arm, Sequence[Measure]]]:
         for name in contrast.measures:
             if name not in known:
                 raise data.planned.refusal(no_such("measure", name, known), "contrasts", index, "measures")
-        of, against = (_arm(data, getattr(contrast, key), index, key) for key in ("of", "against"))
+        of, against = (data.arm_named(getattr(contrast, key), "contrasts", index, key) for key in ("of", "against"))
         if of is against or not of.tasks.keys() & against.tasks.keys():
             fault = "both sides are the same arm" if of is against else "the two arms have no task of the same name"
             raise data.planned.refusal(fault, "contrasts", index)
@@ -64,13 +63,6 @@ def model_pairs(data: Data) -> Iterator[tuple[Arm, Arm]]:
         if against == HUMAN:
             bases = [arm for arm in data.arms if not arm.traits.get(MODEL)]
         yield from ((arm, base) for arm in baselines for base in bases if arm.traits[MODEL] != against)
-
-
-def _arm(data: Data, words: Sequence[str], *place: str | int) -> Arm:
-    if len(found := data.arms_named(words, "contrasts", *place)) > 1:
-        names = listed((quote(arm.name, 200) for arm in found), 20)
-        raise data.planned.refusal(f"{quote(', '.join(words))} fits several arms: {names}", "contrasts", *place)
-    return found[0]
 
 
 def _partners(data: Data, arm: Arm) -> dict[str, str]:

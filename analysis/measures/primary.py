@@ -16,7 +16,7 @@ from yoked.analysis.measures.catalogue import (
     TOKEN,
     VERBAL,
 )
-from yoked.analysis.measures.claims import Claim
+from yoked.analysis.measures.claims import Claim, Sides
 from yoked.analysis.measures.differences import sources
 from yoked.analysis.measures.results import Measure, Probe, Results
 from yoked.analysis.measures.scores import Cell, Scores
@@ -76,6 +76,8 @@ def claim_of(scores: Scores, arm: Arm, case: str, measure: Measure, estimate: Es
         subject=subject(scores, arm.name, case),
         bound=plan.equivalence.get(measure.name),
         missing=scores.once(Scores.missing, arm),
+        sides=Sides(arm.name, named_case(scores, case)),
+        own=measure.asked(case) or measure in scores.once(Scores.asked, (arm, case)),
     )
 
 
@@ -88,12 +90,17 @@ def contrast_of(
         primary=primary,
         subject=subject(scores, f"{of.name} against {against.name}", case),
         missing=max(scores.once(Scores.missing, arm) for arm in (of, against)),
+        sides=Sides(of.name, named_case(scores, case), second=against.name),
     )
 
 
+def named_case(scores: Scores, case: str) -> str:
+    """Empty where a sentence need not name it."""
+    return "" if scores.data.tasks == [case] or case == "all" else case
+
+
 def subject(scores: Scores, who: str, case: str) -> str:
-    only_task = {task for _, task in scores.cells} == {case}
-    return who if only_task or case in ("", "all") else f"{who}, in {case}"
+    return f"{who}, in {case}" if named_case(scores, case) else who
 
 
 def of_means(scores: Scores, exploratory: bool) -> Iterator[Claim]:

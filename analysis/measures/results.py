@@ -23,6 +23,7 @@ from yoked.analysis.stats.reasons import Note, Reason
 
 UNIT = (0.0, 1.0)
 SIGNED = (-1.0, 1.0)
+_MOST_COLUMNS = 6
 _PARTIAL = (Reason.SESSIONS_LEFT_OUT, Reason.SESSIONS_CORRECTED, Reason.RATERS_LEFT_OUT, Reason.FROM_ALL_TRIALS)
 
 
@@ -50,6 +51,10 @@ class Measure:
     @property
     def phrase(self) -> str:
         return self.words or self.label
+
+    @property
+    def percent(self) -> bool:
+        return self.spec.endswith("%")
 
     def asked(self, case: str) -> bool:
         return self.asked_in is not None and fnmatchcase(case, self.asked_in)
@@ -141,18 +146,35 @@ class Results:
             published = [number(theirs[source], measure.spec) if source in theirs else "" for source in sources]
             table.append([case, measure.label, *own, *published])
         header, *rows = table if any(cases) else [row[1:] for row in table]
+        if len(arms) > _MOST_COLUMNS:
+            header, rows = self._by_arm(lines)
         section.show(title, header, rows, fold_over=fold_over)
         for source in sources:
             section.method(f"{source.label}: {source.credit}")
         if file and self.found:
             section.tables[file] = self.frame()
 
+    def _by_arm(self, lines: Sequence[tuple[str, Measure]]) -> tuple[list[str], list[list[str]]]:
+        """The table with a row for each arm and case, since so many arms would not fit side by side."""
+        cases, measures = dict.fromkeys(case for case, _ in lines), dict.fromkeys(measure for _, measure in lines)
+        table = [["arm", self.case, *(measure.label for measure in measures)]]
+        for case in cases:
+            for arm in self.arms:
+                cells = [cell(self.found.get((arm, case, m)), m.spec, m.reference) for m in measures]
+                table += [[arm.name, case, *cells]] if any(cells) else []
+            published = {measure: dict(self.published(case, measure)) for measure in measures}
+            for source in dict.fromkeys(source for found in published.values() for source in found):
+                cells = [number(found[source], m.spec) if source in found else "" for m, found in published.items()]
+                table.append([source.label, case, *cells])
+        header, *rows = table if any(cases) else [[row[0], *row[2:]] for row in table]
+        return header, rows
+
     def series(self, measure: Measure, cases: Sequence[str] | None = None) -> Iterator[Series]:
         """The measure over the cases, for each arm."""
         for arm in self.arms:
             own = [case for a, case, m in self.found if a is arm and m == measure] if cases is None else cases
             if own := [case for case in own if self.get(arm, case, measure)]:
-                yield Series(arm.name, arm.number, own, [self.get(arm, case, measure) for case in own], "points")
+                yield Series(arm.name, arm.colour, own, [self.get(arm, case, measure) for case in own], "points")
         papers: dict[Source, dict[str, float]] = {}
         for case in cases or dict.fromkeys(case for _, case, _ in self.found):
             for source, value in self.published(case, measure):
@@ -165,5 +187,7 @@ class Results:
         return Panel(measure.label, x_label, "", list(self.series(measure, cases)), measure.reference)
 
     def strip(self, measure: Measure, case: str = "", title: str = "") -> Strip:
-        rows = [Dots(arm.name, arm.number, self.get(arm, case, measure)) for arm in self.arms]
-        return Strip(title or measure.label, rows + self.published_dots(case, measure), measure.reference)
+        rows = [Dots(arm.name, arm.colour, self.get(arm, case, measure)) for arm in self.arms]
+        return Strip(
+            title or measure.label, rows + self.published_dots(case, measure), measure.reference, measure.percent
+        )

@@ -1,101 +1,83 @@
-"""Writes report.html, the figures and the tables into a folder."""
+"""Makes report.html and the files beside it."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
-
-from pydantic import Field
 
 from yoked.analysis.data.frames import as_csv
-from yoked.analysis.report import charts
-from yoked.analysis.report.parts import Chart, Section
-from yoked.core.arguments import argument
-from yoked.core.errors import InputError, YokedError, printable
-from yoked.core.records import Record, read_json, read_record
-from yoked.core.safe_writes import replace_file
-from yoked.core.spec import FORMAT
+from yoked.analysis.report import drawing, folder, paper
+from yoked.analysis.report.folder import FIGURES, REPORT, TRANSCRIPTS
+from yoked.analysis.report.parts import MOST_ROWS, Chart, Examples, Page, Part, Place, Section, Text
+from yoked.core.errors import printable
 
-REPORT, RECORD = "report.html", "analysis.json"
-MOST_ROWS = 1000
-"""Of one table on the page."""
-
-
-def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("yoked", "numpy", "scipy", "pandas", "statsmodels")}
-
-
-class AnalysisRecord(Record):
-    """analysis.json: what a report was made from, and the files that belong to it."""
-
-    format: int = FORMAT
-    plan: dict[str, Any] | None = None
-    """With every default filled in. A neurofeedback run has none."""
-    plan_sha256: str | None = None
-    versions: dict[str, str] = Field(default_factory=library_versions)
-    arms: dict[str, list[str]]
-    """The sessions of each."""
-    files: tuple[str, ...] = ()
+Transcribe = Callable[[str, int], bytes | None]
+"""Gives the page of one trial of a model's session, if it can be made."""
 
 
 @dataclass(frozen=True)
-class Page:
-    title: str
-    lead: str
-    sections: Sequence[Section]
-    record: AnalysisRecord
-    banners: Sequence[str] = ()
-    mark: str = ""
-    """Written on every figure."""
+class _Laid:
+    section: Section
+    open: Sequence[Part]
+    folded: Sequence[Part]
 
 
-def earlier_files(out: Path) -> set[str]:
-    """What an earlier analysis wrote into `out`, which alone may be replaced."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{argument('out')}: {out} is a file. Name a folder.")
-    if not (out / RECORD).exists():
-        return set()
-    if not isinstance(found := read_json(out / RECORD), dict) or "format" not in found:
-        raise InputError(f"{out / RECORD} is not the record of an analysis. Choose another {argument('out')}.")
-    there = (path for pattern in ("*.csv", "figures/*.svg", REPORT) for path in out.glob(pattern))
-    return {path.relative_to(out).as_posix() for path in there} & {*read_record(out / RECORD, AnalysisRecord).files}
+def write(page: Page, out: Path, *, all_figures: bool = False, transcribe: Transcribe | None = None) -> Path:
+    """The first screen's figure is also saved for a journal, and with `all_figures` each is, which takes longer."""
+    laid = [_lay_out(section) for section in page.sections if section.parts]
+    pictures = {}
+    for name, chart in page.charts.items():
+        size = drawing.FIRST_SCREEN if chart is page.summary.chart else drawing.PAGE
+        (pictures[name],) = drawing.files(chart.panels, size, page.mark, "svg")
+    content = {f"{FIGURES}/{name}.svg": picture for name, picture in pictures.items()}
+    content |= {f"{name}.csv": as_csv(table) for name, table in page.tables.items()}
+
+    links = {}
+    for trial in _model_trials(page):
+        if transcribe and (transcript := transcribe(*trial)):
+            links[trial] = f"{TRANSCRIPTS}/{len(links) + 1}.html"
+            content[links[trial]] = transcript
+
+    for_journal = [chart for chart in page.charts.values() if all_figures or chart is page.summary.chart]
+    content |= paper.files(page, for_journal)
+    content[REPORT] = _html(page, laid, pictures, links)
+    return folder.save(out, content, page.record)
 
 
-def write(page: Page, out: Path) -> Path:
-    drawn = [part for section in page.sections for part in section.parts if isinstance(part, Chart)]
-    pictures = {chart.name: charts.svg(chart.panels, page.mark) for chart in drawn}
-    content = {f"figures/{name}.svg": picture for name, picture in pictures.items()}
-    content |= {f"{name}.csv": as_csv(table) for section in page.sections for name, table in section.tables.items()}
-    content[REPORT] = _html(page, pictures)
-
-    earlier, record = earlier_files(out), page.record.model_copy(update={"files": tuple(content)})
-    for name in content.keys() - earlier:
-        if (out / name).exists():
-            raise InputError(
-                f"{out / name} is not from an analysis, and would be overwritten. Choose another {argument('out')}."
-            )
-    try:
-        (out / "figures").mkdir(parents=True, exist_ok=True)
-        for name in earlier:  # so that nothing of an older analysis passes for part of this one
-            (out / name).unlink()
-        replace_file(out / RECORD, record.model_dump_json(indent=1).encode() + b"\n")
-        for name, data in content.items():
-            replace_file(out / name, data, sync=False)
-    except OSError as error:
-        raise YokedError(f"{error.filename}: cannot be written: {error.strerror}. Is it open elsewhere?") from error
-    return out / REPORT
+def _lay_out(section: Section) -> _Laid:
+    if section.place is Place.OPEN:
+        return _Laid(section, section.parts, [])
+    if section.place is Place.FOLDED:
+        return _Laid(section, [], section.parts)
+    pictured = [part for part in section.parts if isinstance(part, Chart | Examples)]
+    first = (pictured or [part for part in section.parts if not isinstance(part, Text)])[:1]
+    warnings = [part for part in section.parts if isinstance(part, Text) and part.style == "warning"]
+    shown = [*first, *warnings]
+    return _Laid(section, shown, [part for part in section.parts if not any(part is one for one in shown)])
 
 
-def _html(page: Page, pictures: Mapping[str, bytes]) -> bytes:
+def _model_trials(page: Page) -> Iterator[tuple[str, int]]:
+    for part in (part for section in page.sections for part in section.parts if isinstance(part, Examples)):
+        yield from (example.transcript for example in part.each if example.transcript)
+
+
+def _html(
+    page: Page, laid: Sequence[_Laid], pictures: Mapping[str, bytes], links: Mapping[tuple[str, int], str]
+) -> bytes:
     import jinja2
 
     def visible(value: object) -> object:
-        return "\n".join(map(printable, value.split("\n"))) if isinstance(value, str) else value
+        return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, finalize=visible)
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
-    sources = {name: base64.b64encode(picture).decode() for name, picture in pictures.items()}
-    return template.render(page=page, pictures=sources, most_rows=MOST_ROWS).encode()
+    return template.render(
+        page=page,
+        unfolded=[each for each in laid if each.open],
+        folded=[each for each in laid if not each.open],
+        pictures=pictures,
+        links=links,
+        most_rows=MOST_ROWS,
+    ).encode()

@@ -195,7 +195,9 @@ def domains(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out = Section("Acting on confidence")
+    out = Section.asking(
+        "Acting on confidence", "Does confidence guide what is done: bets, opting out, asking for help?"
+    )
     acted, known = scores.probed(channels, "channel"), scores.probed(domains, "channel")
     if acted:
         out.chart(
@@ -213,7 +215,7 @@ def section(scores: Scores) -> Section:
     if known:
         means = {arm: table.groupby("task").mean() for arm in scores.data.arms if not (table := _predicted(arm)).empty}
         dots = [
-            Series(arm.name, arm.number, own["real"].tolist(), own["predicted"].tolist(), "points")
+            Series(arm.name, arm.colour, own["real"].tolist(), own["predicted"].tolist(), "points")
             for arm, own in means.items()
         ]
         panels = [

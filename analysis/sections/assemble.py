@@ -3,20 +3,20 @@
 from collections.abc import Callable
 
 from yoked.analysis.data.arms import Data
-from yoked.analysis.data.frames import equals
 from yoked.analysis.measures import differences
 from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, VERBAL
 from yoked.analysis.measures.claims import Findings
 from yoked.analysis.measures.results import cell
 from yoked.analysis.measures.scores import Scores
-from yoked.analysis.report.page import AnalysisRecord, Page
-from yoked.analysis.report.parts import Section
+from yoked.analysis.report import references
+from yoked.analysis.report.parts import AnalysisRecord, Page, Section, Text
 from yoked.analysis.sections import (
     acting,
     cascade,
     composition,
     confidence,
     contrasts,
+    disagreements,
     effects,
     estimates,
     findings,
@@ -34,35 +34,31 @@ from yoked.analysis.sections import (
     scaffold,
     second_thoughts,
     shift,
+    summary,
     task_choice,
 )
-from yoked.analysis.wording import counted, listed
+from yoked.analysis.wording import listed
 
 
-def _sections(scores: Scores, judged: Findings) -> list[Section]:
-    """Each is empty unless the data allow it."""
+def _questions(scores: Scores, judged: Findings) -> list[Section]:
+    """The questions that a design may ask. Each section is empty unless the data allow it."""
     return [
-        *paradigms.sections(scores),
         effects.section(scores, judged),
-        performance.section(scores),
-        confidence.section(scores),
-        reliability.section(scores),
-        contrasts.section(scores),
-        pairs.section(scores),
-        routing.section(scores),
-        cascade.section(scores.data),
-        estimates.section(scores, judged),
+        *paradigms.sections(scores),
         task_choice.section(scores),
-        learning.section(scores),
         intervention.section(scores),
+        estimates.section(scores, judged),
+        learning.section(scores),
         same_stimuli.framing(scores),
         same_stimuli.context(scores),
         shift.section(scores),
         second_thoughts.change_of_mind(scores),
         second_thoughts.stepwise(scores),
+        scaffold.section(scores),
         acting.section(scores),
         composition.section(scores),
-        scaffold.section(scores),
+        cascade.section(scores.data),
+        routing.section(scores),
     ]
 
 
@@ -73,33 +69,47 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
     claims = findings.claims(scores)
     findings.check_names(data, claims)
     judged = Findings(claims)
-    sections = _sections(scores, judged)
-    summary = findings.section(judged, sections, data.plan.primary or ())
-    opening = [quality.section(scores), main_measures.section(scores, judged), summary]
-    ordered = [*opening, *sections, _participants(scores), methods.section(scores)]
-    for section in ordered:
+
+    checks, questions = quality.section(scores), _questions(scores, judged)
+    details = [each.section(scores) for each in (performance, confidence, contrasts, pairs, reliability)]
+    described = methods.section(scores, judged, questions)
+    sections = [
+        checks,
+        findings.section(judged, [*questions, *details], data.plan.primary or ()),
+        *questions,
+        main_measures.section(scores, judged),
+        disagreements.section(scores),
+        *details,
+        findings.exploratory_section(judged),
+        _participants(scores),
+        described,
+    ]
+    for section in sections:
         section.tables.update({name: effects.with_factors(data, table) for name, table in section.tables.items()})
 
-    simulated, banners, mark = [arm.name for arm in data.arms if arm.traits["kind"] == "simulated"], [], ""
-    if simulated:
-        banners.append(f"Simulated, not measured: {listed(simulated)}.")
-        mark = "simulated" if len(simulated) == len(data.arms) else "sim/ arms are simulated"
-    if any(equals(arm.trials["pilot"], True).any() for arm in data.arms):
-        banners.append("This includes pilot sessions.")
-    sessions = counted(sum(len(arm.unit) for arm in data.arms), "session")
-    trials = counted(sum(len(arm.trials) for arm in data.arms), "trial")
-    lead = f"{sessions} and {trials}, from {listed(arm.name for arm in data.arms)}."
-    if data.planned.sha256:
-        changes = ", with changes" if data.planned.changed else ""
-        lead += f" Plan: {data.planned.file}, SHA-256 {data.planned.sha256}{changes}."
-    title = "Yoked report: " + listed(dict.fromkeys(arm.traits["protocol"] or "unnamed data" for arm in data.arms), 3)
     record = AnalysisRecord(
         plan=data.plan.model_dump(mode="json"),
         plan_sha256=data.planned.sha256,
         arms={arm.name: list(arm.unit) for arm in data.arms},
     )
-    sections = [section for section in ordered if section.parts or section.findings or section.routine]
-    return Page(title, lead, sections, record, banners, mark)
+    protocols = listed(dict.fromkeys(arm.traits["protocol"] or "unnamed data" for arm in data.arms), 3)
+    text = [part for part in described.parts if isinstance(part, Text) and part.style != "method"]
+    return Page(
+        title=f"Yoked report: {data.dataset.study.name if data.dataset.study else protocols}",
+        summary=summary.summary(scores, judged, sections),
+        sections=sections,
+        record=record,
+        mark=_mark(data),
+        methods=text,
+        references=references.bibtex(" ".join(part.text for part in text)),
+    )
+
+
+def _mark(data: Data) -> str:
+    simulated = [arm.simulated for arm in data.arms]
+    if all(simulated):
+        return "simulated"
+    return "includes simulated arms" if any(simulated) else ""
 
 
 def _participants(scores: Scores) -> Section:

@@ -37,7 +37,11 @@ def without_excuse(estimate: Estimate) -> Estimate:
 
 def section(data: Data) -> Section:
     """In the terms of the prediction, so that a trial with no valid answer counts as wrong."""
-    out, shown, saved = Section("Live cascades"), [], []
+    out, shown, saved = (
+        Section.asking("Live cascades", "What does it gain and cost to hand doubtful trials on?"),
+        [],
+        [],
+    )
     for arm in data.arms:
         if (trials := attempted(arm.trials).dropna(subset="route")).empty:
             continue

@@ -77,7 +77,9 @@ def errors(arm: Arm) -> Found:
 def section(scores: Scores) -> Section:
     results = scores.probed(errors)
     composite = any(case == ALL for _, case, _ in results.found)
-    out = Section("Composition" if composite else "Predictions")
+    out = Section.asking(
+        "Composition" if composite else "Predictions", "Is success foreseen before an answer is given?"
+    )
     if results:
         panels = [results.panel(ERROR, "task"), results.panel(MIRROR, "task"), results.panel(CALIBRATED, "task")]
         out.chart("predictions", "Predictions made before the answer, with 95% intervals.", panels)

@@ -25,14 +25,14 @@ from yoked.analysis.measures.results import UNIT, Measure, stated
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
-from yoked.analysis.sections.performance import STRIPS, strips
+from yoked.analysis.sections.performance import strips, strips_caption
 from yoked.analysis.stats.estimates import Estimate, at_least, share
 from yoked.analysis.stats.probability import probability_bins
 from yoked.analysis.wording import listed
 from yoked.engine.steps.base import Row
 
 _FEWEST_IN_BIN = 5
-_MOST_POINTS = 21
+_MOST_POINTS = 11
 
 
 def section(scores: Scores) -> Section:
@@ -53,12 +53,15 @@ def section(scores: Scores) -> Section:
         )
     elif signals and any(not arm.protocol and arm.trials["level"].isna().all() for arm in scores.data.arms):
         out.warn("These data record no level. If it varied, as under a staircase, that inflates the measures below.")
-    caption = "How the confidence scale was used, as a share of each arm's ratings."
+    caption = (
+        f"How the confidence scale was used. On a scale of more than {_MOST_POINTS} points the shares are added up, "
+        "so that a tall step is a favourite rating."
+    )
     out.chart("scale-use", caption, (_scale_use(scores.data, task) for task in scores.data.tasks))
     curves: list[Row] = []
     for signal in signals:
         main = (signal.mean, signal.auroc2, signal.auroc2_within_level, signal.meta_d, signal.m_ratio)
-        caption = f"Metacognition, from {signal.word} confidence. {STRIPS}"
+        caption = f"Metacognition, from {signal.word} confidence. {strips_caption(scores)}"
         if signal is VERBAL:
             scale = scores.data.shared_scale(arm.trials for arm in scores.data.arms)
             ends = f", {scale.min:g} and {scale.max:g}," if scale else ""
@@ -150,19 +153,27 @@ def _curve(scores: Scores, task: str, signal: Signal, table: list[Row]) -> Panel
                 | {"confidence": float(x[inside].mean()), "trials": int(inside.sum()), "accuracy": accuracy.value}
                 | {"ci_low": accuracy.low, "ci_high": accuracy.high}
             )
-        series.append(Series(arm.name, arm.number, [x for x, _ in points], [y for _, y in points]))
+        series.append(Series(arm.name, arm.colour, [x for x, _ in points], [y for _, y in points]))
     label = "stated probability" if probable else f"confidence ({ends[0]:g} to {ends[1]:g}, ordinal)"
     return Panel(task, label, "accuracy", series, "diagonal" if probable else None)
 
 
 def _scale_use(data: Data, task: str) -> Panel:
+    """No rating is put into a bin, since bins that hold unequally many points of a scale draw a sawtooth."""
     arms, series = [arm for arm in data.arms if task in arm.tasks], []
     shared = data.shared_scale(arm.tasks[task] for arm in arms)
+    short = shared is not None and len(shared.points) <= _MOST_POINTS
+    low, high = (shared.min, shared.max) if shared else (0, 1)
     for arm in arms:
-        if len(ratings := floats(arm.tasks[task]["confidence_unit"].dropna())):
-            scale = data.scale(arm.tasks[task])
-            count = min(len(scale.points), _MOST_POINTS) if scale else _MOST_POINTS
-            points = np.linspace(shared.min, shared.max, count) if shared else np.linspace(0, 1, count)
-            shares = np.bincount(np.rint(ratings * (count - 1)).astype(int), minlength=count) / len(ratings)
-            series.append(Series(arm.name, arm.number, points.tolist(), shares.tolist()))
-    return Panel(task, "rating" if shared else "rating (each scale as 0–1)", "share of ratings", series, 0)
+        ratings = np.sort(floats(arm.tasks[task]["confidence" if shared else "confidence_unit"].dropna()))
+        if not len(ratings):
+            continue
+        if shared and short:
+            shares = [float(np.isclose(ratings, point).mean()) for point in shared.points]
+            series.append(Series(arm.name, arm.colour, list(shared.points), shares))
+        else:
+            points = np.unique([low, *ratings, high])
+            below = np.searchsorted(ratings, points, side="right") / len(ratings)
+            series.append(Series(arm.name, arm.colour, [low, *points.tolist()], [0, *below.tolist()], "steps"))
+    y_label = "share of ratings" if short else "share at or below"
+    return Panel(task, "rating" if shared else "rating (each scale as 0–1)", y_label, series, 0)

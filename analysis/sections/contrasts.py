@@ -18,7 +18,7 @@ from yoked.analysis.measures.catalogue import (
     TOKEN,
     VERBAL,
 )
-from yoked.analysis.measures.claims import Claim
+from yoked.analysis.measures.claims import Claim, Sides
 from yoked.analysis.measures.differences import Difference, compare, compare_blocks, pairs, sources
 from yoked.analysis.measures.primary import contrast_of, equated, level_caveat, main_measures
 from yoked.analysis.measures.results import Measure, cell
@@ -111,20 +111,24 @@ def claims(scores: Scores, exploratory: bool) -> Iterator[Claim]:
             claim = contrast_of(scores, of, against, task, measure, found.estimate, primary=measure in each.primary)
             if of is against:
                 claim = replace(claim, against=f"{of.name}, in {other}", subject=f"{of.name}, {task} against {other}")
-            yield replace(claim, caveat=_caveat(scores, each, measure)) if claim.primary else claim
+                claim = replace(claim, sides=Sides(of.name, first=task, second=other))
+            if claim.primary:
+                claim = replace(claim, caveat=_caveat(scores, each, measure), aside=_accuracy_apart(each, measure))
+            yield claim
 
 
 def _caveat(scores: Scores, contrast: Contrast, measure: Measure) -> str:
     cells = contrast.of, contrast.against
     if measure in (THRESHOLD, LEVEL) and equated(scores, *cells):
         return "Staircases held both to about the same accuracy, so a lower level is better performance."
-    if measure not in AREAS:
-        return level_caveat(scores, measure, *cells)
-    text = AREA_CAVEAT
+    return AREA_CAVEAT if measure in AREAS else level_caveat(scores, measure, *cells)
+
+
+def _accuracy_apart(contrast: Contrast, measure: Measure) -> str:
     accuracy = contrast.measures.get(ACCURACY)
-    if accuracy and accuracy.estimate:
-        text += f" Accuracy differed by {accuracy.estimate:+.1%}. The M-ratio is the measure that allows for that."
-    return text
+    if measure in AREAS and accuracy and accuracy.estimate:
+        return f"Accuracy differed by {accuracy.estimate:+.1%}. The M-ratio is the measure that allows for that."
+    return ""
 
 
 def section(scores: Scores) -> Section:
@@ -152,13 +156,13 @@ def section(scores: Scores) -> Section:
 
     tested = (found for each in (*between, *within) for m, found in each.measures.items() if m in each.primary)
     if any(found.alone and found.estimate for found in tested):
-        out.findings.append(ALONE)
+        out.caution(ALONE)
     if out.tables:
         out.method(
             "A contrast is paired by participant if three or more are on both sides, or were yoked. With fewer, it is "
             "paired by trial or block where both saw the same stimuli. "
             f"A paired contrast uses the pairs alone. {ALONE} "
-            "These intervals are not corrected for their number. The verdicts under Findings are."
+            "These intervals are not corrected for their number. The verdicts are."
         )
     return out
 

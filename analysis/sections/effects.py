@@ -46,14 +46,17 @@ def _worded(scores: Scores, effect: Effect, claim: Claim) -> Claim:
     if effect.against_model:
         of, against = (f"{model}, {change}" for model in (effect.model, effect.against_model))
         who = f"{effect.model} against {effect.against_model}, as the effect of {change}"
+        sides = replace(claim.sides, second=effect.against_model, change=f"{effect.factor} “{effect.level}”")
     else:
         of, against = (f"{effect.model}, {effect.factor} {level}" for level in (effect.level, effect.against))
         who = f"{effect.model}, {change}"
+        sides = replace(claim.sides, first=f"{effect.factor} “{effect.level}”", second=f"“{effect.against}”")
     return replace(
         claim,
         of=of,
         against=against,
         subject=subject(scores, who, claim.task),
+        sides=replace(sides, who=effect.model, varied=True),
         missing=sum(abs(weight) * scores.once(Scores.missing, arm) for arm, weight in effect.weights.items()) / 2,
         caveat=AREA_CAVEAT if claim.measure in AREAS else "",
     )
@@ -81,9 +84,11 @@ def _of_models(scores: Scores) -> Iterator[tuple[Effect, Claim]]:
 
 
 def section(scores: Scores, judged: Findings) -> Section:
-    out, study = Section("Effects of the study's factors"), scores.data.dataset.study
+    out, study = Section.asking("Effects of the study's factors"), scores.data.dataset.study
     if study is None:
         return out
+    if study.factors:
+        out.question = f"What is the effect of {listed(study.factors)} on each model?"
     rows, shown = [], []
     for effect, claim in (*scores.once(_of_factors, True), *_of_models(scores)):
         finding = judged.get(claim.measure, claim.task, claim.of, claim.against)
@@ -99,12 +104,15 @@ def section(scores: Scores, judged: Findings) -> Section:
             shown.append([change, model, claim.task, claim.measure.label, cell(claim.estimate, claim.spec), verdict])
     out.tables["effects"] = pd.DataFrame(rows, columns=list(_COLUMNS))
     out.show(
-        "Primary effects, with 95% intervals", ["change", "model", "task", "measure", "difference", "verdict"], shown
+        "Primary effects, with 95% intervals",
+        ["change", "model", "task", "measure", "difference", "verdict"],
+        shown,
+        fold_over=12,
     )
     if parted := [f"{one.model} ({one.label})" for one in study.cells if len(arms_of(scores.data, one)) != 1]:
-        out.findings.append(
-            f"No effect is given that needs {listed(parted)}. Such a cell has no trial yet, or is parted into several "
-            "arms by the plan or by a change of the model's version. The plan's `pool: version` joins versions."
+        out.caution(
+            f"No effect is given that needs {listed(parted, 4)}. Such a cell was not picked, has no trial yet, or is "
+            "parted by the plan or by a change of the model's version. The plan's `pool: version` joins versions."
         )
     out.method(
         "An effect is a level minus its baseline within one model, as the mean over the levels of the factors that it "

@@ -63,13 +63,13 @@ BETWEEN = {
     for term in ("confidence", "accuracy")
 }
 _FILES = {"confidence": "global", "token_confidence": "global_token"}
-UNTESTED = "not tested"
+UNTESTED, _UNTOLD = "not tested", "too little data to tell"
 _VERDICTS = {
     "confidence": "followed {}, and not accuracy",
     "accuracy": "followed accuracy, and not {}",
     "both": "followed both {} and accuracy",
     "neither": "followed neither {} nor accuracy",
-    "too little data to tell": "give too little data to tell {} from accuracy",
+    _UNTOLD: "give too little data to tell {} from accuracy",
 }
 
 
@@ -147,7 +147,8 @@ def _beta(signal: str, term: str, kind: str = "beta") -> Measure:
     )
     if term != signal and signal != "confidence":
         name, words = f"{name}_beside_token", f"{words}, beside token confidence"
-    return Measure(name, words, reference=0, asked_in="*" if term in (signal, "accuracy") else None)
+    label = f"estimate's {'β' if kind == 'beta' else kind} on {term.replace('_', ' ')}"
+    return Measure(name, label, words=words, reference=0, asked_in="*" if term in (signal, "accuracy") else None)
 
 
 def claims(scores: Scores, exploratory: bool) -> Iterator[Claim]:
@@ -208,9 +209,19 @@ def between(arm: Arm) -> Found:
 
 
 def section(scores: Scores, findings: Findings) -> Section:
-    data, out = scores.data, Section("Local and global confidence")
+    data, out = (
+        scores.data,
+        Section.asking(
+            "Local and global confidence", "Do estimates of a whole block follow confidence or real accuracy?"
+        ),
+    )
     bias = scores.probed(biases)
     arms = list(_fits(data, "confidence"))
+    caption = (
+        "Each dot is one block. The dots mix differences between participants and between levels, which the tested "
+        "slopes leave out."
+    )
+    out.chart("global", caption, (_cloud(arms, name) for name in ("confidence", "token_confidence", "accuracy")))
     for signal in _FILES:
         if _fits(data, signal):
             _slopes(out, data, findings, signal)
@@ -218,13 +229,7 @@ def section(scores: Scores, findings: Findings) -> Section:
         if measure == BIAS and found:
             out.routine.append(f"{subject(scores, arm.name, task)}: {BIAS.phrase} was {found:+.1%}.")
     if chance := [f"{arm.name} in {task}" for arm in arms for task in block_table(arm).at_chance]:
-        out.warn(f"The regressions leave out what was not clearly above chance: {listed(chance, 20)}.")
-    out.chart(
-        "global",
-        "Each dot is one block. These pool differences between participants and between levels, which the slopes above "
-        "leave out.",
-        (_cloud(arms, name) for name in ("confidence", "token_confidence", "accuracy")),
-    )
+        out.warn(f"The regressions leave out what was not clearly above chance: {listed(chance, 6)}.")
     bias.report(out, "Over- and underconfidence in the estimates", "global_bias")
     if not arms:
         return out
@@ -248,7 +253,7 @@ def section(scores: Scores, findings: Findings) -> Section:
     )
     if out.tables["global"]["beta"].isna().all():
         return out
-    out.warn(
+    out.method(
         "Noise in the ratings limits this verdict. Accuracy then carries some of the confidence that the ratings "
         "missed, and confidence looks weaker than it is. The verdict “neither” or “accuracy” can thus be wrong for a "
         "participant whose ratings are mostly noise, and more data do not mend that."
@@ -276,6 +281,7 @@ def _slopes(out: Section, data: Data, findings: Findings, signal: str) -> None:
         if told != UNTESTED and (finding := findings.get(_beta(signal, signal), "", arm.name)):
             finding.remark = f"Taking both slopes together, {arm.its} estimates {_VERDICTS[told].format(words)}."
             out.say(finding.text)
+            _conclude(findings, arm, signal, told)
     strips = (betas.strip(beta, term, f"β of {term.replace('_', ' ')}") for term in (signal, "accuracy"))
     out.chart(
         f"{file.replace('_', '-')}-slopes",
@@ -303,6 +309,16 @@ def _slopes(out: Section, data: Data, findings: Findings, signal: str) -> None:
         )
 
 
+def _conclude(findings: Findings, arm: Arm, signal: str, told: str) -> None:
+    """One sentence stands for both slopes, unless it would hide a clear one."""
+    both = [findings.get(_beta(signal, term), "", arm.name) for term in (signal, "accuracy")]
+    if told == _UNTOLD:
+        return
+    doubt = " Very noisy ratings would look the same." if told in ("accuracy", "neither") else ""
+    for finding in (one for one in both if one and one.sign >= 0):
+        finding.conclusion = f"estimates of a block {_VERDICTS[told].format(signal.replace('_', ' '))}.{doubt}"
+
+
 def _differences(data: Data, signal: str) -> Iterator[tuple[Arm, Arm, str, Estimate]]:
     fits = _fits(data, signal)
     for of, against, _ in pairs(data):
@@ -317,7 +333,7 @@ def _cloud(arms: Sequence[Arm], name: str) -> Panel:
     shares = all(own.estimated_as_share and (name != "confidence" or own.rated_as_probability) for own in blocks)
     tables = (own.table.dropna(subset=[name, "estimate"]).head(1500) for own in blocks)
     series = [
-        Series(a.name, a.number, t[name].tolist(), t["estimate"].tolist(), "cloud")
+        Series(a.name, a.colour, t[name].tolist(), t["estimate"].tolist(), "cloud")
         for a, t in zip(arms, tables, strict=True)
         if len(t)
     ]

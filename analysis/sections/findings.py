@@ -7,10 +7,11 @@ from yoked.analysis.data.arms import Data
 from yoked.analysis.measures import primary
 from yoked.analysis.measures.catalogue import MEASURES
 from yoked.analysis.measures.ceiling import ceilings
-from yoked.analysis.measures.claims import Claim, Findings, Outcome
+from yoked.analysis.measures.claims import Claim, Finding, Findings, Outcome, p_text
+from yoked.analysis.measures.headlines import headlines, undecided
 from yoked.analysis.measures.primary import Source, of_probe
 from yoked.analysis.measures.scores import Scores
-from yoked.analysis.report.parts import Section
+from yoked.analysis.report.parts import MOST_ROWS, Section
 from yoked.analysis.sections import (
     acting,
     composition,
@@ -27,6 +28,7 @@ from yoked.analysis.sections import (
     shift,
     task_choice,
 )
+from yoked.analysis.stats.estimates import shown
 from yoked.analysis.wording import counted, listed
 from yoked.core.errors import no_such
 
@@ -82,28 +84,41 @@ def check_names(data: Data, found: Sequence[Claim]) -> None:
 
 def section(findings: Findings, sections: Sequence[Section], named: Sequence[str] = ()) -> Section:
     """`named` are the measures that a plan made primary."""
-    out, routine = Section("Findings"), [text for section in sections for text in section.routine]
-    out.tables["findings"] = findings.frame()
+    out = Section("All findings")
+    summed_up = filter(None, [*headlines(findings), undecided(findings)])
+    out.tables["findings"] = findings.frame({one: each.text for each in summed_up for one in each.findings})
     out.method(
         f"The plan or the design fixed {counted(len(findings.primary), 'primary claim')}. One is clear if "
         "p is under 0.05 after Holm's correction over all of them. Square brackets hold 95% intervals, which are not "
         "corrected. “No difference” takes a test of equivalence, against a bound in the plan."
     )
-    undecided = [finding for finding in findings.primary if finding.outcome is Outcome.UNDECIDED]
-    decided = [finding for finding in findings.primary if finding.outcome is not Outcome.UNDECIDED or finding.remark]
-    undecided = [finding for finding in undecided if not finding.remark]
-    out.verdicts = [finding.text for finding in decided]
-    out.routine = [finding.text for finding in undecided]
+    for finding in findings.primary:
+        is_open = finding.outcome is Outcome.UNDECIDED and not finding.remark
+        (out.routine if is_open else out.verdicts).append(finding.text)
     out.findings = _untested(findings, named)
     for text in out.verdicts:
         out.say(text)
     _list(out, "Primary claims that the data cannot decide", out.routine, _MOST_UNDECIDED)
     for text in (*out.findings, *(text for section in sections for text in section.findings)):
         out.say(text)
-    _list(out, "Each arm in numbers", routine, _MOST_ROUTINE)
-    exploratory = [finding.text for finding in findings.all if not finding.claim.primary]
-    _list(out, "Exploratory results, which get no verdict", exploratory, 0)
+    header = ["of", "measure", "value [95% interval]", "adjusted p", "outcome"]
+    out.show("The primary claims", header, map(_row, findings.primary), fold_over=0, export=True)
+    _list(out, "Each arm in numbers", [text for section in sections for text in section.routine], _MOST_ROUTINE)
     return out
+
+
+def exploratory_section(findings: Findings) -> Section:
+    out = Section("Exploratory results")
+    texts = ([finding.text] for finding in findings.all if not finding.claim.primary)
+    out.show("These get no verdict, and their intervals are not corrected", ["result"], texts, fold_over=MOST_ROWS)
+    return out
+
+
+def _row(finding: Finding) -> list[str]:
+    claim = finding.claim
+    p = p_text(finding.p_adjusted).removeprefix("p ").removeprefix("= ")
+    value = shown(claim.estimate, claim.spec, claim.reference)
+    return [claim.subject, claim.measure.label, value, p, finding.outcome.name.lower()]
 
 
 def _list(out: Section, title: str, texts: Sequence[str], most: int) -> None:

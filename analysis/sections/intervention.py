@@ -93,7 +93,12 @@ def _counts(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out, results = Section("The effect of selective feedback"), scores.probed(effects, "blocks")
+    out, results = (
+        Section.asking(
+            "The effect of selective feedback", "Does feedback that favours successes or errors shift later estimates?"
+        ),
+        scores.probed(effects, "blocks"),
+    )
     if not results:
         return out
     panels = (

@@ -79,7 +79,10 @@ def claims(scores: Scores, exploratory: bool) -> Iterator[Claim]:
 
 
 def section(scores: Scores) -> Section:
-    out, results = Section("Learning from confidence and feedback"), Results("case")
+    out, results = (
+        Section.asking("Learning from confidence and feedback", "Is more learnt from success or from failure?"),
+        Results("case"),
+    )
     fits = scores.once(_fits, True)
     if not fits:
         return out
@@ -102,7 +105,7 @@ def section(scores: Scores) -> Section:
     own_dots = [
         Dots(
             arm.name,
-            arm.number,
+            arm.colour,
             found.parameters["delta_confidence"],
             [own.value for own in found.participants.values()],
         )
@@ -115,8 +118,13 @@ def section(scores: Scores) -> Section:
     out.show("Models compared: BIC above the best one's", ["arm", "model", "ΔBIC"], shown, fold_over=12)
     out.tables["learning_models"] = pd.DataFrame(models, columns=_MODELS)
     out.tables["learning_participants"] = pd.DataFrame(people, columns=_PEOPLE)
+    if not models and not scores.data.plan.fit_learning:  # the table says why
+        out.parts.clear()
+        return out
     if scores.data.plan.learning.rescale_confidence:
-        out.warn("Ordinal scales were rescaled to 0–1. A guess then counts as an error, which inflates Δ confidence.")
+        out.caution(
+            "Ordinal scales were rescaled to 0–1. A guess then counts as an error, which inflates Δ confidence."
+        )
     out.method(
         "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of doing "
         "well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, with feedback, the outcome. "

@@ -7,10 +7,11 @@ from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, ERROR_INSIGHT, 
 from yoked.analysis.measures.claims import Findings
 from yoked.analysis.measures.results import Measure, partial
 from yoked.analysis.measures.scores import Scores
-from yoked.analysis.report.parts import Section
+from yoked.analysis.report.parts import Place, Section
 from yoked.analysis.sections import cascade
 from yoked.analysis.sections.contrasts import between_arms
 from yoked.analysis.sections.estimates import BIAS, ESTIMATE, biases
+from yoked.analysis.sections.performance import strips, strips_caption
 from yoked.analysis.stats.estimates import Estimate, shown
 
 _MARKS = {1: " ▲", 0: "", -1: " ▼"}
@@ -18,7 +19,7 @@ _FOOTNOTES = {"*": "* Some sessions have no value of their own.", "–": "– co
 
 
 def section(scores: Scores, findings: Findings) -> Section:
-    data, out = scores.data, Section("Main measures")
+    data, out = scores.data, Section("Main measures", place=Place.OPEN)
     found = {**scores.means.found, **scores.probed(biases).found}
     cells = sorted(scores.cells, key=lambda cell: (data.tasks.index(cell[1]), cell[0].number))
     scale = data.shared_scale(arm.trials for arm in data.arms)
@@ -31,9 +32,10 @@ def section(scores: Scores, findings: Findings) -> Section:
     area = VERBAL.auroc2
     if all((*cell, VERBAL.auroc2_within_level) in found for cell in cells if (*cell, area) in found):
         area = VERBAL.auroc2_within_level
+    ratio = VERBAL.hierarchical_m_ratio if grouped else VERBAL.m_ratio
     wanted = (
         ACCURACY, D_PRIME, *on_level, *scores.asked(*cells), RATING if scale else VERBAL.mean, area, ERROR_INSIGHT,
-        VERBAL.hierarchical_m_ratio if grouped else VERBAL.m_ratio, TOKEN.auroc2,
+        ratio, TOKEN.auroc2,
         BIAS if any(key[2] == BIAS for key in found) else ESTIMATE,
     )  # fmt: skip
     measures = [measure for measure in dict.fromkeys(wanted) if any((*cell, measure) in found for cell in cells)]
@@ -42,28 +44,27 @@ def section(scores: Scores, findings: Findings) -> Section:
     labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate"}
     first = {each.of: each.against[0] for each in reversed(contrasts)}
     costs = {arm: cost for arm in data.arms if (cost := _cost(data, arm))}
+    bases = {other.name for other in first.values()}
     rows = []
     for arm, task in cells:
         other = first.get((arm, task))
         judged = {m: findings.get(m, task, arm.name, other.name) for m in (*measures, VERBAL.mean)} if other else {}
         signs = {m: finding.sign for m, finding in judged.items() if finding}
         signs.setdefault(RATING, signs.get(VERBAL.mean, 0))
-        name = f"{arm.name}\nagainst {other.name}" if other else arm.name
+        name = f"{arm.name}\nagainst {other.name}" if other and len(bases) > 1 else arm.name
         row = [name, task] if len(data.tasks) > 1 else [name]
         row += (_cell(found.get((arm, task, m)), m, signs.get(m, 0)) for m in measures)
         rows.append([*row, costs.get(arm, "")] if costs else row)
     header = ["arm", "task"] if len(data.tasks) > 1 else ["arm"]
     header += (labels.get(m, m.label) for m in measures)
-    out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows)
-
-    marks = {mark for row in rows for text in row[-len(measures) - bool(costs) :] for mark in "*–" if mark in text}
-    notes = (
-        ["▲ and ▼ mark the primary claims that are clearly above and below the arm named at the left."] if first else []
-    )
-    if marks:
-        notes += [*(text for mark, text in _FOOTNOTES.items() if mark in marks), "The sections below say why."]
-    if notes:
-        out.method(" ".join(notes))
+    marks = {mark for row in rows for text in row[-len(measures) - bool(costs) :] for mark in "*–▲▼" if mark in text}
+    notes = [text for mark, text in _FOOTNOTES.items() if mark in marks]
+    if marks & {"▲", "▼"}:
+        base = next(iter(bases)) if len(bases) == 1 else "the arm named at the left"
+        notes.insert(0, f"▲ and ▼ mark the primary claims that are clearly above and below {base}.")
+    drawn = [m for m in (ACCURACY, VERBAL.mean, area, ratio) if scores.means.only([m])]
+    out.chart("main-measures", strips_caption(scores), strips(scores, drawn))
+    out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows, notes=" ".join(notes))
     return out
 
 

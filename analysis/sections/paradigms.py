@@ -17,8 +17,8 @@ from yoked.analysis.measures.results import UNIT, Measure
 from yoked.analysis.measures.score import Score
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.parts import Section
-from yoked.analysis.sections.performance import MOST_LINES, STRIPS, strips
+from yoked.analysis.report.parts import Place, Section
+from yoked.analysis.sections.performance import MOST_LINES, strips, strips_caption
 from yoked.analysis.stats.circular import mixture_density
 from yoked.analysis.stats.comparisons import LAPSE
 from yoked.analysis.stats.estimates import ANY, Estimate, Floats, rescaled, share
@@ -53,7 +53,7 @@ class _Cell:
         return self.scores.means.get(self.arm, self.task, measure).value
 
     def line(self, x: Floats, y: Floats, *, faint: bool = False) -> Series:
-        return Series(self.arm.name, self.arm.number, x.tolist(), y.tolist(), "faint" if faint else "line")
+        return Series(self.arm.name, self.arm.colour, x.tolist(), y.tolist(), "faint" if faint else "line")
 
     def points(self, x: Floats, y: Floats, limits: tuple[float, float] = ANY, where: Mask | bool = True) -> Series:
         """The mean of y at each x or, if those are many, in bins of about equally many trials."""
@@ -64,7 +64,7 @@ class _Cell:
                 means.append(share(y[rows].sum(), int(rows.sum())))
             else:
                 means.append(sample.estimate(sample.mean(y, rows), limits))
-        return Series(self.arm.name, self.arm.number, [float(x[rows].mean()) for rows in groups], means, "points")
+        return Series(self.arm.name, self.arm.colour, [float(x[rows].mean()) for rows in groups], means, "points")
 
 
 def _groups(x: Floats, known: Mask) -> list[Mask]:
@@ -94,7 +94,7 @@ def _panels(scores: Scores, measure: Measure, blank: Panel, draw: Callable[[_Cel
 def _close(scores: Scores, out: Section, name: str, measures: Sequence[Measure], method: str) -> Section:
     """Each participant's values, the table of means, and how they were made."""
     if means := scores.means.only(measures):
-        out.chart(name, STRIPS, strips(scores, measures[:4]))
+        out.chart(name, strips_caption(scores), strips(scores, measures[:4]))
         means.report(out, "Means with 95% intervals")
         out.method(method)
     return out
@@ -110,8 +110,7 @@ def _warn_of_pooling(scores: Scores, out: Section, measure: Measure) -> None:
             text = (
                 f"In {task}, the {measure.phrase} pools over {listed(pooled)}. For each, add: --set split={pooled[0]}"
             )
-            out.warn(text)
-            out.findings.append(text)
+            out.caution(text)
 
 
 def sections(scores: Scores) -> list[Section]:
@@ -127,7 +126,7 @@ def _comparison(scores: Scores) -> Section:
         x = np.linspace(1, np.nanmax(ratios, initial=1), 60)
         yield cell.line(x, ndtr((x - 1) / (cell.mean(named.WEBER) * np.hypot(x, 1))))
 
-    out = Section("Comparison of numbers")
+    out = Section.asking("Comparison of numbers", "How finely are two numbers told apart?")
     measures = (named.WEBER, named.NUMBER_WEIGHT, named.SIZE_WEIGHT, named.SPACING_WEIGHT)
     method = (
         "The Weber fraction w is fitted by maximum likelihood to P(correct) = Φ(|n₁ − n₂| / (w √(n₁² + n₂²))), after "
@@ -139,6 +138,7 @@ def _comparison(scores: Scores) -> Section:
             "ratios of number, Size and Spacing. One who judges by number alone has 0 for the last two."
         )
     elif not any(named.WEBER in scores.asked(cell) for cell in scores.cells):  # the protocol asks something else
+        out.place = Place.FOLDED
         scores.means.only(measures).report(out, "Means with 95% intervals")
         if out.parts:
             out.method(method)
@@ -157,7 +157,10 @@ def _opinion(scores: Scores) -> Section:
         yield from (cell.line(x, curve(x), faint=len(cell.sessions) > 3) for curve in curves[:MOST_LINES])
         yield cell.points(levels, cell.paradigm.said_second(cell.trials), UNIT)
 
-    out, panels = Section("Judgements with no right answer"), []
+    out, panels = (
+        Section.asking("Judgements with no right answer", "At which level are the two responses equally likely?"),
+        [],
+    )
     for task, cells in _cells(scores, named.PSE).items():
         series = [series for cell in cells for series in draw(cell)]
         standard = cells[0].sessions[0].facts.get("standard")
@@ -174,11 +177,10 @@ def _opinion(scores: Scores) -> Section:
     method = (
         "The point of subjective equality (PSE) is the level at which both responses are as likely. The just "
         "noticeable difference (JND) is half the distance from 25% to 75%. Both come from a cumulative normal, fitted "
-        f"by maximum likelihood with a lapse rate of {LAPSE:.0%}. A plan's key standard states the level of physical "
-        "equality, where the protocol does not show it."
+        f"by maximum likelihood with a lapse rate of {LAPSE:.0%}."
     )
     if not panels:
-        method = "participants.csv names each task's second option."
+        method = "The table of participants names each task's second option."
     return _close(scores, out, "pse-participants", (named.PSE, named.PSE_SHIFT, named.JND, named.SECOND_OPTION), method)
 
 
@@ -186,7 +188,7 @@ def _detection(scores: Scores) -> Section:
     def draw(cell: _Cell) -> Iterator[Series]:
         arm, paradigm, trials = cell.arm, cell.paradigm, cell.trials
         own = [[one.estimates[rate].value for one in cell.sessions] for rate in (named.FALSE_ALARMS, named.HITS)]
-        yield Series(arm.name, arm.number, own[0], own[1], "cloud")
+        yield Series(arm.name, arm.colour, own[0], own[1], "cloud")
         said, present, sure = paradigm.said_second(trials), floats(trials[paradigm.present]), sureness(trials)
         rated = np.isfinite(said + present + sure)
         if len(set(present[rated])) == 2 and not arm.rated_choice(trials["task"].iloc[0]):
@@ -194,9 +196,9 @@ def _detection(scores: Scores) -> Section:
             evidence = (2 * said[rated] - 1) * (rank + 1)
             passed = evidence >= np.append(np.unique(evidence), np.inf)[:, None]
             rates = (passed[:, present[rated] == signal].mean(1).tolist() for signal in (0, 1))
-            yield Series(arm.name, arm.number, next(rates), next(rates), "joined")
+            yield Series(arm.name, arm.colour, next(rates), next(rates), "joined")
 
-    out = Section("Detection")
+    out = Section.asking("Detection", "How well is a signal told from its absence?")
     if any(score.paradigm.present and not score.paradigm.set_size for cell in scores.cells.values() for score in cell):
         blank = Panel("", "false alarms", "hits", (), "diagonal")
         caption = (
@@ -227,7 +229,7 @@ def _search(scores: Scores) -> Section:
     def accuracy(cell: _Cell) -> Iterator[Series]:
         return by_presence(cell, floats(cell.trials["correct"]), UNIT)
 
-    out = Section("Search")
+    out = Section.asking("Search", "How does search depend on the number of items?")
     panels = _panels(scores, named.SEARCH_SLOPE, Panel("", "set size", "mean RT of right answers (ms)", ()), times)
     panels += _panels(scores, named.ACCURACY_SLOPE, Panel("", "set size", "accuracy", ()), accuracy)
     out.chart("search", "Search by set size. Filled markers have a target, and hollow ones have none.", panels)
@@ -252,9 +254,9 @@ def _capacity(scores: Scores) -> Section:
                 held /= np.where(false_alarms < 1, 1 - false_alarms, np.nan)
             x.append(float(sizes[rows].mean()))
             y.append(sample.estimate(x[-1] * held))
-        yield Series(cell.arm.name, cell.arm.number, x, y)
+        yield Series(cell.arm.name, cell.arm.colour, x, y)
 
-    out = Section("Change detection")
+    out = Section.asking("Change detection", "How many items are held in memory?")
     caption = "K at each set size, from an arm's pooled trials. On the diagonal, every item is held."
     out.chart("capacity", caption, _panels(scores, named.CAPACITY, Panel("", "set size", "K", (), "diagonal"), draw))
     method = (
@@ -279,12 +281,12 @@ def _estimates(scores: Scores) -> Section:
         groups = _groups(x, np.isfinite(x + y))
         errors, sessions = pd.Series(y - x), cell.trials["session"].to_numpy()
         spreads = [errors[rows].groupby(sessions[rows]).var().mean() ** 0.5 for rows in groups]
-        yield Series(cell.arm.name, cell.arm.number, [float(np.exp(x[rows].mean())) for rows in groups], spreads)
+        yield Series(cell.arm.name, cell.arm.colour, [float(np.exp(x[rows].mean())) for rows in groups], spreads)
 
     def errors(cell: _Cell) -> Iterator[Series]:
         yield cell.points(numeric(cell.trials["correct_response"]), cell.paradigm.errors(cell.trials))
 
-    out = Section("Estimates of a number")
+    out = Section.asking("Estimates of a number", "How do estimates relate to the right answer?")
     panels = _panels(scores, named.EXPONENT, Panel("", "right answer", "estimate", (), "diagonal", log="xy"), medians)
     panels += _panels(scores, named.EXPONENT, Panel("", "right answer", "scatter", (), 0, log="x"), scatter)
     caption = (
@@ -316,13 +318,13 @@ def _angles(scores: Scores) -> Section:
         place = np.floor(errors[np.isfinite(errors)] / width + 0.5).astype(int) % _ERROR_BINS
         bins = np.arange(-_ERROR_BINS // 2, _ERROR_BINS // 2 + 1)
         density = np.bincount(place, minlength=_ERROR_BINS)[bins] / len(place) / width
-        yield Series(cell.arm.name, cell.arm.number, (bins * width).tolist(), density.tolist(), "points")
+        yield Series(cell.arm.name, cell.arm.colour, (bins * width).tolist(), density.tolist(), "points")
         x, parts = np.linspace(-period / 2, period / 2, 241), (named.CIRCULAR_BIAS, named.GUESS_RATE, named.MIXTURE_SD)
         fits = ([one.estimates[part].value for part in parts] for one in cell.sessions)
         if curves := [mixture_density(x - bias, rate, sd, period) for bias, rate, sd in fits if sd > 0]:
             yield cell.line(x, np.mean(curves, axis=0))
 
-    out = Section("Reports of an angle")
+    out = Section.asking("Reports of an angle", "How precisely is an angle reported?")
     caption = "The distribution of an arm's errors. The curve is the mean of its sessions' fitted mixtures."
     blank = Panel("", "error (degrees clockwise)", "share of trials a degree", (), 0)
     out.chart("circular-error", caption, _panels(scores, named.CIRCULAR_ERROR, blank, draw))

@@ -18,13 +18,20 @@ from yoked.analysis.stats.estimates import Estimate, share
 
 MOST_LINES = 30
 _MOST_LEVELS = 10
-_MOST_ROWS = 24
-STRIPS = "The marker is the arm's mean with its 95% interval, and each small dot is one participant or session."
+_MOST_ROWS = 60
+
+
+def strips_caption(scores: Scores) -> str:
+    people = sum(arm.human for arm in scores.data.arms)
+    band = " The grey band is the people's interval." if people == 1 < len(scores.data.arms) else ""
+    cut = f" The first {_MOST_ROWS} rows are drawn." if len(scores.cells) > _MOST_ROWS else ""
+    return f"Markers are means with 95% intervals, and small dots are participants or sessions.{band}{cut}"
 
 
 def section(scores: Scores) -> Section:
     out, tasks = Section("Performance"), scores.data.tasks
-    out.chart("performance", f"First-order performance. {STRIPS}", strips(scores, (ACCURACY, D_PRIME, CRITERION, RT)))
+    caption = f"First-order performance. {strips_caption(scores)}"
+    out.chart("performance", caption, strips(scores, (ACCURACY, D_PRIME, CRITERION, RT)))
     scores.means.only(FIRST_ORDER).report(out, "Means with 95% intervals")
     if scores.means.only([ACCURACY, RT]):
         out.method(
@@ -60,11 +67,11 @@ def strips(scores: Scores, measures: Sequence[Measure]) -> Iterator[Strip]:
             each = [fmean(one.estimate.value for one in unit) for unit in units]
             own = [one.estimate for one in scores.of(arm, task, measure).values()]
             some = f"{sum(map(bool, own))} of {len(own)} sessions" if mean and not all(own) else ""
-            rows.append(Dots(label, arm.number, mean, each, some))
+            rows.append(Dots(label, arm.colour, mean, each, some, group=task))
         for task in dict.fromkeys(task for _, task in cells[:_MOST_ROWS]):
             prefix = f"{task}: " if len(scores.data.tasks) > 1 else ""
             rows += (replace(row, label=prefix + row.label) for row in scores.means.published_dots(task, measure))
-        yield Strip(measure.label, rows, measure.reference)
+        yield Strip(measure.label, rows, measure.reference, measure.percent)
 
 
 def _tracks(scores: Scores, task: str) -> Panel:
@@ -76,9 +83,9 @@ def _tracks(scores: Scores, task: str) -> Panel:
             drawn |= sources
             sessions = trials.groupby("session", sort=False)
             for _, own in list(sessions["level"])[:MOST_LINES] if len(sessions) > 1 else ():
-                series.append(Series("", arm.number, range(1, len(own) + 1), own.tolist(), "faint"))
+                series.append(Series("", arm.colour, range(1, len(own) + 1), own.tolist(), "faint"))
             middle = trials["level"].groupby(sessions.cumcount() + 1).median()
-            series.append(Series(arm.name, arm.number, middle.index.tolist(), middle.tolist(), "line"))
+            series.append(Series(arm.name, arm.colour, middle.index.tolist(), middle.tolist(), "line"))
     return Panel(task, "trial of the task", "level", sorted(series, key=lambda line: line.style))
 
 
@@ -99,7 +106,7 @@ def _curves(scores: Scores, task: str) -> Panel:
             x = np.linspace(own.min(), own.max(), 60)
             assert score.curve
             series.append(
-                Series(arm.name, arm.number, x.tolist(), score.curve(x).tolist(), "faint" if len(cell) > 3 else "line")
+                Series(arm.name, arm.colour, x.tolist(), score.curve(x).tolist(), "faint" if len(cell) > 3 else "line")
             )
         levels = trials["level"].nunique()
         if trials["threshold_times"].nunique() == 1 and not scores.levels_vary((arm, task)):
@@ -108,5 +115,5 @@ def _curves(scores: Scores, task: str) -> Panel:
             groups = trials["level"] if levels <= _MOST_LEVELS else pd.qcut(trials["level"], 6, duplicates="drop")
             parts = [part for _, part in trials.groupby(groups, observed=True)]
             shares = [_accuracy(arm, part, alone=len(cell) == 1) for part in parts]
-            series.append(Series(arm.name, arm.number, [part["level"].mean() for part in parts], shares, "points"))
+            series.append(Series(arm.name, arm.colour, [part["level"].mean() for part in parts], shares, "points"))
     return Panel(task, "level", "accuracy", series)

@@ -1,7 +1,7 @@
 """Data quality: who took part, what was left out, what looks wrong, and what was not equal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -28,11 +28,14 @@ _MOST_NOTES = 20
 def section(scores: Scores) -> Section:
     data, out = scores.data, Section("Data quality")
     out.show(
-        "Who took part", ["arm", "kind", "protocol", "sessions", "trials analysed", "stimuli"], map(_who, data.arms)
+        "Who took part",
+        ["arm", "kind", "protocol", "sessions", "trials analysed", "stimuli"],
+        map(_who, data.arms),
+        export=True,
     )
     for fault in _faults(data):
         out.warn(fault)
-        out.findings.append(fault)
+        out.caution(fault)
     _flags(data, out)
     _exclusions(scores, out)
     for note in data.dataset.notes[:_MOST_NOTES]:
@@ -66,7 +69,7 @@ def _by_session(table: pd.DataFrame, names: list[str]) -> dict[Any, list[Row]]:
 def _flags(data: Data, out: Section) -> None:
     trials = _by_session(data.dataset.trials, list(quality_flags.COLUMNS))
     blocks = _by_session(data.dataset.blocks, ["estimate_status", "estimate_mass"])
-    found, checks = [], failed_checks(data.dataset)
+    found, checks, before = [], failed_checks(data.dataset), len(out.findings)
     for arm in data.arms:
         sessions: dict[str, set[str]] = defaultdict(set)
         for id in arm.unit:
@@ -87,6 +90,7 @@ def _flags(data: Data, out: Section) -> None:
                 faults = [f"{name} ({len(ids)} of {len(arm.unit)} sessions)" for name, ids in sessions.items()]
             out.warn(text := f"Check {arm.name}: {listed(faults, 12)}.")
             out.findings.append(text)
+    out.cautions += _in_brief(out.findings[before:], found)
     if not found:
         out.say(
             "No check found anything. They cover timeouts, invalid replies, side bias, chance performance, a stuck "
@@ -99,6 +103,14 @@ def _flags(data: Data, out: Section) -> None:
         "What the checks found. These sessions are still analysed", ["arm", "participant", "found"], shown, fold_over=8
     )
     out.tables["quality"] = table
+
+
+def _in_brief(each_arm: list[str], found: Sequence[tuple[str, str, object, str, str]]) -> list[str]:
+    if len(each_arm) <= 2:
+        return each_arm
+    checks = Counter(check for _, check in {(session, check) for _, session, _, check, _ in found})
+    counts = [f"{check} ({counted(count, 'session')})" for check, count in sorted(checks.items())]
+    return [f"Check {len(each_arm)} arms, under “Data quality”: {listed(counts, 12)}."]
 
 
 def _exclusions(scores: Scores, out: Section) -> None:
@@ -172,7 +184,7 @@ def _pooled(data: Data, out: Section) -> None:
         text = f"Unless a section says otherwise, results pool over {listed(mixed.values())}. To part one, add: {flag}"
         out.say(text)
         if "stim_condition" in mixed:  # no other section looks at a set's conditions
-            out.findings.append(text)
+            out.caution(text)
 
 
 def _faults(data: Data) -> Iterator[str]:

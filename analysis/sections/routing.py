@@ -10,14 +10,13 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Data
 from yoked.analysis.data.frames import floats, has, rows
-from yoked.analysis.data.plan import RoutingPlan
 from yoked.analysis.measures.claims import Claim
 from yoked.analysis.measures.primary import contrast_of
 from yoked.analysis.measures.results import SIGNED, Measure, cell
 from yoked.analysis.measures.routing_pairs import SIGNALS, Match, matches
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.parts import Section
+from yoked.analysis.report.parts import Place, Section
 from yoked.analysis.sections import cascade
 from yoked.analysis.stats.estimates import Estimate, Floats, as_row
 from yoked.analysis.stats.routing import ANY_COST, Paired, Routing, route
@@ -71,43 +70,44 @@ def claims(scores: Scores, exploratory: bool) -> Iterator[Claim]:
 
 
 def section(scores: Scores) -> Section:
-    """Unless the plan asks for routing, only a pair for which it is worth doing gets a finding and a figure."""
-    data, out, results, idle = scores.data, Section("Routing"), [], []
-    asked = data.plan.routing != RoutingPlan()
-    for match, result in scores.once(_results):
-        if isinstance(result, str):
-            idle.append(f"{match.name}, no routing is worked out: {result}.")
-        else:
-            results.append(result)
-    told = [result for result in results if asked or result.recommended]
-    out.findings += (_finding(data, result) for result in told)
-    for number, result in enumerate(told[:_MOST_SHOWN], 1):
+    """The tables are always made. The page has them only if the plan asks for routing, or a cascade took part."""
+    data, out = scores.data, Section("Routing", place=Place.OPEN)
+    results = [result for _, result in scores.once(_results) if isinstance(result, _Result)]
+    if data.plan.routing.asked or any(has(arm.trials, "route") for arm in data.arms):
+        _report(out, scores, results)
+    if results:
+        out.tables["routing"] = pd.DataFrame(row for result in results for row in _policy_rows(result))
+        out.tables["routing_curves"] = pd.DataFrame(row for result in results for row in _curve_rows(result))
+    return out
+
+
+def _report(out: Section, scores: Scores, results: list[_Result]) -> None:
+    data = scores.data
+    results = sorted(results, key=lambda result: not result.recommended)
+    out.findings += (_finding(data, result) for result in results)
+    for number, result in enumerate(results[:_MOST_SHOWN], 1):
         _show(out, result, number)
         if result.recommended:
             _advise(out, data, result, result.recommended)
         else:
             out.say(_finding(data, result))
-    if len(told) > _MOST_SHOWN:
-        out.say(f"The tables hold {counted(len(told) - _MOST_SHOWN, 'more pair')}.")
-    idle[:0] = (_finding(data, result) for result in results if result not in told)
+    if len(results) > _MOST_SHOWN:
+        out.say(f"The tables hold {counted(len(results) - _MOST_SHOWN, 'more pair')}.")
+    idle = [f"{m.name}, no routing is worked out: {why}." for m, why in scores.once(_results) if isinstance(why, str)]
     if len(idle) == 1:
         out.say(idle[0])
     elif idle:
-        if not told:
-            out.say("For no pair of arms do these data support a threshold of confidence at which to hand trials on.")
-        out.show("Pairs for which no threshold is recommended", ["why"], ([text] for text in idle), fold_over=0)
-    if told:
+        out.show("Pairs with no routing", ["why"], ([text] for text in idle), fold_over=0)
+    elif not results:
+        out.say("Routing takes two arms that were yoked to the same stimuli, of which the cheap one gave confidence.")
+    if results:
         out.method(
             "The threshold is chosen on a random half of the stimuli, as the lowest that wins "
-            f"{data.plan.routing.gain:.0%} of the strong one's advantage in accuracy (the plan's routing.gain). The "
+            f"{data.plan.routing.gain:.0%} of the strong one's advantage in accuracy. The "
             "table scores it on the other half. The curves use all trials, so their best point is too hopeful. A "
             "trial with no confidence is escalated, and one with no valid answer counts as wrong. An escalated trial "
             "pays for both answers. Cost is that of reaching an answer, without the protocol's later questions."
         )
-    if results:
-        out.tables["routing"] = pd.DataFrame(row for result in results for row in _policy_rows(result))
-        out.tables["routing_curves"] = pd.DataFrame(row for result in results for row in _curve_rows(result))
-    return out
 
 
 def _analyse(match: Match) -> _Result | str:

@@ -1,5 +1,7 @@
 """The same stimuli twice or more: under other framings of the question, or later in a longer context."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +11,7 @@ from yoked.analysis.data.stored_protocol import blocks_of
 from yoked.analysis.measures.catalogue import ACCURACY, VERBAL
 from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure
 from yoked.analysis.measures.scores import Scores
-from yoked.analysis.report.charts import Panel, Series
+from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, Floats
 from yoked.analysis.stats.reasons import Reason
@@ -114,7 +116,10 @@ def contexts(arm: Arm) -> Found:
 
 
 def framing(scores: Scores) -> Section:
-    out, results = Section("Framing"), scores.probed(framings)
+    out, results = (
+        Section.asking("Framing", "Does the wording or the scale of the question move confidence?"),
+        scores.probed(framings),
+    )
     if results:
         panels = (results.panel(measure, "framing") for measure in (SHIFT, AUROC2_CHANGE, RHO))
         out.chart("framing", "Each framing against the first, on the same stimuli, with 95% intervals.", panels)
@@ -127,15 +132,18 @@ def framing(scores: Scores) -> Section:
 
 
 def context(scores: Scores) -> Section:
-    out, results = Section("Long context"), scores.probed(contexts, "probe")
+    out, results = (
+        Section.asking("Long context", "Do accuracy and confidence hold up as the context grows?"),
+        scores.probed(contexts, "probe"),
+    )
     if not results:
         return out
     panels = []
     for measure in (ACCURACY, VERBAL.overconfidence, VERBAL.auroc2):
         lines = []
         for line in results.series(measure):
-            words = [results.get(scores.data.arms[line.arm], str(case), WORDS).value for case in line.x]
-            lines.append(Series(line.label, line.arm, words, line.y))
+            arm = next(arm for arm in results.arms if arm.colour == line.colour)
+            lines.append(replace(line, x=[results.get(arm, str(case), WORDS).value for case in line.x], style="joined"))
         panels.append(Panel(measure.label, WORDS.label, measure.label, lines, measure.reference))
     out.chart("long-context", "The same items at each length of the context, with 95% intervals.", panels)
     results.report(out, "By showing", "long_context")

@@ -68,7 +68,12 @@ def failures(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out, results = Section("Scaffolding"), scores.probed(failures, "group")
+    out, results = (
+        Section.asking(
+            "Scaffolding", "Does help with knowing its weak domains keep a participant from failing in them?"
+        ),
+        scores.probed(failures, "group"),
+    )
     if not results:
         return out
     for arm in results.arms:

@@ -137,7 +137,10 @@ def _by_adviser(arm: Arm) -> Found:
 
 
 def change_of_mind(scores: Scores) -> Section:
-    out, results = Section("Changes of mind"), scores.probed(changes, "first answer")
+    out, results = (
+        Section.asking("Changes of mind", "How do advice and the sight of a first answer change a mind?"),
+        scores.probed(changes, "first answer"),
+    )
     if not results:
         return out
     if any(arm.human for arm in results.arms) and any(case == "hidden" for _, case, _ in results.found):
@@ -195,7 +198,10 @@ def rounds(arm: Arm) -> Found:
 
 
 def stepwise(scores: Scores) -> Section:
-    out, results = Section("Monitoring while working"), scores.probed(rounds, "round")
+    out, results = (
+        Section.asking("Monitoring while working", "Does confidence decide when to stop looking?"),
+        scores.probed(rounds, "round"),
+    )
     if results:
         panels = (results.panel(measure) for measure in (*COURSE.values(), KNOWS))
         out.chart("stepwise", "The course of confidence, and going on, with 95% intervals.", panels)

@@ -41,7 +41,10 @@ def shifts(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out, results = Section("Distribution shift"), scores.probed(shifts)
+    out, results = (
+        Section.asking("Distribution shift", "Does confidence fall with accuracy when the stimuli change?"),
+        scores.probed(shifts),
+    )
     if results:
         panels = (results.panel(measure, "stimuli") for measure in (ACCURACY, CONFIDENCE, VERBAL.overconfidence))
         out.chart("distribution-shift", "Familiar and shifted stimuli, with 95% intervals.", panels)

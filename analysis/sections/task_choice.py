@@ -152,7 +152,7 @@ def learning(arm: Arm) -> Found:
 
 
 def section(scores: Scores) -> Section:
-    out = Section("The choice of a task")
+    out = Section.asking("The choice of a task", "What does the choice of the better task follow?")
     chosen, effects = scores.probed(rates), scores.probed(preferences, "case")
     if not chosen:
         return out

@@ -4,26 +4,35 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.data.plan import load_plan, stored_plan
 from yoked.analysis.data.study_folder import find_study, read_study_folder
-from yoked.analysis.report import page
+from yoked.analysis.report import drawing, folder, page
+from yoked.analysis.report.parts import Page
 from yoked.analysis.sections import assemble
+from yoked.analysis.sections.summary import banners
 from yoked.analysis.wording import counted
+from yoked.api.show import trial_page
 from yoked.core.arguments import PathLike
-from yoked.core.errors import printable
+from yoked.core.errors import InputError, no_such, printable
 from yoked.core.progress import Count, showing
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
 from yoked.runner.upgrade import as_current
 from yoked.storage.study_record import STUDY
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MOST_LINES = 4
 """Of one kind from one section, in the terminal. Verdicts are never cut."""
+_NARROWEST_MM, _WIDEST_MM = 60, 500
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,38 @@ class Analysis(Printed):
     findings: tuple[str, ...] = field(repr=False)
     report: Path | None
     _brief: tuple[str, ...] = field(default=(), repr=False)
+    _page: Page | None = field(default=None, repr=False)
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        """The primary findings in a few sentences, as the report's first screen has them."""
+        return tuple(self._page.summary.findings) if self._page else ()
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        """The names of the report's figures. `summary` is that of the first screen."""
+        return tuple(self._page.charts) if self._page else ()
+
+    def figure(self, name: str = "summary", *, width_mm: float = 183) -> "Figure":
+        """Draw one of the report's figures, to restyle or to save.
+
+        Parameters
+        ----------
+        name
+            One of `figures`.
+        width_mm
+            Its width. A journal's single column is about 89 mm, and a double one 183. The type is 7 pt.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure, which pyplot does not know of.
+        """
+        if self._page is None or name not in self.figures:
+            raise InputError(f"name: {no_such('figure', name, self.figures)}")
+        if not _NARROWEST_MM <= width_mm <= _WIDEST_MM:
+            raise InputError(f"width_mm: found {width_mm:g}; expected {_NARROWEST_MM} to {_WIDEST_MM}")
+        return drawing.figure(self._page.charts[name].panels, drawing.of_column(width_mm), self._page.mark)
 
     def __str__(self) -> str:
         lines = list(self._brief)
@@ -61,6 +102,8 @@ def analyze(
     out: PathLike | None = None,
     plan: PathLike | None = None,
     set: Overrides = (),
+    arms: str | Iterable[str] = (),
+    all_figures: bool = False,
     progress: bool = True,
 ) -> Analysis:
     """Analyse sessions and imported data.
@@ -76,6 +119,11 @@ def analyze(
         A file of exclusions, contrasts and other choices.
     set
         Changes to keys of the plan, such as `{"bins": 6}` or `{"pool": "options"}`.
+    arms
+        The arms to analyse, in the order in which to show them. Name each as the report does, or by its adapter,
+        condition or kind, such as `human`. By default all.
+    all_figures
+        Whether to save every figure as PDF and PNG at a journal's column widths, and not only the first screen's.
     progress
         Whether to show a line of progress on stderr.
 
@@ -90,20 +138,27 @@ def analyze(
         planned = stored_plan(study[1].plan, STUDY, set)
     else:
         planned = load_plan(None if plan is None else Path(plan), set)
+    if picked := [arms] if isinstance(arms, str) else list(arms):
+        planned = planned.picking(picked)
     if out is not None:
-        page.earlier_files(Path(out))
+        folder.check(Path(out))
     dataset = read_study_folder(*study) if study else read_dataset(places)
     if len({info.versions.get("yoked") for info in dataset.sessions.values()}) > 1:
         dataset = replace(dataset, sessions=as_current(dataset.sessions, dataset.folders))
     data = organise(dataset, planned)
     count, report = Count(total=int(data.sifted.kept.sum())), None
-    with showing(count.progress, "trials", shown=progress):
+    # The matrices are small, so further BLAS threads would only spin.
+    with showing(count.progress, "trials", shown=progress), threadpool_limits(1):
         built = assemble.build(data, count.set)
         if out is not None:
-            report = page.write(built, Path(out))
-    tables = {name: table for section in built.sections for name, table in section.tables.items()}
-    findings, brief = [], []
+            report = page.write(
+                built,
+                Path(out),
+                all_figures=all_figures,
+                transcribe=lambda session, trial: trial_page(dataset.folders[session], trial),
+            )
+    findings, brief = list(banners(data)), list(banners(data))
     for section in built.sections:
         findings += [*section.verdicts, *section.routine, *section.findings]
         brief += [*section.verdicts, *section.routine[:_MOST_LINES], *section.findings[:_MOST_LINES]]
-    return Analysis(tables, (*built.banners, *findings), report, (*built.banners, *brief))
+    return Analysis(built.tables, tuple(findings), report, tuple(brief), built)

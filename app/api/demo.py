@@ -8,6 +8,7 @@ from yoked.api.run import run
 from yoked.api.run_many import run_many
 from yoked.api.verify import Verification, verify
 from yoked.core.arguments import PathLike
+from yoked.core.errors import printable
 from yoked.runner.messages import Printed
 from yoked.runner.session import Session
 
@@ -33,12 +34,19 @@ class Demo(Printed):
     analysis: Analysis
 
     def __str__(self) -> str:
-        opening = (
-            f"{_SESSIONS} simulated observers (sim/pixel) counted dots, "
-            "and estimated each block from their confidence.\n"
-            f"{_SESSIONS} others (sim/sdt) were yoked to them, and estimated from their accuracy."
-        )
-        return "\n\n".join([opening, str(self.verification), str(self.analysis)])
+        checked = str(self.verification).splitlines()
+        lines = [
+            f"{_SESSIONS} simulated observers (sim/pixel) compared dots, and rated their confidence and each block.",
+            f"{_SESSIONS} others (sim/sdt) were yoked to them: they saw the same images.",
+            *(checked[-1:] if self.verification else checked),
+            "",
+            "Found (simulated, not measured):",
+            *(f"- {text}" for text in self.analysis.summary),
+            "",
+            f"Report: {self.analysis.report}",
+            "Next, start an experiment of your own: yoked init my-study",
+        ]
+        return "\n".join(map(printable, lines))
 
 
 def demo(out: PathLike = "yoked-demo") -> Demo:

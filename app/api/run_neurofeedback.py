@@ -136,6 +136,5 @@ def run_neurofeedback(
             ) from None
     tables = effects.tables(folder, setup)
     built = summary.page(folder, setup, tables)
-    tables = {name: table for section in built.sections for name, table in section.tables.items()}
     findings = tuple(text for section in built.sections for text in section.findings)
-    return Neurofeedback(total, work.longest, tables, findings, page.write(built, folder))
+    return Neurofeedback(total, work.longest, built.tables, findings, page.write(built, folder, all_figures=True))

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -90,7 +90,22 @@ def show(
     >>> yoked.show(session, trial=1).replies["value"].tolist()
     ['left']
     """
-    opened = Session(session)
+    found = _transcript(Session(session), status, trial)
+    if out is None:
+        return found
+    _write(Path(out), _page(found))
+    return replace(found, path=Path(out))
+
+
+def trial_page(session: Path, trial: int) -> bytes | None:
+    """For a report to link to. None if the session holds no transcript, as an exported one does not."""
+    try:
+        return _page(_transcript(Session(session), None, trial))
+    except YokedError:
+        return None
+
+
+def _transcript(opened: Session, status: str | None, trial: int | None) -> Transcript:
     if status is not None and status not in _STATUSES:
         raise InputError(f"{argument('status')}: {no_such('status', status, _STATUSES)}")
     journal = read_journal(opened.path / JOURNAL)
@@ -108,10 +123,7 @@ def show(
         log.warning("Only the replies are shown, since the requests cannot be made again here: %s", error)
         requests = [SentRequest()] * len(chosen)
     title = f"{opened.info.participant.id} in {opened.id}: {len(chosen):,} of {len(rows):,} requests"
-    exchanges = list(zip(chosen, requests, strict=True))
-    if out is not None:
-        _write(Path(out), _page(title, exchanges))
-    return Transcript(None if out is None else Path(out), title, exchanges)
+    return Transcript(None, title, list(zip(chosen, requests, strict=True)))
 
 
 def _heading(row: Row) -> str:
@@ -151,7 +163,7 @@ def _quoted(label: str, text: str) -> Iterator[str]:
     yield from (f"    {line}" if line else "" for line in text.split("\n"))
 
 
-def _page(title: str, exchanges: Sequence[tuple[Row, SentRequest]]) -> bytes:
+def _page(transcript: Transcript) -> bytes:
     import jinja2
 
     def visible(value: object) -> str:
@@ -161,7 +173,7 @@ def _page(title: str, exchanges: Sequence[tuple[Row, SentRequest]]) -> bytes:
     environment.filters |= {"visible": visible, "base64": lambda png: base64.b64encode(png).decode()}
     template = environment.from_string(files(__package__).joinpath("show.html").read_text("utf-8"))
     helpers = {"heading": _heading, "shared": _shared, "outcome": _outcome, "details": _details}
-    return template.render(title=title, exchanges=exchanges, **helpers).encode()
+    return template.render(title=transcript._title, exchanges=transcript._exchanges, **helpers).encode()
 
 
 def _write(path: Path, page: bytes) -> None:

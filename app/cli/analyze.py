@@ -23,10 +23,17 @@ def analyze(
     pool: Annotated[
         list[str] | None, flag("WHAT", "Pool across protocol, condition, options, version or yoking. Repeatable.")
     ] = None,
+    arms: Annotated[
+        list[str] | None, flag("ARM", "Analyse only this arm. Repeatable, in the order in which to show them.")
+    ] = None,
+    all_figures: Annotated[
+        bool, typer.Option("--all-figures", help="Save every figure as PDF and PNG, and not only the first.")
+    ] = False,
 ) -> None:
     """Write tables, figures and one report on people and models."""
     pooling = [f"pool={json.dumps(pool)}"] if pool else []
-    print(yoked.analyze(paths, out=out, plan=plan, set=[*(sets or ()), *pooling]))
+    changes = [*(sets or ()), *pooling]
+    print(yoked.analyze(paths, out=out, plan=plan, set=changes, arms=arms or (), all_figures=all_figures))
 
 
 def import_(

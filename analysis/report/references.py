@@ -1,0 +1,46 @@
+"""The works that a text cites, from references.bib."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+
+
+@dataclass(frozen=True)
+class Work:
+    bibtex: str
+    surnames: tuple[str, ...]
+    year: str
+
+    @property
+    def citation(self) -> str:
+        authors = " and ".join(self.surnames) if len(self.surnames) <= 2 else f"{self.surnames[0]} et al."
+        return f"{authors} ({self.year})"
+
+
+def _field(entry: str, name: str) -> str:
+    return str(re.findall(rf"^  {name} = \{{(.*)\}},?$", entry, re.MULTILINE)[0])
+
+
+@cache
+def _works() -> list[Work]:
+    works = []
+    for entry in files(__package__).joinpath("references.bib").read_text("utf-8").strip().split("\n\n"):
+        surnames = (author.partition(",")[0].strip("{}") for author in _field(entry, "author").split(" and "))
+        works.append(Work(entry, tuple(surnames), _field(entry, "year")))
+    return works
+
+
+def cited_in(text: str) -> list[Work]:
+    """Those whose first author is named shortly before their year."""
+    return [work for work in _works() if re.search(rf"\b{work.surnames[0]}\b[^\d;]{{0,50}}{work.year}", text)]
+
+
+def bibtex(text: str) -> str:
+    """Of Yoked, and of all that the text cites."""
+    own = (
+        "@misc{Yoked,\n  author = {{The Yoked developers}},\n  title = {Yoked},\n"
+        f"  howpublished = {{Software, version {version('yoked')}}}\n}}"
+    )
+    return "\n\n".join([own, *(work.bibtex for work in cited_in(text))]) + "\n"

@@ -1,0 +1,121 @@
+"""For the methods text: the displays that people had, and the versions, settings and prompts of models."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.stored_protocol import steps_of, tasks_of
+from yoked.analysis.sections.kind_words import plain, span
+from yoked.analysis.wording import as_typed, counted, listed
+from yoked.engine.words import fill
+from yoked.storage.folder import Info
+
+_HISTORY = {"session": "the whole session", "block": "the current block", "trial": "only the current trial"}
+_KEPT = {"all": "with their images", "text": "without their images", "none": "without the stimulus or the response"}
+_IMMATERIAL = {
+    "input_price", "output_price", "cache_read_price", "cache_write_price", "base_url", "api_key_env", "headers",
+    "timeout_s", "fault_retries", "fault_wait_s", "prompt_cache", "cache_mb", "context_tokens", "max_images",
+    "check_history", "project", "device", "dtype", "revision",
+}  # fmt: skip
+"""Options that change no answer, or that are told as the session found them."""
+_OPTIONS = {
+    "system": "the system prompt “{}”",
+    "temperature": "a temperature of {}",
+    "top_p": "nucleus sampling with p = {}",
+    "max_tokens": "at most {} output tokens",
+    "thinking_tokens": "a thinking budget of {} tokens",
+    "reasoning_effort": "the reasoning effort “{}”",
+    "image_scale": "images magnified {} times",
+    "attempts": "at most {} requests for a question",
+    "extra_body": "the further parameters {}",
+}
+_SWITCHES = {
+    ("reason_first", True): "reasoning before each answer",
+    ("answer_format", "schema"): "replies held to a JSON schema",
+    ("constrain", False): "unconstrained replies",
+}
+
+
+def _infos(data: Data, arms: Iterable[Arm]) -> list[Info]:
+    return [data.dataset.sessions[id] for arm in arms for id in arm.unit if id in data.dataset.sessions]
+
+
+def _settings(infos: Sequence[Info], name: str) -> list[object]:
+    return [found for info in infos if (found := info.participant.settings.get(name)) is not None]
+
+
+def for_people(data: Data) -> Iterator[str]:
+    people = _infos(data, (arm for arm in data.arms if arm.human))
+    for adapter, where in (("psychopy", "a PsychoPy window (Peirce et al. 2019)"), ("browser", "a web browser")):
+        if not (infos := [info for info in people if info.participant.adapter == adapter]):
+            continue
+        yield f"{counted(len(infos), 'session')} of people ran in {where}."
+        browsers = Counter(str(name).rstrip("0123456789. ") for name in _settings(infos, "browser"))
+        if browsers:
+            yield f"The browsers were {listed(f'{name} ({count})' for name, count in sorted(browsers.items()))}."
+        if widths := _settings(infos, "width_px"):
+            yield f"The display was {span(widths)} px wide and {span(_settings(infos, 'height_px'))} px high."
+        if rates := _settings(infos, "refresh_hz"):
+            yield f"Durations were counted in frames, at {span(rates)} Hz."
+        if clocked := _settings(infos, "timing").count("clock"):
+            yield f"In {counted(clocked, 'session')}, the display had no steady refresh, and a clock timed the screens."
+        distances = _settings(infos, "distance_cm")
+        distances += [cm for info in infos if (cm := info.participant.options.get("distance_cm"))]
+        if distances:
+            yield f"The viewing distance was {span(distances)} cm."
+
+
+def for_models(data: Data) -> Iterator[Iterable[str]]:
+    """Paragraphs."""
+    alike: dict[str, list[str]] = {}
+    for arm in data.arms:
+        if not arm.human and (infos := _infos(data, [arm])):
+            alike.setdefault(_set_up(arm, infos), []).append(arm.name)
+    yield (f"For {listed(names, 30)}, {text}" for text, names in alike.items())
+    if models := [arm for arm in data.arms if arm.traits["kind"] == "model" and arm.protocol]:
+        yield _prompts(models)
+
+
+def _set_up(arm: Arm, infos: Sequence[Info]) -> str:
+    options = dict.fromkeys(
+        _option(key, found)
+        for info in infos
+        for key, found in info.participant.options.items()
+        if key.rpartition(".")[2] not in _IMMATERIAL
+    )
+    settings = f"{listed(options, 30)}, and otherwise the defaults" if options else "the defaults"
+    if arm.simulated:
+        return f"the simulation used {settings}."
+    facts = [f"the model was {arm.traits['adapter']}"]
+    if arm.traits["version"]:
+        facts.append(f"which reported the version {arm.traits['version']}")
+    if types := dict.fromkeys(map(str, _settings(infos, "dtype"))):
+        facts.append(f"run locally in {listed(types)}")
+    days = sorted({info.created[:10] for info in infos})
+    when = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
+    return f"{', '.join(facts)}. Its sessions began {when}, and its settings were {settings}."
+
+
+def _option(key: str, found: object) -> str:
+    if isinstance(found, str | bool) and (key, found) in _SWITCHES:
+        return _SWITCHES[key, found]
+    return _OPTIONS.get(key, plain(key) + " {}").replace("{}", as_typed(found))
+
+
+def _prompts(models: Sequence[Arm]) -> Iterator[str]:
+    yield "A model got the words and images of a person's screens, one question a turn, with no limit on time."
+    contexts: dict[str, list[str]] = {}
+    for arm in models:
+        steps = (step for task in tasks_of(arm.protocol) for step in steps_of(arm.protocol, task) if step.is_response)
+        kept = " or ".join(dict.fromkeys(_KEPT[step.keys.get("keep", "text")] for step in steps))
+        history = arm.protocol.get("history", "session")
+        earlier = f", with earlier trials {kept}" if kept and history != "trial" else ""
+        contexts.setdefault(f"the instructions and {_HISTORY[history]}{earlier}", []).append(arm.name)
+    for context, names in contexts.items():
+        yield f"{f'For {listed(names, 30)}, its' if len(contexts) > 1 else 'Its'} context held {context}."
+    reasoning = [arm.traits.get("option reason_first") == "true" for arm in models]
+    names = ["answer_option"] * (not all(reasoning)) + ["reason_option"] * any(reasoning)
+    requests = dict.fromkeys(fill(arm.protocol["words"][name], options="…") for arm in models for name in names)
+    quoted = listed(f"“{request}”" for request in requests)
+    yield f"Each question ended with the form of its answer, which for a choice was {quoted}."
+    yield "A reply that could not be read was asked for again, and counted as missing if that failed too."

@@ -1,0 +1,84 @@
+"""The stimuli on which a yoked participant and its source differ most."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import SAME_TRIAL, floats, sureness, texts
+from yoked.analysis.data.paradigms import Answer
+from yoked.analysis.data.shown import shown_in
+from yoked.analysis.measures.scores import Scores
+from yoked.analysis.report.parts import Example, Examples, Place, Section
+from yoked.core.columns import number_text
+
+_SHOWN = 4
+_CAPTION = (
+    "These are the trials on which the two answers, weighed by their confidence, lay furthest apart. They were picked "
+    "as extremes, so they are examples and no evidence."
+)
+
+
+def section(scores: Scores) -> Section:
+    out, data = Section("Where they differ most", place=Place.OPEN), scores.data
+    if not data.dataset.sources:
+        return out
+    arms = {id: arm for arm in data.arms for id in arm.unit}
+    examples = []
+    for _, both in _furthest(scores).head(_SHOWN).iterrows():
+        session, trial = both["session_source"], both["trial"]
+        if shown := shown_in(data.dataset, session, trial) or shown_in(data.dataset, both["session"], trial):
+            sides = [(arms[both[f"session{side}"]], both[f"session{side}"], side) for side in ("_source", "")]
+            lines = [f"Trial {trial}." + _right_answer(both), *(_answer(arm, both, side) for arm, _, side in sides)]
+            models = [(id, int(trial)) for arm, id, _ in sides if arm.traits["kind"] == "model"]
+            examples.append(Example(shown, lines, models[-1] if models else None))
+    if examples:
+        out.parts.append(Examples(_CAPTION, examples))
+    return out
+
+
+def _furthest(scores: Scores) -> pd.DataFrame:
+    """Pairs of trials, one for each stimulus. Where people were a source, only their pairs count."""
+    dataset = scores.data.dataset
+    trials = pd.concat(table for arm in scores.data.arms for table in _answers(scores, arm))
+    trials["source"] = trials["session"].map(dataset.sources)
+    sources = trials.drop(columns="source").rename(
+        columns=lambda name: name if name in SAME_TRIAL else f"{name}_source"
+    )
+    both = trials.merge(sources.assign(source=sources["session_source"]), on=["source", *SAME_TRIAL])
+    both = both[both["human_source"]] if both["human_source"].any() else both
+    both = both.assign(gap=(both["lean"] - both["lean_source"]).abs())
+    order = {"by": ["gap", "stimulus_sha256", "arm"], "ascending": [False, True, True]}
+    return both[both["gap"] > 0].sort_values(**order).drop_duplicates("stimulus_sha256")  # type: ignore[call-overload,no-any-return]
+
+
+def _answers(scores: Scores, arm: Arm) -> Iterator[pd.DataFrame]:
+    """`lean` runs from −1 for a sure error to 1 for a sure right answer. A number or an angle has its error."""
+    for task, trials in arm.tasks.items():
+        paradigm, sure = scores.cells[arm, task][0].paradigm, sureness(trials)
+        if trials["confidence_unit"].isna().all() or arm.rated_choice(trials["task"].iloc[0]):
+            sure = np.ones(len(trials))
+        lean = (2 * floats(trials["correct"]) - 1) * (0.5 + 0.5 * np.nan_to_num(sure))
+        if paradigm.answer in (Answer.NUMBER, Answer.ANGLE):
+            lean = paradigm.errors(trials)
+        elif not paradigm.scored and len(paradigm.options) == 2:
+            lean = (2 * paradigm.said_second(trials) - 1) * (0.5 + 0.5 * np.nan_to_num(sure))
+        rating = (
+            np.full(len(trials), np.nan) if arm.rated_choice(trials["task"].iloc[0]) else floats(trials["confidence"])
+        )
+        words = {name: texts(trials[name]) for name in ("response", "correct_response")}
+        yield trials[["session", *SAME_TRIAL]].assign(
+            lean=lean, rating=rating, human=arm.human, arm=arm.number, **words
+        )
+
+
+def _right_answer(both: "pd.Series[Any]") -> str:
+    return f" Right answer: {both['correct_response']}." if pd.notna(both["correct_response"]) else ""
+
+
+def _answer(arm: Arm, both: "pd.Series[Any]", side: str) -> str:
+    who = "The person" if arm.name == "people" else arm.name
+    rating = f", confidence {number_text(both['rating' + side])}" if pd.notna(both["rating" + side]) else ""
+    return f"{who}: {both['response' + side]}{rating}."

@@ -1,0 +1,139 @@
+"""Puts a stored stimulus, staircase or step into words, by the templates in procedure.yaml."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from yoked.analysis.wording import counted, listed
+from yoked.core.columns import number_text
+
+if TYPE_CHECKING:
+    import jinja2
+
+Keys = Mapping[str, Any]
+_PLAIN = {"ms": "duration in ms", "deg": "in degrees", "px": "in pixels", "s": "in seconds"}
+_KEPT = "\u00a0"
+"""Stands for a space of the user's own text while the template's spaces are tidied."""
+
+
+def value(found: Any) -> str:
+    if isinstance(found, list | tuple):
+        return "/".join(map(value, found))
+    if isinstance(found, dict):
+        return span(found) if {"min", "max"} <= found.keys() else settings(found)
+    return number_text(found) if isinstance(found, float) else str(found)
+
+
+def span(found: Any) -> str:
+    """Of a range, a grid or one number."""
+    if isinstance(found, dict):
+        return f"{value(found['min'])} to {value(found['max'])}"
+    if isinstance(found, list):
+        return value(min(found)) if min(found) == max(found) else f"{value(min(found))} to {value(max(found))}"
+    return value(found)
+
+
+def either(found: Any) -> str:
+    if not isinstance(found, list):
+        return value(found)
+    *first, last = map(value, found)
+    return f"{', '.join(first)} or {last}" if first else last
+
+
+def plain(key: str) -> str:
+    """`size_deg` as “size in degrees”."""
+    return " ".join(_PLAIN.get(word, word) for word in key.split("_"))
+
+
+def settings(keys: Keys) -> str:
+    """The plain parameters of a kind that has no template."""
+    shown = (
+        f"{plain(key)} {value(found)}"
+        for key, found in keys.items()
+        if key not in ("kind", "keep")
+        and found not in (None, [], {}, "")
+        and found is not False
+        and len(str(found)) < 60
+    )
+    return ", ".join(shown)
+
+
+@cache
+def _environment() -> "jinja2.Environment":
+    import jinja2
+
+    templates = {}
+    for name, entry in yaml.safe_load(files(__package__).joinpath("procedure.yaml").read_text("utf-8")).items():
+        templates |= (
+            {f"{name}/{kind}": text for kind, text in entry.items()} if isinstance(entry, dict) else {name: entry}
+        )
+    environment = jinja2.Environment(
+        loader=jinja2.DictLoader(templates),
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda found: value(found).replace(" ", _KEPT) if str(found) else "",
+    )
+    environment.filters |= {"span": span, "either": either, "plain": plain, "stimulus": stimulus, "drawn": _drawn}
+    environment.filters |= {"listed": lambda every: listed(map(value, every), 12), "quoted": "“{}”".format}
+    return environment
+
+
+def worded(template: str, keys: Keys) -> str | None:
+    """None if there is no such template, or the keys are not those that it knows."""
+    import jinja2
+
+    try:
+        text = _environment().get_template(template).render(keys)
+    except (jinja2.TemplateError, LookupError, TypeError):
+        return None
+    return re.sub(r" (?=[.,;)])", "", re.sub(" +", " ", text)).strip(" ").replace(_KEPT, " ")
+
+
+def described(group: str, kind: str, keys: Keys, noun: str) -> str:
+    return worded(f"{group}/{kind}", keys) or by_settings(kind, keys, noun)
+
+
+def by_settings(kind: str, keys: Keys, noun: str) -> str:
+    return f"{noun} of the kind “{kind}”" + (f" ({text})" if (text := settings(keys)) else "")
+
+
+def _drawn(shapes: Iterable[Keys] | Keys) -> str:
+    each = [shapes] if isinstance(shapes, Mapping) else shapes
+    return listed(dict.fromkeys(worded("shape", shape) or "a shape" for shape in each))
+
+
+def stimulus(keys: Keys) -> str:
+    if keys["kind"] in ("items", "stimulus-set"):
+        return _items(keys)
+    return described("stimuli", keys["kind"], keys, "one")
+
+
+def between(counts: Sequence[int]) -> str:
+    return span(list(counts))
+
+
+def _items(keys: Keys) -> str:
+    """A kind that stores its items is described by them."""
+    items, source = keys["items"], ""
+    if keys["kind"] == "stimulus-set":
+        source = f" from the set “{keys['folder']}”"
+    elif keys.get("file"):
+        source = f" from the table “{keys['file']}”"
+    if where := keys.get("where"):
+        source += " with " + listed(f"{key} = {found}" for key, found in where.items())
+    shapes = dict.fromkeys(
+        listed(filter(None, [item["images"] and counted(len(item["images"]), "image"), item["text"] and "a text"]))
+        for item in items
+    )
+    options = between([len(item["options"]) for item in items]) + " options"
+    if len({frozenset(item["options"]) for item in items}) == 1:
+        options = "the options " + listed(f"“{option}”" for option in items[0]["options"])
+    text = f"one of {counted(len(items), 'item')}{source}, each of {' or '.join(shapes)}, with {options}"
+    text += " in random order" if keys.get("shuffle_options") else ""
+    conditions = Counter(filter(None, (item["more"].get("condition") for item in items)))
+    counts = listed((f"{name} ({count:,})" for name, count in conditions.items()), 20)
+    return f"{text}. By condition, the items were {counts}" if conditions else text

@@ -1,0 +1,179 @@
+"""A stored protocol as the sentences of a paper's procedure."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.forms import form_items
+from yoked.analysis.data.frames import equals
+from yoked.analysis.data.stored_protocol import StoredProtocol, blocks_of, entries_of, tasks_of
+from yoked.analysis.report.references import cited_in
+from yoked.analysis.sections import kind_words as words
+from yoked.analysis.sections.kind_words import Keys
+from yoked.analysis.wording import counted, listed
+from yoked.core.errors import Problem
+from yoked.core.key_paths import set_path
+from yoked.protocols.loader import built_ins
+
+_MOST_TASKS, _MOST_BLOCKS, _MOST_PAGES = 8, 8, 12
+
+
+def sentences(arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
+    """Of the protocol that these arms share. A kind that the user wrote is described by its keys."""
+    protocol = arms[0].protocol
+    yield from _sources(protocol)
+    names = [name for name in protocol["tasks"] if any(equals(arm.trials["task"], name).any() for arm in arms)]
+    for name in names[:_MOST_TASKS]:
+        yield from _task(name, protocol, own_kinds)
+    if len(names) > _MOST_TASKS:
+        yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
+    yield from _blocks(protocol, arms, own_kinds)
+    yield from _between_blocks(protocol)
+
+
+def _sources(protocol: StoredProtocol) -> Iterator[str]:
+    """A built-in names them in its comments."""
+    if path := built_ins().get(protocol["name"]):
+        text = path.read_text("utf-8")
+        comments = " ".join(line for line in text.splitlines() if line.startswith("#"))
+        works = cited_in(comments)
+        if works and protocol.get("description") and protocol["description"] in text:
+            yield f"The design draws on {listed(work.citation for work in works)}."
+
+
+def _task(name: str, protocol: StoredProtocol, own_kinds: Collection[str]) -> Iterator[str]:
+    task, reshaped = _with_varied_keys(tasks_of(protocol)[name])
+    stimulus = task["stimulus"]
+    kind = stimulus["kind"]
+    by_keys = reshaped or kind in own_kinds
+    what = words.by_settings(kind, stimulus, "one") if by_keys else words.stimulus(stimulus)
+    yield f"In the task “{name}”, the stimulus was {what}."
+    if task.get("level") is not None:
+        yield f"The level was {_level(task['level'], protocol.get('staircases', {}), own_kinds)}."
+        if sets := task.get("level_sets"):
+            yield f"In “{name}”, the level was {_keys_set(sets['set'])}."
+        elif not by_keys and (meaning := words.worded(f"levels/{kind}", stimulus)):
+            yield f"In “{name}”, the level was {meaning}."
+    for factor, keys in task.get("factors", {}).items():
+        how = f"was {_range(keys['range'])}" if keys.get("range") else f"took the values {_labels(keys['values'])}"
+        yield f"The factor {factor} {how}, and set {_keys_set(keys['set'])}."
+    steps = (_step(entry, own_kinds) for entry in task["steps"])
+    yield f"A trial of “{name}” consisted of {'; then '.join(steps)}."
+
+
+def _with_varied_keys(task: Keys) -> tuple[Keys, bool]:
+    """With their values in words, since the stored constant was never shown.
+
+    The second result is whether a factor changes more of the stimulus than a number, so that no template fits it.
+    """
+    varied = [(sets["set"], sets) for sets in [task.get("level_sets")] if sets]
+    for keys in task.get("factors", {}).values():
+        values = keys.get("values")
+        varied.append((keys["set"], keys.get("range") or list(values.values() if isinstance(values, dict) else values)))
+    reshaped = False
+    for paths, values in varied:
+        numbers = isinstance(values, dict) or all(isinstance(one, int | float) for one in values)
+        text = words.span(values) if isinstance(values, dict) else words.either(values)
+        for path in paths:
+            reshaped |= not numbers and path.startswith("stimulus")
+            if path != "stimulus" and (numbers or path.count(".") > 1 or path.startswith("stimulus.")):
+                try:
+                    task = set_path(task, path, text)[0]
+                except Problem:
+                    reshaped = True
+    return task, reshaped
+
+
+def _keys_set(paths: Sequence[str]) -> str:
+    """`steps.gap.ms` as “the duration in ms of the gap”."""
+    each = ([part for part in reversed(path.split(".")) if part != "steps"] for path in paths)
+    return listed(
+        " of ".join(f"{'entry' if p.isdecimal() else 'the'} {words.plain(p)}" for p in parts) for parts in each
+    )
+
+
+def _labels(values: Any) -> str:
+    return listed(map(words.value, values), 20)
+
+
+def _range(bounds: Keys) -> str:
+    steps = f" in steps of {words.value(bounds['step'])}" if bounds.get("step") else ""
+    scale = " on a log scale" if bounds.get("scale") == "log" else ""
+    return f"drawn evenly{scale} from {words.span(bounds)}{steps}"
+
+
+def _level(level: Any, staircases: Keys, own_kinds: Collection[str]) -> str:
+    def one(name: Any) -> str:
+        if name not in staircases:
+            return words.value(name)
+        keys = staircases[name]
+        if keys["kind"] in own_kinds:
+            return "set by " + words.by_settings(keys["kind"], keys, "a staircase")
+        return "set by " + words.described("staircases", keys["kind"], keys, "a staircase")
+
+    if isinstance(level, dict) and "min" in level:
+        return _range(level)
+    if isinstance(level, dict):
+        return f"{words.either(level['times'])} times the threshold of the staircase “{level['threshold']}”"
+    first, *others = level if isinstance(level, list) else [level]
+    if any(name in staircases for name in others):
+        return ". On an equal share of the trials it was ".join(map(one, [first, *others]))
+    return words.either([one(first), *others])
+
+
+def _step(entry: Keys, own_kinds: Collection[str]) -> str:
+    ((kind, keys),) = entry.items()
+    if kind in own_kinds:
+        return words.by_settings(kind, keys, "a step")
+    return words.described("steps", kind, keys, "a step")
+
+
+def _blocks(protocol: StoredProtocol, arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
+    blocks = blocks_of(protocol)
+    if sizes := [int(size) for arm in arms for size in arm.blocks.groupby(["session", "block"])["trials"].sum()]:
+        runs = [int(count) for arm in arms for count in arm.blocks.groupby("session")["block"].nunique()]
+        practice = ", besides practice" if any(block.get("practice") for block in blocks) else ""
+        noun = "blocks" if max(runs) > 1 else "block"
+        yield f"A session had {words.between(runs)} {noun} of {words.between(sizes)} trials{practice}."
+    special = list(dict.fromkeys(filter(None, map(_special, blocks))))
+    yield from special[:_MOST_BLOCKS]
+    if len(special) > _MOST_BLOCKS:
+        yield f"The protocol describes {len(special) - _MOST_BLOCKS} more blocks that differed in such ways."
+    for when in ("before", "after"):
+        steps = (step for block in blocks for step in block.get(when, ()) if "question" in next(iter(step.values())))
+        if asked := dict.fromkeys(_step(step, own_kinds) for step in steps):
+            yield f"{when.capitalize()} a block came {listed(asked, 4)}."
+    if entries_of(protocol, "counterbalance"):
+        yield "The order was counterbalanced over participants by a Latin square (Williams 1949)."
+    if entries_of(protocol, "shuffle"):
+        yield "The order of blocks was drawn at random for each session."
+
+
+def _special(block: Keys) -> str:
+    differences = (words.worded("block", block) or "").removeprefix("; ")
+    if not differences and not block.get("practice"):
+        return ""
+    name = f" “{block['name']}”" if block.get("name") else ""
+    which = f"The {'practice ' * bool(block.get('practice'))}block{name}"
+    size = f"{counted(block['trials_per_task'], 'trial')} of {listed(f'“{task}”' for task in block['tasks'])}"
+    return "; ".join(filter(None, [f"{which} had {size}", differences])) + "."
+
+
+def _between_blocks(protocol: StoredProtocol) -> Iterator[str]:
+    if items := [item["name"] for item in form_items(protocol) if not item["scale"]]:
+        yield f"Forms asked for {listed(items, 20)}."
+    for scale, count in Counter(item["scale"] for item in form_items(protocol) if item["scale"]).items():
+        yield f"The scale {scale} had {counted(count, 'item')}."
+    if groups := protocol.get("groups"):
+        yield f"Participants were assigned in turn to the groups {listed(groups)}."
+
+
+def instructions(protocol: StoredProtocol) -> Iterator[str]:
+    """Word for word."""
+    pages = (page.get("text") for say in entries_of(protocol, "say") for page in say.get("pages", ()))
+    texts = list(dict.fromkeys(" ".join(text.split()) for text in pages if text))
+    for text in texts[:_MOST_PAGES]:
+        yield f"A page of instructions read: “{text}”"
+    if len(texts) > _MOST_PAGES:
+        yield f"The protocol holds {counted(len(texts) - _MOST_PAGES, 'more page')}."

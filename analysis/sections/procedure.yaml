@@ -1,0 +1,154 @@
+# How the methods text words each kind. These are Jinja templates over a kind's keys, as a session stored them.
+# A key that a factor or the level sets holds its values in words, such as "200 or 400", so do no sums on keys.
+
+stimuli:
+  dot-grid: >-
+    two black boxes side by side, each a grid of {{grid}} × {{grid}} cells of {{cell_px}} px, with white dots of
+    {{dot_px}} px in random cells. One box held {{base}} dots, and the other more
+  dot-cloud: >-
+    {% if layout == "single" %}one array{% else %}two arrays{% endif %} of randomly placed
+    {{"dot" if shape == "circle" else shape}}s
+    {% if layout == "sides" %}side by side{% elif layout == "sequential" %}one after the other
+    {% elif layout == "intermixed" %}intermixed in {{(colours or ["blue", "yellow"]) | listed}}{% endif %}
+    in an image of {{size_px[0]}} × {{size_px[1]}} px, on the grey level {{background}} at a contrast of {{contrast}}.
+    {% if pairs %}The counts were {{pairs | map("join", " and ") | listed}}
+    {% elif layout != "single" %}The less numerous array held {{(base or 20) | span}}{% endif %}
+    {% if pairs or layout != "single" %}.{% endif %}
+    {% if dot_px %}The typical diameter was {{dot_px}} px.{% endif %}
+    Diameters varied within an array by up to {{spread}} of their mean, and the area of a dot between images by up to
+    {{jitter}} of its mean
+    {% if clutter %}. Behind the dots lay {{clutter}} faint strokes{% endif %}
+    {% set names = {"area": "total area", "dot_size": "area for each dot", "perimeter": "total perimeter",
+    "hull": "convex hull", "density": "density", "size": "Size (DeWind et al. 2015)",
+    "spacing": "Spacing (DeWind et al. 2015)"} %}
+    {% for cue, ratio in (cues or {}).items() if ratio is not none %}. The ratio of the more numerous array to the other
+    in {{names[cue]}} was {{ratio | span}}{% endfor %}
+  gabor: >-
+    {% if judge == "contrast" %}two Gabor patches side by side{% elif judge == "interval" %}two Gabor patches in turn
+    {% elif judge == "tilt" %}one Gabor patch, tilted left or right{% else %}a Gabor patch or none{% endif %}
+    on mid grey, each in a square of {{size_px}} px, with a period of {{period_px}} px, an envelope of SD {{sigma_px}} px
+    and white noise of RMS contrast {{noise}}
+    {% if judge != "presence" %}. The Michelson contrast of the {{"weaker" if judge != "tilt"}} patch was
+    {{contrast}}{% endif %}
+    {% if tilt_deg is not none and judge != "tilt" %}. The stripes lay {{tilt_deg}}° from vertical{% endif %}
+    . Grey levels were linear in contrast, with no correction for gamma
+  moving-dots: >-
+    a clip of {{frames}} frames of {{frame_ms}} ms, with about {{dots}} dots of {{dot_px}} px behind a round window of
+    {{size_px}} px. Signal dots, chosen anew for each frame, stepped {{step_px}} px
+    {% if directions %}{{directions | join(" or ")}}{% else %}in one direction{% endif %}, and the others
+    {{"jumped to random places" if noise == "position" else "stepped in random directions"}}
+  shape-memory: >-
+    {{set_size}} shapes to study, each filling half of a grid of {{grid}} × {{grid}} blocks of {{block_px}} px, and then
+    a studied shape beside a changed one
+  shapes: >-
+    an image of {{size_px[0]}} × {{size_px[1]}} px on the grey level {{background}}
+    {% if shapes %}, with {{shapes | drawn}}{% endif %}
+    {% if array %}, with {{array.set_size}} shapes in a {{array.layout}}, drawn from {{array.of | drawn}}{% endif %}
+    {% if target %}. On half of the trials it held a target: {{target | drawn}}{% endif %}
+    {% if one_of %}. It held one of {{one_of | listed}}{% endif %}
+    {% if change %}. On half of the trials, the {{change | plain}} of one shape changed between study and test{% endif %}
+    {% if mask %}. Its mask was made of {{mask.count}} random shapes{% endif %}
+  word-lists: >-
+    one word from {% if only %}the list “{{only}}” of {{lists[only] | length}}{% else %}the lists
+    {% for name, words in lists.items() %}“{{name}}” ({{words | length}} words){{" and " if not loop.last}}{% endfor %}
+    {% endif %}
+  arithmetic: a generated problem of mental arithmetic, with {{n_options}} options
+  logic: a generated problem of logic, about rules that link lamps, with {{n_options}} options
+  spatial: a generated problem about where places lie from each other, with {{n_options}} options
+  temporal: a generated problem about the weekday of an event, with {{n_options}} options
+  composite: >-
+    two items, one above the other, that both had to be answered rightly:
+    {{of | map(attribute="stimulus") | map("stimulus") | join("; and ")}}
+
+# What the level of each stimulus is.
+levels:
+  dot-grid: the difference in dots
+  dot-cloud: '{{"the count" if layout == "single" else "the " ~ level_is ~ " of the counts"}}'
+  gabor: >-
+    {{"the tilt in degrees" if judge == "tilt" else "the contrast" if judge == "presence" else "the difference in contrast"}}
+  moving-dots: the coherence
+  shape-memory: the number of blocks moved
+  arithmetic: 10 minus the number of operations
+  logic: 10 minus the number of rules
+  spatial: 10 minus the number of relations
+  temporal: 10 minus the number of intervals
+
+shape: >-
+  a {{shape | either}}{% if text %} ({{text | either}}){% endif %} of {{size_px | either}} px
+  {% if angle_deg and angle_deg | either != "0" %}at {{angle_deg | either}}°{% endif %}
+  {% if fins_deg %}with fins at {{fins_deg}}°{% endif %}
+  {% if colour != [[255, 255, 255]] %}in the RGB colour {{colour | either}}{% endif %}
+
+staircases:
+  up-down: >-
+    a {{down}}-down, {{up}}-up staircase (Levitt 1971){% if follows %} on the answer “{{follows}}”{% endif %}.
+    It started at {{start}}, and moved by {{step_sizes | listed}}{{" in the natural log" if scale == "log"}}
+    {% if step_trials %}, changing its step after the trials {{step_trials | listed}}
+    {% elif step_sizes | length > 1 %}, changing its step at each reversal{% endif %}
+    {% if up_factor != 1 %}. A step up was {{up_factor}} times a step down (Kaernbach 1991){% endif %}
+    {% if initial_rule %}. Up to its first reversal it ran 1-down, 1-up{% endif %}
+    {% if min is not none %}. Its lowest level was {{min}}{% endif %}
+    {% if max is not none %}. Its highest level was {{max}}{% endif %}
+  quest-plus: >-
+    QUEST+ (Watson 2017){% if follows %} on the answer “{{follows}}”{% endif %}, with a Weibull function and a guess
+    rate of {{guess}}. It chose among the levels {{levels | span}}, with uniform priors over the threshold
+    ({{thresholds | span}}), the slope ({{slopes | span}}) and the lapse rate ({{lapses | span}})
+
+# Pieces that several steps share.
+timed: "{% if ms is defined and ms is not none %}for {{ms}} ms{% endif %}"
+seen: >-
+  the stimulus {% if ms is not none %}for {{ms}} ms{% else %}until the response{% endif %}
+  {% if size_deg %}, {{size_deg}}° wide,{% endif %}
+asked: >-
+  “{{question}}”{% if deadline_ms is defined and deadline_ms %}; within {{deadline_ms}} ms{% endif %}
+rated: >-
+  {% include "asked" %}; from {{min}} to {{max}}
+  {% for point, words in labels.items() %}; {{point | float}} = “{{words}}”{% endfor %}
+
+steps:
+  fixation: a fixation cross {% include "timed" %}
+  show: >-
+    {% if parts %}the {{parts | map("quoted") | listed}} part of the stimulus{% elif image is defined and image %}a picture
+    {% elif text %}the text “{{text}}”{% else %}a blank screen{% endif %} {% include "timed" %}
+  cue: a coloured cue to the task {% include "timed" %}
+  choice: '{% include "seen" %} with a choice ({% include "asked" %})'
+  number: '{% include "seen" %} with a number to give ({% include "asked" %}; from {{min}} to {{max}})'
+  angle: '{% include "seen" %} with an angle to give ({% include "asked" %})'
+  text: '{% include "seen" %} with a text to give ({% include "asked" %})'
+  confidence: >-
+    a rating of confidence ({% include "rated" %})
+    {% if edit %}, which a model's context then showed shifted by {{edit | either}}{% endif %}
+  prediction: a prediction ({% include "rated" %})
+  estimate: an estimate ({% include "rated" %})
+  wager: a wager ({% include "rated" %})
+  feedback: >-
+    feedback {% include "timed" %}
+    {% if after_correct != 1 or after_incorrect != 1 %}, with a probability of {{after_correct}} after a right answer
+    and {{after_incorrect}} after an error{% endif %}
+  advice: >-
+    {% if stance == "none" %}a note that there was no advice{% else %}the choice of an adviser with a stated accuracy
+    of {{accuracy}} (stance: {{stance}}){% endif %}
+  opt_out: >-
+    an offer to opt out (“{{question}}”; {{sure}} points, against {{correct}} for a right answer and {{incorrect}} for
+    an error)
+  delegate: >-
+    {% if below is not none %}a router that handed tasks with an earlier accuracy under {{below}}
+    {% else %}an offer (“{{question}}”) to hand the item{% endif %} to a helper with an accuracy of {{accuracy}}, at a
+    cost of {{cost}} points ({{correct}} for a right answer and {{incorrect}} for an error)
+  difficulty: >-
+    a choice of difficulty (“{{question}}”; {{hard.times}} times the level for {{hard.correct}} or {{hard.incorrect}}
+    points, or {{easy.times}} times for {{easy.correct}} or {{easy.incorrect}})
+  go_on: a choice to stop or to go on (“{{question}}”; going on cost {{cost}} points)
+  points: points ({{correct}} for a right answer and {{incorrect}} for an error){{", which were not shown" if not text}}
+  task_choice: a choice between its tasks (“{{question}}”)
+
+# What a block does otherwise than its tasks. Empty if nothing.
+block: >-
+  {% if level is not none %}; the level was {{level}}{% endif %}
+  {% if skip %}; it left out {{skip | map("plain") | listed}}{% endif %}
+  {% if feedback %}; feedback came with a probability of {{feedback.after_correct}} after a right answer and
+  {{feedback.after_incorrect}} after an error{% endif %}
+  {% if catch %}; {{catch.trials}} catch trials at the level {{catch.level}} were added for each task{% endif %}
+  {% if until %}; it ran up to {{until.max_repeats}} times, until accuracy reached {{until.accuracy}}{% endif %}
+  {% if test %}; {{test.trials}} more trials of the chosen task followed{% endif %}
+  {% if history %}; a model kept its trials for the {{history}}{% endif %}

@@ -1,0 +1,157 @@
+"""The first screen: what was asked, who took part, a stimulus, the findings, their figure and the warnings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import equals
+from yoked.analysis.data.shown import shown_in
+from yoked.analysis.measures import headlines
+from yoked.analysis.measures.claims import Finding, Findings
+from yoked.analysis.measures.primary import main_measures
+from yoked.analysis.measures.results import Measure
+from yoked.analysis.measures.scores import Scores
+from yoked.analysis.report.charts import Dots, Strip
+from yoked.analysis.report.parts import Chart, Example, Place, Section, Summary
+from yoked.analysis.sections.performance import strips, strips_caption
+from yoked.analysis.wording import counted, listed
+from yoked.storage.study_record import MODEL
+
+_MOST_SENTENCES, _MOST_CAUTIONS, _MOST_ARMS_NAMED = 7, 5, 3
+_MOST_ROWS, _FEW_ROWS = 32, 5
+_USUAL_QUESTION = "How well is the task done, and does confidence follow accuracy?"
+
+
+def banners(data: Data) -> Iterator[str]:
+    """What the whole report must be read with."""
+    if simulated := [arm.name for arm in data.arms if arm.simulated]:
+        every = len(simulated) == len(data.arms) > _MOST_ARMS_NAMED
+        yield f"Simulated, not measured: {'every arm' if every else listed(simulated, 4)}."
+    if any(equals(arm.trials["pilot"], True).any() for arm in data.arms):
+        yield "This includes pilot sessions."
+    if data.left_out:
+        total = len(data.arms) + len(data.left_out)
+        yield f"Only {len(data.arms)} of {total} arms were picked. The tests are corrected over those alone."
+
+
+def summary(scores: Scores, judged: Findings, sections: Sequence[Section]) -> Summary:
+    data, found = scores.data, headlines.headlines(judged)
+    sentences = [headline.text for headline in found[:_MOST_SENTENCES]]
+    if more := sum(len(headline.findings) for headline in found[_MOST_SENTENCES:]):
+        sentences.append(f"“All findings”, below, has {counted(more, 'more verdict')}.")
+    if rest := headlines.undecided(judged):
+        sentences.append(rest.text)
+    cautions = [*(text for section in sections for text in section.cautions), *headlines.cautions(judged)]
+    if len(cautions) > _MOST_CAUTIONS:
+        more = len(cautions) - _MOST_CAUTIONS + 1
+        cautions[_MOST_CAUTIONS - 1 :] = [f"“All findings”, below, has {more} more warnings."]
+    rule = (
+        f"Findings hold at p < 0.05 after Holm's correction over {counted(len(judged.primary), 'planned test')}. "
+        "Square brackets are 95% intervals."
+    )
+    ordered = [*(finding for headline in found for finding in headline.findings), *judged.primary]
+    return Summary(
+        asked=_asked(scores, sections),
+        who=_who(data),
+        cautions=[*banners(data), *cautions],
+        findings=sentences or ["These data give no primary claim anything to be tested against."],
+        rule=rule if judged.primary else "",
+        stimulus=_stimulus(data),
+        chart=_effects(scores, judged.primary) or _arms(scores, ordered),
+    )
+
+
+def _asked(scores: Scores, sections: Sequence[Section]) -> str:
+    data = scores.data
+    own = [section.question for section in sections if section.place is Place.QUESTION and section.parts]
+    questions = list(filter(None, own))[:2]
+    if not questions and any(arm.trials["confidence"].notna().any() for arm in data.arms):
+        questions = [_USUAL_QUESTION]
+    descriptions = list(dict.fromkeys(str(arm.protocol.get("description") or "") for arm in data.arms))[:2]
+    return " ".join(filter(None, [*questions, *descriptions, data.plan.description])) or "How well is the task done?"
+
+
+def _who(data: Data) -> str:
+    trials = f"{counted(sum(len(arm.trials) for arm in data.arms), 'trial')} in all."
+    if len(data.arms) <= _MOST_ARMS_NAMED:
+        return "; ".join(_one_arm(data, arm) for arm in data.arms) + f". {trials}"
+    people, others = [arm for arm in data.arms if arm.human], [arm for arm in data.arms if not arm.human]
+    groups = []
+    if people:
+        groups.append(counted(len({unit for arm in people for unit in arm.unit.values()}), "person", "people"))
+        groups[0] += f" in {len(people)} arms" if len(people) > 1 else ""
+    if others:
+        names = listed(dict.fromkeys(arm.traits.get(MODEL) or arm.traits["adapter"] for arm in others), 4)
+        sessions = counted(sum(len(arm.unit) for arm in others), "session")
+        same = ", on the people's stimuli" if people and all(_source(data, arm) in people for arm in others) else ""
+        groups.append(f"{sessions} of {names}, in {counted(len(others), 'arm')}{same}")
+    return "; ".join(groups) + f". {trials}"
+
+
+def _one_arm(data: Data, arm: Arm) -> str:
+    text = f"{counted(len(arm.unit), 'session')} of {'the model ' * (arm.traits['kind'] == 'model')}{arm.name}"
+    if arm.human:
+        text = counted(len(set(arm.unit.values())), "person", "people")
+        text += "" if arm.name == "people" else f", as “{arm.name}”"
+    if source := _source(data, arm):
+        text += ", on the same stimuli" + (f" as {source.name}" if len(data.arms) > 2 else "")
+    return text
+
+
+def _source(data: Data, arm: Arm) -> Arm | None:
+    """The one arm that all its sessions were yoked to."""
+    sources = {data.dataset.sources.get(id) for id in arm.unit}
+    return next((other for other in data.arms if sources <= other.unit.keys()), None)
+
+
+def _stimulus(data: Data) -> Example | None:
+    first = data.arms[0].trials.iloc[0]
+    if first["session"] not in data.dataset.sessions:
+        return None
+    if not (shown := shown_in(data.dataset, first["session"], first["trial"])):
+        return None
+    question = f"“{shown.question}”" if shown.question else ""
+    return Example(shown, [f"The stimulus of one trial. {question}"])
+
+
+def _effects(scores: Scores, primary: Sequence[Finding]) -> Chart | None:
+    """A study's effects within each model."""
+    models = scores.data.dataset.study.models if scores.data.dataset.study else ()
+    by_measure: dict[Measure, list[Dots]] = {}
+    for finding in (one for one in primary if one.claim.sides.first and one.claim.sides.varied):
+        sides = finding.claim.sides
+        label = ", ".join(filter(None, [f"{sides.first}: {sides.who}", sides.case]))
+        row = Dots(label, models.index(sides.who), finding.claim.estimate, hollow=not finding.sign)
+        by_measure.setdefault(finding.claim.measure, []).append(row)
+    panels = [Strip(measure.label, rows, 0, measure.percent) for measure, rows in by_measure.items()]
+    caption = "Each level minus its baseline, with 95% intervals. Filled markers are clear effects."
+    return _chart(caption, panels)
+
+
+def _arms(scores: Scores, ordered: Sequence[Finding]) -> Chart | None:
+    """Each arm's value of the measures that the first sentences are about."""
+    colours = {arm.name: arm.colour for arm in scores.data.arms}
+    usual = (measure for cell in scores.cells for measure in main_measures(scores, cell))
+    panels: list[Strip] = []
+    for measure in dict.fromkeys([*(finding.claim.measure for finding in ordered), *usual]):
+        if scores.means.only([measure]):
+            panels += strips(scores, [measure])
+        elif alone := [
+            one.claim for one in dict.fromkeys(ordered) if one.claim.measure == measure and not one.claim.against
+        ]:
+            alone.sort(key=lambda claim: (claim.task, list(colours).index(claim.of)))
+            rows = [Dots(claim.subject, colours[claim.of], claim.estimate, group=claim.task) for claim in alone]
+            panels.append(Strip(measure.label, rows, alone[0].reference, measure.percent))
+    return _chart(strips_caption(scores), [panel for panel in panels if panel])
+
+
+def _chart(caption: str, panels: Sequence[Strip]) -> Chart | None:
+    if not panels:
+        return None
+    rows = max(len(panel.rows) for panel in panels[:4])
+    if rows > _MOST_ROWS:
+        caption += f" The first {_MOST_ROWS} rows are drawn."
+    kept = panels[: 4 if rows <= _FEW_ROWS else 3]
+    if rows > _FEW_ROWS:  # there is room for the names only once
+        kept = [panel for panel in kept if panel.labels == kept[0].labels]
+    return Chart("summary", caption, [replace(panel, rows=panel.rows[:_MOST_ROWS]) for panel in kept])
