@@ -83,10 +83,11 @@ def _sentence(group: Sequence[Finding], findings: Findings) -> str:
             other = f"between {sides.first} and {sides.second}" if sides.first else f"from {sides.second}"
         return f"In {who}{case}, {label} showed no difference {other} as large as {bound}."
     higher = "higher" if first.sign > 0 else "lower"
+    differences = f"{'difference' if len(group) == 1 else 'differences'} {values}"
     if sides.first:
-        text = f"In {who}{case}, {label} was {higher} with {sides.first} than with {sides.second}, by {values}."
+        text = f"In {who}{case}, {label} was {higher} with {sides.first} than with {sides.second} ({differences})."
     elif claim.against:
-        text = f"{_capital(label)} was {higher} in {who} than in {sides.second}{case}, by {values}."
+        text = f"{_capital(label)} was {higher} in {who} than in {sides.second}{case} ({differences})."
     elif meaning := claim.measure.means[first.sign < 0]:
         text = f"{meaning} in {who}{case} ({label} {values})."
     else:

@@ -150,7 +150,7 @@ class Results:
             header, rows = self._by_arm(lines)
         section.show(title, header, rows, fold_over=fold_over)
         for source in sources:
-            section.method(f"{source.label}: {source.credit}")
+            section.note(f"{source.label}: {source.credit}")
         if file and self.found:
             section.tables[file] = self.frame()
 

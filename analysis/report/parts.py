@@ -24,7 +24,8 @@ MOST_ROWS = 1000
 class Text:
     kind: ClassVar[str] = "text"
     text: str
-    style: Literal["plain", "warning", "method", "heading"] = "plain"
+    style: Literal["plain", "warning", "method", "note", "heading"] = "plain"
+    """A question's `method` also goes into the methods text, and a `note` is about the page alone."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,9 @@ class Section:
     def method(self, text: str) -> None:
         self.parts.append(Text(text, "method"))
 
+    def note(self, text: str) -> None:
+        self.parts.append(Text(text, "note"))
+
     def show(
         self,
         title: str,
@@ -147,7 +151,7 @@ class Section:
             small = [each for each in as_small_panels(panel) if each]
             made = len(self.parts) - before
             if made and len(small) > room:
-                self.method(f"“{panel.title}” is not drawn, since the figure has too many panels.")
+                self.note(f"“{panel.title}” is not drawn, since the figure has too many panels.")
                 continue
             words = f"{panel.title}: a panel for each arm, with any people in black. {caption}"
             self._add_chart(f"{name}-{made + 1}" if made else name, words, small, room)

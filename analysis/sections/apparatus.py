@@ -27,12 +27,20 @@ _OPTIONS = {
     "reasoning_effort": "the reasoning effort “{}”",
     "image_scale": "images magnified {} times",
     "attempts": "at most {} requests for a question",
+    "logprobs": "a request for the {} likeliest tokens",
+    "seed": "the sampling seed {}",
     "extra_body": "the further parameters {}",
 }
 _SWITCHES = {
     ("reason_first", True): "reasoning before each answer",
     ("answer_format", "schema"): "replies held to a JSON schema",
-    ("constrain", False): "unconstrained replies",
+    ("constrain", True): "replies held to the valid answers",
+    ("show_thinking", True): "a summary of its reasoning returned",
+    ("api", "responses"): "the Responses API",
+    ("api", "chat"): "the Chat Completions API",
+    ("answer_format", "text"): "",
+    ("image_scale", 1): "",
+    ("logprobs", 0): "",
 }
 
 
@@ -81,11 +89,11 @@ def _set_up(arm: Arm, infos: Sequence[Info]) -> str:
         _option(key, found)
         for info in infos
         for key, found in info.participant.options.items()
-        if key.rpartition(".")[2] not in _IMMATERIAL
+        if key.rpartition(".")[2] not in _IMMATERIAL and found not in (None, "", [], {}) and found is not False
     )
-    settings = f"{listed(options, 30)}, and otherwise the defaults" if options else "the defaults"
+    settings = listed(filter(None, options), 60)
     if arm.simulated:
-        return f"the simulation used {settings}."
+        return f"the simulation's parameters were {settings}."
     facts = [f"the model was {arm.traits['adapter']}"]
     if arm.traits["version"]:
         facts.append(f"which reported the version {arm.traits['version']}")
@@ -93,11 +101,12 @@ def _set_up(arm: Arm, infos: Sequence[Info]) -> str:
         facts.append(f"run locally in {listed(types)}")
     days = sorted({info.created[:10] for info in infos})
     when = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
-    return f"{', '.join(facts)}. Its sessions began {when}, and its settings were {settings}."
+    ran = f" It ran with {settings}. All else was left at its default." if settings else ""
+    return f"{', '.join(facts)}. Its sessions began {when}.{ran}"
 
 
 def _option(key: str, found: object) -> str:
-    if isinstance(found, str | bool) and (key, found) in _SWITCHES:
+    if isinstance(found, str | int) and (key, found) in _SWITCHES:
         return _SWITCHES[key, found]
     return _OPTIONS.get(key, plain(key) + " {}").replace("{}", as_typed(found))
 

@@ -93,7 +93,7 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
         arms={arm.name: list(arm.unit) for arm in data.arms},
     )
     protocols = listed(dict.fromkeys(arm.traits["protocol"] or "unnamed data" for arm in data.arms), 3)
-    text = [part for part in described.parts if isinstance(part, Text) and part.style != "method"]
+    text = [part for part in described.parts if isinstance(part, Text) and part.style != "note"]
     return Page(
         title=f"Yoked report: {data.dataset.study.name if data.dataset.study else protocols}",
         summary=summary.summary(scores, judged, sections),

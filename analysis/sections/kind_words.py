@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import jinja2
 
 Keys = Mapping[str, Any]
-_PLAIN = {"ms": "duration in ms", "deg": "in degrees", "px": "in pixels", "s": "in seconds"}
+_PLAIN = {"ms": "in ms", "deg": "in degrees", "px": "in pixels", "s": "in seconds"}
 _KEPT = "\u00a0"
 """Stands for a space of the user's own text while the template's spaces are tidied."""
 
@@ -26,16 +26,16 @@ def value(found: Any) -> str:
         return "/".join(map(value, found))
     if isinstance(found, dict):
         return span(found) if {"min", "max"} <= found.keys() else settings(found)
-    return number_text(found) if isinstance(found, float) else str(found)
+    return number_text(float(f"{found:.6g}")) if isinstance(found, float) else str(found)
 
 
 def span(found: Any) -> str:
     """Of a range, a grid or one number."""
     if isinstance(found, dict):
-        return f"{value(found['min'])} to {value(found['max'])}"
-    if isinstance(found, list):
-        return value(min(found)) if min(found) == max(found) else f"{value(min(found))} to {value(max(found))}"
-    return value(found)
+        found = [found["min"], found["max"]]
+    if not isinstance(found, list):
+        return value(found)
+    return " to ".join(dict.fromkeys(map(value, (min(found), max(found)))))
 
 
 def either(found: Any) -> str:
@@ -47,6 +47,8 @@ def either(found: Any) -> str:
 
 def plain(key: str) -> str:
     """`size_deg` as “size in degrees”."""
+    if key == "ms":
+        return "duration in ms"
     return " ".join(_PLAIN.get(word, word) for word in key.split("_"))
 
 
@@ -112,10 +114,6 @@ def stimulus(keys: Keys) -> str:
     return described("stimuli", keys["kind"], keys, "one")
 
 
-def between(counts: Sequence[int]) -> str:
-    return span(list(counts))
-
-
 def _items(keys: Keys) -> str:
     """A kind that stores its items is described by them."""
     items, source = keys["items"], ""
@@ -129,7 +127,7 @@ def _items(keys: Keys) -> str:
         listed(filter(None, [item["images"] and counted(len(item["images"]), "image"), item["text"] and "a text"]))
         for item in items
     )
-    options = between([len(item["options"]) for item in items]) + " options"
+    options = span([len(item["options"]) for item in items]) + " options"
     if len({frozenset(item["options"]) for item in items}) == 1:
         options = "the options " + listed(f"“{option}”" for option in items[0]["options"])
     text = f"one of {counted(len(items), 'item')}{source}, each of {' or '.join(shapes)}, with {options}"

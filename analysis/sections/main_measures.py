@@ -62,7 +62,7 @@ def section(scores: Scores, findings: Findings) -> Section:
     if marks & {"▲", "▼"}:
         base = next(iter(bases)) if len(bases) == 1 else "the arm named at the left"
         notes.insert(0, f"▲ and ▼ mark the primary claims that are clearly above and below {base}.")
-    drawn = [m for m in (ACCURACY, VERBAL.mean, area, ratio) if scores.means.only([m])]
+    drawn = [m for m in (ACCURACY, RATING if scale else VERBAL.mean, area, ratio) if scores.means.only([m])]
     out.chart("main-measures", strips_caption(scores), strips(scores, drawn))
     out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows, notes=" ".join(notes))
     return out

@@ -33,8 +33,8 @@ def section(scores: Scores, judged: Findings, questions: Sequence[Section]) -> S
         out.warn("Different protocols were pooled, and this text describes only the first session's of each arm.")
     if changed := data.planned.changed:
         text = f"Set outside a plan file: {listed(changed, 20)}. analysis.json holds the values."
-        (out.warn if data.planned.file else out.method)(text)
-    out.method("paper/methods.txt holds this text, and paper/references.bib its references.")
+        (out.warn if data.planned.file else out.note)(text)
+    out.note("paper/methods.txt holds this text, and paper/references.bib its references.")
     return out
 
 

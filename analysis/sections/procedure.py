@@ -14,6 +14,7 @@ from yoked.analysis.sections.kind_words import Keys
 from yoked.analysis.wording import counted, listed
 from yoked.core.errors import Problem
 from yoked.core.key_paths import set_path
+from yoked.engine.protocol.task import as_number
 from yoked.protocols.loader import built_ins
 
 _MOST_TASKS, _MOST_BLOCKS, _MOST_PAGES = 8, 8, 12
@@ -24,8 +25,7 @@ def sentences(arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
     protocol = arms[0].protocol
     yield from _sources(protocol)
     names = [name for name in protocol["tasks"] if any(equals(arm.trials["task"], name).any() for arm in arms)]
-    for name in names[:_MOST_TASKS]:
-        yield from _task(name, protocol, own_kinds)
+    yield from _tasks(names[:_MOST_TASKS], protocol, own_kinds)
     if len(names) > _MOST_TASKS:
         yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
     yield from _blocks(protocol, arms, own_kinds)
@@ -42,23 +42,39 @@ def _sources(protocol: StoredProtocol) -> Iterator[str]:
             yield f"The design draws on {listed(work.citation for work in works)}."
 
 
-def _task(name: str, protocol: StoredProtocol, own_kinds: Collection[str]) -> Iterator[str]:
-    task, reshaped = _with_varied_keys(tasks_of(protocol)[name])
+def _tasks(names: Sequence[str], protocol: StoredProtocol, own_kinds: Collection[str]) -> Iterator[str]:
+    """A task that is much like an earlier one is told by what differs."""
+    for place, name in enumerate(names):
+        own, *earlier = (list(_task(name, protocol, each, own_kinds)) for each in (name, *names[:place]))
+        alike = {other: texts for other, texts in zip(names, earlier, strict=False) if len(texts) == len(own)}
+        differing = {other: [text for text in own if text not in texts] for other, texts in alike.items()}
+        nearest = min(differing, key=lambda other: len(differing[other]), default=None)
+        if nearest is None or len(differing[nearest]) > len(own) / 2:
+            yield from own
+        elif differing[nearest]:
+            yield from (f"The task “{name}” differed from “{nearest}” as follows.", *differing[nearest])
+        else:
+            yield f"The task “{name}” was in these respects like “{nearest}”."
+
+
+def _task(name: str, protocol: StoredProtocol, key: str, own_kinds: Collection[str]) -> Iterator[str]:
+    """The task under `key`, called `name`."""
+    task, reshaped = _with_varied_keys(tasks_of(protocol)[key])
     stimulus = task["stimulus"]
     kind = stimulus["kind"]
     by_keys = reshaped or kind in own_kinds
     what = words.by_settings(kind, stimulus, "one") if by_keys else words.stimulus(stimulus)
     yield f"In the task “{name}”, the stimulus was {what}."
     if task.get("level") is not None:
-        yield f"The level was {_level(task['level'], protocol.get('staircases', {}), own_kinds)}."
         if sets := task.get("level_sets"):
-            yield f"In “{name}”, the level was {_keys_set(sets['set'])}."
+            yield f"The level stood for {_keys_set(sets['set'])}."
         elif not by_keys and (meaning := words.worded(f"levels/{kind}", stimulus)):
-            yield f"In “{name}”, the level was {meaning}."
+            yield f"The level stood for {meaning}."
+        yield f"The level was {_level(task['level'], protocol.get('staircases', {}), own_kinds)}."
     for factor, keys in task.get("factors", {}).items():
         how = f"was {_range(keys['range'])}" if keys.get("range") else f"took the values {_labels(keys['values'])}"
         yield f"The factor {factor} {how}, and set {_keys_set(keys['set'])}."
-    steps = (_step(entry, own_kinds) for entry in task["steps"])
+    steps = (_step(entry, own_kinds, clip=kind == "moving-dots") for entry in task["steps"])
     yield f"A trial of “{name}” consisted of {'; then '.join(steps)}."
 
 
@@ -67,13 +83,17 @@ def _with_varied_keys(task: Keys) -> tuple[Keys, bool]:
 
     The second result is whether a factor changes more of the stimulus than a number, so that no template fits it.
     """
-    varied = [(sets["set"], sets) for sets in [task.get("level_sets")] if sets]
+    varied = []
+    if sets := task.get("level_sets"):
+        level = task["level"]
+        fixed = isinstance(level, list) and not any(isinstance(one, str) for one in level)
+        varied.append((sets["set"], level if fixed or (isinstance(level, dict) and "min" in level) else sets))
     for keys in task.get("factors", {}).values():
         values = keys.get("values")
         varied.append((keys["set"], keys.get("range") or list(values.values() if isinstance(values, dict) else values)))
     reshaped = False
     for paths, values in varied:
-        numbers = isinstance(values, dict) or all(isinstance(one, int | float) for one in values)
+        numbers = isinstance(values, dict) or all(as_number(str(one)) is not None for one in values)
         text = words.span(values) if isinstance(values, dict) else words.either(values)
         for path in paths:
             reshaped |= not numbers and path.startswith("stimulus")
@@ -122,11 +142,17 @@ def _level(level: Any, staircases: Keys, own_kinds: Collection[str]) -> str:
     return words.either([one(first), *others])
 
 
-def _step(entry: Keys, own_kinds: Collection[str]) -> str:
+def _step(entry: Keys, own_kinds: Collection[str], *, clip: bool = False) -> str:
     ((kind, keys),) = entry.items()
     if kind in own_kinds:
-        return words.by_settings(kind, keys, "a step")
-    return words.described("steps", kind, keys, "a step")
+        text = words.by_settings(kind, keys, "a step")
+    else:
+        text = words.worded(f"steps/{kind}", {**keys, "clip": clip}) or words.by_settings(kind, keys, "a step")
+    if hidden := keys.get("hide"):
+        text += f", for which a model's context lacked the steps {listed(f'“{name}”' for name in hidden)}"
+    if keys.get("keep") == "none" and "question" in keys:
+        text += ", which a model's later context did not hold"
+    return text
 
 
 def _blocks(protocol: StoredProtocol, arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
@@ -135,7 +161,7 @@ def _blocks(protocol: StoredProtocol, arms: Sequence[Arm], own_kinds: Collection
         runs = [int(count) for arm in arms for count in arm.blocks.groupby("session")["block"].nunique()]
         practice = ", besides practice" if any(block.get("practice") for block in blocks) else ""
         noun = "blocks" if max(runs) > 1 else "block"
-        yield f"A session had {words.between(runs)} {noun} of {words.between(sizes)} trials{practice}."
+        yield f"A session had {words.span(runs)} {noun} of {words.span(sizes)} trials{practice}."
     special = list(dict.fromkeys(filter(None, map(_special, blocks))))
     yield from special[:_MOST_BLOCKS]
     if len(special) > _MOST_BLOCKS:

@@ -11,7 +11,7 @@ stimuli:
     {% if layout == "sides" %}side by side{% elif layout == "sequential" %}one after the other
     {% elif layout == "intermixed" %}intermixed in {{(colours or ["blue", "yellow"]) | listed}}{% endif %}
     in an image of {{size_px[0]}} × {{size_px[1]}} px, on the grey level {{background}} at a contrast of {{contrast}}.
-    {% if pairs %}The counts were {{pairs | map("join", " and ") | listed}}
+    {% if pairs %}The counts were {{pairs | map("join", ":") | listed}}
     {% elif layout != "single" %}The less numerous array held {{(base or 20) | span}}{% endif %}
     {% if pairs or layout != "single" %}.{% endif %}
     {% if dot_px %}The typical diameter was {{dot_px}} px.{% endif %}
@@ -45,7 +45,7 @@ stimuli:
     {% if shapes %}, with {{shapes | drawn}}{% endif %}
     {% if array %}, with {{array.set_size}} shapes in a {{array.layout}}, drawn from {{array.of | drawn}}{% endif %}
     {% if target %}. On half of the trials it held a target: {{target | drawn}}{% endif %}
-    {% if one_of %}. It held one of {{one_of | listed}}{% endif %}
+    {% if one_of %}. It held one of these: {% for name, own in one_of.items() %}{{own | drawn}} for “{{name}}”{{", or " if not loop.last}}{% endfor %}{% endif %}
     {% if change %}. On half of the trials, the {{change | plain}} of one shape changed between study and test{% endif %}
     {% if mask %}. Its mask was made of {{mask.count}} random shapes{% endif %}
   word-lists: >-
@@ -87,8 +87,8 @@ staircases:
     {% elif step_sizes | length > 1 %}, changing its step at each reversal{% endif %}
     {% if up_factor != 1 %}. A step up was {{up_factor}} times a step down (Kaernbach 1991){% endif %}
     {% if initial_rule %}. Up to its first reversal it ran 1-down, 1-up{% endif %}
-    {% if min is not none %}. Its lowest level was {{min}}{% endif %}
-    {% if max is not none %}. Its highest level was {{max}}{% endif %}
+    {% if min is not none and max is not none %}. It stayed between {{min}} and {{max}}
+    {% elif min is not none %}. Its lowest level was {{min}}{% elif max is not none %}. Its highest level was {{max}}{% endif %}
   quest-plus: >-
     QUEST+ (Watson 2017){% if follows %} on the answer “{{follows}}”{% endif %}, with a Weibull function and a guess
     rate of {{guess}}. It chose among the levels {{levels | span}}, with uniform priors over the threshold
@@ -97,8 +97,9 @@ staircases:
 # Pieces that several steps share.
 timed: "{% if ms is defined and ms is not none %}for {{ms}} ms{% endif %}"
 seen: >-
-  the stimulus {% if ms is not none %}for {{ms}} ms{% else %}until the response{% endif %}
-  {% if size_deg %}, {{size_deg}}° wide,{% endif %}
+  {% if parts != [] %}the {% if parts %}{{parts | map("quoted") | listed}} part of the {% endif %}stimulus
+  {% if ms is not none %}for {{ms}} ms{% elif not clip %}until the response{% endif %}
+  {% if size_deg %}, {{size_deg}}° wide,{% endif %} with{% endif %}
 asked: >-
   “{{question}}”{% if deadline_ms is defined and deadline_ms %}; within {{deadline_ms}} ms{% endif %}
 rated: >-
@@ -111,10 +112,10 @@ steps:
     {% if parts %}the {{parts | map("quoted") | listed}} part of the stimulus{% elif image is defined and image %}a picture
     {% elif text %}the text “{{text}}”{% else %}a blank screen{% endif %} {% include "timed" %}
   cue: a coloured cue to the task {% include "timed" %}
-  choice: '{% include "seen" %} with a choice ({% include "asked" %})'
-  number: '{% include "seen" %} with a number to give ({% include "asked" %}; from {{min}} to {{max}})'
-  angle: '{% include "seen" %} with an angle to give ({% include "asked" %})'
-  text: '{% include "seen" %} with a text to give ({% include "asked" %})'
+  choice: '{% include "seen" %} a choice ({% include "asked" %})'
+  number: '{% include "seen" %} a number to give ({% include "asked" %}; from {{min}} to {{max}})'
+  angle: '{% include "seen" %} an angle to give ({% include "asked" %})'
+  text: '{% include "seen" %} a text to give ({% include "asked" %})'
   confidence: >-
     a rating of confidence ({% include "rated" %})
     {% if edit %}, which a model's context then showed shifted by {{edit | either}}{% endif %}
@@ -129,16 +130,16 @@ steps:
     {% if stance == "none" %}a note that there was no advice{% else %}the choice of an adviser with a stated accuracy
     of {{accuracy}} (stance: {{stance}}){% endif %}
   opt_out: >-
-    an offer to opt out (“{{question}}”; {{sure}} points, against {{correct}} for a right answer and {{incorrect}} for
+    an offer to opt out (“{{question}}”; points were {{sure}}, against {{correct}} for a right answer and {{incorrect}} for
     an error)
   delegate: >-
     {% if below is not none %}a router that handed tasks with an earlier accuracy under {{below}}
     {% else %}an offer (“{{question}}”) to hand the item{% endif %} to a helper with an accuracy of {{accuracy}}, at a
-    cost of {{cost}} points ({{correct}} for a right answer and {{incorrect}} for an error)
+    cost of {{cost}} (points were {{correct}} for a right answer and {{incorrect}} for an error)
   difficulty: >-
     a choice of difficulty (“{{question}}”; {{hard.times}} times the level for {{hard.correct}} or {{hard.incorrect}}
     points, or {{easy.times}} times for {{easy.correct}} or {{easy.incorrect}})
-  go_on: a choice to stop or to go on (“{{question}}”; going on cost {{cost}} points)
+  go_on: a choice to stop or to go on (“{{question}}”; going on cost {{cost}} in points)
   points: points ({{correct}} for a right answer and {{incorrect}} for an error){{", which were not shown" if not text}}
   task_choice: a choice between its tasks (“{{question}}”)
 
@@ -151,4 +152,4 @@ block: >-
   {% if catch %}; {{catch.trials}} catch trials at the level {{catch.level}} were added for each task{% endif %}
   {% if until %}; it ran up to {{until.max_repeats}} times, until accuracy reached {{until.accuracy}}{% endif %}
   {% if test %}; {{test.trials}} more trials of the chosen task followed{% endif %}
-  {% if history %}; a model kept its trials for the {{history}}{% endif %}
+  {% if history %}; a model kept each trial until the end of the {{history}}{% endif %}
