@@ -247,7 +247,7 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         raise InputError("No trial is left to analyse: " + ", ".join(f"{n} {rule}" for rule, n in taken.items()))
     names = [column.name for column in IDENTITY]
     identity = {str(row["session"]): row for row in rows(dataset.trials.drop_duplicates("session"), names)}
-    traits = {id: _traits(dataset, identity[id]) for id in trials["session"].unique()}
+    traits = {id: _traits(dataset, identity[id]) for id in _in_order(dataset, trials)}
     if dataset.study:
         _join_cells(dataset.study, identity, traits)
     factors = _split(trials, planned, traits)
@@ -270,6 +270,22 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         origin = {id: _origin(dataset, id) for id in ids}
         arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors, origin))
     return _arranged(Data(dataset, planned, sifted, arms, identity))
+
+
+def _in_order(dataset: Dataset, trials: pd.DataFrame) -> list[str]:
+    """The sessions, in an order that their names have no part in, since the last digits of a fit follow the order.
+
+    Those that Yoked did not run stay as their file has them.
+    """
+    answers = pd.util.hash_pandas_object(trials[["trial", "response", "confidence"]], index=False) % 2**31
+    digests = answers.groupby(trials["session"], sort=False).sum()
+
+    def key(id: str) -> tuple[Any, ...]:
+        if (info := dataset.sessions.get(id)) is None:
+            return ()
+        return info.participant.id, info.visit, info.design.seed, info.seed, digests[id]
+
+    return sorted(digests.index, key=key)
 
 
 def _arranged(data: Data) -> Data:

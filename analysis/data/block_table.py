@@ -79,7 +79,8 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
     each = _trial_values(arm, confidence).merge(asked[[*KEYS, "row"]].drop_duplicates(KEYS), on=KEYS)
     kept = [*_ROW, "block_name", "estimate", "prediction", "predicted_share", "chosen"]
     table = asked[kept].drop_duplicates(_ROW).merge(_summary(each), on=_ROW).rename(columns={"row": "task"})
-    table = table.sort_values(["session", "block"], kind="stable", ignore_index=True)
+    place = table["session"].map({id: number for number, id in enumerate(arm.unit)})
+    table = table.take(np.lexsort([floats(table["block"]), floats(place)])).reset_index(drop=True)
     table["participant"] = arm.units(table)
 
     names = ["correct", "response", "correct_response", "n_options"]

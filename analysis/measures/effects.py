@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.measures.catalogue import ACCURACY
 from yoked.analysis.measures.results import Measure
-from yoked.analysis.measures.scores import Scores, by_unit
+from yoked.analysis.measures.scores import by_unit
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, empty
-from yoked.analysis.stats.means import Unit, group_difference, paired_sum
+from yoked.analysis.stats.means import Measured, Unit, group_difference, paired_sum
 from yoked.analysis.stats.reasons import Reason
 from yoked.storage.study_record import MODEL, CellRecord, StudyRecord
 
@@ -73,9 +73,8 @@ def arms_of(data: Data, cell: CellRecord) -> list[Arm]:
     return [arm for arm in data.arms if (arm.traits.get(MODEL), arm.traits["condition"]) == (cell.model, cell.label)]
 
 
-def estimate(scores: Scores, effect: Effect, task: str, measure: Measure) -> Estimate | None:
-    """Paired by person or seed, over those that every cell has. None if the measure does not apply."""
-    measured = {arm: scores.of(arm, task, measure) for arm in effect.weights}
+def estimate(effect: Effect, measure: Measure, measured: Mapping[Arm, Mapping[str, Measured]]) -> Estimate | None:
+    """From each arm's sessions, paired by person or seed over those that every cell has. None if an arm has none."""
     if not all(measured.values()):
         return None
     units = {arm: by_unit(own, arm.unit) for arm, own in measured.items()}

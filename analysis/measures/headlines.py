@@ -1,5 +1,6 @@
 """The primary findings in a few sentences. Claims that came out alike share one."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -31,23 +32,26 @@ def headlines(findings: Findings) -> list[Headline]:
 def undecided(findings: Findings) -> Headline | None:
     """All that the data cannot tell. It is no evidence of no effect."""
     left = [one for one in findings.primary if one.outcome is Outcome.UNDECIDED and not one.conclusion]
+    if not left:
+        return None
     by_subject: dict[str, list[Claim]] = {}
     for finding in sorted(left, key=_rank):
         by_subject.setdefault(finding.claim.subject, []).append(finding.claim)
-    if not left:
-        return None
-    if len(by_subject) <= _MOST_NAMED and len(left) <= 2 * _MOST_NAMED:
-        return Headline(" ".join(map(_cannot_tell, by_subject.values())), left)
+    alike: dict[str, list[str]] = {}
+    for subject, claims in by_subject.items():
+        alike.setdefault(_open_question(claims), []).append(subject)
+    if len(alike) <= _MOST_NAMED and len(left) <= 4 * _MOST_NAMED:
+        return Headline(
+            " ".join(f"For {listed(who)}, the data cannot tell {what}." for what, who in alike.items()), left
+        )
     other = "other " if len(left) < len(findings.primary) else ""
     return Headline(f"The data cannot decide {len(left):,} {other}primary claims, of {len(findings.primary):,}.", left)
 
 
-def _cannot_tell(claims: Sequence[Claim]) -> str:
+def _open_question(claims: Sequence[Claim]) -> str:
     if claims[0].against:
-        what = "whether there is a difference in " + _either(claim.measure.phrase for claim in claims)
-    else:
-        what = _either(f"{claim.measure.phrase} from {claim.no_effect}" for claim in claims)
-    return f"For {claims[0].subject}, the data cannot tell {what}."
+        return "whether there is a difference in " + _either(claim.measure.phrase for claim in claims)
+    return _either(f"{claim.measure.phrase} from {claim.no_effect}" for claim in claims)
 
 
 def _either(words: Iterable[str]) -> str:
@@ -132,12 +136,20 @@ def _values(group: Sequence[Finding]) -> str:
 
 def cautions(findings: Findings) -> Iterator[str]:
     """Of verdicts that are missing or fragile."""
+    if own := [claim for claim in findings.untested if claim.own]:
+        why = Counter(claim.estimate.note or "it has no interval" for claim in own).most_common(1)[0][0]
+        tested = any(finding.claim.own for finding in findings.primary)
+        what = "Part of the protocol's own question" if tested else "The protocol's own question"
+        yield f"{what} could not be tested for {_subjects(own)} ({why})."
     for some, fault in (
         ([f.claim for f in findings.primary if f.outcome is Outcome.WITHHELD], "Missing trials leave no verdict on"),
-        (findings.untested, "These data allow no test of"),
+        ([claim for claim in findings.untested if not claim.own], "These data allow no test of"),
         ([f.claim for f in findings.primary if f.near_limit], "Another seed could change the verdict on"),
     ):
         if some:
-            subjects = list(dict.fromkeys(claim.subject for claim in some))
-            who = listed(subjects) if len(subjects) <= 2 else f"{len(subjects)} arms or contrasts"
-            yield f"{fault} {listed(dict.fromkeys(claim.measure.phrase for claim in some), 4)}, for {who}."
+            yield f"{fault} {listed(dict.fromkeys(claim.measure.phrase for claim in some), 4)}, for {_subjects(some)}."
+
+
+def _subjects(claims: Iterable[Claim]) -> str:
+    subjects = dict.fromkeys(claim.subject for claim in claims)
+    return listed(subjects) if len(subjects) <= 2 else f"{len(subjects)} arms or contrasts"

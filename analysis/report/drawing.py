@@ -285,6 +285,9 @@ def _strip(axes: "Axes", strip: Strip, size: Size, *, named: bool) -> None:
     else:
         axes.set_yticks([])
     axes.set_ylim(len(strip.rows) - 0.5, -0.5)
+    low, high = axes.get_xlim()
+    if high - low < 1e-9:  # every value is the same
+        axes.set_xlim(low - 0.05, high + 0.05)
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=3, steps=[1, 2, 5, 10])
     if strip.percent:

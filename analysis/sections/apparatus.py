@@ -77,7 +77,7 @@ def for_models(data: Data) -> Iterator[Iterable[str]]:
     """Paragraphs."""
     alike: dict[str, list[str]] = {}
     for arm in data.arms:
-        if not arm.human and (infos := _infos(data, [arm])):
+        if arm.traits["kind"] == "model" and (infos := _infos(data, [arm])):
             alike.setdefault(_set_up(arm, infos), []).append(arm.name)
     yield (f"For {listed(names, 30)}, {text}" for text, names in alike.items())
     if models := [arm for arm in data.arms if arm.traits["kind"] == "model" and arm.protocol]:
@@ -92,8 +92,6 @@ def _set_up(arm: Arm, infos: Sequence[Info]) -> str:
         if key.rpartition(".")[2] not in _IMMATERIAL and found not in (None, "", [], {}) and found is not False
     )
     settings = listed(filter(None, options), 60)
-    if arm.simulated:
-        return f"the simulation's parameters were {settings}."
     facts = [f"the model was {arm.traits['adapter']}"]
     if arm.traits["version"]:
         facts.append(f"which reported the version {arm.traits['version']}")

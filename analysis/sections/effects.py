@@ -1,6 +1,6 @@
 """The effects of a study's factors, and those factors as columns of every table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -11,15 +11,19 @@ from yoked.analysis.measures.claims import Claim, Findings
 from yoked.analysis.measures.differences import compare, model_pairs
 from yoked.analysis.measures.effects import Effect, arms_of, effects_of, estimate
 from yoked.analysis.measures.primary import contrast_of, main_measures, subject
-from yoked.analysis.measures.results import cell
+from yoked.analysis.measures.results import Measure, cell
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
+from yoked.analysis.sections import estimates
 from yoked.analysis.sections.contrasts import AREA_CAVEAT, AREAS
 from yoked.analysis.stats.estimates import as_row
+from yoked.analysis.stats.means import Measured
 from yoked.analysis.wording import listed
 from yoked.storage.study_record import BASELINE, HUMAN, MODEL
 
 _ALSO = (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.overconfidence, VERBAL.auroc2, VERBAL.m_ratio, TOKEN.mean, TOKEN.auroc2)
+_OF_BLOCKS = (estimates.ESTIMATE, estimates.BIAS, estimates.PREDICTION)
+_Sessions = Mapping[Arm, Mapping[str, Measured]]
 _COLUMNS = (
     "factor", "level", "against", "model", "term", "task", "measure", "value", "ci_low", "ci_high", "n", "note",
     "role", "p", "p_adjusted", "clear",
@@ -28,16 +32,23 @@ _COLUMNS = (
 
 def _of_factors(scores: Scores, exploratory: bool) -> list[tuple[Effect, Claim]]:
     found = []
+
+    def add(effect: Effect, task: str, measure: Measure, measured: _Sessions, main: Sequence[Measure]) -> None:
+        if (value := estimate(effect, measure, measured)) is not None:
+            claim = contrast_of(scores, *effect.sides, task, measure, value, primary=effect.primary and measure in main)
+            found.append((effect, _worded(scores, effect, claim)))
+
     for effect in effects_of(scores.data):
         of, against = effect.sides
         for task in of.tasks:
             main = main_measures(scores, (of, task), (against, task)) if task in against.tasks else []
             for measure in dict.fromkeys([*main, *(_ALSO if exploratory else ())]):
-                if (value := estimate(scores, effect, task, measure)) is not None:
-                    claim = contrast_of(
-                        scores, of, against, task, measure, value, primary=effect.primary and measure in main
-                    )
-                    found.append((effect, _worded(scores, effect, claim)))
+                add(effect, task, measure, {arm: scores.of(arm, task, measure) for arm in effect.weights}, main)
+        named = [measure for measure in _OF_BLOCKS if measure.name in (scores.data.plan.primary or ())]
+        blocks = {arm: scores.once(estimates.by_session, arm) for arm in effect.weights}
+        for task, measure in blocks[of]:
+            if measure in (_OF_BLOCKS if exploratory else named):
+                add(effect, task, measure, {arm: own.get((task, measure), {}) for arm, own in blocks.items()}, named)
     return found
 
 

@@ -1,9 +1,11 @@
 """Local and global: what the estimate of a whole block follows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
@@ -16,8 +18,10 @@ from yoked.analysis.measures.results import SIGNED, UNIT, Found, Measure, Result
 from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
+from yoked.analysis.stats import influence
 from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, difference, empty, number, widened
 from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, no_slope, verdict_of
+from yoked.analysis.stats.means import Measured
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.regression import linear, z_scores
 from yoked.analysis.wording import listed
@@ -127,6 +131,19 @@ def biases(arm: Arm) -> Found:
             yield task, measure, widened(found, _luck(arm, task)) if measure in (BIAS, PREDICTION) else found
 
 
+def by_session(scores: Scores, arm: Arm) -> dict[tuple[str, Measure], dict[str, Measured]]:
+    """Each session's mean of the `gaps`, with its blocks in the place of stimuli."""
+    found: dict[tuple[str, Measure], dict[str, Measured]] = defaultdict(dict)
+    for task, measures in gaps(arm).items():
+        for measure, own in measures.items():
+            values, blocks, sessions = floats(own["value"]), arm.stimuli(own), own["session"].to_numpy(object)
+            for session in dict.fromkeys(sessions[np.isfinite(values)]):
+                rows = (sessions == session) & np.isfinite(values)
+                mean, moved = influence.mean(values[rows])
+                found[task, measure][session] = Measured(mean, blocks[rows], moved)
+    return found
+
+
 def _luck(arm: Arm, task: str) -> float:
     """The error of accuracy that sessions share, if their stimuli recur. Blocks cannot show it."""
     trials = arm.trials[arm.trials["task"].isin([task, *task.split("+")])]
@@ -209,12 +226,9 @@ def between(arm: Arm) -> Found:
 
 
 def section(scores: Scores, findings: Findings) -> Section:
-    data, out = (
-        scores.data,
-        Section.asking(
-            "Local and global confidence", "Do estimates of a whole block follow confidence or real accuracy?"
-        ),
-    )
+    data = scores.data
+    question = "Do estimates of a whole block follow confidence or real accuracy?"
+    out = Section.asking("Local and global confidence", question)
     bias = scores.probed(biases)
     arms = list(_fits(data, "confidence"))
     caption = (

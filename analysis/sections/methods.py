@@ -13,6 +13,7 @@ from yoked.analysis.stats.cases import MIN_CASES
 from yoked.analysis.stats.psychometrics import MAX_LAPSE
 from yoked.analysis.stats.second_order import BINS, MAX_RATINGS, MIN_D_PRIME
 from yoked.analysis.wording import counted, listed, qualified
+from yoked.storage.study_record import MODEL
 
 _MOST_NAMED = 30
 
@@ -48,7 +49,13 @@ def _under(out: Section, heading: str, paragraphs: Iterable[Iterable[str]]) -> N
 
 
 def _participants(data: Data) -> Iterator[str]:
-    yield f"The data come from {listed((_who(arm) for arm in data.arms), _MOST_NAMED)}."
+    groups: dict[str, list[Arm]] = {}
+    for arm in data.arms:
+        groups.setdefault(arm.traits.get(MODEL) or arm.name, []).append(arm)
+    yield f"The data come from {listed((_who(name, arms) for name, arms in groups.items()), _MOST_NAMED)}."
+    if (study := data.dataset.study) and study.factors:
+        factors = (f"{factor} ({listed(levels, _MOST_NAMED)})" for factor, levels in study.factors.items())
+        yield f"Within each model, the study varied {listed(factors)}. A factor's first level was its baseline."
     if data.dataset.sources:
         yield (
             "A yoked session showed the stimuli of its source, pixel for pixel and in the same order, whatever its "
@@ -56,16 +63,22 @@ def _participants(data: Data) -> Iterator[str]:
         )
     if any(arm.simulated for arm in data.arms):
         yield "The results of simulated observers are simulated, and no measurement of a person or a model."
+        yield "Their parameters are stored with their sessions."
 
 
-def _who(arm: Arm) -> str:
-    sessions = counted(len(arm.unit), "yoked session" if arm.traits["yoking"] == "yoked" else "session")
-    if arm.human:
-        people = counted(len(set(arm.unit.values())), "person", "people")
-        return qualified(people, [arm.name if arm.name != "people" else "", sessions])
-    what = {"model": "the model ", "simulated": "the simulated observer "}.get(arm.traits["kind"], "")
-    adapter = arm.traits["adapter"] if arm.traits["adapter"] not in arm.name else ""
-    return qualified(what + arm.name, [adapter, sessions]).replace(") (", "; ")
+def _who(name: str, arms: Sequence[Arm]) -> str:
+    """Of one arm, or of all that a study has of one model."""
+    first, traits = arms[0], arms[0].traits
+    sessions = counted(
+        sum(len(arm.unit) for arm in arms), "yoked session" if traits["yoking"] == "yoked" else "session"
+    )
+    if first.human:
+        people = counted(len(set(first.unit.values())), "person", "people")
+        return qualified(people, [name if name != "people" else "", sessions])
+    what = {"model": "the model ", "simulated": "the simulated observer "}.get(traits["kind"], "")
+    adapter = traits["adapter"] if traits["adapter"] not in name else ""
+    cells = f" in {len(arms)} conditions" if len(arms) > 1 else ""
+    return qualified(what + name, [adapter, sessions + cells]).replace(") (", "; ")
 
 
 def _procedures(data: Data) -> Iterator[list[str]]:
