@@ -41,9 +41,8 @@ def undecided(findings: Findings) -> Headline | None:
     for subject, claims in by_subject.items():
         alike.setdefault(_open_question(claims), []).append(subject)
     if len(alike) <= _MOST_NAMED and len(left) <= 4 * _MOST_NAMED:
-        return Headline(
-            " ".join(f"For {listed(who)}, the data cannot tell {what}." for what, who in alike.items()), left
-        )
+        sentences = (f"For {listed(who)}, the data cannot tell {what}." for what, who in alike.items())
+        return Headline(" ".join(sentences), left)
     other = "other " if len(left) < len(findings.primary) else ""
     return Headline(f"The data cannot decide {len(left):,} {other}primary claims, of {len(findings.primary):,}.", left)
 

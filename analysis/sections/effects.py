@@ -1,5 +1,6 @@
 """The effects of a study's factors, and those factors as columns of every table."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from yoked.analysis.measures.scores import Scores
 from yoked.analysis.report.parts import Section
 from yoked.analysis.sections import estimates
 from yoked.analysis.sections.contrasts import AREA_CAVEAT, AREAS
-from yoked.analysis.stats.estimates import as_row
+from yoked.analysis.stats.estimates import as_row, widened
 from yoked.analysis.stats.means import Measured
 from yoked.analysis.wording import listed
 from yoked.storage.study_record import BASELINE, HUMAN, MODEL
@@ -35,6 +36,9 @@ def _of_factors(scores: Scores, exploratory: bool) -> list[tuple[Effect, Claim]]
 
     def add(effect: Effect, task: str, measure: Measure, measured: _Sessions, main: Sequence[Measure]) -> None:
         if (value := estimate(effect, measure, measured)) is not None:
+            if measure in (estimates.BIAS, estimates.PREDICTION):
+                shared = (weight * estimates.luck(arm, task) for arm, weight in effect.weights.items())
+                value = widened(value, math.hypot(*shared))
             claim = contrast_of(scores, *effect.sides, task, measure, value, primary=effect.primary and measure in main)
             found.append((effect, _worded(scores, effect, claim)))
 

@@ -128,7 +128,7 @@ def biases(arm: Arm) -> Found:
         for measure, own in measures.items():
             sample = sample or arm.sample(own)
             found = sample.estimate(sample.mean(floats(own["value"])))
-            yield task, measure, widened(found, _luck(arm, task)) if measure in (BIAS, PREDICTION) else found
+            yield task, measure, widened(found, luck(arm, task)) if measure in (BIAS, PREDICTION) else found
 
 
 def by_session(scores: Scores, arm: Arm) -> dict[tuple[str, Measure], dict[str, Measured]]:
@@ -144,7 +144,8 @@ def by_session(scores: Scores, arm: Arm) -> dict[tuple[str, Measure], dict[str, 
     return found
 
 
-def _luck(arm: Arm, task: str) -> float:
+@lru_cache(32)
+def luck(arm: Arm, task: str) -> float:
     """The error of accuracy that sessions share, if their stimuli recur. Blocks cannot show it."""
     trials = arm.trials[arm.trials["task"].isin([task, *task.split("+")])]
     sample = arm.sample(trials)

@@ -69,9 +69,8 @@ def _participants(data: Data) -> Iterator[str]:
 def _who(name: str, arms: Sequence[Arm]) -> str:
     """Of one arm, or of all that a study has of one model."""
     first, traits = arms[0], arms[0].traits
-    sessions = counted(
-        sum(len(arm.unit) for arm in arms), "yoked session" if traits["yoking"] == "yoked" else "session"
-    )
+    noun = "yoked session" if traits["yoking"] == "yoked" else "session"
+    sessions = counted(sum(len(arm.unit) for arm in arms), noun)
     if first.human:
         people = counted(len(set(first.unit.values())), "person", "people")
         return qualified(people, [name if name != "people" else "", sessions])

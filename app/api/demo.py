@@ -40,7 +40,7 @@ class Demo(Printed):
             f"{_SESSIONS} others (sim/sdt) were yoked to them: they saw the same images.",
             *(checked[-1:] if self.verification else checked),
             "",
-            "Found (simulated, not measured):",
+            self.analysis.findings[0],  # that all is simulated
             *(f"- {text}" for text in self.analysis.summary),
             "",
             f"Report: {self.analysis.report}",

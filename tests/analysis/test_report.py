@@ -79,7 +79,7 @@ def test_the_report_on_497_people_is_a_page_that_one_can_read(rouault, browser):
     assert "inflate meta-d′" in text
     assert browser.execute_script("return document.documentElement.scrollHeight") < 7000
     assert rouault.report.stat().st_size < 3_000_000
-    assert browser.execute_script("return document.querySelector('h2').textContent") == "Data quality"
+    assert browser.execute_script("return document.querySelector('h2').textContent") == "Found"
 
 
 @pytest.mark.slow

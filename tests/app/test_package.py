@@ -1,5 +1,6 @@
 """The command line, the public API and the package as they reach a user."""
 
+import math
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from PIL import Image
 
 import yoked
 from support import CHOICE, ROOT, cli, folders, protocol, table
+from support.browser import chromium, extent, visit
 from support.desktop import find
 
 LAYERS = ("adapters", "analysis", "core", "engine", "neurofeedback", "protocols", "runner", "stimuli", "storage")
@@ -25,12 +27,17 @@ def python(*arguments, **kwargs):
 def test_the_demo_ends_with_a_report(tmp_path):
     result = cli("demo", env={**os.environ, "PYTHONIOENCODING": "ascii", "DISPLAY": ""})
     assert result.returncode == 0, result.stderr
-    assert re.search(r"sim/pixel: .* its estimates followed confidence, and not accuracy", result.stdout)
-    assert re.search(r"sim/sdt: .* its estimates followed accuracy, and not confidence", result.stdout)
+    assert "In sim/pixel, estimates of a block followed confidence, and not accuracy" in result.stdout
+    assert "In sim/sdt, estimates of a block followed accuracy, and not confidence" in result.stdout
     assert "Simulated, not measured: sim/pixel and sim/sdt." in result.stdout
     assert "Stimuli are equal on all 72 trials" in result.stdout
-    assert result.stdout.endswith(f"Report: yoked-demo{os.sep}report.html\n")
-    assert "<h2>Data quality</h2>" in (tmp_path / "yoked-demo" / "report.html").read_text("utf-8")
+    lines = result.stdout.splitlines()
+    assert sum(math.ceil(len(line) / 120) or 1 for line in lines) + len(result.stderr.splitlines()) <= 20
+    assert (lines[-2], lines[-1].endswith("yoked init my-study")) == (f"Report: yoked-demo{os.sep}report.html", True)
+    with chromium(size=(1280, 800)) as browser:
+        visit(browser, tmp_path / "yoked-demo" / "report.html")
+        words, height_px, first_screen_px = extent(browser)
+    assert (words < 900, height_px < 3500, first_screen_px < 720) == (True, True, True)
 
 
 @pytest.mark.slow

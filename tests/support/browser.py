@@ -96,3 +96,10 @@ def visit(browser, report):
     assert min(widths) > 300
     assert browser.execute_script("const d = document.documentElement; return d.scrollWidth <= d.clientWidth")
     return browser.execute_script("return document.body.textContent")
+
+
+def extent(browser):
+    """Of an open report: the words in view, its height, and where its first screen ends."""
+    script = """const bottom = (name) => document.querySelector(name).getBoundingClientRect().bottom;
+    return [document.body.innerText.split(/\\s+/).length, bottom("html"), bottom("header")]"""
+    return browser.execute_script(script)
