@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from yoked.engine.screens import Question, Show
-from yoked.engine.turn import Memory, Turn
+from yoked.engine.turn import Memory
 from yoked.engine.words import fill
 from yoked.stimuli.base import Still, stills
 from yoked.stimuli.clip import Clip
@@ -23,19 +23,18 @@ class Message:
 
 
 def conversation(
-    turn: Turn,
+    memories: Sequence[Memory],
     words: Mapping[str, str],
     how_to_answer: Callable[[Question], str],
     *,
     again: bool = False,
     magnify: Callable[[Picture], Picture] | None = None,
 ) -> list[Message]:
-    """Alternating messages that end with the turn's question. The protocol's words are unchanged."""
-    assert turn.question is not None
+    """Alternating messages that end with the last question among `memories`. The protocol's words are unchanged."""
     messages: list[Message] = []
     waiting: list[Still] = []
     settled = True
-    for memory in (*turn.context(), Memory(turn.question)):
+    for memory in memories:
         screen = memory.screen
         settled = settled and memory.settled
         waiting += [words["image_gone"]] * memory.images_gone
@@ -70,6 +69,11 @@ def _joined(parts: Sequence[Still]) -> tuple[Still, ...]:
         elif part.strip():
             joined.append(part)
     return tuple(joined)
+
+
+def settled_count(messages: Sequence[Message]) -> int:
+    """How many of the first messages are settled."""
+    return next((index + 1 for index in reversed(range(len(messages))) if messages[index].settled), 0)
 
 
 def images_in(messages: Sequence[Message]) -> list[Picture]:

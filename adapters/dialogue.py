@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from pydantic import Field
 
 from yoked.adapters.conversation import Message, conversation
+from yoked.adapters.history_cache import HistoryCache
 from yoked.adapters.replies import MAX_REPLY_CHARACTERS, Reading, read_reply
 from yoked.adapters.spellings import bare
 from yoked.adapters.token_confidence import answer_token, from_tokens
@@ -17,8 +18,8 @@ from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.core.spec import Spec, Text
 from yoked.engine.replies import Call, Reply, Status, Token, TokenConfidence, Usage
-from yoked.engine.screens import NumberQuestion, Question
-from yoked.engine.turn import Turn
+from yoked.engine.screens import NumberQuestion, Question, Show
+from yoked.engine.turn import Memory, Turn
 from yoked.engine.words import fill
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture
 
@@ -74,6 +75,8 @@ class Dialogue:
         self._options, self._words = options, words
         self._unread: _Unread | None = None
         self._magnified: WeakKeyDictionary[Picture, Picture] = WeakKeyDictionary()
+        opening = [Message("system", (options.system,), settled=True)] if options.system else []
+        self._history = HistoryCache(self._extended, opening)
 
     def hear(self, turn: Turn, reply: Reply) -> None:
         if self._restating(turn) is None:
@@ -84,16 +87,11 @@ class Dialogue:
 
     def messages(self, turn: Turn) -> list[Message]:
         assert turn.question is not None
-        options, words, unread = self._options, self._words, self._restating(turn)
-        messages = conversation(
-            turn,
-            words,
-            self._how_to_answer,
-            again=(unread.attempt if unread else turn.attempt) > 1,
-            magnify=self.magnify if options.image_scale > 1 else None,
-        )
-        if options.system:
-            messages.insert(0, Message("system", (options.system,), settled=True))
+        words, unread = self._words, self._restating(turn)
+        memories = [*turn.context(), Memory(turn.question)]
+        settled = _settled_end(memories)
+        again = (unread.attempt if unread else turn.attempt) > 1
+        messages = self._extended(self._history.made_of(memories[:settled]), memories[settled:], again=again)
         if unread:
             request = [fill(words["restate"], no_answer=words["no_answer"]), turn.question.how_to_answer(words)]
             if turn.attempt > unread.attempt + 1:
@@ -101,6 +99,10 @@ class Dialogue:
             messages.append(Message("assistant", (_to_restate(unread.reply),)))
             messages.append(Message("user", ("\n\n".join(request),)))
         return messages
+
+    def _extended(self, messages: list[Message], memories: list[Memory], *, again: bool = False) -> list[Message]:
+        magnify = self.magnify if self._options.image_scale > 1 else None
+        return messages + conversation(memories, self._words, self._how_to_answer, again=again, magnify=magnify)
 
     def _how_to_answer(self, question: Question) -> str:
         reason = self._options.reason_first
@@ -169,6 +171,14 @@ class Dialogue:
     def _says_none(self, text: str, question: Question) -> bool:
         no_answer = bare(self._words["no_answer"])
         return no_answer in bare(text[:500]) and not any(no_answer in bare(written) for written in question.answers())
+
+
+def _settled_end(memories: Sequence[Memory]) -> int:
+    """Where the last settled question ends. Screens after it share a message with the next question."""
+    for index in reversed(range(len(memories))):
+        if memories[index].settled and not isinstance(memories[index].screen, Show):
+            return index + 1
+    return 0
 
 
 def _json_number(written: str) -> float:

@@ -1,37 +1,50 @@
-"""Wall time of many sessions against one, on a loopback server that takes a fixed time for each reply."""
+"""Hosted sessions on a loopback server, beside the floor: the bare SDK, which only sends the same requests again.
+
+By default this is the wall time of many sessions against one. With `--history`, it is the CPU time of a request late
+in a long session against an early one.
+"""
 
 import argparse
 import asyncio
 import json
 import multiprocessing
 import os
+import queue
 import re
+import statistics
 import tempfile
+import threading
 import time
+
+import httpx2
 
 import yoked
 
 MODELS = {"openai": "gpt-4o", "anthropic": "claude-sonnet-4-5", "google": "gemini-2.5-flash"}
+REQUESTS_A_TRIAL = 2
+TRUST = httpx2.create_ssl_context()
 
 
 def reply(head, body):
-    text = "left" if body.rfind(b"these options") > body.rfind(b"whole number") else "4"
+    text = "left" if b"these options" in body[body.rfind(b'"user"') :] else "4"
+    tokens = 2 * body.count(b" ")
     if b"/chat/completions" in head:
         choice = {"finish_reason": "stop", "message": {"content": text}}
-        return {"choices": [choice], "usage": {"prompt_tokens": len(body) // 4}}
+        return {"choices": [choice], "usage": {"prompt_tokens": tokens}}
     if b"/messages" in head:
-        return {"content": [{"type": "text", "text": text}], "usage": {"input_tokens": len(body) // 4}}
-    return {
-        "candidates": [{"content": {"parts": [{"text": text}]}}],
-        "usageMetadata": {"promptTokenCount": len(body) // 4},
-    }
+        content = [{"type": "text", "text": text}]
+        return {"content": content, "stop_reason": "end_turn", "usage": {"input_tokens": tokens}}
+    candidate = {"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}
+    return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}}
 
 
-def serve(delay_s, ports):
+def serve(delay_s, urls, note=None):
     async def connection(reader, writer):
         try:
             while head := await reader.readuntil(b"\r\n\r\n"):
                 body = await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
+                if note:
+                    note(body)
                 await asyncio.sleep(delay_s)
                 data = json.dumps(reply(head, body)).encode()
                 writer.write(
@@ -43,43 +56,146 @@ def serve(delay_s, ports):
 
     async def forever():
         server = await asyncio.start_server(connection, "127.0.0.1", 0, backlog=1024)
-        ports.put(server.sockets[0].getsockname()[1])
+        urls.put(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
         await server.serve_forever()
 
     asyncio.run(forever())
 
 
-def wall_time(provider, url, sessions, trials):
+class Recorder:
+    """A server that answers at once. It keeps each body, and the CPU time that all other threads had used by then."""
+
+    def __init__(self):
+        self.bodies, self.cpu_s = [], []
+        urls = queue.Queue()
+        threading.Thread(target=serve, args=(0, urls, self.note), daemon=True).start()
+        self.url = urls.get()
+
+    def note(self, body):
+        self.bodies.append(body)
+        self.cpu_s.append(time.process_time() - time.thread_time())
+
+    def cpu_ms(self, first, last):
+        """For a request between these two."""
+        return (self.cpu_s[last] - self.cpu_s[first]) / (last - first) * 1000
+
+
+def with_yoked(provider, url, sessions, trials):
+    """The wall time, the CPU time and the logged latencies."""
     block = {"timeline": [{"block": {"tasks": ["dots"], "trials_per_task": trials}}]}
     options = {"api_key_env": "YOKED_BENCHMARK_KEY", **({} if provider == "anthropic" else {"logprobs": 0})}
     with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        yoked.run_many(
-            "first", f"{provider}/{MODELS[provider]}", sessions=sessions, concurrency=sessions, set=block,
+        start = time.perf_counter(), time.process_time()
+        done = yoked.run_many(
+            "first", f"{provider}/{MODELS[provider]}", sessions=sessions, concurrency=sessions, set=block, seed=1,
             base_url=url, options=options, out=out, progress=False,
         )  # fmt: skip
-        return time.perf_counter() - start
+        wall_s, cpu_s = time.perf_counter() - start[0], time.process_time() - start[1]
+        tables = (session.trials[["rt_ms", "confidence_rt_ms"]] for session in done)
+        return wall_s, cpu_s, [ms for table in tables for ms in table.to_numpy().ravel()]
+
+
+def sender(provider, url, http):
+    """The cheapest way through each SDK: a ready body as `extra_body`, and a response that is not parsed."""
+    model = MODELS[provider]
+    if provider == "google":
+        from google import genai
+
+        options = {"base_url": url, "httpx_async_client": http, "client_args": {"verify": TRUST}}
+        models = genai.Client(api_key="none", http_options=options | {"async_client_args": {"verify": TRUST}}).aio
+        raw = {"should_return_http_response": True, "automatic_function_calling": {"disable": True}}
+        return lambda body: models.models.generate_content(
+            model=model, contents="-", config=raw | {"http_options": {"extra_body": body}}
+        )
+    if provider == "openai":
+        import openai
+
+        route = openai.AsyncOpenAI(api_key="none", base_url=url, http_client=http).chat.completions
+        return lambda body: route.with_raw_response.create(model=model, messages=[], extra_body=body)
+    import anthropic
+
+    route = anthropic.AsyncAnthropic(api_key="none", base_url=url, http_client=http).messages
+    return lambda body: route.with_raw_response.create(model=model, messages=[], max_tokens=1, extra_body=body)
+
+
+async def with_bare_sdk(provider, url, sessions, bodies):
+    """The same three measures. Each session has its own connection, since a shared pool is slower."""
+    parsed, latencies = [json.loads(body) for body in bodies], []
+    connections = [httpx2.AsyncClient(verify=TRUST, timeout=60) for _ in range(sessions)]
+    senders = [sender(provider, url, http) for http in connections]
+
+    async def session(send):
+        for body in parsed:
+            sent = time.perf_counter()
+            await send(body)
+            latencies.append((time.perf_counter() - sent) * 1000)
+
+    start = time.perf_counter(), time.process_time()
+    await asyncio.gather(*map(session, senders))
+    wall_s, cpu_s = time.perf_counter() - start[0], time.process_time() - start[1]
+    for http in connections:
+        await http.aclose()
+    return wall_s, cpu_s, latencies
+
+
+def many_against_one(provider, url, args):
+    recorder = Recorder()
+    with_yoked(provider, recorder.url, 1, args.trials)  # this also imports the SDK
+    one_s = min(with_yoked(provider, url, 1, args.trials)[0] for _ in range(args.rounds))
+    print(f"{provider}: 1 session in {one_s:.1f} s", flush=True)
+    runs = {
+        "Yoked": lambda sessions: with_yoked(provider, url, sessions, args.trials),
+        "the bare SDK": lambda sessions: asyncio.run(with_bare_sdk(provider, url, sessions, recorder.bodies)),
+    }
+    for sessions in args.sessions:
+        for name, run in runs.items():
+            wall_s, cpu_s, latencies = min(run(sessions) for _ in range(args.rounds))
+            median, high = (statistics.quantiles(latencies, n=20)[index] for index in (9, 18))
+            print(
+                f"  {name}: {sessions} session(s) in {wall_s:.1f} s, ratio {wall_s / one_s:.2f}; "
+                f"{cpu_s / len(latencies) * 1000:.1f} ms of CPU time a request; "
+                f"latency {median:.0f} ms, and {high:.0f} ms at the 95th percentile",
+                flush=True,
+            )
+
+
+def late_against_early(provider, args):
+    """Each of the two is the mean over the 20 trials around it."""
+    spans = [(REQUESTS_A_TRIAL * (trial - 10), REQUESTS_A_TRIAL * (trial + 10)) for trial in args.history]
+    rounds = {"Yoked": [], "the bare SDK": []}
+    for _ in range(args.rounds):
+        recorder = Recorder()
+        with_yoked(provider, recorder.url, 1, max(args.history) + 11)
+        rounds["Yoked"].append([recorder.cpu_ms(*span) for span in spans])
+        rounds["the bare SDK"].append([])
+        for first, last in spans:
+            asyncio.run(with_bare_sdk(provider, recorder.url, 1, recorder.bodies[first : last + 1]))
+            rounds["the bare SDK"][-1].append(recorder.cpu_ms(first - last - 1, -1))
+        recorder.bodies.clear()
+    for name, measured in rounds.items():
+        early, late = map(min, zip(*measured, strict=True))
+        times = f"{early:.2f} ms at trial {args.history[0]} and {late:.2f} ms at trial {args.history[1]}"
+        print(f"{provider}, {name}: {times}, ratio {late / early:.2f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--providers", nargs="+", default=["openai"], choices=MODELS)
-    parser.add_argument("--sessions", nargs="+", type=int, default=[32, 256])
+    parser.add_argument("--providers", nargs="+", default=list(MODELS), choices=MODELS)
+    parser.add_argument("--sessions", nargs="+", type=int, default=[256])
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--delay", type=float, default=1, help="seconds a reply")
+    parser.add_argument("--history", nargs=2, type=int, metavar="TRIAL", help="an early and a late trial, from 10 up")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     os.environ["YOKED_BENCHMARK_KEY"] = "none"
-    ports = multiprocessing.Queue()
-    multiprocessing.Process(target=serve, args=(args.delay, ports), daemon=True).start()
-    url = f"http://127.0.0.1:{ports.get()}"
+    urls = multiprocessing.Queue()
+    multiprocessing.Process(target=serve, args=(args.delay, urls), daemon=True).start()
+    url = urls.get()
     for provider in args.providers:
-        wall_time(provider, url, 1, 1)  # imports the SDK
-        one = None
-        for sessions in (1, *args.sessions):
-            best = min(wall_time(provider, url, sessions, args.trials) for _ in range(args.rounds))
-            one = one or best
-            print(f"{provider}: {sessions} session(s) in {best:.1f} s, ratio {best / one:.2f}", flush=True)
+        if args.history:
+            late_against_early(provider, args)
+        else:
+            many_against_one(provider, url, args)
 
 
 if __name__ == "__main__":

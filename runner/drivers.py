@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,9 @@ from yoked.storage.writer import Busy, locked
 Failures = dict[Path, BaseException]
 _OPEN_FILES = 10_240
 _LOOK_AGAIN_S = 0.5
+_WRITING_THREADS = 8
+_NETWORK_STEPS = 8
+"""About how often the event loop must go round to send a request, or to read a response."""
 
 
 def drive(
@@ -35,18 +39,48 @@ def drive(
             session.accept(answer(*delegate(session.adapter, ask)))
 
 
-async def _drive_hosted(folder: Path, budget: Budget, limiters: Sequence[RateLimiter], wait_s: float) -> None:
+class _SharedLoop:
+    """Keeps the sessions' own work from delaying each other's requests, which would be logged as latency."""
+
+    def __init__(self) -> None:
+        self._queue = asyncio.Lock()
+        self.threads = ThreadPoolExecutor(_WRITING_THREADS)
+
+    async def give_way(self) -> None:
+        """Return to one session at a time, and only after the requests in flight have been served."""
+        async with self._queue:
+            for _ in range(_NETWORK_STEPS):
+                await asyncio.sleep(0)
+
+    async def write(self, writing: Callable[[], None]) -> None:
+        """Wait for the disk while other sessions go on. Even a cancelled session waits for its write to end."""
+        written = asyncio.wrap_future(self.threads.submit(writing))
+        try:
+            await asyncio.shield(written)
+        except asyncio.CancelledError:
+            await asyncio.wait([written])
+            raise
+
+
+async def _drive_hosted(
+    folder: Path, budget: Budget, limiters: Sequence[RateLimiter], wait_s: float, loop: _SharedLoop
+) -> None:
     """There is a limiter for each member. Only a cascade has members that block."""
+    await loop.give_way()
     with open_session(folder, budget, wait_s=wait_s) as session:
         limiter_of = dict(zip(session.adapter.members, limiters, strict=True))
-        while (ask := session.pending()) is not None:
+        ask = session.pending()
+        while ask is not None:
             member, asked = delegate(session.adapter, ask)
             if isinstance(member, WaitingAdapter):
-                session.accept(await member.respond(asked.turn, limiter_of[member], partial(budget.permit, paid=True)))
+                reply = await member.respond(asked.turn, limiter_of[member], partial(budget.permit, paid=True))
             else:
                 budget.permit()
-                session.accept(answer(member, asked))
-                await asyncio.sleep(0)
+                reply = answer(member, asked)
+            session.accept(reply)
+            await loop.give_way()
+            ask = session.advance()
+            await loop.write(session.sync)
 
 
 def _key(who: Participant) -> str:
@@ -69,6 +103,7 @@ async def _drive_all_hosted(
         queues["" if local else repr(servers)].append(folder)
     last = queues.pop("", [])
     limiters: dict[str, RateLimiter] = defaultdict(lambda: RateLimiter(concurrency))
+    loop = _SharedLoop()
 
     async def work(queue: list[Path]) -> None:
         while queue:
@@ -78,7 +113,7 @@ async def _drive_all_hosted(
                 for limiter in own:
                     limiter.check()
                 if not (share and _finished_elsewhere(folder, budget)):
-                    await _drive_hosted(folder, budget, own, wait_s)
+                    await _drive_hosted(folder, budget, own, wait_s, loop)
             except Exception as error:  # one session's fault stops no other
                 failures[folder] = error
 
@@ -95,6 +130,7 @@ async def _drive_all_hosted(
                 workers.cancel()
                 await asyncio.gather(workers, return_exceptions=True)
     finally:
+        loop.threads.shutdown()
         for limiter in limiters.values():
             await limiter.close()
 

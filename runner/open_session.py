@@ -131,6 +131,13 @@ class OpenSession:
 
     def pending(self) -> Ask | None:
         """The next turn. What must be on disk before it starts is synced first."""
+        ask = self.advance()
+        if self._due:
+            self.sync()
+        return ask
+
+    def advance(self) -> Ask | None:
+        """The next turn, which must not start before a `sync`. A loop that may not block does that elsewhere."""
         player = self._player
         while isinstance(event := player.event, Finished):
             self._writer.finished(event)
@@ -138,10 +145,6 @@ class OpenSession:
                 self._totals[event.table] += 1
             self._due = True
             player.advance()
-        if self._due:
-            self._writer.flush()
-            self._due = False
-            self._report()
         return event
 
     def accept(self, reply: Reply) -> None:
@@ -184,6 +187,8 @@ class OpenSession:
     def sync(self) -> None:
         """Put every reply so far on disk, also in the middle of a trial."""
         self._writer.flush()
+        self._due = False
+        self._report()
 
     @property
     def progress(self) -> float:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import time
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,10 +10,12 @@ from typing import Any, ClassVar
 
 from yoked.adapters.base import Setup
 from yoked.adapters.chat import too_long
-from yoked.adapters.conversation import Message, images_in
+from yoked.adapters.conversation import Message, images_in, settled_count
 from yoked.adapters.dialogue import Output
 from yoked.adapters.errors import NeedsOtherOptions
+from yoked.adapters.history_cache import HistoryCache
 from yoked.adapters.hosted import prices
+from yoked.adapters.hosted.exchange import HISTORY, Exchange, current_exchange
 from yoked.adapters.hosted.faults import Extra, Fault, blamed_options, judge, refused_extra
 from yoked.adapters.hosted.history_check import HistoryCheck
 from yoked.adapters.hosted.options import HostedOptions
@@ -53,7 +54,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Request:
-    messages: Sequence[Message]
+    messages: list[Message]
     schema: dict[str, Any] | None
     without: frozenset[Extra]
     """What this server has refused."""
@@ -85,6 +86,7 @@ class HostedAdapter(WaitingAdapter):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._history = HistoryCheck()
+        self._encoded = HistoryCache(self._encoded_further, b"")
         self._without: frozenset[Extra] = frozenset()
 
     @property
@@ -100,6 +102,10 @@ class HostedAdapter(WaitingAdapter):
         """What every request holds, besides the model and `extra_body`."""
 
     @abstractmethod
+    def entry(self, message: Message, *, marked: bool) -> dict[str, Any]:
+        """One message in the provider's terms. `marked` is for its prompt cache."""
+
+    @abstractmethod
     async def send(self, client: Any, request: Request) -> Response: ...
 
     @abstractmethod
@@ -112,6 +118,20 @@ class HostedAdapter(WaitingAdapter):
 
     def check_image(self, picture: Picture) -> None:
         """Raise `InputError` if the provider would refuse it."""
+
+    def entries(self, messages: list[Message], marked: Collection[int] = ()) -> list[Any]:
+        """A body's list of messages. The settled ones before the first mark are encoded only once in a session."""
+        known = min([settled_count(messages), *marked])
+        rest = [self.entry(messages[index], marked=index in marked) for index in range(known, len(messages))]
+        if not known:
+            return rest
+        current_exchange.get().history = self._encoded.made_of(messages[:known])
+        return [HISTORY, *rest]
+
+    def _encoded_further(self, encoded: bytes, messages: list[Message]) -> bytes:
+        entries = [self.entry(message, marked=False) for message in messages]
+        listed = json.dumps(entries, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+        return b",".join([encoded, listed[1:-1]]) if encoded else listed[1:-1]
 
     @property
     def asks_for_logprobs(self) -> bool:
@@ -236,7 +256,8 @@ class HostedAdapter(WaitingAdapter):
                 if limiter.client is None:
                     limiter.client = self.connect(self._key(), self._url, limiter.http())
                 request = Request(messages, schema, limiter.refused)
-                successes, start = limiter.successes, time.perf_counter()
+                successes = limiter.successes
+                current_exchange.set(exchange := Exchange())
                 try:
                     output = await self._request(limiter.client, request)
                 except Fault as fault:
@@ -251,7 +272,7 @@ class HostedAdapter(WaitingAdapter):
                         limited = fault.remedy == "slow down"
                 if output is not None:
                     limiter.succeeded()
-                    return self._accept(turn, request, output, time.perf_counter() - start)
+                    return self._accept(turn, request, output, exchange.latency_s)
             await asyncio.sleep(wait_s)
             # Waiting in line behind sessions that do get through is no failure.
             failures += not (limited and limiter.successes > successes)

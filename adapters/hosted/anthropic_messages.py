@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from yoked.adapters.conversation import Message, settled_count
 from yoked.adapters.dialogue import Output
 from yoked.adapters.hosted.adapter import HostedAdapter, Limits, Request, Response, given, merged, response_of
 from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text
@@ -85,23 +86,26 @@ class AnthropicMessages(HostedAdapter):
             thinking=thinking or None,
         )
 
+    def entry(self, message: Message, *, marked: bool) -> dict[str, Any]:
+        content = [_block(part) for part in message.parts]
+        if marked:
+            content[-1]["cache_control"] = {"type": "ephemeral"}
+        return {"role": message.role, "content": content}
+
     async def send(self, client: Any, request: Request) -> Response:
         import anthropic
 
         turns = request.messages[1:] if self.options.system else request.messages
-        messages: list[Any] = [{"role": one.role, "content": [_block(part) for part in one.parts]} for one in turns]
-        if self.options.prompt_cache:
-            # A cache entry is made only at a mark. The current trial will lose its image, so the
-            # end of the settled history needs a mark of its own for the next trial to build on.
-            settled = next((index for index in reversed(range(len(turns))) if turns[index].settled), -1)
-            for index in (settled, -1):
-                messages[index]["content"][-1]["cache_control"] = {"type": "ephemeral"}
-        body = self.parameters(request.without) | given(system=self.options.system or None)
+        # A cache entry is made only at a mark. The current trial will lose its image, so the
+        # end of the settled history needs a mark of its own for the next trial to build on.
+        ends = (settled_count(turns), len(turns)) if self.options.prompt_cache else ()
+        messages = self.entries(turns, {end - 1 for end in ends if end})
+        body = self.parameters(request.without) | given(messages=messages, system=self.options.system or None)
         if request.schema:
             body = merged(body, {"output_config": {"format": {"type": "json_schema", "schema": request.schema}}})
         call = client.messages.with_raw_response.create(
             model=self.setup.model,
-            messages=messages,
+            messages=[],
             max_tokens=self.options.max_tokens,
             timeout=self.options.timeout_s,
             extra_body=merged(body, self.options.extra_body),

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
+from yoked.adapters.conversation import Message
 from yoked.adapters.dialogue import Output
 from yoked.adapters.hosted.adapter import HostedAdapter, Limits, Request, Response, given, merged
 from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text, token
@@ -77,14 +78,13 @@ class GoogleContent(HostedAdapter):
             logprobs=alternatives,
         )
 
+    def entry(self, message: Message, *, marked: bool) -> dict[str, Any]:
+        return {"role": "user" if message.role == "user" else "model", "parts": [_part(part) for part in message.parts]}
+
     async def send(self, client: Any, request: Request) -> Response:
         from google.genai import errors
 
-        contents = [
-            {"role": "user" if message.role == "user" else "model", "parts": [_part(part) for part in message.parts]}
-            for message in request.messages
-            if message.role != "system"
-        ]
+        contents = self.entries(request.messages[1:] if self.options.system else request.messages)
         config = {
             **self.parameters(request.without),
             **given(system_instruction=self.options.system or None, response_json_schema=request.schema),
@@ -92,7 +92,7 @@ class GoogleContent(HostedAdapter):
             "should_return_http_response": True,
             "automatic_continuation": False,  # it would bill further requests, out of the budget's sight
             "automatic_function_calling": {"disable": True},
-            # As extra_body the contents skip the SDK's conversions, which would count as latency.
+            # As extra_body the contents skip the SDK's slow conversions.
             "http_options": {"extra_body": merged({"contents": contents}, self.options.extra_body)},
         }
         try:

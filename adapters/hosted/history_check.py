@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from yoked.adapters.conversation import Message, images_in
+from yoked.adapters.conversation import Message, images_in, settled_count
 
 _TELLING_GROWTH = 20
 _SMALLEST_CONTEXT = 2000
@@ -41,7 +41,7 @@ class HistoryCheck:
     def fault(self, place: str, messages: Sequence[Message], tokens: int) -> str | None:
         """What shows that the server read less than `messages`, if anything does."""
         self.count(tokens)
-        settled = next((index + 1 for index in reversed(range(len(messages))) if messages[index].settled), 0)
+        settled = settled_count(messages)
         unsettled = messages[settled:]
         key = (place.partition("/")[2], len(unsettled), *(image.size for image in images_in(unsettled)))
         earlier, fault = self._earlier.get(key), None

@@ -1,10 +1,14 @@
 """The HTTP client under every SDK: one connection for each request in flight."""
 
+import time
 from typing import Any
 
 import httpx2
 
 from yoked.adapters.hosted.bodies import MAX_BODY_BYTES
+from yoked.adapters.hosted.exchange import HISTORY, Exchange, current_exchange
+
+_HISTORY_AS_JSON = f'"{HISTORY}"'.encode()
 
 
 class HttpClient(httpx2.AsyncClient):
@@ -15,11 +19,19 @@ class HttpClient(httpx2.AsyncClient):
         super().__init__(verify=self._trust)
         self._idle: list[httpx2.AsyncClient] = []
 
+    def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
+        """Put the history into the body. That is before Bedrock's client signs it."""
+        if history := current_exchange.get(Exchange()).history:
+            options["content"] = options["content"].replace(_HISTORY_AS_JSON, history, 1)
+        return super().build_request(method, url, **options)
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         connection = self._idle.pop() if self._idle else httpx2.AsyncClient(verify=self._trust)
+        start = time.perf_counter()
         try:
             return await _whole(await connection.send(request, **{**options, "stream": True}))
         finally:
+            current_exchange.get(Exchange()).latency_s = time.perf_counter() - start
             self._idle.append(connection)
 
     async def aclose(self) -> None:

@@ -121,6 +121,10 @@ class OpenAI(HostedAdapter):
             self._breakpoints.append(last)
         return set(filter(takes_a_mark, self._breakpoints))
 
+    def entry(self, message: Message, *, marked: bool) -> dict[str, Any]:
+        build = openai_responses.entry if self.options.api == "responses" else openai_chat.entry
+        return build(message, self.options.image_detail, marked=marked)
+
     async def send(self, client: Any, request: Request) -> Response:
         import openai
 
@@ -129,8 +133,8 @@ class OpenAI(HostedAdapter):
             build, route, empty = openai_responses.body, client.responses, "input"
         else:
             build, route, empty = openai_chat.body, client.chat.completions, "messages"
-        body = self.parameters(request.without) | build(request, marked, self.options.image_detail)
-        # As extra_body the messages skip the SDK's walk over every part, which would count as latency.
+        body = self.parameters(request.without) | build(self.entries(request.messages, marked), request.schema)
+        # As extra_body the messages skip the SDK's slow walk over every part.
         call = route.with_raw_response.create(
             model=self.setup.model, **{empty: []}, extra_body=merged(body, self.options.extra_body)
         )

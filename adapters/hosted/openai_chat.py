@@ -1,11 +1,11 @@
 """The bodies of OpenAI's Chat Completions route."""
 
 import base64
-from collections.abc import Collection
 from typing import Any
 
+from yoked.adapters.conversation import Message
 from yoked.adapters.dialogue import Ending, Output
-from yoked.adapters.hosted.adapter import Request, given
+from yoked.adapters.hosted.adapter import given
 from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text, token
 from yoked.engine.replies import Usage
 from yoked.stimuli.base import Still
@@ -19,24 +19,25 @@ def data_url(picture: Picture) -> str:
     return "data:image/png;base64," + base64.b64encode(picture.png).decode()
 
 
-def body(request: Request, marked: Collection[int], detail: str | None) -> dict[str, Any]:
+def entry(message: Message, detail: str | None, *, marked: bool) -> dict[str, Any]:
     def block(part: Still) -> dict[str, Any]:
         if isinstance(part, str):
             return {"type": "text", "text": part}
         return {"type": "image_url", "image_url": given(url=data_url(part), detail=detail)}
 
-    messages = []
-    for index, message in enumerate(request.messages):
-        content: Any = message.parts[0]
-        if len(message.parts) > 1 or not isinstance(content, str) or index in marked:
-            content = [block(part) for part in message.parts]
-        if index in marked:
-            content[-1] |= BREAKPOINT
-        messages.append({"role": message.role, "content": content})
-    if request.schema is None:
+    content: Any = message.parts[0]
+    if len(message.parts) > 1 or not isinstance(content, str) or marked:
+        content = [block(part) for part in message.parts]
+    if marked:
+        content[-1] |= BREAKPOINT
+    return {"role": message.role, "content": content}
+
+
+def body(messages: list[Any], schema: dict[str, Any] | None) -> dict[str, Any]:
+    if schema is None:
         return {"messages": messages}
-    schema = {"name": "answer", "strict": True, "schema": request.schema}
-    return {"messages": messages, "response_format": {"type": "json_schema", "json_schema": schema}}
+    named = {"name": "answer", "strict": True, "schema": schema}
+    return {"messages": messages, "response_format": {"type": "json_schema", "json_schema": named}}
 
 
 def read(body: dict[str, Any]) -> Output | None:
@@ -56,9 +57,7 @@ def read(body: dict[str, Any]) -> Output | None:
         ending=ending,
         finish=finish,
         model=text(body, "model"),
-        tokens=[
-            token(entry, entries(entry, "top_logprobs"), "logprob") for entry in entries(choice, "logprobs", "content")
-        ],
+        tokens=[token(one, entries(one, "top_logprobs"), "logprob") for one in entries(choice, "logprobs", "content")],
         usage=usage_of(usage, "prompt_tokens", "completion_tokens"),
         thinking=text(message, "reasoning_content") or text(message, "reasoning") or "".join(thoughts),
         tier=text(body, "service_tier"),

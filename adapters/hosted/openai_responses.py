@@ -1,31 +1,31 @@
 """The bodies of OpenAI's Responses API. Each request holds the whole conversation, as for every other model."""
 
-from collections.abc import Collection
 from typing import Any
 
+from yoked.adapters.conversation import Message
 from yoked.adapters.dialogue import Ending, Output
-from yoked.adapters.hosted.adapter import Request
 from yoked.adapters.hosted.bodies import dig, ending_of, entries, text, token
 from yoked.adapters.hosted.openai_chat import BREAKPOINT, data_url, usage_of
 from yoked.stimuli.base import Still
 
 
-def body(request: Request, marked: Collection[int], detail: str | None) -> dict[str, Any]:
+def entry(message: Message, detail: str | None, *, marked: bool) -> dict[str, Any]:
     def block(part: Still) -> dict[str, Any]:
         if isinstance(part, str):
             return {"type": "input_text", "text": part}
         return {"type": "input_image", "image_url": data_url(part), "detail": detail or "auto"}
 
-    messages = []
-    for index, message in enumerate(request.messages):
-        content: Any = message.parts[0] if message.role == "assistant" else [block(part) for part in message.parts]
-        if index in marked:
-            content[-1] |= BREAKPOINT
-        messages.append({"role": message.role, "content": content})
-    if request.schema is None:
+    content: Any = message.parts[0] if message.role == "assistant" else [block(part) for part in message.parts]
+    if marked:
+        content[-1] |= BREAKPOINT
+    return {"role": message.role, "content": content}
+
+
+def body(messages: list[Any], schema: dict[str, Any] | None) -> dict[str, Any]:
+    if schema is None:
         return {"input": messages}
-    schema = {"type": "json_schema", "name": "answer", "strict": True, "schema": request.schema}
-    return {"input": messages, "text": {"format": schema}}
+    named = {"type": "json_schema", "name": "answer", "strict": True, "schema": schema}
+    return {"input": messages, "text": {"format": named}}
 
 
 def read(body: dict[str, Any]) -> Output | None:
@@ -41,13 +41,13 @@ def read(body: dict[str, Any]) -> Output | None:
     said = refusal or "".join(text(part, "text") for part in answer)
     finish = text(body, "incomplete_details", "reason") or status
     ending: Ending = "refused" if refusal or finish == "content_filter" else ending_of(finish, ("completed",), said)
-    scored = (entry for part in answer for entry in entries(part, "logprobs"))
+    scored = (one for part in answer for one in entries(part, "logprobs"))
     return Output(
         text=said,
         ending=ending,
         finish=finish,
         model=text(body, "model"),
-        tokens=[token(entry, entries(entry, "top_logprobs"), "logprob") for entry in scored],
+        tokens=[token(one, entries(one, "top_logprobs"), "logprob") for one in scored],
         usage=usage_of(body.get("usage"), "input_tokens", "output_tokens"),
         thinking="\n\n".join(text(part, "text") for part in thoughts),
         tier=text(body, "service_tier"),
