@@ -28,7 +28,8 @@ def _chain(points: Iterable[Point]) -> list[Point]:
     for point in points:
         a, b = point
         while len(kept) > 1:
-            (first_a, first_b), (last_a, last_b) = kept[-2], kept[-1]
+            first_a, first_b = kept[-2]
+            last_a, last_b = kept[-1]
             if (last_a - first_a) * (b - first_b) > (last_b - first_b) * (a - first_a):
                 break
             kept.pop()
@@ -58,7 +59,7 @@ def hull_area(rows: Ints, columns: Ints, height: int) -> float:
     outermost = ends < far
     outermost[:, 1:-1] &= (ends[:, 1:-1] < before[:, :-2]) | (ends[:, 1:-1] < after[:, 2:])
     left, right = (
-        _chain(zip(np.flatnonzero(kept).tolist(), side[kept].tolist(), strict=True))
+        _chain(zip(kept.nonzero()[0].tolist(), side[kept].tolist(), strict=True))
         for side, kept in zip(ends, outermost, strict=True)
     )
     return polygon_area(left + [(height - 1 - row, -column) for row, column in right])

@@ -35,7 +35,7 @@ class Picture:
     """
 
     def __init__(self, pixels: NDArray[np.uint8] | Image.Image, *, _long_runs: bool = False) -> None:
-        self._long_runs = _long_runs  # a grey image of wide, flat stretches is quicker to save another way
+        self._long_runs = _long_runs  # a grey image of wide, flat stretches is quicker to hash and save by runs
         if isinstance(pixels, Image.Image) and pixels.mode not in ("L", "RGB"):
             raise ValueError(f'a picture needs a Pillow image of mode "L" or "RGB", not "{pixels.mode}"')
         pixels = np.asarray(pixels)
@@ -73,6 +73,8 @@ class Picture:
         """The hash of the RGB bytes, so that it depends on no encoder."""
         if self.pixels.ndim == 3:
             return hashlib.sha256(self.pixels.data).hexdigest()
+        if self._long_runs:
+            return hashlib.sha256(_tripled_by_runs(self.pixels).data).hexdigest()
         rgb = np.empty((*self.pixels.shape, 3), np.uint8)
         rgb[..., 0] = rgb[..., 1] = rgb[..., 2] = self.pixels
         return hashlib.sha256(rgb.data).hexdigest()
@@ -90,6 +92,13 @@ def _is_grey(pixels: NDArray[np.uint8]) -> bool:
     """Channel against channel, since NumPy is many times slower along an axis of two or three."""
     red, green, blue = pixels[..., 0], pixels[..., 1], pixels[..., 2]
     return np.array_equal(red, green) and np.array_equal(red, blue)
+
+
+def _tripled_by_runs(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A grey image's RGB bytes."""
+    flat = grey.ravel()
+    bounds = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
+    return flat[bounds[:-1]].repeat(3 * (bounds[1:] - bounds[:-1]))
 
 
 def is_whole_png(content: bytes) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from yoked.api.contact_sheet import ACROSS, contact_sheet
 from yoked.core.arguments import PathLike, argument, check_count
-from yoked.core.columns import Column, Value, number_text
+from yoked.core.columns import Column, number_text
 from yoked.core.errors import InputError, YokedError, quote
 from yoked.core.progress import Count, showing
 from yoked.core.safe_writes import discard, rename, replace_file
@@ -23,9 +23,9 @@ from yoked.protocols import loader
 from yoked.protocols.loader import Overrides, Source
 from yoked.runner.cluster import connected
 from yoked.runner.messages import Printed
-from yoked.stimuli.base import StimulusKind
 from yoked.stimuli.picture import Picture
 from yoked.stimuli.sets import audit
+from yoked.stimuli.sets.drawing import IMAGES, Drawn, Job, draw
 from yoked.stimuli.sets.specification import SetSpec
 from yoked.stimuli.sets.stored import (
     MANIFEST,
@@ -45,10 +45,8 @@ from yoked.storage.writer import locked
 if TYPE_CHECKING:
     import pandas as pd
 
-_IMAGES, _AUDIT, _AUDIT_TEXT, _SHEET = "images", "audit.csv", "audit.txt", "contact-sheet.png"
+_AUDIT, _AUDIT_TEXT, _SHEET = "audit.csv", "audit.txt", "contact-sheet.png"
 _CHUNK = 50
-_Job = tuple[Path, StimulusKind, float | None, list[int]]
-_Drawn = tuple[list[str], str, str | None, dict[str, Value]]
 
 
 class StimulusSet(Printed):
@@ -152,10 +150,10 @@ def make_set(
         (out / UNFINISHED).write_text("This set is not whole. Run `yoked stimuli` for it again.\n", encoding="utf-8")
         stack.enter_context(locked(out))
         (out / MANIFEST).unlink(missing_ok=True)
-        shutil.rmtree(out / _IMAGES, ignore_errors=True)
-        (out / _IMAGES).mkdir()
+        shutil.rmtree(out / IMAGES, ignore_errors=True)
+        (out / IMAGES).mkdir()
         jobs = _jobs(loaded, out.resolve())
-        chunks = remote.map(_draw, jobs) if remote else _on_cores(jobs, 1 if info.images <= 4 * _CHUNK else cores)
+        chunks = remote.map(draw, jobs) if remote else _on_cores(jobs, 1 if info.images <= 4 * _CHUNK else cores)
         stack.enter_context(contextlib.closing(chunks))
         count = Count(total=info.images)
         stack.enter_context(showing(count.progress, "images", shown=progress))
@@ -189,37 +187,27 @@ def _describe(spec: SetSpec) -> SetInfo:
     )
 
 
-def _jobs(spec: SetSpec, out: Path) -> Iterator[_Job]:
+def _jobs(spec: SetSpec, out: Path) -> Iterator[Job]:
     for index, orders in itertools.groupby(spec.orders(), lambda order: order.cell):
         cell = spec.cells()[index]
         while seeds := [order.seed for order in itertools.islice(orders, _CHUNK)]:
-            yield out, cell.kind, cell.level, seeds
+            yield Job(out, cell.kind, cell.level, seeds)
 
 
-def _draw(job: _Job) -> list[_Drawn]:
-    out, kind, level, seeds = job
-    drawn = []
-    for seed in seeds:
-        stimulus, files = kind.render(level, seed), []
-        for part in stimulus.parts.values():
-            assert isinstance(part, Picture)
-            files.append(f"{_IMAGES}/{part.sha256[:24]}.png")  # a name that tells nothing of the answer
-            (out / files[-1]).write_bytes(part.png)
-        drawn.append((files, stimulus.sha256, stimulus.correct_response, dict(stimulus.properties)))
-    return drawn
-
-
-def _on_cores(jobs: Iterable[_Job], cores: int | None) -> Generator[list[_Drawn], None, None]:
+def _on_cores(jobs: Iterable[Job], cores: int | None) -> Generator[list[Drawn], None, None]:
     """In order. A few rounds at a time, so that results never pile up ahead of the manifest."""
+    if cores == 1:
+        yield from map(draw, jobs)
+        return
     import joblib
 
     waiting = iter(jobs)
     with joblib.Parallel(cores or -1, batch_size=1) as parallel:
         while some := list(itertools.islice(waiting, 16 * joblib.effective_n_jobs(cores or -1))):
-            yield from parallel(joblib.delayed(_draw)(job) for job in some)
+            yield from parallel(joblib.delayed(draw)(job) for job in some)
 
 
-def _write(spec: SetSpec, info: SetInfo, out: Path, drawn: Iterator[_Drawn], count: Count) -> None:
+def _write(spec: SetSpec, info: SetInfo, out: Path, drawn: Iterator[Drawn], count: Count) -> None:
     columns, found = _manifest_columns(info), audit.Audit()
     form, partial = tables.Format(columns, {}), out / f".{MANIFEST}.new"
     fingerprints = {split: array("Q") for split in spec.splits}

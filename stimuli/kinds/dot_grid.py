@@ -1,9 +1,11 @@
 """Two boxes of dots on a lattice, after Rouault, Seow, Gillan and Fleming (2018)."""
 
+import functools
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from yoked.core.columns import Column
@@ -60,11 +62,7 @@ class DotGrid(StimulusKind):
         grid, cell, margin = self.grid, self.cell_px, self.margin_px
         side = grid * cell
         half = side + 2 * margin
-        # Twice each pixel centre's distance from the dot's centre, which keeps to integers.
-        offset = 2 * (np.arange(cell) - (cell - self.dot_px) // 2) + 1 - self.dot_px
-        dot = (offset[:, None] ** 2 + offset**2 <= self.dot_px**2) * np.uint8(255)
-        full_row = np.tile(dot, grid)
-
+        full_row = _row_of_dots(grid, cell, self.dot_px)
         pixels = np.full((half, 2 * half), self.surround, np.uint8)
         stream = Stream(seed, "dot-grid")
         counts = {}
@@ -74,7 +72,7 @@ class DotGrid(StimulusKind):
             rows = filled.reshape(grid, grid).repeat(cell, axis=1)[:, None, :] * full_row
             left = index * half + margin
             pixels[margin : margin + side, left : left + side] = rows.reshape(side, side)
-            counts[f"n_{name}"] = int(filled.sum())
+            counts[f"n_{name}"] = int(np.count_nonzero(filled))
         return Stimulus(
             parts={"image": Picture(pixels)},
             options=SIDES,
@@ -83,3 +81,12 @@ class DotGrid(StimulusKind):
             boxes=((margin, margin, side, side), (half + margin, margin, side, side)),
             typical_d_prime=0.0 if self.is_tie(level) else None,
         )
+
+
+@functools.lru_cache(maxsize=16)
+def _row_of_dots(grid: int, cell_px: int, dot_px: int) -> NDArray[np.uint8]:
+    """The pixels of one row of cells, with a dot in each."""
+    # Twice each pixel centre's distance from the dot's centre, which keeps to integers.
+    offset = 2 * (np.arange(cell_px) - (cell_px - dot_px) // 2) + 1 - dot_px
+    dot = (offset[:, None] ** 2 + offset**2 <= dot_px**2) * np.uint8(255)
+    return np.tile(dot, grid)

@@ -43,7 +43,7 @@ def _polygon(count: int, stream: Stream) -> list[tuple[int, int]]:
     points = _square_points(3 * count + 10, half, stream)
     squares = (points * points).sum(axis=1)
     near_rim = half * half * max(1 - 5 / math.sqrt(count + 10), 0)  # points further in are next to never corners
-    corners = convex_hull((x, y) for x, y in points[(squares <= half * half) & (squares >= near_rim)].tolist())
+    corners = convex_hull(zip(*points[(squares <= half * half) & (squares >= near_rim)].T.tolist(), strict=True))
     if len(corners) < 3:
         raise Retry
     while len(corners) > 3:
@@ -192,7 +192,7 @@ def _throw(
         points = _square_points(darts * len(areas), int(abs(outline.centres).max()) if outline else radius, stream)
         depths = _depths(points, outline, radius)
         inside = depths >= 0
-        throws.append(zip(points[inside, 0].tolist(), points[inside, 1].tolist(), depths[inside].tolist(), strict=True))
+        throws.append(zip(*points[inside].T.tolist(), depths[inside].tolist(), strict=True))
 
     free = room.item
     for negative, index, array in sorted(waiting):

@@ -48,9 +48,10 @@ class Shape:
 
     def pixels(self, areas: Ints, centres: Ints, width: int) -> Ints:
         """Where all the dots' pixels lie in a flattened image."""
-        within = np.arange(areas.sum()) - np.repeat(np.cumsum(areas) - areas, areas)
         most = areas.max()
-        return np.asarray((self.y[:most] * width + self.x[:most])[within] + np.repeat(centres @ (1, width), areas))
+        offsets = self.y[:most] * width + self.x[:most]
+        each = [offsets[:area] for area in areas.tolist()]
+        return np.asarray(np.concatenate(each) + (centres @ (1, width)).repeat(areas))
 
 
 shape_named = functools.cache(Shape)

@@ -49,7 +49,8 @@ def _share_out(total: int, places: NDArray[np.float64], variation: float) -> Int
     slope = variation / max(deviation - variation * mean, 0.04 * mean + 1) if deviation else 0
     diameters = (256 * (1 + slope * weights)).astype(np.int64)
     bounds = np.cumsum(diameters * diameters)
-    areas = np.diff(np.floor(bounds / bounds[-1] * total + 0.5).astype(np.int64), prepend=0)
+    areas = np.floor(bounds / bounds[-1] * total + 0.5).astype(np.int64)
+    areas[1:] = areas[1:] - areas[:-1]
     if areas.min() < MIN_AREA or areas.max() > MAX_AREA:
         raise Retry
     return np.asarray(areas)
