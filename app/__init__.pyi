@@ -13,6 +13,7 @@ from .api.dry_run import dry_run as dry_run
 from .api.export_data import export_data as export_data
 from .api.import_data import Transfer as Transfer
 from .api.import_data import import_data as import_data
+from .api.init import init as init
 from .api.list_protocols import list_protocols as list_protocols
 from .api.load import load as load
 from .api.make_set import StimulusSet as StimulusSet

@@ -62,7 +62,7 @@ def _before_any(
 
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(run.demo, design.list_, design.check, design.preview, design.schema, design.doctor),
+    *(run.demo, design.list_, design.init, design.check, design.preview, design.schema, design.doctor),
     *(run.run, run.study, run.resume, online.serve, online.status),
     *(run.show, run.verify, design.stimuli, analyze.analyze, design.power),
     *(run.neurofeedback, analyze.import_, analyze.export),

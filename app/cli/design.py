@@ -26,6 +26,16 @@ def list_() -> None:
     print(catalogue())
 
 
+def init(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The folder for the two files, and their name.")],
+    like: Annotated[str | None, flag("BUILT-IN", "Copy this protocol. Default: a short dot task.")] = None,
+) -> None:
+    """Write a commented protocol and study to start from."""
+    from yoked.api.init import next_steps
+
+    print(next_steps(yoked.init(name, like=like)))
+
+
 def check(protocol: ProtocolName, sets: Sets = None) -> None:
     """Validate a protocol, and warn of risky designs."""
     print(yoked.check(protocol, set=sets or ()))
