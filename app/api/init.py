@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import re
 from importlib.resources import files
@@ -20,6 +21,8 @@ from yoked.protocols import loader
 from yoked.runner.messages import command
 
 PROTOCOL, STUDY = "protocol.yaml", "study.yaml"
+_LEAST_SESSIONS = 4
+_LONG_TEXT = 80
 _TOP_LEVEL_KEY = re.compile(r"((?:^#.*\n)*^([\w.*-]+):.*\n(?:^(?: .*)?\n)*)", re.MULTILINE)
 """A key at the left margin, with the comments above it and all that is indented below it."""
 
@@ -53,7 +56,7 @@ def init(name: PathLike, *, like: str | None = None) -> Path:
     folder = Path(name)
     title = _title(name)
     protocol = _data_file("init_protocol.yaml") if like is None else _copy_of(like)
-    texts = {folder / PROTOCOL: protocol, folder / STUDY: _data_file("init_study.yaml")}
+    texts = {folder / PROTOCOL: protocol, folder / STUDY: _study_of(protocol)}
     for path in filter(os.path.lexists, texts):
         raise InputError(f"{printable(str(path))} exists already, and is never written over. Choose another name.")
     try:
@@ -104,6 +107,13 @@ def _renamed(text: str, title: str) -> str:
     return re.sub(r"^name: .*", lambda _: line, text, count=1, flags=re.MULTILINE)
 
 
+def _study_of(protocol: str) -> str:
+    """Groups are dealt in turn, so the sessions are rounded up to give each group equally many."""
+    groups = len(parse(protocol, PROTOCOL).data.get("groups", ())) or 1
+    sessions = groups * math.ceil(_LEAST_SESSIONS / groups)
+    return _data_file("init_study.yaml").replace("SESSIONS", str(sessions))
+
+
 def _copy_of(like: str) -> str:
     """A built-in as one file. A variant, which starts from another built-in, is written out in full."""
     known, words = loader.built_ins(), _words()
@@ -140,6 +150,11 @@ class _AsTyped(yaml.SafeDumper):
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
         return self.DEFAULT_SCALAR_TAG if kind is yaml.ScalarNode and not tag.endswith(":null") else tag
+
+    def represent_mapping(self, tag: str, mapping: Any, flow_style: bool | None = None) -> yaml.MappingNode:
+        if any(isinstance(value, str) and len(value) > _LONG_TEXT for value in mapping.values()):
+            flow_style = False  # instructions are easier to edit without braces around them
+        return super().represent_mapping(tag, mapping, flow_style)
 
     def ignore_aliases(self, data: Any) -> bool:
         return True

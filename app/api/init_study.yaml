@@ -4,9 +4,9 @@ format: 1
 name: starter
 protocol: protocol.yaml   # paths are named from this file's folder
 
-sessions: 4               # of each model
+sessions: SESSIONS               # of each model
 seed: 1                   # every model gets the same seeds, so that they can be compared in pairs
-# To show the models the stimuli that your people saw, put this in place of `sessions`:
+# To show the models the stimuli that your people saw, put this in place of `sessions`, with their folder:
 # yoke: {from: people}
 
 # The name on the left is the one that the report uses.

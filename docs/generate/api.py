@@ -129,10 +129,10 @@ def describe(page, name, value):
 def page():
     page = Page(
         "Commands and Python",
-        "All that stands here keeps working in later releases, and nothing else is "
-        "public. Each command is a thin call\n"
-        "into a function, whose arguments are its flags: `--max-cost` is `max_cost`, `--option` is `options`, and\n"
-        "`--continue` is `continue_from`. `progress=False` turns off the line on stderr.",
+        "Everything on this page keeps working in later releases, and nothing else is public.\n\n"
+        "Each command calls a Python function, whose arguments are named after its flags. So `--max-cost` is\n"
+        "`max_cost`. Two names differ more: `--option` is `options`, and `--continue` is `continue_from`. In Python,\n"
+        "`progress=False` turns off the line that shows progress.",
     )
     page.add("## Commands", "`yoked --version` prints the version, which in Python is `yoked.__version__`.")
     for name, command in typer.main.get_command(app).commands.items():

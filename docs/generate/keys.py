@@ -91,6 +91,10 @@ OTHER_FILES = {
         "`--option` of `yoked neurofeedback`": ModelOptions,
     },
 }
+WORDS = (
+    "Yoked adds these texts to a protocol's own: in the window, in a browser (`web_`) and in a model's requests.\n"
+    "To translate or reword one, set its key under `words:` in the protocol. A name in braces is filled in."
+)
 TYPES = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
 
 
@@ -151,10 +155,10 @@ def section(page, title, model, shared=None):
 
 
 def page():
-    page = Page("Reference", "Every key of a protocol and of the other files, and every option of a participant.")
-    page.add(
-        "## Protocol", "With `like: BUILT-IN`, a file [starts from a built-in](protocols.md), and its keys are paths."
+    page = Page(
+        "Keys and options", "Every key of a protocol and of the other files, and every option of a participant."
     )
+    page.add("## Protocol", "[Writing a protocol](protocols.md) shows how these keys fit together.")
     for title, model in PROTOCOL.items():
         section(page, title, model)
     for heading, (family, parts) in FAMILIES.items():
@@ -163,6 +167,9 @@ def page():
             section(page, f"`{name}`", kind, BaseStep if issubclass(kind, BaseStep) else None)
         for title, model in parts.items():
             section(page, title, model)
+    words = yoked.load("first").words
+    page.add("## Words", WORDS)
+    page.table(["key", "default"], [[f"`{key}`", text] for key, text in words.items()])
     page.add("## Options of participants")
     section(page, "Every hosted model", HostedOptions)
     for name in PARTICIPANTS:
@@ -178,7 +185,7 @@ def page():
     page.surface += unprinted.surface
     page.surface += [f"built-in {name}" for category in ("", "sets", "neurofeedback") for name in built_ins(category)]
     page.surface += [f"built-in {name}" for name in LAST_EXPERIMENTS]
-    page.surface += [f"word {key}: {text}" for key, text in yoked.load("first").words.items()]
+    page.surface += [f"word {key}: {text}" for key, text in words.items()]
     page.surface += [f"placeholder {name}" for name in PLACEHOLDERS]
     page.surface += ["key The top level: like", "key shuffle: block", "key shuffle: vary"]  # read before any model
     return page

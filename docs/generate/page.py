@@ -7,7 +7,7 @@ def one_line(text):
 
 class Page:
     def __init__(self, title, opening):
-        self._blocks = [f"# {title}", opening, "`python docs/generate` writes this page from the code."]
+        self._blocks = [f"# {title}", opening, "<!-- `python docs/generate` writes this page from the code. -->"]
         self.surface = []
 
     def add(self, *blocks):

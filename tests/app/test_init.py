@@ -44,6 +44,15 @@ def test_the_commands_that_it_prints_end_with_a_report():
     assert Path("my study/results/report/report.html").is_file()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("like", yoked.list_protocols())
+def test_the_study_of_every_built_in_passes_its_checks_and_fills_each_group_equally(like):
+    folder = yoked.init("mine", like=like)
+    (sessions,) = set(yoked.study(folder / "study.yaml", "results", dry_run=True).cells["sessions"])
+    assert sessions >= 4
+    assert sessions % max(len(yoked.load(like).groups), 1) == 0
+
+
 def test_the_lines_that_the_study_offers_in_its_comments_work():
     path = yoked.init("mine") / "study.yaml"
     yoked.run("mine/protocol.yaml", "sim/sdt", out="mine/people")

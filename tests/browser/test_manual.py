@@ -26,7 +26,7 @@ def test_from_a_protocol_to_a_link_behind_a_proxy_and_on_to_the_payment(tmp_path
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     public = f"https://localhost:{port}/dots"
-    *arguments, _ = commands(written["start"])[1][2:]
+    *arguments, _ = commands(written["Start"])[1][2:]
     server, url = start_server(*arguments, f"{public}/study", "--set", "timeline.2.block.trials_per_task=2")
 
     # Only what keeps it to this machine is changed.
@@ -55,7 +55,7 @@ def test_from_a_protocol_to_a_link_behind_a_proxy_and_on_to_the_payment(tmp_path
     assert [word for word in (PID, "remote_ip") if word in logs] == []
     assert yoked.verify("people")
 
-    table, approve, bonus, link = map(yoked_command, commands(written["watch"]))
+    table, approve, bonus, link = map(yoked_command, commands(written["Watch"]))
     points = yoked.Session(*folders("people")).trials["correct"].sum()
     assert table.splitlines()[1].split()[:3] == [PID, "done", "2/2"]
     assert approve == f"{PID}\n"
