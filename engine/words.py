@@ -10,6 +10,7 @@ import yaml
 from yoked.core.errors import Problem, no_such
 
 _NAME = re.compile(r"\{(\w+(?:\.[^{}]{1,200})?)\}")
+_TO_MODELS = ("answer_", "reason_", "cascade_", "restate", "no_answer", "next_screen", "clip_frames", "image_gone")
 
 
 @cache
@@ -28,6 +29,11 @@ def complete(words: dict[str, str]) -> dict[str, str]:
             if name not in allowed:
                 raise Problem(no_such("name to fill in", name, allowed), key)
     return {**defaults, **words}
+
+
+def for_people(words: Mapping[str, str]) -> dict[str, str]:
+    """Without those that only a model gets."""
+    return {key: text for key, text in words.items() if not key.startswith(_TO_MODELS)}
 
 
 def names_in(text: str) -> list[str]:

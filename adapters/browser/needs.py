@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from yoked.engine.screens import Choose, Rate, Screen, Show
-
-_LONGEST_CHECKED_OPTION = 40
+from yoked.adapters.people import Exposures, keys_to_check
+from yoked.engine.screens import Choose, Screen, Show
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,11 @@ class Needs:
     shapes: tuple[Shape, ...]
     keys: tuple[tuple[str, str | None], ...]
     """Each response key, with its option if that is short and always the same."""
-    exposures_ms: tuple[float, ...]
+    exposures: Exposures
 
     def caveats(self) -> list[str]:
-        limits = [f"{ms:g}" for ms in self.exposures_ms]
-        listed = f"{limits[0]} to {limits[-1]}" if len(limits) > 3 else " or ".join(limits)
-        seen = f"for {listed} ms" if limits else "until the response"
         return [
-            f"A person sees the stimulus {seen}, and cannot be made to forget: "
-            "`history`, `keep` and `hide` do not apply.",
+            self.exposures.caveat(),
             "People online use their own screens and keyboards, whose brightness and delays are unknown.",
         ]
 
@@ -47,24 +42,15 @@ class Needs:
 def needs_of(screens: Iterable[tuple[Screen, bool]]) -> Needs:
     """Each screen comes with whether it is part of a trial. The keys of forms and lettered lists are not checked."""
     shapes: dict[Shape, None] = {}
-    labels: dict[str, set[str]] = {}
-    of_questions, of_shows = set(), set()
+    keys: list[tuple[str, str]] = []
+    exposures = Exposures()
     for screen, in_trial in screens:
         if shape := _shape(screen):
             shapes[shape] = None
         if isinstance(screen, Choose) and in_trial and not screen.lettered:
-            for key, label in zip(screen.keys, screen.shown, strict=True):
-                labels.setdefault(key, set()).add(label)
-        if not isinstance(screen, Show | Rate) and screen.parts:
-            of_questions.add(screen.ms)
-        elif shape and isinstance(screen, Show):
-            of_shows.add(screen.ms)
-    keys = tuple((key, _only_short(own)) for key, own in labels.items())
-    return Needs(tuple(shapes), keys, tuple(sorted(ms for ms in of_questions or of_shows if ms)))
-
-
-def _only_short(labels: set[str]) -> str | None:
-    return min(labels) if len(labels) == 1 and len(min(labels)) <= _LONGEST_CHECKED_OPTION else None
+            keys += zip(screen.keys, screen.shown, strict=True)
+        exposures.add(screen)
+    return Needs(tuple(shapes), keys_to_check(keys), exposures)
 
 
 def _shape(screen: Screen) -> Shape | None:

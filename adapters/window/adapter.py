@@ -3,16 +3,17 @@
 import contextlib
 import functools
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from yoked.adapters.base import BlockingAdapter, Setup
+from yoked.adapters.people import Exposures, keys_to_check
 from yoked.adapters.window.clips import speed_warnings
 from yoked.adapters.window.display import Display, check_display
 from yoked.adapters.window.inputs import Inputs
-from yoked.adapters.window.keycaps import Keycaps, read_keycaps
+from yoked.adapters.window.keycaps import read_keycaps
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
@@ -21,15 +22,14 @@ from yoked.core.columns import Value
 from yoked.core.errors import YokedError
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Rate, Screen, Show
+from yoked.engine.screens import Choose, Screen
 from yoked.engine.turn import Turn
+from yoked.engine.words import for_people
 from yoked.stimuli.base import Part
 from yoked.stimuli.clip import Clip
 from yoked.stimuli.picture import Picture
 
-_OTHERS_WORDS = ("web_", "answer_", "reason_", "image_gone", "next_screen", "cascade_", "clip_")
 _LAID_OUT_BY = ("keys", "size_deg", "size_tolerance", "lettered", "hide_keys", "max_length")
-_LONGEST_CHECKED_OPTION = 40
 
 
 class Window(BlockingAdapter):
@@ -45,7 +45,7 @@ class Window(BlockingAdapter):
         self._display: Display | None = None
         self._stage: Stage | None = None
         self._inputs: Inputs | None = None
-        self._exposures_ms: list[float] = []
+        self._exposures = Exposures()
         self._settings: dict[str, Value] = {}
 
     def check_machine(self) -> None:
@@ -53,21 +53,16 @@ class Window(BlockingAdapter):
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         distinct: dict[object, Screen] = {}
-        of_questions, of_shows = set(), set()
         for screen in rehearsal.screens():
             parts, ms = tuple(map(_blank, screen.parts)), getattr(screen, "ms", None)
             looks = (getattr(screen, name, None) for name in _LAID_OUT_BY)
             distinct.setdefault(
                 (type(screen), parts, ms is None, *looks, *screen.texts()), replace(screen, parts=parts)
             )
-            if not isinstance(screen, Show | Rate) and parts:
-                of_questions.add(ms)
-            elif not all(isinstance(part, str) for part in parts):
-                of_shows.add(ms)
+            self._exposures.add(screen)
         self._screens = list(distinct.values())
-        self._exposures_ms = sorted(ms for ms in of_questions or of_shows if ms)
         layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.setup.words)
-        own = [text for key, text in self.setup.words.items() if not key.startswith(_OTHERS_WORDS)]
+        own = [text for key, text in for_people(self.setup.words).items() if not key.startswith("web_")]
         layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in screen.texts())])
         for screen in self._screens:
             if getattr(screen, "size_deg", None) and not self.options.distance_cm:
@@ -98,7 +93,8 @@ class Window(BlockingAdapter):
         stage.zero = zero
         for screen in self._screens[:50]:  # so that the first trials do not pay for their text
             stage.prepare([screen])
-        checked = self.options.key_check and stage.notices.check_keys(_keys_to_check(choices, keycaps))
+        uses = (use for screen in choices for use in zip(keycaps.keys_of(screen), screen.shown, strict=True))
+        checked = self.options.key_check and stage.notices.check_keys(keys_to_check(uses))
         if elapsed_s:  # a resumed session would otherwise start in the middle of a timed trial
             stage.notices.wait_until_ready()
         self._settings = {
@@ -118,13 +114,7 @@ class Window(BlockingAdapter):
         return self._settings
 
     def caveats(self) -> list[str]:
-        limits = [f"{ms:g}" for ms in self._exposures_ms]
-        listed = f"{limits[0]} to {limits[-1]}" if len(limits) > 3 else " or ".join(limits)
-        seen = f"for {listed} ms" if limits else "until the response"
-        return [
-            f"A person sees the stimulus {seen}, and cannot be made to forget: "
-            "`history`, `keep` and `hide` do not apply."
-        ]
+        return [self._exposures.caveat()]
 
     def respond(self, turn: Turn) -> Reply:
         assert self._stage is not None
@@ -167,15 +157,3 @@ def _blank_picture(size: tuple[int, int]) -> Picture:
 @functools.lru_cache(maxsize=256)
 def _blank_clip(size: tuple[int, int], frame_ms: float) -> Clip:
     return Clip([_blank_picture(size)], frame_ms)
-
-
-def _keys_to_check(choices: Sequence[Choose], keycaps: Keycaps) -> list[tuple[str, str | None]]:
-    """Each response key, with its option if that is short and always the same."""
-    options: dict[str, set[str]] = {}
-    for screen in choices:
-        for key, option in zip(keycaps.keys_of(screen), screen.shown, strict=True):
-            options.setdefault(key, set()).add(option)
-    return [
-        (key, min(named) if len(named) == 1 and len(min(named)) <= _LONGEST_CHECKED_OPTION else None)
-        for key, named in options.items()
-    ]

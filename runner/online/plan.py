@@ -17,14 +17,13 @@ from yoked.core.errors import InputError, quote
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.timeline import Timeline
 from yoked.engine.screens import Screen
+from yoked.engine.words import for_people
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import log
 from yoked.runner.participants import participants
 from yoked.runner.planned_sessions import MAX_SESSIONS, PlannedSession, Request, plan_sessions
 from yoked.runner.protocol_input import ProtocolLike
 from yoked.storage.folder import Totals
-
-_MODEL_WORDS = ("answer_", "reason_", "restate", "cascade_")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +96,7 @@ class Plan:
         return {
             "id_param": self.terms.id_param,
             "id_pattern": ID_PATTERN,
-            "words": {key: text for key, text in self.protocol.words.items() if not key.startswith(_MODEL_WORDS)},
+            "words": for_people(self.protocol.words),
             "background": self.protocol.background,
             "options": self._who.options,
             "shapes": [asdict(shape) for shape in self.needs.shapes],

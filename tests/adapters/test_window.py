@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
 import yoked
@@ -13,6 +14,7 @@ from support import (
     CHOICE,
     CONFIDENCE,
     ESTIMATE,
+    ROOT,
     column,
     document,
     folders,
@@ -24,6 +26,7 @@ from support import (
     wait_until,
 )
 from support.desktop import find
+from yoked.runner.participants import make_adapter
 from yoked.runner.planned_sessions import Request, plan_sessions
 
 pytestmark = pytest.mark.slow
@@ -330,6 +333,14 @@ def test_what_would_spoil_a_session_is_reported_before_the_window_opens(monkeypa
     with pytest.raises(yoked.InputError, match=message):
         yoked.run(protocol(steps=[CHOICE, "feedback"]), "psychopy", set=changes)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_windows_font_need_not_have_the_words_that_only_a_model_gets():
+    text = (ROOT / "engine/words.yaml").read_text("utf-8").partition("# To a model")[2]
+    words = dict.fromkeys(yaml.safe_load(text), "終")
+    assert {"restate", "no_answer", "cascade_confidence"} < words.keys()
+    (session,) = plan_sessions(protocol(words=words), ["psychopy"], Request())
+    make_adapter(session.info, session.protocol.words, print).check_protocol(session.rehearsal)
 
 
 def test_a_missing_field_is_asked_for_until_it_is_valid(monkeypatch):
