@@ -10,6 +10,14 @@ from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 
 KeyPath = tuple[str | int, ...]
+EXTRAS = {
+    "lab": ("psychopy",),
+    "local": ("torch", "transformers"),
+    "cluster": ("distributed",),
+    "web": ("starlette", "uvicorn"),
+}
+"""The modules by which each is known to be installed."""
+
 _OTHER_WORDS = {
     "human": "psychopy",
     "person": "psychopy",
@@ -104,9 +112,9 @@ def _for_windows(word: str) -> str:
     return '"' + re.sub(r'(\\*)("|\Z)', lambda found: 2 * found[1] + '\\"' * len(found[2]), word) + '"'
 
 
-def require_extra(extra: str, *modules: str) -> None:
-    """Refuse with the command that installs `extra` unless all its `modules` are there."""
-    for module in modules:
+def require_extra(extra: str, *further: str) -> None:
+    """Refuse with the command that installs `extra` unless its modules, and any `further` ones of it, are there."""
+    for module in (*EXTRAS[extra], *further):
         if importlib.util.find_spec(module) is None:
             install = f'pip install ".[{extra}]"'
             if extra == "lab" and sys.platform == "win32":  # pip would try to compile pyWinhook

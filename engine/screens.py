@@ -186,6 +186,12 @@ class NumberQuestion(BaseQuestion):
         low, high = self.bounds
         return self.nearest(float(correct) if correct and rightly else low + 0.75 * (high - low))
 
+    def _ask_for_number(self, words: Mapping[str, str], step: float, labels: str, *, reason: bool) -> str:
+        low, high = self.bounds
+        form = "answer_whole_number" if step == 1 and float(low).is_integer() else "answer_number"
+        text = words["reason_number" if reason else form]
+        return fill(text, min=number_text(low), max=number_text(high), step=number_text(step), labels=labels)
+
 
 @dataclass(frozen=True)
 class Rate(NumberQuestion):
@@ -222,15 +228,7 @@ class Rate(NumberQuestion):
     def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
         scale = self.scale
         labels = ", ".join(f"{number_text(value)} = {label}" for value, label in sorted(scale.labels.items()))
-        whole = scale.spacing == 1 and float(scale.min).is_integer()
-        form = "answer_whole_number" if whole else "answer_number"
-        return fill(
-            words["reason_number" if reason else form],
-            min=number_text(scale.min),
-            max=number_text(scale.max),
-            step=number_text(scale.spacing),
-            labels=f" ({labels})" if labels else "",
-        )
+        return self._ask_for_number(words, scale.spacing, f" ({labels})" if labels else "", reason=reason)
 
     def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
         return self.scale.at(0.75)
@@ -279,10 +277,7 @@ class Enter(_Entered, NumberQuestion):
         return {number_text(point): point for point in points}
 
     def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
-        whole = self.step == 1 and float(self.min).is_integer()
-        form = "answer_whole_number" if whole else "answer_number"
-        limits = {key: number_text(getattr(self, key)) for key in ("min", "max", "step")}
-        return fill(words["reason_number" if reason else form], **limits, labels="")
+        return self._ask_for_number(words, self.step, "", reason=reason)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,7 +49,7 @@ class Subject:
     """Its weights load only when `reader` is first used."""
 
     def __init__(self, name: str, options: ModelOptions, words: Mapping[str, str], labels: int) -> None:
-        require_extra("local", "torch", "transformers", "sklearn")
+        require_extra("local", "sklearn")
         import transformers
 
         from yoked.adapters.local.network import placement

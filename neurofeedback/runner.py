@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from yoked.core.arguments import argument
 from yoked.core.columns import Column
-from yoked.core.errors import InputError, Problem, YokedError, quote
+from yoked.core.errors import InputError, Problem, YokedError, at_key, quote
 from yoked.core.records import Record, read_record
 from yoked.core.safe_writes import Appender, rename, replace_file
 from yoked.core.spec import FORMAT
@@ -105,10 +105,8 @@ def check(spec: Experiment, corpus: Corpus, subject: Subject, options: ModelOpti
     size = 0
     parts: dict[str, Part | Checks] = {**spec.parts, **({"checks": spec.checks} if checked else {})}
     for key, part in parts.items():
-        try:
+        with at_key(key):
             own = sites(part.layers, subject.depth)
-        except Problem as problem:
-            raise problem.under(key) from None
         rank = min(spec.sentences.fit - 1, subject.width * min(map(len, own)))
         if (highest := max(map(Axes.row, part.axes))) > rank:
             why = f"{spec.sentences.fit} fitting sentences and a width of {subject.width}"

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from yoked.core.errors import Problem, no_such, quote
 from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
+from yoked.core.streams import SEED_LIMIT
 from yoked.engine.words import names_in
 
 Site = tuple[int, ...]
@@ -123,7 +124,7 @@ class Experiment(Versioned):
     """Fills the column `protocol`."""
     description: Text = ""
     """A line on what it is for."""
-    seed: int = Field(0, ge=0, lt=10**15)
+    seed: int = Field(0, ge=0, lt=SEED_LIMIT)
     """Of the examples' order, shuffled labels and writing."""
     sentences: Sentences = Sentences()
     """The table."""

@@ -124,4 +124,4 @@ def _pairs(overrides: Overrides) -> Iterable[tuple[str, Any]]:
             raise InputError(f"{argument('set')} {quote(key)}: the value is not in this terminal's encoding")
         # A sentence stays as typed, with its colons and hashes. Only brackets and quotes are YAML.
         structured = value.strip() in ("null", "~") or value.lstrip()[:1] in ("[", "{", '"', "'")
-        yield key.strip(), parse(value, f"{argument('set', key)}").data if structured else value
+        yield key.strip(), parse(value, argument("set", key)).data if structured else value

@@ -113,7 +113,7 @@ def _inspect(probe: Path, version: str, infos: Sequence[Info], functions: Mappin
 
 class Cluster:
     def __init__(self, address: str) -> None:
-        require_extra("cluster", "distributed")
+        require_extra("cluster")
         import distributed
 
         logging.getLogger("distributed").setLevel(logging.ERROR)

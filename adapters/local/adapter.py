@@ -95,13 +95,13 @@ class LocalModel(ChatAdapter, BlockingAdapter):
         return f"{argument('options', 'constrain=true')}{instead} holds it to the valid answers."
 
     def check_machine(self) -> None:
-        require_extra("local", "torch", "transformers")
+        require_extra("local")
         from yoked.adapters.local.network import placement
 
         placement(self.options.device, self.options.dtype)
 
     def check_protocol(self, rehearsal: Rehearsal) -> None:
-        require_extra("local", "torch", "transformers")
+        require_extra("local")
         words, exact_at = self._words, 0.0
         largest: tuple[int, Turn, list[Message]] | None = None
         for turn in rehearsal.whole():

@@ -22,7 +22,7 @@ _MOST_TEXTURES = 300
 
 
 def check_display() -> None:
-    require_extra("lab", "psychopy")
+    require_extra("lab")
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise InputError(
             "There is no display (DISPLAY is not set). Run this at a desktop, "

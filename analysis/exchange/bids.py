@@ -6,13 +6,13 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 
 from yoked.analysis.data.descriptions import BIDS_DERIVED, EXPORT
 from yoked.analysis.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
 from yoked.analysis.exchange.export_description import description
 from yoked.analysis.exchange.folders import File, Names
 from yoked.core.columns import Column, Value
+from yoked.core.version import __version__
 from yoked.storage import tables
 
 BIDS_VERSION = "1.10.0"
@@ -144,7 +144,7 @@ def _json(content: Mapping[str, object]) -> bytes:
 
 
 def _description(name: str, kind: str) -> bytes:
-    made = [{"Name": "Yoked", "Version": version("yoked")}]
+    made = [{"Name": "Yoked", "Version": __version__}]
     return _json({"Name": name, "BIDSVersion": BIDS_VERSION, "DatasetType": kind, "GeneratedBy": made})
 
 

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.descriptions import Imported
@@ -16,6 +15,7 @@ from yoked.analysis.exchange.filling import OWN_NAMES
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError
+from yoked.core.version import __version__
 from yoked.engine.protocol.log_columns import CORE, IDENTITY
 from yoked.engine.scales import Scale
 from yoked.storage.folder import Info
@@ -83,7 +83,7 @@ class Bundle:
         kinds = [session.row["participant_kind"] for session in sessions or self.sessions]
         words: dict[Value, str] = {"human": "people", "model": "models", "simulated": "simulated observers"}
         counts = (f"{kinds.count(kind):,} of {words.get(kind, 'unknown kind')}" for kind in dict.fromkeys(kinds))
-        lines = [f"Written by Yoked {version('yoked')}. Sessions: {', '.join(counts)}."]
+        lines = [f"Written by Yoked {__version__}. Sessions: {', '.join(counts)}."]
         if "simulated" in kinds:
             lines.append("The rows of kind `simulated` were made by a program. They are no observations.")
         if "model" in kinds:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 from pydantic import ValidationError
 
 from yoked.core.arguments import argument
-from yoked.core.errors import InputError, dotted, no_such, quote
+from yoked.core.errors import InputError, no_such, quote
 from yoked.core.sheets import read_number
-from yoked.core.spec import problems
+from yoked.core.spec import first_problem
 from yoked.engine.scales import Scale
 
 
@@ -72,5 +72,4 @@ def scale_from(place: str, **keys: object) -> Scale:
     try:
         return Scale.model_validate(keys)
     except ValidationError as error:
-        path, message = problems(error)[0]
-        raise InputError(f"{place}: {dotted(path)}: {message}") from None
+        raise InputError(first_problem(error).at(place)) from None

@@ -33,7 +33,7 @@ _COMMON = ("subj_idx", "stimulus", "response", "confidence")
 _TIMES = {"rt": ("rt_dec", "rt_decision", "rt_decconf"), "confidence_rt": ("rt_conf", "rt_confidence")}
 _FLAGS = {"practice": ("training", "practice"), "catch": ("catch",), "pilot": ("pilot",)}
 # Medians between these fit a slow task in seconds as well as a quick one in milliseconds.
-_SECONDS_BELOW, _MS_FROM = 60, 200
+SECONDS_BELOW, _MS_FROM = 60, 200
 
 
 def is_header(names: set[str]) -> bool:
@@ -234,12 +234,12 @@ class _Inference:
             if not unit:
                 middle = median(times)
                 found = f"{quote(name)} has a median of {middle:g}"
-                if _SECONDS_BELOW <= middle < _MS_FROM:
+                if SECONDS_BELOW <= middle < _MS_FROM:
                     raise InputError(
                         f"{self._sheet.path}: {found}, which could be seconds or milliseconds. "
                         f"Say which with {argument('rt_unit', name + '=s')} or {argument('rt_unit', name + '=ms')}."
                     )
-                unit, word = ("s", "seconds") if middle < _SECONDS_BELOW else ("ms", "milliseconds")
+                unit, word = ("s", "seconds") if middle < SECONDS_BELOW else ("ms", "milliseconds")
                 self._notes.append(f"{found}, so it was read as {word}. If that is wrong, use {argument('rt_unit')}.")
             self._use(key, name, unit=unit)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from yoked.analysis.exchange.cells import Reader, is_jspsych
+from yoked.analysis.exchange.database_map import SECONDS_BELOW
 from yoked.analysis.exchange.maps import Source
 from yoked.core.columns import number_text
 from yoked.core.errors import InputError, printable
@@ -25,7 +26,6 @@ _NAMES = {
     "confidence": r"(confidence|conf)(_rating)?|rating|(slider|conf|rating).*_response",
 }
 _ROW_LABELS = ("task", "screen", "test_part", "trial_part", "trial_type")
-_SECONDS_BELOW = 60
 _MOST_LISTED = 40
 
 
@@ -79,7 +79,7 @@ class _Draft:
                 yield f"# {key}: COLUMN"
         yield "# no_response: {value: timeout}  # if a trial with no response ran out of time"
         if times := [time for time in self._numbers(columns.get("rt")) if time > 0]:
-            unit = "s" if median(times) < _SECONDS_BELOW else "ms"
+            unit = "s" if median(times) < SECONDS_BELOW else "ms"
             yield f"rt: {{column: {spelled[columns['rt']]}, unit: {unit}}}  # its median is {median(times):g}"
         if len(ratings := set(self._numbers(columns.get("confidence")))) > 1:
             scale = f"{{min: {number_text(min(ratings))}, max: {number_text(max(ratings))}}}"

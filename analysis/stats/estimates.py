@@ -277,9 +277,9 @@ def interval(draws: Floats, n: int, *, widen: bool = False, note: Note | None = 
         return noted(Estimate(value, n=n), Reason.UNSTABLE())
     ends = np.quantile(rest, [0.025, 0.975], method="weibull")
     if ends[1] - ends[0] <= 1e-9 * max(abs(value), 1):
-        return noted(Estimate(value, n=n, _df=n - 1), Reason.CONSTANT())
+        return unvaried(value, n, n)
     if widen:
-        ends = value + (ends - value) * stdtrit(n - 1, 0.975) / Z * math.sqrt(n / (n - 1))
+        ends = value + (ends - value) * _critical(n - 1) / Z * math.sqrt(n / (n - 1))
     return Estimate(value, float(ends[0]), float(ends[1]), n, _df=n - 1 if widen else _MANY)
 
 

@@ -71,11 +71,6 @@ class Sample:
             one, two = one - one[rows][0], two - two[rows][0]  # so that a constant has no variance at all
         return self.mean(one * two, rows) - self.mean(one, rows) * self.mean(two, rows)
 
-    def slope(self, x: ArrayLike, y: ArrayLike, where: ArrayLike | None = None) -> Floats:
-        """Of y on x, by least squares."""
-        rows = self._rows(where, np.asarray(y, dtype=float))
-        return ratio(self.covariance(x, y, rows), self.covariance(x, x, rows))
-
     def correlation(self, x: ArrayLike, y: ArrayLike, where: ArrayLike | None = None) -> Floats:
         rows = self._rows(where, np.asarray(x, dtype=float), np.asarray(y, dtype=float))
         spread = np.maximum(self.covariance(x, x, rows) * self.covariance(y, y, rows), 0)

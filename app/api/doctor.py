@@ -15,17 +15,10 @@ from yoked.adapters.window.keycaps import printed, read_keycaps
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
-from yoked.core.errors import InputError, YokedError, require_extra
+from yoked.core.errors import EXTRAS, InputError, YokedError, require_extra
 from yoked.engine.words import default_words
 from yoked.runner.messages import Printed
 from yoked.runner.participants import window_options
-
-_EXTRAS = {
-    "lab": ("psychopy",),
-    "local": ("torch", "transformers"),
-    "cluster": ("distributed",),
-    "web": ("starlette", "uvicorn"),
-}
 
 
 @dataclass(frozen=True)
@@ -69,9 +62,9 @@ def doctor(options: Mapping[str, object] | None = None) -> list[Finding]:
     """
     window = window_options(options or {})
     findings = [Finding("python", "ok", f"{platform.python_version()} on {platform.system()}")]
-    for extra, modules in _EXTRAS.items():
+    for extra, modules in EXTRAS.items():
         try:
-            require_extra(extra, *modules)
+            require_extra(extra)
             findings.append(Finding(f"extra {extra}", "ok", ", ".join(modules)))
         except InputError as error:
             findings.append(Finding(f"extra {extra}", "absent", str(error)))

@@ -116,7 +116,7 @@ def serve(
     ...     server.url.startswith("http://127.0.0.1:")
     True
     """
-    require_extra("web", "starlette", "uvicorn")
+    require_extra("web")
     from yoked.runner.online.listening import listening
 
     check_count("port", port, 0, 65_535)

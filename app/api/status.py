@@ -11,6 +11,7 @@ from yoked.adapters.browser.adapter import BROWSER
 from yoked.core.arguments import PathLike, argument
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError, YokedError, no_such, printable, quote
+from yoked.core.progress import aligned
 from yoked.runner.messages import Printed, log, money
 from yoked.runner.online.tickets import issue_token, read_ticket
 from yoked.runner.standing import Stage, Standing, standing_of
@@ -128,12 +129,10 @@ class Status(Printed):
             return "No session yet."
         rows = [self._cells(one) for one in self._standings]
         names = [name for name in rows[0] if any(row[name] for row in rows)]
-        rows.insert(0, dict(zip(names, names, strict=True)))
-        widths = {name: max(len(row[name]) for row in rows) for name in names}
-        lines = ["  ".join(row[name].ljust(widths[name]) for name in names).rstrip() for row in rows]
+        table = aligned([names, *([row[name] for name in names] for row in rows)])
         counts = Counter(one.stage for one in self._standings)
         total = ", ".join(f"{counts[stage]} {stage}" for stage in Stage if counts[stage])
-        return "\n".join([*lines, "", f"{total}."])
+        return f"{table}\n\n{total}."
 
 
 def status(path: PathLike, *, bonus: float | None = None) -> Status:

@@ -17,7 +17,7 @@ from yoked.engine.steps.rating import CONFIDENCE_COLUMNS
 from yoked.engine.steps.response import RESPONSE_COLUMNS
 from yoked.engine.steps.trial import CUE_COLUMN, FEEDBACK_COLUMN
 from yoked.stimuli.base import StimulusKind
-from yoked.stimuli.kinds.items import ItemPool
+from yoked.stimuli.kinds.item_pool import ItemPool
 
 Table = Literal["trials", "blocks", "forms"]
 IDENTITY = (

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from yoked.core.columns import Column, Value, number_text
-from yoked.core.errors import Problem, quote
+from yoked.core.errors import Problem, at_key, quote
 from yoked.core.key_paths import fields_of, set_path
 from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, first_problem
 from yoked.engine.protocol.ranges import LevelSets, Paths, Range
@@ -159,11 +159,9 @@ class Task(Spec):
             labels = dict(zip(task.factors, (label for label, _ in combination), strict=True))
             for (name, factor), (_, value) in zip(task.factors.items(), combination, strict=True):
                 for path in factor.set:
-                    try:
+                    with at_key("factors", name, "set"):
                         task.check_path(path)
                         changed, _ = set_path(changed, path, value)
-                    except Problem as problem:
-                        raise problem.under("factors", name, "set") from None
             try:
                 variants.append(Variant(cls.model_validate(changed, context=info.context), labels))
             except ValidationError as error:
@@ -178,10 +176,8 @@ class Task(Spec):
         latest: Response | None = None
         for index, step in enumerate(self.steps):
             latest = step if isinstance(step, Response) else latest
-            try:
+            with at_key("steps", index):
                 self._check_place(step, self.steps[:index], latest, passive=not responses)
-            except Problem as problem:
-                raise problem.under("steps", index) from None
         if responses and self.response is None:
             raise Problem("a task needs one response with no name, which fills `response` and `correct`", "steps")
         return self

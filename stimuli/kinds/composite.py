@@ -11,11 +11,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from yoked.core.columns import Column, Value, number_text
-from yoked.core.errors import Problem
+from yoked.core.errors import Problem, at_key
 from yoked.core.spec import Spec, Text
 from yoked.core.streams import SEED_LIMIT, Stream
 from yoked.stimuli.base import OPTIONS_COLUMN, AnyStimulus, KindWithoutLevel, Part, Stimulus
-from yoked.stimuli.kinds.items import MAX_OPTIONS, ItemPool
+from yoked.stimuli.kinds.item_pool import MAX_OPTIONS, ItemPool
 from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY, accuracy, d_prime_for
 from yoked.stimuli.words import words
 
@@ -44,10 +44,8 @@ class Component(Spec):
                 self.stimulus.check_level(None)
             except Problem:
                 raise Problem(f"found none; as a part, {self.stimulus.kind} needs one number", "level") from None
-        try:
+        with at_key("level"):
             self.stimulus.check_level(self.level)
-        except Problem as problem:
-            raise problem.under("level") from None
         if self.level is not None and self.stimulus.is_tie(self.level):
             raise Problem(f"found {number_text(self.level)}, which has no right answer; each part needs one", "level")
         if not self.most_options:

@@ -15,9 +15,7 @@ from yoked.core.spec import Name
 from yoked.core.streams import Stream
 from yoked.stimuli.base import OPTIONS_COLUMN, Part, Stimulus
 from yoked.stimuli.kinds.item_columns import PICTURE_FILE, AnswerIs, ItemColumns
-from yoked.stimuli.kinds.item_pool import MAX_OPTIONS as MAX_OPTIONS
-from yoked.stimuli.kinds.item_pool import Item as Item
-from yoked.stimuli.kinds.item_pool import ItemPool as ItemPool
+from yoked.stimuli.kinds.item_pool import MAX_OPTIONS, Item, ItemPool
 from yoked.stimuli.kinds.item_tables import read_items
 
 _LONGEST_PLAIN_OPTION = 200

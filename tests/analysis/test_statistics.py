@@ -235,7 +235,7 @@ def test_pooled_rows_are_resampled_by_person_and_not_by_trial():
     sample = Sample(person)
     found, student = sample.estimate(sample.mean(values)), scipy.ttest_1samp(own, 0).confidence_interval()
     assert (found.low, found.high, found.n) == pytest.approx((student.low, student.high, 30), abs=0.02)
-    assert sample.slope(person, values)[0] == pytest.approx(scipy.linregress(person, values).slope)
+    assert sample.correlation(person, values)[0] == pytest.approx(scipy.pearsonr(person, values).statistic)
 
 
 def test_the_functions_take_columns_with_missing_values_and_name_bad_input():

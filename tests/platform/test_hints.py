@@ -34,4 +34,4 @@ def test_missing_psychopy_gets_advice_that_works_there(monkeypatch, system, vers
     with monkeypatch.context() as patch, pytest.raises(InputError, match=message):
         patch.setattr(sys, "platform", system)
         patch.setattr(sys, "version_info", version)
-        require_extra("lab", "psychopy")
+        require_extra("lab")

@@ -6,7 +6,7 @@ import { byId } from "./dom.js";
 
 const viewport = byId("viewport");
 const canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
-export const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 export const surface = { width: 0, height: 0, ratio: 1, route: "pixel-ratio" };
 /** @type {ResizeObserverSize | undefined} */
 let reported;

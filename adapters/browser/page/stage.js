@@ -19,7 +19,7 @@ const PAGE_KEYS = { space: 1, left: -1, backspace: -1 };
 export class Paused extends Error {}
 
 /** A turn with its images decoded and its screens laid out, so that nothing is made while one is timed. */
-export class Prepared {
+class Prepared {
   /** Whether any of it has been on view. */
   seen = false;
   /** @type {Timing[]} */

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from yoked.core.columns import Column, Value
-from yoked.core.errors import KeyPath, Problem
+from yoked.core.errors import KeyPath, Problem, at_key
 from yoked.core.spec import Byte, Name
 from yoked.core.streams import Stream
 from yoked.stimuli.base import KindWithoutLevel, Stimulus
@@ -96,10 +96,8 @@ class Shapes(KindWithoutLevel):
         targets: list[tuple[KeyPath, Shape]] = [(("target",), self.target)] if self.target else []
         targets += [(("one_of", option), shape) for option, shapes in self.one_of.items() for shape in shapes]
         if self.array:
-            try:
+            with at_key("array"):
                 self.array.check(self.size_px, [shape for _, shape in targets])
-            except Problem as problem:
-                raise problem.under("array") from None
         for path, shape in loose if self.array else loose + targets:
             width, height = (math.ceil(2 * reach - 0.01) for reach in shape.reach_px)
             if width > self.size_px[0] or height > self.size_px[1]:
