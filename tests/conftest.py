@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from support.server import Server
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+# With torch and three SDKs loaded, a full collection walks millions of objects.
+gc.set_threshold(50_000, 20, 20)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
@@ -38,11 +41,18 @@ def server():
     assert not server.errors
 
 
+@pytest.fixture(scope="session")
+def _caches(tmp_path_factory):
+    """For the compiled shaders and the lists of fonts, which each window would otherwise make anew."""
+    return tmp_path_factory.mktemp("caches")
+
+
 @pytest.fixture
-def desktop(tmp_path_factory):
+def desktop(tmp_path_factory, _caches):
     from support.desktop import Desktop
 
     desktop = Desktop(tmp_path_factory.mktemp("home"))
+    desktop.env["XDG_CACHE_HOME"] = str(_caches)
     yield desktop
     desktop.stop()
 

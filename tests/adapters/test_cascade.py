@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ESTIMATE, cli, column, document, journal, protocol, saved, table, tables
+from support import CHOICE, CONFIDENCE, ESTIMATE, cli_here, column, document, journal, protocol, saved, table, tables
 from support.server import Say, error, fuller_side
 
 PRIVATE = "that the answer you just gave is right"
@@ -195,5 +195,7 @@ def test_bad_options_are_refused_before_a_folder_is_made(change, message, tmp_pa
 
 @pytest.mark.slow
 def test_a_dry_run_says_what_to_do_instead(tmp_path):
-    result = cli("run", saved(tmp_path, document(2, [CHOICE, CONFIDENCE])), "--participant", "cascade", "--dry-run")
+    result = cli_here(
+        "run", saved(tmp_path, document(2, [CHOICE, CONFIDENCE])), "--participant", "cascade", "--dry-run"
+    )
     assert (result.returncode, "each member" in result.stderr) == (2, True)

@@ -9,7 +9,7 @@ import time
 import pytest
 
 import yoked
-from support import CHOICE, ESTIMATE, cli, column, document, folders, journal, protocol, saved, table, tables
+from support import CHOICE, ESTIMATE, cli_here, column, document, folders, journal, protocol, saved, table, tables
 from support.server import DROP, HANG, MODELS, PROVIDERS, Raw, Say, error, observer, pixel_hash
 
 pytestmark = pytest.mark.slow
@@ -286,7 +286,7 @@ def test_a_bad_key_stops_the_run_and_appears_nowhere(run, server, provider, tmp_
 
 
 def test_a_missing_key_is_named_before_any_folder_is_made(provider, tmp_path):
-    result = cli("run", "first", "--participant", "sim/sdt", "--participant", MODELS[provider])
+    result = cli_here("run", "first", "--participant", "sim/sdt", "--participant", MODELS[provider])
     assert (result.returncode, KEY_NAMES[provider] in result.stderr, list(tmp_path.iterdir())) == (2, True, [])
 
 
@@ -321,7 +321,7 @@ def test_an_unknown_price_never_reads_as_free(server):
 
 def test_a_dry_run_shows_the_exact_first_request_and_sends_nothing(server, provider, tmp_path):
     study = saved(tmp_path, document(5, block={"after": [ESTIMATE]}))
-    result = cli("run", study, "--participant", MODELS[provider], "--seed", 1, "--sessions", 3, "--dry-run")
+    result = cli_here("run", study, "--participant", MODELS[provider], "--seed", 1, "--sessions", 3, "--dry-run")
     assert (result.returncode, folders("sessions")) == (0, [])
     assert "3 session(s), 33 requests" in result.stdout
     (estimate,) = yoked.dry_run(study, MODELS[provider], seed=1, options={"input_price": 2, "output_price": 10})

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ESTIMATE, cli, missing, protocol, saved, table
+from support import CHOICE, CONFIDENCE, ESTIMATE, cli_here, missing, protocol, saved, table
 from yoked.analysis.data.dataset import read_dataset
 
 FORMATS = ("bids", "confidence-database", "parquet")
@@ -173,7 +173,7 @@ def test_an_anonymous_export_holds_no_name_date_or_field(study, format):
 
 @pytest.mark.slow
 def test_yoked_pairs_and_visits_still_join_without_names(study):
-    result = cli("export", "parquet", study, "--out", "out", "--anonymise", "--keep", "note")
+    result = cli_here("export", "parquet", study, "--out", "out", "--anonymise", "--keep", "note")
     assert '"born", "email", "postcode", "response_time", "street"' in result.stdout, result.stderr
     trials, blocks = pd.read_parquet("out/trials.parquet"), pd.read_parquet("out/blocks.parquet")
     model = trials[trials["adapter"] == "openai/gpt-4o"]

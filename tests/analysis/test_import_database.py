@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import yoked
-from support import cli, column, saved, shared, table
+from support import cli_here, column, saved, shared, table
 from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.exchange import folders, importing
 from yoked.engine.protocol.log_columns import CORE
@@ -118,7 +118,7 @@ def test_the_command_takes_flags_and_writes_tables_as_the_engine_does(tmp_path):
     text = f"{HEAD},RT_dec,RT_conf,LogDiff,Note\n007,1,1,-20,100,150,2,=1+1\n"
     text += '007,2,1,50,120,NaN,1,"a,b"\n007,2,NaN,NaN,NaN,NaN,0,\n'
     flags = "--rt-unit ms --rt-unit RT_dec=s --scale -100:100 --probability 0:1 --level LogDiff --level-log 10"
-    result = cli(
+    result = cli_here(
         "import",
         "confidence-database",
         saved(tmp_path, text, "data_x.csv"),

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 import yoked
-from support import cli, column, saved, shared, table
+from support import cli_here, column, saved, shared, table
 from support.resaving import FORMS, saved_again
 
 PLAIN = "participant: who\ncorrect_response: target\nresponse: key\nrt: {column: rt, unit: ms}\n"
@@ -270,6 +270,6 @@ def test_a_drafted_map_reads_its_file(name, trials, right):
 @pytest.mark.slow
 def test_the_command_prints_only_the_draft_so_that_it_can_be_saved():
     lines = ["corrAns,trials.thisN,key_resp.keys,key_resp.corr,key_resp.rt,participant,", ",,,,,7,", "f,0,f,1,0.4,7,"]
-    printed = cli("import", "csv", saved(Path(), "\n".join(lines), "d.csv"))
+    printed = cli_here("import", "csv", saved(Path(), "\n".join(lines), "d.csv"))
     assert printed.returncode == 0
     assert column(mapped(Path("d.csv"), printed.stdout), "rt_ms") == ["400"]

@@ -9,7 +9,7 @@ import pytest
 import statsmodels.formula.api as formulas
 
 import yoked
-from support import ROOT, cli, protocol, saved, shared
+from support import ROOT, cli_here, protocol, saved, shared
 from support.simulation import covers, measured, simulated
 from yoked import stats
 from yoked.analysis.data.arms import organise
@@ -237,7 +237,7 @@ def test_power_agrees_with_a_t_test(tmp_path):
 
 
 def test_power_names_the_effects_that_a_protocol_has():
-    result = cli(
+    result = cli_here(
         "power", "rouault-2019-exp2", "--effect", "verdict", "--set", "timeline.shuffle.vary.trials_per_task=[2]"
     )
     assert (result.returncode, "no effect in this protocol" in result.stderr) == (2, True), result.stderr

@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import ndimage
 
 import yoked
-from support import cli, column, folders, shared, table
+from support import cli_here, column, folders, shared, table
 from support.desktop import find
 from support.server import pixel_hash
 
@@ -85,6 +85,6 @@ def test_a_session_in_the_window_is_replayed_to_models_on_the_same_pixels(deskto
         assert model.trials["token_confidence"].between(0.5, 1).all()
         assert model.trials["confidence"][2:].between(1, 6).all()
         assert column(model, "yoked_to") == [person.name] * 4
-        verified = cli("verify", person, model.path)
+        verified = cli_here("verify", person, model.path)
         assert (verified.returncode, "Stimuli are equal on all 4 trials" in verified.stdout) == (0, True)
     assert local.trials["option_mass"].min() > 0.5

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import yoked
-from support import CHOICE, ROOT, cli, folders, protocol, table
+from support import CHOICE, ROOT, cli, cli_here, folders, protocol, table
 from support.desktop import find
 
 LAYERS = ("adapters", "analysis", "core", "engine", "neurofeedback", "protocols", "runner", "stimuli", "storage")
@@ -44,16 +44,15 @@ def test_the_command_line_imports_nothing_heavy(arguments):
 
 @pytest.mark.slow
 def test_list_check_and_preview(tmp_path):
-    assert "first" in cli("list").stdout
-    assert cli("check", "first", "--set", "timeline.main.repeats=1").stdout.startswith("first is valid: 24 trials")
-    assert cli("preview", "first", "--task", "dots", "--out", "p.png").returncode == 0
+    assert "first" in cli_here("list").stdout
+    assert cli_here("check", "first", "--set", "timeline.main.repeats=1").stdout.startswith("first is valid: 24 trials")
+    assert cli_here("preview", "first", "--task", "dots", "--out", "p.png").returncode == 0
     alone = yoked.run(
         "first", "sim/sdt", seed=0, set={"timeline": [{"block": {"tasks": "dots", "trials_per_task": 1}}]}
     )
     assert find(Image.open(tmp_path / "p.png"), Image.open(*(alone.path / "stimuli").iterdir()))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -70,9 +69,15 @@ def test_list_check_and_preview(tmp_path):
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(tmp_path, arguments, message):
-    result = cli(*arguments.split())
+    result = cli_here(*arguments.split())
     assert (result.returncode, "Traceback" in result.stderr, list(tmp_path.iterdir())) == (2, False, [])
     assert message in result.stderr
+
+
+@pytest.mark.slow
+def test_the_process_itself_exits_with_2_and_shows_no_traceback():
+    result = cli("run", "frist", "--participant", "sim/sdt")
+    assert (result.returncode, "Traceback" in result.stderr, "Did you mean" in result.stderr) == (2, False, True)
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):

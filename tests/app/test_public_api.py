@@ -11,7 +11,7 @@ import pytest
 from numpydoc.docscrape import NumpyDocString
 
 import yoked
-from support import ROOT, cli, need_modules
+from support import ROOT, cli_here, need_modules
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +48,7 @@ def test_an_error_names_the_argument_in_python_and_the_flag_in_a_command(argumen
     with pytest.raises(yoked.InputError) as raised:
         yoked.run_many("first", "sim/sdt", **arguments)
     assert str(raised.value).startswith(in_python)
-    assert cli("run", "first", "--participant", "sim/sdt", *flags.split()).stderr.startswith(as_flag)
+    assert cli_here("run", "first", "--participant", "sim/sdt", *flags.split()).stderr.startswith(as_flag)
 
 
 def test_after_an_editable_install_pyright_knows_the_public_names_and_no_others(tmp_path):

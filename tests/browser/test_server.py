@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 import yoked
-from support import CHOICE, CONFIDENCE, cli, column, document, folders, journal, saved, table
+from support import CHOICE, CONFIDENCE, cli_here, column, document, folders, journal, saved, table
 from support.online import DISPLAY, Client, any_answer, start_server
 from yoked.runner.online import listening, refusals
 
@@ -379,7 +379,7 @@ def test_status_gives_the_lists_that_prolific_takes(serve):
         good.answer()
     Client(url, "guesser").play()
     Client(url, "slow").play(3)
-    assert cli("status", "online", "--bonus", "0.04125", "--prolific").stdout == f"{PID},0.50\n"  # 12 points: 0.495
+    assert cli_here("status", "online", "--bonus", "0.04125", "--prolific").stdout == f"{PID},0.50\n"  # of 0.495
     assert yoked.status("online").prolific() == f"{PID}\nguesser"
     lines = [line.split() for line in str(yoked.status("online", bonus=0.1)).splitlines()]
     assert lines[0][:7] == ["participant", "state", "trials", "minutes", "accuracy", "points", "bonus"]

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import yoked
-from support import ROOT, cli, column, saved, shared
+from support import ROOT, cli_here, column, saved, shared
 from yoked.core.yaml_document import parse
 
 FIRST = (ROOT / "protocols/builtin/first.yaml").read_text(encoding="utf-8")
@@ -94,7 +94,7 @@ def test_a_fault_is_named_once_by_file_line_and_key(tmp_path, old, new, message)
 def test_a_bad_protocol_exits_with_2_before_anything_starts(tmp_path, server, participant, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     saved(tmp_path, SMALL.replace(*FAULTS[0][:2]))
-    result = cli("run", "study.yaml", "--participant", participant)
+    result = cli_here("run", "study.yaml", "--participant", participant)
     assert (result.returncode, result.stderr) == (2, f"study.yaml:{FAULTS[0][2]}\n")
     assert (server.requests, [path.name for path in tmp_path.iterdir()]) == ([], ["study.yaml"])
 
@@ -191,7 +191,7 @@ def test_check_warns_of_counting_and_of_unused_tasks(tmp_path):
 
 @pytest.mark.slow
 def test_the_json_schema_accepts_the_built_in_protocol_and_refuses_a_typo():
-    validator = jsonschema.Draft202012Validator(json.loads(cli("schema").stdout))
+    validator = jsonschema.Draft202012Validator(json.loads(cli_here("schema").stdout))
     assert validator.is_valid(json.loads(json.dumps(yaml.safe_load(FIRST))))
     assert not validator.is_valid(json.loads(json.dumps(yaml.safe_load(FIRST.replace("{ms: 800}", "{sm: 800}")))))
 

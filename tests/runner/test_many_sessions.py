@@ -10,7 +10,7 @@ import yoked
 from support import (
     ESTIMATE,
     YOKED,
-    cli,
+    cli_here,
     column,
     document,
     folders,
@@ -38,7 +38,7 @@ def by_seed(sessions):
 @pytest.mark.slow
 def test_several_participants_each_get_every_seed_and_their_own_options(server, tmp_path):
     names = [*MODELS.values(), "sim/sdt"]
-    result = cli(
+    result = cli_here(
         *("run", saved(tmp_path, STUDY), *(word for name in names for word in ("--participant", name))),
         *("--sessions", 2, "--seed", 7, "--base-url", server.url),
         *("--option", "openai:temperature=0.5", "--option", "sim/sdt:d_prime=50"),

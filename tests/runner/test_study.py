@@ -11,7 +11,19 @@ import pandas as pd
 import pytest
 
 import yoked
-from support import CHOICE, YOKED, cli, document, folders, lines_in, need_modules, saved, shared, tables, wait_until
+from support import (
+    CHOICE,
+    YOKED,
+    cli_here,
+    document,
+    folders,
+    lines_in,
+    need_modules,
+    saved,
+    shared,
+    tables,
+    wait_until,
+)
 from support.server import Say, error, observer
 from yoked.runner import pending
 
@@ -86,7 +98,7 @@ def test_a_study_killed_twice_ends_as_an_unbroken_one_and_finds_the_one_planted_
         wait_until(lambda lines=lines: lines_in("broken/sessions") > lines, "some trials")
         process.kill()
         process.wait()
-    result = cli("study", file, "--out", "broken")
+    result = cli_here("study", file, "--out", "broken")
     assert result.returncode == 0, result.stderr
     assert (len(logs("broken")), logs("broken")) == (36, logs("whole"))
     assert "broken/sessions" not in result.stdout
@@ -168,7 +180,7 @@ def test_a_model_that_fails_stops_only_its_own_cells(write, server, tmp_path):
     server.script = lambda request: (
         swayed(request) if request.body["model"] == "one" else error("openai", 404, "No such model")
     )
-    result = cli("study", write(), "--out", "out")
+    result = cli_here("study", write(), "--out", "out")
     assert (result.returncode, "6 session(s) of two did not finish" in result.stderr) == (1, True)
     assert {key[0] for key, (trials, _) in logs("out").items() if len(trials) == 4} == {"one"}
     assert (tmp_path / "out/report/report.html").exists()
@@ -176,7 +188,7 @@ def test_a_model_that_fails_stops_only_its_own_cells(write, server, tmp_path):
 
 def test_every_fault_of_every_cell_is_found_before_anything_is_sent(write, server, tmp_path):
     levels = {"plain": {}, "a": {"set": {"histroy": "block"}}, "b": {"options": {"temprature": 1}}}
-    result = cli("study", write(cross={"wording": levels}), "--out", "out")
+    result = cli_here("study", write(cross={"wording": levels}), "--out", "out")
     assert (result.returncode, server.requests, (tmp_path / "out").exists()) == (2, [], False)
     assert re.search(r'cells one, wording=a; two, wording=a: .*"history"', result.stderr)
     assert re.search(r'cell two, wording=b: .*"temperature"', result.stderr)

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import yoked
-from support import CHOICE, CONFIDENCE, ESTIMATE, cli, column, folders, journal, protocol, table
+from support import CHOICE, CONFIDENCE, ESTIMATE, cli_here, column, folders, journal, protocol, table
 
 STUDY = protocol(4, [CHOICE, CONFIDENCE, "feedback"], block={"repeats": 3, "after": [ESTIMATE]})
 
@@ -41,7 +41,7 @@ def test_the_same_seed_alone_matches_order_and_sides_but_not_levels(source):
     first = next(
         n for n, (a, b) in enumerate(zip(column(source, "level"), column(other, "level"), strict=True), 1) if a != b
     )
-    result = cli("verify", source.path, other.path)
+    result = cli_here("verify", source.path, other.path)
     assert result.returncode == 1
     assert f"the stimuli first differ at trial {first}: level is" in result.stdout
     assert "Columns are equal" in result.stdout

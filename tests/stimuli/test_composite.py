@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from scipy import stats
 
 import yoked
-from support import cli, column, folders, saved
+from support import cli_here, column, folders, saved
 from yoked.stimuli.kinds.composite import Composite
 from yoked.stimuli.kinds.dot_grid import DotGrid
 from yoked.stimuli.kinds.reasoning.logic import Logic
@@ -83,7 +83,7 @@ def test_a_table_is_dealt_once_in_balanced_pairs_and_its_session_needs_no_files(
     Image.new("L", (8, 8), 90).save(tmp_path / "grey.png")
     rows = [f"Item {index}?,grey.png,true|false,{'true' if index < 4 else 'false'}" for index in range(8)]
     (tmp_path / "items.csv").write_text("\n".join(["text,image,options,answer", *rows]))
-    cli("run", saved(tmp_path, study(LOGIC, TABLE)), "--participant", "sim/sdt", "--out", tmp_path / "out")
+    cli_here("run", saved(tmp_path, study(LOGIC, TABLE)), "--participant", "sim/sdt", "--out", tmp_path / "out")
     (session,) = folders(tmp_path / "out")
     assert sorted(map(int, column(session, "stim_second_item"))) == list(range(1, 9))
     assert list(Counter(column(session, "correct_response")).values()) == [2] * 4

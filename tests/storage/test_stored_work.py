@@ -10,7 +10,7 @@ import pytest
 from pydantic import TypeAdapter
 
 import yoked
-from support import ROOT, SMALL_DOTS, STAIRCASE, cli, column, table
+from support import ROOT, SMALL_DOTS, STAIRCASE, cli_here, column, table
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.schedule import Design
 from yoked.stimuli.base import AnyStimulus
@@ -141,7 +141,7 @@ def test_a_newer_format_is_refused_by_name_whatever_else_is_new_in_it(file, comm
     text = Path(file).read_text(encoding="utf-8")
     newer = '"format": 2, "novelty": 1' if file.endswith(".json") else "format: 2\nlike: novelty\nnovelty: 1"
     Path(file).write_text(re.sub(r'^format: 1|"format": ?1', newer, text, count=1, flags=re.MULTILINE), "utf-8")
-    result = cli(*command.split())
+    result = cli_here(*command.split())
     assert result.returncode == 2
     assert re.search(
         rf'{Path(file).name}\S* format: found "2"; this Yoked reads format 1. Upgrade Yoked.', result.stderr

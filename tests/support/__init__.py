@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,16 @@ def cli(*arguments, **kwargs):
     return subprocess.run([*YOKED, *map(str, arguments)], capture_output=True, encoding="utf-8", **kwargs)
 
 
+def cli_here(*arguments):
+    """As `cli`, but in this process, which has its libraries loaded already. Its notes go to `caplog`."""
+    from typer.testing import CliRunner
+
+    from yoked.cli import app
+
+    result = CliRunner().invoke(app, list(map(str, arguments)), prog_name="yoked", catch_exceptions=False)
+    return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
+
+
 def table(folder, name="trials", without=()):
     """A CSV as text cells, read without Yoked."""
     with (Path(folder) / f"{name}.csv").open(newline="", encoding="utf-8") as file:
@@ -93,12 +104,12 @@ def folders(out):
 
 
 def wait_until(condition, what, seconds=90):
-    import time
-
-    deadline = time.monotonic() + seconds
+    """It looks for at most a fifth of the time, so as to leave the processor to what it waits for."""
+    deadline, start = time.monotonic() + seconds, time.thread_time()
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.005)
+        time.sleep(min(max(4 * (time.thread_time() - start), 0.005), 0.1))
+        start = time.thread_time()
     return result
 
 
