@@ -6,8 +6,9 @@
 | newest | 3.15, from conda-forge | the newest | a git URL |
 | wine-oldest, wine-newest | 3.11 for Windows, under Wine | as above, for Windows | the wheel |
 
-Each target verifies the sessions that the others made, or alone its own. It needs git and uv. All but `oldest`
-need micromamba, and the last two Debian's wine, wine64 and binutils-mingw-w64-x86-64.
+Each target verifies the sessions that the others made, or alone its own. With `--short` the targets share the protocols
+out, so each either plays a protocol or verifies it. It needs git and uv. All but `oldest` need micromamba, and the
+last two Debian's wine, wine64 and binutils-mingw-w64-x86-64.
 """
 
 import argparse
@@ -54,8 +55,8 @@ def yoked(*words):
     return output.getvalue()
 
 
-def tour(flags):
-    """In an installation: the demo, and every built-in protocol and set."""
+def tour(share=None, shares=None):
+    """In an installation: the demo, and every built-in protocol and set, or short forms of one share of them."""
     import numpy as np
     import pandas as pd
 
@@ -71,13 +72,16 @@ def tour(flags):
     assert protocols and sets and all(f" {name} " in listed for name in protocols + sets), listed
     assert "Stimuli are equal" in yoked("demo")
     assert Path("yoked-demo/report.html").stat().st_size
+    pilot, fewer = [], []
+    if shares:
+        protocols, pilot, fewer = protocols[share::shares], ["--pilot"], ["--set", "repeats=2", "--cores", 1]
     for name in protocols:
         yoked("check", name)
         yoked("preview", name, "--out", f"{name}.png")
         who = ["--participant", "sim/sdt", "--id", "Łucja 1"]
-        yoked("run", name, *who, "--seed", 1, "--out", Path("sessions", name), *flags)
+        yoked("run", name, *who, "--seed", 1, "--out", Path("sessions", name), *pilot)
     for name in sets:
-        yoked("stimuli", name, "--out", Path("sets", name))
+        yoked("stimuli", name, "--out", Path("sets", name), *fewer)
     assert "python" in yoked("doctor")
     print(
         f"Python {sys.version.split()[0]} on {sys.platform}, NumPy {np.__version__}, pandas {pd.__version__}: "
@@ -157,7 +161,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder outside the checkout that keeps the installations")
     parser.add_argument("--pytest", help='arguments for pytest in each installation, such as "tests/stimuli"')
     parser.add_argument("--extra", action="append", default=[], help="also install this extra, such as test")
-    parser.add_argument("--pilot", action="store_true", help="shorten the tour's sessions to pilots")
+    parser.add_argument("--short", action="store_true", help="deal the protocols among the targets, and run pilots")
     parser.add_argument("--no-tour", action="store_true")
     given = parser.parse_args()
     os.environ.pop("PYTHONPATH", None)
@@ -166,7 +170,7 @@ def main():
         work.mkdir(parents=True, exist_ok=True)
         url, wheel = snapshot(work)
         pythons, failed = {}, False
-        for target in given.targets:
+        for number, target in enumerate(given.targets):
             start, home = time.perf_counter(), work / target
             pythons[target] = python = install(target, home, url, wheel, given.extra)
             if not given.no_tour:
@@ -174,8 +178,8 @@ def main():
                 (home / TOUR).mkdir()
                 if not target.startswith("wine"):
                     call(python[0].with_name("yoked"), "list", cwd=home)
-                flags = ["--pilot"] if given.pilot else []
-                said = call(*python, "-X", "warn_default_encoding", __file__, "tour", *flags, cwd=home / TOUR)
+                share = [number, len(given.targets)] if given.short else []
+                said = call(*python, "-X", "warn_default_encoding", __file__, "tour", *share, cwd=home / TOUR)
                 line = next(line for line in said.splitlines() if line.startswith("Python "))
                 print(f"{target}: {line} ({time.perf_counter() - start:.0f} s)", flush=True)
             if given.pytest:
@@ -195,7 +199,7 @@ def main():
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["tour"]:
-        tour(sys.argv[2:])
+        tour(*map(int, sys.argv[2:]))
     elif sys.argv[1:2] == ["verify"]:
         verify(sys.argv[2])
     else:

@@ -98,7 +98,7 @@ def _tripled_by_runs(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """A grey image's RGB bytes."""
     flat = grey.ravel()
     bounds = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
-    return flat[bounds[:-1]].repeat(3 * (bounds[1:] - bounds[:-1]))
+    return np.repeat(flat.take(bounds[:-1]), 3 * np.diff(bounds))
 
 
 def is_whole_png(content: bytes) -> bool:

@@ -99,7 +99,8 @@ def as_rows(panel: Panel) -> Iterator[Strip]:
     for category in panel.categories:
         rows = []
         for series in panel.series:
-            found = dict(zip(series.x, series.y, strict=True)).get(category, Estimate())
+            by_category: dict[object, Estimate | float] = dict(zip(series.x, series.y, strict=True))
+            found = by_category.get(category, Estimate())
             rows.append(Dots(series.label, series.colour, found if isinstance(found, Estimate) else Estimate(found)))
         yield Strip(f"{panel.title}: {category}", rows, reference)
 

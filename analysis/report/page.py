@@ -33,7 +33,7 @@ def write(page: Page, out: Path, *, all_figures: bool = False, transcribe: Trans
     content = {f"{FIGURES}/{name}.svg": picture for name, picture in pictures.items()}
     content |= {f"{name}.csv": as_csv(table) for name, table in page.tables.items()}
 
-    links = {}
+    links: dict[tuple[str, int], str] = {}
     for trial in _model_trials(page):
         if transcribe and (transcript := transcribe(*trial)):
             links[trial] = f"{TRANSCRIPTS}/{len(links) + 1}.html"
@@ -50,7 +50,7 @@ def _lay_out(section: Section) -> _Laid:
         return _Laid(section, section.parts, [])
     if section.place is Place.FOLDED:
         return _Laid(section, [], section.parts)
-    pictured = [part for part in section.parts if isinstance(part, Chart | Examples)]
+    pictured: list[Part] = [part for part in section.parts if isinstance(part, Chart | Examples)]
     first = (pictured or [part for part in section.parts if not isinstance(part, Text)])[:1]
     warnings = [part for part in section.parts if isinstance(part, Text) and part.style == "warning"]
     shown = [*first, *warnings]

@@ -69,7 +69,7 @@ def settings(keys: Keys) -> str:
 def _environment() -> "jinja2.Environment":
     import jinja2
 
-    templates = {}
+    templates: dict[str, str] = {}
     for name, entry in yaml.safe_load(files(__package__).joinpath("procedure.yaml").read_text("utf-8")).items():
         templates |= (
             {f"{name}/{kind}": text for kind, text in entry.items()} if isinstance(entry, dict) else {name: entry}

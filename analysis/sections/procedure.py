@@ -69,8 +69,8 @@ def _task(name: str, protocol: StoredProtocol, key: str, own_kinds: Collection[s
         if sets := task.get("level_sets"):
             yield f"The level stood for {_keys_set(sets['set'])}."
             if sets.get("stimulus_level") is not None:
-                meaning = words.worded(f"levels/{kind}", stimulus) or "its own level"
-                yield f"In the stimulus, {meaning} stayed at {words.value(sets['stimulus_level'])}."
+                kept = words.worded(f"levels/{kind}", stimulus) or "its own level"
+                yield f"In the stimulus, {kept} stayed at {words.value(sets['stimulus_level'])}."
         elif not by_keys and (meaning := words.worded(f"levels/{kind}", stimulus)):
             yield f"The level stood for {meaning}."
         yield f"The level was {_level(task['level'], protocol.get('staircases', {}), own_kinds)}."
