@@ -50,6 +50,7 @@ nav:
           - neurofeedback.md
       - Analyse and share:
           - analysis.md
+          - paper.md
           - exchange.md
   - Explanation:
       - The method:
@@ -74,6 +75,7 @@ nav:
           - columns.md
           - limits.md
       - Analysing:
+          - report.md
           - measures.md
           - psychophysics.md
       - Terms:

@@ -28,7 +28,7 @@ ONE_STUDY = [f"docs/{name}.md" for name in ("protocols", "lab", "models")]
 OWN_TEST = [f"docs/{name}.md" for name in ("extending", "neurofeedback", "online")]
 
 OTHER_PROGRAMS = {
-    r"(uv )?pip install( .*)?": "It needs the network. .ci/run installs the packaand extras are checked here.",
+    r"(uv )?pip install( .*)?": "It needs the network. .ci/run installs the packages, and the extras are checked here.",
     r"python -m pytest.*|\.ci/run": "It is what runs this test.",
     r"ruff .*|mypy .*|lint-imports": ".ci/run runs it.",
     r"python benchmarks/free_replies\.py": "Its real model writes for minutes, and it has no smaller size.",
