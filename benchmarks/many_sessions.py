@@ -25,8 +25,11 @@ REQUESTS_A_TRIAL = 2
 TRUST = httpx2.create_ssl_context()
 
 
-def reply(head, body):
-    text = "left" if b"these options" in body[body.rfind(b'"user"') :] else "4"
+def always_alike(body):
+    return "left" if b"these options" in body[body.rfind(b'"user"') :] else "4"
+
+
+def reply(head, body, text):
     tokens = 2 * body.count(b" ")
     if b"/chat/completions" in head:
         choice = {"finish_reason": "stop", "message": {"content": text}}
@@ -38,7 +41,7 @@ def reply(head, body):
     return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}}
 
 
-def serve(delay_s, urls, note=None):
+def serve(delay_s, urls, note=None, say=always_alike):
     async def connection(reader, writer):
         try:
             while head := await reader.readuntil(b"\r\n\r\n"):
@@ -46,7 +49,7 @@ def serve(delay_s, urls, note=None):
                 if note:
                     note(body)
                 await asyncio.sleep(delay_s)
-                data = json.dumps(reply(head, body)).encode()
+                data = json.dumps(reply(head, body, say(body))).encode()
                 writer.write(
                     b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
                     % (len(data), data)
