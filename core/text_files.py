@@ -43,7 +43,10 @@ def read_text(path: Path, limit: int) -> str:
 
 def decode(path: Path, data: bytes, code_page: str | None = None, mend: str = SAVE_AS_UTF8) -> Decoded:
     """Bytes that are not Unicode are read in `code_page`, by default Windows-1252. `mend` says how to name another."""
-    found = _encoding_of(data)
+    import chardet
+
+    ended = data + data[:4]  # with nothing after it, chardet takes a last é for the start of a UTF-8 character
+    found = chardet.detect(ended, include_encodings=_ENCODINGS, max_bytes=len(ended) + 1)["encoding"] or "utf-8"
     is_unicode = found.lower().startswith("utf")
     try:
         text = data.decode(found if is_unicode else code_page or "cp1252")
@@ -64,15 +67,6 @@ def decode(path: Path, data: bytes, code_page: str | None = None, mend: str = SA
         place = next(n for n, line in enumerate(data.splitlines(), 1) if "\ufffd" in line.decode("utf-8", "replace"))
         raise InputError(f"{path}:{place}: this is damaged UTF-8, or text in another encoding. Mend it, or {mend}.")
     return Decoded(text, (_code_page_note(path, text, mend),))
-
-
-def _encoding_of(data: bytes) -> str:
-    if data.isascii() and b"\0" not in data:  # as most files are, and chardet is slow to start
-        return "utf-8"
-    import chardet
-
-    ended = data + data[:4]  # with nothing after it, chardet takes a last é for the start of a UTF-8 character
-    return chardet.detect(ended, include_encodings=_ENCODINGS, max_bytes=len(ended) + 1)["encoding"] or "utf-8"
 
 
 def _code_page_note(path: Path, text: str, mend: str) -> str:

@@ -134,6 +134,7 @@ class Section:
         export: bool = False,
     ) -> None:
         cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
+        assert all(len(row) == len(header) for row in cells), title
         if cells:
             self.parts.append(Grid(title, header, cells, len(cells) > fold_over, notes, export))
 

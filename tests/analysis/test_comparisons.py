@@ -112,8 +112,9 @@ def test_one_yoked_pair_gets_newcombes_interval_for_paired_shares():
     )
     assert (found.paired, found.interval_over, found.n) == (True, "trials", 1)
     assert (found.value, found.ci_low, found.ci_high) == pytest.approx((-0.08, -0.08 - down, -0.08 + up), abs=0.005)
-    assert [each.title for each in report.sections[:3]] == ["Data quality", "Main measures", "Findings"]
-    assert [row[1].split("\n")[0] for row in report.sections[1].parts[0].rows] == ["75.0%", "67.0% ▼"]
+    (main,) = (each for each in report.sections if each.title == "Main measures")
+    (grid,) = (part for part in main.parts if isinstance(part, Grid))
+    assert [row[1].split("\n")[0] for row in grid.rows] == ["75.0%", "67.0% ▼"]
     assert "speaks of those participants on more such trials" in report.text
 
     apart = Report(session("P", person), model("m", follower, None))

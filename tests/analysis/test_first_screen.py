@@ -107,9 +107,10 @@ def test_24_arms_are_rows_against_the_peoples_band_and_never_overlaid(browser):
     panels = analysis.figure("scale-use").axes
     assert len(panels) == 24
     for panel in panels:
-        assert len(panel.lines) <= 2
-        assert to_hex(panel.lines[0].get_color()) == "#000000"
-        assert all((np.diff(line.get_ydata()) >= 0).all() for line in panel.lines)  # no sawtooth
+        lines = [line for line in panel.lines if line.get_linestyle() != ":"]
+        assert len(lines) <= 2
+        assert to_hex(lines[0].get_color()) == "#000000"
+        assert all((np.diff(line.get_ydata()) >= 0).all() for line in lines)  # no sawtooth
 
 
 def three_arms():

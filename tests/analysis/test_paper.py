@@ -114,7 +114,7 @@ def test_every_built_in_is_told_without_keys(name):
 
 def test_a_key_that_varies_is_never_told_as_its_stored_constant():
     factors = {"many": {"set": "stimulus.base", "values": [10, 30]}}
-    task = {"factors": factors, "level_sets": {"set": "steps.choice.ms", "min": 0, "max": 900, "stimulus_level": 5}}
+    task = {"factors": factors, "level_sets": {"set": "steps.choice.ms", "min": 1, "max": 900, "stimulus_level": 5}}
     steps = [{"choice": CHOICE["choice"] | {"ms": 777}}]
     text = tasks_in_words(document(steps=steps, level=[50, 100], task=task))
     assert ("held 10 or 30 dots" in text, "for 50 or 100 ms" in text, "777" in text) == (True, True, False)

@@ -28,7 +28,7 @@ def study(trials):
 
 
 def section(path="sessions", make=routing_section.section, **plan):
-    return make(Scores(organise(read_dataset([path]), load_plan(None, plan)), {}))
+    return make(Scores(organise(read_dataset([path]), load_plan(None, {"routing": {"report": True}} | plan)), {}))
 
 
 def words(part):
@@ -196,12 +196,14 @@ def said(server):
 
 
 @pytest.mark.slow
-def test_the_report_has_the_section_only_for_shared_stimuli(tmp_path):
+def test_the_report_has_the_section_only_on_request_and_for_shared_stimuli(tmp_path):
     first = yoked.run(protocol(80), "sim/sdt", seed=1, options={"d_prime": 0.7}, progress=False)
     yoked.run(protocol(80), "sim/sdt", seed=2, options={"d_prime": 4}, progress=False)
-    assert not section().parts
+    assert words(section()).startswith("Routing takes two arms that were yoked")
     yoked.run(protocol(80), "sim/sdt", yoke=first, options={"d_prime": 5}, progress=False)
-    found = yoked.analyze("sessions", out=tmp_path / "out", set={"resamples": 100}, progress=False)
+    unasked = section(routing={})
+    assert (unasked.parts, unasked.findings, list(unasked.tables)) == ([], [], ["routing", "routing_curves"])
+    found = yoked.analyze("sessions", out=tmp_path / "out", set={"resamples": 100, "routing.report": True})
     page = found.report.read_text(encoding="utf-8")
     assert all(text in page for text in ('id="routing"', "--yoke OTHER_SESSION", "share their noise"))
     assert {"routing.csv", "routing_curves.csv"} <= {path.name for path in (tmp_path / "out").rglob("*.csv")}

@@ -79,7 +79,7 @@ def test_a_benchmark_that_a_page_names_has_those_flags_and_is_run_by_a_test():
     for _, script, *arguments in named:
         source, name = (ROOT / script).read_text("utf-8"), Path(script).stem
         assert [flag for flag in arguments if flag.startswith("--") and f'"{flag}"' not in source] == [], script
-        assert name == "free_replies" or re.search(rf'output_of\(\s*"{name}"|\b{name}\.py', runners), script
+        assert name == "free_replies" or re.search(rf'(output_of|run)\(\s*"{name}"|\b{name}\.py', runners), script
 
 
 def test_a_command_that_is_only_named_has_those_flags_and_is_run_on_some_page():
@@ -107,7 +107,7 @@ def test_a_study_from_its_protocol_to_a_report_on_three_yoked_models(desktop, tm
 
     printed = "\n".join(follow(page, run) for page in ONE_STUDY)
     assert "psychopy, human, pilot: complete, 6 of 6 trials" in printed
-    assert "tasks" in json.loads(Path("protocol.schema.json").read_text("utf-8"))["properties"]
+    assert "tasks" in json.loads(Path("protocol.schema.json").read_text("utf-8"))["else"]["properties"]
     (person,) = (folder for folder in folders("people") if "pilot" not in folder.name)
     assert len(folders("models")) == 3
     assert all(column(one, "stimulus_sha256") == column(person, "stimulus_sha256") for one in folders("models"))

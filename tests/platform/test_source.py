@@ -17,6 +17,7 @@ DISTRIBUTIONS = {
     "PIL": "pillow",
     "arabic_reshaper": "psychopy-lib",
     "bidi": "psychopy-lib",
+    "docx": "python-docx",
     "distributed": "dask",
     "google": "google-genai",
     "psychopy": "psychopy-lib",

@@ -26,7 +26,7 @@ REPLACED = {
     "docs/examples/": (ROOT / "docs/examples").as_posix() + "/",
 }
 AT_MOST = {"trials_per_task": 4, "repeats": 3}
-"""Files are read as if they said no more than this, except for a command whose output the page quotes."""
+"""Files are read as if they said no more than this, but for `init` and a command whose output the page quotes."""
 RUN_BY_THE_BROWSER_TESTS = {"Start", "Watch"}
 """The titles of the blocks that tests/browser/test_manual.py runs, with a real proxy and a person in Chromium."""
 
@@ -116,7 +116,8 @@ def follow(page, run=yoked_command):
     printed, names, found = [], {}, list(parts(page))
     for place, (language, title, body) in enumerate(found):
         is_quoted = language == "sh" and [part[1] for part in found[place + 2 : place + 3]] == ["output"]
-        with contextlib.nullcontext() if is_quoted else smaller():
+        is_copied = language == "sh" and "yoked init" in body
+        with contextlib.nullcontext() if is_quoted or is_copied else smaller():
             if language == "sh" and title not in RUN_BY_THE_BROWSER_TESTS:
                 printed += [run(words) for words in commands(body) if words[0] == "yoked"]
             elif language == "python":
