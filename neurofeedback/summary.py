@@ -250,9 +250,7 @@ def _control(tables: Mapping[str, pd.DataFrame], findings: Findings) -> Section:
     shown: list[list[Any]] = []
     for case, rows in last.groupby(["mode", "labelling", "layer", "axis"], sort=False):
         d, *precision = _estimates(rows)
-        shown.append(
-            [*case, cell(d, ".2g"), f"{rows['paper_se'].iloc[0]:.2f}", cell(precision[0]) if precision else ""]
-        )
+        shown.append([*case, cell(d, ".2g"), f"{rows['paper_se'].iloc[0]:.2f}", *map(cell, precision)])
     out.show("At the most examples", ["mode", "labels", "layer", "axis", "d", "the paper's SE", "precision"], shown)
     if (off := tables.get("off_target")) is not None:
         affected = list(dict.fromkeys(off["affected"]))

@@ -134,7 +134,8 @@ class Section:
         export: bool = False,
     ) -> None:
         cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
-        assert all(len(row) == len(header) for row in cells), title
+        for row in cells:
+            row += [""] * (len(header) - len(row))
         if cells:
             self.parts.append(Grid(title, header, cells, len(cells) > fold_over, notes, export))
 
