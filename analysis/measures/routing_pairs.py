@@ -20,7 +20,15 @@ from yoked.engine.scales import Scale
 SIGNALS = {"verbal": "confidence_unit", "token": "token_confidence"}
 CostUnit = Literal["usd", "stated", "share"]
 _COLUMNS = [*SAME_TRIAL, "session", "correct", *SIGNALS.values(), "cost_usd", "confidence_cost_usd"]
-_BySource = Mapping[str, list[pd.DataFrame]]
+_Places = Mapping[tuple[object, ...], int]
+"""Where each trial of one session stands in a table, by the values that it shares with its yoked trials."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    trials: pd.DataFrame
+    sessions: Mapping[str, list[_Places]]
+    """By the session that chose their stimuli."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +89,12 @@ def matches(data: Data) -> Iterator[Match]:
     named = data.arms_named(plan.cheap, "routing", "cheap") if plan.cheap else []
     if not data.dataset.sources:
         return
-    sessions = {arm: _by_source(data, arm) for arm in data.arms if arm.traits["adapter"] != "cascade"}
-    for one, other in combinations(sessions, 2):
-        if (one.human and other.human) or (both := _joined(sessions[one], sessions[other])) is None:
+    sides = {arm: _side(data, arm) for arm in data.arms if arm.traits["adapter"] != "cascade"}
+    for one, other in combinations(sides, 2):
+        if (one.human and other.human) or not (places := _shared(sides[one], sides[other])):
             continue
-        costs = floats(both["cost_usd"]), floats(both["cost_usd_strong"])
+        both = [(sides[arm].trials, own) for arm, own in zip((one, other), places, strict=True)]
+        costs = [floats(trials["cost_usd"])[own] for trials, own in both]
         priced = bool(np.isfinite(costs).all() and costs[0].sum() != costs[1].sum())
         if one.human or other.human:
             swap, why = one.human, "people take the escalated trials"
@@ -94,31 +103,39 @@ def matches(data: Data) -> Iterator[Match]:
         elif priced:
             swap, why = costs[0].sum() > costs[1].sum(), "its logged cost is lower"
         else:
-            swap = equals(both["correct"], True).sum() > equals(both["correct_strong"], True).sum()
+            right = [equals(trials["correct"], True)[own].sum() for trials, own in both]
+            swap = right[0] > right[1]
             why = "it is the less accurate (the plan's routing.cheap can say otherwise)"
         cheap, strong = (other, one) if swap else (one, other)
-        trials = _joined(sessions[cheap], sessions[strong]) if swap else both
-        assert trials is not None
+        trials = _joined(sides[cheap], sides[strong])
         if any(has(trials, column) for column in SIGNALS.values()):
             cost_unit: CostUnit = "stated" if plan.strong_cost else "usd" if priced else "share"
             yield Match(cheap, strong, trials, cost_unit, why)
 
 
-def _by_source(data: Data, arm: Arm) -> _BySource:
-    """Each session's trials, by the session that chose the stimuli."""
-    found = defaultdict(list)
-    for id, trials in attempted(arm.trials).groupby("session", sort=False):
-        found[data.dataset.first_source(str(id))].append(trials[_COLUMNS].dropna(subset=SAME_TRIAL))
-    return found
+def _side(data: Data, arm: Arm) -> _Side:
+    trials = attempted(arm.trials)[_COLUMNS].dropna(subset=SAME_TRIAL)
+    places: dict[str, dict[tuple[object, ...], int]] = defaultdict(dict)
+    for place, (id, *shared) in enumerate(trials[["session", *SAME_TRIAL]].to_numpy(object)):
+        places[id][tuple(shared)] = place
+    sessions = defaultdict(list)
+    for id, own in places.items():
+        sessions[data.dataset.first_source(id)].append(own)
+    return _Side(trials, sessions)
 
 
-def _joined(first: _BySource, second: _BySource) -> pd.DataFrame | None:
-    """Where one arm has more sessions of a source, the other's take turns."""
-    parts = [
-        own[index % len(own)].merge(theirs[index % len(theirs)], on=SAME_TRIAL, suffixes=("", "_strong"))
-        for source, own in first.items()
-        if (theirs := second.get(source))
-        for index in range(max(len(own), len(theirs)))
-    ]
-    parts = [part for part in parts if len(part)]
-    return pd.concat(parts, ignore_index=True) if parts else None
+def _shared(first: _Side, second: _Side) -> list[list[int]]:
+    """Each side's places of the trials that both had. If one has more sessions of a source, the other's recur."""
+    pairs: list[tuple[int, int]] = []
+    for source, ours in first.sessions.items():
+        theirs = second.sessions.get(source, [])
+        for index in range(max(len(ours), len(theirs)) if theirs else 0):
+            own, other = ours[index % len(ours)], theirs[index % len(theirs)]
+            pairs += ((place, other[trial]) for trial, place in own.items() if trial in other)
+    return [list(places) for places in zip(*pairs, strict=True)]
+
+
+def _joined(cheap: _Side, strong: _Side) -> pd.DataFrame:
+    own, theirs = _shared(cheap, strong)
+    beside = strong.trials[["session", "correct", "cost_usd"]].take(theirs).add_suffix("_strong")
+    return pd.concat([cheap.trials.take(own).reset_index(drop=True), beside.reset_index(drop=True)], axis=1)

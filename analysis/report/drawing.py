@@ -68,7 +68,8 @@ def _style(size: Size) -> Iterator[None]:
         "axes.spines.top": False, "axes.spines.right": False, "axes.linewidth": 0.8 * size.scale,
         "lines.markersize": 4.5 * size.scale, "lines.linewidth": 1.3 * size.scale, "legend.frameon": False,
         "axes.titley": 1.0, "svg.fonttype": "none", "svg.hashsalt": "yoked", "pdf.fonttype": 42,
-        "text.parse_math": False, "text.usetex": False,
+        "text.parse_math": False, "text.usetex": False, "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
     }  # fmt: skip
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of glyphs that the font lacks
@@ -77,14 +78,16 @@ def _style(size: Size) -> Iterator[None]:
 
 def files(
     panels: Sequence[Panel | Strip], size: Size, mark: str, *formats: Literal["svg", "pdf", "png"]
-) -> Iterator[bytes]:
-    drawn = figure(panels, size, mark)
-    for format in formats:
-        out = io.BytesIO()
-        with _style(size):
-            drawn.savefig(out, format=format, dpi=_PNG_DPI, metadata=_NO_METADATA[format])
-        drawn.set_layout_engine("none")  # the next format keeps this layout
-        yield out.getvalue()
+) -> list[bytes]:
+    drawn, saved = figure(panels, size, mark), []
+    with _style(size):
+        if engine := drawn.get_layout_engine():  # laid out once here, or each format would be drawn twice
+            engine.execute(drawn)
+            drawn.set_layout_engine(None)
+        for format in formats:
+            drawn.savefig(out := io.BytesIO(), format=format, dpi=_PNG_DPI, metadata=_NO_METADATA[format])
+            saved.append(out.getvalue())
+    return saved
 
 
 def figure(panels: Sequence[Panel | Strip], size: Size, mark: str = "") -> "Figure":

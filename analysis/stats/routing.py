@@ -262,6 +262,7 @@ def _curve(pair: Paired, confidence: Floats, asking_cost: Any) -> pd.DataFrame:
     given, sample = confidence[np.isfinite(confidence)], pair.everything
     if len(thresholds := np.unique(given)) > _MOST_POINTS:
         thresholds = np.unique(np.quantile(given, np.linspace(0, 1, _MOST_POINTS), method="lower"))
+    limits = [pair.cost_limits(asking_cost) if name == "cost" else _SHARE for name in _CURVE]
     rows, trials = [], sample.total(1)
     for threshold in thresholds:
         accepted = confidence >= threshold
@@ -270,7 +271,7 @@ def _curve(pair: Paired, confidence: Floats, asking_cost: Any) -> pd.DataFrame:
         risk = ratio(sample.total(1 - pair.cheap, accepted), kept)
         draws = (kept / trials, risk, sample.total(accuracy) / trials, sample.total(cost) / trials)
         row: Row = {"threshold": float(threshold)}
-        for name, each in zip(_CURVE, draws, strict=True):
-            row |= as_columns(name, sample.estimate(each, pair.cost_limits(asking_cost) if name == "cost" else _SHARE))
+        for name, each, within in zip(_CURVE, draws, limits, strict=True):
+            row |= as_columns(name, sample.estimate(each, within))
         rows.append(row)
     return pd.DataFrame(rows, columns=["threshold", *(name + end for name in _CURVE for end in ("", "_low", "_high"))])

@@ -1,6 +1,7 @@
 """Statistics over the pooled rows of many people, with intervals from a jackknife over people and stimuli."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -45,20 +46,28 @@ class Sample:
                 self._clusters += [places, cells]
         self._sizes = [int(codes.max(initial=-1)) + 1 for codes in self._clusters]
         self.size = self._sizes[0]
+        ends = list(accumulate(self._sizes, initial=1))
+        self._parts = [slice(start, end) for start, end in pairwise(ends)]
+        """Where the draws of each way of leaving out stand."""
+        self._draws = np.array([codes + start for codes, start in zip(self._clusters, ends, strict=False)])
+        """For each way, the draw that leaves each row out."""
 
     def _rows(self, where: ArrayLike | None, *values: Floats) -> NDArray[np.bool_]:
-        rows = np.ones(len(self._units), bool) if where is None else np.asarray(where, dtype=bool)
-        return np.asarray(np.logical_and.reduce([rows, *map(np.isfinite, values)]))
+        rows = np.ones(len(self._units), bool) if where is None else np.array(where, dtype=bool)
+        for each in values:
+            rows &= np.isfinite(each)
+        return rows
 
     def _sums(self, values: Floats, rows: NDArray[np.bool_]) -> Floats:
         """What each draw leaves out."""
-        parts = zip(self._clusters, self._sizes, strict=True)
-        return np.concatenate([[0], *(np.bincount(codes[rows], values, size) for codes, size in parts)])
+        draws = self._draws.compress(rows, axis=1).ravel()
+        return np.bincount(draws, np.concatenate([values] * len(self._parts)), self._parts[-1].stop).astype(float)
 
     def total(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
-        numbers = np.broadcast_to(np.asarray(values, dtype=float), self._units.shape)
+        numbers = np.full(len(self._units), np.asarray(values, dtype=float))
         rows = self._rows(where, numbers)
-        return np.asarray(numbers[rows].sum() - self._sums(numbers[rows], rows))
+        kept = numbers[rows]
+        return np.asarray(kept.sum() - self._sums(kept, rows))
 
     def mean(self, values: ArrayLike, where: ArrayLike | None = None) -> Floats:
         numbers = np.asarray(values, dtype=float)
@@ -92,14 +101,17 @@ class Sample:
 
     def _deviations(self, draws: NDArray[Any]) -> list[Floats]:
         """For each way of leaving out, numbers whose squares sum to the jackknife's variance."""
-        parts = np.split(draws[1:], np.cumsum(self._sizes)[:-1])
-        return [(part - part.mean()) * math.sqrt(1 - 1 / len(part)) for part in parts]
+        parts = (draws[part] for part in self._parts)
+        return [(part - part.sum() / len(part)) * math.sqrt(1 - 1 / len(part)) for part in parts]
 
     def shared_variance(self, draws: NDArray[Any]) -> float:
         """What recurring stimuli add to the variance between people."""
-        if len(self._clusters) == 1:
+        return self._shared_variance(self._deviations(draws))
+
+    def _shared_variance(self, deviations: list[Floats]) -> float:
+        if len(deviations) == 1:
             return 0.0
-        _, stimuli, cells = self._deviations(draws)
+        _, stimuli, cells = deviations
         return max(float(stimuli @ stimuli - cells @ cells), 0) * self.size / (self.size - 1)
 
     def estimate(self, draws: NDArray[Any], limits: tuple[float, float] = ANY, note: Note | None = None) -> Estimate:
@@ -109,8 +121,9 @@ class Sample:
             return empty(note or Reason.TOO_FEW_TRIALS(), n)
         if n < 2 or not np.isfinite(draws).all():
             return noted(Estimate(value, n=n), Reason.UNSTABLE())
-        own = self._deviations(draws)[0]
+        deviations = self._deviations(draws)
+        own = deviations[0]
         if not self.by_unit:
             return limited(with_error(value, math.sqrt(own @ own), effective_df(own, n), n), limits)
-        parts = [(float(own @ own), n - 1), (self.shared_variance(draws), self._sizes[-2:][0] - 1)]
+        parts = [(float(own @ own), n - 1), (self._shared_variance(deviations), self._sizes[-2:][0] - 1)]
         return limited(over_participants(with_variances(value, parts, n)), limits)
