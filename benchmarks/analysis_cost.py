@@ -61,6 +61,7 @@ def main():
             "0.1.0": ([*command, "old"], release),
             "now": ([*command, "new"], None),
             "now, with no file written": (tables, None),
+            "importing the analysis alone": (["-c", "import yoked; yoked.analyze"], None),
         }
         times = {name: [] for name in runs}
         for _ in range(asked.rounds):

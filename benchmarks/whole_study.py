@@ -31,18 +31,18 @@ TIMES = r"_at$|_ms$|^session$"
 
 def observer(body):
     """It compares the two halves of the last image. Its noise differs with the model, the wording and the history."""
-    asked = body[body.rfind(b'"user"') :]
-    if b"percentage" in asked:
+    *earlier, asked = re.findall(rb"Which box holds|How confident|What percentage", body)
+    if asked == b"What percentage":
         return "70"
     png = re.findall(rb"iVBORw0KGgo[\w+/=-]+", body)[-1]
     model = next((name for name, model in MODELS.items() if model.encode() in body), "google")
     system = re.findall(rb"Be \w+\.", body)
-    noise_of = [model, system, body.count(b'"user"') - (b"these options" not in asked), png]
+    noise_of = [model, system, earlier.count(b"How confident"), png]
     rng = np.random.default_rng(list(hashlib.sha256(repr(noise_of).encode()).digest()))
     ink = np.asarray(Image.open(io.BytesIO(base64.urlsafe_b64decode(png))).convert("L")) == 255
     left, right = (half.sum() for half in np.hsplit(ink, 2))
     evidence = 10 * np.log(left / right) + rng.normal()
-    if b"these options" in asked:
+    if asked == b"Which box holds":
         return "left" if evidence > 0 else "right"
     return str(min(int(1 + 1.5 * abs(evidence)), 5) + (model == SWAYED and system == [BOLD.encode()]))
 
@@ -64,11 +64,12 @@ def write_study(folder, url, people, trials):
 
 def start(out, *flags):
     command = [sys.executable, "-m", "yoked", "study", out.parent / "study.yaml", "--out", out, *flags]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with (out.parent / "printed.txt").open("wb") as printed:
+        return subprocess.Popen(command, stdout=printed, stderr=printed)
 
 
-def finish(process):
-    assert process.wait() == 0, process.args
+def finish(process, out):
+    assert process.wait() == 0, (out.parent / "printed.txt").read_text("utf-8")
 
 
 def journal_bytes(out):
@@ -86,7 +87,7 @@ def killed_twice(out, whole_size):
         wait_for(process := start(out), out, share * whole_size)
         process.kill()
         process.wait()
-    finish(start(out))
+    finish(start(out), out)
 
 
 def on_late_workers(out, whole_size):
@@ -99,7 +100,7 @@ def on_late_workers(out, whole_size):
         cluster.scale(1)
         wait_for(process, out, whole_size / 4)
         cluster.scale(2)
-        finish(process)
+        finish(process, out)
 
 
 def tables(out):
@@ -124,7 +125,7 @@ def main():
         whole = Path(folder, "unbroken")
         write_study(whole.parent, urls.get(), args.people, args.trials)
         began = time.perf_counter()
-        finish(start(whole))
+        finish(start(whole), whole)
         expected = tables(whole)
         print(f"unbroken: {len(expected['trials']):,} trials in {time.perf_counter() - began:.0f} s")
         effects = pd.read_csv(whole / "report" / "effects.csv").query("role == 'primary'")
