@@ -22,6 +22,8 @@ for name, page in pages.items():
     (arguments.out / name).write_text(page.text(), encoding="utf-8", newline="\n")
 names = {line for page in pages.values() for line in page.surface}
 if not arguments.surface:
-    names -= set((FIXTURES / "format-1/public.txt").read_text(encoding="utf-8").splitlines())
+    for promised in FIXTURES.glob("*/public.txt"):
+        if promised.parent.name != "unreleased":
+            names -= set(promised.read_text(encoding="utf-8").splitlines())
 listing = arguments.surface or FIXTURES / "unreleased/public.txt"
 listing.write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8", newline="\n")

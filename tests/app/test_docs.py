@@ -34,7 +34,7 @@ OTHER_PROGRAMS = {
     r"python benchmarks/free_replies\.py": "Its real model writes for minutes, and it has no smaller size.",
     r"python benchmarks/.*": "It takes minutes. Another test, or .ci/run, runs that script at a small size.",
     r"python docs/generate": "The test of the reference runs it, into a folder of its own.",
-    r"python docs/make_gallery\.py": "It writes over the pictures in the repository.",
+    r"python docs/make_(gallery|overview)\.py": "It writes over the pictures in the repository.",
     r"mkdocs serve": "It does not end. The test of the site builds the same pages.",
     r"caddy start": "tests/browser/test_manual.py runs Caddy, in the foreground so that it can be stopped.",
 }
@@ -211,8 +211,10 @@ def test_the_reference_is_current_and_all_that_was_promised_is_in_it(tmp_path):
     subprocess.run([sys.executable, "-B", ROOT / "docs/generate", "--out", ".", "--surface", "public.txt"], check=True)
     for page in GENERATED:
         assert (tmp_path / page[5:]).read_text("utf-8") == (ROOT / page).read_text("utf-8"), "run python docs/generate"
-    places = (tmp_path, ROOT / "tests/fixtures/format-1", ROOT / "tests/fixtures/unreleased")
-    public, promised, added = (set((folder / "public.txt").read_text("utf-8").splitlines()) for folder in places)
+    places = [tmp_path, *(file.parent for file in (ROOT / "tests/fixtures").glob("*/public.txt"))]
+    listed = {folder.name: set((folder / "public.txt").read_text("utf-8").splitlines()) for folder in places}
+    public, added = listed.pop(tmp_path.name), listed.pop("unreleased")
+    promised = set().union(*listed.values())
     assert [line for line in sorted(promised - public) if not is_widened(line, public)] == [], (
         "a release promised these"
     )

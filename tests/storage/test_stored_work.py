@@ -63,6 +63,15 @@ def test_the_protocol_file_can_be_yoked_to_its_session_and_analysed_with_it():
     assert set(tables["participants"]["adapter"]) == {"psychopy", "openai/gpt-4o", "cascade", "sim/sdt"}
 
 
+@pytest.mark.slow
+def test_an_upgrade_in_the_middle_of_a_study_parts_no_arm_in_two():
+    old = yoked.Session("sessions/unfinished")
+    new = yoked.run(old, "sim/sdt", seed=9, options=old.info.participant.options, out="later")
+    assert new.info.protocol != old.info.protocol  # it has the keys of later releases
+    arms = yoked.analyze([old, new]).tables["participants"]["arm"]
+    assert arms.tolist() == ["sim/sdt", "sim/sdt"]
+
+
 def analysed_columns():
     people = yoked.run_many("local-global", "sim/sdt", sessions=4, seed=1, out="study", set=SMALL)
     yoked.run_many("local-global", "sim/sdt", yoke=people, label="yoked", seed=9, out="study", set=SMALL)
@@ -89,8 +98,9 @@ def drawn(stimulus, level):
 
 
 def test_the_pinned_stimuli_of_every_shape_cue_and_layout_are_drawn_alike():
-    pinned = [json.loads(line) for line in Path("stimuli.jsonl").read_bytes().splitlines()]
-    assert len(pinned) >= 30
+    files = FIXTURES.parent.glob("*/stimuli.jsonl")
+    pinned = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    assert len(pinned) >= 55
     assert [[stimulus, level, drawn(stimulus, level)] for stimulus, level, _ in pinned] == pinned
 
 
@@ -104,8 +114,8 @@ def shown_by(name):
 
 @pytest.mark.slow
 def test_each_built_in_shows_what_it_always_has():
-    pinned = json.loads(Path("built-ins.json").read_text(encoding="utf-8"))
-    pinned |= json.loads((FIXTURES.parent / "unreleased/built-ins.json").read_text(encoding="utf-8"))
+    files = FIXTURES.parent.glob("*/built-ins.json")
+    pinned = {name: digest for file in files for name, digest in json.loads(file.read_bytes()).items()}
     assert {name: shown_by(name) for name in pinned} == pinned
     assert pinned.keys() == yoked.list_protocols().keys(), "add the new built-in's hash"
 
