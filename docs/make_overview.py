@@ -19,7 +19,8 @@ WINDOW = (760, 480)
 PAGE = """<meta charset="utf-8"><style>
 body {{ margin: 14px; font: 15px/1.35 sans-serif; display: grid; grid-template-columns: 290px 350px 1fr; gap: 26px }}
 h2 {{ font-size: 17px; margin: 0 0 8px }} img {{ display: block; width: 100%; margin-bottom: 6px }}
-p {{ margin: 0 0 6px }} .user, .assistant {{ padding: 6px 10px; border-radius: 8px; margin-bottom: 5px; font-size: 13px }}
+p {{ margin: 0 0 6px }}
+.user, .assistant {{ padding: 6px 10px; border-radius: 8px; margin-bottom: 5px; font-size: 13px }}
 .user {{ background: #eee; margin-right: 30px }} .user img {{ width: 220px }}
 .assistant {{ background: #0072b2; color: white; width: fit-content; margin-left: auto }}
 </style>

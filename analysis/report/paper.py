@@ -70,7 +70,7 @@ def _shares(grid: Grid) -> list[float]:
     for header, *cells in zip(grid.header, *grid.rows[:_MOST_ROWS], strict=True):
         lines = [line for cell in cells for line in _lines(cell)]
         longest_word = max(len(word) for text in (header, *lines) for word in re.split(r"[\s-]", text))
-        widths.append(max(min(max(map(len, lines)), 28), min(longest_word, 28)) + 2)
+        widths.append(max(min(max(map(len, lines)), 28), min(longest_word, 28)) + 4)
     return [width / max(sum(widths), 90) for width in widths]
 
 
@@ -100,17 +100,18 @@ def _latex(name: str, grid: Grid, mark: str) -> str:
 
 def _word(tables: Mapping[str, Grid], mark: str) -> bytes:
     import docx
-    from docx.shared import Mm, Pt
+    from docx.shared import Mm, Pt, RGBColor
 
     document = docx.Document()
     document.core_properties.author, document.core_properties.comments = "Yoked", ""
-    document.styles["Normal"].font.size = Pt(8)
+    document.styles["Normal"].font.size = Pt(7.5)
+    document.styles["Caption"].font.color.rgb = RGBColor(0, 0, 0)
     page = document.sections[0]
     page.page_width, page.page_height, page.left_margin, page.right_margin = Mm(210), Mm(297), Mm(15), Mm(15)
     for number, grid in enumerate(tables.values(), 1):
         caption = document.add_paragraph(printable(f"Table {number}. {_caption(grid, mark)}"), "Caption")
         caption.paragraph_format.keep_with_next = True
-        table = document.add_table(0, 0, "Light Shading")
+        table = document.add_table(0, 0, "Table Grid")
         table.autofit = False
         for share in _shares(grid):
             table.add_column(Mm(180 * share))
