@@ -34,6 +34,12 @@ def _isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def no_journal_figures(monkeypatch):
+    """For files that save many reports. These PDFs and PNGs take seconds each time, and test_paper.py has them."""
+    monkeypatch.setattr("yoked.analysis.report.drawing.COLUMNS_MM", {})
+
+
+@pytest.fixture
 def server():
     server = Server()
     yield server

@@ -138,7 +138,7 @@ def cautions(findings: Findings) -> Iterator[str]:
     if own := [claim for claim in findings.untested if claim.own]:
         why = Counter(claim.estimate.note or "it has no interval" for claim in own).most_common(1)[0][0]
         tested = any(finding.claim.own for finding in findings.primary)
-        what = "Part of the protocol's own question" if tested else "The protocol's own question"
+        what = "Part of the question above" if tested else "The question above"
         yield f"{what} could not be tested for {_subjects(own)} ({why})."
     for some, fault in (
         ([f.claim for f in findings.primary if f.outcome is Outcome.WITHHELD], "Missing trials leave no verdict on"),

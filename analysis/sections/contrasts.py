@@ -40,8 +40,8 @@ AREA_CAVEAT = (
 _MOST_IN_ALL_PAIRS = 4
 """Of more tasks, each is compared with the first alone."""
 ALONE = (
-    "With under three participants on a side, a difference speaks of those participants on more such trials, "
-    "and not of people or models in general."
+    "A side has under three participants. So a difference is about just those who took part, "
+    "and not about people or models in general."
 )
 
 

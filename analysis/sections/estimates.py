@@ -165,7 +165,7 @@ def _beta(signal: str, term: str, kind: str = "beta") -> Measure:
     )
     if term != signal and signal != "confidence":
         name, words = f"{name}_beside_token", f"{words}, beside token confidence"
-    label = f"estimate's {'β' if kind == 'beta' else kind} on {term.replace('_', ' ')}"
+    label = f"estimate's {'standardised slope' if kind == 'beta' else kind} on {term.replace('_', ' ')}"
     return Measure(name, label, words=words, reference=0, asked_in="*" if term in (signal, "accuracy") else None)
 
 
@@ -228,7 +228,7 @@ def between(arm: Arm) -> Found:
 
 def section(scores: Scores, findings: Findings) -> Section:
     data = scores.data
-    question = "Do estimates of a whole block follow confidence or real accuracy?"
+    question = "When asked how well a block of trials went, does the estimate follow confidence or real accuracy?"
     out = Section.asking("Local and global confidence", question)
     bias = scores.probed(biases)
     arms = list(_fits(data, "confidence"))
@@ -329,7 +329,7 @@ def _conclude(findings: Findings, arm: Arm, signal: str, told: str) -> None:
     both = [findings.get(_beta(signal, term), "", arm.name) for term in (signal, "accuracy")]
     if told == _UNTOLD:
         return
-    doubt = " Very noisy ratings would look the same." if told in ("accuracy", "neither") else ""
+    doubt = " Very noisy confidence ratings could also give this result." if told in ("accuracy", "neither") else ""
     for finding in (one for one in both if one and one.sign >= 0):
         finding.conclusion = f"estimates of a block {_VERDICTS[told].format(signal.replace('_', ' '))}.{doubt}"
 

@@ -19,14 +19,21 @@ from yoked.storage.study_record import MODEL
 
 _MOST_SENTENCES, _MOST_CAUTIONS, _MOST_ARMS_NAMED = 7, 5, 3
 _MOST_ROWS, _FEW_ROWS = 32, 5
+_TERMS = {
+    "[": "Square brackets are 95% intervals.",
+    "AUROC2": "AUROC2 is how well confidence tells right answers from errors: 0.5 is not at all.",
+    "within levels": "“Within levels” compares equally hard trials.",
+}
 _USUAL_QUESTION = "How well is the task done, and does confidence follow accuracy?"
 
 
 def banners(data: Data) -> Iterator[str]:
     """What the whole report must be read with."""
     if simulated := [arm.name for arm in data.arms if arm.simulated]:
-        every = len(simulated) == len(data.arms) > _MOST_ARMS_NAMED
-        yield f"Simulated, not measured: {'every arm' if every else listed(simulated, 4)}."
+        which = listed(simulated, 4)
+        if len(simulated) > _MOST_ARMS_NAMED and all(arm.simulated or arm.human for arm in data.arms):
+            which = "every arm" if len(simulated) == len(data.arms) else "every arm but the people"
+        yield f"Simulated, not measured: {which}."
     if any(equals(arm.trials["pilot"], True).any() for arm in data.arms):
         yield "This includes pilot sessions."
     if data.left_out:
@@ -45,20 +52,23 @@ def summary(scores: Scores, judged: Findings, sections: Sequence[Section]) -> Su
     if len(cautions) > _MOST_CAUTIONS:
         more = len(cautions) - _MOST_CAUTIONS + 1
         cautions[_MOST_CAUTIONS - 1 :] = [f"“All findings”, below, has {more} more warnings."]
-    rule = (
-        f"Findings hold at p < 0.05 after Holm's correction over {counted(len(judged.primary), 'planned test')}. "
-        "Square brackets are 95% intervals."
-    )
     ordered = [*(finding for headline in found for finding in headline.findings), *judged.primary]
     return Summary(
         asked=_asked(scores, sections),
         who=_who(data),
         cautions=[*banners(data), *cautions],
         findings=sentences or ["These data give no primary claim anything to be tested against."],
-        rule=rule if judged.primary else "",
+        rule=_rule(judged, " ".join(sentences)) if judged.primary else "",
         stimulus=_stimulus(data),
         chart=_effects(scores, judged.primary) or _arms(scores, ordered),
     )
+
+
+def _rule(judged: Findings, said: str) -> str:
+    """With the meaning of any term that the findings use."""
+    tests = counted(len(judged.primary), "planned test")
+    rule = f"A result counts as found if p < 0.05 after Holm's correction for {tests}."
+    return " ".join([rule, *(meaning for term, meaning in _TERMS.items() if term in said)])
 
 
 def _asked(scores: Scores, sections: Sequence[Section]) -> str:
@@ -68,7 +78,9 @@ def _asked(scores: Scores, sections: Sequence[Section]) -> str:
     if not questions and any(arm.trials["confidence"].notna().any() for arm in data.arms):
         questions = [_USUAL_QUESTION]
     descriptions = list(dict.fromkeys(str(arm.protocol.get("description") or "") for arm in data.arms))[:2]
-    return " ".join(filter(None, [*questions, *descriptions, data.plan.description])) or "How well is the task done?"
+    about = " ".join(descriptions).strip()
+    asked = " ".join(questions) or "How well is the task done?"
+    return " ".join(filter(None, [asked, about and f"The protocol: “{about}”", data.plan.description]))
 
 
 def _who(data: Data) -> str:
@@ -84,7 +96,8 @@ def _who(data: Data) -> str:
         names = listed(dict.fromkeys(arm.traits.get(MODEL) or arm.traits["adapter"] for arm in others), 4)
         sessions = counted(sum(len(arm.unit) for arm in others), "session")
         same = ", on the people's stimuli" if people and all(_source(data, arm) in people for arm in others) else ""
-        groups.append(f"{sessions} of {names}, in {counted(len(others), 'arm')}{same}")
+        kind = "the models " if len({arm.traits.get(MODEL) for arm in others}) > 1 else ""
+        groups.append(f"{sessions} of {kind}{names}, in {counted(len(others), 'arm')}{same}")
     return "; ".join(groups) + f". {trials}"
 
 
@@ -123,8 +136,11 @@ def _effects(scores: Scores, primary: Sequence[Finding]) -> Chart | None:
         label = ", ".join(filter(None, [f"{sides.first}: {sides.who}", sides.case]))
         row = Dots(label, models.index(sides.who), finding.claim.estimate, hollow=not finding.sign)
         by_measure.setdefault(finding.claim.measure, []).append(row)
-    panels = [Strip(measure.label, rows, 0, measure.percent) for measure, rows in by_measure.items()]
-    caption = "Each level minus its baseline, with 95% intervals. Filled markers are clear effects."
+    panels = [Strip(f"change in {measure.label}", rows, 0, measure.percent) for measure, rows in by_measure.items()]
+    caption = (
+        "Each condition minus its baseline, with 95% intervals. Filled markers are clear effects. A hollow one is "
+        "undecided after the correction, even if its interval leaves out 0."
+    )
     return _chart(caption, panels)
 
 

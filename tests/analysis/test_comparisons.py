@@ -115,7 +115,7 @@ def test_one_yoked_pair_gets_newcombes_interval_for_paired_shares():
     (main,) = (each for each in report.sections if each.title == "Main measures")
     (grid,) = (part for part in main.parts if isinstance(part, Grid))
     assert [row[1].split("\n")[0] for row in grid.rows] == ["75.0%", "67.0% ▼"]
-    assert "speaks of those participants on more such trials" in report.text
+    assert "is about just those who took part" in report.text
 
     apart = Report(session("P", person), model("m", follower, None))
     found = apart.row("contrasts", "accuracy")

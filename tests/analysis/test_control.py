@@ -14,7 +14,7 @@ from support.simulation import measured, simulated, simulated_scores
 from support.studies import judged
 from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
 CHANNELS = ("wager", "opt_out", "delegate", "difficulty")
 

@@ -18,7 +18,7 @@ from support import CHOICE, ESTIMATE, cli, protocol, saved, studies
 from support.browser import chromium, extent, visit
 from support.manual import Person
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 PERCENT = {"confidence": {"question": "How likely?", "min": 50, "max": 100, "probability": [0.5, 1]}}
 QUICK = {"resamples": 100}
 

@@ -18,7 +18,7 @@ from yoked.analysis.data.plan import load_plan
 from yoked.analysis.sections import estimates, intervention, learning, task_choice
 from yoked.analysis.stats import choice_model
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
 QUICK = {"resamples": 100}
 
@@ -254,7 +254,8 @@ def test_the_easier_task_is_the_higher_level_even_for_a_guesser():
     ("plan", "message"),
     [("split: session", "several arms"), ("exclude: {sessions: {accuracy_below: 0.75}}", "simulated sessions")],
 )
-def test_power_refuses_a_plan_that_would_shrink_its_studies(tmp_path, plan, message):
+def test_power_refuses_a_plan_that_would_shrink_its_studies(tmp_path, monkeypatch, plan, message):
+    monkeypatch.setattr("yoked.api.power._LEAST_POOL", 0)
     with pytest.raises(yoked.InputError, match=message):
         yoked.power("local-global", sessions=10, plan=saved(tmp_path, plan, "plan.yaml"))
 

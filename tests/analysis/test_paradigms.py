@@ -13,7 +13,7 @@ from yoked.analysis.measures.catalogue import MEASURES
 from yoked.analysis.report.parts import Chart
 from yoked.analysis.sections.assemble import build
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/paradigms.py"))
 NAMED = {measure.name: measure for measure in MEASURES}

@@ -16,6 +16,7 @@ from support import CHOICE, ROOT, cli, protocol, saved, shared, table
 from support.browser import chromium, visit
 from support.observers import rated_trials
 
+pytestmark = pytest.mark.usefixtures("no_journal_figures")
 PERCENT = {"confidence": {"question": "How likely?", "min": 50, "max": 100, "probability": [0.5, 1]}}
 QUICK = {"resamples": 100}
 

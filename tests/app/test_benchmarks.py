@@ -1,16 +1,21 @@
 """Each benchmark still runs, at a tiny size. No time is asserted."""
 
+import importlib
+import json
 import re
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import yoked
 from support import ROOT, shared
 from support.decoders import tiny_decoder
+from support.server import Say
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
 
 @pytest.fixture
@@ -50,7 +55,23 @@ def test_the_benchmark_of_item_tables(run):
 
 
 def test_the_benchmark_of_many_sessions():
-    assert "4 session(s)" in output_of("many_sessions", ["--sessions", "4", "--trials", "2", "--delay", "0.01"])
+    assert "4 session(s)" in output_of("many_sessions", ["--sessions", "4", "--trials", "2", "--delay", "0"])
+
+
+def test_the_benchmark_of_a_long_history():
+    output = output_of("many_sessions", ["--providers", "google", "--history", "10", "12"])
+    assert output.count("ms at trial 12") == 2
+
+
+def test_the_study_of_whole_study_py_runs_all_its_cells(server, monkeypatch):
+    """The rest of whole_study.py takes minutes at any size. test_study.py kills a small study, and has a cluster."""
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    whole_study = importlib.import_module("whole_study")
+    monkeypatch.setenv("YOKED_BENCHMARK_KEY", "none")
+    server.script = lambda request: Say(whole_study.observer(json.dumps(request.body).encode()))
+    whole_study.write_study(Path(), server.url, people=1, trials=2)
+    cells = yoked.study("study.yaml", "out").analysis.tables["arms"].query("measure == 'accuracy'")
+    assert cells.groupby("model").size().to_dict() == {"anthropic": 6, "google": 6, "human": 1, "openai": 6}
 
 
 def test_the_cache_benchmark(run, tiny_model):

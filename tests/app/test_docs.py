@@ -21,6 +21,7 @@ from support.decoders import tiny_decoder
 from support.manual import PROJECT, Person, blocks, commands, follow, is_pattern, mentions, parts, yoked_command
 from yoked.cli import app
 
+pytestmark = pytest.mark.usefixtures("no_journal_figures")
 PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 GENERATED = ["docs/api.md", "docs/columns.md", "docs/reference.md"]
 ONE_STUDY = [f"docs/{name}.md" for name in ("protocols", "lab", "models")]

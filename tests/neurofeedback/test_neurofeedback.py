@@ -19,6 +19,7 @@ from yoked.neurofeedback.effects import cohens_d
 from yoked.neurofeedback.sentences import corpus
 from yoked.neurofeedback.spec import Sentences, words
 
+pytestmark = pytest.mark.usefixtures("no_journal_figures")
 SENTENCES = ["Hi.", "1", "The café opened — naïvely — at 10:30, [Score: (0)] and nobody came at all.", "Say something."]
 SMALL = {
     "sentences": {"fit": 60, "pool": 40},

@@ -27,7 +27,7 @@ from support import (
 from support.server import Say, error, observer
 from yoked.runner import pending
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
 SURE = {"confidence": {"question": "How sure?", "min": 0, "max": 100}}
 PRICED = {"input_price": 1000, "output_price": 0, "check_history": False}
