@@ -218,6 +218,6 @@ def test_a_threshold_is_recommended_only_if_it_beats_random_routing_and_on_the_s
     sharp, blind = section("sharp"), section("blind")
     lowest = int(np.ceil(1 + 5 * predicted(sharp)["threshold"].iloc[0] - 1e-9))
     assert f"Accept at or above a verbal confidence of {lowest} on the scale from 1 to 6" in words(sharp)
-    assert (blind.findings, blind.tables["routing"]["recommended"].any()) == ([], False)
+    assert ("no threshold wins" in words(blind), blind.tables["routing"]["recommended"].any()) == (True, False)
     asked = words(section("blind", routing={"gain": 0.2}))
     assert ("no threshold is recommended" in asked, "Accept" in asked, "yoked run" in asked) == (True, False, False)

@@ -33,6 +33,7 @@ OTHER_PROGRAMS = {
     r"python -m pytest.*|\.ci/run": "It is what runs this test.",
     r"ruff .*|mypy .*|lint-imports": ".ci/run runs it.",
     r"python benchmarks/free_replies\.py": "Its real model writes for minutes, and it has no smaller size.",
+    r"python benchmarks/analysis_cost\.py.*": "It installs release 0.1.0 from the history, which a clone may lack.",
     r"python benchmarks/.*": "It takes minutes. Another test, or .ci/run, runs that script at a small size.",
     r"python docs/generate": "The test of the reference runs it, into a folder of its own.",
     r"python docs/make_(gallery|overview)\.py": "It writes over the pictures in the repository.",
@@ -80,7 +81,8 @@ def test_a_benchmark_that_a_page_names_has_those_flags_and_is_run_by_a_test():
     for _, script, *arguments in named:
         source, name = (ROOT / script).read_text("utf-8"), Path(script).stem
         assert [flag for flag in arguments if flag.startswith("--") and f'"{flag}"' not in source] == [], script
-        assert name == "free_replies" or re.search(rf'(output_of|run)\(\s*"{name}"|\b{name}\.py', runners), script
+        is_excused = name in ("free_replies", "analysis_cost")
+        assert is_excused or re.search(rf'(output_of|run)\(\s*"{name}"|\b{name}\.py', runners), script
 
 
 def test_a_command_that_is_only_named_has_those_flags_and_is_run_on_some_page():
