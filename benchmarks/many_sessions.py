@@ -6,6 +6,7 @@ in a long session against an early one.
 
 import argparse
 import asyncio
+import itertools
 import json
 import multiprocessing
 import os
@@ -15,6 +16,7 @@ import statistics
 import tempfile
 import threading
 import time
+from pathlib import Path
 
 import httpx2
 
@@ -121,14 +123,30 @@ def sender(provider, url, http):
     return lambda body: route.with_raw_response.create(model=model, messages=[], max_tokens=1, extra_body=body)
 
 
-async def with_bare_sdk(provider, url, sessions, bodies):
+def unavoidable_work(out):
+    """What any engine does beside a request: sync one line and, once a trial, draw, hash and save an image."""
+    kind, seeds = yoked.load("first").tasks["dots"].stimulus, itertools.count()
+
+    def work(number):
+        if number % REQUESTS_A_TRIAL == 0:
+            picture = kind.render(50, next(seeds)).parts["image"]
+            Path(out, f"{picture.sha256}.png").write_bytes(picture.png)
+        with Path(out, "journal").open("ab", buffering=0) as journal:
+            journal.write(b"x" * 1000)
+            os.fsync(journal.fileno())
+
+    return work
+
+
+async def with_bare_sdk(provider, url, sessions, bodies, work=lambda number: None):
     """The same three measures. Each session has its own connection, since a shared pool is slower."""
     parsed, latencies = [json.loads(body) for body in bodies], []
     connections = [httpx2.AsyncClient(verify=TRUST, timeout=60) for _ in range(sessions)]
     senders = [sender(provider, url, http) for http in connections]
 
     async def session(send):
-        for body in parsed:
+        for number, body in enumerate(parsed):
+            work(number)
             sent = time.perf_counter()
             await send(body)
             latencies.append((time.perf_counter() - sent) * 1000)
@@ -146,8 +164,14 @@ def many_against_one(provider, url, args):
     with_yoked(provider, recorder.url, 1, args.trials)  # this also imports the SDK
     one_s = min(with_yoked(provider, url, 1, args.trials)[0] for _ in range(args.rounds))
     print(f"{provider}: 1 session in {one_s:.1f} s", flush=True)
+
+    def with_the_work(sessions):
+        with tempfile.TemporaryDirectory() as out:
+            return asyncio.run(with_bare_sdk(provider, url, sessions, recorder.bodies, unavoidable_work(out)))
+
     runs = {
         "Yoked": lambda sessions: with_yoked(provider, url, sessions, args.trials),
+        "the SDK, the images and the syncs": with_the_work,
         "the bare SDK": lambda sessions: asyncio.run(with_bare_sdk(provider, url, sessions, recorder.bodies)),
     }
     for sessions in args.sessions:
