@@ -21,9 +21,14 @@ class HttpClient(httpx2.AsyncClient):
 
     def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
         """Put the history into the body. That is before Bedrock's client signs it."""
-        if history := current_exchange.get(Exchange()).history:
-            options["content"] = options["content"].replace(_HISTORY_AS_JSON, history, 1)
-        return super().build_request(method, url, **options)
+        request = super().build_request(method, url, **options)
+        if not (history := current_exchange.get(Exchange()).history):
+            return request
+        whole = request.content.replace(_HISTORY_AS_JSON, history, 1)
+        request.headers["Content-Length"] = str(len(whole))
+        return httpx2.Request(
+            method, request.url, headers=request.headers, content=whole, extensions=request.extensions
+        )
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         connection = self._idle.pop() if self._idle else httpx2.AsyncClient(verify=self._trust)
