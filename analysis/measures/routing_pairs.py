@@ -118,7 +118,7 @@ def _side(data: Data, arm: Arm) -> _Side:
     places: dict[str, dict[tuple[object, ...], int]] = defaultdict(dict)
     for place, (id, *shared) in enumerate(trials[["session", *SAME_TRIAL]].to_numpy(object)):
         places[id][tuple(shared)] = place
-    sessions = defaultdict(list)
+    sessions: dict[str, list[_Places]] = defaultdict(list)
     for id, own in places.items():
         sessions[data.dataset.first_source(id)].append(own)
     return _Side(trials, sessions)
