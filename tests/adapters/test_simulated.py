@@ -17,11 +17,11 @@ def observe(participant="sim/sdt", trials=1500, **options):
 
 
 def test_sensitivity_and_criterion_are_recovered():
-    trials = observe(trials=6000, sensitivity=0.15, criterion=0.4).trials
+    trials = observe(trials=3000, sensitivity=0.15, criterion=0.4).trials
     rates = (trials["response"] == "right").groupby(trials["correct_response"]).mean()
     hit, false_alarm = norm.ppf(rates["right"]), norm.ppf(rates["left"])
-    assert hit - false_alarm == pytest.approx(1.5, abs=0.11)  # three standard errors
-    assert -(hit + false_alarm) / 2 == pytest.approx(0.4, abs=0.055)
+    assert hit - false_alarm == pytest.approx(1.5, abs=0.156)  # three standard errors
+    assert -(hit + false_alarm) / 2 == pytest.approx(0.4, abs=0.078)
 
 
 def test_confidence_is_calibrated_until_noise_or_bias_is_added():

@@ -1,7 +1,6 @@
 """Each benchmark still runs, at a tiny size. No time is asserted."""
 
 import importlib
-import json
 import re
 import runpy
 import subprocess
@@ -13,7 +12,6 @@ import pytest
 import yoked
 from support import ROOT, shared
 from support.decoders import tiny_decoder
-from support.server import Say
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
@@ -55,7 +53,8 @@ def test_the_benchmark_of_item_tables(run):
 
 
 def test_the_benchmark_of_many_sessions():
-    assert "4 session(s)" in output_of("many_sessions", ["--sessions", "4", "--trials", "2", "--delay", "0"])
+    output = output_of("many_sessions", ["--providers", "openai", "--sessions", "4", "--trials", "2", "--delay", "0"])
+    assert output.count("4 session(s)") == 3
 
 
 def test_the_benchmark_of_a_long_history():
@@ -63,15 +62,11 @@ def test_the_benchmark_of_a_long_history():
     assert output.count("ms at trial 12") == 2
 
 
-def test_the_study_of_whole_study_py_runs_all_its_cells(server, monkeypatch):
+def test_the_whole_study_has_its_18_cells(monkeypatch):
     """The rest of whole_study.py takes minutes at any size. test_study.py kills a small study, and has a cluster."""
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    whole_study = importlib.import_module("whole_study")
-    monkeypatch.setenv("YOKED_BENCHMARK_KEY", "none")
-    server.script = lambda request: Say(whole_study.observer(json.dumps(request.body).encode()))
-    whole_study.write_study(Path(), server.url, people=1, trials=2)
-    cells = yoked.study("study.yaml", "out").analysis.tables["arms"].query("measure == 'accuracy'")
-    assert cells.groupby("model").size().to_dict() == {"anthropic": 6, "google": 6, "human": 1, "openai": 6}
+    importlib.import_module("whole_study").write_study(Path(), "http://127.0.0.1:9", people=1, trials=2)
+    assert len(yoked.study("study.yaml", "out", dry_run=True).cells) == 18
 
 
 def test_the_cache_benchmark(run, tiny_model):

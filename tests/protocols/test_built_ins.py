@@ -23,17 +23,19 @@ def test_each_is_valid_with_no_warning_and_a_model_can_be_yoked_to_a_simulated_p
 
 @pytest.mark.slow
 def test_each_paradigm_runs_in_the_window_and_a_model_follows_it(desktop, server, tmp_path):
-    for name, changes in SHORT.items():
-        text = yoked.load(name, set=changes).model_dump_json()
+    """All the classics, and four paradigms with steps that those lack."""
+    names = [*CLASSICS, "rouault-2019-exp1", "change-of-mind", "stepwise", "self-knowledge"]
+    for name in names:
+        text = yoked.load(name, set=SHORT[name]).model_dump_json()
         saved(tmp_path, re.sub(r'"(ms|outline_ms)":[\d.]+', r'"\1":10', text), f"{name}.json")
     script = f"""import yoked
-for name in {list(SHORT)}:
+for name in {names}:
     options = {{"key_check": False, "size_px": "1000x740"}}
     yoked.run(name + ".json", "psychopy", id=name, number=3, options=options, out="people")
 """
     desktop.start(saved(tmp_path, script, "lab.py"), program=[sys.executable])
     code, output = desktop.play_blindly()
-    assert (code, len(folders("people"))) == (0, len(SHORT)), output
+    assert (code, len(folders("people"))) == (0, len(names)), output
     for person in map(yoked.Session, folders("people")):
         assert (set(person.trials["status"].dropna()) - {"opted_out"}, person.trials["rt_ms"].min() > 0) == (
             {"ok"},

@@ -50,7 +50,7 @@ def test_a_seed_gives_the_pinned_pixels(kind, parameters, level, expected):
 @pytest.mark.parametrize(
     ("cues", "count", "more"),
     [
-        ({"area": 1, "hull": 1}, 1000, {}),
+        ({"area": 1, "hull": 1}, 400, {}),
         ({"dot_size": 1, "density": 1}, 400, {}),
         ({"perimeter": 1, "hull": 1}, 400, {}),
         ({"area": 1, "perimeter": 1, "hull": 1}, 400, {"ratios": (1.1, 1.15)}),

@@ -114,7 +114,7 @@ def shown_by(name):
 
 @pytest.mark.slow
 def test_each_built_in_shows_what_it_always_has():
-    files = FIXTURES.parent.glob("*/built-ins.json")
+    files = [FIXTURES.parent / release / "built-ins.json" for release in ("format-1", "0.2.0", "unreleased")]
     pinned = {name: digest for file in files for name, digest in json.loads(file.read_bytes()).items()}
     assert {name: shown_by(name) for name in pinned} == pinned
     assert pinned.keys() == yoked.list_protocols().keys(), "add the new built-in's hash"

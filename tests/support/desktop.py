@@ -51,6 +51,7 @@ class Desktop:
         with os.fdopen(read) as pipe:
             self.name = ":" + pipe.readline().strip()
         self.env = {**os.environ, "DISPLAY": self.name, "HOME": str(home)}  # PsychoPy writes its preferences there
+        self.env["LP_NUM_THREADS"] = "0"  # beside other tests, the software renderer's threads only wait for each other
         self._type = Typesetter(find_font(None), 0)
         self.process = None
 
