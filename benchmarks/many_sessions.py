@@ -187,12 +187,13 @@ def many_against_one(provider, url, args):
 
 
 def late_against_early(provider, args):
-    """Each of the two is the mean over the 20 trials around it."""
-    spans = [(REQUESTS_A_TRIAL * (trial - 10), REQUESTS_A_TRIAL * (trial + 10)) for trial in args.history]
+    """Each of the two is the mean over the 60 trials around it."""
+    half = min(30, *args.history)
+    spans = [(REQUESTS_A_TRIAL * (trial - half), REQUESTS_A_TRIAL * (trial + half)) for trial in args.history]
     rounds = {"Yoked": [], "the bare SDK": []}
     for _ in range(args.rounds):
         recorder = Recorder()
-        with_yoked(provider, recorder.url, 1, max(args.history) + 11)
+        with_yoked(provider, recorder.url, 1, max(args.history) + half + 1)
         rounds["Yoked"].append([recorder.cpu_ms(*span) for span in spans])
         rounds["the bare SDK"].append([])
         for first, last in spans:
@@ -211,7 +212,7 @@ def main():
     parser.add_argument("--sessions", nargs="+", type=int, default=[256])
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--delay", type=float, default=1, help="seconds a reply")
-    parser.add_argument("--history", nargs=2, type=int, metavar="TRIAL", help="an early and a late trial, from 10 up")
+    parser.add_argument("--history", nargs=2, type=int, metavar="TRIAL", help="an early and a late trial")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     os.environ["YOKED_BENCHMARK_KEY"] = "none"
