@@ -45,8 +45,8 @@ def cpu_seconds(arguments, work, environment):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in (("arms", 20), ("sessions", 5), ("rounds", 5)):
-        parser.add_argument(f"--{name}", type=int, default=default)
+    for flag, default in (("--arms", 20), ("--sessions", 5), ("--rounds", 5)):
+        parser.add_argument(flag, type=int, default=default)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the release and the sessions for another run")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

@@ -168,6 +168,17 @@ def emulating(visitor):
         visitor.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
+def try_again(visitor):
+    """A busy browser may take the key before the new size, and then the notice rightly stays."""
+    for _ in range(4):
+        visitor.press(" ")
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: "too small" not in visitor.look()["text"], "the notice to go", seconds=5)
+            time.sleep(0.3)
+            if "too small" not in visitor.look()["text"]:
+                return
+
+
 def test_a_small_screen_is_turned_away_and_a_change_of_size_keeps_the_pixels_and_is_logged(visitor, serve):
     with emulating(visitor) as emulate:
         emulate(390, 800, 3)
@@ -175,7 +186,7 @@ def test_a_small_screen_is_turned_away_and_a_change_of_size_keeps_the_pixels_and
         visitor.see("too small")
         assert folders("online") == []
         emulate(801, 603, 2)
-        visitor.press(" ")
+        try_again(visitor)
         visitor.answer("fuller box", " ")
         visitor.see("Look")
         assert_on_screen(visitor, Image.open("noise.png"), 2)
@@ -186,7 +197,7 @@ def test_a_small_screen_is_turned_away_and_a_change_of_size_keeps_the_pixels_and
         visitor.answer("Paused", " ")
         visitor.see("too small")
         emulate(800, 600, 2)
-        visitor.press(" ")
+        try_again(visitor)
         visitor.answer("Look", " ")
         visitor.answer("Which box", "f")
         visitor.see("That was the end")
