@@ -15,6 +15,12 @@ def listed(words: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
+def one_of(words: Iterable[str]) -> str:
+    """Such as `a, b or c`."""
+    *first, last = words
+    return f"{', '.join(first)} or {last}" if first else last
+
+
 def qualified(name: str, details: Iterable[str]) -> str:
     """Such as `a (b; c)`, which has no comma to break a list."""
     return f"{name} ({inside})" if (inside := "; ".join(filter(None, details))) else name

@@ -10,7 +10,6 @@ import pandas as pd
 
 from yoked.analysis.measures.claims import Claim, Findings
 from yoked.analysis.measures.results import Measure, cell, stated
-from yoked.analysis.report import references
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import AnalysisRecord, Page, Place, Section, Summary, Text
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, noted, share
@@ -118,8 +117,7 @@ def page(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Page
     )
     record = AnalysisRecord(arms={setup.model: [setup.session]})
     text = [part for part in methods.parts if isinstance(part, Text)]
-    cited = references.bibtex(" ".join(part.text for part in text))
-    return Page(f"Yoked neurofeedback: {setup.spec.name}", summary, [*sections, methods], record, "", text, cited)
+    return Page(f"Yoked neurofeedback: {setup.spec.name}", summary, [*sections, methods], record, methods=text)
 
 
 def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> Section:

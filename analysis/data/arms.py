@@ -23,7 +23,7 @@ from yoked.core.errors import InputError, no_such, quote
 from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.scales import Scale
 from yoked.engine.steps.base import Row
-from yoked.storage.folder import OWN_KIND
+from yoked.storage.folder import OWN_KIND, Info
 from yoked.storage.study_record import MODEL, StudyRecord
 
 MIN_STIMULI = 8
@@ -229,6 +229,10 @@ class Data:
             names = listed((quote(arm.name, 200) for arm in self.arms), 20)
             raise self.planned.refusal(f"{quote(', '.join(words))} fits no arm. The arms are {names}", *key)
         return found
+
+    def infos(self, arms: Iterable[Arm]) -> list[Info]:
+        """The records of those of their sessions that Yoked ran."""
+        return [self.dataset.sessions[id] for arm in arms for id in arm.unit if id in self.dataset.sessions]
 
     def arm_named(self, words: Sequence[str], *key: str | int) -> Arm:
         if len(found := self.arms_named(words, *key)) > 1:

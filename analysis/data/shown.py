@@ -10,7 +10,7 @@ from typing import Any
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.core.errors import YokedError
-from yoked.storage.folder import JOURNAL, STIMULI
+from yoked.storage.folder import JOURNAL, picture_path
 from yoked.storage.journal import TurnEntry, scan
 
 _MOST_PICTURES = 3
@@ -38,7 +38,7 @@ def shown_in(dataset: Dataset, session: str, trial: int) -> Shown | None:
         if parts and question:
             break
     hashes = (part.get("image") or part.get("frames", [""])[0] for part in parts)
-    paths = [journal.parent / STIMULI / f"{name}.png" for name in hashes if re.fullmatch("[0-9a-f]{64}", str(name))]
+    paths = [picture_path(journal.parent, name) for name in hashes if re.fullmatch("[0-9a-f]{64}", str(name))]
     pictures = tuple(filter(None, map(_thumbnail, paths[:_MOST_PICTURES])))
     text = "\n".join(str(part["text"]) for part in parts if "text" in part)
     if len(text) > _MOST_LETTERS:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from yoked.analysis.measures.claims import Claim, Finding, Findings, Outcome
 from yoked.analysis.stats.estimates import number, shown
-from yoked.analysis.wording import counted, listed
+from yoked.analysis.wording import counted, listed, one_of
 
 _MOST_NAMED = 3
 """More arms or cases than this are counted."""
@@ -49,13 +49,8 @@ def undecided(findings: Findings) -> Headline | None:
 
 def _open_question(claims: Sequence[Claim]) -> str:
     if claims[0].against:
-        return "whether there is a difference in " + _either(claim.measure.phrase for claim in claims)
-    return _either(f"{claim.measure.phrase} from {claim.no_effect}" for claim in claims)
-
-
-def _either(words: Iterable[str]) -> str:
-    *first, last = words
-    return f"{', '.join(first)} or {last}" if first else last
+        return "whether there is a difference in " + one_of(claim.measure.phrase for claim in claims)
+    return one_of(f"{claim.measure.phrase} from {claim.no_effect}" for claim in claims)
 
 
 def _rank(finding: Finding) -> tuple[bool, ...]:

@@ -107,7 +107,7 @@ def matches(data: Data) -> Iterator[Match]:
             swap = right[0] > right[1]
             why = "it is the less accurate (the plan's routing.cheap can say otherwise)"
         cheap, strong = (other, one) if swap else (one, other)
-        trials = _joined(sides[cheap], sides[strong])
+        trials = _joined(sides[cheap], sides[strong], _shared(sides[cheap], sides[strong]) if swap else places)
         if any(has(trials, column) for column in SIGNALS.values()):
             cost_unit: CostUnit = "stated" if plan.strong_cost else "usd" if priced else "share"
             yield Match(cheap, strong, trials, cost_unit, why)
@@ -135,7 +135,7 @@ def _shared(first: _Side, second: _Side) -> list[list[int]]:
     return [list(places) for places in zip(*pairs, strict=True)]
 
 
-def _joined(cheap: _Side, strong: _Side) -> pd.DataFrame:
-    own, theirs = _shared(cheap, strong)
+def _joined(cheap: _Side, strong: _Side, places: list[list[int]]) -> pd.DataFrame:
+    own, theirs = places
     beside = strong.trials[["session", "correct", "cost_usd"]].take(theirs).add_suffix("_strong")
     return pd.concat([cheap.trials.take(own).reset_index(drop=True), beside.reset_index(drop=True)], axis=1)

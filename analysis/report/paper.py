@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from yoked.analysis.report import drawing
+from yoked.analysis.report import drawing, references
 from yoked.analysis.report.folder import PAPER
 from yoked.analysis.report.parts import Chart, Grid, Page, Place
 from yoked.core.errors import printable
@@ -34,8 +34,7 @@ def files(page: Page, charts: Iterable[Chart]) -> dict[str, bytes]:
         content["tables.docx"] = _word(tables, page.mark)
     if page.methods:
         content["methods.txt"] = "\n\n".join(printable(text.text) for text in page.methods).encode() + b"\n"
-    if page.references:
-        content["references.bib"] = page.references.encode()
+        content["references.bib"] = references.bibtex(" ".join(text.text for text in page.methods)).encode()
     return {f"{PAPER}/{name}": data for name, data in content.items()}
 
 

@@ -207,8 +207,6 @@ class Page:
     """Written on every figure."""
     methods: Sequence[Text] = ()
     """For a paper."""
-    references: str = ""
-    """Of those methods, as BibTeX."""
 
     @property
     def charts(self) -> dict[str, Chart]:

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from importlib.resources import files
+
+from yoked.core.version import __version__
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,6 @@ def bibtex(text: str) -> str:
     """Of Yoked, and of all that the text cites."""
     own = (
         "@misc{Yoked,\n  author = {{The Yoked developers}},\n  title = {Yoked},\n"
-        f"  howpublished = {{Software, version {version('yoked')}}}\n}}"
+        f"  howpublished = {{Software, version {__version__}}}\n}}"
     )
     return "\n\n".join([own, *(work.bibtex for work in cited_in(text))]) + "\n"

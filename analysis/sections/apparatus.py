@@ -44,16 +44,12 @@ _SWITCHES = {
 }
 
 
-def _infos(data: Data, arms: Iterable[Arm]) -> list[Info]:
-    return [data.dataset.sessions[id] for arm in arms for id in arm.unit if id in data.dataset.sessions]
-
-
 def _settings(infos: Sequence[Info], name: str) -> list[object]:
     return [found for info in infos if (found := info.participant.settings.get(name)) is not None]
 
 
 def for_people(data: Data) -> Iterator[str]:
-    people = _infos(data, (arm for arm in data.arms if arm.human))
+    people = data.infos(arm for arm in data.arms if arm.human)
     for adapter, where in (("psychopy", "a PsychoPy window (Peirce et al. 2019)"), ("browser", "a web browser")):
         if not (infos := [info for info in people if info.participant.adapter == adapter]):
             continue
@@ -77,7 +73,7 @@ def for_models(data: Data) -> Iterator[Iterable[str]]:
     """Paragraphs."""
     alike: dict[str, list[str]] = {}
     for arm in data.arms:
-        if arm.traits["kind"] == "model" and (infos := _infos(data, [arm])):
+        if arm.traits["kind"] == "model" and (infos := data.infos([arm])):
             alike.setdefault(_set_up(arm, infos), []).append(arm.name)
     yield (f"For {listed(names, 30)}, {text}" for text, names in alike.items())
     if models := [arm for arm in data.arms if arm.traits["kind"] == "model" and arm.protocol]:

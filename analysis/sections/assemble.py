@@ -8,7 +8,6 @@ from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, VERBAL
 from yoked.analysis.measures.claims import Findings
 from yoked.analysis.measures.results import cell
 from yoked.analysis.measures.scores import Scores
-from yoked.analysis.report import references
 from yoked.analysis.report.parts import AnalysisRecord, Page, Section, Text
 from yoked.analysis.sections import (
     acting,
@@ -101,7 +100,6 @@ def build(data: Data, tick: Callable[[int, int], None]) -> Page:
         record=record,
         mark=_mark(data),
         methods=text,
-        references=references.bibtex(" ".join(part.text for part in text)),
     )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from yoked.analysis.wording import counted, listed
+from yoked.analysis.wording import counted, listed, one_of
 from yoked.core.columns import number_text
 
 if TYPE_CHECKING:
@@ -39,10 +39,7 @@ def span(found: Any) -> str:
 
 
 def either(found: Any) -> str:
-    if not isinstance(found, list):
-        return value(found)
-    *first, last = map(value, found)
-    return f"{', '.join(first)} or {last}" if first else last
+    return one_of(map(value, found)) if isinstance(found, list) else value(found)
 
 
 def plain(key: str) -> str:

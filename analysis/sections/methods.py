@@ -29,8 +29,7 @@ def section(scores: Scores, judged: Findings, questions: Sequence[Section]) -> S
     _under(out, "Exclusions", [_exclusions(data)])
     _under(out, "Measures", [_fits(scores), *own])
     _under(out, "Statistics", [_analysis(data, judged), _plan(data)])
-    sessions = data.dataset.sessions
-    if any(sessions[id].protocol != arm.protocol for arm in data.arms for id in arm.unit if id in sessions):
+    if any(info.protocol != arm.protocol for arm in data.arms for info in data.infos([arm])):
         out.warn("Different protocols were pooled, and this text describes only the first session's of each arm.")
     if changed := data.planned.changed:
         text = f"Set outside a plan file: {listed(changed, 20)}. analysis.json holds the values."
@@ -95,8 +94,7 @@ def _procedures(data: Data) -> Iterator[list[str]]:
         told = list(procedure.instructions(arms[0].protocol))
         if name not in first:
             first[name] = [*done, *told]
-            infos = (data.dataset.sessions[id] for arm in arms for id in arm.unit if id in data.dataset.sessions)
-            ran = listed(sorted({info.versions.get("yoked", "") for info in infos}))
+            ran = listed(sorted({info.versions.get("yoked", "") for info in data.infos(arms)}))
             yield [f"The protocol “{name}” was run in Yoked {ran}{f' with {who}' * (len(variants) > 1)}.", *done]
             yield told
         elif other := [text for text in (*done, *told) if text not in first[name]]:

@@ -154,7 +154,7 @@ def _import_notes(data: Data) -> Iterator[str]:
 def _differences(data: Data, out: Section) -> None:
     caveats = defaultdict(list)
     for arm in data.arms:
-        infos = [data.dataset.sessions[id] for id in arm.unit if id in data.dataset.sessions]
+        infos = data.infos([arm])
         for text, count in Counter(text for info in infos for text in info.caveats).items():
             caveats[text].append(arm.name + (f" in {count} of {len(infos)} sessions" if count < len(infos) else ""))
     shown = ([listed(arms), text] for text, arms in caveats.items())

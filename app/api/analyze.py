@@ -157,7 +157,8 @@ def analyze(
                 all_figures=all_figures,
                 transcribe=lambda session, trial: trial_page(dataset.folders[session], trial),
             )
-    findings, brief = list(banners(data)), list(banners(data))
+    findings = list(banners(data))
+    brief = findings.copy()
     for section in built.sections:
         findings += [*section.verdicts, *section.routine, *section.findings]
         brief += [*section.verdicts, *section.routine[:_MOST_LINES], *section.findings[:_MOST_LINES]]
