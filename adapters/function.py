@@ -20,7 +20,8 @@ from yoked.adapters.chat import ChatAdapter, ChatOptions, JsonObject
 from yoked.adapters.conversation import Role
 from yoked.adapters.dialogue import DialogueOptions, Output
 from yoked.adapters.hosted.rate_limiter import RateLimiter
-from yoked.adapters.waiting import WaitingAdapter
+from yoked.adapters.variables import as_sent
+from yoked.adapters.waiting import Meter, WaitingAdapter
 from yoked.core.errors import InputError, YokedError, printable, quote
 from yoked.core.spec import Spec
 from yoked.engine.play.rehearsal import Rehearsal
@@ -71,6 +72,23 @@ def _inner(function: Function) -> Function:
     return function.func if isinstance(function, functools.partial) else function
 
 
+def version_of(name: str) -> str:
+    """A hash of a function's source and of the plain values bound to it, such as the name of the model that it asks."""
+    function = FUNCTIONS[name]
+    inner = _inner(function)
+    source = ""
+    with contextlib.suppress(OSError, TypeError):  # typed at a prompt, which keeps no source
+        source = inspect.getsource(inner if inspect.isroutine(inner) else type(inner))
+    bound = []
+    if isinstance(function, functools.partial):
+        given = [*enumerate(function.args), *sorted(function.keywords.items())]
+        bound += [(key, value) for key, value in given if isinstance(value, str | int | float)]
+    if inspect.isfunction(inner):  # a number in a closure may be a counter, which changes as it runs
+        bound += [item for item in inspect.getclosurevars(inner).nonlocals.items() if isinstance(item[1], str)]
+    content = source + "".join(map(repr, bound))
+    return f"{name}@{hashlib.sha256(content.encode()).hexdigest()[:12]}" if content else name
+
+
 def is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
@@ -96,11 +114,7 @@ class _Called(ChatAdapter):
             )
 
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
-        self._function, self._version = FUNCTIONS[self.setup.model], self.setup.model
-        inner = _inner(self._function)
-        with contextlib.suppress(OSError, TypeError):  # typed at a prompt, which keeps no source
-            source = inspect.getsource(inner if inspect.isroutine(inner) else type(inner))
-            self._version += "@" + hashlib.sha256(source.encode()).hexdigest()[:12]
+        self._function, self._version = FUNCTIONS[self.setup.model], version_of(self.setup.model)
 
     def cost(self, usage: Usage) -> float | None:
         return None
@@ -145,10 +159,9 @@ class PlainFunction(_Called, BlockingAdapter):
 
 
 class AsyncFunction(_Called, WaitingAdapter):
-    async def respond(self, turn: Turn, limiter: RateLimiter, permit: Callable[[], None]) -> Reply:
+    async def respond(self, turn: Turn, limiter: RateLimiter, meter: Meter) -> Reply:
         if turn.question is None:
             return Reply()
-        permit()
         await asyncio.sleep(0)  # a function that never waits would shut out a stop
         messages, start = self._conversation(turn), time.perf_counter()
         with self._calling(turn):
@@ -176,6 +189,7 @@ class Provider(AsyncFunction):
         return providers()[self.setup.adapter.partition("/")[0]]
 
     def check_machine(self) -> None:
+        as_sent("arguments", self.options.arguments)
         try:
             self._entry.load()
         except Exception as error:
@@ -183,8 +197,9 @@ class Provider(AsyncFunction):
 
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
         chosen = self.options.model_dump(include={"temperature", "top_p", "max_tokens"}, exclude_none=True)
+        arguments = as_sent("arguments", self.options.arguments) or {}
         try:
-            self._function = self._entry.load()(self.setup.model, **chosen, **self.options.arguments or {})
+            self._function = self._entry.load()(self.setup.model, **chosen, **arguments)
         except Exception as error:
             raise InputError(f"{self.setup.adapter} could not be set up: {printable(str(error)[:500])}") from error
         package = self._entry.dist

@@ -55,9 +55,9 @@ from .engine.steps.base import BlockState as BlockState
 from .engine.steps.base import BlockStep as BlockStep
 from .engine.steps.base import Step as Step
 from .engine.steps.base import Trial as Trial
-from .runner.session import Interrupted as Interrupted
-from .runner.session import Session as Session
-from .runner.session import Unfinished as Unfinished
+from .runner.session.reading import Interrupted as Interrupted
+from .runner.session.reading import Session as Session
+from .runner.session.reading import Unfinished as Unfinished
 from .stimuli.base import Stimulus as Stimulus
 from .stimuli.base import StimulusKind as StimulusKind
 from .stimuli.clip import Clip as Clip

@@ -10,8 +10,8 @@ import yoked
 from yoked.adapters.cascade import Cascade
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Ask, Timeline
-from yoked.runner.open_session import answer, delegate
 from yoked.runner.participants import adapter_of, participants
+from yoked.runner.session.opening import answer, delegate
 from yoked.stats import routing
 from yoked.storage.replay import Player
 

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from yoked.engine.replies import Reply
-from yoked.runner.budget import Halted
-from yoked.runner.new_folder import create
 from yoked.runner.online.plan import Plan, Terms
 from yoked.runner.online.remote_session import browser_session
+from yoked.runner.plan.new_folder import create
+from yoked.runner.progress import Halted
 
 
 def seconds_until(folder, plan, trials):

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
 from yoked.core.errors import InputError, Problem, no_such, quote
-from yoked.core.reserved import is_reserved
 from yoked.core.spec import Spec
 
 _Kinds = defaultdict[str, dict[str, type["Kind"]]]
@@ -40,18 +39,15 @@ class Kind(Spec):
             raise InputError(f'{cls.__name__}: write kind = "name", with no type annotation')
         base = next(base for base in cls.__mro__ if issubclass(base, Kind) and is_built_in(base))
         for key in cls.model_fields.keys() - base.model_fields.keys():
-            is_member = hasattr(base, key) or key in base.__class_vars__
-            if hasattr(BaseModel, key) or (is_member and is_reserved("member", key)):
+            if hasattr(base, key) or key in base.__class_vars__:
                 raise InputError(f"{cls.__name__}: Yoked uses the name {quote(key)} itself. Give this field another.")
         if "kind" in cls.__dict__:
             register(cls)
 
 
 def register(*kinds: type[Kind]) -> None:
-    """Add kinds. Users may define theirs again, as in a notebook, and take any name that is not reserved."""
+    """Add kinds. Users may define theirs again, as in a notebook."""
     for cls in kinds:
-        if not is_built_in(cls) and is_reserved(cls.family, cls.kind):
-            raise InputError(f"{cls.__name__}: the {cls.family} {quote(cls.kind)} is built in. Choose another name.")
         (_BUILT_IN if is_built_in(cls) else _OWN)[cls.family][cls.kind] = cls
 
 
@@ -79,6 +75,11 @@ def as_recorded(own_names: Collection[str]) -> Iterator[None]:
         _RECORDED_OWN.reset(token)
 
 
+def is_recorded() -> bool:
+    """Whether it is a stored session's protocol that is being read."""
+    return _RECORDED_OWN.get() is not None
+
+
 def fingerprint(cls: type[Kind]) -> str:
     """A hash of the methods of a user's kind, which stands in for a version."""
     sources = []
@@ -96,13 +97,8 @@ def kinds_of(*families: str) -> dict[str, type[Kind]]:
     own = {name: cls for family in families for name, cls in _OWN[family].items()}
     if (recorded := _RECORDED_OWN.get()) is None:
         return built_in | own
-    not_the_users = {name: cls for name, cls in built_in.items() if name not in recorded or _is_fixed(cls)}
+    not_the_users = {name: cls for name, cls in built_in.items() if name not in recorded}
     return own | not_the_users | {name: cls for name, cls in own.items() if name in recorded}
-
-
-def _is_fixed(cls: type[Kind] | None) -> bool:
-    """Whether it is a built-in whose name no user's kind can have."""
-    return cls is not None and is_reserved(cls.family, cls.kind)
 
 
 @functools.cache
@@ -132,7 +128,8 @@ class Spelled:
     def _find(self, name: object, key: str) -> type[Kind]:
         if not isinstance(name, str):
             raise Problem(f"found {quote(name)}; expected the name of a {self.families[0]}", key)
-        if not _is_fixed(kinds_of(*self.families).get(name)):
+        recorded = _RECORDED_OWN.get()
+        if recorded is None or name in recorded or name not in kinds_of(*self.families):
             load_plugins()
         known = kinds_of(*self.families)
         if name in known:

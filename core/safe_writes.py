@@ -5,9 +5,11 @@ import errno
 import io
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
+
+from yoked.core.errors import YokedError
 
 MAX_PATH = 259
 """The longest path that Windows takes, until long paths are turned on."""
@@ -51,7 +53,17 @@ def replace_file(path: Path, data: bytes, *, sync: bool = True) -> None:
         if length > MAX_PATH and error.errno in (errno.ENOENT, errno.ENAMETOOLONG) and path.parent.is_dir():
             reason = f"a path of {length} characters is too long for this system. Use a folder with a shorter path"
             raise OSError(errno.ENAMETOOLONG, reason, str(path)) from error
+        error.filename = error.filename or str(path)  # a full disk names no file
         raise
+
+
+@contextlib.contextmanager
+def writing(place: Path, way_on: str = "") -> Iterator[None]:
+    """Turn a write that the system refuses, as on a full disk, into a message that names `place`."""
+    try:
+        yield
+    except OSError as error:
+        raise YokedError(f"{place}: cannot be written: {error.strerror or error}. {way_on}".strip()) from error
 
 
 def discard(path: Path) -> None:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from yoked.core.arguments import argument
 from yoked.core.columns import Column
 from yoked.core.errors import InputError, Problem, YokedError, at_key, quote
+from yoked.core.locks import locked
 from yoked.core.records import Record, read_record
 from yoked.core.safe_writes import Appender, rename, replace_file
 from yoked.core.spec import FORMAT
@@ -29,7 +30,6 @@ from yoked.neurofeedback.spec import Checks, Experiment, Part, site_name, sites
 from yoked.storage import tables
 from yoked.storage.folder import JOURNAL, NEUROFEEDBACK
 from yoked.storage.journal import RowsEntry, line, scan
-from yoked.storage.writer import locked
 
 PROJECTIONS = "projections"
 MAX_JOBS = 1_000_000

@@ -17,6 +17,7 @@ from yoked.core.errors import InputError, Problem, no_such, quote
 from yoked.core.spec import Spec, problems
 from yoked.core.streams import SEED_LIMIT, Stream
 from yoked.storage.folder import Info, Participant
+from yoked.storage.withheld import secrets_in, withheld
 
 _OF_MEMBERS = tuple(f"{member}." for member in MEMBERS)
 
@@ -87,7 +88,7 @@ def participants(
 
 def _participant(name: str, given: Mapping[str, object], base_url: str | None, id: str) -> Participant:
     cls = adapter_class(name)
-    if issubclass(cls, HostedAdapter) and (url := base_url or os.environ.get(cls.url_name)):
+    if issubclass(cls, HostedAdapter) and (url := base_url or os.environ.get(cls.service.url_name)):
         given = {"base_url": url, **given}
     if cls is Cascade and (absent := [key for key in (*MEMBERS, "threshold") if key not in given]):
         _options(name, {"cheap": name, "strong": name, "threshold": 0, **given})  # a misspelling comes first
@@ -147,7 +148,7 @@ def deciding_options(who: Participant) -> dict[str, object]:
         reaching = set(adapter_class(one.adapter).adjustable) - {"base_url"}
         options = _options(one.adapter, one.options).model_dump(mode="json", exclude=reaching)
         found |= {prefix + key: value for key, value in options.items()}
-    return found
+    return withheld(found, variables_too=True)
 
 
 def is_hosted(who: Participant) -> bool:
@@ -180,36 +181,43 @@ def with_all_options(who: Participant) -> Participant:
 
 
 def _adjustable(who: Participant) -> list[str]:
-    return [prefix + key for prefix, one in _by_prefix(who).items() for key in adapter_class(one.adapter).adjustable]
+    """The options that only say how it is reached, and those whose secrets must be given again."""
+    reaching = [
+        prefix + key for prefix, one in _by_prefix(who).items() for key in adapter_class(one.adapter).adjustable
+    ]
+    return list(dict.fromkeys([*reaching, *(option for option, _ in secrets_in(who.options))]))
 
 
-def adjusted(info: Info, options: Mapping[str, object], base_url: str | None) -> Info:
-    """A session's record with the options that `resume` was given, and a note of what they changed."""
-    who = info.participant
+def adjusted(who: Participant, options: Mapping[str, object], base_url: str | None) -> Participant:
+    """With the options that `resume` was given."""
     allowed = _adjustable(who)
     given: dict[str, object] = {key: base_url for key in allowed if base_url and key.endswith("base_url")}
     given |= _addressed(options, who.adapter)
+    place = f"{argument('options')} for {who.adapter}"
     for key in given:
         if key not in allowed:
-            raise InputError(
-                f"{argument('options')} for {who.adapter}: "
-                f"{no_such('option that may change on resume called', key, allowed)}"
-            )
-    resolved = with_all_options(who.model_copy(update={"options": who.options | given})).options
+            raise InputError(f"{place}: {no_such('option that may change on resume called', key, allowed)}")
+    changed = with_all_options(who.model_copy(update={"options": who.options | given}))
+    before, after = deciding_options(who), deciding_options(changed)
+    for key in before:
+        if before[key] != after[key] and not key.endswith("base_url"):
+            raise InputError(f"{place}: {key} is not what the session began with. Only a key in it may change.")
+    return changed
+
+
+def reached_as(info: Info, who: Participant) -> Info:
+    """A session's record with the server, prices, time limits and secrets of `who`, and a note of what has changed."""
+    stored = info.participant
+    if stored.options == who.options:
+        return info
+    own, given = with_all_options(stored).options, with_all_options(who).options
+    changes = {key: given[key] for key in _adjustable(stored) if own[key] != given[key]}
+    before, after = withheld(own), withheld(changes)
     notes = [
-        f"On resuming, {key} went from {who.options.get(key)} to {resolved[key]}."
-        for key in given
-        if resolved[key] != who.options.get(key)
+        f"On resuming, {key} went from {before[key]} to {after[key]}." for key in after if before[key] != after[key]
     ]
-    return info.model_copy(
-        update={"participant": who.model_copy(update={"options": resolved}), "caveats": (*info.caveats, *notes)}
-    )
-
-
-def reached_as(info: Info, planned: Participant) -> Info:
-    """A session's record with another's server, prices and other options that may change on resume."""
-    differing = {key: value for key, value in planned.options.items() if info.participant.options.get(key) != value}
-    return adjusted(info, {key: value for key, value in differing.items() if key in _adjustable(planned)}, None)
+    reached = stored.model_copy(update={"options": stored.options | changes})
+    return info.model_copy(update={"participant": reached, "caveats": (*info.caveats, *notes)})
 
 
 def visit_seed(seed: int, visit: int) -> int:

@@ -82,8 +82,9 @@ def simulate(
         tick()
 
     frames, declared = {}, {}
-    for table, columns in table_columns(protocol).items():
+    own_columns = table_columns(protocol)
+    for table in rows:
         used = {"session"}.union(*rows[table])
         cells: Cells = {name: [row.get(name) for row in rows[table]] for name in used}
-        frames[table], declared[table] = join([((*columns, *added), cells)], table)
+        frames[table], declared[table] = join([((*own_columns[table], *added), cells)], table)
     return Dataset(frames["trials"], frames["blocks"], declared), traits

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 
 from yoked.core.columns import Column
 from yoked.core.errors import InputError
@@ -18,6 +18,7 @@ from yoked.engine.protocol.log_columns import Table
 from yoked.engine.staircases.base import Threshold
 from yoked.engine.steps.base import Row
 from yoked.storage.journal import Stored
+from yoked.storage.withheld import withheld, withheld_settings
 
 INFO, JOURNAL, CARRIED, STIMULI = "session.json", "journal.jsonl", "carried.json", "stimuli"
 NEUROFEEDBACK = "neurofeedback.json"
@@ -42,10 +43,24 @@ class Participant(Record):
     """What the adapter found or sent: the refresh rate, the device, the parameters of a request."""
     fields: dict[str, Stored] = Field(default_factory=dict)
 
+    @field_serializer("options")
+    def _options_without_secrets(self, options: dict[str, Any]) -> dict[str, Any]:
+        return withheld(options)
+
+    @field_serializer("settings")
+    def _settings_without_secrets(self, settings: dict[str, Stored]) -> dict[str, Stored]:
+        return withheld_settings(settings)
+
+    def without_secrets(self) -> "Participant":
+        """As it is written to any file. Up to release 0.2.0, session.json held them."""
+        return self.model_copy(update=self.model_dump(include={"options", "settings"}))
+
 
 class Yoke(Record):
     source: str
     script: Script
+    folder: str | None = None
+    """Where an unfinished source lies, from the folder that holds this session, so that it can be followed further."""
 
 
 class Totals(Record):
@@ -57,6 +72,8 @@ class Totals(Record):
     output_tokens: int = 0
     cost_usd: float | None = None
     """Empty unless every request has a price."""
+    lost_usd: float = 0
+    """What a provider may also bill: replies that were thrown away and, at their estimates, those that never came."""
     journal_bytes: int = 0
 
 
@@ -64,6 +81,8 @@ class Info(Record):
     """session.json. The protocol stays plain data here, so that a session opens without its plugins."""
 
     format: int = FORMAT
+    revision: int = 1
+    """Of the engine's rules. The first was not recorded."""
     session: str
     state: State = "waiting"
     """`running` also stays behind when the process was killed."""
@@ -96,6 +115,13 @@ class Info(Record):
         """The names of the kinds that were the user's, and not built in."""
         return [name.removeprefix(OWN_KIND) for name in self.versions if name.startswith(OWN_KIND)]
 
+    def displaced(self, table: Table) -> dict[str, str]:
+        """The built-in columns that this session logs as `yoked_NAME`, since a column of the user's has their name."""
+        names = {column.name for column in self.columns.get(table, ())} if self.revision == 1 else set()
+        factors = (name for task in self.protocol.get("tasks", {}).values() for name in task.get("factors", ()))
+        others = {"yoked_to", *self.protocol.get("fields", ()), *factors}
+        return {name: displaced_name(name) for name in names if displaced_name(name) in names - others}
+
     def anonymous(self) -> "Info":
         """What is kept of a person who declined: nothing that they or the experimenter gave."""
         who = self.participant.model_copy(update={"id": DECLINED, "fields": {}, "settings": {}})
@@ -117,6 +143,10 @@ class Info(Record):
             "pilot": self.design.pilot is not None,
             **who.fields,
         }
+
+
+def displaced_name(name: str) -> str:
+    return f"yoked_{name}"
 
 
 def is_session(folder: Path) -> bool:
@@ -148,6 +178,14 @@ def write_info(folder: Path, info: Info) -> None:
             f"its items; the limit is {MAX_RECORD_BYTES // 10**6} MB. Select fewer items with `where`."
         )
     replace_file(folder / INFO, content)
+
+
+def path_from(folder: Path, target: Path) -> str:
+    """As it is stored, so that the two can move together."""
+    try:
+        return Path(os.path.relpath(target.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return str(target.resolve())
 
 
 def picture_path(folder: Path, sha256: str) -> Path:

@@ -1,8 +1,9 @@
-"""The journal: one line of ASCII JSON for each turn, finished row, stop and resume."""
+"""The journal: one line of ASCII JSON for each turn, finished row, stop, resume, and lost or voided reply."""
 
 import codecs
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -47,7 +48,20 @@ class ResumeEntry(Record):
     settings: dict[str, Stored]
 
 
-Entry = TurnEntry | RowsEntry | StopEntry | ResumeEntry
+class LostEntry(Record):
+    """A request that may have been billed, and has no turn to show for it."""
+
+    type: Literal["lost"]
+    cost_usd: float = Field(ge=0)
+
+
+class VoidEntry(Record):
+    type: Literal["void"]
+    count: int = Field(ge=0)
+    """So many turns and rows before it do not count, since the server had cut the model's history."""
+
+
+Entry = TurnEntry | RowsEntry | StopEntry | ResumeEntry | LostEntry | VoidEntry
 _ENTRY = TypeAdapter[Entry](Annotated[Entry, Field(discriminator="type")])
 _ENCODE = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
@@ -99,6 +113,8 @@ class Journal:
     interruption: Interruption | None
     """What stopped the pending turn, if the journal ends by saying so."""
     cost_usd: float
+    """Of every request, lost ones too."""
+    lost_usd: float
 
     def rows(self, table: str) -> list[dict[str, Stored]]:
         found = (entry for _, entry in self.entries if isinstance(entry, RowsEntry) and entry.type == table)
@@ -139,7 +155,7 @@ def _not_a_line(text: bytes) -> str | None:
 
 def read_journal(path: Path) -> Journal:
     entries: list[tuple[int, TurnEntry | RowsEntry]] = []
-    size, torn, cost = 0, 0, 0.0
+    size, torn, lost = 0, 0, 0.0
     interruption: Interruption | None = None
     for number, entry, end in scan(path):
         if entry is None:
@@ -147,15 +163,23 @@ def read_journal(path: Path) -> Journal:
             break
         size = end
         interruption = entry if isinstance(entry, StopEntry) else None
-        if isinstance(entry, ResumeEntry):
-            for _ in range(entry.void):
-                if not entries or not isinstance(entries.pop()[1], TurnEntry):
-                    raise YokedError(f"{path}:{number}: this line voids turns that are not there")
-        elif not isinstance(entry, StopEntry):
+        if isinstance(entry, TurnEntry | RowsEntry):
             entries.append((number, entry))
-        if isinstance(entry, TurnEntry) and entry.reply.call:
-            cost += entry.reply.call.cost_usd or 0
-    return Journal(path, entries, size, torn, interruption, cost)
+        elif isinstance(entry, LostEntry):
+            lost += entry.cost_usd
+        elif isinstance(entry, VoidEntry | ResumeEntry):
+            kept = len(entries) - (entry.count if isinstance(entry, VoidEntry) else entry.void)
+            voids_rows = any(isinstance(voided, RowsEntry) for _, voided in entries[kept:])
+            if kept < 0 or (voids_rows and isinstance(entry, ResumeEntry)):
+                raise YokedError(f"{path}:{number}: this line voids turns that are not there")
+            lost += _cost(entries[kept:])
+            del entries[kept:]
+    return Journal(path, entries, size, torn, interruption, _cost(entries) + lost, lost)
+
+
+def _cost(entries: Iterable[tuple[int, TurnEntry | RowsEntry]]) -> float:
+    calls = (entry.reply.call for _, entry in entries if isinstance(entry, TurnEntry))
+    return math.fsum(call.cost_usd or 0 for call in calls if call)
 
 
 def _parse(path: Path, number: int, text: bytes) -> Entry:

@@ -9,9 +9,10 @@ from yoked.core.registry import as_recorded, fingerprint
 from yoked.core.spec import first_problem
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import stored_columns
+from yoked.engine.protocol.log_columns import layouts, table_columns
+from yoked.engine.rules import Rules
 from yoked.storage.carried import read_carried
-from yoked.storage.folder import INFO, OWN_KIND, Info
+from yoked.storage.folder import INFO, OWN_KIND, Info, displaced_name
 from yoked.storage.replay import Player
 
 
@@ -40,10 +41,21 @@ def stored_rehearsal(folder: Path, info: Info) -> Rehearsal:
     return Rehearsal(stored_protocol(folder, info), info.design, info.script, read_carried(folder, info))
 
 
+def rules_of(protocol: Protocol, info: Info) -> Rules:
+    renamed: dict[str, dict[str, str]] = {
+        table: {name: displaced_name(name) for name in layout.clashes} | info.displaced(table)
+        for table, layout in layouts(protocol).items()
+    }
+    is_yoked_model = info.yoke is not None and info.participant.kind != "human"
+    return Rules(info.revision, not is_yoked_model, renamed)
+
+
 def player_for(rehearsal: Rehearsal, info: Info) -> Player:
     """The engine at the session's start. A session keeps the columns that it began with, whatever Yoked has gained."""
-    unlogged = {
-        str(table): {column.name for column in columns} - {column.name for column in info.columns.get(table, ())}
-        for table, columns in stored_columns(rehearsal.protocol).items()
-    }
-    return Player(rehearsal.timeline(), unlogged, changed_kinds(rehearsal.protocol, info))
+    protocol = rehearsal.protocol
+    rules = rules_of(protocol, info)
+    unlogged: dict[str, set[str]] = {}
+    for table, columns in table_columns(protocol).items():
+        filled = {*(column.name for column in columns), *rules.renamed[table].values()}
+        unlogged[table] = filled - {column.name for column in info.columns.get(table, ())}
+    return Player(rehearsal.timeline(rules=rules), unlogged, changed_kinds(protocol, info))

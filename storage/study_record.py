@@ -8,6 +8,7 @@ from pydantic import Field
 from yoked.core.records import Record, read_record
 from yoked.core.safe_writes import replace_file
 from yoked.core.spec import FORMAT
+from yoked.storage.folder import Info
 
 STUDY, SESSIONS, PEOPLE, PILOT, REPORT = "study.json", "sessions", "people", "pilot", "report"
 MODEL, HUMAN = "model", "human"
@@ -33,6 +34,8 @@ class ContrastRecord(Record):
 class StudyRecord(Record):
     format: int = FORMAT
     name: str
+    file: str | None = None
+    """The study's own, from this folder."""
     seed: int
     models: tuple[str, ...]
     factors: dict[str, tuple[str, ...]]
@@ -50,10 +53,29 @@ class StudyRecord(Record):
     def cell_of(self, participant: object, condition: object) -> CellRecord | None:
         return next((cell for cell in self.cells if (cell.model, cell.label) == (participant, condition)), None)
 
+    def counts(self, info: Info) -> bool:
+        """Whether one of its folder's sessions belongs to the present cells and sample."""
+        if info.session in self.superseded or self.cell_of(info.participant.id, info.condition) is None:
+            return False
+        return self.round_of(info) is not None
+
+    def round_of(self, info: Info) -> int | None:
+        """The place of a session's source or seed in the sample."""
+        if info.yoke:
+            sample = (self.people or ())[: self.sample]
+            return sample.index(info.yoke.source) if info.yoke.source in sample else None
+        return info.seed - self.seed if 0 <= info.seed - self.seed < self.sample else None
+
     def primary(self) -> tuple[ContrastRecord, ...]:
         """The contrasts that the study names, or else each factor, and each model against the people or the first."""
         models = ContrastRecord(factor=MODEL, against=HUMAN if self.people else None)
         return self.contrasts or (*(ContrastRecord(factor=factor) for factor in self.factors), models)
+
+
+def study_holding(session: Path, part: str = SESSIONS) -> Path | None:
+    """The folder of the study that has this session among its `sessions`, or its `people`."""
+    holder = session.resolve().parent
+    return holder.parent if holder.name == part and (holder.parent / STUDY).is_file() else None
 
 
 def read_study(folder: Path) -> StudyRecord | None:

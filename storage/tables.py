@@ -71,7 +71,7 @@ _READERS: dict[str, Callable[[str], Value]] = {
     "int": int,
     "float": _finite,
 }
-_MEND = "`yoked resume` on the session writes it again from the journal."
+_MEND = "`yoked resume` on the session writes it again from the journal, and keeps this one beside it."
 
 
 def read_cells(path: Path, columns: Sequence[Column], mend: str = _MEND) -> dict[str, list[Value]]:

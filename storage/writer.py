@@ -1,45 +1,27 @@
 """Writing a session folder as the session runs, by one process at a time."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from yoked.core.errors import InputError, YokedError
-from yoked.core.safe_writes import MAX_PATH, Appender, discard, replace_file
+from yoked.core.errors import InputError
+from yoked.core.safe_writes import MAX_PATH, Appender, discard, rename, replace_file
 from yoked.core.text_files import read_bytes
 from yoked.engine.play.timeline import Finished
+from yoked.engine.protocol.log_columns import Table
 from yoked.engine.replies import Reply
-from yoked.engine.turn import Turn
+from yoked.engine.turn import Turn, trial_or_step_of
 from yoked.stimuli.base import pictures_in
 from yoked.stimuli.image_files import MAX_IMAGE_BYTES, read_picture
 from yoked.stimuli.picture import Picture, is_whole_png
 from yoked.storage import tables
 from yoked.storage.folder import INFO, JOURNAL, STIMULI, Info, picture_path
-from yoked.storage.journal import Journal, line, turn_line
+from yoked.storage.journal import Journal, TurnEntry, line, read_journal, turn_line
 from yoked.storage.replay import filled
 
 _RESERVE_BYTES = 128 * 1024
-
-
-class Busy(YokedError):
-    """Another process is writing the session."""
-
-
-@contextlib.contextmanager
-def locked(folder: Path, wait_s: float = 0) -> Iterator[None]:
-    """Hold the session's lock. The system frees it when the process dies."""
-    lock = FileLock(folder / ".lock", timeout=wait_s, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise Busy(f"{folder}: another process is writing here") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def pictures(turn: Turn) -> Iterator[Picture]:
@@ -52,6 +34,18 @@ def picture_fault(folder: Path, sha256: str) -> str | None:
         return None if read_picture(path).sha256 == sha256 else f"{path}: its pixels are not the ones that were shown"
     except InputError as error:
         return str(error)
+
+
+def _holds_more(table: Path, content: bytes) -> bool:
+    """A table that a crash has left short, or that ends in the zeros of a power cut, holds nothing of its own."""
+    return table.exists() and not content.startswith(table.read_bytes().rstrip(b"\0"))
+
+
+def _keep(table: Path) -> Path:
+    names = (table.with_suffix(f".kept-{number}.csv") for number in itertools.count(1))
+    kept = next(name for name in names if not name.exists())
+    rename(table, kept)
+    return kept
 
 
 class Writer:
@@ -69,15 +63,38 @@ class Writer:
         if journal.path.stat().st_size > journal.size:
             os.truncate(journal.path, journal.size)
         self._journal = Appender(folder / JOURNAL, journal.size, sync=True)
-        self._tables = {}
-        for table, columns in info.columns.items():
-            content = tables.header(columns) + b"".join(map(self._formats[table].line, journal.rows(table)))
-            replace_file(folder / f"{table}.csv", content, sync=False)
-            self._tables[table] = Appender(folder / f"{table}.csv", len(content), sync=False)
+        self._headers = {table: tables.header(columns) for table, columns in info.columns.items()}
+        contents = self._contents(journal)
+        self.kept = [_keep(self._path(table)) for table in contents if _holds_more(self._path(table), contents[table])]
+        """The tables that held something which the journal does not, under their new names."""
+        self._tables = self._write_tables(contents)
         (folder / STIMULI).mkdir(exist_ok=True)
         if len(str(longest := picture_path(folder.absolute(), "0" * 64))) > MAX_PATH:
             replace_file(longest, b"", sync=False)  # so that a path that is too long is found before the first trial
             discard(longest)
+
+    def _path(self, table: Table) -> Path:
+        return self._folder / f"{table}.csv"
+
+    def _contents(self, journal: Journal) -> dict[Table, bytes]:
+        return {
+            table: header + b"".join(map(self._formats[table].line, journal.rows(table)))
+            for table, header in self._headers.items()
+        }
+
+    def _write_tables(self, contents: dict[Table, bytes]) -> dict[Table, Appender]:
+        for table, content in contents.items():
+            replace_file(self._path(table), content, sync=False)
+        return {table: Appender(self._path(table), len(content), sync=False) for table, content in contents.items()}
+
+    def void_from(self, trial_or_step: str) -> None:
+        """Take that trial and all after it out of the record, so that they are asked again."""
+        self.close()
+        entries = [entry for _, entry in read_journal(self._journal.path).entries]
+        places = [trial_or_step_of(entry.place) if isinstance(entry, TurnEntry) else None for entry in entries]
+        self.note(type="void", count=len(entries) - places.index(trial_or_step))
+        self.close()
+        self._tables = self._write_tables(self._contents(read_journal(self._journal.path)))
 
     @property
     def journal_bytes(self) -> int:

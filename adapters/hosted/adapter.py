@@ -1,29 +1,31 @@
-"""A hosted model: its key, its limits, and the one policy for faults."""
+"""A hosted model: its limits, its cost, and the one policy for faults."""
 
 import asyncio
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 from yoked.adapters.base import Setup
 from yoked.adapters.chat import too_long
 from yoked.adapters.conversation import Message, images_in, settled_count
 from yoked.adapters.dialogue import Output
-from yoked.adapters.errors import NeedsOtherOptions
+from yoked.adapters.errors import HistoryCut, NeedsOtherOptions
 from yoked.adapters.history_cache import HistoryCache
 from yoked.adapters.hosted import prices
+from yoked.adapters.hosted.access import Access, Service
 from yoked.adapters.hosted.exchange import HISTORY, Exchange, current_exchange
 from yoked.adapters.hosted.faults import Extra, Fault, blamed_options, judge, refused_extra
 from yoked.adapters.hosted.history_check import HistoryCheck
 from yoked.adapters.hosted.options import HostedOptions
 from yoked.adapters.hosted.rate_limiter import RateLimiter
-from yoked.adapters.waiting import WaitingAdapter
+from yoked.adapters.waiting import Meter, Quote, WaitingAdapter
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
-from yoked.core.errors import InputError, YokedError, printable
+from yoked.core.errors import YokedError, printable
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Reply, Usage
 from yoked.engine.screens import Choose
@@ -34,11 +36,13 @@ Response = tuple[int, Mapping[str, str], str]
 """An HTTP status, the headers and the body."""
 _LONGEST_WAIT_S = 900
 _FEWER_LOGPROBS = 5
-_NO_KEY = "none"
+_ADDED_BY_A_SERVER, _UNCAPPED = 2_000, 32_768
+"""Tokens: the most that a chat template adds to a request, and that a reply with no cap is taken to have."""
 _WITHOUT = {
     "logprobs": "refuses log-probabilities, so they are no longer asked for and token confidence is empty.",
     "many logprobs": f"refuses so many alternatives a token, so {_FEWER_LOGPROBS} are asked for.",
     "cache marks": "refuses marks for the prompt cache, so they are no longer sent. That can cost more.",
+    "store": "refuses `store: false`, so that is no longer sent.",
 }
 
 
@@ -62,16 +66,9 @@ class Request:
 
 class HostedAdapter(WaitingAdapter):
     options: HostedOptions
-    provider: ClassVar[str]
+    service: ClassVar[Service]
     price_list: ClassVar[str]
     """The provider's name in genai-prices."""
-    key_names: ClassVar[tuple[str, ...]]
-    needs_key: ClassVar[bool] = True
-    """False where the SDK can find a cloud's credentials by itself."""
-    url_name: ClassVar[str]
-    """The environment variable that the SDK reads its address from."""
-    default_url: ClassVar[str | None] = None
-    """None where the SDK makes it from a region."""
     adjustable = (
         "base_url",
         "api_key_env",
@@ -85,6 +82,7 @@ class HostedAdapter(WaitingAdapter):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self.access = Access(setup.adapter, self.service, self.options)
         self._history = HistoryCheck()
         self._encoded = HistoryCache(self._encoded_further, b"")
         self._without: frozenset[Extra] = frozenset()
@@ -145,47 +143,18 @@ class HostedAdapter(WaitingAdapter):
         return min(wanted, _FEWER_LOGPROBS) if "many logprobs" in without else wanted
 
     @property
-    def _url(self) -> str | None:
-        return self.options.base_url or self.default_url
-
-    @property
     def _where(self) -> str:
-        return f"{self.setup.adapter} at {self._url}" if self._url else self.setup.adapter
-
-    def _key(self) -> str | None:
-        names = (self.options.api_key_env,) if self.options.api_key_env else self.key_names
-        for name in names:
-            if key := _secret(name):
-                return key
-        if not self.options.api_key_env and not self.needs_key:
-            return None
-        if not self.options.api_key_env and self.options.base_url and self.default_url:
-            return _NO_KEY  # local servers want none, but the SDKs insist on one
-        raise InputError(f"{self.setup.adapter} needs an API key. Set the environment variable {' or '.join(names)}.")
-
-    def headers(self) -> dict[str, str]:
-        headers = dict(self.options.headers or {})
-        for name, value in headers.items():
-            if value.startswith("$"):
-                headers[name] = _secret(value[1:])
-                if not headers[name]:
-                    raise InputError(f"The header {name} needs the environment variable {value[1:]}, which is not set.")
-        return headers
+        return f"{self.setup.adapter} at {self.access.url}" if self.access.url else self.setup.adapter
 
     def client_options(self, http: Any) -> dict[str, Any]:
         """What every client of the openai and anthropic SDKs takes."""
         timeout = self.options.timeout_s
-        return {"max_retries": 0, "timeout": timeout, "http_client": http, "default_headers": self.headers()}
+        return {"max_retries": 0, "timeout": timeout, "http_client": http, "default_headers": self.access.headers()}
 
     def check_machine(self) -> None:
-        self._key()
-        self.headers()
-
-    def _redact(self, text: str) -> str:
-        named = (_secret(value[1:]) for value in (self.options.headers or {}).values() if value.startswith("$"))
-        for secret in (self._key() or "", *(value.removeprefix("Bearer ") for value in named)):
-            text = text.replace(secret, "[API key]") if len(secret) >= 8 else text
-        return text
+        self.access.key()
+        self.access.headers()
+        self.access.extra_body()
 
     def cost(self, usage: Usage, served_tier: str = "") -> float | None:
         tier = served_tier or self.options.service_tier
@@ -234,16 +203,16 @@ class HostedAdapter(WaitingAdapter):
         sent = merged(self.parameters(()), self.options.extra_body)
         return {
             "logprobs_refused": "logprobs" in self._without,
-            "url": self._url,
+            "url": self.access.url,
             **{f"sent.{key}": value if isinstance(value, Value) else json.dumps(value) for key, value in sent.items()},
         }
 
     def recall(self, turn: Turn, reply: Reply) -> None:
         super().recall(turn, reply)
         if reply.call and reply.call.usage and reply.call.usage.input_tokens:
-            self._history.count(reply.call.usage.input_tokens)
+            self._history.recall(turn.place, reply.call.usage.input_tokens)
 
-    async def respond(self, turn: Turn, limiter: RateLimiter, permit: Callable[[], None]) -> Reply:
+    async def respond(self, turn: Turn, limiter: RateLimiter, meter: Meter) -> Reply:
         """Ask until the provider answers."""
         if turn.question is None:
             return Reply()
@@ -251,35 +220,60 @@ class HostedAdapter(WaitingAdapter):
         failures = 0
         while True:
             async with limiter.slot():
-                permit()
                 limiter.check()
                 if limiter.client is None:
-                    limiter.client = self.connect(self._key(), self._url, limiter.http())
+                    http = limiter.http(self.access.unsent_headers())
+                    limiter.client = self.connect(self.access.key(), self.access.url, http)
                 request = Request(messages, schema, limiter.refused)
                 successes = limiter.successes
-                current_exchange.set(exchange := Exchange())
                 try:
-                    output = await self._request(limiter.client, request)
+                    return await self._metered(turn, request, limiter, meter)
                 except Fault as fault:
-                    if fault.remedy == "refused":
-                        output = Output("", "refused", str(fault), "", usage=Usage())
-                    elif extra := refused_extra(fault, self.extras(request.without)):
+                    if extra := refused_extra(fault, self.extras(request.without)):
                         limiter.refused |= {extra}
                         continue
-                    else:
-                        wait_s = self._wait(fault, failures, limiter)
-                        output = None
-                        limited = fault.remedy == "slow down"
-                if output is not None:
-                    limiter.succeeded()
-                    return self._accept(turn, request, output, exchange.latency_s)
+                    wait_s = self._wait(fault, failures, limiter)
+                    limited = fault.remedy == "slow down"
             await asyncio.sleep(wait_s)
             # Waiting in line behind sessions that do get through is no failure.
             failures += not (limited and limiter.successes > successes)
 
+    async def _metered(self, turn: Turn, request: Request, limiter: RateLimiter, meter: Meter) -> Reply:
+        """One request, which counts against the budget however it ends."""
+        await meter.admit(partial(self._quote, request.messages, limiter))
+        current_exchange.set(exchange := Exchange())
+        try:
+            output = await self._request(limiter.client, request)
+        except BaseException as error:
+            is_turned_down = isinstance(error, Fault) and not error.may_be_billed
+            if exchange.reached_server and not is_turned_down:
+                meter.lost(None)
+            else:
+                meter.paid(0)
+            raise
+        cost = None if output.usage is None else self.cost(output.usage, output.tier)
+        limiter.succeeded(cost or 0)
+        try:
+            self._check_history(turn, request.messages, output.usage)
+        except HistoryCut:
+            meter.lost(cost)
+            raise
+        meter.paid(cost)
+        self._tell_of_differences(turn, request, output)
+        return self.dialogue.reply(turn, output, exchange.latency_s, cost)
+
+    def _quote(self, messages: Sequence[Message], limiter: RateLimiter) -> Quote:
+        """Tokens are only estimated, and a model may think at any length, so the most is far above the estimate."""
+        tokens = self.estimate_tokens(messages)
+        usual = Usage(input_tokens=tokens, output_tokens=self.reply_tokens)
+        longest = Usage(
+            input_tokens=2 * tokens + _ADDED_BY_A_SERVER, output_tokens=self.options.max_tokens or _UNCAPPED
+        )
+        return Quote(self.cost(usual) or 0, max(self.cost(longest) or 0, 2 * limiter.dearest_usd))
+
     def extras(self, without: Collection[Extra]) -> list[Extra]:
         """What a request still holds that Yoked added by itself, and can do without."""
-        droppable: tuple[Extra, ...] = ("many logprobs", "logprobs", "older cap")
+        droppable: tuple[Extra, ...] = ("many logprobs", "logprobs", "older cap", "store")
         return [extra for extra in droppable if self.parameters([*without, extra]) != self.parameters(without)]
 
     async def _request(self, client: Any, request: Request) -> Output:
@@ -289,18 +283,26 @@ class HostedAdapter(WaitingAdapter):
             async with asyncio.timeout(self.options.timeout_s):
                 status, headers, content = await self.send(client, request)
         except (TimeoutError, httpx2.TimeoutException):
-            raise Fault("retry", f"no answer within {self.options.timeout_s:g} s") from None
+            raise Fault("retry", f"no answer within {self.options.timeout_s:g} s", may_be_billed=True) from None
         except (httpx2.RequestError, OSError) as error:
-            raise Fault("retry", f"the connection failed: {str(error) or type(error).__name__}") from None
-        redacted = self._redact(content)
-        output = self.read(judge(status, headers, redacted))
+            reason = str(error) or type(error).__name__
+            raise Fault("retry", f"the connection failed: {reason}", may_be_billed=True) from None
+        redacted = self.access.redacted(content, headers_too=status >= 300)
+        try:
+            output = self.read(judge(status, headers, redacted))
+        except Fault as fault:
+            if fault.remedy != "refused":
+                raise
+            return Output("", "refused", str(fault), "", usage=Usage())
         if output is None:
-            raise Fault("retry", f"the body is no reply of this API: {redacted[:2000]}")
+            raise Fault("retry", f"the body is no reply of this API: {redacted[:2000]}", may_be_billed=True)
         return output if redacted == content else replace(output, tokens=())  # they could spell the key
 
     def _wait(self, fault: Fault, failures: int, limiter: RateLimiter) -> float:
         """How long to wait before the next try, if there is to be one."""
-        message = f"{self._where}: {printable(self._redact(str(fault))[:500])}"
+        message = f"{self._where}: {printable(self.access.redacted(str(fault), headers_too=True)[:500])}"
+        if fault.wants_key:
+            message += self.access.advice_on_key
         chosen = self.options.model_dump(exclude_defaults=True, exclude=set(self.adjustable))
         if blamed := blamed_options(fault, chosen):
             names = " or ".join(argument("options", name) for name in blamed)
@@ -324,7 +326,8 @@ class HostedAdapter(WaitingAdapter):
             limiter.slow_down(wait_s)
         return wait_s
 
-    def _accept(self, turn: Turn, request: Request, output: Output, latency_s: float) -> Reply:
+    def _tell_of_differences(self, turn: Turn, request: Request, output: Output) -> None:
+        """Between what was asked of the server, and what it did."""
         name, usage, cap = self.setup.adapter, output.usage, self.options.max_tokens
         self._without = request.without
         for extra in sorted(request.without & _WITHOUT.keys()):
@@ -337,25 +340,19 @@ class HostedAdapter(WaitingAdapter):
             )
         if usage and cap and usage.output_tokens - usage.reasoning_tokens > cap:
             self.setup.notify(f"{name} wrote more than {argument('options', 'max_tokens')} allows. It ignores the cap.")
-        if usage and usage.input_tokens and self.options.check_history:
-            self._check_history(turn, request.messages, usage.input_tokens)
-        return self.dialogue.reply(turn, output, latency_s, None if usage is None else self.cost(usage, output.tier))
 
-    def _check_history(self, turn: Turn, messages: Sequence[Message], tokens: int) -> None:
-        if fault := self._history.fault(turn.place, messages, tokens):
-            raise YokedError(
-                f"{self._where} is cutting the history: at {turn.trial_or_step}, {fault} tokens. That reply was not "
-                "recorded, and the trial or two before it may have lost their start too. Give the server a longer "
-                f"context (for Ollama, OLLAMA_CONTEXT_LENGTH), or start anew with {argument('set', 'history=block')}. "
-                f"If the server only counts wrongly, resume with {argument('options', 'check_history=false')}."
+    def _check_history(self, turn: Turn, messages: Sequence[Message], usage: Usage | None) -> None:
+        if not (usage and usage.input_tokens and self.options.check_history):
+            return
+        if cut := self._history.cut(turn.place, messages, usage.input_tokens):
+            taken_out = f"All from {cut.since} on was taken out of the data, and" if cut.since else "That question"
+            raise HistoryCut(
+                f"{self._where} is cutting the history: at {turn.trial_or_step}, {cut.sign} tokens. {taken_out} is "
+                "asked again on resuming. Give the server a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), or "
+                f"start anew with {argument('set', 'history=block')}. If the server only counts wrongly, resume with "
+                f"{argument('options', 'check_history=false')}.",
+                cut.since,
             )
-
-
-def _secret(name: str) -> str:
-    value = os.environ.get(name, "").strip()
-    if not (value.isascii() and value.isprintable()):
-        raise InputError(f"{name} holds characters that no API key has. Copy the key again.")
-    return value
 
 
 def merged(body: Mapping[str, Any], extra: Mapping[str, Any] | None) -> dict[str, Any]:

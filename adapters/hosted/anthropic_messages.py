@@ -4,12 +4,13 @@ import base64
 import math
 import re
 from collections.abc import Collection
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from yoked.adapters.conversation import Message, settled_count
 from yoked.adapters.dialogue import Output
+from yoked.adapters.hosted.access import Service
 from yoked.adapters.hosted.adapter import HostedAdapter, Limits, Request, Response, given, merged, response_of
 from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text
 from yoked.adapters.hosted.faults import Extra
@@ -56,10 +57,10 @@ class AnthropicMessages(HostedAdapter):
     Options = AnthropicOptions
     options: AnthropicOptions
     libraries = ("anthropic", "genai-prices")
-    provider = price_list = "anthropic"
-    key_names: ClassVar[tuple[str, ...]] = ("ANTHROPIC_API_KEY",)
-    url_name = "ANTHROPIC_BASE_URL"
-    default_url: ClassVar[str | None] = "https://api.anthropic.com"
+    service = Service(
+        "anthropic", ("ANTHROPIC_API_KEY",), "ANTHROPIC_BASE_URL", r"api\.anthropic\.com", "https://api.anthropic.com"
+    )
+    price_list = "anthropic"
 
     @property
     def limits(self) -> Limits:
@@ -108,7 +109,7 @@ class AnthropicMessages(HostedAdapter):
             messages=[],
             max_tokens=self.options.max_tokens,
             timeout=self.options.timeout_s,
-            extra_body=merged(body, self.options.extra_body),
+            extra_body=merged(body, self.access.extra_body()),
         )
         return await response_of(anthropic, call)
 

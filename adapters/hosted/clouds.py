@@ -2,14 +2,29 @@
 
 import importlib.util
 import os
-from typing import Any
+import re
+from dataclasses import replace
+from typing import Annotated, Any
 
+from pydantic import AfterValidator
+
+from yoked.adapters.hosted.access import Service
 from yoked.adapters.hosted.anthropic_messages import AnthropicMessages, AnthropicOptions
 from yoked.adapters.hosted.google_content import GoogleContent, GoogleOptions
 from yoked.adapters.hosted.openai_api import OpenAI, OpenAIOptions
 from yoked.core.arguments import argument
-from yoked.core.errors import InputError
+from yoked.core.errors import InputError, Problem, quote
 from yoked.core.spec import Name, Spec
+
+
+def _is_a_region(name: str) -> str:
+    """The SDKs put it into the host's name, so any other text could send the key elsewhere."""
+    if not re.fullmatch(r"global|[a-z]{2}|[a-z]+(-[a-z]+)+-?\d{1,2}", name):
+        raise Problem(f"found {quote(name)}; expected a region, such as us-east-1 or europe-west4")
+    return name
+
+
+Region = Annotated[Name, AfterValidator(_is_a_region)]
 
 
 def _setting(given: str | None, option: str, *variables: str) -> str:
@@ -28,14 +43,17 @@ class Azure(OpenAI):
 
     Options = AzureOptions
     options: AzureOptions
-    provider = price_list = "azure"
-    key_names = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN")
-    url_name = "AZURE_OPENAI_ENDPOINT"
-    default_url = None
+    service = Service(
+        "azure",
+        ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+        "AZURE_OPENAI_ENDPOINT",
+        r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us)",
+    )
+    price_list = "azure"
 
     def _place(self) -> dict[str, Any]:
         return {
-            "azure_endpoint": _setting(self.options.base_url, "base_url", self.url_name),
+            "azure_endpoint": _setting(self.options.base_url, "base_url", self.service.url_name),
             "api_version": _setting(self.options.api_version, "api_version", "OPENAI_API_VERSION"),
         }
 
@@ -52,7 +70,7 @@ class Azure(OpenAI):
 
 
 class BedrockOptions(AnthropicOptions):
-    region: Name | None = None
+    region: Region | None = None
     """Such as `us-east-1`. By default `AWS_REGION`."""
 
 
@@ -61,11 +79,14 @@ class Bedrock(AnthropicMessages):
 
     Options = BedrockOptions
     options: BedrockOptions
-    provider, price_list = "bedrock", "aws"
-    key_names = ("AWS_BEARER_TOKEN_BEDROCK",)
-    needs_key = False
-    url_name = "ANTHROPIC_BEDROCK_BASE_URL"
-    default_url = None
+    service = Service(
+        "bedrock",
+        ("AWS_BEARER_TOKEN_BEDROCK",),
+        "ANTHROPIC_BEDROCK_BASE_URL",
+        r"bedrock-runtime(-fips)?\.[a-z]{2}(-[a-z]+)+-\d\.amazonaws\.com",
+        finds_credentials=True,
+    )
+    price_list = "aws"
 
     def _region(self) -> str:
         return _setting(self.options.region, "region", "AWS_REGION", "AWS_DEFAULT_REGION")
@@ -73,9 +94,9 @@ class Bedrock(AnthropicMessages):
     def check_machine(self) -> None:
         super().check_machine()
         self._region()
-        if self._key() is None and importlib.util.find_spec("boto3") is None:
+        if self.access.key() is None and importlib.util.find_spec("boto3") is None:
             raise InputError(
-                f"{self.setup.adapter} needs a Bedrock API key in {self.key_names[0]}. "
+                f"{self.setup.adapter} needs a Bedrock API key in {self.service.key_names[0]}. "
                 'To use your AWS credentials instead, run: pip install "anthropic[bedrock]"'
             )
 
@@ -89,7 +110,7 @@ class Bedrock(AnthropicMessages):
 class _VertexOptions(Spec):
     project: Name | None = None
     """The Google Cloud project. By default `GOOGLE_CLOUD_PROJECT`."""
-    region: Name | None = None
+    region: Region | None = None
     """Such as `europe-west4`. By default `GOOGLE_CLOUD_LOCATION`, or else `global`."""
 
     def place(self) -> tuple[str, str]:
@@ -106,11 +127,13 @@ class VertexGemini(GoogleContent):
 
     Options = VertexGeminiOptions
     options: VertexGeminiOptions
-    provider = "vertex"
-    key_names = ("VERTEX_ACCESS_TOKEN",)
-    needs_key = False
-    url_name = "GOOGLE_VERTEX_BASE_URL"
-    default_url = None
+    service = Service(
+        "vertex",
+        ("VERTEX_ACCESS_TOKEN",),
+        "GOOGLE_VERTEX_BASE_URL",
+        r"([a-z\d-]+-)?aiplatform(\.[a-z]{2}\.rep)?\.googleapis\.com",
+        finds_credentials=True,
+    )
 
     def check_machine(self) -> None:
         super().check_machine()
@@ -135,11 +158,8 @@ class VertexClaudeOptions(_VertexOptions, AnthropicOptions):
 class VertexClaude(AnthropicMessages):
     Options = VertexClaudeOptions
     options: VertexClaudeOptions
-    provider, price_list = "vertex, for Claude", "google"
-    key_names = VertexGemini.key_names
-    needs_key = False
-    url_name = "ANTHROPIC_VERTEX_BASE_URL"
-    default_url = None
+    service = replace(VertexGemini.service, name="vertex, for Claude", url_name="ANTHROPIC_VERTEX_BASE_URL")
+    price_list = "google"
 
     def check_machine(self) -> None:
         super().check_machine()

@@ -14,6 +14,7 @@ class Exchange:
     """The JSON of the messages that `HISTORY` stands for, with commas between them."""
     latency_s: float = 0
     """From sending the request to having the whole response, without the SDK's own work before and after."""
+    reached_server: bool = False
 
 
 current_exchange: ContextVar[Exchange] = ContextVar("current_exchange")

@@ -5,12 +5,13 @@ import json
 import re
 import time
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from yoked.adapters.hosted.bodies import count, dig, entries, text
 
 Remedy = Literal["retry", "slow down", "refused", "stop session", "stop model"]
-Extra = Literal["many logprobs", "logprobs", "older cap", "cache marks"]
+Extra = Literal["many logprobs", "logprobs", "older cap", "cache marks", "store"]
 """What Yoked adds to a request by itself, and leaves out once a server has refused it."""
 _EMPTY_ACCOUNT = re.compile(
     r"insufficient_quota|billing_hard_limit|credit[ _]balance|billing_error|PerDay|per day|credits are depleted"
@@ -22,6 +23,7 @@ _NAMES_OF_EXTRAS: dict[Extra, str] = {
     "logprobs": r"log[_ -]?prob",
     "older cap": r"\bmax_tokens",
     "cache marks": r"prompt_cache_breakpoint",
+    "store": r"\bstore\b",
 }
 _NAMES_OF_OPTIONS = {
     "max_tokens": r"max_?(?:completion_?|output_?)?tokens",
@@ -38,6 +40,7 @@ _NAMES_OF_OPTIONS = {
 }
 _BAD_KEY = re.compile(r"api[ _-]?key|authentication|unauthenticated", re.IGNORECASE)
 _FILTERED = ("content_filter", "content_policy_violation", "invalid_prompt")
+_GATEWAY_TIMEOUTS = (504, 524)
 _BY_NAME = {
     429: ("rate_limit", "resource_exhausted", "too many requests", "rate limit"),
     401: ("authentication", "invalid_api_key", "permission", "not_found"),
@@ -45,11 +48,19 @@ _BY_NAME = {
 }
 
 
+@dataclass(eq=False)
 class Fault(Exception):
-    def __init__(self, remedy: Remedy, message: str, wait_s: float | None = None, complaint: str = "") -> None:
-        """`complaint` is the server's own account of what is wrong with a request that it will never take."""
-        super().__init__(message)
-        self.remedy, self.wait_s, self.complaint = remedy, wait_s, complaint
+    remedy: Remedy
+    message: str
+    wait_s: float | None = None
+    complaint: str = ""
+    """The server's own account of what is wrong with a request that it will never take."""
+    may_be_billed: bool = False
+    """The model may have done the work, though no reply came back."""
+    wants_key: bool = False
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def refused_extra(fault: Fault, sent: Collection[Extra]) -> Extra | None:
@@ -74,7 +85,7 @@ def judge(status: int, headers: Mapping[str, str], content: str) -> dict[str, An
     if status < 300 and not error:
         if isinstance(body, dict):
             return body
-        raise Fault("retry", f"the body is not JSON: {content[:2000]}")
+        raise Fault("retry", f"the body is not JSON: {content[:2000]}", may_be_billed=True)
     detail = json.dumps(error) if error else content
     if status < 300:  # a gateway's error inside a 200
         code = count(error, "code") or count(error, "status") or str(dig(error, "code"))
@@ -88,12 +99,13 @@ def judge(status: int, headers: Mapping[str, str], content: str) -> dict[str, An
     if status == 429:
         raise Fault("slow down", message, _wait(headers, error))
     if status in (408, 409, 425) or (status >= 500 and status != 501):
-        raise Fault("retry", message, _wait(headers, error))
+        raise Fault("retry", message, _wait(headers, error), may_be_billed=status in _GATEWAY_TIMEOUTS)
     if text(error, "code") in _FILTERED:
         raise Fault("refused", text(error, "code"))
     complaint = f"{text(error, 'param')} {text(error, 'message')}" if text(error, "message") else detail
-    is_for_all = status in (401, 403, 404) or _BAD_KEY.search(detail)
-    raise Fault("stop model" if is_for_all else "stop session", message, complaint=complaint[:2000] * (status != 401))
+    wants_key = status in (401, 403) or bool(_BAD_KEY.search(detail))
+    remedy: Remedy = "stop model" if wants_key or status == 404 else "stop session"
+    raise Fault(remedy, message, complaint=complaint[:2000] * (status != 401), wants_key=wants_key)
 
 
 def _wait(headers: Mapping[str, str], error: Any) -> float | None:

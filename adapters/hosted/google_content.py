@@ -4,12 +4,13 @@ import base64
 import json
 import math
 from collections.abc import Collection
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from yoked.adapters.conversation import Message
 from yoked.adapters.dialogue import Output
+from yoked.adapters.hosted.access import Service
 from yoked.adapters.hosted.adapter import HostedAdapter, Limits, Request, Response, given, merged
 from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text, token
 from yoked.adapters.hosted.faults import Extra, Fault
@@ -43,15 +44,19 @@ class GoogleContent(HostedAdapter):
     Options = GoogleOptions
     options: GoogleOptions
     libraries = ("google-genai", "genai-prices")
-    provider = price_list = "google"
-    key_names: ClassVar[tuple[str, ...]] = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
-    url_name = "GOOGLE_GEMINI_BASE_URL"
-    default_url: ClassVar[str | None] = "https://generativelanguage.googleapis.com"
+    service = Service(
+        "google",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        "GOOGLE_GEMINI_BASE_URL",
+        r"generativelanguage\.googleapis\.com",
+        "https://generativelanguage.googleapis.com",
+    )
+    price_list = "google"
     limits = Limits(images=3600, megabytes=100)
 
     def http_options(self, url: str | None, http: Any) -> Any:
         timeout_ms = math.ceil(self.options.timeout_s * 1000)
-        return given(base_url=url, timeout=timeout_ms, httpx_async_client=http, headers=self.headers())
+        return given(base_url=url, timeout=timeout_ms, httpx_async_client=http, headers=self.access.headers())
 
     def connect(self, key: str | None, url: str | None, http: Any) -> Any:
         from google import genai
@@ -93,7 +98,7 @@ class GoogleContent(HostedAdapter):
             "automatic_continuation": False,  # it would bill further requests, out of the budget's sight
             "automatic_function_calling": {"disable": True},
             # As extra_body the contents skip the SDK's slow conversions.
-            "http_options": {"extra_body": merged({"contents": contents}, self.options.extra_body)},
+            "http_options": {"extra_body": merged({"contents": contents}, self.access.extra_body())},
         }
         try:
             result = await client.aio.models.generate_content(model=self.setup.model, contents="-", config=config)

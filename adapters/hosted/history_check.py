@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from yoked.adapters.conversation import Message, images_in, settled_count
+from yoked.engine.turn import trial_or_step_of
 
 _TELLING_GROWTH = 20
 _SMALLEST_CONTEXT = 2000
@@ -20,6 +21,17 @@ class _Counted:
     last_settled: Sequence[Message]
     words: Counter[str]
     tokens: int
+    place: str
+    last_whole: str | None
+    """The place of the request that it was held against, which its own growth shows to have been read whole."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    sign: str
+    """What shows that the server read less than it was sent."""
+    since: str | None
+    """The first trial or block step that may have suffered, if any did before this request."""
 
 
 class HistoryCheck:
@@ -33,14 +45,19 @@ class HistoryCheck:
         self._earlier: dict[object, _Counted] = {}
         self._first_count: int | None = None
         self._has_grown = False
+        self._resumed_after: str | None = None
 
-    def count(self, tokens: int) -> None:
+    def recall(self, place: str, tokens: int) -> None:
+        """Take up a request from before a resume. It may have gone to another server, so none is held against it."""
+        self._count(tokens)
+        self._resumed_after = place
+
+    def _count(self, tokens: int) -> None:
         self._first_count = self._first_count or tokens
         self._has_grown |= tokens > self._first_count
 
-    def fault(self, place: str, messages: Sequence[Message], tokens: int) -> str | None:
-        """What shows that the server read less than `messages`, if anything does."""
-        self.count(tokens)
+    def cut(self, place: str, messages: Sequence[Message], tokens: int) -> Cut | None:
+        self._count(tokens)
         settled = settled_count(messages)
         unsettled = messages[settled:]
         key = (place.partition("/")[2], len(unsettled), *(image.size for image in images_in(unsettled)))
@@ -55,9 +72,19 @@ class HistoryCheck:
                 fault = f"the history grew by {grown:,} words, but its count went from {earlier.tokens:,} to {tokens:,}"
         elif not earlier and len(self._earlier) < 10 and tokens < 0.75 * (sent := _words(messages).total()):
             fault = f"it was sent {sent:,} words, but counts {tokens:,}"
-        self._earlier[key] = _Counted(settled, messages[max(settled - 2, 0) : settled], _words(unsettled), tokens)
         # Some proxies report one made-up number for every request.
-        return fault if self._has_grown or tokens >= _SMALLEST_CONTEXT else None
+        if fault and (self._has_grown or tokens >= _SMALLEST_CONTEXT):
+            return Cut(fault, self._first_in_doubt(earlier))
+        last_settled = messages[max(settled - 2, 0) : settled]
+        last_whole = earlier.place if earlier else self._resumed_after
+        self._earlier[key] = _Counted(settled, last_settled, _words(unsettled), tokens, place, last_whole)
+        return None
+
+    def _first_in_doubt(self, earlier: _Counted | None) -> str | None:
+        """A request that has lost only a little still passes, and so may the rest of the trial before it."""
+        if (passed := earlier or next(iter(self._earlier.values()), None)) is None:
+            return None
+        return trial_or_step_of(passed.last_whole or passed.place).partition(" retry ")[0]
 
 
 def _words(messages: Sequence[Message]) -> Counter[str]:

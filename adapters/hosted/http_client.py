@@ -1,6 +1,7 @@
 """The HTTP client under every SDK: one connection for each request in flight."""
 
 import time
+from collections.abc import Collection
 from typing import Any
 
 import httpx2
@@ -14,7 +15,8 @@ _HISTORY_AS_JSON = f'"{HISTORY}"'.encode()
 class HttpClient(httpx2.AsyncClient):
     """A shared pool scans all its connections for each request, which at 256 took most of the CPU time."""
 
-    def __init__(self) -> None:
+    def __init__(self, unsent_headers: Collection[tuple[str, str]] = ()) -> None:
+        self._unsent_headers = unsent_headers
         self._trust = httpx2.create_ssl_context()
         super().__init__(verify=self._trust)
         self._idle: list[httpx2.AsyncClient] = []
@@ -31,12 +33,21 @@ class HttpClient(httpx2.AsyncClient):
         )
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        for header, value in self._unsent_headers:
+            if request.headers.get(header) == value:
+                del request.headers[header]
         connection = self._idle.pop() if self._idle else httpx2.AsyncClient(verify=self._trust)
-        start = time.perf_counter()
+        exchange, start = current_exchange.get(Exchange()), time.perf_counter()
+        exchange.reached_server = True
+        # A redirect would take the key to a server that nobody has named.
+        options |= {"stream": True, "follow_redirects": False}
         try:
-            return await _whole(await connection.send(request, **{**options, "stream": True}))
+            return await _whole(await connection.send(request, **options))
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            exchange.reached_server = False
+            raise
         finally:
-            current_exchange.get(Exchange()).latency_s = time.perf_counter() - start
+            exchange.latency_s = time.perf_counter() - start
             self._idle.append(connection)
 
     async def aclose(self) -> None:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Collection, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -12,6 +12,7 @@ from yoked.adapters.base import Setup
 from yoked.adapters.conversation import Message
 from yoked.adapters.dialogue import Output
 from yoked.adapters.hosted import openai_chat, openai_responses
+from yoked.adapters.hosted.access import Service
 from yoked.adapters.hosted.adapter import HostedAdapter, Limits, Request, Response, given, merged, response_of
 from yoked.adapters.hosted.faults import Extra
 from yoked.adapters.hosted.options import HostedOptions
@@ -26,7 +27,7 @@ _MOST_BREAKPOINTS = 4
 
 class OpenAIOptions(HostedOptions):
     api: Literal["chat", "responses"] = "chat"
-    """Chat Completions, or the Responses API. Nothing is stored with the provider."""
+    """Chat Completions, or the Responses API. Each request asks the provider not to store it."""
     temperature: float | None = Field(None, ge=0, le=2)
     """By default the provider's."""
     seed: int | None = None
@@ -57,10 +58,10 @@ class OpenAI(HostedAdapter):
     Options = OpenAIOptions
     options: OpenAIOptions
     libraries = ("openai", "genai-prices")
-    provider = price_list = "openai"
-    key_names: ClassVar[tuple[str, ...]] = ("OPENAI_API_KEY",)
-    url_name = "OPENAI_BASE_URL"
-    default_url: ClassVar[str | None] = "https://api.openai.com/v1"
+    service = Service(
+        "openai", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", r"(\w+\.)?api\.openai\.com", "https://api.openai.com/v1"
+    )
+    price_list = "openai"
     limits = Limits(images=1500, megabytes=512)
 
     def __init__(self, setup: Setup) -> None:
@@ -88,8 +89,10 @@ class OpenAI(HostedAdapter):
                 store=False, reasoning=reasoning or None, max_output_tokens=options.max_tokens, include=include
             )
         # Ollama knows the cap only by its older name, which OpenAI refuses.
-        is_other_server = self.default_url is not None and options.base_url not in (None, self.default_url)
+        own_url = self.service.default_url
+        is_other_server = own_url is not None and options.base_url not in (None, own_url)
         return shared | given(
+            store=None if is_other_server and "store" in without else False,
             seed=options.seed,
             reasoning_effort=options.reasoning_effort,
             max_completion_tokens=options.max_tokens,
@@ -136,7 +139,7 @@ class OpenAI(HostedAdapter):
         body = self.parameters(request.without) | build(self.entries(request.messages, marked), request.schema)
         # As extra_body the messages skip the SDK's slow walk over every part.
         call = route.with_raw_response.create(
-            model=self.setup.model, **{empty: []}, extra_body=merged(body, self.options.extra_body)
+            model=self.setup.model, **{empty: []}, extra_body=merged(body, self.access.extra_body())
         )
         return await response_of(openai, call)
 

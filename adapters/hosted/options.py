@@ -1,7 +1,8 @@
 """The options of every hosted model."""
 
 import re
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator
@@ -12,6 +13,7 @@ from yoked.core.errors import Problem, quote
 from yoked.core.spec import Name
 
 _YOKEDS_OWN = ("model", "messages", "input", "contents", "system", "systemInstruction", "instructions", "stream")
+_FLEX_TIMEOUT_S = 900
 _SECRET = re.compile(r"auth|key|token|secret|password|cookie", re.IGNORECASE)
 
 
@@ -19,15 +21,15 @@ class HostedOptions(ChatOptions, OwnPrice):
     base_url: str | None = None
     """Another server that speaks the provider's API. `--base-url` sets it."""
     api_key_env: str | None = Field(None, max_length=100)
-    """The environment variable that holds the key, if it is not the provider's usual one."""
+    """The environment variable that holds the key. Without it, a server that is not the provider's gets none."""
     service_tier: Name | None = None
     """Such as `flex` or `priority`. A request is priced by the tier that served it."""
     extra_body: JsonObject | None = None
-    """JSON that is merged into each request, in the provider's own terms."""
+    """JSON that is merged into each request, in the provider's own terms. No secret in it is recorded."""
     headers: Annotated[dict[str, str], FromJson] | None = None
-    """HTTP headers, as JSON. A value `$NAME` is read from that environment variable, and is not recorded."""
+    """HTTP headers, as JSON. No value is recorded, and `$NAME` is read from that environment variable."""
     timeout_s: float = Field(300, gt=0, le=86_400)
-    """How long one request may take."""
+    """How long one request may take. On the tier `flex`, the default is 900."""
     fault_retries: int = Field(10, ge=0, le=1000)
     """How often in a row a request is tried again after a passing fault, before the session stops."""
     fault_wait_s: float = Field(0.5, ge=0, le=60)
@@ -38,6 +40,11 @@ class HostedOptions(ChatOptions, OwnPrice):
     """The most images in one request, if it is not the provider's usual limit."""
     check_history: bool = True
     """Stops the session if the server's count of prompt tokens shows that it has cut the history."""
+
+    @classmethod
+    def expand(cls, data: Any, folder: Path) -> Any:
+        is_flex = isinstance(data, dict) and data.get("service_tier") == "flex"
+        return {"timeout_s": _FLEX_TIMEOUT_S, **data} if is_flex else data
 
     @field_validator("base_url")
     @classmethod
@@ -77,7 +84,7 @@ class HostedOptions(ChatOptions, OwnPrice):
                 raise Problem("a header's name is one word, and its value one line of ASCII")
             if (_SECRET.search(name) or value.startswith("Bearer ")) and not re.fullmatch(r"\$[A-Z_][A-Z\d_]*", value):
                 raise Problem(
-                    f"headers are saved with the session, so put the value of {quote(name)} in an environment "
-                    'variable, and write "$ITS_NAME"'
+                    f"a study's file or a shell's history would keep this key, so put the value of {quote(name)} in an "
+                    'environment variable, and write "$ITS_NAME"'
                 )
         return headers

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from typing import Any, NoReturn
 
 from yoked.adapters.hosted.faults import Extra
@@ -13,8 +13,11 @@ from yoked.core.errors import YokedError
 class RateLimiter:
     """Bounds the requests in flight. A rate limit halves the bound, and successes raise it again."""
 
-    def __init__(self, most: int) -> None:
-        self._most, self._limit = most, float(most)
+    def __init__(self, most: int, *, first_alone: bool = False) -> None:
+        """With `first_alone`, one request at a time is sent until a reply has shown what they cost."""
+        self._most, self._first_alone = most, first_alone
+        self._limit = 1.0 if first_alone else float(most)
+        self.dearest_usd = 0.0
         self._active = 0
         self._open_at = 0.0
         self._freed = asyncio.Condition()
@@ -33,10 +36,10 @@ class RateLimiter:
         if self._failure:
             raise type(self._failure)(str(self._failure))
 
-    def http(self) -> Any:
+    def http(self, unsent_headers: Collection[tuple[str, str]]) -> Any:
         from yoked.adapters.hosted.http_client import HttpClient
 
-        self._http = self._http or HttpClient()
+        self._http = self._http or HttpClient(unsent_headers)
         return self._http
 
     async def close(self) -> None:
@@ -57,8 +60,11 @@ class RateLimiter:
             async with self._freed:
                 self._freed.notify(max(int(self._limit) - self._active, 0))
 
-    def succeeded(self) -> None:
+    def succeeded(self, cost_usd: float) -> None:
+        if self._first_alone and not self.successes:
+            self._limit = self._most
         self.successes += 1
+        self.dearest_usd = max(self.dearest_usd, cost_usd)
         self._limit = min(self._limit + 1 / self._limit**0.5, self._most)
 
     def slow_down(self, wait_s: float) -> None:

@@ -63,8 +63,8 @@ class PerceivingOptions(Spec):
 
 
 def _measured(truth: Truth, name: str) -> float | None:
-    """A property of the stimulus. A built-in one has the prefix only where a user's column took its name."""
-    value = truth.row.get(f"yoked_stim_{name}", truth.row.get(f"stim_{name}"))
+    """A property of the stimulus."""
+    value = truth.row.get(f"stim_{name}")
     return float(value) if isinstance(value, int | float) else None
 
 

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from yoked.analysis.data.consent import Refusal, refusal_in
 from yoked.analysis.data.descriptions import DATASET as DATASET
 from yoked.analysis.data.descriptions import EXPORT
 from yoked.analysis.data.descriptions import Imported as Imported
+from yoked.analysis.data.displaced import new_names, renamed_columns, renamed_record
 from yoked.analysis.data.export_files import is_export, read_export
-from yoked.analysis.data.forms import asks_consent, form_columns, form_values, read_forms
-from yoked.analysis.data.stored_protocol import confidence_scale
+from yoked.analysis.data.forms import form_columns, form_values, read_forms
+from yoked.analysis.data.stored_protocol import confidence_scale, has_aside
 from yoked.analysis.data.table_files import TABLES, Cells, Table, read_table
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, ColumnType, Value, number_text
@@ -76,7 +78,10 @@ class Dataset:
     def design(self, session: str) -> str:
         """Equal for sessions that one protocol and the same code made. Empty if Yoked did not run it."""
         info = self.sessions.get(session)
-        return json.dumps([info.protocol, self.own_kinds(session)]) if info else ""
+        if info is None:
+            return ""
+        played_otherwise = [info.revision] if has_aside(info.protocol) else []
+        return json.dumps([info.protocol, self.own_kinds(session), *played_otherwise])
 
     def scale(self, session: str, task: str) -> Scale | None:
         """That of the column `confidence`, where it is known."""
@@ -99,8 +104,7 @@ class _Folder:
     tables: dict[Table, tuple[Sequence[Column], Cells]]
     notes: Sequence[str] = ()
     faults: Sequence[str] = ()
-    declined: bool = False
-    """Whether its participant declined consent."""
+    refusal: Refusal | None = None
 
     @property
     def ids(self) -> list[str]:
@@ -120,15 +124,19 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
     if not found:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
     folders, notes = _without_copies(part for folder in found.values() for part in _read_parts(folder))
-    if declined := sum(folder.declined for folder in folders):
-        notes.append(f"Consent was declined {counted(declined, 'time')}. Nothing else counts those sessions.")
-        folders = [folder for folder in folders if not folder.declined]
+    refusals = [folder.refusal for folder in folders if folder.refusal]
+    if refusals:
+        notes.append(f"Consent was declined {counted(len(refusals), 'time')}. Nothing else counts those sessions.")
+    if Refusal.IGNORED in refusals:
+        notes.append("Some of those sessions went on after the refusal. `yoked verify` names them.")
+    folders = [folder for folder in folders if not folder.refusal]
+    infos = [folder.about for folder in folders if isinstance(folder.about, Info)]
     joined = {table: join([folder.tables[table] for folder in folders], table) for table in TABLES}
     return Dataset(
         joined["trials"][0],
         joined["blocks"][0],
         {table: columns for table, (_, columns) in joined.items()},
-        {folder.about.session: folder.about for folder in folders if isinstance(folder.about, Info)},
+        {info.session: info.model_copy(update={"participant": info.participant.without_secrets()}) for info in infos},
         {id: folder.about for folder in folders if isinstance(folder.about, Imported) for id in folder.ids},
         [*notes, *(note for folder in folders for note in folder.notes)],
         [fault for folder in folders for fault in folder.faults],
@@ -210,7 +218,7 @@ def _read_export(path: Path) -> Iterator[_Folder]:
         part: dict[Table, tuple[Sequence[Column], Cells]] = {}
         for table, (columns, cells) in read.items():
             part[table] = columns, {name: [values[index] for index in own[table]] for name, values in cells.items()}
-        yield _Folder(path, abouts.get(str(id)), part)
+        yield _with_plain_names(_Folder(path, abouts.get(str(id)), part))
 
 
 def _read_folder(path: Path) -> _Folder:
@@ -248,6 +256,8 @@ def _blocks_in(cells: Cells) -> set[tuple[str, ...]]:
 def _read_session(path: Path) -> _Folder:
     """The journal is the record. The tables are read only to see whether someone has changed them."""
     info = read_info(path)
+    if refusal := refusal_in(path, info):
+        return _Folder(path, info, {"trials": ((), {"session": []})}, refusal=refusal)
     state = session_state(path, info)
     if not (path / JOURNAL).exists() and state == "complete":
         alone = {table: read_table(path / f"{table}.csv", table, info.columns[table]) for table in TABLES}
@@ -263,15 +273,30 @@ def _read_session(path: Path) -> _Folder:
         except YokedError:
             changed = True
     note = f"{path}: the tables were changed after the run, so the journal was read in their place."
+    faults = []
+    if (found := len(journal.rows("trials"))) < info.totals.trials:
+        faults.append(
+            f"{path}: the journal is cut short, and holds {found:,} of the session's {info.totals.trials:,} trials. "
+            "Only those are read. Restore it from a whole copy."
+        )
     info = info.model_copy(update={"state": state})
-    return _with_forms(_Folder(path, info, read, [note] if changed else []), info, journal.rows("forms"))
+    return _with_forms(_Folder(path, info, read, [note] if changed else [], faults), info, journal.rows("forms"))
+
+
+def _with_plain_names(folder: _Folder) -> _Folder:
+    if not isinstance(folder.about, Info) or not (names := new_names(folder.about)):
+        return folder
+    renamed: dict[Table, tuple[Sequence[Column], Cells]] = {}
+    for table, (columns, cells) in folder.tables.items():
+        renamed[table] = renamed_columns(columns, names), {names.get(name, name): cells[name] for name in cells}
+    return replace(folder, about=renamed_record(folder.about, names), tables=renamed)
 
 
 def _with_forms(folder: _Folder, info: Info, forms: Sequence[Row]) -> _Folder:
     """With what the participant said in forms, in every row, as its fields are."""
-    # Consent comes first, and leaves a row if it is given. Only a yoked session goes on without it.
-    if info.state == "complete" and asks_consent(info.protocol) and not forms and not folder.size:
-        return replace(folder, declined=True)
+    names, folder = new_names(info), _with_plain_names(folder)
+    forms = [{**row, "item": names.get(str(row["item"]), row["item"])} for row in forms]
+    info = renamed_record(info, names) if names else info
     if not (added := form_columns(info.protocol)):
         return folder
     values, joined = form_values(info.protocol, forms), folder.tables.copy()

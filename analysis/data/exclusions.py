@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.dataset import Dataset
-from yoked.analysis.data.forms import FAILED_CHECKS, checks_column
+from yoked.analysis.data.forms import has_checks
 from yoked.analysis.data.frames import Mask, equals, floats
 from yoked.analysis.data.plan import Planned
 from yoked.analysis.wording import counted
 from yoked.core.errors import no_such, quote
 from yoked.engine.protocol.task import as_number
+from yoked.engine.steps.form import FAILED_CHECKS
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,12 @@ def _sessions(dataset: Dataset, planned: Planned, main: Mask) -> Iterator[tuple[
 
 
 def failed_checks(dataset: Dataset) -> "pd.Series[float]":
-    """By session. With no protocol, as for an import, the column has its plain name."""
-    first, counts = dataset.trials.drop_duplicates("session").set_index("session"), {}
-    for id in first.index:
-        name = checks_column(dataset.sessions[id].protocol) if id in dataset.sessions else FAILED_CHECKS
-        if name in first and pd.api.types.is_numeric_dtype(first[name]):
-            counts[id] = first.loc[id, name]
-    return pd.Series(counts, dtype="Float64").astype(float)
+    """By session. An import may bring the column too."""
+    first = dataset.trials.drop_duplicates("session").set_index("session")
+    if FAILED_CHECKS not in first or not pd.api.types.is_numeric_dtype(first[FAILED_CHECKS]):
+        return pd.Series(dtype=float)
+    checked = [id for id in first.index if id not in dataset.sessions or has_checks(dataset.sessions[id].protocol)]
+    return first[FAILED_CHECKS].loc[checked].astype(float)
 
 
 def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tuple[str, Mask]]:

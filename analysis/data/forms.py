@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from yoked.analysis.data.stored_protocol import StoredProtocol, entries_of, tasks_of
+from yoked.analysis.data.stored_protocol import StoredProtocol, entries_of
 from yoked.core.columns import Column, Value
 from yoked.core.sheets import read_number
 from yoked.engine.steps.base import Row
+from yoked.engine.steps.form import FAILED_CHECKS, is_failed_check
 from yoked.storage import tables
 from yoked.storage.folder import Info
 
-FAILED_CHECKS = "failed_checks"
 _NUMBERS = ("rating", "number")
 
 
@@ -21,22 +21,12 @@ def form_items(protocol: StoredProtocol) -> list[Mapping[str, Any]]:
     return [item for form in forms for item in form["items"] if item["type"] != "info"]
 
 
-def asks_consent(protocol: StoredProtocol) -> bool:
-    return any(item["type"] == "consent" for item in form_items(protocol))
+def has_checks(protocol: StoredProtocol) -> bool:
+    return any(item["expect"] is not None for item in form_items(protocol))
 
 
-def checks_column(protocol: StoredProtocol) -> str | None:
-    """The column that counts failed attention checks, if there are any. It gives way to a user's of its name."""
-    items = form_items(protocol)
-    if all(item["expect"] is None for item in items):
-        return None
-    factors = (name for task in tasks_of(protocol).values() for name in task.get("factors", ()))
-    taken = {*protocol.get("fields", ()), *factors, *(item[key] for item in items for key in ("name", "scale"))}
-    return f"yoked_{FAILED_CHECKS}" if FAILED_CHECKS in taken else FAILED_CHECKS
-
-
-def form_columns(protocol: StoredProtocol) -> list[Column]:
-    """Each scale's total, the answer to each item that is in no scale, and the count of failed checks."""
+def answer_columns(protocol: StoredProtocol) -> list[Column]:
+    """Each scale's total, and the answer to each item that is in no scale."""
     columns = {}
     for item in form_items(protocol):
         if scale := item["scale"]:
@@ -44,9 +34,13 @@ def form_columns(protocol: StoredProtocol) -> list[Column]:
         elif item["type"] != "consent" and item["expect"] is None:
             name, is_number = item["name"], item["type"] in _NUMBERS
             columns[name] = Column(name, "float" if is_number else "text", "The answer to a form's item.")
-    if name := checks_column(protocol):
-        columns[name] = Column(name, "int", "The attention checks that the participant failed, of those asked.")
     return list(columns.values())
+
+
+def form_columns(protocol: StoredProtocol) -> list[Column]:
+    """The answers, and the count of failed checks."""
+    failed = Column(FAILED_CHECKS, "int", "The attention checks that the participant failed, of those asked.")
+    return [*answer_columns(protocol), failed] if has_checks(protocol) else answer_columns(protocol)
 
 
 def read_forms(path: Path, info: Info) -> list[Row]:
@@ -61,9 +55,8 @@ def form_values(protocol: StoredProtocol, rows: Iterable[Row]) -> Row:
     """Of `form_columns`. What was not asked, or got no valid answer, is None."""
     by_item = {row["item"]: row for row in rows}
     values: Row = {column.name: _value(column, by_item.get(column.name, {})) for column in form_columns(protocol)}
-    passed = [row["passed"] for row in by_item.values() if row.get("passed") is not None]
-    if passed and (name := checks_column(protocol)):
-        values[name] = passed.count(False)
+    if checks := [row for row in by_item.values() if row.get("passed") is not None]:
+        values[FAILED_CHECKS] = sum(map(is_failed_check, checks))
     return values
 
 

@@ -90,8 +90,7 @@ def paradigm_of(trials: pd.DataFrame, protocol: StoredProtocol, own_kinds: Colle
     users = {*(task or {}).get("factors", ()), *protocol.get("fields", ())}
 
     def built_in(column: str) -> str:
-        found = (each for each in (f"yoked_{column}", column) if each not in users and _holds_numbers(trials, each))
-        return next(found, "")
+        return column if column not in users and _holds_numbers(trials, column) else ""
 
     period = built_in("period_deg")
     if task is None:
@@ -139,7 +138,7 @@ def _answer_in(trials: pd.DataFrame, signed_error: str, period: str) -> Answer:
 
 def _counts(trials: pd.DataFrame, users: Collection[str]) -> tuple[str, ...]:
     """Two columns are the counts of a comparison if each is an option's, and the larger is always right."""
-    named = (name for name in trials.columns if name.startswith(("stim_n_", "yoked_stim_n_")))
+    named = (name for name in trials.columns if name.startswith("stim_n_"))
     found = {name.partition("stim_n_")[2]: name for name in named if name not in users and _holds_numbers(trials, name)}
     if len(found) != 2 or not trials["response"].dropna().isin(found).all():
         return ()

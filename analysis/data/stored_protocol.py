@@ -1,6 +1,7 @@
 """Reads a protocol as a session stored it. It stays plain data, so that an analysis needs no plugin."""
 
 from collections.abc import Iterator, Mapping
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -27,6 +28,12 @@ class StoredStep(NamedTuple):
             self.kind in ("number", "angle", "text") and {"target", "parts"} <= {*self.keys}
         )
 
+    @property
+    def is_unscored(self) -> bool:
+        """A response for which no answer is right."""
+        takes_the_stimulus_options = self.kind == "choice" and not self.keys.get("options")
+        return self.is_response and not self.keys.get("target") and not takes_the_stimulus_options
+
 
 def tasks_of(protocol: StoredProtocol) -> Mapping[str, Mapping[str, Any]]:
     return protocol.get("tasks") or {}
@@ -48,13 +55,24 @@ def response_step(protocol: StoredProtocol, task: str) -> StoredStep | None:
     return min(steps, key=lambda step: step.kind != "choice", default=None)
 
 
+def asides_of(protocol: StoredProtocol, task: str) -> list[StoredStep]:
+    """The questions with no right answer, such as "Why?", that follow a response which has one."""
+    responses = (step for step in steps_of(protocol, task) if step.is_response)
+    from_first_scored = dropwhile(lambda step: step.is_unscored, responses)
+    return [step for step in from_first_scored if step.is_unscored]
+
+
+def has_aside(protocol: StoredProtocol) -> bool:
+    return any(asides_of(protocol, task) for task in tasks_of(protocol))
+
+
 def rated_choice(protocol: StoredProtocol, task: str, by: str = "confidence") -> str:
-    """The prefix of the columns of the choice that a step with no name is about: the latest before it."""
-    prefix = ""
+    """The prefix of the columns of the choice that a step with no name is about: the latest before it, but no aside."""
+    prefix, asides = "", asides_of(protocol, task)
     for step in steps_of(protocol, task):
         if step.kind == by and not step.prefix:
             return prefix
-        if step.is_response:
+        if step.is_response and step not in asides:
             prefix = step.prefix
     return ""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from yoked.analysis.data.dataset import Dataset, read_dataset
 from yoked.analysis.wording import counted
 from yoked.core.errors import InputError
-from yoked.storage.folder import Info, find_sessions, read_info
+from yoked.storage.folder import find_sessions, read_info
 from yoked.storage.study_record import PEOPLE, PILOT, SESSIONS, StudyRecord, read_study
 
 
@@ -23,7 +23,7 @@ def read_study_folder(folder: Path, record: StudyRecord) -> Dataset:
     sample = (record.people or ())[: record.sample]
     people = [path for path in find_sessions(folder / PEOPLE) if read_info(path).session in sample]
     stored = list(find_sessions(folder / SESSIONS))
-    counting = [path for path in stored if _counts(read_info(path), record, sample)]
+    counting = [path for path in stored if record.counts(read_info(path))]
     if not counting:
         raise InputError(f"{folder}: this study has no session yet. `yoked study` runs it.")
     dataset = read_dataset([*people, *counting])
@@ -31,9 +31,3 @@ def read_study_folder(folder: Path, record: StudyRecord) -> Dataset:
     if left_out := len(stored) - len(counting):
         notes.append(f"The study's file no longer asks for {counted(left_out, 'session')}, which were left out.")
     return replace(dataset, study=record, notes=notes)
-
-
-def _counts(info: Info, record: StudyRecord, sample: Sequence[str]) -> bool:
-    if info.session in record.superseded or record.cell_of(info.participant.id, info.condition) is None:
-        return False
-    return info.yoke.source in sample if info.yoke else 0 <= info.seed - record.seed < record.sample

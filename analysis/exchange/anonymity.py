@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from yoked.analysis.data.table_files import TABLES, Table
+from yoked.analysis.data.typed import WITHHELD
 from yoked.analysis.exchange.anonymous_records import AnonymousRecords
 from yoked.analysis.exchange.bundle import Bundle, BundledSession
 from yoked.analysis.wording import quoted
 from yoked.core.arguments import argument
 from yoked.core.columns import Column, Value
 from yoked.core.errors import InputError, no_such
+from yoked.storage.folder import Info
 
 _HELPS = {
     "session": "A name made for this export.",
@@ -23,20 +25,24 @@ _DATE = re.compile(
     r"(?<!\d)((19|20)\d\d[-_./]?([01]\d|[A-Za-z]{3})[-_./]?[0-3]\d|\d\d?[-_./]\d\d?[-_./](19|20)\d\d)(?!\d)"
 )
 _PATH = re.compile(r"\b(hf/)(?:[/~.]|\w:|[^/]*\\|(?:[^/]*/){2}).*")
+_FIRST_STAND_IN = 10**14
+"""Far above the seeds that Yoked draws."""
 _Renaming = dict[Value, Value]
 
 
 def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
     private = set[str]().union(*(session.private for session in data.sessions))
     for name in keep:
-        if name not in private:
-            raise InputError(f"{argument('keep')}: {no_such('stripped column', name, sorted(private))}")
+        if name not in private and name not in data.typed:
+            raise InputError(f"{argument('keep')}: {no_such('stripped column', name, sorted({*private, *data.typed}))}")
+    typed = sorted(data.typed.keys() - set(keep))
+    data = _without_typed(data, typed)
     # In the order of a hash of their answers, since the order of names or dates would tell who is who.
     sessions = sorted(data.sessions, key=lambda session: _fingerprint(data, session))
     people = _numbered("p", (session.subject for session in sessions))
     ids = _numbered("s", (session.row[key] for key in ("session", "yoked_to") for session in sessions))
     tells = _teller(data)
-    renamings = {"session": ids, "yoked_to": ids, **_labels(data, tells)}
+    renamings = {"session": ids, "yoked_to": ids, "seed": _seeds(sessions), **_labels(data, tells)}
     notes = list(data.notes)
     for column in ("protocol", "condition", "group", "task", "block_name", "adapter"):
         if renamings[column]:
@@ -47,7 +53,7 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
     renamed = [{table: list[int]() for table in TABLES} for _ in sessions]
     for table in TABLES:
         cells, start = data.part(table, sessions), 0
-        for name in renamings.keys() & cells.keys():
+        for name in renamings.keys() & cells.keys() - {"seed"}:
             cells[name] = [renamings[name].get(value, value) for value in cells[name]]
         for session, rows in zip(sessions, renamed, strict=True):
             size = len(session.rows[table])
@@ -78,7 +84,24 @@ def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
             f"These columns were stripped: {quoted(stripped, 40)}. "
             f"{argument('keep', 'COLUMN')} keeps one that is harmless."
         )
+    if typed:
+        notes.append(f"What people typed was taken out of {quoted(typed)}. {argument('keep', 'COLUMN')} keeps it.")
     return Bundle(tables, columns, result, notes, anonymous=True)
+
+
+def _without_typed(data: Bundle, columns: Sequence[str]) -> Bundle:
+    trials = dict(data.tables["trials"])
+    for column in columns:
+        cells = zip(trials[column], data.typed[column], strict=True)
+        trials[column] = [WITHHELD if is_typed else cell for cell, is_typed in cells]
+    return replace(data, tables={**data.tables, "trials": trials})
+
+
+def _seeds(sessions: Sequence[BundledSession]) -> _Renaming:
+    """People's seeds may count arrivals, or repeat the digits of an id. Their stand-ins keep equal seeds equal."""
+    people = [s.about for s in sessions if isinstance(s.about, Info) and s.about.participant.kind == "human"]
+    seeds = dict.fromkeys(seed for info in people for seed in (info.seed, info.design.seed))
+    return {seed: _FIRST_STAND_IN + number for number, seed in enumerate(seeds)}
 
 
 def _fingerprint(data: Bundle, session: BundledSession) -> bytes:

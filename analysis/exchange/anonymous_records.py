@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from yoked.analysis.data.descriptions import Imported
+from yoked.analysis.data.typed import WITHHELD
 from yoked.analysis.exchange.bundle import BundledSession
 from yoked.analysis.exchange.export_description import without_items
 from yoked.core.columns import Value
@@ -13,7 +14,6 @@ from yoked.storage.folder import Info, Participant
 
 _WORD = re.compile(r"[\w.+-]{0,40}")
 _PLACES = ("file", "folder", "sheet", "description")
-_WITHHELD = "(withheld)"
 
 
 class AnonymousRecords:
@@ -37,7 +37,7 @@ class AnonymousRecords:
             for table, own in about.columns.items()
         }
         scales = {self._renamed(task, "task"): scale for task, scale in about.scales.items()}
-        return Imported(name=str(row["protocol"]), sources={_WITHHELD: ""}, scales=scales, columns=columns)
+        return Imported(name=str(row["protocol"]), sources={WITHHELD: ""}, scales=scales, columns=columns)
 
     def _info(self, info: Info, design: str, row: Mapping[str, Any]) -> Info:
         if design not in self._protocols:
@@ -50,10 +50,12 @@ class AnonymousRecords:
             options=json.loads(row["options"]),
         )  # fmt: skip
         group = info.design.group and self._renamed(info.design.group, "group")
+        seed = self._renamings["seed"].get(info.design.seed, info.design.seed)
+        design_of_run = info.design.model_copy(update={"group": group, "seed": seed, "number": 1})  # the id's digits
         return Info(
-            session=row["session"], state=info.state, created="", seed=info.seed, participant=who, visit=info.visit,
+            session=row["session"], state=info.state, created="", seed=row["seed"], participant=who, visit=info.visit,
             continues=info.continues and self._session(info.continues), condition=row["condition"],
-            design=info.design.model_copy(update={"group": group}), totals=info.totals,
+            design=design_of_run, revision=info.revision, totals=info.totals,
             thresholds=info.thresholds, versions=info.versions, protocol=self._protocols[design], columns={},
             model_versions=tuple(row["model_versions"].split(", ")) if row["model_versions"] else (),
             caveats=tuple(text for text in info.caveats if not self._tells(text) and not re.search(r"[/\\]", text)),
@@ -76,7 +78,7 @@ class AnonymousRecords:
             return node
         text = self._renamed(node, "block_name") if key == "name" else self._renamed(node, "task", "group")
         is_harmless = _WORD.fullmatch(text) and not self._tells(text)
-        return text if key not in _PLACES and (text in self._shown or is_harmless) else _WITHHELD
+        return text if key not in _PLACES and (text in self._shown or is_harmless) else WITHHELD
 
     def _key(self, key: str, parent: str, siblings: Mapping[str, Any]) -> str:
         """Yoked's own keys are lower-case words, which stay even if a participant is called Max."""
@@ -84,4 +86,4 @@ class AnonymousRecords:
             return self._renamed(key, "task", "group")
         if key in self._shown or re.fullmatch(r"[a-z_]+", key) or (_WORD.fullmatch(key) and not self._tells(key)):
             return key
-        return f"{_WITHHELD} {list(siblings).index(key) + 1}"
+        return f"{WITHHELD} {list(siblings).index(key) + 1}"

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.descriptions import Imported
 from yoked.analysis.data.forms import personal_columns
-from yoked.analysis.data.frames import csv_bytes, texts
+from yoked.analysis.data.frames import Mask, csv_bytes, texts
 from yoked.analysis.data.stored_protocol import rated_choice, tasks_of
 from yoked.analysis.data.table_files import TABLES, Table
+from yoked.analysis.data.typed import typed_responses
 from yoked.analysis.exchange.filling import OWN_NAMES
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, Value, number_text
@@ -63,6 +64,8 @@ class Bundle:
     sessions: Sequence[BundledSession]
     notes: Sequence[str]
     """For whoever exports. They may name people and paths, so no file holds them."""
+    typed: Mapping[str, Mask] = field(default_factory=dict)
+    """By column of the trials, the rows that hold what a person typed."""
     anonymous: bool = False
 
     def part(self, table: Table, sessions: Iterable[BundledSession]) -> dict[str, list[Value]]:
@@ -90,7 +93,8 @@ class Bundle:
             lines.append("A model's response time is the latency of its reply.")
         if self.anonymous:
             lines.append(
-                "Participants and sessions have new names. Dates, participant fields and answers to forms were removed."
+                "Participants, sessions and seeds have new names. "
+                "Dates, participant fields, answers to forms and the texts that people typed were removed."
             )
         return lines
 
@@ -117,7 +121,7 @@ def gather(dataset: Dataset) -> Bundle:
     if count := sum(session.row["participant_kind"] == "simulated" for session in sessions):
         notes.append(f"Simulated, and labelled so: {counted(count, 'session')}.")
     columns = {table: [_explained(column) for column in dataset.columns[table].values()] for table in TABLES}
-    return Bundle(tables, columns, sessions, notes)
+    return Bundle(tables, columns, sessions, notes, typed_responses(dataset))
 
 
 def _explained(column: Column) -> Column:

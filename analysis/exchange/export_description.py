@@ -7,7 +7,7 @@ from typing import Any
 from yoked.analysis.data.descriptions import Exported, ExportedImport, ExportedRuns, Imported
 from yoked.analysis.data.table_files import TABLES
 from yoked.analysis.exchange.bundle import Bundle, BundledSession
-from yoked.storage.folder import Info
+from yoked.storage.folder import Info, Yoke
 
 
 def description(data: Bundle) -> bytes:
@@ -39,7 +39,7 @@ def _runs(data: Bundle, own: list[tuple[BundledSession, Info]]) -> ExportedRuns:
 
 def _slim(info: Info) -> Info:
     """Less what its group holds, and the script that only a running session needs."""
-    yoke = info.yoke and info.yoke.model_copy(update={"script": info.yoke.script.model_copy(update={"stimuli": ()})})
+    yoke = info.yoke and Yoke(source=info.yoke.source, script=info.yoke.script.model_copy(update={"stimuli": ()}))
     return info.model_copy(update={"protocol": {}, "columns": {}, "yoke": yoke})
 
 

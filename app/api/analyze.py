@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.data.plan import load_plan, stored_plan
+from yoked.analysis.data.pseudonyms import pseudonymous
 from yoked.analysis.data.study_folder import find_study, read_study_folder
 from yoked.analysis.report import drawing, folder, page
 from yoked.analysis.report.parts import Page
@@ -24,7 +25,7 @@ from yoked.core.errors import InputError, no_such, printable
 from yoked.core.progress import Count, showing
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
-from yoked.runner.upgrade import as_current
+from yoked.runner.session.upgrade import as_current
 from yoked.storage.study_record import STUDY
 
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def analyze(
     dataset = read_study_folder(*study) if study else read_dataset(places)
     if len({info.versions.get("yoked") for info in dataset.sessions.values()}) > 1:
         dataset = replace(dataset, sessions=as_current(dataset.sessions, dataset.folders))
-    data = organise(dataset, planned)
+    data = organise(*pseudonymous(dataset, planned))
     count, report = Count(total=int(data.sifted.kept.sum())), None
     # The matrices are small, so further BLAS threads would only spin.
     with showing(count.progress, "trials", shown=progress), threadpool_limits(1):
@@ -155,7 +156,7 @@ def analyze(
                 built,
                 Path(out),
                 all_figures=all_figures,
-                transcribe=lambda session, trial: trial_page(dataset.folders[session], trial),
+                transcribe=lambda session, trial: trial_page(data.dataset.folders[session], trial),
             )
     findings = list(banners(data))
     brief = findings.copy()

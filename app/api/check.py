@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Timeline
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import trial_layout
+from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.protocol.warnings import warnings
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
-from yoked.runner.protocol_input import ProtocolLike, read_protocol
+from yoked.runner.plan.protocol_input import ProtocolLike, read_protocol
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,6 @@ def check(protocol: ProtocolLike, *, set: Overrides = ()) -> Check:
     return Check(
         loaded,
         {group: Timeline(loaded, Design(seed=0, group=group)).total for group in groups},
-        tuple(column.name for column in trial_layout(loaded).columns),
+        tuple(column.name for column in table_columns(loaded)["trials"]),
         (*document.notes, *dict.fromkeys(document.report(path, message) for path, message in warnings(loaded))),
     )

@@ -10,7 +10,7 @@ from yoked.api.verify import Verification, verify
 from yoked.core.arguments import PathLike
 from yoked.core.errors import printable
 from yoked.runner.messages import Printed
-from yoked.runner.session import Session
+from yoked.runner.session.reading import Session
 
 _SESSIONS = 12
 

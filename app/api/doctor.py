@@ -72,9 +72,9 @@ def doctor(options: Mapping[str, object] | None = None) -> list[Finding]:
         findings += _window(window)
     for cls in map(adapter_class, PARTICIPANTS):
         if issubclass(cls, HostedAdapter):
-            name = next((name for name in cls.key_names if os.environ.get(name, "").strip()), None)
-            detail = f"{name} is set" if name else f"{' or '.join(cls.key_names)} is not set"
-            findings.append(Finding(f"key {cls.provider}", "ok" if name else "absent", detail))
+            name = next((name for name in cls.service.key_names if os.environ.get(name, "").strip()), None)
+            detail = f"{name} is set" if name else f"{' or '.join(cls.service.key_names)} is not set"
+            findings.append(Finding(f"key {cls.service.name}", "ok" if name else "absent", detail))
     return findings
 
 

@@ -12,11 +12,11 @@ from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.engine.replies import Usage
-from yoked.runner.duplicates import without_repeats
+from yoked.runner.execute.checks import name_servers
 from yoked.runner.messages import Printed, log, money, total_cost
-from yoked.runner.planned_sessions import PlannedSession, RunArguments, plan_sessions, request_of
-from yoked.runner.protocol_input import ProtocolLike
-from yoked.runner.supervisor import checked_adapters
+from yoked.runner.plan.protocol_input import ProtocolLike
+from yoked.runner.plan.repeats import left_to_do
+from yoked.runner.plan.sessions import PlannedSession, RunArguments, checked_adapters, plan_sessions, request_of
 
 _SMALLEST_CACHED_TOKENS = 1024
 
@@ -103,7 +103,10 @@ def dry_run(
             "`yoked analyze` of the members' yoked sessions predicts its cost."
         )
     request = request_of(sessions, as_for_run)
-    planned = without_repeats(plan_sessions(protocol, names, request), request)
+    planned = left_to_do(plan_sessions(protocol, names, request), request).unfinished()
+    if not planned:
+        raise InputError(f"{request.out} already holds all of these sessions, so a run would send nothing.")
+    name_servers(session.info for session in planned)
     estimates = []
     for name in names:
         if each := rehearsals([session for session in planned if session.info.participant.adapter == name]):

@@ -31,7 +31,8 @@ def export_data(
     out
         A new or empty folder. Its files appear only once all are written.
     anonymise
-        Give participants and sessions new names, and strip dates, fields, answers to forms and kept source columns.
+        Give participants and sessions new names, and strip dates, fields, answers to forms, typed texts and kept
+        source columns.
     keep
         Columns that stay despite `anonymise`.
     replies

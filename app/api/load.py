@@ -2,7 +2,7 @@
 
 from yoked.engine.protocol.definition import Protocol
 from yoked.protocols.loader import Overrides
-from yoked.runner.protocol_input import ProtocolLike, read_protocol
+from yoked.runner.plan.protocol_input import ProtocolLike, read_protocol
 
 
 def load(protocol: ProtocolLike, *, set: Overrides = ()) -> Protocol:

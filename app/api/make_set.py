@@ -16,12 +16,13 @@ from yoked.api.contact_sheet import ACROSS, contact_sheet
 from yoked.core.arguments import PathLike, argument, check_count
 from yoked.core.columns import Column, number_text
 from yoked.core.errors import InputError, YokedError, quote
+from yoked.core.locks import locked
 from yoked.core.progress import Count, showing
-from yoked.core.safe_writes import discard, rename, replace_file
+from yoked.core.safe_writes import discard, rename, replace_file, writing
 from yoked.engine.steps.base import Row
 from yoked.protocols import loader
 from yoked.protocols.loader import Overrides, Source
-from yoked.runner.cluster import connected
+from yoked.runner.execute.cluster import connected
 from yoked.runner.messages import Printed
 from yoked.stimuli.picture import Picture
 from yoked.stimuli.sets import audit
@@ -40,7 +41,6 @@ from yoked.stimuli.sets.stored import (
     read_set_info,
 )
 from yoked.storage import tables
-from yoked.storage.writer import locked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +144,8 @@ def make_set(
             f"{argument('out', out)}: this is not an empty folder, and a set is never written over anything"
         )
     info = _describe(loaded)
-    with contextlib.ExitStack() as stack:
+    way_on = "The set is not whole. The same command makes it anew."
+    with writing(out, way_on), contextlib.ExitStack() as stack:
         remote = stack.enter_context(connected(cluster, out))
         out.mkdir(parents=True, exist_ok=True)
         (out / UNFINISHED).write_text("This set is not whole. Run `yoked stimuli` for it again.\n", encoding="utf-8")

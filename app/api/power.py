@@ -25,7 +25,7 @@ from yoked.core.progress import Count, showing
 from yoked.core.yaml_document import Document
 from yoked.protocols.loader import Overrides, validate
 from yoked.runner.messages import Printed
-from yoked.runner.protocol_input import ProtocolLike
+from yoked.runner.plan.protocol_input import ProtocolLike
 from yoked.runner.simulate import simulate
 
 SIZES = (6, 10, 16, 24, 40, 64, 100, 160)

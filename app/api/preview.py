@@ -24,7 +24,7 @@ from yoked.engine.steps.base import BlockState
 from yoked.engine.steps.block import Rest, Say
 from yoked.protocols.loader import Overrides
 from yoked.runner.participants import window_options
-from yoked.runner.protocol_input import ProtocolLike
+from yoked.runner.plan.protocol_input import ProtocolLike
 from yoked.stimuli.clip import Clip
 
 _ACROSS, _GAP, _CAPTION, _PAPER = 4, 20, 40, 245

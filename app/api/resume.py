@@ -1,20 +1,19 @@
 """Finishing sessions that were stopped."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from yoked.adapters.function import Function, names_of
 from yoked.core.arguments import PathLike
-from yoked.core.errors import InputError, YokedError, no_such
-from yoked.runner.budget import Budget
-from yoked.runner.drivers import Failures
-from yoked.runner.messages import command, log
-from yoked.runner.participants import adjusted, members
-from yoked.runner.pending import create_missing
-from yoked.runner.session import Session, progress_of
-from yoked.runner.supervisor import CONCURRENCY, RunLimits, checked, finish
-from yoked.storage.folder import Info, find_sessions, is_neurofeedback, read_info, write_info
-from yoked.storage.writer import locked
+from yoked.core.errors import InputError, no_such
+from yoked.runner.execute.finishing import finish
+from yoked.runner.execute.work import CONCURRENCY, RunLimits
+from yoked.runner.participants import members
+from yoked.runner.plan.pending import create_missing
+from yoked.runner.resumption import Resumption
+from yoked.runner.session.reading import Session
+from yoked.storage.folder import find_sessions, is_neurofeedback
 
 
 def resume(
@@ -30,7 +29,8 @@ def resume(
 ) -> list[Session]:
     """Finish sessions that were stopped.
 
-    For a session that is complete, this writes its tables and images again from its journal.
+    A yoked model whose source has gone on is extended. For a session that is complete, and named alone, this writes
+    its tables and images again from its journal.
 
     Parameters
     ----------
@@ -39,11 +39,11 @@ def resume(
     participant
         The function of your own that the sessions ran with, or several, under the same names. No session stores one.
     options
-        Options that change how a participant is reached, but not what it is asked.
+        Options that change how a participant is reached, but not what it is asked, and secrets that were not stored.
     base_url
         Another address for a hosted model.
     max_cost
-        US dollars, counting what the sessions there have spent already.
+        US dollars: a new budget for the folder, counting what its sessions have spent. By default the one it has.
     concurrency
         The most sessions of one hosted model that run at once.
     cluster
@@ -65,43 +65,20 @@ def resume(
     Interrupted
         On Ctrl-C, or a stop from the window. `resume` goes on from there.
     """
-    path, given = Path(path), names_of(participant)
+    path, given, limits = Path(path), names_of(participant), RunLimits(max_cost, concurrency, cluster)
     create_missing(path)
-    folders = list(find_sessions(path))
     if is_neurofeedback(path):
         raise InputError(f"{path}: this is a neurofeedback run, which run_neurofeedback resumes")
-    if not folders:
+    if not (folders := list(find_sessions(path))):
         raise InputError(f"{path}: there is no session here")
-    alone, budget = folders == [path], Budget(max_cost)
-    infos: dict[Path, Info] = {}
-    damaged: Failures = {}
-    for folder in list(folders):
-        try:
-            session = Session(folder)
-            info = session.info
-            budget.report(str(folder), progress_of(session))
-        except YokedError as error:
-            if alone:
-                raise
-            damaged[folder] = error
-            continue
-        if alone or (session.state != "complete" and info.participant.kind != "human"):
-            infos[folder] = info
-        elif session.state != "complete":
-            log.warning("A person's session resumes only by its own name: %s", command("yoked", "resume", folder))
-            folders.remove(folder)
-    known = {member.adapter for info in infos.values() for member in members(info.participant)}
-    for name in set(given) - known if infos else ():
+    resumption = Resumption(path, folders, options or {}, base_url)
+    known = {member.adapter for _, info in resumption.asking for member in members(info.participant)}
+    for name in set(given) - known if known else ():
         raise InputError(f"participant: {no_such('participant to resume called', name, sorted(known))}")
-    changed = {folder: adjusted(info, options or {}, base_url) for folder, info in infos.items() if options or base_url}
-    infos |= changed
-    asking = [info for folder, info in infos.items() if Session(folder).state != "complete"]
-    with checked(asking, path, RunLimits(max_cost, concurrency, cluster)) as remote:
-        for folder in changed:
-            with locked(folder):
-                write_info(folder, adjusted(read_info(folder), options or {}, base_url))
-        progress = progress and all(info.participant.kind != "human" for info in infos.values())
-        return finish(folders, infos, path, budget, concurrency, remote, progress, damaged)
+    has_person = any(info.participant.kind == "human" for _, info in resumption.asking)
+    outcome = finish(resumption.work(), limits, show_progress=progress and not has_person)
+    replace(outcome, failures=resumption.damaged | outcome.failures).raise_if_unfinished(path)
+    return outcome.sessions
 
 
 def holds_neurofeedback(path: PathLike) -> bool:

@@ -1,17 +1,16 @@
 """Running one session."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from yoked.adapters.function import Function, name_of
 from yoked.core.arguments import PathLike
 from yoked.core.errors import InputError, quote
 from yoked.protocols.loader import Overrides
-from yoked.runner.duplicates import without_repeats
-from yoked.runner.planned_sessions import Request, is_one_session, plan_sessions
-from yoked.runner.protocol_input import ProtocolLike
-from yoked.runner.session import Session
-from yoked.runner.supervisor import RunLimits, run_planned
+from yoked.runner.execute.running import run_request
+from yoked.runner.execute.work import RunLimits
+from yoked.runner.plan.protocol_input import ProtocolLike
+from yoked.runner.plan.sessions import Request, is_one_session
+from yoked.runner.session.reading import Session
 
 
 def run(
@@ -35,6 +34,8 @@ def run(
     progress: bool = True,
 ) -> Session:
     """Run one session, in a new folder.
+
+    With a `seed` or a `yoke`, the same call again finishes a model's session, and never pays for it twice.
 
     Parameters
     ----------
@@ -71,7 +72,7 @@ def run(
     out
         The folder under which the session gets its own.
     max_cost
-        US dollars, at which the session stops so that it can resume.
+        US dollars for all the sessions in `out`, earlier and later ones too. It holds there until it is given again.
     progress
         Whether to show a line of progress on stderr.
 
@@ -102,5 +103,4 @@ def run(
         id=id, label=label, seed=seed, yoke=yoke, continue_from=continue_from, set=set, options=options or {},
         base_url=base_url, group=group, number=number, pilot=pilot, fields=fields or {}, out=out,
     )  # fmt: skip
-    planned = without_repeats(plan_sessions(protocol, [name_of(participant)], request), request)
-    return run_planned(planned, Path(out), RunLimits(max_cost), progress=progress)[0]
+    return run_request(protocol, [name_of(participant)], request, RunLimits(max_cost), show_progress=progress)[0]

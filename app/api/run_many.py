@@ -1,16 +1,15 @@
 """Running many sessions."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
 from yoked.adapters.function import Function, names_of
-from yoked.runner.duplicates import without_repeats
+from yoked.runner.execute.running import run_request
+from yoked.runner.execute.work import CONCURRENCY, RunLimits
 from yoked.runner.messages import total_cost
-from yoked.runner.planned_sessions import RunArguments, plan_sessions, request_of
-from yoked.runner.protocol_input import ProtocolLike
-from yoked.runner.session import Session
-from yoked.runner.supervisor import CONCURRENCY, RunLimits, run_planned
+from yoked.runner.plan.protocol_input import ProtocolLike
+from yoked.runner.plan.sessions import RunArguments, request_of
+from yoked.runner.session.reading import Session
 
 _FULL_SUMMARIES = 6
 
@@ -28,6 +27,8 @@ def run_many(
 ) -> list[Session]:
     """Run several sessions of several participants.
 
+    With a `seed` or a `yoke`, the same call again runs only what is missing.
+
     Parameters
     ----------
     protocol
@@ -37,7 +38,7 @@ def run_many(
     sessions
         Sessions of each participant, with seeds that count up.
     max_cost
-        US dollars, for all the sessions together.
+        US dollars for all the sessions in `out`, earlier and later ones too. It holds there until it is given again.
     concurrency
         The most sessions of one hosted model that run at once.
     cluster
@@ -51,7 +52,7 @@ def run_many(
     Returns
     -------
     list of Session
-        The sessions that were run.
+        All that were asked for, also those that `out` already held.
 
     Raises
     ------
@@ -67,9 +68,8 @@ def run_many(
     >>> [one.info.seed for one in yoked.run_many("first", "sim/sdt", sessions=2, seed=7, pilot=True)]
     [7, 8]
     """
-    request = request_of(sessions, as_for_run)
-    planned = without_repeats(plan_sessions(protocol, names_of(participants), request), request)
-    return run_planned(planned, Path(request.out), RunLimits(max_cost, concurrency, cluster), progress=progress)
+    request, limits = request_of(sessions, as_for_run), RunLimits(max_cost, concurrency, cluster)
+    return run_request(protocol, names_of(participants), request, limits, show_progress=progress)
 
 
 def summaries(sessions: Sequence[Session]) -> list[str]:

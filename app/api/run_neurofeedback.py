@@ -19,9 +19,9 @@ from yoked.neurofeedback.sentences import corpus
 from yoked.neurofeedback.spec import Experiment
 from yoked.protocols import loader
 from yoked.protocols.loader import Overrides
-from yoked.runner.cluster import connected
+from yoked.runner.execute.cluster import connected
 from yoked.runner.messages import Printed, command
-from yoked.runner.session import Interrupted
+from yoked.runner.session.reading import Interrupted
 from yoked.storage.folder import is_neurofeedback
 
 

@@ -11,7 +11,7 @@ from yoked.core.errors import printable, require_extra
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed, command
 from yoked.runner.online.plan import Plan, Terms
-from yoked.runner.protocol_input import ProtocolLike
+from yoked.runner.plan.protocol_input import ProtocolLike
 
 
 class Server(Printed):

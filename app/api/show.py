@@ -12,8 +12,8 @@ from yoked.core.errors import InputError, YokedError, no_such, printable
 from yoked.core.safe_writes import replace_file
 from yoked.engine.steps.base import Row
 from yoked.runner.messages import Printed, log, money
-from yoked.runner.session import Session
-from yoked.runner.transcript import SentRequest, sent_requests
+from yoked.runner.session.reading import Session
+from yoked.runner.session.transcript import SentRequest, sent_requests
 from yoked.stimuli.base import Still
 from yoked.storage import tables
 from yoked.storage.calls import CALL_COLUMNS, call_rows

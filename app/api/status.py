@@ -13,8 +13,8 @@ from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError, YokedError, no_such, printable, quote
 from yoked.core.progress import aligned
 from yoked.runner.messages import Printed, log, money
-from yoked.runner.online.tickets import issue_token, read_ticket
-from yoked.runner.standing import Stage, Standing, standing_of
+from yoked.runner.session.standing import Stage, Standing, standing_of
+from yoked.runner.session.tickets import issue_token, read_ticket
 from yoked.storage import tables
 from yoked.storage.folder import find_sessions
 

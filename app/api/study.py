@@ -1,10 +1,9 @@
 """Running a whole study from one file."""
 
-import contextlib
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +15,21 @@ from yoked.api.analyze import Analysis, analyze
 from yoked.api.dry_run import rehearsals
 from yoked.core.arguments import PathLike, argument
 from yoked.core.errors import InputError, printable
-from yoked.core.progress import aligned, showing
+from yoked.core.progress import aligned
 from yoked.core.spec import first_problem
 from yoked.protocols import loader
-from yoked.runner.budget import Budget, Halted, SessionProgress
-from yoked.runner.drivers import Failures
-from yoked.runner.messages import Printed, log, money, reason_of
-from yoked.runner.pending import create_missing
-from yoked.runner.planned_sessions import PlannedSession
-from yoked.runner.session import Interrupted, Session, Unfinished, progress_of
+from yoked.runner.execute.checks import check_writable, machine_faults, name_servers
+from yoked.runner.execute.finishing import finish
+from yoked.runner.execute.outcome import Outcome
+from yoked.runner.execute.work import CONCURRENCY, RunLimits, Work
+from yoked.runner.messages import Printed, log, money
+from yoked.runner.plan.lay_out import one_at_a_time
+from yoked.runner.plan.sessions import PlannedSession
+from yoked.runner.session.reading import Session, progress_of
+from yoked.runner.studies.folder import lay_out_study
 from yoked.runner.studies.planning import StudyFile, StudyPlan, plan_study, read_study_file
-from yoked.runner.studies.running import Folders, lay_out, run_rounds
-from yoked.runner.supervisor import CONCURRENCY, RunLimits, check_writable, checked, machine_faults
 from yoked.storage.folder import find_sessions
 from yoked.storage.study_record import PILOT, REPORT, SESSIONS, STUDY
-from yoked.storage.writer import Busy, locked
-
-_AGAIN = "Every finished trial is saved. To go on, run the same study again"
-_FOREVER_S = -1
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,8 @@ def study(
     dry_run
         Only check every cell, and estimate its requests and cost. It needs no key, and writes nothing.
     max_cost
-        US dollars for the whole study, counting what earlier calls spent. It is spent evenly over the cells.
+        US dollars for the whole study, with its pilots and earlier calls. It holds until it is given again, and is
+        spent evenly over the cells.
     pilot
         Runs one short, unyoked session of each cell, in the folder `pilot`.
     concurrency
@@ -123,35 +120,21 @@ def study(
     folder, plan = root / PILOT if pilot else root, _analysis_plan(file)
     _check_folder(root)
     planned = plan_study(file, folder, plan, pilot=pilot)
+    asking = [(folder, one.info) for one in planned.found.unfinished()]
     if dry_run:
-        return Study(root, _estimates(planned, limits))
-    with checked(planned.unfinished(), folder, limits) as remote, contextlib.ExitStack() as stack:
-        folder.mkdir(parents=True, exist_ok=True)
-        if max_cost is not None:  # two commands cannot see each other's spending as it happens
-            stack.enter_context(_one_at_a_time(folder / SESSIONS, "spends this study's budget"))
-        with _one_at_a_time(folder, "works on this study"):
-            create_missing(folder / SESSIONS)
-            cells = lay_out(planned.refreshed(file, folder), folder)
-        budget = Budget(max_cost)
-        for path in find_sessions(folder / SESSIONS):
-            budget.report(str(path), progress_of(Session(path)))
-        try:
-            with showing(budget.progress, "trials", shown=progress, table=lambda: _progress_table(cells, budget)):
-                failures = run_rounds(cells, budget, concurrency, remote)
-        except KeyboardInterrupt:
-            table, sessions = _outcome(cells)
-            raise Interrupted(f"{_as_text(table)}\n\nStopped. {_AGAIN}.", sessions) from None
-    table, sessions = _outcome(cells)
-    analysis = None
-    if table["trials"].any():
+        name_servers(info for _, info in asking)
+        for fault in machine_faults(asking, limits):
+            log.warning("Before it can run here: %s", fault)
+        return Study(root, _estimates(planned))
+    outcome = finish(Work(root, asking, partial(lay_out_study, planned, file, folder)), limits, show_progress=progress)
+    table, analysis = _totals(planned, outcome), None
+    if table["trials"].any() and not outcome.is_interrupted:
         report = (folder if pilot and (root / STUDY).exists() else root) / REPORT
-        with _one_at_a_time(folder, "works on this study"):
+        with one_at_a_time(folder):
             analysis = analyze(folder, out=report, progress=progress)
-    if failures:
-        lines = [_as_text(table), "", *_reasons(cells, failures)]
-        lines += [f"Report on what is finished: {analysis.report}"] if analysis else []
-        raise Unfinished("\n".join(lines), sessions) from next(iter(failures.values()))
-    return Study(root, table, tuple(sessions), analysis)
+    below = f"Report on what is finished: {analysis.report}" if analysis else ""
+    outcome.raise_if_unfinished(root, again="run the same study again", above=_as_text(table), below=below)
+    return Study(root, table, tuple(outcome.sessions), analysis)
 
 
 def _check_folder(root: Path) -> None:
@@ -160,18 +143,6 @@ def _check_folder(root: Path) -> None:
         raise InputError(
             f"{argument('out', root)}: its folder {SESSIONS} holds sessions of no study. Choose a new one."
         )
-
-
-@contextlib.contextmanager
-def _one_at_a_time(folder: Path, doing: str) -> Iterator[None]:
-    folder.mkdir(exist_ok=True)
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(locked(folder, 5))
-        except Busy:
-            log.warning("Waiting for another command that %s.", doing)
-            stack.enter_context(locked(folder, _FOREVER_S))
-        yield
 
 
 def _analysis_plan(file: StudyFile) -> dict[str, Any]:
@@ -187,9 +158,7 @@ def _analysis_plan(file: StudyFile) -> dict[str, Any]:
     return keys
 
 
-def _estimates(plan: StudyPlan, limits: RunLimits) -> pd.DataFrame:
-    for fault in machine_faults(plan.unfinished(), limits):
-        log.warning("Before it can run here: %s", fault)
+def _estimates(plan: StudyPlan) -> pd.DataFrame:
     stored = {id(planned): session for planned, session in (*plan.found.held, *plan.found.outgrown)}
     rows = []
     for cell, planned in plan.cells:
@@ -216,10 +185,13 @@ def _share_left(planned: PlannedSession, session: Session | None) -> float:
     return max(1 - progress_of(session).trials / planned.info.totals.planned_trials, 1e-9)
 
 
-def _outcome(cells: Folders) -> tuple[pd.DataFrame, list[Session]]:
-    rows, everyone = [], []
-    for cell, folders in cells:
-        sessions = [Session(folder) for folder in folders]
+def _totals(plan: StudyPlan, outcome: Outcome) -> pd.DataFrame:
+    by_cell: dict[object, list[Session]] = defaultdict(list)
+    for session in outcome.sessions:
+        by_cell[session.info.participant.id, session.info.condition].append(session)
+    rows = []
+    for cell, _ in plan.cells:
+        sessions = by_cell[cell.model, cell.label]
         totals = [session.info.totals for session in sessions]
         costs = [total.cost_usd for total in totals if total.requests]
         row: dict[str, Any] = {"model": cell.model, **cell.levels, "sessions": len(sessions)}
@@ -227,8 +199,7 @@ def _outcome(cells: Folders) -> tuple[pd.DataFrame, list[Session]]:
         row |= {key: sum(getattr(total, key) for total in totals) for key in ("trials", "requests")}
         row["cost_usd"] = None if None in costs else sum(filter(None, costs))
         rows.append(row)
-        everyone += sessions
-    return pd.DataFrame(rows).astype({"cost_usd": float}), everyone
+    return pd.DataFrame(rows).astype({"cost_usd": float})
 
 
 def _as_text(cells: pd.DataFrame) -> str:
@@ -244,29 +215,3 @@ def _cell_text(value: Any) -> str:
     if isinstance(value, str):
         return printable(value)
     return "unknown" if pd.isna(value) else f"{value:,}"
-
-
-def _progress_table(cells: Folders, budget: Budget) -> str:
-    by_model: dict[str, list[SessionProgress]] = defaultdict(list)
-    for cell, folders in cells:
-        by_model[cell.model] += (budget.sessions[str(folder)] for folder in folders)
-    rows = [["model", "sessions", "trials", "cost"]]
-    for model, sessions in by_model.items():
-        done = sum(one.trials >= one.planned for one in sessions)
-        trials = f"{sum(one.trials for one in sessions):,} of {sum(one.planned for one in sessions):,}"
-        cost = None if any(one.unpriced for one in sessions) else sum(one.cost_usd for one in sessions)
-        rows.append([printable(model), f"{done:,} of {len(sessions):,}", trials, money(cost)])
-    return aligned(rows)
-
-
-def _reasons(cells: Folders, failures: Failures) -> list[str]:
-    models: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for cell, folders in cells:
-        for folder in filter(failures.__contains__, folders):
-            models[reason_of(failures[folder])][cell.model] += 1
-    lines = [
-        f"{sum(counts.values()):,} session(s) of {printable(', '.join(counts))} did not finish: {reason}"
-        for reason, counts in list(models.items())[:10]
-    ]
-    halted = any(isinstance(error, Halted) for error in failures.values())
-    return [*lines, _AGAIN + (f", with a higher {argument('max_cost')}." if halted else ".")]

@@ -6,23 +6,25 @@ from itertools import islice
 from pathlib import Path
 
 from yoked.adapters.cascade import Cascade
+from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
 from yoked.core.arguments import PathLike
 from yoked.core.columns import Column
 from yoked.core.errors import InputError, YokedError, dotted, printable, quote
 from yoked.engine.play.timeline import Ask
-from yoked.engine.protocol.log_columns import stored_columns
+from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.steps.base import Row
 from yoked.runner.messages import Printed, command
 from yoked.runner.participants import make_adapter
-from yoked.runner.session import Session
-from yoked.runner.yoke import differences
+from yoked.runner.plan.yoke import differences
+from yoked.runner.session.reading import Session
 from yoked.storage import tables
 from yoked.storage.folder import JOURNAL, TABLES, Info, find_sessions
 from yoked.storage.journal import Journal, read_journal
-from yoked.storage.restore import player_for, stored_protocol, stored_rehearsal
+from yoked.storage.restore import player_for, rules_of, stored_protocol, stored_rehearsal
 from yoked.storage.writer import picture_fault, pictures
 
 _MOST = 5
+_RESTORE = "If this is a partial copy, copy the session again."
 _SHOWN = ("task", "level", "stimulus_sha256", "correct_response")
 
 
@@ -95,6 +97,8 @@ def verify(session: PathLike, other: PathLike | None = None) -> Verification:
 
 def _replay(session: Session, journal: Journal) -> list[str]:
     folder, info = session.path, session.info
+    if refusal_in(folder, info) is Refusal.IGNORED:
+        return [ignored_refusal(folder)]
     rehearsal = stored_rehearsal(folder, info)
     protocol, player = rehearsal.protocol, player_for(rehearsal, info)
     shown: dict[str, None] = {}
@@ -108,30 +112,35 @@ def _replay(session: Session, journal: Journal) -> list[str]:
 
     player.replay(journal, visit)
     faults = list(islice(filter(None, (picture_fault(folder, sha256) for sha256 in shown)), _MOST))
-    if info.state == "complete" and (player.event is not None or journal.torn):
-        faults.append(f"{journal.path}: the session is marked complete, but its journal is cut short")
-    for table, current in stored_columns(protocol).items():
+    is_cut = journal.size < info.totals.journal_bytes
+    if is_cut or (info.state == "complete" and (player.event is not None or journal.torn)):
+        faults.append(f"{journal.path}: the journal is cut short. {_RESTORE}")
+    renamed = rules_of(protocol, info).renamed
+    for table, current in table_columns(protocol).items():
         columns = info.columns.get(table, ())
-        names = [column.name for column in columns]
-        expected = [column for column in current if column.name in names]  # a later Yoked may have more
-        faults += [f"{folder}: in session.json, {text}" for text in _column_differences(table, columns, expected)]
-        path = folder / f"{table}.csv"
-        try:
-            stored = tables.read_rows(path, columns)
-        except YokedError as error:
-            faults.append(str(error))
-            continue
+        # A later Yoked may have more columns, or have taken a name since.
+        shared = {column.name for column in columns} - {*renamed[table], *renamed[table].values()}
+        stored, expected = ([column for column in own if column.name in shared] for own in (columns, current))
+        faults += [f"{folder}: in session.json, {text}" for text in _column_differences(table, stored, expected)]
         derived = [{**info.identity(), **row} for row in journal.rows(table)]
-        for number, name, ours, theirs in islice(_cell_differences(stored, derived, names), _MOST):
-            faults.append(
-                f"{path}, row {number}: {name} is {quote(ours, 70)}, but the journal gives {quote(theirs, 70)}"
-            )
-        if len(stored) != len(derived):
-            mend = command("yoked", "resume", folder)
-            faults.append(
-                f"{path} has {len(stored)} rows, but the journal has {len(derived)}. `{mend}` writes it again."
-            )
+        faults += _table_faults(folder / f"{table}.csv", columns, derived)
     return faults
+
+
+def _table_faults(path: Path, columns: Sequence[Column], derived: Sequence[Row]) -> Iterator[str]:
+    try:
+        stored = tables.read_rows(path, columns)
+    except YokedError as error:
+        yield str(error)
+        return
+    names = [column.name for column in columns]
+    for number, name, ours, theirs in islice(_cell_differences(stored, derived, names), _MOST):
+        yield f"{path}, row {number}: {name} is {quote(ours, 70)}, but the journal gives {quote(theirs, 70)}"
+    counts = f"{path} has {len(stored)} rows, but the journal has {len(derived)}."
+    if len(stored) > len(derived):
+        yield f"{counts} {_RESTORE}"
+    elif len(stored) < len(derived):
+        yield f"{counts} `{command('yoked', 'resume', path.parent)}` writes it again."
 
 
 def _cell_differences(

@@ -41,11 +41,17 @@ def _exit_codes(command: Callable[P, None]) -> Callable[P, None]:
         except (yoked.YokedError, OSError, EOFError, KeyboardInterrupt) as error:
             with contextlib.suppress(yoked.YokedError, OSError):
                 run.report(getattr(error, "sessions", ()))
-            print(str(error) or "Stopped.", file=sys.stderr)
+            print(_in_words(error), file=sys.stderr)
             stopped = isinstance(error, KeyboardInterrupt | EOFError)
             raise typer.Exit(130 if stopped else 2 if isinstance(error, yoked.InputError) else 1) from None
 
     return guarded
+
+
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) or "Stopped."
 
 
 def _print_version(wanted: bool) -> None:

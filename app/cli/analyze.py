@@ -98,7 +98,7 @@ def export(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Sessions, imports, or folders of them.")],
     out: NewFolder,
     anonymise: Annotated[
-        bool, typer.Option("--anonymise", help="Strip ids, dates, participant fields and kept source columns.")
+        bool, typer.Option("--anonymise", help="Strip ids, dates, fields, typed texts and kept source columns.")
     ] = False,
     keep: Annotated[list[str] | None, flag("COLUMN", "Keep this column despite --anonymise. Repeatable.")] = None,
     replies: Annotated[bool, typer.Option("--replies", help="Add the models' raw replies and thinking.")] = False,

@@ -13,7 +13,7 @@ from page import Page, one_line
 
 import yoked
 from yoked.cli import app
-from yoked.runner.planned_sessions import RunArguments
+from yoked.runner.plan.sessions import RunArguments
 
 EXTENDING = {
     "StimulusKind": "render columns limits whole_levels nearest check_level variants",

@@ -10,6 +10,7 @@ from yoked.engine.play.timeline import Ask, Carried, Finished, Script, Timeline
 from yoked.engine.protocol.blocks import TestBlock, Until
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.replies import Reply
+from yoked.engine.rules import Rules
 from yoked.engine.screens import Choose, Question, Screen
 from yoked.engine.steps.base import Trial
 from yoked.engine.steps.block import Page
@@ -50,8 +51,8 @@ class Rehearsal:
     script: Script | None = None
     carried: Carried | None = None
 
-    def timeline(self, *, longest: bool = False) -> Timeline:
-        return Timeline(self.protocol, self.design, self.script, self.carried, longest=longest)
+    def timeline(self, *, rules: Rules | None = None, longest: bool = False) -> Timeline:
+        return Timeline(self.protocol, self.design, self.script, self.carried, rules=rules, longest=longest)
 
     def whole(self) -> Iterator[Turn]:
         """Every turn of the longest session that can happen. A turn's context holds until the next."""

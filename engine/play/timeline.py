@@ -17,9 +17,10 @@ from yoked.engine.play.levels import Answers, Levels, Seeds
 from yoked.engine.play.schedule import BlockRun, Design, ScheduledTrial, make_schedule
 from yoked.engine.play.turns import Ask, Shown, play_steps, total_cost
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import Table, block_layout, trial_layout
+from yoked.engine.protocol.log_columns import Table
 from yoked.engine.protocol.task import Task
 from yoked.engine.replies import Reply
+from yoked.engine.rules import Rules
 from yoked.engine.steps.base import BlockState, BlockStep, Cue, Row, Trial, as_logged
 from yoked.engine.steps.block import Page, Rest, Say
 from yoked.engine.steps.tally import Tally
@@ -88,6 +89,7 @@ class Timeline:
         script: Script | None = None,
         carried: Carried | None = None,
         *,
+        rules: Rules | None = None,
         longest: bool = False,
         render: Callable[[StimulusKind, float | None, int], Stimulus] = _render,
     ) -> None:
@@ -107,7 +109,8 @@ class Timeline:
         """Of the questions outside trials since the last block ended."""
         self._planned = sum(run.planned for run in self._schedule if isinstance(run, BlockRun))
         self._cues: dict[str, Cue] = {}
-        self._renamed = {"trials": trial_layout(protocol).renamed, "blocks": block_layout(protocol).renamed}
+        self._rules = rules or Rules()
+        self._renamed = {table: self._rules.renamed.get(table, {}) for table in ("trials", "blocks")}
         self._render, self._tasks, self.tally = render, list(protocol.tasks), Tally()
         self._script_total = len(script.stimuli) if script else None
 
@@ -222,7 +225,7 @@ class Timeline:
             kept = "session" if step.instruction else lasts
             played = yield from play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {})
             self._block_costs += played.other_costs
-            if state.declined and not self._script:  # a yoked session follows its source, who agreed
+            if state.declined and self._rules.ends_on_refusal:
                 self.declined = True
                 raise _End
             yield Finished("forms", tuple(state.forms)) if state.forms else Finished()
@@ -309,13 +312,13 @@ class Timeline:
         return stimulus
 
     def _shared(self, table: str) -> dict[str, Any]:
-        renamed = self._renamed[table]
         return {
             "seed": self._design.seed,
             "cues": self._cues,
             "tally": self.tally,
             "tasks": self._tasks,
-            "renamed": renamed,
+            "renamed": self._renamed[table],
+            "revision": self._rules.revision,
         }
 
 

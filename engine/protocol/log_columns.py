@@ -1,14 +1,11 @@
 """The columns of the tables. They depend on the protocol alone."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from yoked.core.columns import Column
 from yoked.core.errors import KeyPath, Problem, quote
-from yoked.core.registry import Kind, is_built_in
-from yoked.core.reserved import is_reserved
-from yoked.core.spec import find_all
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import ESTIMATE_COLUMNS
@@ -16,8 +13,6 @@ from yoked.engine.steps.form import FORM_COLUMNS
 from yoked.engine.steps.rating import CONFIDENCE_COLUMNS
 from yoked.engine.steps.response import RESPONSE_COLUMNS
 from yoked.engine.steps.trial import CUE_COLUMN, FEEDBACK_COLUMN
-from yoked.stimuli.base import StimulusKind
-from yoked.stimuli.kinds.item_pool import ItemPool
 
 Table = Literal["trials", "blocks", "forms"]
 IDENTITY = (
@@ -112,90 +107,56 @@ CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_
 """The columns that every protocol has."""
 
 
-_LATER_PREFIX = "yoked_"
-
-
 class TableLayout(NamedTuple):
     """One table of a protocol."""
 
     columns: tuple[Column, ...]
-    renamed: Mapping[str, str]
-    """The built-in columns that gave way to a user's, with the names that they have here."""
+    clashes: Mapping[str, Problem]
+    """The names that two different columns have. A stored session may have such, and no new one."""
 
 
 class _Table:
-    """A built-in column that came after 0.1.0 gives way to a user's of its name, and is logged as `yoked_NAME`."""
-
-    def __init__(
-        self, core: Sequence[Column], end: Sequence[Column], open_to_steps: Iterable[Column], users: Collection[str]
-    ) -> None:
-        self._users = users
-        self.renamed: dict[str, str] = {}
-        self._columns = {column.name: column for column in map(self.built_in, core)}
-        self._end = {column.name: column for column in map(self.built_in, end)}
+    def __init__(self, core: Sequence[Column], end: Sequence[Column], open_to_steps: Iterable[Column]) -> None:
+        self._columns = {column.name: column for column in core}
+        self._end = {column.name: column for column in end}
         self._owners = dict.fromkeys([*self._columns, *self._end], "Yoked")
-        self._owners.update({self.built_in(column).name: "step" for column in open_to_steps})
-
-    def built_in(self, column: Column, prefix: str = "") -> Column:
-        name = prefix + column.name
-        listed = name.replace("stim_second_", "stim_") if prefix == "stim_" else column.name
-        if name in self._users and not is_reserved("column", listed):
-            name = self.renamed.setdefault(name, _LATER_PREFIX + name)
-        return replace(column, name=name)
-
-    def of_kind(self, kind: StimulusKind | BaseStep) -> list[Column]:
-        """The columns of an item table are the user's own, as those of a user's kind are."""
-        if is_built_in(type(kind)) and not (self._users and _has_items(kind)):
-            return [self.built_in(column, _prefix(kind)) for column in kind.columns()]
-        return [replace(column, name=_prefix(kind) + column.name) for column in kind.columns()]
+        self._owners.update({column.name: "step" for column in open_to_steps})
+        self._clashes: dict[str, Problem] = {}
 
     def add(self, column: Column, owner: str, path: KeyPath) -> None:
         """Several tasks may share a column, if it means the same in each."""
         known = self._end.get(column.name) or self._columns.setdefault(column.name, column)
         if self._owners.setdefault(column.name, owner) != owner or known.type != column.type:
-            raise Problem(
-                f"the column {quote(column.name)} is already used for something else. Choose another name.", *path
-            )
+            fault = f"the column {quote(column.name)} is already used for something else. Choose another name."
+            self._clashes.setdefault(column.name, Problem(fault, *path))
 
     def add_steps(self, steps: Iterable[tuple[KeyPath, BaseStep, Sequence[str]]]) -> None:
         """Add steps that fill the same rows, each with the tasks whose rows it fills."""
         filled: set[tuple[str, str]] = set()
         for path, step, tasks in steps:
-            for column in self.of_kind(step):
+            for column in _prefixed(step.columns(), step.column("")):
                 if any((task, column.name) in filled for task in tasks):
                     fault = f"an earlier step already fills {quote(column.name)}. Give this one its own `name`."
-                    raise Problem(fault, *path)
+                    self._clashes.setdefault(column.name, Problem(fault, *path))
                 filled.update((task, column.name) for task in tasks)
                 self.add(column, "step", path)
 
     def finish(self, protocol: Protocol) -> TableLayout:
         for name, field in protocol.fields.items():
             self.add(field.column(name), "field", ("fields", name))
-        fields = [self._columns.pop(name) for name in protocol.fields]
-        return TableLayout((*self._columns.values(), *self._end.values(), *fields), self.renamed)
+        fields = [self._columns.pop(name) for name in protocol.fields if name not in self._clashes]
+        return TableLayout((*self._columns.values(), *self._end.values(), *fields), self._clashes)
 
 
-def _has_items(kind: StimulusKind | BaseStep) -> bool:
-    return any(isinstance(part, ItemPool) for part in find_all(kind, Kind))
+def _prefixed(columns: Iterable[Column], prefix: str) -> list[Column]:
+    return [replace(column, name=prefix + column.name) for column in columns]
 
 
-def _prefix(kind: StimulusKind | BaseStep) -> str:
-    return "stim_" if isinstance(kind, StimulusKind) else kind.column("")
-
-
-def _users_columns(protocol: Protocol, kinds: Iterable[StimulusKind | BaseStep]) -> set[str]:
-    own = (kind for kind in kinds if not is_built_in(type(kind)))
-    return {*protocol.fields, *(_prefix(kind) + column.name for kind in own for column in kind.columns())}
-
-
-def trial_layout(protocol: Protocol) -> TableLayout:
+def _trial_layout(protocol: Protocol) -> TableLayout:
     variants = [(name, variant.task) for name, task in protocol.tasks.items() for variant in task.variants()]
-    steps = [step for _, task in variants for step in task.steps]
-    users = _users_columns(protocol, [*(task.stimulus for _, task in variants), *steps])
-    users.update(name for task in protocol.tasks.values() for name in task.factors)
-    table = _Table(_TRIAL_CORE, _TRIAL_END, _OF_STEPS.values(), users)
+    table = _Table(_TRIAL_CORE, _TRIAL_END, _OF_STEPS.values())
     for name, task in variants:
-        for column in table.of_kind(task.stimulus):
+        for column in _prefixed(task.stimulus.columns(), "stim_"):
             table.add(column, "stimulus", ("tasks", name, "stimulus"))
     for name, task in variants:
         table.add_steps((("tasks", name, "steps", index), step, [name]) for index, step in enumerate(task.steps))
@@ -208,9 +169,8 @@ def trial_layout(protocol: Protocol) -> TableLayout:
     return table.finish(protocol)
 
 
-def block_layout(protocol: Protocol) -> TableLayout:
-    users = _users_columns(protocol, (step for _, block in protocol.blocks() for step in block.before + block.after))
-    table = _Table(_BLOCK_CORE, _BLOCK_END, ESTIMATE_COLUMNS, users)
+def _block_layout(protocol: Protocol) -> TableLayout:
+    table = _Table(_BLOCK_CORE, _BLOCK_END, ESTIMATE_COLUMNS)
     for path, block in protocol.blocks():
         table.add_steps(
             ((*path, key, index), step, [task] if (task := getattr(step, "task", None)) else block.tasks)
@@ -224,13 +184,13 @@ def block_layout(protocol: Protocol) -> TableLayout:
     return table.finish(protocol)
 
 
-def table_columns(protocol: Protocol) -> dict[Literal["trials", "blocks"], tuple[Column, ...]]:
-    return {"trials": trial_layout(protocol).columns, "blocks": block_layout(protocol).columns}
-
-
-def stored_columns(protocol: Protocol) -> dict[Table, tuple[Column, ...]]:
-    """Those of every table that a session writes. Only a protocol with forms has a third."""
-    columns: dict[Table, tuple[Column, ...]] = {**table_columns(protocol)}  # type: ignore[dict-item]
+def layouts(protocol: Protocol) -> dict[Table, TableLayout]:
+    """Of every table that a session writes. Only a protocol with forms has a third."""
+    tables: dict[Table, TableLayout] = {"trials": _trial_layout(protocol), "blocks": _block_layout(protocol)}
     if any(item.name for form in protocol.forms() for item in form.items):
-        columns["forms"] = (*IDENTITY, *_DESIGN, *FORM_COLUMNS)
-    return columns
+        tables["forms"] = TableLayout((*IDENTITY, *_DESIGN, *FORM_COLUMNS), {})
+    return tables
+
+
+def table_columns(protocol: Protocol) -> dict[Table, tuple[Column, ...]]:
+    return {table: layout.columns for table, layout in layouts(protocol).items()}

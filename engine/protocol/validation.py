@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from yoked.core.errors import KeyPath, Problem, at_key, no_repeats, no_such, printable, quote
+from yoked.core.registry import is_recorded
 from yoked.core.spec import find_all
 from yoked.engine.protocol.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.protocol.log_columns import layouts
 from yoked.engine.protocol.task import Multiple, as_number
 from yoked.engine.protocol.task_validation import check_task
 from yoked.engine.steps.base import BaseStep, BlockStep
 from yoked.engine.steps.block import Estimate, Say, TaskChoice
-from yoked.engine.steps.form import Form
+from yoked.engine.steps.form import FAILED_CHECKS, Form
 from yoked.engine.steps.response import Response
 from yoked.engine.steps.trial import Feedback
 from yoked.engine.words import names_in
@@ -52,11 +53,31 @@ def check(protocol: Protocol) -> None:
                     with at_key("level"):
                         protocol.tasks[example.task].variants()[0].task.levels.check_level(example.level)
                     protocol.example(example.task, example.level, example.correct_response)
-    _check_forms(protocol, {column.name for column in table_columns(protocol)["trials"]})
+    _check_consent(protocol)
+    if not is_recorded():  # a stored session may use a name that Yoked has taken since
+        check_names(protocol)
 
 
-def _check_forms(protocol: Protocol, columns: set[str]) -> None:
-    """An answer joins the trials in an analysis, so its name must be free there."""
+def check_names(protocol: Protocol) -> None:
+    """Refuse two columns of one name. A form's answers join the trials in an analysis, so they count too."""
+    tables = layouts(protocol)
+    for layout in tables.values():
+        for clash in layout.clashes.values():
+            raise clash
+    taken = {column.name for column in tables["trials"].columns}
+    forms = [(path, entry) for path, entry in walk(protocol.timeline) if isinstance(entry, Form)]
+    for path, form in forms:
+        for name in form.names():
+            if name in taken:
+                raise Problem(f"the name {quote(name)} is already used for something else. Choose another.", *path)
+            taken.add(name)
+    for path, form in forms:
+        if FAILED_CHECKS in taken and any(item.expect is not None for item in form.items):
+            fault = f"its attention checks are counted in the column {quote(FAILED_CHECKS)}. Give yours another name."
+            raise Problem(fault, *path)
+
+
+def _check_consent(protocol: Protocol) -> None:
     has_asked = False
     for path, entry in walk(protocol.timeline):
         if isinstance(entry, Form):
@@ -65,10 +86,6 @@ def _check_forms(protocol: Protocol, columns: set[str]) -> None:
             asking = [item.type == "consent" for item in entry.items if item.type != "info"]
             if asking != sorted(asking, reverse=True):
                 raise Problem("consent must come before the form's other questions", *path, "items")
-            for name in entry.names():
-                if name in columns:
-                    raise Problem(f"the name {quote(name)} is already used for something else. Choose another.", *path)
-                columns.add(name)
         has_asked |= isinstance(entry, Block | Form)
 
 

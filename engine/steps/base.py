@@ -15,6 +15,7 @@ from yoked.core.spec import ColumnName, Name, Spec
 from yoked.core.streams import Stream
 from yoked.engine.context import Keep
 from yoked.engine.replies import Reply
+from yoked.engine.rules import REVISION
 from yoked.engine.scales import Probability
 from yoked.engine.screens import Choose, Question, Screen
 from yoked.engine.steps.tally import Tally, as_text
@@ -31,7 +32,7 @@ Tolerance = Annotated[float, Field(ge=0, le=1)]
 
 
 def as_logged(row: Row, renamed: Mapping[str, str]) -> Row:
-    """Built-in values, under the names that they have in this protocol's table."""
+    """Built-in values, under the names that they have in this session's table."""
     return {renamed.get(name, name): value for name, value in row.items()} if renamed else row
 
 
@@ -97,7 +98,8 @@ class Recorder:
     tasks: Sequence[str] = ()
     """All of the protocol's."""
     renamed: Mapping[str, str] = field(default_factory=dict)
-    """The built-in columns that gave way to a user's."""
+    """As `Rules` has it for this table."""
+    revision: int = REVISION
 
     def fill(self, text: str, **more: str) -> str:
         """Put the participant's own results in place of placeholders such as `{accuracy}`.
@@ -167,7 +169,9 @@ class Trial(Recorder):
     """Changes what a model's context shows as its latest reply."""
     _correct: bool | None = None
     _won: bool | None = None
-    """Whether the latest valid response was right."""
+    """Whether the latest response that was scored was right."""
+    _is_staked: bool = False
+    """Whether any response could be right or wrong."""
     _owed: dict[str, Stake] = field(default_factory=dict)
 
     @property
@@ -202,14 +206,13 @@ class Trial(Recorder):
         return Stream(self.seed, "step", self.step.label, *self.place)
 
     def pay(self, column: str, points: float | Stake) -> None:
-        """Owe points, in a column of this step. A stake goes by the trial's last valid answer."""
+        """Owe points, in a column of this step. A stake goes by the trial's last answer that was scored."""
         (name,) = self._named({column: None})
         self._owed[name] = points if isinstance(points, Stake) else Stake(points, points)
 
     def points(self) -> dict[str, float]:
         """By column, as things stand. A stake is void if no answer is right, or if the choice was skipped."""
-        unscored = self.expected is None or (self.answered and self._correct is None)
-        if self.choice is None or unscored:
+        if not self._is_staked:
             return {column: stake.correct if stake.is_sure else 0 for column, stake in self._owed.items()}
         return {column: stake.correct if self._won else stake.incorrect for column, stake in self._owed.items()}
 
@@ -232,6 +235,10 @@ class Trial(Recorder):
     def take(self, question: Question, reply: Reply, correct: bool | None) -> None:
         """Note a response, for the steps that follow."""
         self.asked, self.choice, self._correct = question, reply, correct
+        is_unscored = self.expected is None or (self.answered and correct is None)
+        if is_unscored and self.revision > 1:
+            return  # the stakes stay with an earlier response
+        self._is_staked = not is_unscored
         if self.answered:
             self._won = correct
 

@@ -34,6 +34,8 @@ FORM_COLUMNS = (
     Column("read_as", "text", "As in trials.csv."),
     Column("cost_usd", "float", "What the question cost."),
 )
+FAILED_CHECKS = "failed_checks"
+"""The column in which an analysis counts them."""
 _LISTS = ("options", "scores")
 _NUMBERS = ("min", "max", "step")
 
@@ -129,14 +131,15 @@ class FormItem(Spec):
             return None
         return round(float(ends - score if self.reverse else score), 9)
 
-    def row(self, reply: Reply) -> Row:
+    def row(self, reply: Reply, revision: int) -> Row:
         row: Row = {"item": self.name, "type": self.type, "scale": self.scale, "status": reply.status}
         row |= {"rt_ms": reply.rt_ms, "read_as": reply.read_as, "cost_usd": reply.cost_usd}
         if (answer := reply.value) is not None:
             row["response"] = answer if isinstance(answer, str) else number_text(answer)
             row["score"] = self.score(answer)
         if self.expect is not None:
-            row["passed"] = str(answer).strip().casefold() == str(self.expected).casefold()
+            is_expected = str(answer).strip().casefold() == str(self.expected).casefold()
+            row["passed"] = is_expected and (answer is not None or revision == 1)
         return row
 
 
@@ -189,7 +192,7 @@ class Form(BlockStep):
                 block.declined = True
                 return
             if item.type != "info":
-                rows.append(item.row(reply))
+                rows.append(item.row(reply, block.revision))
         block.forms += ({"form": self.label, **row} for row in (*rows, *self._totals(rows)))
 
     def _totals(self, rows: list[Row]) -> Iterator[Row]:
@@ -204,6 +207,11 @@ class Form(BlockStep):
                 continue
             total = math.fsum(known) / (len(known) if self.total == "mean" else 1)
             yield {"item": name, "type": "total", "status": "ok", "score": round(total, 9)}
+
+
+def is_failed_check(row: Row) -> bool:
+    """For a row of forms.csv. A stored one may say that it passed with no answer."""
+    return row.get("passed") is not None and not (row["passed"] and row["status"] == "ok")
 
 
 def _with_shared(item: Any, shared: dict[str, Any]) -> Any:

@@ -117,7 +117,12 @@ class Response(Sized):
 
     def play(self, trial: Trial) -> Play:
         parts = parts_of(self.parts, trial.stimulus)
-        trial.expected = right = self.right_answer(trial.row, trial.stimulus)
+        right = self.right_answer(trial.row, trial.stimulus)
+        # A question with no right answer, such as "Why?", leaves later steps to the response that has one.
+        follows_scored = trial.choice is not None and trial.expected is not None
+        is_aside = right is None and follows_scored and trial.revision > 1
+        if not is_aside:
+            trial.expected = right
         shown = {"parts": parts, "ms": exposure(self.ms, parts), "deadline_ms": self.deadline_ms, **self.look(trial)}
         screen = self.screen(trial, **shown)
         trial.fixation = trial.opens_response = False
@@ -126,7 +131,9 @@ class Response(Sized):
             trial.row.update(correct_response=right, n_options=options)
         reply = yield screen
         scored = {} if reply.value is None or right is None else self.score(reply.value, right)
-        trial.take(screen, reply, correct if isinstance(correct := scored.get("correct"), bool) else None)
+        if not is_aside:
+            correct = scored.get("correct")
+            trial.take(screen, reply, correct if isinstance(correct, bool) else None)
         trial.record(**_logged(reply), **scored)
         if self.name:
             trial.record(blind=self.kind in self.hide)

@@ -14,12 +14,12 @@ import uvicorn
 
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
+from yoked.core.locks import Busy, locked
 from yoked.runner.messages import log
 from yoked.runner.online.plan import Plan
 from yoked.runner.online.refusals import MAX_OPEN_SESSIONS
 from yoked.runner.online.roster import Roster
 from yoked.runner.online.web import application
-from yoked.storage.writer import Busy, locked
 
 _FILES_EACH, _FILES_SPARE = 8, 100
 """An open session holds its lock, its journal, up to three tables and a few connections."""

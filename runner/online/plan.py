@@ -21,8 +21,8 @@ from yoked.engine.words import for_people
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import log
 from yoked.runner.participants import participants
-from yoked.runner.planned_sessions import MAX_SESSIONS, PlannedSession, Request, plan_sessions
-from yoked.runner.protocol_input import ProtocolLike
+from yoked.runner.plan.protocol_input import ProtocolLike
+from yoked.runner.plan.sessions import MAX_SESSIONS, PlannedSession, Request, plan_sessions
 from yoked.storage.folder import Totals
 
 

@@ -11,6 +11,7 @@ from yoked.adapters.base import Setup
 from yoked.adapters.browser.adapter import BROWSER, Browser, BrowserOptions
 from yoked.adapters.browser.incoming import Answer, Details, reply_to
 from yoked.adapters.browser.outgoing import Json, turn_json
+from yoked.analysis.data.consent import Refusal, refusal_in
 from yoked.core.columns import Value
 from yoked.core.errors import Problem
 from yoked.engine.play.schedule import make_schedule
@@ -18,13 +19,13 @@ from yoked.engine.play.timeline import Ask
 from yoked.engine.replies import Interruption
 from yoked.engine.steps.form import Form
 from yoked.engine.turn import RejectedReply
-from yoked.runner.budget import Budget, Halted
 from yoked.runner.messages import log, reason_of
 from yoked.runner.online.plan import Plan
 from yoked.runner.online.refusals import REQUESTS_AT_ONCE, REQUESTS_PER_S, Allowance, Reason, Refused
-from yoked.runner.online.tickets import Ticket, write_ticket
-from yoked.runner.open_session import OpenSession, open_session
-from yoked.storage.folder import DECLINED, JOURNAL, Info, read_info, session_state, write_info
+from yoked.runner.progress import Halted, Progress
+from yoked.runner.session.opening import OpenSession, open_session
+from yoked.runner.session.tickets import Ticket, write_ticket
+from yoked.storage.folder import JOURNAL, Info, read_info, session_state, write_info
 
 _LOCK_WAIT_S = 2
 """`status` holds a session's lock for a moment."""
@@ -36,7 +37,7 @@ def browser_session(folder: Path, plan: Plan) -> contextlib.AbstractContextManag
     options = BrowserOptions.model_validate(who.options)
     setup = Setup(BROWSER, "", options, who.id, info.seed, plan.protocol.words, log.warning)
     adapter = Browser(setup, who.settings, plan.needs.caveats())
-    return open_session(folder, Budget(None), adapter=adapter, wait_s=_LOCK_WAIT_S)
+    return open_session(folder, Progress(), adapter=adapter, wait_s=_LOCK_WAIT_S)
 
 
 class RemoteSession:
@@ -57,8 +58,9 @@ class RemoteSession:
 
     def _take(self, info: Info) -> None:
         self.id = info.participant.id
-        self.ended = session_state(self.folder, info) == "complete"
-        self.declined = self.ended and self.id == DECLINED and not info.totals.trials
+        refusal = refusal_in(self.folder, info)
+        self.ended = session_state(self.folder, info) == "complete" or refusal is Refusal.IGNORED
+        self.declined = self.ended and refusal is not None
         self._created = datetime.fromisoformat(info.created).timestamp()
         self._design = info.design
         self._described = "browser" in info.participant.settings

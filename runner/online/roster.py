@@ -12,13 +12,13 @@ from yoked.adapters.browser.outgoing import Json
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, dotted, printable
 from yoked.runner.messages import log, reason_of
-from yoked.runner.new_folder import create
 from yoked.runner.online.plan import Plan
 from yoked.runner.online.refusals import ARRIVALS_AT_ONCE, ARRIVALS_PER_S, Allowance, Reason, Refused
 from yoked.runner.online.remote_session import RemoteSession
-from yoked.runner.online.tickets import Ticket, digest, forget_issued, read_ticket, was_issued
-from yoked.runner.planned_sessions import MAX_SESSIONS
-from yoked.runner.yoke import differences
+from yoked.runner.plan.new_folder import create
+from yoked.runner.plan.sessions import MAX_SESSIONS
+from yoked.runner.plan.yoke import differences
+from yoked.runner.session.tickets import Ticket, digest, forget_issued, read_ticket, was_issued
 from yoked.storage.folder import Info, find_sessions, read_info
 from yoked.storage.restore import stored_protocol
 

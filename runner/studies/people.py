@@ -9,8 +9,9 @@ from yoked.core.safe_writes import replace_file
 from yoked.core.streams import Stream
 from yoked.engine.protocol.definition import Protocol
 from yoked.runner.messages import log
-from yoked.runner.session import Session
-from yoked.runner.yoke import sources
+from yoked.runner.plan.inventory import neighbours
+from yoked.runner.plan.yoke import sources
+from yoked.runner.session.reading import Session
 from yoked.storage.folder import INFO, JOURNAL, find_sessions
 
 
@@ -39,6 +40,12 @@ def draw_sample(
             "%s holds only %d of the %d people. Run the study again when more arrive.", origin, len(sample), size
         )
     return sample
+
+
+def further_along(origin: Path, copies: Path) -> list[Session]:
+    """The sessions in `origin` that have gone on since they were copied."""
+    kept = {session.id: _extent(session) for session in neighbours(copies)}
+    return [session for session in neighbours(origin) if session.id in kept and _extent(session) > kept[session.id]]
 
 
 def _lot(session: Session, seed: int) -> float:

@@ -13,20 +13,21 @@ from yoked.core.errors import InputError, Problem, printable, quote
 from yoked.core.yaml_document import Document, read_document
 from yoked.engine.protocol.definition import Protocol
 from yoked.protocols import loader
-from yoked.runner.duplicates import Inventory, inventory
 from yoked.runner.messages import log
-from yoked.runner.planned_sessions import MAX_SESSIONS, PlannedSession, Request, plan_sessions
-from yoked.runner.protocol_input import read_protocol
-from yoked.runner.session import Session
+from yoked.runner.plan.inventory import Inventory, inventory
+from yoked.runner.plan.protocol_input import read_protocol
+from yoked.runner.plan.sessions import MAX_SESSIONS, PlannedSession, Request, checked_adapters, plan_sessions
+from yoked.runner.plan.yoke import Scripts
+from yoked.runner.session.reading import Session
 from yoked.runner.studies.cells import Cell, cells_of
 from yoked.runner.studies.people import draw_sample
 from yoked.runner.studies.spec import StudySpec
-from yoked.runner.supervisor import checked_adapters
-from yoked.runner.yoke import Scripts
-from yoked.storage.folder import Info, find_sessions
+from yoked.storage.folder import Participant, find_sessions, path_from
 from yoked.storage.study_record import PEOPLE, SESSIONS, CellRecord, ContrastRecord, StudyRecord, read_study
+from yoked.storage.withheld import variables_in
 
 _MOST_NAMED = 4
+_VARIABLE_PREFIX = "YOKED_"
 Cells = list[tuple[Cell, list[PlannedSession]]]
 
 
@@ -36,6 +37,7 @@ class StudyFile:
     document: Document
     folder: Path
     """Where its paths start from."""
+    path: Path | None = None
 
     def refusal(self, problem: Problem) -> InputError:
         return InputError(self.document.report(problem.path, str(problem)))
@@ -54,7 +56,8 @@ def read_study_file(source: loader.Source) -> StudyFile:
         raise InputError(document.report((), f"found {quote(document.data)}; expected keys, such as `models: …`"))
     if "tasks" in document.data:
         raise InputError(f"{document.name}: this is a protocol. A study names one under `protocol`, and its `models`.")
-    return StudyFile(loader.validate(StudySpec, document, folder), document, folder)
+    path = None if isinstance(source, Mapping) else Path(source)
+    return StudyFile(loader.validate(StudySpec, document, folder), document, folder, path)
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,6 @@ class StudyPlan:
     cells: Cells
     """Each with its sessions, in the same order of people or seeds."""
     found: Inventory
-
-    def unfinished(self) -> list[Info]:
-        """The sessions for which a participant is still to be asked."""
-        stopped = [planned for planned, session in self.found.held if session.state != "complete"]
-        grown = [planned for planned, _ in self.found.outgrown]
-        return [planned.info for planned in (*self.found.missing, *stopped, *grown)]
 
     def refreshed(self, file: StudyFile, out: Path) -> "StudyPlan":
         """Held against the folder again, since another command may have added to it."""
@@ -91,9 +88,10 @@ def plan_study(file: StudyFile, out: Path, plan: dict[str, Any], *, pilot: bool)
     if len(cells) * size > MAX_SESSIONS:
         fault = f"{len(cells):,} cells of {size:,} make {len(cells) * size:,} sessions; the limit is {MAX_SESSIONS:,}"
         raise file.refusal(Problem(fault, "yoke" if spec.yoke else "sessions"))
-    planned = _plan_cells(file, cells, people[:size], size, pilot)
+    planned = _plan_cells(file, cells, people[:size], size, pilot, out)
     record = StudyRecord(
         name=spec.name,
+        file=path_from(out, file.path) if file.path else None,
         seed=spec.seed,
         models=tuple(spec.models),
         factors={factor: tuple(levels) for factor, levels in spec.factors.items()},
@@ -127,7 +125,7 @@ def _people(file: StudyFile, out: Path, earlier: StudyRecord | None) -> list[Ses
     return draw_sample(origin, out / PEOPLE, protocol, before or (), spec.yoke.sample, spec.seed)
 
 
-def _plan_cells(file: StudyFile, cells: list[Cell], people: list[Session], size: int, pilot: bool) -> Cells:
+def _plan_cells(file: StudyFile, cells: list[Cell], people: list[Session], size: int, pilot: bool, out: Path) -> Cells:
     spec, scripts = file.spec, Scripts()
     protocols: dict[str, Protocol] = {}
     faults: dict[str, list[str]] = defaultdict(list)
@@ -145,6 +143,7 @@ def _plan_cells(file: StudyFile, cells: list[Cell], people: list[Session], size:
             options=cell.options,
             base_url=model.base_url,
             pilot=pilot,
+            out=out / SESSIONS,
         )
         try:
             if (changes := repr(cell.set)) not in protocols:
@@ -153,6 +152,7 @@ def _plan_cells(file: StudyFile, cells: list[Cell], people: list[Session], size:
             if adapter_class(participant).kind == "human":
                 raise InputError(f"found {quote(participant)}; run people first, and name their folder under `yoke`")
             sessions = plan_sessions(protocols[changes], [participant], request, scripts)
+            _check_variables(sessions[0].info.participant)
             checked_adapters(sessions, log.warning)
             planned.append((cell, sessions))
         except InputError as error:
@@ -162,6 +162,16 @@ def _plan_cells(file: StudyFile, cells: list[Cell], people: list[Session], size:
             "\n".join(f"{file.document.name}, {_named(names)}: {fault}" for fault, names in faults.items())
         )
     return planned
+
+
+def _check_variables(who: Participant) -> None:
+    """A study's file may come from a colleague, and names its own servers, so it must not choose what to send them."""
+    for name in variables_in(who.options):
+        if not name.startswith(_VARIABLE_PREFIX):
+            raise InputError(
+                f"found the variable {quote(name)}; a study may read only those that start with {_VARIABLE_PREFIX}. "
+                f"If it is meant to be sent, copy it into {_VARIABLE_PREFIX}{printable(name)}, and name that."
+            )
 
 
 def _named(names: list[str]) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from yoked.core.errors import Problem, no_repeats, no_such, quote
 from yoked.core.spec import ColumnName, Name, Spec, Text, Versioned
 from yoked.core.streams import SEED_LIMIT
-from yoked.runner.planned_sessions import MAX_SESSIONS
+from yoked.runner.plan.sessions import MAX_SESSIONS
 from yoked.storage.study_record import HUMAN, MODEL
 
 MAX_CELLS = 1000

@@ -27,7 +27,7 @@ from support import (
 )
 from support.desktop import find
 from yoked.runner.participants import make_adapter
-from yoked.runner.planned_sessions import Request, plan_sessions
+from yoked.runner.plan.sessions import Request, plan_sessions
 
 pytestmark = pytest.mark.slow
 

@@ -391,7 +391,7 @@ def test_status_gives_the_lists_that_prolific_takes(serve):
 
 
 def test_status_tells_a_running_model_from_a_killed_one():
-    from yoked.storage.writer import locked
+    from yoked.core.locks import locked
 
     session = yoked.run(document(2), "sim/sdt")
     assert yoked.status("sessions").table[["state", "trials"]].values.tolist() == [["done", 2]]

@@ -7,7 +7,7 @@ import pytest
 
 import yoked
 from yoked.analysis.exchange.folders import write_folder
-from yoked.runner.supervisor import check_writable
+from yoked.runner.execute.checks import check_writable
 
 
 def test_an_export_waits_for_a_virus_scanner(tmp_path, monkeypatch):

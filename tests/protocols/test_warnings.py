@@ -7,7 +7,7 @@ import yaml
 import yoked
 from support import CHOICE, ROOT, column, document
 from yoked.protocols.loader import built_ins
-from yoked.runner.planned_sessions import Request, plan_sessions
+from yoked.runner.plan.sessions import Request, plan_sessions
 
 
 @pytest.fixture(scope="module")

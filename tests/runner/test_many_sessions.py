@@ -185,7 +185,7 @@ print(session.trials["stamp"].dropna().unique().tolist())
 def test_a_worker_that_does_not_share_the_folder_is_named(tmp_path):
     from importlib.metadata import version
 
-    from yoked.runner.cluster import _inspect
+    from yoked.runner.execute.cluster import _inspect
 
     assert "must be a folder that all workers share" in _inspect(
         tmp_path / "elsewhere" / ".probe", version("yoked"), [], {}

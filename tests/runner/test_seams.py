@@ -8,10 +8,10 @@ from support.manual import Person
 from yoked.engine.replies import Interruption, Reply, Timing
 from yoked.engine.turn import RejectedReply
 from yoked.runner.budget import Budget
-from yoked.runner.duplicates import inventory
-from yoked.runner.new_folder import create
-from yoked.runner.open_session import open_session
-from yoked.runner.planned_sessions import Request, plan_sessions
+from yoked.runner.plan.inventory import inventory
+from yoked.runner.plan.new_folder import create
+from yoked.runner.plan.sessions import Request, plan_sessions
+from yoked.runner.session.opening import open_session
 from yoked.runner.supervisor import RunLimits, run_planned
 
 FEEDBACK = {"feedback": {"ms": None}}

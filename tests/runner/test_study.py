@@ -25,7 +25,7 @@ from support import (
     wait_until,
 )
 from support.server import Say, error, observer
-from yoked.runner import pending
+from yoked.runner.plan import pending
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
@@ -216,7 +216,7 @@ def test_a_run_that_stops_while_it_makes_folders_is_resumed_whole(monkeypatch, f
         real(folder, info)
 
     with monkeypatch.context() as patched, pytest.raises((yoked.Interrupted, yoked.Unfinished), match="all 8 sessions"):
-        patched.setattr("yoked.runner.new_folder.write_info", write_info)
+        patched.setattr("yoked.runner.plan.new_folder.write_info", write_info)
         yoked.run_many(document(1), "sim/sdt", sessions=8, seed=1)
     assert sorted((s.info.seed, s.state) for s in yoked.resume("sessions")) == [(n, "complete") for n in range(1, 9)]
     assert pending.records_under("sessions") == []

@@ -8,22 +8,24 @@ from pathlib import Path
 from yoked.adapters.base import Adapter, BlockingAdapter, Stopped
 from yoked.adapters.cascade import Cascade
 from yoked.adapters.chat import ChatAdapter
+from yoked.adapters.errors import HistoryCut
 from yoked.adapters.simulated.base import InformedAdapter
-from yoked.core.arguments import argument
+from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, YokedError
+from yoked.core.locks import locked
 from yoked.engine.play.timeline import Ask, Finished
 from yoked.engine.replies import Interruption, Reply
 from yoked.engine.turn import RejectedReply
-from yoked.runner.budget import Budget, Halted, SessionProgress
-from yoked.runner.first_questions import FirstQuestions
 from yoked.runner.messages import command, reason_of
-from yoked.runner.participants import make_adapter
-from yoked.storage.folder import JOURNAL, State, Totals, read_info, write_info
+from yoked.runner.participants import make_adapter, reached_as
+from yoked.runner.progress import Halted, Progress, SessionProgress
+from yoked.runner.session.first_questions import FirstQuestions
+from yoked.storage.folder import JOURNAL, Participant, State, Totals, read_info, write_info
 from yoked.storage.journal import Journal, read_journal
 from yoked.storage.replay import Player
 from yoked.storage.restore import player_for, stored_rehearsal
-from yoked.storage.writer import Writer, locked
+from yoked.storage.writer import Writer
 
 
 def answer(adapter: Adapter, ask: Ask) -> Reply:
@@ -49,22 +51,22 @@ def _is_repeat(ask: Ask, interruption: Interruption) -> bool:
 class OpenSession:
     """Both loops drive this: take `pending`, get a reply from its `delegate`, `accept` it."""
 
-    def __init__(self, folder: Path, budget: Budget, adapter: Adapter | None, notes: list[str]) -> None:
-        self._folder, self._budget, self._notes = folder, budget, notes
-        self._info = info = read_info(folder)
+    def __init__(
+        self, folder: Path, progress: Progress, who: Participant | None, adapter: Adapter | None, notes: list[str]
+    ) -> None:
+        self._folder, self._progress, self._notes = folder, progress, notes
+        self._info = info = reached_as(read_info(folder), who) if who else read_info(folder)
+        if refusal_in(folder, info) is Refusal.IGNORED:
+            raise InputError(ignored_refusal(folder))
         self._rehearsal = stored_rehearsal(folder, info)
         self.adapter = adapter or make_adapter(info, self._rehearsal.protocol.words, self._notify)
         self._checked = adapter is not None
-        paid = any(member.kind == "model" for member in self.adapter.members)
-        self._totals = dict(Totals(cost_usd=0 if paid else None))
-        self._spent = 0.0
-        self._versions: dict[str, dict[str, None]] = {}
-        """Of each member of a cascade, or of the one model under an empty name."""
         self._due = False
-        self._first_questions = FirstQuestions()
 
         journal = read_journal(folder / JOURNAL)
         self._writer = Writer(folder, info, journal)
+        for kept in self._writer.kept:
+            progress.notify(f"A table held rows or edits that the journal lacks. It is kept as {kept}.")
         self._player = self._replay(journal)
         self._resumed = info.state != "waiting"
         self._interruption: Interruption | None = None
@@ -72,6 +74,15 @@ class OpenSession:
             self._interruption = journal.interruption
             if not (journal.interruption or self.adapter.outlasts_process):
                 self._interruption = Interruption(seen=True)  # a killed process leaves no word
+        self._count_anew(journal)
+
+    def _count_anew(self, journal: Journal) -> None:
+        paid = any(member.kind == "model" for member in self.adapter.members)
+        self._totals = dict(Totals(cost_usd=0 if paid else None, lost_usd=round(journal.lost_usd, 10)))
+        self._spent = 0.0
+        self._versions: dict[str, dict[str, None]] = {}
+        """Of each member of a cascade, or of the one model under an empty name."""
+        self._first_questions = FirstQuestions()
         self._totals["trials"] = len(journal.rows("trials"))
         self._totals["blocks"] = len({row["block"] for row in journal.rows("blocks")})
         for reply in journal.replies():
@@ -98,7 +109,7 @@ class OpenSession:
     def _notify(self, text: str) -> None:
         if text not in self._notes:
             self._notes.append(text)
-            self._budget.notify(text)
+            self._progress.notify(text)
 
     def open(self) -> None:
         """Open the adapter, unless nothing is left to ask."""
@@ -165,9 +176,6 @@ class OpenSession:
             self._due = True
             self._count(reply)
             self._report()
-            if reply.call.cost_usd is None and self._budget.max_cost is not None:
-                fault = "used a service tier with no known price" if reply.call.usage else "reported no usage"
-                raise YokedError(f"the server {fault}, so {argument('max_cost')} cannot be kept")
             self._first_questions.check(member, command("yoked", "show", self._folder))
 
     def interrupt(self, interruption: Interruption) -> None:
@@ -176,6 +184,13 @@ class OpenSession:
         self._interruption = Interruption(seen=seen)
         self._writer.note(type="stop", seen=seen)
         self._due = True
+
+    def note_lost(self, usd: float) -> None:
+        """Note a request that may be billed, though no reply to it is recorded."""
+        if usd:
+            self._writer.note(type="lost", cost_usd=usd)
+            self._totals["lost_usd"] = round(self._totals["lost_usd"] + usd, 10)
+            self.sync()
 
     def note_resume(self, settings: Mapping[str, Value]) -> None:
         """Note that the session goes on in a new process, or in a page that was loaded anew."""
@@ -215,10 +230,9 @@ class OpenSession:
 
     def _report(self) -> None:
         unpriced = self._totals["requests"] > 0 and self._totals["cost_usd"] is None
-        self._budget.report(
-            str(self._folder),
-            SessionProgress(self._totals["trials"], self._player.timeline.total, self._spent, unpriced),
-        )
+        spent = self._spent + self._totals["lost_usd"]
+        progress = SessionProgress(self._totals["trials"], self._player.timeline.total, spent, unpriced)
+        self._progress.report(str(self._folder), progress)
 
     def _save(self, state: State, reason: str | None) -> None:
         timeline, info = self._player.timeline, self._info
@@ -258,9 +272,12 @@ class OpenSession:
         if isinstance(error, Stopped) and self._info.state == "running":
             self.interrupt(error.interruption)
         with contextlib.suppress(OSError):
+            if isinstance(error, HistoryCut) and error.since:
+                self._writer.void_from(error.since)
+        with contextlib.suppress(OSError):
             self._writer.close()
         with contextlib.suppress(OSError, YokedError):
-            self._totals["trials"] = len(read_journal(self._folder / JOURNAL).rows("trials"))
+            self._count_anew(read_journal(self._folder / JOURNAL))
             failed = isinstance(error, Exception) and not isinstance(error, Halted)
             if self._resumed or self._info.state == "running":
                 self._save("failed" if failed else "interrupted", reason_of(error))
@@ -268,11 +285,21 @@ class OpenSession:
 
 @contextlib.contextmanager
 def open_session(
-    folder: Path, budget: Budget, *, adapter: Adapter | None = None, notes: list[str] | None = None, wait_s: float = 0
+    folder: Path,
+    progress: Progress,
+    *,
+    who: Participant | None = None,
+    adapter: Adapter | None = None,
+    notes: list[str] | None = None,
+    wait_s: float = 0,
 ) -> Iterator[OpenSession]:
-    """Lock a session and open it. `adapter` may be one that has already been checked and opened."""
+    """Lock a session and open it.
+
+    `who` says how its participant is reached now, with the secrets that no file holds. `adapter` may be one that has
+    already been checked and opened.
+    """
     with locked(folder, wait_s):
-        session = OpenSession(folder, budget, adapter, [] if notes is None else notes)
+        session = OpenSession(folder, progress, who, adapter, [] if notes is None else notes)
         complete = False
         try:
             session.open()

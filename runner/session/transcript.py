@@ -9,7 +9,7 @@ from yoked.adapters.conversation import Message
 from yoked.adapters.dialogue import Dialogue, DialogueOptions
 from yoked.engine.play.timeline import Ask
 from yoked.runner.participants import make_adapter
-from yoked.runner.session import Session
+from yoked.runner.session.reading import Session
 from yoked.storage.journal import Journal
 from yoked.storage.restore import player_for, stored_rehearsal
 

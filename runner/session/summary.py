@@ -43,6 +43,8 @@ def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[
             f"  {totals.requests:,} replies, {totals.input_tokens:,} tokens in and "
             f"{totals.output_tokens:,} out, cost {money(totals.cost_usd)}"
         )
+        if totals.lost_usd:
+            lines.append(f"  about {money(totals.lost_usd)} more may be billed for replies that were lost")
     if timing := who.settings.get("timing"):
         lines.append(
             "  timed by the clock (no vsync)"
@@ -58,7 +60,7 @@ def _errors(info: Info, task: str, rows: Sequence[Row]) -> list[float]:
     """The size of each error in a number or an angle."""
     if (step := response_step(info.protocol, task)) is None or step.kind not in ("number", "angle"):
         return []
-    column = "yoked_signed_error" if "yoked_signed_error" in rows[0] else "signed_error"
+    column = info.displaced("trials").get("signed_error", "signed_error")
     return [abs(error) for error in numbers(rows, column)]
 
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from yoked.core.errors import InputError
+from yoked.core.errors import InputError, Problem
 from yoked.core.registry import as_recorded, is_current
 from yoked.core.spec import find_all
 from yoked.core.yaml_document import Document
 from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.validation import check_names
 from yoked.protocols import loader
 from yoked.protocols.loader import Overrides, Source
 from yoked.stimuli.image_files import ImageFile
@@ -36,7 +37,12 @@ def read_protocol(source: ProtocolLike, overrides: Overrides) -> tuple[Protocol,
         info = read_info(folder)
         document = Document(str(folder / INFO), _with_like(info.protocol))
         with as_recorded(info.own_kinds):
-            return loader.validate(Protocol, document, folder, overrides), document
+            protocol = loader.validate(Protocol, document, folder, overrides)
+        try:
+            check_names(protocol)
+        except Problem as problem:
+            raise InputError(document.report(problem.path, str(problem))) from None
+        return protocol, document
     else:
         document, folder = loader.read(source)
         if "stimulus" in document.data and "tasks" not in document.data:

@@ -18,10 +18,10 @@ from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, require_extra
 from yoked.core.registry import Kind, own_kinds, register
 from yoked.core.version import __version__
-from yoked.runner.budget import Budget, Halted, SessionProgress
-from yoked.runner.drivers import Failures, drive_all
+from yoked.runner.execute.drivers import Failures, drive_all
 from yoked.runner.messages import log, reason_of
 from yoked.runner.participants import make_adapter, members
+from yoked.runner.progress import Halted, Progress, SessionProgress
 from yoked.storage.folder import Info, Participant
 
 A = TypeVar("A")
@@ -30,35 +30,27 @@ _LOCK_WAIT_S = 60  # a network file system takes a while to free a dead worker's
 _EXCHANGE_EVERY_S = 0.3
 
 
-class _WorkerBudget(Budget):
-    """A session's budget on a worker. The scheduler holds the run's, so that a dead worker loses nothing."""
+class _WorkerProgress(Progress):
+    """A session's progress on a worker, which reaches the command through the scheduler, as a stop comes from it."""
 
-    def __init__(self, run: str, max_cost: float | None) -> None:
+    def __init__(self, run: str) -> None:
         import distributed
 
-        super().__init__(max_cost)
+        super().__init__()
         self._client, self._run = distributed.get_client(), run
-        self._own: tuple[str, SessionProgress] | None = None
         self._exchanged = 0.0
         self.notes: list[str] = []
 
-    def report(self, session: str, progress: SessionProgress) -> None:
-        paid = progress.cost_usd != (self._own[1].cost_usd if self._own else 0)
-        self._own = session, progress
-        if paid:
+    def check(self) -> None:
+        if time.monotonic() > self._exchanged + _EXCHANGE_EVERY_S:
             self.exchange()
-
-    def permit(self, *, paid: bool = False) -> None:
-        if (paid and self.max_cost is not None) or time.monotonic() > self._exchanged + _EXCHANGE_EVERY_S:
-            self.exchange()
-        super().permit(paid=paid)
+        super().check()
 
     def exchange(self) -> None:
-        if self._own:
-            self._client.set_metadata([self._run, "sessions", self._own[0]], astuple(self._own[1]))
-        shared = self._client.get_metadata([self._run], {"stop": True, "sessions": {}})
-        self.spent = sum(SessionProgress(*values).cost_usd for values in shared["sessions"].values())
-        self.stopping, self._exchanged = shared["stop"], time.monotonic()
+        for session, progress in list(self.sessions.items()):
+            self._client.set_metadata([self._run, "sessions", session], astuple(progress))
+        self.stopping = self._client.get_metadata([self._run, "stop"], True)
+        self._exchanged = time.monotonic()
 
     def notify(self, text: str) -> None:
         self.notes.append(text)
@@ -68,18 +60,17 @@ def _finish(
     folder: Path,
     who: Participant,
     run: str,
-    max_cost: float | None,
     kinds: Sequence[type[Kind]],
     functions: Mapping[str, Function],
 ) -> tuple[type[YokedError], str | None, list[str]]:
     """On a worker: how and why the session did not finish, and its notices."""
     register(*kinds)
     FUNCTIONS.update(functions)
-    budget = _WorkerBudget(run, max_cost)
-    error = drive_all({folder: who}, budget, 1, _LOCK_WAIT_S, share=True).get(folder)
-    budget.exchange()
+    progress = _WorkerProgress(run)
+    error = drive_all({folder: who}, progress, 1, _LOCK_WAIT_S, share=True).get(folder)
+    progress.exchange()
     kind = type(error) if isinstance(error, Halted | NeedsOtherOptions) else YokedError
-    return kind, reason_of(error) if error else None, budget.notes
+    return kind, reason_of(error) if error else None, progress.notes
 
 
 def _functions_of(participants: Iterable[Participant]) -> dict[str, Function]:
@@ -165,11 +156,10 @@ class Cluster:
         except Exception as error:  # Dask has no common class for a lost worker or scheduler
             raise YokedError(f"the cluster could not finish the work: {reason_of(error)}") from error
 
-    def drive_all(self, sessions: Mapping[Path, Participant], budget: Budget, concurrency: int) -> Failures:
+    def drive_all(self, sessions: Mapping[Path, Participant], progress: Progress, concurrency: int) -> Failures:
         client, run = self._client, f"yoked-{secrets.token_hex(8)}"
-        names = {str(Path(name).resolve()): name for name in budget.sessions}
-        known = {absolute: astuple(budget.sessions[name]) for absolute, name in names.items()}
-        client.set_metadata([run], {"stop": False, "sessions": known})
+        names = {str(Path(name).resolve()): name for name in progress.sessions}
+        client.set_metadata([run], {"stop": False, "sessions": {}})
         kinds, functions = own_kinds(), _functions_of(sessions.values())
         waiting: dict[str, deque[Path]] = defaultdict(deque)
         for folder, who in sessions.items():
@@ -182,7 +172,7 @@ class Cluster:
                 for adapter, queue in waiting.items():
                     for _ in range(min(concurrency - busy[adapter], len(queue))):
                         folder = queue.popleft()
-                        job = (folder.resolve(), sessions[folder], run, budget.max_cost, kinds, functions)
+                        job = (folder.resolve(), sessions[folder], run, kinds, functions)
                         running[folder] = client.submit(_finish, *job, pure=False)
                 time.sleep(0.1)
                 for folder in [folder for folder, future in running.items() if future.done()]:
@@ -191,11 +181,11 @@ class Cluster:
                     except Exception as error:  # its workers kept dying, or the scheduler is gone
                         kind, reason, notes = YokedError, f"the cluster lost the session: {reason_of(error)}", []
                     for note in notes:
-                        budget.notify(note)
+                        progress.notify(note)
                     if reason:
                         failures[folder] = kind(reason)
                 for absolute, values in client.get_metadata([run, "sessions"]).items():
-                    budget.report(names[absolute], SessionProgress(*values))
+                    progress.report(names[absolute], SessionProgress(*values))
         except KeyboardInterrupt:
             client.set_metadata([run, "stop"], True)
             patience = time.monotonic() + 30

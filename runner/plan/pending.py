@@ -14,15 +14,15 @@ from pydantic import ValidationError
 
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
+from yoked.core.locks import locked
 from yoked.core.safe_writes import replace_file, sync_folder
 from yoked.engine.protocol.definition import Protocol
 from yoked.runner.messages import command
-from yoked.runner.new_folder import create, fill_folder, folder_name, save_materials
-from yoked.runner.planned_sessions import PlannedSession
-from yoked.runner.session import Interrupted, Unfinished
+from yoked.runner.plan.new_folder import create, fill_folder, folder_name, save_materials
+from yoked.runner.plan.sessions import PlannedSession
+from yoked.runner.session.reading import Interrupted, Unfinished
 from yoked.storage.folder import INFO, JOURNAL, Info, is_session
 from yoked.storage.restore import stored_protocol
-from yoked.storage.writer import locked
 
 _PREFIX, _LIST = ".planned-", "sessions.jsonl"
 _SHARED = ("protocol", "columns")

@@ -1,24 +1,26 @@
 """Taking the stimuli of one session for another, and carrying a session into a later visit."""
 
+import contextlib
 import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
 from yoked.core.arguments import PathLike, argument
 from yoked.core.errors import InputError, KeyPath, dotted, quote
+from yoked.core.locks import Busy, locked
 from yoked.engine.play.rehearsal import play_through
 from yoked.engine.play.timeline import Carried, Script, StimulusMismatch, Timeline
 from yoked.engine.protocol.blocks import Block, ByGroup, Entry, Ordered
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.steps.base import BlockStep
 from yoked.runner.messages import command, log
-from yoked.runner.session import Session, has_trials
-from yoked.storage.folder import JOURNAL, Yoke, find_sessions, is_session, read_info, write_info
+from yoked.runner.session.reading import Session, has_trials
+from yoked.storage.folder import JOURNAL, Yoke, find_sessions, is_session, path_from, read_info, write_info
 from yoked.storage.journal import read_journal
 from yoked.storage.restore import changed_kinds, player_for, stored_protocol, stored_rehearsal
-from yoked.storage.writer import locked
 
 _SELECTING = {
     *("tasks", "trials_per_task", "repeats", "practice", "catch"),
@@ -76,8 +78,9 @@ def _sources_at(path: Path, protocol: Protocol) -> list[Session]:
     return chosen
 
 
-def yoke_to(source: Session, protocol: Protocol) -> Yoke:
-    """The script that gives `protocol` the source's stimuli. Refuses a protocol that would show others."""
+def _script_of(source: Session, protocol: Protocol) -> Script:
+    """What gives `protocol` the source's stimuli. Refuses a protocol that would show others."""
+    _check_consent(source)
     journal = read_journal(source.path / JOURNAL)
     trials, blocks = journal.rows("trials"), journal.rows("blocks")
     if not trials:
@@ -108,20 +111,27 @@ def yoke_to(source: Session, protocol: Protocol) -> Yoke:
         check = f" `{command('yoked', 'verify', source.path)}` checks the source."
         raise InputError(f"{refusal}: {error}.{changed_kinds(protocol, source.info) or check}") from None
     if not whole:
-        log.warning("%s is unfinished, so a session yoked to it ends after its %d trial(s).", source.path, len(trials))
-    return Yoke(source=source.id, script=script)
+        log.warning("%s is unfinished, so what is yoked to it has %d trial(s) for now.", source.path, len(trials))
+    return script
+
+
+def _check_consent(session: Session) -> None:
+    if refusal_in(session.path, session.info) is Refusal.IGNORED:
+        raise InputError(ignored_refusal(session.path))
 
 
 class Scripts:
-    """Remembers `yoke_to`, which draws all of a source's stimuli, for the cells of a study that share a protocol."""
+    """Remembers each script, which takes drawing all of a source's stimuli, for the cells that share a protocol."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[Path, int], tuple[Protocol, Yoke]] = {}
+        self._known: dict[tuple[Path, int], tuple[Protocol, Script]] = {}
 
-    def yoke_to(self, source: Session, protocol: Protocol) -> Yoke:
+    def yoke_to(self, source: Session, protocol: Protocol, out: Path) -> Yoke:
+        """For a session that lies in `out`."""
         if (key := (source.path, id(protocol))) not in self._known:
-            self._known[key] = protocol, yoke_to(source, protocol)  # the protocol is kept, so that its id is too
-        return self._known[key][1]
+            self._known[key] = protocol, _script_of(source, protocol)  # the protocol is kept, so that its id is too
+        _, script = self._known[key]
+        return Yoke(source=source.id, script=script, folder=None if script.whole else path_from(out, source.path))
 
 
 def is_extension(longer: Script | None, shorter: Script | None) -> bool:
@@ -133,15 +143,18 @@ def is_extension(longer: Script | None, shorter: Script | None) -> bool:
 
 def extend(folder: Path, yoke: Yoke) -> None:
     """Give a yoked session the trials that its source has had since, so that resuming it goes on with them."""
-    with locked(folder):
+    with contextlib.suppress(Busy), locked(folder):  # one that is running is extended by the next command
         info = read_info(folder)
         assert info.script
+        if not is_extension(yoke.script, info.script):
+            return
         script = yoke.script.model_copy(update={"planned": info.script.planned})
-        totals = info.totals.model_copy(update={"planned_trials": len(script.stimuli)})
-        state = "waiting" if info.state == "waiting" else "interrupted"
-        longer = info.model_copy(
-            update={"yoke": Yoke(source=yoke.source, script=script), "totals": totals, "state": state}
-        )
+        changes = {
+            "yoke": yoke.model_copy(update={"script": script}),
+            "totals": info.totals.model_copy(update={"planned_trials": len(script.stimuli)}),
+            "state": "waiting" if info.state == "waiting" else "interrupted",
+        }
+        longer = info.model_copy(update=changes)
         player_for(stored_rehearsal(folder, longer), longer).replay(read_journal(folder / JOURNAL))
         write_info(folder, longer)
 
@@ -183,6 +196,7 @@ def differences(first: Any, second: Any, path: KeyPath = ()) -> Iterator[tuple[K
 
 def carry_on(earlier: Session, protocol: Protocol) -> Carried:
     """The staircases and the context as an earlier visit left them."""
+    _check_consent(earlier)
     if earlier.state != "complete":
         resume = command("yoked", "resume", earlier.path)
         raise InputError(

@@ -13,7 +13,7 @@ from yoked.core.errors import InputError, YokedError
 from yoked.core.safe_writes import replace_file, sync_folder
 from yoked.engine.play.timeline import Carried
 from yoked.engine.protocol.definition import Protocol
-from yoked.runner.planned_sessions import PlannedSession
+from yoked.runner.plan.sessions import PlannedSession
 from yoked.stimuli.image_files import MATERIALS, ImageFile
 from yoked.storage.carried import carried_pictures, write_carried
 from yoked.storage.folder import JOURNAL, Info, write_info

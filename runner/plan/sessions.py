@@ -6,7 +6,7 @@ import platform
 import re
 import secrets
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib import metadata
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from yoked.adapters import adapter_class
+from yoked.adapters.base import Adapter
 from yoked.core.arguments import PathLike, argument, check_count
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem, no_such, quote
@@ -24,16 +25,17 @@ from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Carried, Timeline
 from yoked.engine.protocol.blocks import Counterbalance, walk
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.log_columns import stored_columns
+from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.protocol.task import Multiples
 from yoked.engine.protocol.warnings import model_caveats
+from yoked.engine.rules import REVISION
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import log
-from yoked.runner.participants import members, participants, visit_seed
-from yoked.runner.protocol_input import ProtocolLike, read_protocol
-from yoked.runner.session import Session
-from yoked.runner.session_key import SessionKey, definition_of, session_key
-from yoked.runner.yoke import Scripts, carry_on, sources
+from yoked.runner.participants import make_adapter, members, participants, visit_seed
+from yoked.runner.plan.protocol_input import ProtocolLike, read_protocol
+from yoked.runner.plan.session_key import SessionKey, definition_of, session_key
+from yoked.runner.plan.yoke import Scripts, carry_on, sources
+from yoked.runner.session.reading import Session
 from yoked.stimuli.kinds.items import Items
 from yoked.storage.folder import Info, Participant, Totals, is_session
 from yoked.storage.restore import kind_versions
@@ -132,9 +134,9 @@ def plan_sessions(
         carried = carry_on(earlier, protocol)
 
     first_seed = secrets.randbelow(10**9) if request.seed is None else int(request.seed)
-    yokes = [(session, (scripts or Scripts()).yoke_to(session, protocol)) for session in yoked]
+    yokes = [(session, (scripts or Scripts()).yoke_to(session, protocol, Path(request.out))) for session in yoked]
     stored = protocol.model_dump(mode="json")
-    columns, kinds = stored_columns(protocol), kind_versions(protocol)
+    columns, kinds = table_columns(protocol), kind_versions(protocol)
     visit = earlier.info.visit + 1 if earlier else 1
     planned = []
     for who in named:
@@ -149,6 +151,7 @@ def plan_sessions(
                 design = origin.info.design if origin else _design(protocol, who, request, earlier, seed, index)
                 info = Info(
                     session="",
+                    revision=REVISION,
                     created=datetime.now().astimezone().isoformat(timespec="milliseconds"),
                     seed=seed,
                     participant=who,
@@ -168,6 +171,22 @@ def plan_sessions(
     if not yoked:
         _check_thresholds(planned)
     return planned
+
+
+def checked_adapters(
+    planned: Iterable[PlannedSession], notify: Callable[[str], None]
+) -> list[tuple[PlannedSession, Adapter]]:
+    """One adapter for each session, each having checked that it can take the protocol."""
+    adapters, seen = [], set()
+    for session in planned:
+        info = session.info
+        adapter = make_adapter(info, session.protocol.words, notify)
+        shape = (session.key.definition, info.design.group, info.totals.planned_trials)
+        if shape not in seen:
+            adapter.check_protocol(session.rehearsal)
+            seen.add(shape)
+        adapters.append((session, adapter))
+    return adapters
 
 
 def is_one_session(yoke: PathLike | Sequence[PathLike] | None) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from yoked.runner.participants import deciding_options, members
-from yoked.storage.folder import Info, Participant
+from yoked.storage.folder import OWN_KIND, Info, Participant
 
 
 class Identity(NamedTuple):
@@ -29,6 +29,8 @@ class SessionKey:
     identity: Identity
     definition: str
     """A hash of the protocol, and of the options that can change an answer."""
+    particulars: Mapping[str, object]
+    """What else sets it apart from a session of the same seed, by the words for it."""
     servers: tuple[object, ...]
     """Another server may hold another model under the same name."""
     source_extent: tuple[int, int, bool] | None
@@ -58,4 +60,11 @@ def session_key(info: Info, definition: str, *, any_seed: bool = False) -> Sessi
     script = info.script
     extent = (len(script.stimuli), script.blocks, script.whole) if script else None
     servers = tuple(member.options.get("base_url") for member in members(info.participant))
-    return SessionKey(identity_of(info), definition, servers, extent, None if any_seed else info.seed)
+    particulars = {
+        "group": info.design.group,
+        "participant number": info.design.number,
+        "value of a field": info.participant.fields,
+        "earlier visit": info.continues,
+        "version of your own kinds": {name: code for name, code in info.versions.items() if name.startswith(OWN_KIND)},
+    }
+    return SessionKey(identity_of(info), definition, particulars, servers, extent, None if any_seed else info.seed)

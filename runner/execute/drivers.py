@@ -8,19 +8,20 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
-from yoked.adapters.base import Adapter
 from yoked.adapters.hosted.rate_limiter import RateLimiter
 from yoked.adapters.waiting import WaitingAdapter
+from yoked.core.arguments import argument
 from yoked.core.errors import YokedError
-from yoked.runner.budget import Budget
-from yoked.runner.open_session import answer, delegate, open_session
+from yoked.core.locks import Busy, is_locked
+from yoked.runner.execute.budget import budgets_over
+from yoked.runner.execute.meter import SessionMeter
 from yoked.runner.participants import is_waiting, members
-from yoked.runner.session import Session, progress_of
+from yoked.runner.progress import Progress
+from yoked.runner.session.opening import OpenSession, answer, delegate, open_session
+from yoked.runner.session.reading import Session, progress_of
 from yoked.storage.folder import Participant, read_info
-from yoked.storage.writer import Busy, locked
 
 Failures = dict[Path, BaseException]
 _OPEN_FILES = 10_240
@@ -30,13 +31,10 @@ _NETWORK_STEPS = 8
 """About how often the event loop must go round to send a request, or to read a response."""
 
 
-def drive(
-    folder: Path, budget: Budget, wait_s: float = 0, adapter: Adapter | None = None, notes: list[str] | None = None
-) -> None:
-    with open_session(folder, budget, adapter=adapter, notes=notes, wait_s=wait_s) as session:
-        while (ask := session.pending()) is not None:
-            budget.permit()
-            session.accept(answer(*delegate(session.adapter, ask)))
+def drive(session: OpenSession, progress: Progress) -> None:
+    while (ask := session.pending()) is not None:
+        progress.check()
+        session.accept(answer(*delegate(session.adapter, ask)))
 
 
 class _SharedLoop:
@@ -44,6 +42,7 @@ class _SharedLoop:
 
     def __init__(self) -> None:
         self._queue = asyncio.Lock()
+        self.line_for_budget = asyncio.Lock()
         self.threads = ThreadPoolExecutor(_WRITING_THREADS)
 
     async def give_way(self) -> None:
@@ -63,24 +62,26 @@ class _SharedLoop:
 
 
 async def _drive_hosted(
-    folder: Path, budget: Budget, limiters: Sequence[RateLimiter], wait_s: float, loop: _SharedLoop
+    folder: Path, session: OpenSession, progress: Progress, limiters: Sequence[RateLimiter], loop: _SharedLoop
 ) -> None:
     """There is a limiter for each member. Only a cascade has members that block."""
-    await loop.give_way()
-    with open_session(folder, budget, wait_s=wait_s) as session:
-        limiter_of = dict(zip(session.adapter.members, limiters, strict=True))
-        ask = session.pending()
-        while ask is not None:
-            member, asked = delegate(session.adapter, ask)
-            if isinstance(member, WaitingAdapter):
-                reply = await member.respond(asked.turn, limiter_of[member], partial(budget.permit, paid=True))
-            else:
-                budget.permit()
-                reply = answer(member, asked)
-            session.accept(reply)
-            await loop.give_way()
-            ask = session.advance()
-            await loop.write(session.sync)
+    limiter_of = dict(zip(session.adapter.members, limiters, strict=True))
+    meter = SessionMeter(folder, session, progress, loop.line_for_budget)
+    ask = session.pending()
+    while ask is not None:
+        progress.check()
+        member, asked = delegate(session.adapter, ask)
+        if isinstance(member, WaitingAdapter):
+            reply = await member.respond(asked.turn, limiter_of[member], meter)
+        else:
+            reply = answer(member, asked)
+        session.accept(reply)
+        if meter.budgets and reply.call and reply.call.cost_usd is None:
+            fault = "used a service tier with no known price" if reply.call.usage else "reported no usage"
+            raise YokedError(f"the server {fault}, so {argument('max_cost')} cannot be kept")
+        await loop.give_way()
+        ask = session.advance()
+        await loop.write(session.sync)
 
 
 def _key(who: Participant) -> str:
@@ -89,7 +90,7 @@ def _key(who: Participant) -> str:
 
 async def _drive_all_hosted(
     sessions: Mapping[Path, Participant],
-    budget: Budget,
+    progress: Progress,
     concurrency: int,
     wait_s: float,
     share: bool,
@@ -102,7 +103,8 @@ async def _drive_all_hosted(
         servers = [(member.adapter, member.options.get("base_url")) for member in members(who)]
         queues["" if local else repr(servers)].append(folder)
     last = queues.pop("", [])
-    limiters: dict[str, RateLimiter] = defaultdict(lambda: RateLimiter(concurrency))
+    has_budget = any(map(budgets_over, {folder.parent for folder in sessions}))
+    limiters: dict[str, RateLimiter] = defaultdict(lambda: RateLimiter(concurrency, first_alone=has_budget))
     loop = _SharedLoop()
 
     async def work(queue: list[Path]) -> None:
@@ -112,8 +114,10 @@ async def _drive_all_hosted(
             try:
                 for limiter in own:
                     limiter.check()
-                if not (share and _finished_elsewhere(folder, budget)):
-                    await _drive_hosted(folder, budget, own, wait_s, loop)
+                if not (share and _finished_elsewhere(folder, progress)):
+                    await loop.give_way()
+                    with open_session(folder, progress, who=sessions[folder], wait_s=wait_s) as session:
+                        await _drive_hosted(folder, session, progress, own, loop)
             except Exception as error:  # one session's fault stops no other
                 failures[folder] = error
 
@@ -126,7 +130,7 @@ async def _drive_all_hosted(
     try:
         while not workers.done():
             await asyncio.wait([workers], timeout=0.1)
-            if budget.stopping and not workers.done():
+            if progress.stopping and not workers.done():
                 workers.cancel()
                 await asyncio.gather(workers, return_exceptions=True)
     finally:
@@ -160,38 +164,35 @@ def _is_complete(folder: Path) -> bool:
         return False
 
 
-def _is_free(folder: Path) -> bool:
-    try:
-        with locked(folder):
-            return True
-    except Busy:
-        return False
-
-
-def _finished_elsewhere(folder: Path, budget: Budget) -> bool:
+def _finished_elsewhere(folder: Path, progress: Progress) -> bool:
     if (session := Session(folder)).state == "complete":
-        budget.report(str(folder), progress_of(session))
+        progress.report(str(folder), progress_of(session))
     return session.state == "complete"
 
 
 def drive_all(
-    sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float = 0, *, share: bool = False
+    sessions: Mapping[Path, Participant],
+    progress: Progress,
+    concurrency: int,
+    wait_s: float = 0,
+    *,
+    share: bool = False,
 ) -> Failures:
     """Finish sessions on this machine, and return the errors of those that did not finish.
 
     With `share`, a session that another process holds is left to it, and is taken over if that process stops.
     """
-    failures = _drive_once(sessions, budget, concurrency, wait_s, share)
+    failures = _drive_once(sessions, progress, concurrency, wait_s, share)
     while share and (busy := [folder for folder, error in failures.items() if isinstance(error, Busy)]):
         time.sleep(_LOOK_AGAIN_S)
-        free = {folder: sessions[folder] for folder in busy if _is_free(folder)}
+        free = {folder: sessions[folder] for folder in busy if not is_locked(folder)}
         failures = {folder: error for folder, error in failures.items() if folder not in free}
-        failures |= _drive_once(free, budget, concurrency, wait_s, share)
+        failures |= _drive_once(free, progress, concurrency, wait_s, share)
     return failures
 
 
 def _drive_once(
-    sessions: Mapping[Path, Participant], budget: Budget, concurrency: int, wait_s: float, share: bool
+    sessions: Mapping[Path, Participant], progress: Progress, concurrency: int, wait_s: float, share: bool
 ) -> Failures:
     """Hosted models get an event loop in a thread of their own.
 
@@ -204,7 +205,7 @@ def _drive_once(
     def wait_together() -> None:
         try:
             with asyncio.Runner(loop_factory=_event_loop) as runner:
-                runner.run(_drive_all_hosted(hosted, budget, concurrency, wait_s, share, failures))
+                runner.run(_drive_all_hosted(hosted, progress, concurrency, wait_s, share, failures))
         except BaseException as error:  # the loop itself failed or a function left it, which must not pass for success
             failures.update({folder: error for folder in hosted if not _is_complete(folder)})
         finally:
@@ -220,13 +221,14 @@ def _drive_once(
     try:
         for folder in sorted(sessions.keys() - hosted.keys(), key=lambda folder: (sessions[folder].adapter, folder)):
             try:
-                if not (share and _finished_elsewhere(folder, budget)):
-                    drive(folder, budget, wait_s)
+                if not (share and _finished_elsewhere(folder, progress)):
+                    with open_session(folder, progress, who=sessions[folder], wait_s=wait_s) as session:
+                        drive(session, progress)
             except Exception as error:
                 failures[folder] = error
         wait()
     except KeyboardInterrupt:
-        budget.stopping = True
+        progress.stopping = True
         wait()
         raise
     return failures

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from yoked.core.errors import YokedError
 from yoked.engine.protocol.log_columns import Table
 from yoked.engine.steps.base import Row
-from yoked.runner.budget import SessionProgress
-from yoked.runner.summary import summarise
+from yoked.runner.progress import SessionProgress
+from yoked.runner.session.summary import summarise
 from yoked.storage import tables
 from yoked.storage.calls import CALL_COLUMNS, call_rows
 from yoked.storage.folder import JOURNAL, Info, State, read_info, session_state
@@ -35,7 +35,8 @@ class Session:
         The folder.
     info
         From session.json: `seed`, `visit`, `condition`, `protocol`, `thresholds`, `caveats`, `model_versions`,
-        `versions`, and under `totals` the `trials`, `requests`, `input_tokens`, `output_tokens` and `cost_usd`.
+        `versions`, and under `totals` the `trials`, `requests`, `input_tokens`, `output_tokens`, `cost_usd`
+        and `lost_usd`.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -102,7 +103,7 @@ def progress_of(session: Session) -> SessionProgress:
     """By the journal, unless the session has ended and knows its cost. A killed process leaves old totals."""
     totals = session.info.totals
     if session.state == "complete" and (totals.cost_usd is not None or not totals.requests):
-        return SessionProgress(totals.trials, totals.trials, totals.cost_usd or 0)
+        return SessionProgress(totals.trials, totals.trials, (totals.cost_usd or 0) + totals.lost_usd)
     journal = read_journal(session.path / JOURNAL)
     return SessionProgress(len(journal.rows("trials")), totals.planned_trials, journal.cost_usd)
 

@@ -8,11 +8,13 @@ from pathlib import Path
 from statistics import fmean
 
 from yoked.adapters.browser.adapter import BROWSER
+from yoked.analysis.data.consent import refusal_in
 from yoked.analysis.data.quality_flags import flags, numbers
-from yoked.runner.online.tickets import read_ticket
-from yoked.storage.folder import DECLINED, JOURNAL, TABLES, Info, read_info, session_state
+from yoked.core.locks import is_locked
+from yoked.engine.steps.form import is_failed_check
+from yoked.runner.session.tickets import read_ticket
+from yoked.storage.folder import JOURNAL, TABLES, Info, read_info, session_state
 from yoked.storage.journal import Journal, read_journal
-from yoked.storage.writer import Busy, locked
 
 
 class Stage(StrEnum):
@@ -53,7 +55,7 @@ def standing_of(folder: Path) -> Standing:
     correct = numbers([row for row in trials if not row["practice"] and not row["catch"]], "correct")
     points = numbers(trials, "points_total")
     found = [name for name, _ in flags(trials, blocks, info)]
-    if any(row.get("passed") is False for row in journal.rows("forms")):
+    if any(map(is_failed_check, journal.rows("forms"))):
         found.append("attention check failed")
     is_priced = any(reply.call and reply.call.cost_usd is not None for reply in journal.replies())
     return Standing(
@@ -71,9 +73,9 @@ def standing_of(folder: Path) -> Standing:
 
 def _stage(folder: Path, info: Info) -> Stage:
     state = session_state(folder, info)
+    if refusal_in(folder, info):
+        return Stage.DECLINED
     if state == "complete":
-        if info.participant.id == DECLINED and not info.totals.trials:
-            return Stage.DECLINED
         return Stage.ENDED_EARLY if info.reason else Stage.DONE
     if state == "failed":
         return Stage.FAILED
@@ -82,18 +84,7 @@ def _stage(folder: Path, info: Info) -> Stage:
         return Stage.IN_PROGRESS if ticket and idle_s < ticket.gone_after_s else Stage.GONE
     if state == "waiting":
         return Stage.WAITING
-    return Stage.IN_PROGRESS if state == "running" and _is_being_written(folder) else Stage.GONE
-
-
-def _is_being_written(folder: Path) -> bool:
-    """A killed session still says that it is running, but its lock is free."""
-    try:
-        with locked(folder):
-            return False
-    except Busy:
-        return True
-    except OSError:  # a copy that may only be read
-        return False
+    return Stage.IN_PROGRESS if state == "running" and is_locked(folder) else Stage.GONE  # a killed one is not
 
 
 def _minutes(info: Info, journal: Journal) -> float:

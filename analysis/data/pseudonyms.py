@@ -1,0 +1,150 @@
+"""Takes recruiters' ids and typed texts out of a dataset before it is analysed, since a report gets passed on.
+
+Everyone who came through a browser is renamed, and so is anyone else whose id has a recruiter's form. The new name
+ends as the person's first session does, so the experimenter can look them up, and nobody else can.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import count
+
+import pandas as pd
+
+from yoked.analysis.data.dataset import Dataset, Imported
+from yoked.analysis.data.plan import Planned
+from yoked.analysis.data.typed import WITHHELD, typed_facts, typed_responses
+from yoked.storage.folder import Info
+
+_PROLIFIC = r"(?<![0-9A-Za-z])[0-9a-f]{24}(?![0-9A-Za-z])"
+_MECHANICAL_TURK = r"(?<![0-9A-Za-z])A(?=[A-Z]{0,12}\d)[0-9A-Z]{11,13}(?![0-9A-Za-z])"
+_EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[A-Za-z][\w-]{0,62}){1,4}"
+_RECRUITERS_ID = re.compile("|".join([_PROLIFIC, _MECHANICAL_TURK, _EMAIL]))
+_NAMING_COLUMNS = ("session", "yoked_to", "protocol")
+
+
+class _Names:
+    def __init__(self, dataset: Dataset) -> None:
+        self._people: dict[str, str] = {}
+        """By id, in lower case."""
+        self._sessions: dict[str, str] = {}
+        self._numbers = count(1)
+        for info in sorted(dataset.sessions.values(), key=lambda info: info.created):
+            who = info.participant
+            is_online = who.adapter == "browser" and bool(info.created)  # an anonymous export has no dates
+            if who.kind == "human" and (is_online or _RECRUITERS_ID.search(who.id)):
+                self._add(who.id, info.session[-6:])
+                self._sessions[info.session] = re.sub(r"_[^_]+(?=(_pilot)?_\w{6}$)", "_person", info.session, count=1)
+        people = dataset.trials[~dataset.trials["participant_kind"].isin(["model", "simulated"])]
+        for id in people["participant"].dropna().unique():
+            if _RECRUITERS_ID.search(id):
+                self._add(id)
+
+    def _add(self, id: str, ending: str = "") -> str:
+        if id.casefold() not in self._people:
+            is_free = ending and f"person-{ending}" not in self._people.values()
+            self._people[id.casefold()] = f"person-{ending if is_free else next(self._numbers)}"
+        return self._people[id.casefold()]
+
+    def __bool__(self) -> bool:
+        return bool(self._people)
+
+    def of_person(self, id: str) -> str:
+        return self._people.get(id.casefold(), id)
+
+    def in_text(self, text: str) -> str:
+        """For a session's name, a file's or a note."""
+        return _RECRUITERS_ID.sub(lambda found: self._add(found[0]), self._sessions.get(text, text))
+
+    def in_words(self, text: str) -> str:
+        """For what the experimenter wrote, which may name anyone. A bare number is left alone."""
+        return re.sub(r"[\w-]*[^\W\d][\w-]*", lambda word: self.of_person(word[0]), self.in_text(text))
+
+
+def pseudonymous(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
+    """The plan may name people by their real ids, and comes back with their new names."""
+    plan = planned.plan
+    dataset = _without_typed_texts(dataset, asked_for={*plan.split, *plan.exclude.trials.where})
+    if not (names := _Names(dataset)):
+        return dataset, planned
+    study = dataset.study
+    if study and study.people:
+        study = study.model_copy(update={"people": tuple(map(names.in_text, study.people))})
+    renamed = replace(
+        dataset,
+        trials=_table(dataset.trials, names),
+        blocks=_table(dataset.blocks, names),
+        sessions={names.in_text(id): _record(info, names) for id, info in dataset.sessions.items()},
+        imports=_imports(dataset, names),
+        folders={names.in_text(id): folder for id, folder in dataset.folders.items()},
+        notes=list(map(names.in_text, dataset.notes)),
+        faults=list(map(names.in_text, dataset.faults)),
+        study=study,
+    )
+    return renamed, _plan(planned, names)
+
+
+def _without_typed_texts(dataset: Dataset, asked_for: Collection[str]) -> Dataset:
+    """A column stays if the plan splits or excludes by it."""
+    trials, blocks = dataset.trials.copy(deep=False), dataset.blocks.copy(deep=False)
+    for column, rows in typed_responses(dataset).items():
+        if column not in asked_for:
+            trials[column] = trials[column].mask(rows, WITHHELD)
+    typists: dict[str, list[str]] = {}
+    for id, info in dataset.sessions.items():
+        for column in typed_facts(info.protocol) if info.participant.kind == "human" else ():
+            typists.setdefault(column, []).append(id)
+    for table in (trials, blocks):
+        for column, ids in typists.items():
+            if column in table and column not in asked_for:
+                table[column] = table[column].mask(table["session"].isin(ids) & table[column].notna(), WITHHELD)
+    return replace(dataset, trials=trials, blocks=blocks)
+
+
+def _table(table: pd.DataFrame, names: _Names) -> pd.DataFrame:
+    renamings = {"participant": names.of_person, **dict.fromkeys(_NAMING_COLUMNS, names.in_text)}
+    columns = {}
+    for column, rename in renamings.items():
+        new_names = {value: rename(value) for value in table[column].dropna().unique()}
+        columns[column] = table[column].map(new_names).astype("string")
+    return table.assign(**columns)
+
+
+def _record(info: Info, names: _Names) -> Info:
+    changes = {
+        "session": names.in_text(info.session),
+        "participant": info.participant.model_copy(update={"id": names.of_person(info.participant.id)}),
+        "continues": info.continues and names.in_text(info.continues),
+        "yoke": info.yoke and info.yoke.model_copy(update={"source": names.in_text(info.yoke.source)}),
+    }
+    return info.model_copy(update=changes)
+
+
+def _imports(dataset: Dataset, names: _Names) -> dict[str, Imported]:
+    renamed = {}
+    for about in {id(about): about for about in dataset.imports.values()}.values():
+        changes = {
+            "name": names.in_text(about.name),
+            "sources": {names.in_text(file): digest for file, digest in about.sources.items()},
+            "notes": tuple(map(names.in_text, about.notes)),
+        }
+        renamed[id(about)] = about.model_copy(update=changes)
+    return {names.in_text(session): renamed[id(about)] for session, about in dataset.imports.items()}
+
+
+def _plan(planned: Planned, names: _Names) -> Planned:
+    def renamed(ids: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(names.in_text(names.of_person(id)) for id in ids)
+
+    plan = planned.plan
+    sessions, trials = plan.exclude.sessions, plan.exclude.trials
+    where = {
+        column: renamed(values) if column in ("participant", *_NAMING_COLUMNS) else values
+        for column, values in trials.where.items()
+    }
+    rules = {
+        "sessions": sessions.model_copy(update={"ids": renamed(sessions.ids)}),
+        "trials": trials.model_copy(update={"where": where}),
+    }
+    changes = {"exclude": plan.exclude.model_copy(update=rules), "description": names.in_words(plan.description)}
+    return replace(planned, plan=plan.model_copy(update=changes))

@@ -1,0 +1,20 @@
+"""What a session's record says about how it is played, besides its protocol and its design."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+REVISION = 2
+"""Rises when the engine would play a stored session otherwise. A session keeps its own, so that it still replays.
+
+In revision 1, a later response that could not be scored voided the trial's stakes and took its feedback, and an
+unanswered attention check passed if it expected "None".
+"""
+
+
+@dataclass(frozen=True)
+class Rules:
+    revision: int = REVISION
+    ends_on_refusal: bool = True
+    """Whether declining consent ends the session. Only a yoked model goes on, since its source has agreed."""
+    renamed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By table: the built-in columns whose names a stored session uses for its own, and where their values go."""

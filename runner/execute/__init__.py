@@ -1,0 +1,1 @@
+"""Finishing a list of session folders under limits, on this machine or on a cluster."""

@@ -1,0 +1,118 @@
+"""Which planned sessions an output folder already holds."""
+
+import contextlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from yoked.adapters.function import FUNCTIONS, version_of
+from yoked.core.errors import YokedError, dotted, printable
+from yoked.runner.participants import members
+from yoked.runner.plan.session_key import Identity, SessionKey, defining, definition_of, identity_of, session_key
+from yoked.runner.plan.sessions import PlannedSession
+from yoked.runner.plan.yoke import differences, is_extension
+from yoked.runner.session.reading import Session
+from yoked.storage.folder import Info, find_sessions
+from yoked.storage.restore import stored_protocol
+
+
+@dataclass
+class Inventory:
+    """A folder, held against a list of planned sessions."""
+
+    missing: list[PlannedSession] = field(default_factory=list)
+    held: list[tuple[PlannedSession, Session]] = field(default_factory=list)
+    """Each with the session there that has its key, finished or not."""
+    outgrown: list[tuple[PlannedSession, Session]] = field(default_factory=list)
+    """Each with a session that was yoked to the same source when that had fewer trials."""
+    others: list[Session] = field(default_factory=list)
+    unlike: dict[Path, str] = field(default_factory=dict)
+    """Those others that go by the name of a missing session, with how they differ from it."""
+
+    def unfinished(self) -> list[PlannedSession]:
+        """Those for which a participant is still to be asked."""
+        stopped = [planned for planned, session in self.held if session.state != "complete"]
+        return [*self.missing, *stopped, *(planned for planned, _ in self.outgrown)]
+
+
+def inventory(planned: Sequence[PlannedSession], out: Path, *, any_server: bool = False) -> Inventory:
+    """Each stored session counts for at most one planned session."""
+    there: dict[Identity, list[Session]] = defaultdict(list)
+    for other in neighbours(out):
+        there[identity_of(other.info)].append(other)
+    found, protocols = Inventory(), _Protocols()
+    for session in planned:
+        wanted, namesakes = session.key, there[session.key.identity]
+        candidates = [other for other in namesakes if wanted.seed in (None, other.info.seed)]
+        for other in sorted(candidates, key=lambda other: other.info.script != session.info.script):
+            key = protocols.key_of(other)
+            if not (key and _is_alike(key, wanted, any_server)) or _changed_function(other.info):
+                continue
+            # Another command may have seen more of the source than this one has.
+            if key.source_extent == wanted.source_extent or is_extension(other.info.script, session.info.script):
+                found.held.append((session, other))
+            elif is_extension(session.info.script, other.info.script):
+                found.outgrown.append((session, other))
+            else:
+                continue
+            namesakes.remove(other)
+            break
+        else:
+            found.missing.append(session)
+            found.unlike |= {other.path: protocols.difference(session, other) for other in candidates}
+    found.others = [other for namesakes in there.values() for other in namesakes]
+    return found
+
+
+def _is_alike(key: SessionKey, wanted: SessionKey, any_server: bool) -> bool:
+    is_same_server = any_server or key.servers == wanted.servers
+    return is_same_server and (key.definition, key.particulars) == (wanted.definition, wanted.particulars)
+
+
+def _changed_function(info: Info) -> bool:
+    """Whether a function of the user's has been edited since it answered in this session."""
+    ran = [version for versions in info.model_versions for version in versions.split(" + ")]
+    names = (member.model for member in members(info.participant) if member.adapter.startswith("python/"))
+    answered = (name for name in names if any(version.partition("@")[0] == name for version in ran))
+    return any(name in FUNCTIONS and version_of(name) not in ran for name in answered)
+
+
+class _Protocols:
+    """Those of stored sessions, each loaded once. Loading adds the keys of later releases."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[int, dict[str, Any] | None] = {}
+
+    def of(self, session: Session) -> dict[str, Any] | None:
+        if (text := hash(json.dumps(session.info.protocol))) not in self._loaded:
+            self._loaded[text] = None
+            with contextlib.suppress(YokedError):
+                self._loaded[text] = stored_protocol(session.path, session.info).model_dump(mode="json")
+        return self._loaded[text]
+
+    def key_of(self, session: Session) -> SessionKey | None:
+        with contextlib.suppress(YokedError):
+            if protocol := self.of(session):
+                return session_key(session.info, definition_of(session.info.participant, protocol))
+        return None
+
+    def difference(self, wanted: PlannedSession, other: Session) -> str:
+        """Why `other`, which has the same identity, is not the session that is wanted."""
+        if (key := self.key_of(other)) is None:
+            return "its protocol cannot be read"
+        if _changed_function(other.info):
+            return "its function was another"
+        theirs = defining(other.info.participant, self.of(other) or {})
+        changes = differences(theirs, defining(wanted.info.participant, wanted.info.protocol))
+        reasons = [printable(f"{dotted(path)} was {old}") for path, old, _ in changes]
+        reasons += [f"it had another {path[0]}" for path, _, _ in differences(key.particulars, wanted.key.particulars)]
+        return min(reasons, key=lambda reason: "base_url" in reason, default="its source had other trials then")
+
+
+def neighbours(out: Path) -> Iterator[Session]:
+    for folder in find_sessions(out):
+        with contextlib.suppress(YokedError):  # a damaged one must not keep a participant waiting
+            yield Session(folder)
