@@ -13,7 +13,7 @@ from yoked.adapters.hosted.adapter import HostedAdapter
 from yoked.adapters.local.adapter import LocalModel
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
-from yoked.core.errors import InputError, YokedError
+from yoked.core.errors import InputError, YokedError, quote
 from yoked.core.spec import Spec, Text
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.timeline import Ask
@@ -24,6 +24,7 @@ from yoked.engine.turn import Memory, Turn
 
 Member = Literal["cheap", "strong"]
 MEMBERS: tuple[Member, ...] = ("cheap", "strong")
+_FORKS = ("opt_out", "delegate", "difficulty")
 _PERCENT = Scale(min=0, max=100, step=1, probability=(0, 1))
 
 
@@ -94,6 +95,14 @@ class Cascade(Adapter):
                 f"{argument('options', 'signal=token')}: "
                 f"{cheap.setup.adapter} gives no log-probabilities. Use signal=verbal."
             )
+        for name, task in rehearsal.protocol.tasks.items():
+            before = task.steps[: task.steps.index(task.response)] if task.response else ()
+            for step in before:
+                if step.kind in _FORKS and getattr(step, "question", "") != "":
+                    raise InputError(
+                        f"In the task {quote(name)}, {step.label} asks before the choice, so a cascade would route "
+                        "that question and not the choice. Put it after the choice, or leave it out."
+                    )
         for member in self.members:
             member.check_protocol(rehearsal)
 

@@ -36,9 +36,10 @@ def main():
     args = parser.parse_args()
     for name in args.protocols:
         longer = {"timeline.main.repeats": args.trials // 20 + 1} if name == "first" else {}
-        plan, times = Plan(name, Terms(seed=1, set=longer)), []
+        times = []
         for _ in range(args.rounds):
             with tempfile.TemporaryDirectory() as out:
+                plan = Plan(name, Terms(seed=1, set=longer), out)
                 folder = create(plan.session("someone", 1, 0), Path(out), {})
                 times.append([seconds_until(folder, plan, args.trials) for _ in ("running", "resuming")])
         running, resuming = (min(each) for each in zip(*times, strict=True))

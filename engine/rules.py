@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 REVISION = 2
 """Rises when the engine would play a stored session otherwise. A session keeps its own, so that it still replays.
 
-In revision 1, a later response that could not be scored voided the trial's stakes and took its feedback, and an
-unanswered attention check passed if it expected "None".
+In revision 1, a later response that could not be scored voided the trial's stakes and took its feedback, an
+unanswered attention check passed if it expected "None", and points that were shown were not logged as feedback.
 """
 
 

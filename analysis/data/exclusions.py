@@ -51,7 +51,9 @@ def sift(dataset: Dataset, planned: Planned) -> Sifted:
     counts["whole_session"] = counts["rule"] < len(whole)
     counts["rule"] = [rules[index][0] for index in counts["rule"]]
     gone = frozenset(counts.loc[counts["whole_session"], "session"])
-    idle = [text for text, _ in rules if text not in {*counts["rule"], "pilot", "practice", "catch trial"}]
+    idle = [
+        text for text, _ in rules if text not in {*counts["rule"], "pilot", "practice", "catch trial", "shown twice"}
+    ]
     return Sifted(taken_by < 0, gone, counts[["session", "participant", "rule", "whole_session", "trials"]], idle)
 
 

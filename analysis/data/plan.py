@@ -52,8 +52,8 @@ class TrialRules(Spec):
 
     first: int = Field(default=0, ge=0)
     """So many from the start of each session's task, while a staircase settles."""
-    repeated: bool = False
-    """Those that a person may have seen twice."""
+    repeated: bool = True
+    """Those that a person may have seen twice, after a pause or a reload."""
     dropped_frames_above: int | None = Field(default=None, ge=0)
     """Those with more dropped frames."""
     rt_below_ms: float | None = Field(default=None, ge=0)

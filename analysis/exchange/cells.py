@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import lru_cache
+from statistics import mode
 from typing import TypeVar
 
 from yoked.analysis.exchange.maps import ANY, Kept, Source
@@ -63,9 +64,20 @@ class _File:
             first, *others = last.values()
             if not any(map(str.strip, others)) and first != before[sheet.columns[0]]:
                 raise InputError(f"{sheet.path}, row {number}: {quote(first)} stands alone under the table. Delete it.")
-            if _TOTALS.fullmatch(first) and not all(others) and first != before[sheet.columns[0]]:
+            if _TOTALS.fullmatch(first) and first != before[sheet.columns[0]]:
                 found = f"{quote(first)} starts what seems a row of totals"
                 raise InputError(f"{sheet.path}, row {number}: {found}. Delete it, or pick the trials with `rows`.")
+
+    def parted_from(self, rows: Sequence[int | None]) -> list[int]:
+        """The trials that are further from their other row than usual, with a trial that was left out in between."""
+        spans = {trial: sorted((self.trials[trial], row)) for trial, row in enumerate(rows) if row is not None}
+        usual = mode(last - first for first, last in spans.values()) if spans else 0
+        far = {trial: range(first + 1, last) for trial, (first, last) in spans.items() if last - first > usual}
+        shapes = set(map(self._filled, self.trials)) if far else set()
+        return [trial for trial, between in far.items() if any(self._filled(row) in shapes for row in between)]
+
+    def _filled(self, row: int) -> frozenset[str]:
+        return frozenset(name for name, cell in self.sheet.rows[row][1].items() if cell.casefold() not in _NEVER_A_NAME)
 
     def matching(self, match: _Match) -> list[int]:
         found = list(range(len(self.sheet.rows)))
@@ -167,6 +179,9 @@ class Reader:
                     f"{file.place(None, index)}: this is the second row with {quote(kind)} for the trial in row "
                     f"{file.sheet.rows[file.trials[trial]][0]}. Make `rows` match every trial, or narrow this match."
                 )
+        for trial in file.parted_from(rows):
+            rows[trial] = None
+            strays += 1
         if strays:
             self.strays[f"{quote(kind)} in {file.sheet.path.name}"] = strays
         return rows

@@ -47,6 +47,12 @@ def infer(sheet: Sheet, reader: Reader, flags: Flags, notes: list[str]) -> Trial
         raise InputError(first_problem(error).at(sheet.path)) from None
 
 
+def _ends_in_a_code(values: Sequence[float]) -> bool:
+    """Whether all ratings but the lowest or the highest run on in steps of 1, as 1 to 4 do beside the code 9."""
+    gaps = [upper - lower for lower, upper in itertools.pairwise(values)]
+    return len(gaps) > 2 and any(end > 2 and set(rest) == {1} for end, *rest in (gaps, gaps[::-1]))
+
+
 def _step(values: Sequence[float], low: float, high: float) -> float:
     """The widest spacing that has a point for each value, or the finest allowed if the ratings are continuous."""
     common = math.gcd(*(round((value - low) * 1e6) for value in (*values, high))) / 1e6
@@ -281,7 +287,7 @@ class _Inference:
         low, high = values[0], values[-1]
         span = f"{number_text(low)} to {number_text(high)}"
         gap = max((upper - lower for lower, upper in itertools.pairwise(values)), default=0)
-        if low == high or (len(values) > 2 and gap > 0.8 * (high - low)):
+        if low == high or (len(values) > 2 and gap > 0.8 * (high - low)) or _ends_in_a_code(values):
             held = quoted(values if len(values) < 7 else [*values[:3], *values[-3:]])
             raise InputError(
                 f"{self._sheet.path}: Confidence holds {held}, from which the scale cannot be told. Give it with "

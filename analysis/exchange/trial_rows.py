@@ -160,10 +160,13 @@ class TrialRows:
             if time:
                 own[who].append(time)
         if odd := [who for who, theirs in own.items() if not _USUAL_MS[0] <= median(theirs) <= _USUAL_MS[1]]:
-            self._notes.append(
+            found = (
                 f"Read in {source.unit}, the median of {describe(source)} is under 0.1 s or over 2 minutes for "
-                f"participant {quoted(odd)}. Check the unit."
+                f"participant {quoted(odd)}."
             )
+            if 2 * len(odd) > len(own):
+                raise InputError(f"{self._reader.sheets[0].path}: {found} Give the other unit, or leave the times out.")
+            self._notes.append(found)
         return times
 
     def _rate(self, rating: Rating) -> None:

@@ -124,7 +124,7 @@ def serve(
         seed=seed, yoke=yoke, set=set, options=options or {}, label=label, id_param=id_param, return_url=return_url,
         completion_code=completion_code, max_sessions=max_sessions, gone_after=gone_after, pilot=pilot,
     )  # fmt: skip
-    plan, stack = Plan(protocol, terms), contextlib.ExitStack()
+    plan, stack = Plan(protocol, terms, out), contextlib.ExitStack()
     url, runs = stack.enter_context(listening(plan, Path(out), host, port))
     about = (
         f"Serving {printable(plan.protocol.name)}{' as a pilot' if pilot else ''}. "

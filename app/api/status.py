@@ -34,8 +34,8 @@ _ENDED = (Stage.DONE, Stage.ENDED_EARLY)
 class Status(Printed):
     """The sessions under a folder, as they stood when it was read. Printing it gives a table."""
 
-    def __init__(self, standings: Sequence[Standing], bonus: float | None) -> None:
-        self._standings, self._per_point = standings, bonus
+    def __init__(self, standings: Sequence[Standing], bonus: float | None, damaged: Sequence[str] = ()) -> None:
+        self._standings, self._per_point, self._damaged = standings, bonus, damaged
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -76,6 +76,8 @@ class Status(Printed):
         str
             With `bonus`, a line `ID,AMOUNT` for each who earned any. Without it, an id on each line, to approve.
         """
+        if self._damaged:
+            raise YokedError("\n".join([*self._damaged, "The list would miss whoever that is, so none is given."]))
         people = [
             one
             for one in self._standings
@@ -160,12 +162,13 @@ def status(path: PathLike, *, bonus: float | None = None) -> Status:
         raise InputError(f"{argument('bonus')}: found {quote(bonus)}; allowed is an amount above 0, for each point")
     if not Path(path).is_dir():
         raise InputError(f"{path}: there is no such folder")
-    standings = []
+    standings, damaged = [], []
     for folder in find_sessions(Path(path)):
         try:
             standings.append(standing_of(folder))
         except YokedError as error:  # one must not hide the others
             log.warning("Left out: %s", error)
+            damaged.append(str(error))
     if bonus is not None and any(one.trials for one in standings) and all(one.points is None for one in standings):
         raise InputError(f"{argument('bonus')}: these sessions have no points. A `points` step awards them.")
-    return Status(sorted(standings, key=lambda one: one.info.created), bonus)
+    return Status(sorted(standings, key=lambda one: one.info.created), bonus, damaged)

@@ -48,15 +48,20 @@ class Levels:
         """What the experimenter should know of the thresholds."""
         for name in self.unsettled:
             yield f"The staircase {name} had no threshold yet when one was needed, so its level then stood in."
-        for name, spec in self._specs.items():
-            if isinstance(spec, QuestPlus) and spec.on_edge(self._tracks[name].estimate()):
-                yield (
-                    f"The estimate of the staircase {name} sits at the edge of its `thresholds`, so the real "
-                    "threshold may lie beyond them. Widen that grid."
-                )
+        for name in self._on_edge():
+            yield (
+                f"The staircase {name} gives no threshold, since its estimate sits at the edge of its `thresholds`. "
+                "Widen that grid."
+            )
 
     def estimates(self) -> dict[str, Threshold]:
-        return {name: track.estimate() for name, track in self._tracks.items()}
+        """One at the edge of its grid is only a bound, so it has no level."""
+        found = {name: track.estimate() for name, track in self._tracks.items()}
+        return found | {name: found[name].model_copy(update={"level": None}) for name in self._on_edge()}
+
+    def _on_edge(self) -> list[str]:
+        quests = ((name, spec) for name, spec in self._specs.items() if isinstance(spec, QuestPlus))
+        return [name for name, spec in quests if spec.on_edge(self._tracks[name].estimate())]
 
     def start_block(self, run: BlockRun) -> None:
         names = {slot.rule.staircase for slot in run.slots if isinstance(slot.rule, Multiple)}

@@ -17,7 +17,9 @@ from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.protocol.task import MAX_VARIANTS, Balance, Multiple, Task
 from yoked.engine.staircases.base import AnyStaircase
 from yoked.engine.steps.base import Tolerance
+from yoked.engine.steps.control import Points
 from yoked.engine.steps.form import Form
+from yoked.engine.steps.trial import Feedback
 from yoked.engine.words import complete
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.built_in import STIMULI
@@ -46,7 +48,8 @@ class Protocol(Versioned):
     history: History = "session"
     """How long a model keeps a trial: for the `session`, the `block` or the `trial`. Instructions always stay."""
     balance: Balance = "session"
-    """Over what each task's correct side is balanced: the `session`, each `block`, or `none`."""
+    """Over what each task's correct side is balanced: the `session`, each `block`, or `none`. If a task tells its
+    outcomes outside practice, the default is `none`, since the sides so far would give away the rest."""
     background: Byte = 0
     """The window's grey level, such as 128 for Gabor patches. A model gets the images alone."""
     size_tolerance: Tolerance | None = None
@@ -88,6 +91,10 @@ class Protocol(Versioned):
         from yoked.engine.protocol.validation import check
 
         check(self)
+        if "balance" not in self.model_fields_set and any(
+            self.told(block) for _, block in self.blocks() if not block.practice
+        ):
+            self.__dict__["balance"] = "none"  # still a default, so not among the fields that were set
         return self
 
     def __repr__(self) -> str:
@@ -106,6 +113,14 @@ class Protocol(Versioned):
 
     def forms(self) -> list[Form]:
         return [entry for _, entry in walk(self.timeline) if isinstance(entry, Form)]
+
+    def told(self, block: Block) -> list[str]:
+        """The block's tasks in which a participant learns whether it was right."""
+        steps = (
+            (name, step) for name in block.tasks for step in self.tasks[name].steps if step.label not in block.skip
+        )
+        telling = (name for name, step in steps if isinstance(step, Feedback | Points) and step.tells_outcome)
+        return list(dict.fromkeys(telling))
 
     def cued(self, block: Block) -> list[str]:
         """The block's tasks that show a cue."""

@@ -1,4 +1,7 @@
-"""Warnings about protocols that are valid, but may not measure what their author means."""
+"""Warnings about protocols that are valid, but may not measure what their author means.
+
+One that is a `Fault` could only give a wrong result. No new session starts with it, though stored ones still open.
+"""
 
 import difflib
 from collections import Counter
@@ -13,14 +16,21 @@ from yoked.engine.protocol.task import LevelRule, Multiple, Task
 from yoked.engine.protocol.validation import all_steps, placeholders_in
 from yoked.engine.staircases.base import Following
 from yoked.engine.staircases.quest_plus import QuestPlus
+from yoked.engine.staircases.up_down import UpDown
 from yoked.engine.steps.block import Estimate, Say
 from yoked.engine.steps.response import Choice
 from yoked.engine.steps.tally import PLACEHOLDERS
-from yoked.engine.steps.trial import Feedback
 from yoked.stimuli.base import Stimulus
+from yoked.stimuli.kinds.word_lists import WordLists
 
 _COUNTABLE_TRIALS = 40
 _SUSPECT_MS = 5
+_SIGNALS = ("old", "yes", "present", "target", "signal", "seen", "studied")
+
+
+class Fault(str):
+    __slots__ = ()
+
 
 Warnings = Iterator[tuple[KeyPath, str]]
 
@@ -50,17 +60,16 @@ def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
             task = protocol.tasks[name]
             balance = block.balance or task.balance or protocol.balance
             span = trials[name] if balance == "session" else block.trials_per_task
-            told = any(isinstance(step, Feedback) and step.label not in block.skip for step in task.steps)
             countable = (
                 isinstance(task.response, Choice)
                 and balance != "none"
                 and span <= _COUNTABLE_TRIALS
                 and not task.stimulus.without_replacement
             )
-            if told and countable and not (block.practice and balance == "session"):
+            if name in protocol.told(block) and countable and not (block.practice and balance == "session"):
                 text = (
                     f"{quote(name)} gives feedback, and its sides are balanced within {span} trials. A model can "
-                    "beat chance by counting the answers so far. Consider `balance: none`."
+                    "beat chance by counting the answers so far, unless `balance` is `none`."
                 )
                 yield path, text
             cells, count = len(task.variants()) * len(task.rules()), block.trials_per_task * block.repeats
@@ -88,7 +97,8 @@ def _of_steps(protocol: Protocol) -> Warnings:
             yield path, "this scale is no plain share, so it counts as ordinal. Set `probability` or `ordinal: true`."
         for key in ("ms", "deadline_ms"):
             if 0 < (ms := getattr(step, key, None) or 0) <= _SUSPECT_MS:
-                yield (*path, key), f"{ms:g} ms is less than a frame of most displays. Times are in milliseconds."
+                text = f"{ms:g} ms is less than a frame of most displays. Times are in milliseconds."
+                yield (*path, key), Fault(text) if key == "deadline_ms" or ms < 1 else text
         for name in placeholders_in(step):
             near = difflib.get_close_matches(name, PLACEHOLDERS, 1, 0.8)
             if near and name not in PLACEHOLDERS and "." not in name:
@@ -107,6 +117,10 @@ def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:
             # Tasks with equal stimuli draw on the same items.
             drawn = sum(count for other, count in trials.items() if decks[other] == decks[name])
             yield from ((("tasks", name, "stimulus"), text) for text in task.stimulus.warnings(drawn))
+            lists = list(task.stimulus.lists) if isinstance(task.stimulus, WordLists) and not task.stimulus.only else []
+            if len(lists) == 2 and lists[0].casefold() in _SIGNALS:
+                text = f"the second list counts as the signal, so write {quote(lists[1])} before {quote(lists[0])}."
+                yield ("tasks", name, "stimulus", "lists"), Fault(text)
         elif name not in parents:
             yield ("tasks", name), "no block uses this task."
 
@@ -131,13 +145,21 @@ def _of_staircases(protocol: Protocol, name: str, task: Task, stimulus: Stimulus
                 f"no answer is right or wrong here, so the staircase {quote(rule)} will never move. Give the "
                 "response a `target`, or the staircase `follows: OPTION` to find a point of subjective equality."
             )
-            yield ("tasks", name, "level"), text
+            yield ("tasks", name, "level"), Fault(text)
         elif isinstance(staircase, QuestPlus) and options and abs(staircase.guess - 1 / len(options)) > 0.01:
             text = (
                 f"this is {staircase.guess:g}, but {quote(name)} has {len(options)} options, so a guess is right "
                 f"with probability {1 / len(options):.3g}. The threshold will be biased."
             )
-            yield ("staircases", rule, "guess"), text
+            is_meant = "guess" in staircase.model_fields_set
+            yield ("staircases", rule, "guess"), text if is_meant else Fault(f"{text} Give `guess`.")
+        elif isinstance(staircase, UpDown) and "easier" not in staircase.model_fields_set and _grows_harder(task):
+            text = "a larger set is harder, so this staircase would run the wrong way. Give it `easier: lower`."
+            yield ("staircases", rule), Fault(text)
+
+
+def _grows_harder(task: Task) -> bool:
+    return task.level_sets is not None and all(path.endswith(".set_size") for path in task.level_sets.set)
 
 
 def _of_unseen_images(name: str, task: Task, stimulus: Stimulus) -> Warnings:

@@ -282,15 +282,21 @@ class Points(Step):
     incorrect: Amount = 0
     """Points for an error, or for no valid answer."""
     text: Text = "Points: {points}. Total: {points_total}."
-    """Leave it empty to show nothing, since the points give away whether the answer was right."""
+    """Empty to show nothing. A text with the points in it tells the outcome, so it is logged under `feedback`."""
     ms: Milliseconds | None = 1000
     """With `null`, the screen stays until Space is pressed."""
 
     def columns(self) -> Sequence[Column]:
         return (_paid("response"),)
 
+    @property
+    def tells_outcome(self) -> bool:
+        return self.correct != self.incorrect and "{points" in self.text
+
     def play(self, trial: Trial) -> Play:
         if trial.choice is not None:
             trial.pay("response_points", Stake(self.correct, self.incorrect))
+        if self.tells_outcome and trial.correct is not None and trial.revision > 1:
+            trial.row.setdefault("feedback", "correct" if trial.correct else "incorrect")
         if self.text.strip():
             yield Show((trial.fill(self.text),), self.ms)

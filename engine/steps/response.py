@@ -121,8 +121,7 @@ class Response(Sized):
         # A question with no right answer, such as "Why?", leaves later steps to the response that has one.
         follows_scored = trial.choice is not None and trial.expected is not None
         is_aside = right is None and follows_scored and trial.revision > 1
-        if not is_aside:
-            trial.expected = right
+        expected_before, trial.expected = trial.expected, right
         shown = {"parts": parts, "ms": exposure(self.ms, parts), "deadline_ms": self.deadline_ms, **self.look(trial)}
         screen = self.screen(trial, **shown)
         trial.fixation = trial.opens_response = False
@@ -131,7 +130,9 @@ class Response(Sized):
             trial.row.update(correct_response=right, n_options=options)
         reply = yield screen
         scored = {} if reply.value is None or right is None else self.score(reply.value, right)
-        if not is_aside:
+        if is_aside:
+            trial.expected = expected_before
+        else:
             correct = scored.get("correct")
             trial.take(screen, reply, correct if isinstance(correct, bool) else None)
         trial.record(**_logged(reply), **scored)

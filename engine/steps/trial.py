@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -159,6 +159,7 @@ class Feedback(Rates, Step):
     kind = "feedback"
     follows_choice = True
     closing = True
+    tells_outcome: ClassVar[bool] = True
 
     ms: Milliseconds | None = 800
     """With `null`, the screen stays until Space is pressed."""

@@ -5,6 +5,7 @@ format: 1
 name: stepwise
 description: Up to three rounds on each item, with the choice to stop or go on.
 history: trial
+balance: session
 
 tasks:
   logic:

@@ -3,6 +3,7 @@
 format: 1
 name: visual-search
 description: Is there a T among the Ls? The slope of response time over set size.
+balance: session
 
 tasks:
   search:

@@ -67,11 +67,13 @@ def _is_web_address(text: str) -> bool:
 
 
 class Plan:
-    def __init__(self, source: ProtocolLike, terms: Terms) -> None:
+    def __init__(self, source: ProtocolLike, terms: Terms, out: PathLike) -> None:
         self.terms = terms
         (self._who,) = participants([BROWSER], terms.options, None, None)
         # What a session shows does not depend on who answers, and a person's number and fields are not known yet.
-        request = Request(seed=terms.seed, yoke=terms.yoke, set=terms.set, label=terms.label, pilot=terms.pilot)
+        request = Request(
+            seed=terms.seed, yoke=terms.yoke, set=terms.set, label=terms.label, pilot=terms.pilot, out=out
+        )
         self._templates = plan_sessions(source, ["sim/sdt"], request)
         self.protocol = self._templates[0].protocol
         self.stored_protocol = self._templates[0].info.protocol

@@ -53,7 +53,7 @@ class RemoteSession:
         self._open: OpenSession | None = None
         self._consent_places: set[str] = set()
         self._wants_details = False
-        self._failure = ""
+        self._is_failing = False
         self._take(info)
 
     def _take(self, info: Info) -> None:
@@ -83,9 +83,9 @@ class RemoteSession:
                 raise
             except Exception as error:
                 self._close(error)
-                if (reason := reason_of(error)) != self._failure:  # the page tries again and again
-                    log.warning("%s cannot go on: %s", self.folder, reason)
-                    self._failure = reason
+                if not self._is_failing:  # the page tries again and again
+                    log.warning("%s cannot go on: %s", self.folder, reason_of(error))
+                    self._is_failing = True
                 raise Refused(Reason.FAILED) from error
 
     def put_aside(self, why: str) -> None:
@@ -180,7 +180,7 @@ class RemoteSession:
 
     def next_step(self) -> Json:
         """What the page is to do now. All that led to it is on disk when this returns."""
-        self.last_seen, self._failure = time.time(), ""
+        self.last_seen, self._is_failing = time.time(), False
         if self.ended:
             return self.ending()
         session = self._opened()

@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from yoked.runner.participants import members
 from yoked.runner.plan.session_key import Identity, SessionKey, defining, definition_of, identity_of, session_key
 from yoked.runner.plan.sessions import PlannedSession
 from yoked.runner.plan.yoke import differences, is_extension
-from yoked.runner.session.reading import Session
-from yoked.storage.folder import Info, find_sessions
+from yoked.runner.session.reading import Session, neighbours
+from yoked.storage.folder import Info
 from yoked.storage.restore import stored_protocol
 
 
@@ -110,9 +110,3 @@ class _Protocols:
         reasons = [printable(f"{dotted(path)} was {old}") for path, old, _ in changes]
         reasons += [f"it had another {path[0]}" for path, _, _ in differences(key.particulars, wanted.key.particulars)]
         return min(reasons, key=lambda reason: "base_url" in reason, default="its source had other trials then")
-
-
-def neighbours(out: Path) -> Iterator[Session]:
-    for folder in find_sessions(out):
-        with contextlib.suppress(YokedError):  # a damaged one must not keep a participant waiting
-            yield Session(folder)

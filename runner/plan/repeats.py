@@ -6,10 +6,10 @@ from pathlib import Path
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, quote
 from yoked.runner.messages import command, log
-from yoked.runner.plan.inventory import Inventory, inventory, neighbours
+from yoked.runner.plan.inventory import Inventory, inventory
 from yoked.runner.plan.session_key import identity_of
 from yoked.runner.plan.sessions import PlannedSession, Request, is_one_session
-from yoked.runner.session.reading import has_trials
+from yoked.runner.session.reading import has_trials, neighbours
 from yoked.storage.folder import Info
 
 _MOST_NOTES = 10

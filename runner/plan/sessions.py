@@ -18,8 +18,8 @@ from yoked.adapters.base import Adapter
 from yoked.core.arguments import PathLike, argument, check_count
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem, no_such, quote
-from yoked.core.spec import find_all
-from yoked.core.streams import SEED_LIMIT
+from yoked.core.streams import SEED_LIMIT, Stream
+from yoked.core.yaml_document import Document
 from yoked.engine.play.rehearsal import Rehearsal, play_through
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Carried, Timeline
@@ -27,7 +27,7 @@ from yoked.engine.protocol.blocks import Counterbalance, walk
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.protocol.task import Multiples
-from yoked.engine.protocol.warnings import model_caveats
+from yoked.engine.protocol.warnings import Fault, model_caveats, warnings
 from yoked.engine.rules import REVISION
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import log
@@ -35,8 +35,7 @@ from yoked.runner.participants import make_adapter, members, participants, visit
 from yoked.runner.plan.protocol_input import ProtocolLike, read_protocol
 from yoked.runner.plan.session_key import SessionKey, definition_of, session_key
 from yoked.runner.plan.yoke import Scripts, carry_on, sources
-from yoked.runner.session.reading import Session
-from yoked.stimuli.kinds.items import Items
+from yoked.runner.session.reading import Session, neighbours
 from yoked.storage.folder import Info, Participant, Totals, is_session
 from yoked.storage.restore import kind_versions
 
@@ -104,16 +103,19 @@ class PlannedSession:
 
 
 def plan_sessions(
-    source: ProtocolLike, names: Sequence[str], request: Request, scripts: Scripts | None = None
+    source: ProtocolLike,
+    names: Sequence[str],
+    request: Request,
+    scripts: Scripts | None = None,
+    notify: Callable[[str], None] = log.warning,
 ) -> list[PlannedSession]:
     """Check a request, and describe each session that it asks for. Nothing is written."""
     protocol, document = read_protocol(source, request.set)
-    tables = find_all(protocol.tasks, Items)
-    for note in dict.fromkeys([*document.notes, *(note for table in tables for note in table.read_notes)]):
-        log.warning("%s", note)
     _check_arguments(request)
     earlier = Session(request.continue_from) if request.continue_from is not None else None
     yoked = sources(request.yoke, protocol) if request.yoke is not None else []
+    protocol = _as_begun(protocol, yoked or neighbours(Path(request.out)))
+    _tell_of_design(protocol, document, notify, is_given=bool(yoked))
     count = len(names) * request.sessions * max(len(yoked), 1)
     if count > MAX_SESSIONS:
         raise InputError(f"This asks for {count:,} sessions; the limit for one run is {MAX_SESSIONS:,}.")
@@ -146,8 +148,14 @@ def plan_sessions(
         for place, (origin, yoke) in enumerate(yokes or [(None, None)]):
             for index in range(request.sessions):
                 seed = first_seed + place * request.sessions + index
-                if origin and request.seed is None:
-                    seed = origin.info.seed if index == 0 else seed
+                if origin and request.seed is None and index == 0:
+                    seed = origin.info.seed
+                if (
+                    origin
+                    and who.kind == "simulated"
+                    and (who.id, seed) == (origin.info.participant.id, origin.info.seed)
+                ):
+                    seed = Stream(seed, "yoked").below(10**9)  # or else it would have its source's noise
                 design = origin.info.design if origin else _design(protocol, who, request, earlier, seed, index)
                 info = Info(
                     session="",
@@ -171,6 +179,27 @@ def plan_sessions(
     if not yoked:
         _check_thresholds(planned)
     return planned
+
+
+def _as_begun(protocol: Protocol, earlier: Iterable[Session]) -> Protocol:
+    """A study that began under another default of `balance` keeps it, so that its sessions stay alike."""
+    if "balance" in protocol.model_fields_set or protocol.balance != "none":
+        return protocol
+    for session in earlier:
+        stored = session.info.protocol
+        if stored.get("name") == protocol.name and session.info.design.pilot is None:
+            return protocol.model_copy(update={"balance": stored["balance"]})
+    return protocol
+
+
+def _tell_of_design(protocol: Protocol, document: Document, notify: Callable[[str], None], *, is_given: bool) -> None:
+    """Say what `check` would. A design that `is_given` by a source is not refused, since it must stay as it was."""
+    found = list(warnings(protocol))
+    faults = [document.report(path, text) for path, text in found if isinstance(text, Fault)]
+    if faults and not is_given:
+        raise InputError("\n".join(dict.fromkeys(faults)))
+    for note in dict.fromkeys([*document.notes, *(document.report(path, text) for path, text in found)]):
+        notify(note)
 
 
 def checked_adapters(

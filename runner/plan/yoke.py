@@ -175,7 +175,7 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
     for name, task in protocol.tasks.items():
         tasks[name] = task.model_dump(mode="json", include={"stimulus", "level", "level_sets", "balance"})
         tasks[name]["stimulus"] = {k: v for k, v in tasks[name]["stimulus"].items() if k not in _ONLY_FOR_READING}
-        tasks[name]["factors"] = {key: len(factor.labelled()) for key, factor in task.factors.items()}
+        tasks[name]["factors"] = [len(factor.labelled()) for factor in task.factors.values()]
         shown = (getattr(step, "parts", ()) for step in task.steps)
         tasks[name]["parts shown"] = [None if parts is None else list(parts) for parts in shown if parts != ()][:1]
     chosen = protocol.model_dump(mode="json", include={"staircases", "groups", "balance", "cue_colours"})

@@ -25,6 +25,7 @@ from yoked.storage.folder import JOURNAL, Participant, State, Totals, read_info,
 from yoked.storage.journal import Journal, read_journal
 from yoked.storage.replay import Player
 from yoked.storage.restore import player_for, stored_rehearsal
+from yoked.storage.withheld import withheld_settings
 from yoked.storage.writer import Writer
 
 
@@ -195,7 +196,7 @@ class OpenSession:
     def note_resume(self, settings: Mapping[str, Value]) -> None:
         """Note that the session goes on in a new process, or in a page that was loaded anew."""
         now = datetime.now().astimezone().isoformat(timespec="seconds")
-        self._writer.note(type="resume", at=now, void=0, settings=settings)
+        self._writer.note(type="resume", at=now, void=0, settings=withheld_settings(settings))
         if self._interruption and self.adapter.outlasts_process:  # it must still end the journal, should this one die
             self.interrupt(self._interruption)
 

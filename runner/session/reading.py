@@ -1,7 +1,8 @@
 """A session folder, opened for reading."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from yoked.runner.progress import SessionProgress
 from yoked.runner.session.summary import summarise
 from yoked.storage import tables
 from yoked.storage.calls import CALL_COLUMNS, call_rows
-from yoked.storage.folder import JOURNAL, Info, State, read_info, session_state
+from yoked.storage.folder import JOURNAL, Info, State, find_sessions, read_info, session_state
 from yoked.storage.journal import read_journal
 
 if TYPE_CHECKING:
@@ -97,6 +98,13 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<Session {self.path}: {self.info.participant.adapter}, {self.info.totals.trials} trials, {self.state}>"
+
+
+def neighbours(out: Path) -> Iterator[Session]:
+    """The sessions under a folder. A damaged one is passed over, since it must not keep a participant waiting."""
+    for folder in find_sessions(out):
+        with contextlib.suppress(YokedError):
+            yield Session(folder)
 
 
 def progress_of(session: Session) -> SessionProgress:

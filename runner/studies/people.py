@@ -9,9 +9,8 @@ from yoked.core.safe_writes import replace_file
 from yoked.core.streams import Stream
 from yoked.engine.protocol.definition import Protocol
 from yoked.runner.messages import log
-from yoked.runner.plan.inventory import neighbours
 from yoked.runner.plan.yoke import sources
-from yoked.runner.session.reading import Session
+from yoked.runner.session.reading import Session, neighbours
 from yoked.storage.folder import INFO, JOURNAL, find_sessions
 
 

@@ -1,5 +1,6 @@
 """From a study's file and its folder to all that is left to do. Nothing is written."""
 
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Mapping
@@ -127,6 +128,7 @@ def _people(file: StudyFile, out: Path, earlier: StudyRecord | None) -> list[Ses
 
 def _plan_cells(file: StudyFile, cells: list[Cell], people: list[Session], size: int, pilot: bool, out: Path) -> Cells:
     spec, scripts = file.spec, Scripts()
+    notify = functools.cache(log.warning)  # each thing once, for all cells
     protocols: dict[str, Protocol] = {}
     faults: dict[str, list[str]] = defaultdict(list)
     planned = []
@@ -151,9 +153,9 @@ def _plan_cells(file: StudyFile, cells: list[Cell], people: list[Session], size:
             participant = f"hf/{file.beside(name)}" if provider == "hf" and name else model.participant
             if adapter_class(participant).kind == "human":
                 raise InputError(f"found {quote(participant)}; run people first, and name their folder under `yoke`")
-            sessions = plan_sessions(protocols[changes], [participant], request, scripts)
+            sessions = plan_sessions(protocols[changes], [participant], request, scripts, notify)
             _check_variables(sessions[0].info.participant)
-            checked_adapters(sessions, log.warning)
+            checked_adapters(sessions, notify)
             planned.append((cell, sessions))
         except InputError as error:
             faults[str(error)].append(cell.name)
