@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import os
 import subprocess
@@ -45,6 +46,26 @@ def server():
     yield server
     server.stop()
     assert not server.errors
+
+
+@pytest.fixture
+def second_server():
+    server = Server()
+    yield server
+    server.stop()
+    assert not server.errors
+
+
+@pytest.fixture
+def serve():
+    """`yoked.serve`, on a free port, until the test ends."""
+    import yoked
+
+    need_modules("starlette", "uvicorn")
+    with contextlib.ExitStack() as stack:
+        yield lambda protocol, out="online", **more: stack.enter_context(
+            yoked.serve(protocol, out, **{"port": 0, **more})
+        )
 
 
 @pytest.fixture(scope="session")

@@ -121,7 +121,7 @@ def test_private_questions_count_towards_the_budget(server):
     with pytest.raises(yoked.Unfinished, match="budget") as stopped:
         run(protocol(2), HOSTED, base_url=server.url, max_cost=0.0015)
     assert len(server.requests) == 2
-    (session,) = yoked.resume(stopped.value.sessions[0], options={"strong.fault_retries": 2}, progress=False)
+    (session,) = yoked.resume(stopped.value.sessions[0], options={"strong.fault_retries": 2}, max_cost=1)
     assert (len(server.requests), session.info.participant.options["strong.fault_retries"]) == (7, 2)
     with pytest.raises(yoked.InputError, match=r"strong\.input_price"):
         run(protocol(2), {"cheap": "sim/sdt", "strong": "openai/x", "threshold": 1}, base_url=server.url, max_cost=1)
@@ -131,6 +131,7 @@ def test_no_key_reaches_a_file(server, monkeypatch):
     keys = {"OPENAI_API_KEY": "first-made-up-key", "ANTHROPIC_API_KEY": "second-made-up-key"}
     for name, key in keys.items():
         monkeypatch.setenv(name, key)
+        monkeypatch.setenv(name.replace("API_KEY", "BASE_URL"), server.url)
     server.queue = [Say("first-made-up-key"), Say("left"), Say("5"), error("anthropic", 401, "bad second-made-up-key")]
     with pytest.raises(yoked.Unfinished) as stopped:
         run(protocol(2), HOSTED, base_url=server.url)

@@ -28,13 +28,14 @@ def provider(request):
 @pytest.fixture
 def run(server, provider, monkeypatch):
     monkeypatch.setenv(KEY_NAMES[provider], KEY)
+    runs = itertools.count()
 
     def run(*replies, study=None, seed=1, **options):
         server.queue = list(replies)
-        options = {"fault_wait_s": 0.001, **options}
-        return yoked.run(
-            study or protocol(1, [CHOICE]), MODELS[provider], base_url=server.url, seed=seed, options=options
-        )
+        options = {"fault_wait_s": 0.001, "api_key_env": KEY_NAMES[provider], **options}
+        out = f"sessions/{next(runs)}"  # or a run with the same seed would find its work done
+        study = study or protocol(1, [CHOICE])
+        return yoked.run(study, MODELS[provider], base_url=server.url, seed=seed, options=options, out=out)
 
     return run
 
@@ -58,7 +59,7 @@ def test_no_parameter_is_sent_that_the_user_did_not_set(run, server, provider):
     assert (
         body
         == {
-            "openai": {"logprobs": True, "top_logprobs": 20},
+            "openai": {"logprobs": True, "top_logprobs": 20, "store": False},
             "anthropic": {"max_tokens": 4096},
             "google": {"generationConfig": {"responseLogprobs": True, "logprobs": 20}},
         }[provider]

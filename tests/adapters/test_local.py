@@ -127,7 +127,8 @@ def test_the_cache_reads_far_less_and_gives_the_same_probabilities(tiny_model, c
     weights, sessions, read = network(), [], []
     for cache_mb in (4096, 0, 0.15):
         weights.tokens_read = 0
-        sessions.append(yoked.run(study, f"hf/{tiny_model}", seed=1, options={"cache_mb": cache_mb, "device": "cpu"}))
+        options = {"cache_mb": cache_mb, "device": "cpu"}
+        sessions.append(yoked.run(study, f"hf/{tiny_model}", seed=1, options=options, out=str(cache_mb)))
         read.append(network().tokens_read)
         assert network().cache_bytes() <= cache_mb * 1e6
     assert read[1] > 2 * read[0]

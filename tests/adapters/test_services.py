@@ -3,6 +3,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -18,10 +19,13 @@ every_api = pytest.mark.parametrize(("model", "api"), APIS, ids=[*PROVIDERS, "re
 
 @pytest.fixture
 def run(server):
+    runs = itertools.count()
+
     def run(model, *replies, study=None, **options):
         server.queue = list(replies)
         options = {"fault_wait_s": 0.001, **options}
-        return yoked.run(study or protocol(1, [CHOICE]), model, base_url=server.url, seed=1, options=options)
+        out = f"sessions/{next(runs)}"  # or a run with the same seed would find its work done
+        return yoked.run(study or protocol(1, [CHOICE]), model, base_url=server.url, seed=1, options=options, out=out)
 
     return run
 
@@ -128,9 +132,9 @@ def test_the_responses_api_gets_what_its_sdk_describes(run, server):
     [
         ("azure/mine", "AZURE_OPENAI_API_KEY", {"api_version": "v"}, "/openai/deployments/mine/chat/completions?api-version=v", "api-key"),
         ("azure/mine", "AZURE_OPENAI_AD_TOKEN", {"api_version": "v", "api": "responses"}, "/openai/responses?api-version=v", "authorization"),
-        ("bedrock/us.anthropic.claude-sonnet-5-5", "AWS_BEARER_TOKEN_BEDROCK", {"region": "r"}, "/model/us.anthropic.claude-sonnet-5-5/invoke", "authorization"),
-        ("vertex/gemini-3.8-flash", "VERTEX_ACCESS_TOKEN", {"project": "p", "region": "r"}, "/projects/p/locations/r/publishers/google/models/gemini-3.8-flash:generateContent", "authorization"),
-        ("vertex/claude-sonnet-5-5", "VERTEX_ACCESS_TOKEN", {"project": "p", "region": "r"}, "/projects/p/locations/r/publishers/anthropic/models/claude-sonnet-5-5:rawPredict", "authorization"),
+        ("bedrock/us.anthropic.claude-sonnet-5-5", "AWS_BEARER_TOKEN_BEDROCK", {"region": "us-east-1"}, "/model/us.anthropic.claude-sonnet-5-5/invoke", "authorization"),
+        ("vertex/gemini-3.8-flash", "VERTEX_ACCESS_TOKEN", {"project": "p", "region": "eu"}, "/projects/p/locations/eu/publishers/google/models/gemini-3.8-flash:generateContent", "authorization"),
+        ("vertex/claude-sonnet-5-5", "VERTEX_ACCESS_TOKEN", {"project": "p", "region": "eu"}, "/projects/p/locations/eu/publishers/anthropic/models/claude-sonnet-5-5:rawPredict", "authorization"),
     ],
 )  # fmt: skip
 def test_each_cloud_is_reached_through_its_sdks_client(
@@ -143,7 +147,7 @@ def test_each_cloud_is_reached_through_its_sdks_client(
         "NO_GCE_CHECK": "true",
     }.items():
         monkeypatch.setenv(name, value)
-    session = run(model, LEFT, **options)
+    session = run(model, LEFT, api_key_env=variable, **options)
     (request,) = server.requests
     assert request.path.endswith(path)
     assert request.headers[header].removeprefix("Bearer ") == "a-made-up-token"
@@ -184,13 +188,25 @@ def like_ollama(context):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("context", [900, 1111, 2048])
-def test_a_server_that_cuts_the_history_is_noticed_within_two_trials(run, server, context):
-    server.script = like_ollama(context)
+def test_no_trial_that_was_answered_with_a_cut_history_stays_in_the_data(run, server, context):
+    cutting = like_ollama(context)
+
+    def script(request):
+        """It rates 6 only while it has read every request whole."""
+        reply = cutting(request)
+        return reply if request.is_choice else replace(reply, text="1" if cutting.cut else "6")
+
+    server.script = script
     with pytest.raises(yoked.Unfinished, match="is cutting the history") as stop:
         run("openai/llava", study=protocol(40))
-    assert 1 <= server.script.cut <= 4
-    server.script = like_ollama(10**6)
-    assert yoked.resume(stop.value.sessions[0])[0].state == "complete"
+    (session,) = stop.value.sessions
+    assert 1 <= cutting.cut <= 4
+    assert set(column(session, "confidence")) == {"6"}
+    assert yoked.verify(session).differences == ()
+    cutting = like_ollama(10**6)
+    yoked.resume(session)
+    assert column(session, "confidence") == ["6"] * 40
+    assert yoked.verify(session).differences == ()
 
 
 @pytest.mark.slow

@@ -129,7 +129,7 @@ def test_bids_keeps_every_trial_under_its_own_participant_and_visit(study):
     ]
     assert people.index.str.lower().is_unique
     files = {path: tsv(path) for path in out.glob("sub-*/*/beh/*.tsv")}
-    sources = {rows[0]["session"]: rows for rows in map(table, study.iterdir())}
+    sources = {rows[0]["session"]: rows for rows in map(table, study.glob("[!.]*"))}
     assert sorted(rows["session"][0] for rows in files.values()) == sorted(sources)
     for path, rows in files.items():
         theirs = sources[rows["session"][0]]

@@ -63,12 +63,10 @@ def test_a_plan_excludes_on_failed_checks_if_there_are_any(sessions, tmp_path):
         participants(unchecked.path, **{rule: 0})
 
 
-def test_an_item_named_failed_checks_is_the_users(tmp_path):
+def test_an_item_named_failed_checks_is_refused_beside_attention_checks():
     own = {"name": "failed_checks", "type": "number", "question": "Bounced?", "min": 5, "max": 9}
-    session = yoked.run(study([own, *ITEMS[4:6]]), "sim/sdt", progress=False)
-    (row,) = participants(session.path, **{"exclude.sessions.failed_checks_above": 0}).to_dict("records")
-    assert row["failed_checks"] >= 5
-    assert row["yoked_failed_checks"] == 0
+    with pytest.raises(ValueError, match='counted in the column "failed_checks"'):
+        study([own, *ITEMS[4:6]])
 
 
 @pytest.mark.parametrize("format", ["parquet", "bids"])

@@ -195,13 +195,14 @@ def test_continuous_ratings_stay_as_given():
     assert column(result, "confidence_unit") == ["0", "0.3141592", "0.7071", "1"]
 
 
-def test_swapped_codes_a_row_of_totals_and_one_participants_other_unit_are_reported():
+def test_swapped_codes_and_one_participants_other_unit_are_reported_and_a_row_of_totals_is_refused():
     rows = [
         f"{who},{1 + n % 2},{2 - n % 2},{1 + n % 4},{600 if who == 3 else 0.6}" for who in (1, 2, 3) for n in range(20)
     ]
-    notes = said(bring("\n".join([f"{HEAD},RT_dec", *rows, "Total,1,1,2,0.6"])))
-    assert 'only one trial in "x-Total"' in notes
-    assert "Only 2% of the responses are right" in notes
+    with pytest.raises(yoked.InputError, match='row 62: "Total" starts what seems a row of totals'):
+        bring("\n".join([f"{HEAD},RT_dec", *rows, "Total,1,1,2,0.6"]))
+    notes = said(bring("\n".join([f"{HEAD},RT_dec", *rows])))
+    assert "Only 0% of the responses are right" in notes
     assert 'over 2 minutes for participant "3"' in notes
 
 

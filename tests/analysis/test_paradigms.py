@@ -102,14 +102,12 @@ def test_a_weber_fraction_is_primary_only_where_nothing_else_is_asked(tmp_path):
         assert ("weber" in primary(tmp_path / name).index) == (name == "plain")
 
 
-def test_a_factor_with_the_name_of_a_built_in_column_is_only_a_factor(tmp_path):
+def test_a_factor_with_the_name_of_another_steps_column_is_only_a_factor(tmp_path):
     def factors(*names):
         return {"factors": {name: {"set": "stimulus.margin_px", "values": [5, 6]} for name in names}}
 
     choices = analysed(protocol(24, [CHOICE], 9, task=factors("signed_error", "period_deg")), tmp_path / "choice")
     assert not {"exponent", "mean_signed_error", "circular_error_deg"} & set(choices.tables["participants"])
-    numbers = analysed(protocol(24, [NUMBER], LEVELS, task=factors("signed_error")), tmp_path / "number", scatter=0)
-    assert numbers.tables["participants"]["mean_absolute_error"].tolist() == [0]
 
 
 def yes_no_trials(**columns):

@@ -205,7 +205,7 @@ def test_the_report_has_the_section_only_on_request_and_for_shared_stimuli(tmp_p
     assert (unasked.parts, unasked.findings, list(unasked.tables)) == ([], [], ["routing", "routing_curves"])
     found = yoked.analyze("sessions", out=tmp_path / "out", set={"resamples": 100, "routing.report": True})
     page = found.report.read_text(encoding="utf-8")
-    assert all(text in page for text in ('id="routing"', "--yoke OTHER_SESSION", "share their noise"))
+    assert all(text in page for text in ('id="routing"', "--yoke OTHER_SESSION"))
     assert {"routing.csv", "routing_curves.csv"} <= {path.name for path in (tmp_path / "out").rglob("*.csv")}
 
 

@@ -22,7 +22,12 @@ from support.manual import PROJECT, Person, blocks, commands, follow, is_pattern
 from yoked.cli import app
 
 pytestmark = pytest.mark.usefixtures("no_journal_figures")
-PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+PAGES = [
+    "README.md",
+    "CHANGELOG.md",
+    "CONTRIBUTING.md",
+    *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md")),
+]
 GENERATED = ["docs/api.md", "docs/columns.md", "docs/reference.md"]
 ONE_STUDY = [f"docs/{name}.md" for name in ("protocols", "lab", "models")]
 """Each of these goes on from the files of those before it."""
@@ -31,10 +36,11 @@ OWN_TEST = [f"docs/{name}.md" for name in ("extending", "neurofeedback", "online
 OTHER_PROGRAMS = {
     r"(uv )?pip install( .*)?": "It needs the network. .ci/run installs the packages, and the extras are checked here.",
     r"python -m pytest.*|\.ci/run": "It is what runs this test.",
+    r"\.ci/release": "It installs two more Pythons, and is run before a release.",
     r"ruff .*|mypy .*|lint-imports": ".ci/run runs it.",
     r"python benchmarks/free_replies\.py": "Its real model writes for minutes, and it has no smaller size.",
     r"python benchmarks/analysis_cost\.py.*": "It installs release 0.1.0 from the history, which a clone may lack.",
-    r"python benchmarks/.*": "It takes minutes. Another test, or .ci/run, runs that script at a small size.",
+    r"python benchmarks/.*": "It takes minutes. .ci/release runs that script at a small size.",
     r"python docs/generate": "The test of the reference runs it, into a folder of its own.",
     r"python docs/make_(gallery|overview)\.py": "It writes over the pictures in the repository.",
     r"mkdocs serve": "It does not end. The test of the site builds the same pages.",
@@ -73,7 +79,7 @@ def test_a_command_of_another_program_is_left_out_only_for_a_reason(page):
 
 def test_a_benchmark_that_a_page_names_has_those_flags_and_is_run_by_a_test():
     tests = [path for path in (ROOT / "tests").rglob("test_*.py") if path != Path(__file__)]
-    runners = "".join(path.read_text("utf-8") for path in [ROOT / ".ci/run", *tests])
+    runners = "".join(path.read_text("utf-8") for path in [ROOT / ".ci/release", *tests])
     named = [
         words for page in PAGES for found in commands_of(page) for words in found if "benchmarks/" in "".join(words)
     ]
@@ -218,9 +224,11 @@ def test_the_reference_is_current_and_all_that_was_promised_is_in_it(tmp_path):
     listed = {folder.name: set((folder / "public.txt").read_text("utf-8").splitlines()) for folder in places}
     public, added = listed.pop(tmp_path.name), listed.pop("unreleased")
     promised = set().union(*listed.values())
-    assert [line for line in sorted(promised - public) if not is_widened(line, public)] == [], (
-        "a release promised these"
-    )
+    broken = [line for line in sorted(promised - public) if not is_widened(line, public)]
+    meant = [
+        line for file in (ROOT / "tests/fixtures").glob("*/broken.txt") for line in file.read_text("utf-8").splitlines()
+    ]
+    assert broken == sorted(meant), "a release promised these: keep them, or list them and give the upgrade step"
     assert public - promised == added, "these become promises: run python docs/generate, or make them private"
 
 

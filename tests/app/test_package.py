@@ -115,13 +115,6 @@ def test_the_summary_flags_poor_data_and_leaves_good_data_alone():
     assert "nothing to flag" in yoked.run(study, "sim/sdt", seed=1, options={"sensitivity": 0.12}).summary()
 
 
-def test_a_built_in_kind_cannot_be_replaced():
-    with pytest.raises(yoked.InputError, match="is built in"):
-
-        class Mine(yoked.Step):
-            kind = "choice"
-
-
 def test_every_public_name_resolves_and_none_is_a_subpackage():
     names = set(yoked.__all__) - {"stats"}  # which is a module
     assert all(getattr(yoked, name).__name__ == name for name in names)

@@ -29,6 +29,8 @@ def test_a_function_explains_each_parameter_and_what_it_returns(name):
 
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if ">>>" in (value.__doc__ or "")])
 def test_the_example_in_a_docstring_gives_what_it_says(name):
+    if name == "serve":
+        need_modules("starlette", "uvicorn")
     names = {"yoked": yoked, "stats": yoked.stats, name.rpartition(".")[2]: PUBLIC[name]}
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), names, name, None, None)
     assert doctest.DocTestRunner().run(example).failed == 0

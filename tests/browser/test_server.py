@@ -14,9 +14,9 @@ import pytest
 from PIL import Image
 
 import yoked
-from support import CHOICE, CONFIDENCE, cli_here, column, document, folders, journal, saved, table
+from support import CHOICE, CONFIDENCE, cli_here, column, document, everything_under, folders, journal, saved, table
 from support.online import DISPLAY, Client, any_answer, start_server
-from yoked.runner.online import listening, refusals
+from yoked.runner.online import refusals
 
 PID = "5f1e2d3c4b5a69788796a5b4"
 CONSENT = {"form": {"items": [{"name": "consent", "type": "consent", "question": "Agree?", "options": ["yes", "no"]}]}}
@@ -34,10 +34,6 @@ def refused(reason):
 def folder_of(id, out="online"):
     (folder,) = (one for one in folders(out) if yoked.Session(one).info.participant.id == id)
     return folder
-
-
-def everything_under(out):
-    return {path: path.read_bytes() for path in Path(out).rglob("*") if path.is_file()}
 
 
 def test_a_session_online_is_an_ordinary_one_to_which_a_model_can_be_yoked(serve):
@@ -180,7 +176,7 @@ def test_too_many_requests_arrivals_or_open_sessions_are_refused_and_others_go_o
     monkeypatch.setattr("yoked.runner.online.remote_session.REQUESTS_PER_S", 0)
     monkeypatch.setattr("yoked.runner.online.roster.ARRIVALS_AT_ONCE", 4)
     monkeypatch.setattr("yoked.runner.online.roster.ARRIVALS_PER_S", 0)
-    monkeypatch.setattr(listening, "MAX_OPEN_SESSIONS", 2)
+    monkeypatch.setattr("yoked.runner.online.listening.MAX_OPEN_SESSIONS", 2)
     url = serve(document(1)).url
     hasty, calm, third, late = (Client(url, id) for id in ("hasty", "calm", "third", "late"))
     answer = any_answer(hasty.start())

@@ -101,14 +101,15 @@ def test_check_warns_of_a_design_that_cannot_work(keys, message):
     assert message in warning
 
 
-def test_an_estimate_on_the_edge_of_its_grid_is_noted():
-    def caveats(d_prime):
+def test_an_estimate_on_the_edge_of_its_grid_is_no_threshold():
+    def session(d_prime):
         grid = {"min": 2, "max": 40, "count": 20}
         study = protocol(60, [CHOICE], staircases={"main": {"kind": "quest-plus", "levels": grid, "thresholds": grid}})
-        return " ".join(yoked.run(study, "sim/sdt", seed=1, options={"sensitivity": d_prime}).info.caveats)
+        return yoked.run(study, "sim/sdt", seed=1, options={"sensitivity": d_prime}).info
 
-    assert "edge of its `thresholds`" in caveats(5)
-    assert "edge" not in caveats(0.1)
+    beyond, within = session(5), session(0.1)
+    assert (beyond.thresholds["main"].level, "edge of its `thresholds`" in " ".join(beyond.caveats)) == (None, True)
+    assert 2 < within.thresholds["main"].level < 40
 
 
 @pytest.mark.parametrize(

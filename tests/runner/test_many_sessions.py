@@ -77,15 +77,15 @@ def test_one_failed_session_stops_no_other_and_resume_finishes_what_is_left(serv
 
 
 @pytest.mark.slow
-def test_the_budget_stops_the_whole_run_within_the_requests_in_flight(server):
+def test_the_budget_stops_the_whole_run_and_changes_no_table(server):
     server.script = slowly(0.02)
     arguments = {"sessions": 6, "concurrency": 4, "base_url": server.url, "options": CENT_A_REPLY, "seed": 1}
     with pytest.raises(yoked.Unfinished, match=r"(?s)budget of \$0.2000 is spent.*resume sessions --max-cost"):
         yoked.run_many(yoked.Protocol(**STUDY), "openai/gpt-4o", max_cost=0.2, **arguments)
-    assert 20 <= len(server.requests) <= 20 + 4
+    assert len(server.requests) == 20
     with pytest.raises(yoked.Unfinished):
         yoked.resume("sessions", max_cost=0.4, concurrency=4)
-    assert 40 <= len(server.requests) <= 40 + 4
+    assert len(server.requests) == 40
     sessions = yoked.resume("sessions", max_cost=5)
     assert len(server.requests) == 6 * REQUESTS
     assert sum(session.info.totals.cost_usd for session in sessions) == pytest.approx(0.66)
@@ -144,7 +144,7 @@ def test_a_cluster_gives_the_tables_of_a_local_run_also_when_a_worker_is_killed(
     server.requests.clear()
     with pytest.raises(yoked.Unfinished, match="budget"):
         yoked.run_many(study, "openai/gpt-4o", cluster=address, max_cost=0.1, **arguments)
-    assert 10 <= len(server.requests) <= 10 + 4
+    assert len(server.requests) == 10
 
     def kill_a_worker_midway(request):
         if len(server.requests) >= 25:
@@ -152,7 +152,7 @@ def test_a_cluster_gives_the_tables_of_a_local_run_also_when_a_worker_is_killed(
         return slowly(0.1)(request)
 
     server.script = kill_a_worker_midway
-    assert by_seed(yoked.resume("sessions", cluster=address)) == local
+    assert by_seed(yoked.resume("sessions", cluster=address, max_cost=100)) == local
     assert workers[0].poll() is not None
     assert 6 * REQUESTS <= len(server.requests) <= 6 * REQUESTS + 2
     assert all(yoked.verify(folder) for folder in folders("sessions"))
@@ -192,14 +192,12 @@ def test_a_worker_that_does_not_share_the_folder_is_named(tmp_path):
     )
 
 
-def test_the_printed_budget_allows_for_earlier_runs_and_resume_can_reach_another_server(server):
-    arguments = {"base_url": server.url, "options": CENT_A_REPLY}
-    yoked.run(protocol(5), "openai/gpt-4o", **arguments)
+def test_resume_can_reach_another_server_but_not_ask_otherwise(server):
     server.queue = [error("openai", 400, "Bad luck")]
-    with pytest.raises(yoked.Unfinished, match=r"yoked resume sessions --max-cost 0.15$"):
-        yoked.run_many(protocol(1), "openai/gpt-4o", sessions=2, max_cost=0.05, **arguments)
+    with pytest.raises(yoked.Unfinished):
+        yoked.run_many(protocol(1), "openai/gpt-4o", sessions=2, base_url=server.url)
     with pytest.raises(yoked.InputError, match="may change on resume"):
         yoked.resume("sessions", options={"temperature": 1})
-    sessions = yoked.resume("sessions", max_cost=0.15, base_url=server.url + "/moved", options={"timeout_s": 9})
-    assert [session.state for session in sessions] == ["complete"] * 3
+    sessions = yoked.resume("sessions", base_url=server.url + "/moved", options={"timeout_s": 9})
+    assert [session.state for session in sessions] == ["complete"] * 2
     assert sum("On resuming, timeout_s went from 300.0 to 9.0." in session.info.caveats for session in sessions) == 1

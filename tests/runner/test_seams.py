@@ -7,12 +7,11 @@ from support import CHOICE, CONFIDENCE, column, protocol
 from support.manual import Person
 from yoked.engine.replies import Interruption, Reply, Timing
 from yoked.engine.turn import RejectedReply
-from yoked.runner.budget import Budget
 from yoked.runner.plan.inventory import inventory
 from yoked.runner.plan.new_folder import create
 from yoked.runner.plan.sessions import Request, plan_sessions
+from yoked.runner.progress import Progress
 from yoked.runner.session.opening import open_session
-from yoked.runner.supervisor import RunLimits, run_planned
 
 FEEDBACK = {"feedback": {"ms": None}}
 
@@ -45,7 +44,7 @@ def answer(session, turns=100):
     ],
 )
 def test_a_reply_that_does_not_fit_leaves_the_session_where_it_was(folder, reply):
-    with open_session(folder, Budget(None)) as session:
+    with open_session(folder, Progress()) as session:
         answer(session, 1)
         waiting = session.pending()
         with pytest.raises(RejectedReply):
@@ -66,7 +65,7 @@ def test_a_step_that_raises_never_passes_for_the_end_of_the_session(tmp_path):
 
     (planned,) = plan_sessions(protocol(2, ["fragile", CHOICE]), ["sim/sdt"], Request())
     folder = create(planned, tmp_path, {})
-    with pytest.raises(ZeroDivisionError), open_session(folder, Budget(None)) as session:
+    with pytest.raises(ZeroDivisionError), open_session(folder, Progress()) as session:
         answer(session, 1)
         session.pending()
         with pytest.raises(ZeroDivisionError):
@@ -85,12 +84,12 @@ def test_a_step_that_raises_never_passes_for_the_end_of_the_session(tmp_path):
     ],
 )
 def test_a_person_who_resumes_is_asked_only_what_has_no_answer_on_disk(folder, answered, seen, next_place, repeated):
-    with pytest.raises(KeyboardInterrupt), open_session(folder, Budget(None)) as session:
+    with pytest.raises(KeyboardInterrupt), open_session(folder, Progress()) as session:
         answer(session, answered)
         session.pending()
         session.interrupt(Interruption(seen=seen))
         raise KeyboardInterrupt
-    with open_session(folder, Budget(None)) as session:
+    with open_session(folder, Progress()) as session:
         assert answer(session)[0] == next_place
     assert column(folder, "repeated") == [repeated, "0"]
     assert yoked.verify(folder)
@@ -101,7 +100,7 @@ def test_any_caller_can_ask_which_planned_sessions_are_missing(tmp_path):
         return plan_sessions(protocol(1), ["sim/sdt"], Request(sessions=sessions, seed=5, options=options))
 
     assert [one.key for one in planned(3)] == [one.key for one in planned(3)]
-    run_planned(planned(2), tmp_path, RunLimits(), progress=False)
+    yoked.run_many(protocol(1), "sim/sdt", sessions=2, seed=5, out=tmp_path)
     assert [one.info.seed for one in inventory(planned(3), tmp_path).missing] == [7]
     changed = inventory(planned(2, lapse=0.5), tmp_path)
     assert (len(changed.missing), set(changed.unlike.values())) == (2, {"option.lapse was 0.0"})

@@ -237,6 +237,7 @@ def test_it_runs_on_a_cluster_whose_workers_join_late(write, server, tmp_path):
         study = subprocess.Popen(
             [*YOKED, "study", write(), "--out", "out", "--cluster", address], stderr=subprocess.PIPE
         )
+        assert b"go to http://127.0.0.1" in study.stderr.readline()
         assert b"Waiting for the first worker" in study.stderr.readline()
         workers = [subprocess.Popen(worker, stderr=subprocess.DEVNULL)]
         try:

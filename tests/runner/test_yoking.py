@@ -7,6 +7,7 @@ from PIL import Image
 
 import yoked
 from support import CHOICE, CONFIDENCE, ESTIMATE, cli_here, column, folders, journal, protocol, table
+from support.manual import Person
 
 STUDY = protocol(4, [CHOICE, CONFIDENCE, "feedback"], block={"repeats": 3, "after": [ESTIMATE]})
 
@@ -75,7 +76,7 @@ def test_wording_may_change_under_a_yoke(source):
         ("tasks.dots.level", 5, "tasks.dots.level is 5.0 here"),
         ("staircases.main.start", 10, "staircases.main.start"),
         ("timeline.main.repeats", 2, "blocks.1.repeats is 2 here, but 3 there"),
-        ("balance", "none", "balance"),
+        ("balance", "block", "balance"),
         ("tasks.dots.steps.choice.parts", [], "tasks.dots.parts shown"),
     ],
 )
@@ -209,39 +210,43 @@ def test_a_later_visit_has_new_stimuli_with_the_same_seed_and_never_follows_a_pi
         yoked.run(STUDY, "sim/sdt", continue_from=yoked.run(STUDY, "sim/sdt", pilot=True))
 
 
-def test_a_repeated_id_is_noticed_also_after_a_spreadsheet_saved_the_table(caplog):
-    path = yoked.run(STUDY, "sim/sdt", id="P01").path / "trials.csv"
+def test_a_persons_repeated_id_is_refused_also_after_a_spreadsheet_saved_the_table(monkeypatch):
+    monkeypatch.setattr("yoked.adapters.window.adapter.Window", Person)
+    path = yoked.run(STUDY, "psychopy", id="P01").path / "trials.csv"
     path.write_bytes(path.read_bytes().replace(b",", b";"))
-    yoked.run(STUDY, "sim/sdt", id="P01")
-    assert '"P01" already has a session' in caplog.text
+    with pytest.raises(yoked.InputError, match='"P01" already has a session'):
+        yoked.run(STUDY, "psychopy", id="P01")
 
 
 @pytest.mark.slow
-def test_yoking_a_folder_again_pays_only_for_the_new_sources(server):
-    def model(**arguments):
-        return yoked.run_many(STUDY, "openai/gpt-4o", base_url=server.url, yoke="lab", out="models", **arguments)
+def test_yoking_a_folder_again_pays_only_for_the_new_sources(server, caplog):
+    def sessions_paid_for(**arguments):
+        server.requests.clear()
+        yoked.run_many(STUDY, "openai/gpt-4o", base_url=server.url, yoke="lab", out="models", **arguments)
+        return len(server.requests) / 27
 
     yoked.run(STUDY, "sim/sdt", out="lab")
-    model()
-    with pytest.raises(yoked.InputError, match="already holds all of these sessions"):
-        model(options={"timeout_s": 9}, set={"description": "Reworded."})
-    later = yoked.run(STUDY, "sim/sdt", out="lab")
-    assert [session.info.yoke.source for session in model()] == [later.id]
-    assert len(model(sessions=2)) == 2
-    assert len(model(options={"temperature": 0})) == len(model(seed=5)) == 2
-    with pytest.raises(yoked.InputError, match="already holds all"):
-        model(seed=5)
+    assert sessions_paid_for() == 1
+    assert sessions_paid_for(options={"timeout_s": 9}, set={"description": "Reworded."}) == 0
+    assert "already holds all of these sessions" in caplog.text
+    yoked.run(STUDY, "sim/sdt", out="lab")
+    assert [sessions_paid_for(), sessions_paid_for(sessions=2)] == [1, 2]
+    assert sessions_paid_for(options={"temperature": 0}) == 2
+    assert [sessions_paid_for(seed=5), sessions_paid_for(seed=5)] == [2, 0]
 
 
-def test_a_source_that_has_since_finished_is_yoked_anew_and_the_short_session_is_named(caplog):
-    source = yoked.run(STUDY, "sim/sdt", out="lab")
-    journal = source.path / "journal.jsonl"
-    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1]))  # all its trials, less a block
-    (short,) = yoked.run_many(STUDY, "sim/sdt", yoke="lab", out="models")
+@pytest.mark.parametrize("again", ["run", "resume"])
+def test_a_yoked_session_is_extended_when_its_source_goes_on(server, again):
+    source = yoked.run(STUDY, "sim/sdt", out="people")
+    cut_after(source, 6)
+    first = f"run {source.path} --yoke people --out models --participant openai/gpt-4o --base-url {server.url}"
+    assert cli_here(*first.split()).returncode == 0
+    assert len(table(*folders("models"))) == 6
     yoked.resume(source)
-    (whole,) = yoked.run_many(STUDY, "sim/sdt", yoke="lab", out="models")
-    assert len(whole.blocks) == len(short.blocks) + 1
-    assert f"{short.path}: it was yoked before its source had finished" in caplog.text
+    assert cli_here(*{"run": first, "resume": "resume models"}[again].split()).returncode == 0
+    (whole,) = folders("models")
+    assert (len(table(whole)), len(table(whole, "blocks")), len(server.requests)) == (12, 3, 27)
+    assert yoked.verify(source, whole).differences == ()
 
 
 def test_a_list_of_sessions_can_be_yoked_to_and_a_folder_verified(tmp_path):

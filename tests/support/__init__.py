@@ -103,6 +103,10 @@ def folders(out):
     return sorted(path.parent for path in Path(out).glob("*/session.json"))
 
 
+def everything_under(out):
+    return {path: path.read_bytes() for path in Path(out).rglob("*") if path.is_file()}
+
+
 def wait_until(condition, what, seconds=90):
     """It looks for at most a fifth of the time, so as to leave the processor to what it waits for."""
     deadline, start = time.monotonic() + seconds, time.thread_time()

@@ -81,7 +81,11 @@ def is_pattern(words):
 
 
 def yoked_command(words):
-    words = [str(path) for word in words for path in (sorted(Path().glob(word)) if word.endswith("/*") else [word])]
+    words = [
+        str(path)
+        for word in words
+        for path in (sorted(Path().glob(word[:-1] + "[!.]*")) if word.endswith("/*") else [word])
+    ]
     words, file = (words[:-2], words[-1]) if words[-2] == ">" else (words, None)
     result = CliRunner().invoke(app, words[1:], catch_exceptions=False)
     assert result.exit_code == 0, f"{shlex.join(words)}\n{result.output}"

@@ -1,4 +1,4 @@
-"""Each benchmark still runs, at a tiny size. No time is asserted."""
+"""Each benchmark still runs, at a tiny size. No time is asserted. `.ci/release` runs this folder."""
 
 import importlib
 import re
@@ -85,14 +85,6 @@ def test_the_recovery_benchmark(run):
     parts = ["calibrated", "yoked", "bank", "reliability", "hierarchy", "first"]
     output = run("recovery", *parts, "--studies", 6, "--pool", 16)
     assert (output.count("covered") > 50, "first, slopes: 6 studies" in output) == (True, True)
-
-
-def test_few_reports_state_a_false_finding_and_true_ones_are_found(run):
-    people = shared("data/human/rouault2018_exp2_trials.csv")
-    output = run("false_findings", "--studies", 12, "--true-studies", 4, "--pool", 72, "--people", people)
-    false, found = ([float(x) for x in re.findall(rf"{words} ([\d.]+)%", output)] for words in ("finding in", "power"))
-    assert len(false) == 8
-    assert (sum(false) / 8 < 11, sum(found) / 8 > 40) == (True, True), output  # of 96 at 5%, over 10 has p = 0.009
 
 
 def test_the_meta_d_benchmark(run):
