@@ -3,7 +3,6 @@
 import os
 from typing import Any
 
-from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.storage.withheld import is_stand_in, variable_of, with_secrets
 
@@ -20,14 +19,11 @@ def as_sent(option: str, content: Any) -> Any:
 
     def read(secret: Any) -> Any:
         if is_stand_in(secret):
-            raise InputError(
-                f"No session stores the secrets in {option}. Give {argument('options', f'{option}=…')} again. "
-                'A secret that is written as "$NAME" is read from that variable, and need not be given again.'
-            )
+            raise InputError(f"No session stores the secrets in {option}. Give that option again.")
         if (variable := variable_of(secret)) is None:
             return secret
         if not (value := secret_from(variable)):
             raise InputError(f"The option {option} needs the environment variable {variable}, which is not set.")
-        return value
+        return secret.replace(f"${variable}", value)
 
     return with_secrets(option, content, read)

@@ -17,7 +17,7 @@ from yoked.core.errors import InputError, Problem, no_such, quote
 from yoked.core.spec import Spec, problems
 from yoked.core.streams import SEED_LIMIT, Stream
 from yoked.storage.folder import Info, Participant
-from yoked.storage.withheld import secrets_in, withheld
+from yoked.storage.withheld import lacking_secrets, secrets_in, withheld
 
 _OF_MEMBERS = tuple(f"{member}." for member in MEMBERS)
 
@@ -41,7 +41,7 @@ def _options(participant: str, given: Mapping[str, object]) -> Spec:
         raise InputError("\n".join(found)) from None
 
 
-def _addressed(options: Mapping[str, object], participant: str) -> dict[str, object]:
+def addressed(options: Mapping[str, object], participant: str) -> dict[str, object]:
     """The options for everyone, then for the participant's provider, then for the participant itself."""
     scopes = ("", participant.partition("/")[0], participant)
     return {
@@ -73,7 +73,7 @@ def participants(
     named = []
     for name in names:
         try:
-            named.append(_participant(name, _addressed(options, name), base_url, participant_id or name))
+            named.append(_participant(name, addressed(options, name), base_url, participant_id or name))
         except InputError as error:
             hint = (
                 f"\nTo give an option to one participant, write {argument('options', 'PARTICIPANT:KEY=VALUE')}."
@@ -188,11 +188,23 @@ def _adjustable(who: Participant) -> list[str]:
     return list(dict.fromkeys([*reaching, *(option for option, _ in secrets_in(who.options))]))
 
 
+def secrets_to_give(who: Participant) -> list[str]:
+    """The keys under which `resume` must be given the options whose secrets no file holds."""
+    return [f"{who.adapter}:{option}" for option in lacking_secrets(who.options)]
+
+
+def server_of(who: Participant, key: str) -> tuple[str, object]:
+    """The provider and the address to which the option `key` goes. In a cascade, that is one member's."""
+    option = key.rpartition(":")[2]
+    member = next((one for prefix, one in _by_prefix(who).items() if option.startswith(prefix)), who)
+    return member.adapter.partition("/")[0], member.options.get("base_url")
+
+
 def adjusted(who: Participant, options: Mapping[str, object], base_url: str | None) -> Participant:
     """With the options that `resume` was given."""
     allowed = _adjustable(who)
     given: dict[str, object] = {key: base_url for key in allowed if base_url and key.endswith("base_url")}
-    given |= _addressed(options, who.adapter)
+    given |= addressed(options, who.adapter)
     place = f"{argument('options')} for {who.adapter}"
     for key in given:
         if key not in allowed:

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from yoked.core.errors import YokedError
+from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError, printable
 from yoked.runner.execute.budget import nearest_budget
 from yoked.runner.execute.drivers import Failures
 from yoked.runner.execute.work import Work
 from yoked.runner.messages import command, log
-from yoked.runner.participants import adjusted
+from yoked.runner.participants import addressed, adjusted, secrets_to_give, server_of
 from yoked.runner.plan.followers import Followers
 from yoked.runner.plan.lay_out import Job
 from yoked.runner.plan.yoke import extend
@@ -17,6 +19,7 @@ from yoked.runner.session.reading import Session
 from yoked.runner.studies.folder import StoredStudy
 from yoked.storage.folder import Info, Yoke
 from yoked.storage.study_record import PEOPLE, read_study, study_holding
+from yoked.storage.withheld import WITH_SECRETS
 
 
 class Resumption:
@@ -40,6 +43,26 @@ class Resumption:
         for session in sessions:
             if job := self._job_for(session):
                 self._add(session, job)
+        self._check_secrets()
+
+    def _check_secrets(self) -> None:
+        """No session stores them. Those that are given again must not reach a server that they were not meant for."""
+        going_on = [info.participant for _, info in self.asking]
+        for key in self._options:
+            if not key.endswith((*WITH_SECRETS, "api_key_env")):
+                continue
+            takers = [who for who in going_on if addressed({key: None}, who.adapter)]
+            if len(servers := {server_of(who, key) for who in takers}) > 1:
+                raise InputError(
+                    f"{argument('options', key)} would go to {len(servers)} servers. Write "
+                    f"{argument('options', 'PARTICIPANT:KEY=VALUE')} for each, or resume their sessions one by one."
+                )
+        if lacking := dict.fromkeys(key for who in going_on for key in secrets_to_give(who)):
+            flags = " ".join(argument("options", f"{key}=…") for key in lacking)
+            raise InputError(
+                f"No session stores the secrets in its options, so give them again: {printable(flags)}\n"
+                'A secret that is written as "$NAME" is read from that variable, and need not be given again.'
+            )
 
     def _opened(self, folders: Sequence[Path]) -> list[Session]:
         sessions = []
@@ -56,6 +79,8 @@ class Resumption:
         """None for a session that goes on only if it is named alone."""
         job = Job(session.path, session.info.participant)
         if self._is_alone:
+            if refusal_in(session.path, session.info) is Refusal.IGNORED:
+                raise InputError(ignored_refusal(session.path))
             return job
         if study_holding(session.path, PEOPLE):  # a copy
             return None

@@ -163,11 +163,14 @@ def read_info(folder: Path) -> Info:
     return read_record(folder / INFO, Info)
 
 
-def session_state(folder: Path, info: Info) -> State:
-    """`complete` only while the journal is as long as it was when the session ended."""
+def is_cut(folder: Path, info: Info) -> bool:
+    """Whether the journal is shorter than it was when the session was last saved."""
     journal = folder / JOURNAL
-    cut = journal.exists() and journal.stat().st_size < info.totals.journal_bytes
-    return "interrupted" if info.state == "complete" and cut else info.state
+    return journal.exists() and journal.stat().st_size < info.totals.journal_bytes
+
+
+def session_state(folder: Path, info: Info) -> State:
+    return "interrupted" if info.state == "complete" and is_cut(folder, info) else info.state
 
 
 def write_info(folder: Path, info: Info) -> None:

@@ -14,19 +14,21 @@ from typing import Any
 WITH_SECRETS = ("headers", "extra_body", "arguments")
 """The options that can hold any."""
 _SECRET_NAME = re.compile(
-    r"secret|passw|credential|cookie|(?<![a-z])auth(?!or(?!i[sz]))|(key|key.?id|token|headers|signature|pwd)$",
+    r"secret|pass(w|phrase|code)|access.?code|credential|cookie|(?<![a-z])auth(?!or(?!i[sz]))"
+    r"|(keys?|key.?id|token|headers|signature|pwd)[\W_]?\d*$",
     re.IGNORECASE,
 )
 _LONG_CODE = r"(?<![A-Za-z\d])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}"
 _KEY_LIKE = re.compile(rf"^(Bearer |Basic |sk-|hf_|AIza)|://[^/\s]{{1,200}}@|[?&]\w{{0,40}}(key|token)=|{_LONG_CODE}")
-_VARIABLE = re.compile(r"\$[A-Za-z_]\w*", re.ASCII)
+_VARIABLE = re.compile(r"(?:[A-Za-z]{1,12} )?\$([A-Za-z_]\w*)", re.ASCII)
 _STAND_IN = re.compile(r"\(withheld( [0-9a-f]{4})?\)")
 _WITHHELD = "(withheld)"
 
 
 def variable_of(secret: object) -> str | None:
-    """The environment variable that it names, if it is written as `$NAME`."""
-    return secret[1:] if isinstance(secret, str) and _VARIABLE.fullmatch(secret) else None
+    """The environment variable that it names, if it is written as `$NAME`, or after a word as in `Bearer $NAME`."""
+    match = _VARIABLE.fullmatch(secret) if isinstance(secret, str) else None
+    return match[1] if match else None
 
 
 def is_stand_in(secret: object) -> bool:

@@ -11,6 +11,7 @@ from yoked.adapters.chat import ChatOptions, FromJson, JsonObject
 from yoked.adapters.hosted.prices import OwnPrice
 from yoked.core.errors import Problem, quote
 from yoked.core.spec import Name
+from yoked.storage.withheld import variable_of
 
 _YOKEDS_OWN = ("model", "messages", "input", "contents", "system", "systemInstruction", "instructions", "stream")
 _FLEX_TIMEOUT_S = 900
@@ -82,9 +83,9 @@ class HostedOptions(ChatOptions, OwnPrice):
         for name, value in (headers or {}).items():
             if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not (value.isascii() and value.isprintable()):
                 raise Problem("a header's name is one word, and its value one line of ASCII")
-            if (_SECRET.search(name) or value.startswith("Bearer ")) and not re.fullmatch(r"\$[A-Z_][A-Z\d_]*", value):
+            if (_SECRET.search(name) or value.startswith("Bearer ")) and not variable_of(value):
                 raise Problem(
                     f"a study's file or a shell's history would keep this key, so put the value of {quote(name)} in an "
-                    'environment variable, and write "$ITS_NAME"'
+                    'environment variable, and write "$ITS_NAME" or "Bearer $ITS_NAME"'
                 )
         return headers

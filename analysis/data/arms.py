@@ -16,6 +16,7 @@ from yoked.analysis.data.exclusions import Sifted, sift
 from yoked.analysis.data.forms import personal_columns
 from yoked.analysis.data.frames import equals, floats, has, rows, succeeded
 from yoked.analysis.data.plan import Plan, Planned
+from yoked.analysis.data.stakes import lost_its_stakes
 from yoked.analysis.data.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
 from yoked.analysis.stats.sample import Sample
 from yoked.analysis.wording import as_typed, listed, qualified
@@ -351,6 +352,7 @@ def _traits(dataset: Dataset, row: Row) -> dict[str, str]:
         "adapter": str(row["adapter"] or ""),
         "condition": str(row["condition"] or ""),
         "version": ", ".join(sorted(info.model_versions)) if info else "",
+        "stakes": "without its feedback and points" if info and lost_its_stakes(info) else "",
         "yoking": "yoked" if row["yoked_to"] else "adaptive",
         **{f"option {key}": as_typed(value) for key, value in sorted(options.items())},
     }

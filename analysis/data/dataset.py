@@ -16,7 +16,8 @@ from yoked.analysis.data.descriptions import Imported as Imported
 from yoked.analysis.data.displaced import new_names, renamed_columns, renamed_record
 from yoked.analysis.data.export_files import is_export, read_export
 from yoked.analysis.data.forms import form_columns, form_values, read_forms
-from yoked.analysis.data.stored_protocol import confidence_scale, has_aside
+from yoked.analysis.data.stakes import lost_its_stakes
+from yoked.analysis.data.stored_protocol import confidence_scale
 from yoked.analysis.data.table_files import TABLES, Cells, Table, read_table
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, ColumnType, Value, number_text
@@ -78,10 +79,7 @@ class Dataset:
     def design(self, session: str) -> str:
         """Equal for sessions that one protocol and the same code made. Empty if Yoked did not run it."""
         info = self.sessions.get(session)
-        if info is None:
-            return ""
-        played_otherwise = [info.revision] if has_aside(info.protocol) else []
-        return json.dumps([info.protocol, self.own_kinds(session), *played_otherwise])
+        return json.dumps([info.protocol, self.own_kinds(session)]) if info else ""
 
     def scale(self, session: str, task: str) -> Scale | None:
         """That of the column `confidence`, where it is known."""
@@ -130,7 +128,15 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
     if Refusal.IGNORED in refusals:
         notes.append("Some of those sessions went on after the refusal. `yoked verify` names them.")
     folders = [folder for folder in folders if not folder.refusal]
+    if not folders:
+        raise InputError("Consent was declined in each of these sessions, so nothing of them may be used.")
     infos = [folder.about for folder in folders if isinstance(folder.about, Info)]
+    faults = [fault for folder in folders for fault in folder.faults]
+    if unstaked := sum(map(lost_its_stakes, infos)):
+        faults.append(
+            f"In {counted(unstaked, 'session')} from release 0.2.0 or earlier, a question after the choice took away "
+            "the feedback and the points. No later session is pooled with those."
+        )
     joined = {table: join([folder.tables[table] for folder in folders], table) for table in TABLES}
     return Dataset(
         joined["trials"][0],
@@ -139,7 +145,7 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
         {info.session: info.model_copy(update={"participant": info.participant.without_secrets()}) for info in infos},
         {id: folder.about for folder in folders if isinstance(folder.about, Imported) for id in folder.ids},
         [*notes, *(note for folder in folders for note in folder.notes)],
-        [fault for folder in folders for fault in folder.faults],
+        faults,
         {id: folder.path for folder in folders for id in folder.ids},
     )
 

@@ -71,6 +71,7 @@ def _sessions(dataset: Dataset, planned: Planned, main: Mask) -> Iterator[tuple[
     if rules.pilot and not pilot.all():
         yield "pilot", list(set(session[pilot]))
     names = {*trials["participant"].dropna(), *session, *dataset.sessions}
+    names |= {info.participant.id for info in dataset.sessions.values()}  # some have no trial yet
     for name in rules.ids:
         if name not in names:
             raise planned.refusal(no_such("participant or session", name, sorted(names)), "exclude", "sessions", "ids")

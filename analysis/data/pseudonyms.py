@@ -5,13 +5,14 @@ ends as the person's first session does, so the experimenter can look them up, a
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
 import pandas as pd
 
 from yoked.analysis.data.dataset import Dataset, Imported
+from yoked.analysis.data.frames import Mask, equals
 from yoked.analysis.data.plan import Planned
 from yoked.analysis.data.typed import WITHHELD, typed_facts, typed_responses
 from yoked.storage.folder import Info
@@ -20,6 +21,7 @@ _PROLIFIC = r"(?<![0-9A-Za-z])[0-9a-f]{24}(?![0-9A-Za-z])"
 _MECHANICAL_TURK = r"(?<![0-9A-Za-z])A(?=[A-Z]{0,12}\d)[0-9A-Z]{11,13}(?![0-9A-Za-z])"
 _EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[A-Za-z][\w-]{0,62}){1,4}"
 _RECRUITERS_ID = re.compile("|".join([_PROLIFIC, _MECHANICAL_TURK, _EMAIL]))
+_EXCLUDED = "(withheld, and named in the plan)"
 _NAMING_COLUMNS = ("session", "yoked_to", "protocol")
 
 
@@ -36,8 +38,11 @@ class _Names:
                 self._add(who.id, info.session[-6:])
                 self._sessions[info.session] = re.sub(r"_[^_]+(?=(_pilot)?_\w{6}$)", "_person", info.session, count=1)
         people = dataset.trials[~dataset.trials["participant_kind"].isin(["model", "simulated"])]
+        online = set(
+            people.loc[equals(people["adapter"], "browser") & ~people["session"].isin(dataset.sessions), "participant"]
+        )
         for id in people["participant"].dropna().unique():
-            if _RECRUITERS_ID.search(id):
+            if id in online or _RECRUITERS_ID.search(id):
                 self._add(id)
 
     def _add(self, id: str, ending: str = "") -> str:
@@ -63,8 +68,7 @@ class _Names:
 
 def pseudonymous(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
     """The plan may name people by their real ids, and comes back with their new names."""
-    plan = planned.plan
-    dataset = _without_typed_texts(dataset, asked_for={*plan.split, *plan.exclude.trials.where})
+    dataset, planned = _without_typed_texts(dataset, planned)
     if not (names := _Names(dataset)):
         return dataset, planned
     study = dataset.study
@@ -84,21 +88,36 @@ def pseudonymous(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
     return renamed, _plan(planned, names)
 
 
-def _without_typed_texts(dataset: Dataset, asked_for: Collection[str]) -> Dataset:
-    """A column stays if the plan splits or excludes by it."""
-    trials, blocks = dataset.trials.copy(deep=False), dataset.blocks.copy(deep=False)
+def _without_typed_texts(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
+    """A column stays if the plan splits by it. The texts by which it excludes trials get a stand-in of their own."""
+    plan = planned.plan
+    tables, where = {"trials": dataset.trials, "blocks": dataset.blocks}, dict(plan.exclude.trials.where)
+    for name, column, rows in _typed(dataset):
+        if column in plan.split:
+            continue
+        texts, named = tables[name][column], plan.exclude.trials.where.get(column, ())
+        is_named = rows & texts.isin(named).to_numpy(bool)
+        tables[name] = tables[name].assign(**{column: texts.mask(rows, WITHHELD).mask(is_named, _EXCLUDED)})
+        if named and name == "trials":
+            untyped = set(texts[~rows].dropna())
+            where[column] = (*(text for text in named if text in untyped), _EXCLUDED)
+    rules = plan.exclude.model_copy(update={"trials": plan.exclude.trials.model_copy(update={"where": where})})
+    planned = replace(planned, plan=plan.model_copy(update={"exclude": rules}))
+    return replace(dataset, trials=tables["trials"], blocks=tables["blocks"]), planned
+
+
+def _typed(dataset: Dataset) -> Iterator[tuple[str, str, Mask]]:
+    """Each table and column that holds what people typed, with the rows that do."""
     for column, rows in typed_responses(dataset).items():
-        if column not in asked_for:
-            trials[column] = trials[column].mask(rows, WITHHELD)
+        yield "trials", column, rows
     typists: dict[str, list[str]] = {}
     for id, info in dataset.sessions.items():
         for column in typed_facts(info.protocol) if info.participant.kind == "human" else ():
             typists.setdefault(column, []).append(id)
-    for table in (trials, blocks):
+    for name, table in (("trials", dataset.trials), ("blocks", dataset.blocks)):
         for column, ids in typists.items():
-            if column in table and column not in asked_for:
-                table[column] = table[column].mask(table["session"].isin(ids) & table[column].notna(), WITHHELD)
-    return replace(dataset, trials=trials, blocks=blocks)
+            if column in table:
+                yield name, column, (table["session"].isin(ids) & table[column].notna()).to_numpy(bool)
 
 
 def _table(table: pd.DataFrame, names: _Names) -> pd.DataFrame:

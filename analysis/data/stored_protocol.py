@@ -62,10 +62,6 @@ def asides_of(protocol: StoredProtocol, task: str) -> list[StoredStep]:
     return [step for step in from_first_scored if step.is_unscored]
 
 
-def has_aside(protocol: StoredProtocol) -> bool:
-    return any(asides_of(protocol, task) for task in tasks_of(protocol))
-
-
 def rated_choice(protocol: StoredProtocol, task: str, by: str = "confidence") -> str:
     """The prefix of the columns of the choice that a step with no name is about: the latest before it, but no aside."""
     prefix, asides = "", asides_of(protocol, task)

@@ -12,10 +12,9 @@ from pathlib import Path
 
 from yoked.adapters.hosted.rate_limiter import RateLimiter
 from yoked.adapters.waiting import WaitingAdapter
-from yoked.core.arguments import argument
 from yoked.core.errors import YokedError
 from yoked.core.locks import Busy, is_locked
-from yoked.runner.execute.budget import budgets_over
+from yoked.runner.execute.budget import BUDGET, budgets_over
 from yoked.runner.execute.meter import SessionMeter
 from yoked.runner.participants import is_waiting, members
 from yoked.runner.progress import Progress
@@ -29,6 +28,10 @@ _LOOK_AGAIN_S = 0.5
 _WRITING_THREADS = 8
 _NETWORK_STEPS = 8
 """About how often the event loop must go round to send a request, or to read a response."""
+
+
+class Unpriced(YokedError):
+    """A reply has an unknown cost, under a budget."""
 
 
 def drive(session: OpenSession, progress: Progress) -> None:
@@ -78,7 +81,8 @@ async def _drive_hosted(
         session.accept(reply)
         if meter.budgets and reply.call and reply.call.cost_usd is None:
             fault = "used a service tier with no known price" if reply.call.usage else "reported no usage"
-            raise YokedError(f"the server {fault}, so {argument('max_cost')} cannot be kept")
+            files = " and ".join(str(budget.folder / BUDGET) for budget in meter.budgets)
+            raise Unpriced(f"the server {fault}, so the budget cannot be kept. To resume without one, delete {files}.")
         await loop.give_way()
         ask = session.advance()
         await loop.write(session.sync)

@@ -14,14 +14,14 @@ from yoked.runner.execute.drivers import Failures, drive, drive_all
 from yoked.runner.execute.outcome import Outcome
 from yoked.runner.execute.rounds import run_rounds
 from yoked.runner.execute.work import RunLimits, Work
-from yoked.runner.messages import money
+from yoked.runner.messages import command, money
 from yoked.runner.plan.lay_out import Job
 from yoked.runner.plan.new_folder import create
 from yoked.runner.plan.sessions import PlannedSession, checked_adapters
 from yoked.runner.progress import Progress, SessionProgress
 from yoked.runner.session.opening import open_session
 from yoked.runner.session.reading import Session, progress_of
-from yoked.storage.folder import Info
+from yoked.storage.folder import Info, is_cut
 
 _PEEK_S = 0.2
 """`status` and a budget hold a session's lock for a moment."""
@@ -43,7 +43,7 @@ def finish(work: Work, limits: RunLimits, *, show_progress: bool) -> Outcome:
         failures: Failures = {}
         table = partial(_table, jobs, progress) if any(job.cell for job in jobs) else None
         try:
-            unfinished = _unfinished(jobs, progress, failures)
+            unfinished = _unfinished(jobs, progress, failures, work.is_alone)
             with showing(progress.totals, "trials", shown=show_progress, table=table):
                 if work.is_alone and not cluster:
                     failures |= drive_all({job.folder: job.who for job in jobs}, progress, 1, _PEEK_S)
@@ -87,7 +87,7 @@ def _check(asking: Sequence[tuple[Path, Info]], limits: RunLimits) -> None:
         raise InputError("\n".join(faults))
 
 
-def _unfinished(jobs: Sequence[Job], progress: Progress, failures: Failures) -> list[Job]:
+def _unfinished(jobs: Sequence[Job], progress: Progress, failures: Failures, is_alone: bool) -> list[Job]:
     """Note where each session stands. A damaged one is a failure, and stops no other."""
     unfinished = []
     for job in jobs:
@@ -95,12 +95,23 @@ def _unfinished(jobs: Sequence[Job], progress: Progress, failures: Failures) -> 
         try:
             session = Session(job.folder)
             progress.report(str(job.folder), progress_of(session))
+            if not is_alone:
+                _check_whole(session)
         except YokedError as error:
             failures[job.folder] = error
             continue
         if session.state != "complete":
             unfinished.append(job)
     return unfinished
+
+
+def _check_whole(session: Session) -> None:
+    """A model's lost replies may still lie in another copy, so they are paid for again only on request."""
+    if session.info.participant.kind == "model" and is_cut(session.path, session.info):
+        raise InputError(
+            f"{session.path}: the journal is cut short. If this is a partial copy, copy the session again. "
+            f"To have the lost trials asked anew: {command('yoked', 'resume', session.path)}"
+        )
 
 
 def _share(

@@ -11,15 +11,14 @@ from yoked.adapters.errors import NeedsOtherOptions
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, printable
 from yoked.runner.execute.budget import Budget, budgets_over, nearest_budget
-from yoked.runner.execute.drivers import Failures
+from yoked.runner.execute.drivers import Failures, Unpriced
 from yoked.runner.messages import command, money, reason_of
-from yoked.runner.participants import members
+from yoked.runner.participants import members, secrets_to_give
 from yoked.runner.plan.lay_out import Job
 from yoked.runner.progress import Halted
 from yoked.runner.session.reading import Interrupted, Session, Unfinished
 from yoked.storage.folder import find_sessions, read_info
 from yoked.storage.replay import Mismatch
-from yoked.storage.withheld import lacking_secrets
 
 _MOST_REASONS = 10
 _SAVED = "Every finished trial is saved."
@@ -54,7 +53,7 @@ class Outcome:
         if len(self.jobs) == 1 and isinstance(cause, InputError):
             raise cause
         lines += self._reasons()
-        would_recur = (Mismatch, InputError, NeedsOtherOptions)
+        would_recur = (Mismatch, InputError, NeedsOtherOptions, Unpriced)
         if budget := self._spent_budget():
             lines.append(f"Spent so far by the sessions in {_shown(budget.folder)}: {money(budget.spent)}.")
             is_nearest = budget.folder == nearest_budget(root).folder
@@ -97,7 +96,7 @@ class Outcome:
         everyone = [session.info.participant for session in self.sessions]
         asked = (member for who in everyone for member in members(who))
         functions = list(dict.fromkeys(member.model for member in asked if member.adapter.startswith("python/")))
-        secrets = list(dict.fromkeys(option for who in everyone for option in lacking_secrets(who.options)))
+        secrets = list(dict.fromkeys(option for who in everyone for option in secrets_to_give(who)))
         has_kinds = any(session.info.own_kinds for session in self.sessions)
         if not (functions or has_kinds):
             flags = [word for option in secrets for word in ("--option", f"{option}=AS_BEFORE")]

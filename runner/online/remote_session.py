@@ -61,6 +61,7 @@ class RemoteSession:
         refusal = refusal_in(self.folder, info)
         self.ended = session_state(self.folder, info) == "complete" or refusal is Refusal.IGNORED
         self.declined = self.ended and refusal is not None
+        self._is_kept = refusal is Refusal.IGNORED
         self._created = datetime.fromisoformat(info.created).timestamp()
         self._design = info.design
         self._described = "browser" in info.participant.settings
@@ -198,6 +199,8 @@ class RemoteSession:
         return {"kind": "turn", **turn_json(ask.turn), "midway": ask.midway, "progress": round(session.progress, 3)}
 
     def ending(self) -> Json:
+        if self._is_kept:  # so the page must not say that nothing is
+            return {"kind": "refused", "reason": Reason.FINISHED}
         if self.declined:
             return {"kind": "declined"}
         return {"kind": "end", **self._plan.completion(self.id)}

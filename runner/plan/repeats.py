@@ -26,10 +26,23 @@ def left_to_do(planned: Sequence[PlannedSession], request: Request) -> Inventory
     if not is_repeatable(request):
         return everything
     found = inventory(planned, Path(request.out))
+    if found.missing and found.unlike:
+        _check_address(planned, found, Path(request.out))
     follows_people = request.yoke is not None and not is_one_session(request.yoke)
     if found.unfinished() or follows_people or not all(_is_the_users_code(one.info) for one in planned):
         return found
     return everything
+
+
+def _check_address(planned: Sequence[PlannedSession], found: Inventory, out: Path) -> None:
+    """Only the user knows whether a new address leads to the same model."""
+    for _, session in inventory(planned, out, any_server=True).held:
+        if session.path in found.unlike and session.state != "complete":
+            raise InputError(
+                f"{session.path} is this same session, unfinished, at another address.\n"
+                f"If the model is the same: {command('yoked', 'resume', out, '--base-url', 'NEW_ADDRESS')}\n"
+                f"If it is another, give this run a {argument('label')}."
+            )
 
 
 def _is_the_users_code(info: Info) -> bool:

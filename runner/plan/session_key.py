@@ -59,7 +59,7 @@ def definition_of(who: Participant, protocol: Mapping[str, Any]) -> str:
 def session_key(info: Info, definition: str, *, any_seed: bool = False) -> SessionKey:
     script = info.script
     extent = (len(script.stimuli), script.blocks, script.whole) if script else None
-    servers = tuple(member.options.get("base_url") for member in members(info.participant))
+    servers = tuple(str(member.options.get("base_url")).rstrip("/") for member in members(info.participant))
     particulars = {
         "group": info.design.group,
         "participant number": info.design.number,

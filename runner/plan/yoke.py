@@ -72,7 +72,10 @@ def _sources_at(path: Path, protocol: Protocol) -> list[Session]:
         else:
             chosen.append(session)
     if not chosen:
-        raise InputError(f"{argument('yoke', path)}: none of the {len(found)} session(s) here can be a source")
+        raise InputError(
+            f"{argument('yoke', path)}: none of the {len(found)} session(s) here can be a source. "
+            "One that is yoked itself must be named by its own folder."
+        )
     if not people:
         log.warning("%s holds no person's session, so its %d other session(s) are the sources.", path, len(chosen))
     return chosen

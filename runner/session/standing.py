@@ -1,7 +1,8 @@
 """Where one session stands, read from its folder while it may still be running."""
 
+import contextlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -10,11 +11,17 @@ from statistics import fmean
 from yoked.adapters.browser.adapter import BROWSER
 from yoked.analysis.data.consent import refusal_in
 from yoked.analysis.data.quality_flags import flags, numbers
+from yoked.analysis.data.stakes import lost_its_stakes
 from yoked.core.locks import is_locked
+from yoked.engine.play.timeline import Ask
+from yoked.engine.replies import Reply
+from yoked.engine.rules import REVISION
+from yoked.engine.steps.base import Row
 from yoked.engine.steps.form import is_failed_check
 from yoked.runner.session.tickets import read_ticket
 from yoked.storage.folder import JOURNAL, TABLES, Info, read_info, session_state
-from yoked.storage.journal import Journal, read_journal
+from yoked.storage.journal import Journal, TurnEntry, read_journal
+from yoked.storage.restore import rules_of, stored_rehearsal
 
 
 class Stage(StrEnum):
@@ -54,6 +61,8 @@ def standing_of(folder: Path) -> Standing:
     )
     correct = numbers([row for row in trials if not row["practice"] and not row["catch"]], "correct")
     points = numbers(trials, "points_total")
+    if points and lost_its_stakes(info):
+        points = _points_earned(folder, info, journal)[: len(points)]
     found = [name for name, _ in flags(trials, blocks, info)]
     if any(map(is_failed_check, journal.rows("forms"))):
         found.append("attention check failed")
@@ -69,6 +78,24 @@ def standing_of(folder: Path) -> Standing:
         cost_usd=journal.cost_usd if is_priced else None,
         flags=tuple(dict.fromkeys(found)),
     )
+
+
+def _points_earned(folder: Path, info: Info, journal: Journal) -> list[float]:
+    """The total after each trial, as today's engine scores the same answers."""
+    turns = (entry for _, entry in journal.entries if isinstance(entry, TurnEntry))
+    answers = (turn.reply for turn in turns if "question" in turn.screens[-1] and not turn.reply.again)
+    rehearsal = stored_rehearsal(folder, info)
+    events = rehearsal.timeline(rules=replace(rules_of(rehearsal.protocol, info), revision=REVISION)).play()
+    rows: list[Row] = []
+    reply = None
+    with contextlib.suppress(StopIteration):  # of the session, or of its answers
+        while True:
+            event = events.send(reply)
+            if isinstance(event, Ask):
+                reply = next(answers) if event.turn.question else Reply()
+            elif event.table == "trials":
+                rows += event.rows
+    return numbers(rows, "points_total")
 
 
 def _stage(folder: Path, info: Info) -> Stage:

@@ -44,7 +44,7 @@ def summarise(info: Info, state: State, trials: Sequence[Row], blocks: Sequence[
             f"{totals.output_tokens:,} out, cost {money(totals.cost_usd)}"
         )
         if totals.lost_usd:
-            lines.append(f"  about {money(totals.lost_usd)} more may be billed for replies that were lost")
+            lines.append(f"  about {money(totals.lost_usd)} more for replies that were lost or taken out")
     if timing := who.settings.get("timing"):
         lines.append(
             "  timed by the clock (no vsync)"

@@ -124,7 +124,7 @@ def test_a_run_and_a_study_name_each_server_and_its_variables(tmp_path, server, 
 def test_a_secret_that_no_file_holds_is_asked_for_again_on_resuming(server):
     options = {"headers": {"X-Lab": "MARKED-header"}, "extra_body": {"api_key": "MARKED-body", "top_k": 3}}
     server.queue = [error("openai", 400, "Bad luck")]
-    with pytest.raises(yoked.Unfinished, match="--option headers=AS_BEFORE"):
+    with pytest.raises(yoked.Unfinished, match="--option openai/x:headers=AS_BEFORE"):
         yoked.run(protocol(1), "openai/x", base_url=server.url, options=options)
     with pytest.raises(yoked.InputError, match="No session stores the secrets"):
         yoked.resume("sessions")
@@ -132,6 +132,31 @@ def test_a_secret_that_no_file_holds_is_asked_for_again_on_resuming(server):
     (session,) = yoked.resume(*folders("sessions"), options=options)
     assert (marks_in(server.requests), session.state) == ({"header", "body"}, "complete")
     assert session.info.participant.options["extra_body"] == {"api_key": "(withheld)", "top_k": 3}
+    assert [path for path, content in everything_under(".").items() if b"MARKED" in content] == []
+
+
+def test_a_secret_that_is_given_again_goes_only_to_its_own_server(server, second_server):
+    for name, one in (("one", server), ("two", second_server)):
+        one.queue = [error("openai", 400, "Bad luck")]
+        with pytest.raises(yoked.Unfinished):
+            yoked.run(ONE_TRIAL, f"openai/{name}", base_url=one.url, options={"extra_body": {"key": f"MARKED-{name}"}})
+    advice = cli_here("resume", "sessions").stderr
+    assert [f"--option openai/{name}:extra_body=…" in advice for name in ("one", "two")] == [True, True]
+    with pytest.raises(yoked.InputError, match="would go to 2 servers"):
+        yoked.resume("sessions", options={"extra_body": {"key": "MARKED-two"}})
+    yoked.resume(
+        "sessions", options={f"openai/{name}:extra_body": {"key": f"MARKED-{name}"} for name in ("one", "two")}
+    )
+    assert (marks_in(server.answered), marks_in(second_server.answered)) == ({"one"}, {"two"})
+
+
+def test_a_secret_is_known_by_many_names_and_a_setting_is_still_recorded(server):
+    secrets = {"api_keys": ["MARKED-a"], "api_key_2": "MARKED-b", "passphrase": "MARKED-c", "accessCode": "MARKED-d"}
+    settings = {"min_tokens": 5, "thinking": {"budget_tokens": 9}, "author": "me"}
+    options = {"extra_body": secrets | settings, "headers": {"Authorization": "Bearer $OTHER"}}
+    session = yoked.run(ONE_TRIAL, "openai/x", base_url=server.url, options=options)
+    assert server.requests[0].headers["authorization"] == "Bearer MARKED-OTHER"
+    assert settings.items() <= session.info.participant.options["extra_body"].items()
     assert [path for path, content in everything_under(".").items() if b"MARKED" in content] == []
 
 

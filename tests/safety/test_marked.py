@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import zlib
 
 import pandas as pd
@@ -93,3 +94,23 @@ def test_each_mark_stays_where_it_belongs(serve, server, second_server, monkeypa
     assert [mark for mark in SECRETS if mark in printed + caplog.text] == []
     assert len(folders("models")) == 6
     assert yoked.verify("models")
+
+
+@pytest.mark.usefixtures("no_journal_figures")
+def test_a_report_holds_no_text_that_the_plan_names_and_no_id_from_a_bare_table(serve, tmp_path):
+    url = serve(study(), "people").url
+    for id, typed in zip(IDS, [TYPED, HEADER], strict=False):
+        person = Client(url, id, fields={"town": "Ely"})
+        person.start()
+        while person.step["kind"] == "turn":
+            person.answer(typed if person.step["screens"][-1]["kind"] == "write" else None)
+    Client(url, IDS[2]).start()
+    rules = {"trials": {"where": {"response": TYPED}}, "sessions": {"ids": IDS[2]}}
+    succeeds("analyze", "people", "--plan", saved(tmp_path, {"exclude": rules}, "plan.yaml"), "--out", "report")
+    succeeds("analyze", "people", f"--set=exclude.trials.where.response={TYPED}", "--out", "by-flag")
+    assert [row["trials"] for row in table("report", "exclusions")] == ["1"]
+    (tmp_path / "bare").mkdir()
+    (folder,) = (one for one in folders("people") if yoked.Session(one).info.participant.id == IDS[1])
+    shutil.copy(folder / "trials.csv", "bare")
+    succeeds("analyze", "bare", "--out", "of-bare")
+    assert marks_under("report") == marks_under("by-flag") == marks_under("of-bare") == set()

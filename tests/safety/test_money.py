@@ -1,5 +1,6 @@
 """A folder's budget holds for every command, and no request is paid for twice."""
 
+import os
 import subprocess
 import time
 
@@ -7,7 +8,7 @@ import pytest
 
 import yoked
 from support import YOKED, cli_here, column, document, folders, saved
-from support.server import HANG, error, observer
+from support.server import HANG, Say, error, observer
 
 pytestmark = pytest.mark.usefixtures("no_journal_figures")
 A_CENT_A_REQUEST = {"input_price": 10, "output_price": 0}
@@ -131,3 +132,27 @@ def test_a_run_that_is_repeated_with_its_seed_finishes_its_stopped_session(run, 
     assert [cli_here(*run, "--seed", 3).returncode for _ in range(3)] == [1, 0, 0]
     (folder,) = folders("sessions")
     assert (column(folder, "status"), len(server.answered)) == (["ok", "ok"], 4)
+
+
+def test_a_stopped_run_that_is_repeated_at_another_address_is_not_paid_for_again(run, server, second_server):
+    server.queue = [None, error("openai", 400, "Bad luck")]
+    cli_here(*run, "--seed", 3)
+    moved = cli_here(*run, "--seed", 3, "--base-url", second_server.url)
+    assert (moved.returncode, second_server.requests, "--base-url NEW_ADDRESS" in moved.stderr) == (2, [], True)
+    assert cli_here(*run, "--seed", 3, "--base-url", server.url + "/").returncode == 0
+    assert (len(folders("sessions")), len(server.answered)) == (1, 4)
+
+
+def test_a_cut_journal_is_paid_for_again_only_if_its_session_is_named(run, server):
+    cli_here(*run, "--seed", 3)
+    os.truncate(folders("sessions")[0] / "journal.jsonl", 900)
+    for words in (("resume", "sessions"), (*run, "--seed", 3)):
+        assert "copy the session again" in cli_here(*words).stderr
+    assert len(server.requests) == 4
+
+
+def test_a_server_that_reports_no_usage_stops_a_budget_and_the_way_on_is_named(run, server):
+    server.script = lambda request: Say("left", edit=lambda body: body.pop("usage"))
+    result = cli_here(*run, "--max-cost", 1)
+    assert (len(server.requests), "To go on" in result.stderr) == (1, False)
+    assert result.stderr.strip().endswith("yoked-budget.json.")

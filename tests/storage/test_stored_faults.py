@@ -1,5 +1,6 @@
 """Sessions that a fault of release 0.2.0 has marked still open. tests/safety/test_consent.py has its refusals."""
 
+import json
 import os
 import shutil
 
@@ -70,3 +71,14 @@ def test_a_session_with_a_stored_secret_resumes_with_it_and_then_holds_it_no_mor
     (session,) = yoked.resume(folder, base_url=server.url)
     assert (session.state, "MARKED-header" in server.requests[0].headers.values()) == ("complete", True)
     assert [path for path, content in everything_under("secret").items() if b"MARKED" in content] == []
+
+
+def test_a_session_that_lost_its_points_is_owed_them_and_is_pooled_with_no_later_one():
+    (old,) = folders("aside")
+    assert yoked.status("aside").table["points"].tolist() == [column(old, "correct").count("1")] != [0]
+    new = yoked.Session(shutil.copytree(old, "new"))
+    record = json.loads((new.path / "session.json").read_bytes()) | {"session": "later", "revision": 2}
+    (new.path / "session.json").write_text(json.dumps(record), encoding="utf-8")
+    analysis = yoked.analyze([old, new], set={"pool": "protocol"})
+    assert sum("without its feedback and points" in arm for arm in analysis.tables["participants"]["arm"]) == 1
+    assert "took away the feedback and the points" in str(analysis)
