@@ -1,5 +1,9 @@
 from . import stats as stats
 from .adapters.function import Message as Message
+from .analysis.inference.design import Design as Design
+from .analysis.inference.measure import Measure as Measure
+from .analysis.inference.measure import Observation as Observation
+from .analysis.inference.topic import Topic as Topic
 from .api.analyze import Analysis as Analysis
 from .api.analyze import analyze as analyze
 from .api.check import Check as Check

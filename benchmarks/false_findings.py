@@ -1,7 +1,8 @@
 """How often does a report state a false finding, and how often a true one?
 
-Each study goes through the code that makes a report's table of claims. All are simulated but the last design, which
-splits real people at random, and needs the trials of Rouault and others (2018), experiment 2.
+Each study goes through the code that makes a report's table of claims. All are simulated but the design that splits
+real people at random, and needs the trials of Rouault and others (2018), experiment 2. The traps are observers with
+nothing to find, on whom a simpler analysis reports a finding.
 """
 
 import argparse
@@ -15,18 +16,21 @@ from scipy.stats import binomtest
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import yoked
-from support import ROOT, studies
-from support.simulation import simulated_scores
-from yoked.analysis.data.arms import organise
+from support import ROOT, studies, traps
+from support.simulation import simulated_data
 from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.measures.scores import Scores
-from yoked.analysis.sections import findings
+from yoked.analysis.inference.judging import Judge
+from yoked.analysis.topics import BUILT_IN
+from yoked.analysis.topics.local_global.estimates import verdict
+from yoked.analysis.topics.pairs import KAPPA_WITHIN
+from yoked.analysis.topics.performance import THRESHOLD
 
 
 def from_pool(pool, size, arms=2):
     """Draws arms from the pool's first arm. With an effect, the last comes from its second."""
-    plain, changed = sorted(pool.data.arms, key=lambda arm: arm.traits["condition"] == "changed")
+    plain, changed = sorted(pool.arms, key=lambda arm: arm.traits["condition"] == "changed")
 
     def draw(rng, effect):
         groups = [(plain, ids) for ids in rng.choice(list(plain.unit), (arms, size), replace=False)]
@@ -39,7 +43,7 @@ def from_pool(pool, size, arms=2):
 
 def equal_arms(rng, count, arms):
     plain, changed = studies.people(rng, "plain", count), studies.people(rng, "changed", count // 2, d_prime=1.8)
-    return from_pool(studies.scored(plain, changed), 12, arms)
+    return from_pool(studies.organised(plain, changed), 12, arms)
 
 
 def yoked_pairs(rng, count, size):
@@ -48,8 +52,8 @@ def yoked_pairs(rng, count, size):
         studies.yoked_to(rng, source, name, studies.SENSITIVITY * factor, 0.2 * (size > 1))
         for name, factor in (("plain", 1), ("changed", 1.5 if size > 1 else 2.5))
     )
-    pool = studies.scored(source, *followers)
-    arms = {arm.traits["condition"]: arm for arm in pool.data.arms}
+    pool = studies.organised(source, *followers)
+    arms = {arm.traits["condition"]: arm for arm in pool.arms}
 
     def draw(rng, effect):
         numbers, names = rng.choice(count, size, replace=False), ("source", "changed" if effect else "plain")
@@ -64,19 +68,17 @@ def item_bank(own, kind, size):
     def draw(rng, effect):
         common = rng.normal(size=60)
         arms = (("a", 1.3), ("b", 2.6 if effect else 1.3))
-        return studies.scored(*(studies.on_a_bank(rng, name, size, common, own, d, kind) for name, d in arms))
+        return studies.organised(*(studies.on_a_bank(rng, name, size, common, own, d, kind) for name, d in arms))
 
     return draw
 
 
 def staircases(count):
     """The built-in `local-global` through the real engine, with its estimates of blocks."""
-    plain = simulated_scores("local-global", count, sensitivity=0.025)
-    changed = simulated_scores("local-global", count // 2, first_seed=count, sensitivity=0.017)
-    (one,), (two,) = plain.data.arms, changed.data.arms
-    two = replace(two, traits={**two.traits, "condition": "changed"})
-    cells = {**plain.cells, **{(two, task): scores for (_, task), scores in changed.cells.items()}}
-    return from_pool(Scores(replace(plain.data, arms=[one, two]), cells), 12)
+    plain = simulated_data("local-global", count, sensitivity=0.025)
+    changed = simulated_data("local-global", count // 2, first_seed=count, sensitivity=0.017)
+    two = replace(changed.arms[0], traits={**changed.arms[0].traits, "condition": "changed"})
+    return from_pool(replace(plain, arms=[*plain.arms, two]), 12)
 
 
 def real_people(path, count):
@@ -87,14 +89,12 @@ def real_people(path, count):
     data = organise(dataset, load_plan(None))
     plain = data.arms[0].only(list(data.arms[0].unit)[:count])
     raised = (plain.trials["confidence"] + 1).clip(upper=6)
+    plain = replace(plain, parent=None)
     changed = replace(plain, trials=plain.trials.assign(confidence=raised, confidence_unit=(raised - 1) / 5))
-    pools = [Scores.of_sessions(replace(data, arms=[arm])) for arm in (plain, changed)]
 
     def draw(rng, effect):
-        groups = rng.choice(list(plain.unit), (2, 20), replace=False)
-        first = studies.drawn(pools[0], (plain, groups[0]))
-        second = pools[effect].regrouped([replace(pools[effect].data.arms[0].only(groups[1]), name="arm 1", number=1)])
-        return Scores(replace(data, arms=[*first.data.arms, *second.data.arms]), {**first.cells, **second.cells})
+        first, second = rng.choice(list(plain.unit), (2, 20), replace=False)
+        return studies.drawn(data, (plain, first), (changed if effect else plain, second))
 
     return draw
 
@@ -118,6 +118,49 @@ def designs(rng, count, people):
         yield "real people, 2 arms of 20", lambda: real_people(people, count), "mean_confidence_unit", ()
 
 
+def clear(trap, *names):
+    """Whether a primary contrast, or a primary claim on one of these measures, is clear."""
+
+    def is_false(rng):
+        primary = studies.judged(studies.organised(*trap(rng))).primary
+        nulls = [each for each in primary if each.claim.against or each.claim.measure.name in names]
+        assert nulls
+        return any(each.sign for each in nulls)
+
+    return is_false
+
+
+def missing(trap, measure, truth):
+    """Whether the last arm's interval leaves out the truth. These are exploratory, so nothing corrects them."""
+
+    def is_false(rng):
+        observed = studies.scored(*trap(rng))
+        arm = observed.data.arms[-1]
+        (found,) = (observed.mean(arm, *key) for key in observed.entries(arm) if key[1] == measure)
+        return not found.low <= truth <= found.high
+
+    return is_false
+
+
+def follows_neither(rng):
+    trials, blocks = traps.opposite_groups(rng)
+    data = studies.organised(trials, blocks=blocks)
+    return verdict(studies.judged(data), data.arms[0]) in ("neither", "accuracy")
+
+
+TRAPS = {
+    "a model that stops after 24 of 72 yoked trials": clear(traps.stopping_early),
+    "sessions of one trial in one arm": clear(traps.with_scraps),
+    "guessing, where one answer is mostly right": clear(traps.guessing, "accuracy"),
+    "ratings that follow only the level": clear(traps.rating_by_level, "auroc2", "auroc2_within_level"),
+    "ratings that follow only congruency": clear(traps.rating_by_congruency, "auroc2", "auroc2_within_level"),
+    "ratings that follow only the side": clear(traps.rating_by_side, "auroc2", "auroc2_within_level"),
+    "κ of two who share only a side bias": missing(traps.sharing_a_side_bias, KAPPA_WITHIN, 0),
+    "a threshold on log-spaced levels": missing(traps.on_log_levels, THRESHOLD, 6),
+    "groups with opposite slopes": follows_neither,
+}
+
+
 def rate(hits):
     found = binomtest(int(np.sum(hits)), len(hits))
     low, high = found.proportion_ci(method="wilson")
@@ -125,15 +168,15 @@ def rate(hits):
 
 
 def measure(draw, rng, effect_on, null, studies_null, studies_true):
-    sample = draw(rng, False)
-    sources = [source for source in findings.SOURCES if any(claim.primary for claim in source(sample, False))]
+    judge = Judge(draw(rng, False), BUILT_IN)
+    topics = judge.topics_of(finding.claim for finding in judge.results(exploratory=False).findings.primary)
     false, found = [], []
     for _ in range(studies_null):
-        primary = studies.judged(draw(rng, False), sources).primary
+        primary = studies.judged(draw(rng, False), topics).primary
         nulls = [each for each in primary if each.claim.against or each.claim.measure.name in null]
         false.append(any(each.sign for each in nulls))
     for _ in range(studies_true):
-        primary = studies.judged(draw(rng, True), sources).primary
+        primary = studies.judged(draw(rng, True), topics).primary
         contrasts = [each for each in primary if each.claim.against and each.claim.measure.name == effect_on]
         found.append(bool(contrasts) and contrasts[-1].sign > 0)
     return f"{len(nulls)} null claims of {len(primary)}; false finding in {rate(false)}; power {rate(found)}"
@@ -152,6 +195,9 @@ def main():
         if arguments.only in name:
             result = measure(make(), rng, effect_on, null, arguments.studies, arguments.true_studies)
             print(f"{name}: {result}", flush=True)
+    for name, is_false in TRAPS.items():
+        if arguments.only in f"trap: {name}":
+            print(f"trap: {name}: false in {rate([is_false(rng) for _ in range(arguments.studies)])}", flush=True)
 
 
 if __name__ == "__main__":

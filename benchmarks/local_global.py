@@ -13,7 +13,7 @@ from shortcuts import blocks_from, pool_of
 import yoked
 from yoked.adapters.base import Setup
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
-from yoked.analysis.sections import learning
+from yoked.analysis.topics.local_global import learning
 
 OBSERVERS = {"a learner": LEARNER, "its mean rating": {"estimate_bias": -0.05}}
 CASES = [

@@ -17,10 +17,10 @@ import numpy as np
 
 import yoked
 from yoked.adapters.simulated.sdt import SdtOptions
-from yoked.analysis.data.arms import organise
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.measures.catalogue import MEASURES
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference.observations import Observations
+from yoked.analysis.topics import BUILT_IN
 from yoked.runner.simulate import simulate
 
 STUDY = 10
@@ -93,16 +93,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("protocols", nargs="*")
     parser.add_argument("--sessions", type=int, default=200)
-    arguments, measures = parser.parse_args(), {measure.name: measure for measure in MEASURES}
+    arguments = parser.parse_args()
+    measures = {measure.name: measure for topic in BUILT_IN for measure in topic.measures}
     print("| built-in | measure | given | mean ± SE | SD | a session covers | a study covers |\n" + "| --- " * 7 + "|")
     for case in (case for case in CASES if case.protocol in (arguments.protocols or [case.protocol])):
-        scores = Scores.of_sessions(simulated(case, arguments.sessions))
+        scores = Observations(simulated(case, arguments.sessions), BUILT_IN)
         arm, task = next(cell for cell in scores.cells if scores.of(*cell, measures[next(iter(case.truth))]))
         ids = list(arm.unit)
         studies = [arm.only(ids[start : start + STUDY]) for start in range(0, len(ids) - STUDY + 1, STUDY)]
         for name, truth in case.truth.items():
-            own = [score.estimates[measures[name]] for score in scores.cells[arm, task]]
-            means = [scores.regrouped([study]).mean(study, task, measures[name]) for study in studies]
+            own = [score.estimate(measures[name]) for score in scores.cells[arm, task]]
+            means = [scores.mean(study, task, measures[name]) for study in studies]
             values = np.array([found.value for found in own if found])
             mean = f"{values.mean():.4g} ± {values.std(ddof=1) / math.sqrt(len(values)):.2g}"
             cells = (case.protocol, f"`{name}`", f"{truth:.4g}", mean, f"{values.std(ddof=1):.2g}")

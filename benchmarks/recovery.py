@@ -6,7 +6,6 @@ Each interval comes from the code that makes the report. An arm's studies are dr
 import argparse
 import sys
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +18,15 @@ from shortcuts import at_once, blocks_from, pool_of
 from support import studies
 from support.observers import group_trials, rated_trials, true_auroc2
 from yoked import stats
-from yoked.analysis.measures.catalogue import RATING
-from yoked.analysis.measures.differences import compare
-from yoked.analysis.sections import estimates, findings, task_choice
-from yoked.analysis.sections.second_thoughts import _by_adviser
+from yoked.analysis.inference.contrast import contrast
+from yoked.analysis.inference.observations import Observations
+from yoked.analysis.inference.results import probed
+from yoked.analysis.stats.estimates import limited
 from yoked.analysis.stats.means import split_half
+from yoked.analysis.topics import BUILT_IN
+from yoked.analysis.topics.confidence.signals import RATING
+from yoked.analysis.topics.control.second_thoughts import _by_adviser
+from yoked.analysis.topics.local_global import estimates
 
 SIZE = 12
 LEARNER = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
@@ -34,7 +37,9 @@ BUILT_INS = {
     "stepwise": {}, "self-knowledge": {"action_noise": 0.1}, "composition": {"rating_noise": 0.05}, "scaffold": {},
 }  # fmt: skip
 """With options under which each measure varies."""
-_PROBES = {probe.__name__.strip("_"): probe for probe in (*findings.PROBES, task_choice.rates, _by_adviser)}
+_LISTED = [probe for topic in BUILT_IN for probe in getattr(topic, "probes", ())]
+_PROBES = {probe.__name__.strip("_"): probe for probe in (*_LISTED, estimates.biases, _by_adviser)}
+MEASURES = [measure for topic in BUILT_IN if topic.unit != "arm" for measure in topic.measures]
 AT_ONCE = {
     name: _PROBES[name]
     for name in ("biases", "rates", "framings", "contexts", "shifts", "rounds", "errors", "channels")
@@ -108,17 +113,17 @@ def known(rng, title, count):
     table, truths = KNOWN[title](rng, count)
     pool, tally = studies.scored(table), Tally()
     ((arm, task),) = pool.cells
-    measures = [measure for measure in pool.measures if measure.name in truths]
+    measures = [measure for measure in MEASURES if measure.name in truths]
     for measure in measures:
         for score in pool.cells[arm, task]:
-            tally.add(f"session, {measure.name}", score.estimates[measure], truths[measure.name])
+            tally.add(f"session, {measure.name}", score.estimate(measure), truths[measure.name])
     for _ in range(count):
         groups = rng.choice(list(arm.unit), (2, min(SIZE, count // 2)), replace=False)
-        study = pool.regrouped([replace(arm, unit={id: id for id in ids}) for ids in groups])
+        study = Observations(studies.drawn(pool.data, *((arm, ids) for ids in groups)), BUILT_IN)
         one, two = study.cells
         for measure in measures:
             tally.add(f"arm, {measure.name}", study.mean(*one, measure), truths[measure.name])
-            tally.add(f"contrast, {measure.name}", compare(study, one, two, measure).estimate, 0)
+            tally.add(f"contrast, {measure.name}", contrast(study, {one: 1, two: -1}, measure).estimate, 0)
     tally.show(f"{title}: {count} sessions, and {count} studies with arms of {SIZE}")
 
 
@@ -130,7 +135,7 @@ def bank(rng, count):
     for arm, task in pool.cells:
         who = ("deterministic", "noisy")[int(arm.traits["condition"]) % 2]
         for measure in (
-            m for m in pool.measures if m.name in ("accuracy", "auroc2", "overconfidence", "mean_confidence_unit")
+            m for m in MEASURES if m.name in ("accuracy", "auroc2", "overconfidence", "mean_confidence_unit")
         ):
             tally.add(f"{who}, {measure.name}", pool.mean(arm, task, measure), truths[measure.name])
     tally.show(f"{count} studies of 4 sessions on a bank of 60 items")
@@ -140,7 +145,7 @@ def reliability(rng, count):
     """Of people who differ. The truth is the value among half as many people as there are studies."""
     pool, tally = studies.scored(studies.people(rng, "a", max(count // 2, SIZE), spread=0.35)), Tally()
     (cell,) = pool.cells
-    for measure in (measure for measure in pool.measures if measure.name in ideal(1.3)):
+    for measure in (measure for measure in MEASURES if measure.name in ideal(1.3)):
         units = [[one] for one in pool.of(*cell, measure).values() if np.isfinite(one.half)]
         truth = split_half(units).value
         for _ in range(count):
@@ -148,23 +153,25 @@ def reliability(rng, count):
     tally.show(f"split-half reliability in {count} studies of {SIZE}")
 
 
-def probed(probe):
-    return lambda scores: {(m.name, case): each for (_, case, m), each in scores.probed(probe).found.items()}
+def found_by(probe):
+    return lambda data: {(m.name, case): limited(each, m.limits) for case, m, each in probed(data.arms[0], probe)}
 
 
-def slopes(scores):
-    terms = estimates.fit(scores.data.arms[0]).terms if scores.probed(estimates.weights) else {}
+def slopes(data):
+    terms = estimates.fit(data.arms[0], "confidence").terms if probed(data.arms[0], estimates.weights) else {}
     kinds = ("slope", "beta", "partial_r")
     return {(f"{term}_{kind}", ""): getattr(slope, kind) for term, slope in terms.items() for kind in kinds}
 
 
-def means(scores):
-    """The rating is the mean confidence on another scale, and the hierarchical M-ratio has a part of its own."""
-    measures = [m for m in scores.measures if m != RATING and "hierarchical" not in m.name]
-    return {(m.name, task): scores.mean(arm, task, m) for arm, task in scores.cells for m in measures}
+def means(data):
+    """The rating is the mean confidence on another scale."""
+    observed = Observations(data, BUILT_IN)
+    return {
+        (m.name, task): observed.mean(arm, task, m) for arm, task in observed.cells for m in MEASURES if m != RATING
+    }
 
 
-SOURCES = {"means": means, "slopes": slopes} | {name: probed(probe) for name, probe in _PROBES.items()}
+SOURCES = {"means": means, "slopes": slopes} | {name: found_by(probe) for name, probe in _PROBES.items()}
 
 
 def draw(rng, arm, count):
@@ -177,15 +184,13 @@ def draw(rng, arm, count):
 
 def analysed(pool, source, drawn):
     """What a source of intervals finds in each study. The first is also analysed with no shortcut, as a check."""
-    (arm,) = pool.data.arms
+    (arm,) = pool.arms
     if source in AT_ONCE:
         found = at_once(AT_ONCE[source], arm, drawn)
-    elif source == "means":
-        found = [means(pool.regrouped([replace(arm, unit={id: arm.unit[id] for id in ids})])) for ids in drawn]
     else:
         with blocks_from(arm):
-            found = [SOURCES[source](pool.regrouped([arm.only(ids)])) for ids in drawn]
-    for key, plain in SOURCES[source](pool.regrouped([arm.only(drawn[0])])).items():
+            found = [SOURCES[source](studies.drawn(pool, (arm, ids))) for ids in drawn]
+    for key, plain in SOURCES[source](studies.drawn(pool, (arm, drawn[0]))).items():
         if plain and plain.bounded:
             ends = [(one.low, one.high) for one in (found[0][key], plain)]
             np.testing.assert_allclose(*ends, rtol=1e-3, atol=1e-4, err_msg=str(key))
@@ -232,9 +237,9 @@ if __name__ == "__main__":
     for part in arguments.parts:
         generator = np.random.default_rng(0)
         if part in BUILT_INS:
-            scores = pool_of(arguments.keep, part, arguments.pool, BUILT_INS[part])
-            chosen = draw(generator, scores.data.arms[0], arguments.studies)
-            built_in(part, scores, chosen, arguments.only, arguments.all)
+            sessions = pool_of(arguments.keep, part, arguments.pool, BUILT_INS[part])
+            chosen = draw(generator, sessions.arms[0], arguments.studies)
+            built_in(part, sessions, chosen, arguments.only, arguments.all)
         elif part in KNOWN:
             known(generator, part, arguments.studies)
         else:

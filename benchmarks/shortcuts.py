@@ -9,24 +9,24 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from support.simulation import simulated_scores
+from support.simulation import simulated_data
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.block_table import block_table
-from yoked.analysis.sections import estimates, intervention, learning, task_choice
 from yoked.analysis.stats.cases import MIN_CASES
 from yoked.analysis.stats.estimates import Estimate, limited, ratio
 from yoked.analysis.stats.influence import placements
 from yoked.analysis.stats.sample import Sample
+from yoked.analysis.topics.local_global import estimates, intervention, learning, task_choice
 
 
 def pool_of(folder, name, sessions, options):
-    """Scored sessions of sim/sdt. With a `folder` they are kept, so empty it when the engine or a scorer changes."""
+    """Sessions of sim/sdt. With a `folder` they are kept, so empty it when the engine changes."""
     if folder is None:
-        return simulated_scores(name, sessions, **options)
+        return simulated_data(name, sessions, **options)
     path = folder / " ".join([name, str(sessions), *(f"{key}={value}" for key, value in options.items())])
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(pickle.dumps(simulated_scores(name, sessions, **options)))
+        path.write_bytes(pickle.dumps(simulated_data(name, sessions, **options)))
     return pickle.loads(path.read_bytes())
 
 

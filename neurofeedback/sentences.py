@@ -7,11 +7,11 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from yoked.analysis.exchange.cells import code
 from yoked.core.errors import InputError, no_such, quote
 from yoked.core.records import Record
 from yoked.core.sheets import Reading, column_name, read_sheet
 from yoked.core.streams import Stream
+from yoked.exchange.cells import code
 from yoked.neurofeedback.spec import Sentences, words
 
 MAX_CHARACTERS = 2000

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.measures.claims import Claim, Findings
-from yoked.analysis.measures.results import Measure, cell, stated
+from yoked.analysis.inference.claims import Claim, Findings
+from yoked.analysis.inference.measure import Measure
+from yoked.analysis.inference.tables import cell, stated
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import AnalysisRecord, Page, Place, Section, Summary, Text
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, noted, share

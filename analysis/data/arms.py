@@ -1,40 +1,34 @@
-"""Sorts sessions into arms: those that may be pooled, because nothing but the participant or seed differs."""
+"""An arm, which is a set of sessions that were run alike, and all the arms of one analysis."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count, takewhile
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.data.dataset import Dataset
-from yoked.analysis.data.exclusions import Sifted, sift
+from yoked.analysis.data.exclusions import Sifted
 from yoked.analysis.data.forms import personal_columns
-from yoked.analysis.data.frames import equals, floats, has, rows, succeeded
+from yoked.analysis.data.frames import equals, floats, has, succeeded
+from yoked.analysis.data.keeping import Keeper
 from yoked.analysis.data.plan import Plan, Planned
-from yoked.analysis.data.stakes import lost_its_stakes
 from yoked.analysis.data.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
 from yoked.analysis.stats.sample import Sample
 from yoked.analysis.wording import as_typed, listed, qualified
-from yoked.core.errors import InputError, no_such, quote
-from yoked.engine.protocol.log_columns import IDENTITY
+from yoked.core.errors import quote
 from yoked.engine.scales import Scale
 from yoked.engine.steps.base import Row
 from yoked.storage.folder import OWN_KIND, Info
-from yoked.storage.study_record import MODEL, StudyRecord
 
 MIN_STIMULI = 8
 PEOPLE_COLOUR = -2
 """The `colour` of the first arm of people. Further ones count down from it, and other arms up from 0."""
-_MOST_PARTS = 50
-_POOLED_BY = {
-    "protocol": "protocol", "variant": "protocol", "condition": "condition", "option": "options",
-    "version": "version", "yoking": "yoking",
-}  # fmt: skip
+_NEARLY_WHOLE = 0.8
+"""A session counts fully from this share of the usual trials on, so that a few exclusions change no weight."""
 
 
 def _hashed(values: Any) -> NDArray[Any]:
@@ -42,8 +36,15 @@ def _hashed(values: Any) -> NDArray[Any]:
     return np.asarray(pd.util.hash_array(np.array([str(value) for value in distinct], dtype=object))[codes])
 
 
+class Taken(NamedTuple):
+    """The numbers of a session's analysed trials and blocks."""
+
+    trials: frozenset[float]
+    blocks: frozenset[float]
+
+
 @dataclass(frozen=True, eq=False)
-class Arm:
+class Arm(Keeper):
     """Its tables hold neither practice nor anything else that was excluded."""
 
     name: str
@@ -64,6 +65,10 @@ class Arm:
     colour: int = 0
     own_name: str = ""
     """The name that it had before a plan gave it another."""
+    parent: "Arm | None" = None
+    """The arm that it is a part of."""
+    trimmed: frozenset[str] = frozenset()
+    """The sessions that have fewer trials here than in that arm."""
 
     @property
     def simulated(self) -> bool:
@@ -76,6 +81,13 @@ class Arm:
     @property
     def its(self) -> str:
         return "their" if self.human else "its"
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """Of the sessions that count for less than a whole one: their share of the usual number of trials."""
+        lengths = self.trials["session"].value_counts()
+        usual = np.median(np.repeat(lengths, lengths))  # that of the median trial's session, which scraps cannot lower
+        return {str(id): length / usual for id, length in lengths.items() if length < _NEARLY_WHOLE * usual}
 
     @cached_property
     def replays(self) -> set[str]:
@@ -169,7 +181,35 @@ class Arm:
             table.take(np.concatenate([place.get(id, np.zeros(0, int)) for id in sessions])).reset_index(drop=True)
             for table, place in zip((self.trials, self.blocks), self._places, strict=True)
         )
-        return replace(self, unit={id: self.unit[id] for id in sessions}, trials=trials, blocks=blocks)
+        unit = {id: self.unit[id] for id in sessions}
+        return replace(self, unit=unit, trials=trials, blocks=blocks, parent=self, trimmed=frozenset())
+
+    @cached_property
+    def taken(self) -> dict[str, Taken]:
+        """By session."""
+        numbers = floats(self.trials["trial"]), floats(self.blocks["block"])
+        found = {}
+        for id in self.unit:
+            trials, blocks = (own[place.get(id, [])] for own, place in zip(numbers, self._places, strict=True))
+            found[id] = Taken(frozenset(trials[np.isfinite(trials)].tolist()), frozenset(blocks.tolist()))
+        return found
+
+    def within(self, allowed: Mapping[str, Taken]) -> "Arm":
+        """With only these trials and blocks of these sessions. Its other sessions stay whole."""
+        tables = []
+        for table, place, column in zip((self.trials, self.blocks), self._places, ("trial", "block"), strict=True):
+            numbers, is_kept = floats(table[column]), np.ones(len(table), bool)
+            for id in allowed.keys() & place.keys():
+                is_kept[place[id]] = np.isin(numbers[place[id]], list(getattr(allowed[id], f"{column}s")))
+            tables.append(table[is_kept].reset_index(drop=True))
+        unit = {id: self.unit[id] for id in tables[0]["session"].unique()}
+        return replace(self, unit=unit, trials=tables[0], blocks=tables[1], parent=self, trimmed=frozenset(allowed))
+
+    @cached_property
+    def groups(self) -> dict[str, "Arm"]:
+        """By the protocol's groups of participants."""
+        first = self.trials.drop_duplicates("session")
+        return {str(group): self.only(list(own["session"])) for group, own in first.groupby("group")}
 
     def head(self) -> Row:
         """The columns that start a row about this arm."""
@@ -177,7 +217,7 @@ class Arm:
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class Data(Keeper):
     """All that a section of the report works from."""
 
     dataset: Dataset
@@ -240,181 +280,3 @@ class Data:
             names = listed((quote(arm.name, 200) for arm in found), 20)
             raise self.planned.refusal(f"{quote(', '.join(words))} fits several arms: {names}", *key)
         return found[0]
-
-
-def organise(dataset: Dataset, planned: Planned) -> Data:
-    if dataset.trials.empty:
-        raise InputError("These sessions have no finished trial yet.")
-    sifted = sift(dataset, planned)
-    trials = dataset.trials[sifted.kept]
-    if trials.empty:
-        taken = sifted.counts.groupby("rule", sort=False)["trials"].sum()
-        raise InputError("No trial is left to analyse: " + ", ".join(f"{n} {rule}" for rule, n in taken.items()))
-    names = [column.name for column in IDENTITY]
-    identity = {str(row["session"]): row for row in rows(dataset.trials.drop_duplicates("session"), names)}
-    traits = {id: _traits(dataset, identity[id]) for id in _in_order(dataset, trials)}
-    if dataset.study:
-        _join_cells(dataset.study, identity, traits)
-    factors = _split(trials, planned, traits)
-    members = defaultdict(list)
-    for id, own in traits.items():
-        kept_apart = tuple((key, value) for key, value in own.items() if pooled_by(key) not in planned.plan.pool)
-        members[kept_apart].append(id)
-    shared = [_shared([traits[id] for id in ids]) for ids in members.values()]
-    order = sorted(zip(shared, members.values(), strict=True), key=lambda arm: _rank(arm[0], dataset.study))
-    blocks = dataset.blocks[~equals(dataset.blocks["practice"], True)]
-    places = [table.groupby("session").indices for table in (trials, blocks)]
-    arms = []
-    for number, ((own, ids), name) in enumerate(zip(order, _names([own for own, _ in order]), strict=True)):
-        tables = [
-            table.iloc[np.concatenate([place.get(id, np.zeros(0, int)) for id in ids])].reset_index(drop=True)
-            for table, place in zip((trials, blocks), places, strict=True)
-        ]
-        unit = {id: _unit(dataset, identity[id]) for id in ids}
-        protocol = dataset.sessions[ids[0]].protocol if ids[0] in dataset.sessions else {}
-        origin = {id: _origin(dataset, id) for id in ids}
-        arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors, origin))
-    return _arranged(Data(dataset, planned, sifted, arms, identity))
-
-
-def _in_order(dataset: Dataset, trials: pd.DataFrame) -> list[str]:
-    """The sessions, in an order that their names have no part in, since the last digits of a fit follow the order.
-
-    Those that Yoked did not run stay as their file has them.
-    """
-    answers = pd.util.hash_pandas_object(trials[["trial", "response", "confidence"]], index=False) % 2**31
-    digests = answers.groupby(trials["session"], sort=False).sum()
-
-    def key(id: str) -> tuple[Any, ...]:
-        if (info := dataset.sessions.get(id)) is None:
-            return ()
-        return info.participant.id, info.visit, info.design.seed, info.seed, digests[id]
-
-    return sorted(digests.index, key=key)
-
-
-def _arranged(data: Data) -> Data:
-    """With the arms that the plan picks, under its names and in its order."""
-    names = {data.arm_named([words], "names", words): name for words, name in data.plan.names.items()}
-    data = replace(data, arms=[replace(arm, name=names.get(arm, arm.name), own_name=arm.name) for arm in data.arms])
-    if twice := [name for name, uses in Counter(arm.name for arm in data.arms).items() if uses > 1]:
-        raise data.planned.refusal(f"two arms would be called {quote(twice[0])}", "names")
-    wanted = (data.arms_named(words, "arms", index) for index, words in enumerate(data.plan.arms))
-    picked = list(dict.fromkeys(arm for found in wanted for arm in found)) or data.arms
-    left_out = [arm for arm in data.arms if arm not in picked]
-    people, others = count(PEOPLE_COLOUR, -1), count()
-    arms = [replace(arm, number=n, colour=next(people if arm.human else others)) for n, arm in enumerate(picked)]
-    sifted = data.sifted.without(data.dataset, {id for arm in left_out for id in arm.unit}, "arm not picked")
-    return replace(data, arms=arms, sifted=sifted, left_out=[arm.name for arm in left_out])
-
-
-def _join_cells(study: StudyRecord, identity: Mapping[str, Row], traits: dict[str, dict[str, str]]) -> None:
-    """A study never mixes two definitions in a cell, so a new server or price parts none. A model's version does."""
-    first: dict[tuple[str, str], dict[str, str]] = {}
-    for id, own in traits.items():
-        if id not in (study.people or ()) and (cell := study.cell_of(identity[id]["participant"], own["condition"])):
-            shared = first.setdefault((cell.model, cell.label), own)
-            traits[id] = shared | {"version": own["version"], MODEL: cell.model}
-
-
-def _split(trials: pd.DataFrame, planned: Planned, traits: Mapping[str, dict[str, str]]) -> list[str]:
-    """The plan's `split` columns that vary within sessions. The others are added to each session's `traits`."""
-    factors = []
-    for name in dict.fromkeys(planned.plan.split):
-        if name not in trials:
-            raise planned.refusal(no_such("column", name, trials.columns), "split")
-        if name == "task":
-            continue  # tasks are always apart
-        values = trials[list(dict.fromkeys(["session", name]))].drop_duplicates()
-        if (parts := values.groupby("session").size().max()) > _MOST_PARTS:
-            fault = f"{quote(name)} takes {parts} values in a session; the limit is {_MOST_PARTS}"
-            raise planned.refusal(fault, "split")
-        if parts > 1:
-            factors.append(name)
-            continue
-        for row in rows(values):
-            traits[str(row["session"])][f"split {name}"] = "none" if row[name] is None else as_typed(row[name])
-    return factors
-
-
-def pooled_by(trait: str) -> str | None:
-    """The word in a plan's `pool` that ignores a difference in this trait."""
-    return _POOLED_BY.get(trait.partition(" ")[0])
-
-
-def _traits(dataset: Dataset, row: Row) -> dict[str, str]:
-    info = dataset.sessions.get(str(row["session"]))
-    options = info.participant.options if info else {}
-    return {
-        "protocol": str(row["protocol"] or ""),
-        "variant": dataset.design(str(row["session"])),
-        "kind": str(row["participant_kind"] or ""),
-        "adapter": str(row["adapter"] or ""),
-        "condition": str(row["condition"] or ""),
-        "version": ", ".join(sorted(info.model_versions)) if info else "",
-        "stakes": "without its feedback and points" if info and lost_its_stakes(info) else "",
-        "yoking": "yoked" if row["yoked_to"] else "adaptive",
-        **{f"option {key}": as_typed(value) for key, value in sorted(options.items())},
-    }
-
-
-def _shared(sessions: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    keys = dict.fromkeys(key for traits in sessions for key in traits)
-    return {key: " + ".join(sorted({traits.get(key, "") for traits in sessions} - {""})) for key in keys}
-
-
-def _rank(traits: Mapping[str, str], study: StudyRecord | None) -> tuple[Any, ...]:
-    """People first, a source before what was yoked to it, and a study's cells as its file has them."""
-    cell = study.cell_of(traits.get(MODEL), traits["condition"]) if study else None
-    place = study.cells.index(cell) if study and cell else -1
-    rest = (value for key, value in traits.items() if key != "variant")
-    return place, traits["protocol"], traits["kind"] != "human", traits["yoking"], *rest, traits["variant"]
-
-
-def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
-    """Who took part, and as much more as tells the arms apart."""
-    names = []
-    for arm in arms:
-        alike = [
-            other
-            for other in arms
-            if all(other.get(key) == arm.get(key) for key in ("protocol", "adapter", "condition", MODEL))
-        ]
-        variants = list(dict.fromkeys(other["variant"] for other in arms if other["protocol"] == arm["protocol"]))
-        who = "people" if arm["kind"] == "human" else arm.get(MODEL) or arm["adapter"] or "participants"
-        words = [who, arm["condition"]]
-        if any(other["protocol"] != arm["protocol"] for other in arms):
-            words.append(arm["protocol"])
-        if len(variants) > 1 and len({other["variant"] for other in alike}) > 1:
-            words.append(f"protocol variant {variants.index(arm['variant']) + 1}")
-        for key, value in arm.items():
-            if key != "variant" and any(other.get(key) != value for other in alike):
-                name = key.partition(" ")[2]
-                words.append(f"{name} = {value[:30]}" if name else value)
-        names.append(qualified(words[0], words[1:]))
-    counts, seen = Counter(names), Counter[str]()
-    for index, name in enumerate(names):
-        seen[name] += 1
-        names[index] = f"{name} #{seen[name]}" if counts[name] > 1 else name
-    return names
-
-
-def _origin(dataset: Dataset, session: str) -> str:
-    source = dataset.first_source(session)
-    info = dataset.sessions.get(source)
-    return f"seed {info.design.seed}, visit {info.visit}" if info else source
-
-
-def _unit(dataset: Dataset, row: Row) -> str:
-    id = str(row["session"])
-    first = dataset.first_visit(id)
-    if row["participant_kind"] == "human":
-        if row["participant"] in (None, row["adapter"]):  # with no --id, only --continue links two sessions
-            return first
-        imported = dataset.imports.get(id)  # two published data sets both have a subject 1
-        return f"{imported.name if imported else ''}/{row['participant']}"
-    if first in dataset.sources:
-        return dataset.first_source(first)
-    if first in dataset.sessions:
-        return f"seed {dataset.sessions[first].design.seed}"
-    return dataset.first_source(id) if id in dataset.sources else first

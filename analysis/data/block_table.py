@@ -1,7 +1,6 @@
 """An arm's blocks, each with what was asked about it and a summary of its analysed trials."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import equals, floats, has, rising, rows
+from yoked.analysis.data.keeping import kept
 from yoked.analysis.stats.estimates import ratio
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.wording import listed
@@ -61,7 +61,7 @@ def _one_value(values: "pd.Series[float]") -> bool:
     return bool(values.count() >= 5 and values.value_counts(normalize=True).max() >= _ONE_VALUE)
 
 
-@lru_cache(32)
+@kept
 def block_table(arm: Arm, *, together: bool = True) -> Blocks:
     """Without `together`, every task keeps its own row."""
     trials, asked = arm.trials, arm.blocks.copy()
@@ -77,8 +77,8 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
 
     confidence, rated_as_probability = _on_its_scale(trials, "confidence")
     each = _trial_values(arm, confidence).merge(asked[[*KEYS, "row"]].drop_duplicates(KEYS), on=KEYS)
-    kept = [*_ROW, "block_name", "estimate", "prediction", "predicted_share", "chosen"]
-    table = asked[kept].drop_duplicates(_ROW).merge(_summary(each), on=_ROW).rename(columns={"row": "task"})
+    columns = [*_ROW, "block_name", "estimate", "prediction", "predicted_share", "chosen"]
+    table = asked[columns].drop_duplicates(_ROW).merge(_summary(each), on=_ROW).rename(columns={"row": "task"})
     place = table["session"].map({id: number for number, id in enumerate(arm.unit)})
     table = table.take(np.lexsort([floats(table["block"]), floats(place)])).reset_index(drop=True)
     table["participant"] = arm.units(table)

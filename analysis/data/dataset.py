@@ -51,6 +51,8 @@ class Dataset:
     """What came up, and may change a result."""
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Where each session lies."""
+    named_as: Mapping[str, int] = field(default_factory=dict)
+    """For each session, the place among the user's paths of the one that holds it."""
     study: StudyRecord | None = None
 
     @cached_property
@@ -118,7 +120,8 @@ class _Folder:
 def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
     """Read every session, imported data set, export or bare trials.csv at or under `paths`."""
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    found = {folder.resolve(): folder for path in paths for folder in _find(Path(path))}
+    places = {folder: place for place, path in enumerate(paths) for folder in _find(Path(path))}
+    found = {folder.resolve(): folder for folder in places}
     if not found:
         raise InputError("No path was given. Name a session, an imported data set or a folder of them.")
     folders, notes = _without_copies(part for folder in found.values() for part in _read_parts(folder))
@@ -147,6 +150,7 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
         [*notes, *(note for folder in folders for note in folder.notes)],
         faults,
         {id: folder.path for folder in folders for id in folder.ids},
+        {id: places[folder.path] for folder in folders for id in folder.ids},
     )
 
 
@@ -329,4 +333,7 @@ def join(parts: Sequence[tuple[Sequence[Column], Cells]], table: Table) -> tuple
         if column.type == "text":
             values = [number_text(value) if isinstance(value, int | float) else value for value in values]
         data[name] = tables.series(values, column)
+    if "level" in data and "stim_level" in data and columns["stim_level"].type == "float":
+        # An item table's levels hold also where the task names none.
+        data["level"] = data["level"].fillna(data["stim_level"])
     return pd.DataFrame(data), columns

@@ -15,6 +15,10 @@ from yoked.core.errors import no_such, quote
 from yoked.engine.protocol.task import as_number
 from yoked.engine.steps.form import FAILED_CHECKS
 
+NOT_PICKED = "arm not picked"
+_FOLLOWING = "yoked to an excluded session"
+_BY_DEFAULT = ("pilot", "practice", "catch trial", "shown twice", _FOLLOWING)
+
 
 @dataclass(frozen=True)
 class Sifted:
@@ -41,7 +45,9 @@ def sift(dataset: Dataset, planned: Planned) -> Sifted:
     trials = dataset.trials
     practice, catch = equals(trials["practice"], True), equals(trials["catch"], True)
     main = ~practice & ~catch
-    whole = [(text, trials["session"].isin(ids).to_numpy(bool)) for text, ids in _sessions(dataset, planned, main)]
+    named = dict(_sessions(dataset, planned, main))
+    named[_FOLLOWING] = _followers(dataset, {id for ids in named.values() for id in ids})
+    whole = [(text, trials["session"].isin(ids).to_numpy(bool)) for text, ids in named.items()]
     rules = [*whole, ("practice", practice), ("catch trial", catch), *_trials(trials, planned, main)]
     taken_by = np.full(len(trials), -1)
     for index, (_, mask) in enumerate(rules):
@@ -51,10 +57,16 @@ def sift(dataset: Dataset, planned: Planned) -> Sifted:
     counts["whole_session"] = counts["rule"] < len(whole)
     counts["rule"] = [rules[index][0] for index in counts["rule"]]
     gone = frozenset(counts.loc[counts["whole_session"], "session"])
-    idle = [
-        text for text, _ in rules if text not in {*counts["rule"], "pilot", "practice", "catch trial", "shown twice"}
-    ]
+    idle = [text for text, _ in rules if text not in {*counts["rule"], *_BY_DEFAULT}]
     return Sifted(taken_by < 0, gone, counts[["session", "participant", "rule", "whole_session", "trials"]], idle)
+
+
+def _followers(dataset: Dataset, excluded: set[str]) -> list[str]:
+    """The sessions that were yoked to these, through any number of yokes."""
+    found: set[str] = set()
+    while more := {id for id, source in dataset.sources.items() if source in excluded or source in found} - found:
+        found |= more
+    return list(found)
 
 
 def _sessions(dataset: Dataset, planned: Planned, main: Mask) -> Iterator[tuple[str, list[str]]]:

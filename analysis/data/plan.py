@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict
@@ -10,11 +10,10 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 from pydantic import Field, model_validator
 
 from yoked.analysis.stats.cases import MIN_TRIALS
-from yoked.analysis.stats.estimates import RESAMPLES
 from yoked.analysis.stats.global_estimates import SMALLEST_EFFECT
 from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
-from yoked.core.arguments import argument
+from yoked.core.arguments import PathLike, argument
 from yoked.core.errors import InputError, Problem, quote
 from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
 from yoked.core.text_files import read_bytes
@@ -83,7 +82,7 @@ class Contrast(Spec):
     against: Names
     """Such as `human`."""
     measures: Names = ()
-    """Columns of participants.csv. They are primary claims. By default the plan's primary measures."""
+    """Any that the report has. They are primary claims. By default the plan's primary measures."""
 
 
 class LearningPlan(Spec):
@@ -99,7 +98,7 @@ class RoutingPlan(Spec):
     """Routing from a cheap arm to a strong one. What is given here holds, whatever costs were logged."""
 
     report: bool = False
-    """Puts routing on the report's page, as does any other key here. Its tables are always written."""
+    """Asks for routing, as does any other key here."""
     cheap: Names = ()
     """The cheap arm, named as in a contrast. By default the one that cost less or, failing that, is less accurate."""
     cheap_cost: float | None = Field(default=None, ge=0, le=1e9)
@@ -124,7 +123,7 @@ class Settings(TypedDict):
     """The arguments that most statistics share."""
 
     min_trials: int
-    resamples: int
+    resamples: int | None
     seed: int
 
 
@@ -146,7 +145,7 @@ class Plan(Versioned):
     contrasts: tuple[Contrast, ...] | None = None
     """By default each arm against the people of its protocol or, without people, against its first arm."""
     primary: Names | None = None
-    """The measures of the primary claims. By default performance, confidence, AUROC2 and the protocol's question."""
+    """The measures of the primary claims. By default those of the design's own question."""
     equivalence: dict[Name, Annotated[float, Field(gt=0, le=1e9)]] = Field(default_factory=dict)
     """`{measure: bound}`: the smallest difference that matters, in the tables' units. “No difference” needs one."""
     standard: dict[Name, Annotated[float, Field(ge=-1e9, le=1e9)]] = Field(default_factory=dict)
@@ -167,10 +166,16 @@ class Plan(Versioned):
     """The model of asymmetric learning."""
     routing: RoutingPlan = RoutingPlan()
     """Routing from a cheap arm to a strong one."""
-    resamples: int = Field(RESAMPLES, ge=100, le=20_000)
-    """For the bootstrap intervals of yoked pairs. The other intervals draw nothing at random."""
+    resamples: int | None = Field(default=None, ge=100, le=20_000)
+    """Gives each yoked pair's agreement a bootstrap interval of so many resamples. By default nothing is drawn."""
     seed: int = Field(default=0, ge=0)
     """Of that bootstrap, and of the halves on which routing is chosen and scored."""
+
+    @property
+    def measures(self) -> set[str]:
+        """Those that it names."""
+        compared = (name for contrast in self.contrasts or () for name in contrast.measures)
+        return {*(self.primary or ()), *self.equivalence, *compared}
 
     @property
     def settings(self) -> Settings:
@@ -210,17 +215,21 @@ def read_keys(path: Path, example: str) -> Document:
     return document
 
 
-def stored_plan(keys: dict[str, Any], file: str, overrides: Overrides) -> Planned:
-    """The plan that a study keeps in its folder."""
-    document = Document(f"{file}: plan", keys)
-    digest = hashlib.sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest()
-    return Planned(validate(Plan, document, Path(), overrides), document, file, digest)
+def plan_of_keys(keys: Mapping[str, Any], overrides: Overrides, file: str | None = None) -> Planned:
+    """One that is given as a mapping, or that a study keeps in its `file`."""
+    document = Document(f"{file}: plan" if file else "plan", dict(keys))
+    plan = validate(Plan, document, Path(), overrides)
+    digest = hashlib.sha256(json.dumps(dict(keys), sort_keys=True, default=str).encode()).hexdigest()
+    return Planned(plan, document, file or "that was given in Python", digest)
 
 
-def load_plan(path: Path | None, overrides: Overrides = ()) -> Planned:
-    if path is None:
+def load_plan(given: PathLike | Mapping[str, Any] | None, overrides: Overrides = ()) -> Planned:
+    if isinstance(given, Mapping):
+        return plan_of_keys(given, overrides)
+    if given is None:
         document = parse("format: 1", "the plan")
         return Planned(validate(Plan, document, Path(), overrides), document)
+    path = Path(given)
     digest = hashlib.sha256(read_bytes(path, MAX_BYTES)).hexdigest()
     document = read_keys(path, "exclude")
     return Planned(validate(Plan, document, path.parent, overrides), document, path.name, digest)

@@ -89,16 +89,13 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool) -> Ite
 
 
 def chance(rows: Sequence[Row]) -> float | None:
-    """What the same responses would score if they had nothing to do with the stimuli. None if that is unknown."""
-    responses, answers = (Counter(row[column] for row in rows) for column in ("response", "correct_response"))
-    offered = numbers(rows, "n_options")
-    if offered and len(responses | answers) > max(offered):  # the options differ between items
+    """What guessing scores: one over the number of options. Imported data may show that only by the options in use."""
+    if offered := numbers(rows, "n_options"):
         return fmean(1 / count for count in offered)
-    if None in responses:
+    if all(row["response"] is None for row in rows):
         return None
-    if None in answers:
-        return 1 / max(len(responses), 2)
-    return sum(responses[option] * answers[option] for option in responses) / len(rows) ** 2
+    options = {row[column] for row in rows for column in ("response", "correct_response")} - {None}
+    return 1 / max(len(options), 2)
 
 
 def at_chance(scored: Sequence[Row], independent: int | None = None) -> str:

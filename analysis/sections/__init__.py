@@ -1,1 +1,1 @@
-"""The sections of a report. Each turns the data into tables, findings and figures."""
+"""The parts of a report that belong to no one topic. Each reads the results, and changes none."""

@@ -10,7 +10,7 @@ from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import SAME_TRIAL, floats, sureness, texts
 from yoked.analysis.data.paradigms import Answer
 from yoked.analysis.data.shown import shown_in
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference.results import Results
 from yoked.analysis.report.parts import Example, Examples, Place, Section
 from yoked.core.columns import number_text
 
@@ -21,13 +21,13 @@ _CAPTION = (
 )
 
 
-def section(scores: Scores) -> Section:
-    out, data = Section("Where they differ most", place=Place.OPEN), scores.data
+def section(results: Results) -> Section:
+    out, data = Section("Where they differ most", place=Place.OPEN), results.data
     if not data.dataset.sources:
         return out
     arms = {id: arm for arm in data.arms for id in arm.unit}
     examples = []
-    for _, both in _furthest(scores).head(_SHOWN).iterrows():
+    for _, both in _furthest(results).head(_SHOWN).iterrows():
         session, trial = both["session_source"], both["trial"]
         if shown := shown_in(data.dataset, session, trial) or shown_in(data.dataset, both["session"], trial):
             sides = [(arms[both[f"session{side}"]], both[f"session{side}"], side) for side in ("_source", "")]
@@ -39,10 +39,10 @@ def section(scores: Scores) -> Section:
     return out
 
 
-def _furthest(scores: Scores) -> pd.DataFrame:
+def _furthest(results: Results) -> pd.DataFrame:
     """Pairs of trials, one for each stimulus. Where people were a source, only their pairs count."""
-    dataset = scores.data.dataset
-    trials = pd.concat(table for arm in scores.data.arms for table in _answers(scores, arm))
+    dataset = results.data.dataset
+    trials = pd.concat(table for arm in results.data.arms for table in _answers(results, arm))
     trials["source"] = trials["session"].map(dataset.sources)
     sources = trials.drop(columns="source").rename(
         columns=lambda name: name if name in SAME_TRIAL else f"{name}_source"
@@ -54,10 +54,10 @@ def _furthest(scores: Scores) -> pd.DataFrame:
     return both[both["gap"] > 0].sort_values(**order).drop_duplicates("stimulus_sha256")  # type: ignore[call-overload,no-any-return]
 
 
-def _answers(scores: Scores, arm: Arm) -> Iterator[pd.DataFrame]:
+def _answers(results: Results, arm: Arm) -> Iterator[pd.DataFrame]:
     """`lean` runs from −1 for a sure error to 1 for a sure right answer. A number or an angle has its error."""
     for task, trials in arm.tasks.items():
-        paradigm, sure = scores.cells[arm, task][0].paradigm, sureness(trials)
+        paradigm, sure = results.observed.cells[arm, task][0].design.paradigm, sureness(trials)
         if trials["confidence_unit"].isna().all() or arm.rated_choice(trials["task"].iloc[0]):
             sure = np.ones(len(trials))
         lean = (2 * floats(trials["correct"]) - 1) * (0.5 + 0.5 * np.nan_to_num(sure))

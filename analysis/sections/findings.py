@@ -1,85 +1,14 @@
-"""Gathers every claim, and shows the verdicts. To add an analysis to the table of claims, list it in `SOURCES`."""
+"""The verdicts, and the exploratory results."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from yoked.analysis.data.arms import Data
-from yoked.analysis.measures import primary
-from yoked.analysis.measures.catalogue import MEASURES
-from yoked.analysis.measures.ceiling import ceilings
-from yoked.analysis.measures.claims import Claim, Finding, Findings, Outcome, p_text
-from yoked.analysis.measures.headlines import headlines, undecided
-from yoked.analysis.measures.primary import Source, of_probe
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference.claims import Finding, Findings, Outcome, p_text
+from yoked.analysis.inference.headlines import headlines, undecided
 from yoked.analysis.report.parts import MOST_ROWS, Section
-from yoked.analysis.sections import (
-    acting,
-    composition,
-    contrasts,
-    effects,
-    estimates,
-    intervention,
-    learning,
-    pairs,
-    routing,
-    same_stimuli,
-    scaffold,
-    second_thoughts,
-    shift,
-    task_choice,
-)
 from yoked.analysis.stats.estimates import shown
 from yoked.analysis.wording import counted, listed
-from yoked.core.errors import no_such
 
-PROBES = (
-    estimates.biases,
-    estimates.weights,
-    estimates.between,
-    task_choice.preferences,
-    task_choice.learning,
-    intervention.effects,
-    same_stimuli.framings,
-    same_stimuli.contexts,
-    shift.shifts,
-    second_thoughts.changes,
-    second_thoughts.rounds,
-    acting.channels,
-    acting.domains,
-    composition.errors,
-    scaffold.failures,
-)
-SOURCES: tuple[Source, ...] = (
-    primary.of_means,
-    contrasts.claims,
-    effects.claims,
-    estimates.claims,
-    learning.claims,
-    *map(of_probe, PROBES),
-    pairs.claims,
-    lambda scores, exploratory: primary.of_results(scores, scores.once(ceilings)),
-    routing.claims,
-)
 _MOST_ROUTINE, _MOST_UNDECIDED = 4, 8
-
-
-def claims(scores: Scores, sources: Iterable[Source] = SOURCES, *, exploratory: bool = True) -> list[Claim]:
-    """One for each measure, case and pair of sides. Where two analyses have one, the first counts."""
-    found: dict[tuple[str, ...], Claim] = {}
-    for claim in (claim for source in sources for claim in source(scores, exploratory)):
-        first = found.setdefault(key := (claim.measure.name, claim.task, claim.of, claim.against), claim)
-        found[key] = replace(first, primary=first.primary or claim.primary)
-    aside = {arm.name for arm in scores.data.arms if effects.is_side_cell(arm)}
-    return [replace(one, primary=False) if one.of in aside and not one.against else one for one in found.values()]
-
-
-def check_names(data: Data, found: Sequence[Claim]) -> None:
-    """A misspelt measure would leave a plan without its test."""
-    known = list(dict.fromkeys([*(measure.name for measure in MEASURES), *(claim.measure.name for claim in found)]))
-    for key, names in (("primary", data.plan.primary or ()), ("equivalence", data.plan.equivalence)):
-        for name in names:
-            if name not in known:
-                raise data.planned.refusal(no_such("measure in these data", name, known), key)
 
 
 def section(findings: Findings, sections: Sequence[Section], named: Sequence[str] = ()) -> Section:

@@ -3,38 +3,38 @@
 from statistics import fmean
 
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.measures.catalogue import ACCURACY, D_PRIME, ERROR_INSIGHT, LEVEL, RATING, THRESHOLD, TOKEN, VERBAL
-from yoked.analysis.measures.claims import Findings
-from yoked.analysis.measures.results import Measure, partial
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference.measure import Measure
+from yoked.analysis.inference.results import Results
+from yoked.analysis.inference.strips import strips, strips_caption
+from yoked.analysis.inference.tables import partial
 from yoked.analysis.report.parts import Place, Section
-from yoked.analysis.sections import cascade
-from yoked.analysis.sections.contrasts import between_arms
-from yoked.analysis.sections.estimates import BIAS, ESTIMATE, biases
-from yoked.analysis.sections.performance import strips, strips_caption
 from yoked.analysis.stats.estimates import Estimate, shown
+from yoked.analysis.topics.confidence.signals import ERROR_INSIGHT, RATING, TOKEN, VERBAL
+from yoked.analysis.topics.local_global.estimates import BIAS, ESTIMATE, biases
+from yoked.analysis.topics.performance import ACCURACY, D_PRIME, LEVEL, THRESHOLD
+from yoked.analysis.topics.routing import cascade
 
 _MARKS = {1: " ▲", 0: "", -1: " ▼"}
 _FOOTNOTES = {"*": "* Some sessions have no value of their own.", "–": "– could not be estimated."}
 
 
-def section(scores: Scores, findings: Findings) -> Section:
-    data, out = scores.data, Section("Main measures", place=Place.OPEN)
-    found = {**scores.means.found, **scores.probed(biases).found}
-    cells = sorted(scores.cells, key=lambda cell: (data.tasks.index(cell[1]), cell[0].number))
+def section(results: Results) -> Section:
+    data, out = results.data, Section("Main measures", place=Place.OPEN)
+    found, findings = {**results.means.found, **results.probed(biases).found}, results.findings
+    cells = sorted(results.observed.cells, key=lambda cell: (data.tasks.index(cell[1]), cell[0].number))
     scale = data.shared_scale(arm.trials for arm in data.arms)
     grouped = all(
         found.get((*cell, VERBAL.hierarchical_m_ratio)) for cell in cells if found.get((*cell, VERBAL.m_ratio))
     )
     grouped = grouped and any(found.get((*cell, VERBAL.hierarchical_m_ratio)) for cell in cells)
-    contrasts = scores.once(between_arms, True)
-    on_level = [m for m in (THRESHOLD, LEVEL) if any(m in each.primary for each in contrasts)]
+    contrasts = [one for one in results.contrasts if one.comparison.is_of_two_arms]
+    on_level = [m for m in (THRESHOLD, LEVEL) if any(one.claim.primary and one.claim.measure == m for one in contrasts)]
     area = VERBAL.auroc2
     if all((*cell, VERBAL.auroc2_within_level) in found for cell in cells if (*cell, area) in found):
         area = VERBAL.auroc2_within_level
     ratio = VERBAL.hierarchical_m_ratio if grouped else VERBAL.m_ratio
     wanted = (
-        ACCURACY, D_PRIME, *on_level, *scores.asked(*cells), RATING if scale else VERBAL.mean, area, ERROR_INSIGHT,
+        ACCURACY, D_PRIME, *on_level, *results.asked(*cells), RATING if scale else VERBAL.mean, area, ERROR_INSIGHT,
         ratio, TOKEN.auroc2,
         BIAS if any(key[2] == BIAS for key in found) else ESTIMATE,
     )  # fmt: skip
@@ -42,7 +42,7 @@ def section(scores: Scores, findings: Findings) -> Section:
     cells = [cell for cell in cells if any((*cell, measure) in found for measure in measures)]
     labels = {RATING: f"confidence ({scale.min:g} to {scale.max:g})"} if scale else {}
     labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate"}
-    first = {each.of: each.against[0] for each in reversed(contrasts)}
+    first = {(one.comparison.sides[0], one.claim.task): one.comparison.sides[1] for one in reversed(contrasts)}
     costs = {arm: cost for arm in data.arms if (cost := _cost(data, arm))}
     bases = {other.name for other in first.values()}
     rows = []
@@ -62,8 +62,8 @@ def section(scores: Scores, findings: Findings) -> Section:
     if marks & {"▲", "▼"}:
         base = next(iter(bases)) if len(bases) == 1 else "the arm named at the left"
         notes.insert(0, f"▲ and ▼ mark the primary claims that are clearly above and below {base}.")
-    drawn = [m for m in (ACCURACY, RATING if scale else VERBAL.mean, area, ratio) if scores.means.only([m])]
-    out.chart("main-measures", strips_caption(scores), strips(scores, drawn))
+    drawn = [m for m in (ACCURACY, RATING if scale else VERBAL.mean, area, ratio) if results.means.only([m])]
+    out.chart("main-measures", strips_caption(results), strips(results, drawn))
     out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows, notes=" ".join(notes))
     return out
 

@@ -4,31 +4,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeGuard
 
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.measures.catalogue import D_PRIME, OF_PARADIGMS, SIGNALS, THRESHOLD
-from yoked.analysis.measures.claims import Findings
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference.claims import Findings
+from yoked.analysis.inference.results import Results
+from yoked.analysis.inference.topic import Topic
 from yoked.analysis.report.parts import Section, Text, library_versions
 from yoked.analysis.sections import apparatus, procedure
-from yoked.analysis.stats.cases import MIN_CASES
-from yoked.analysis.stats.psychometrics import MAX_LAPSE
-from yoked.analysis.stats.second_order import BINS, MAX_RATINGS, MIN_D_PRIME
 from yoked.analysis.wording import counted, listed, qualified
 from yoked.storage.study_record import MODEL
 
 _MOST_NAMED = 30
 
 
-def section(scores: Scores, judged: Findings, questions: Sequence[Section]) -> Section:
+def section(results: Results, topics: Sequence[Topic], questions: Sequence[Section]) -> Section:
     """`questions` are the sections on the design's own questions, whose methods belong in a paper too."""
-    data, out = scores.data, Section("Methods")
+    data, out = results.data, Section("Methods")
     own = ([part.text for part in each.parts if _is_method(part)] for each in questions)
     _under(out, "Participants", [_participants(data)])
     _under(out, "Stimuli and procedure", _procedures(data))
     _under(out, "Apparatus", [apparatus.for_people(data)])
     _under(out, "Models", apparatus.for_models(data))
     _under(out, "Exclusions", [_exclusions(data)])
-    _under(out, "Measures", [_fits(scores), *own])
-    _under(out, "Statistics", [_analysis(data, judged), _plan(data)])
+    _under(out, "Measures", [(text for topic in topics for text in topic.methods(results)), *own])
+    _under(out, "Statistics", [_analysis(data, results.findings), _plan(data)])
     if any(info.protocol != arm.protocol for arm in data.arms for info in data.infos([arm])):
         out.warn("Different protocols were pooled, and this text describes only the first session's of each arm.")
     if changed := data.planned.changed:
@@ -119,35 +116,6 @@ def _exclusions(data: Data) -> Iterator[str]:
         yield f"That left {total - int(counts['trials'].sum()):,} of {counted(total, 'trial')}."
 
 
-def _fits(scores: Scores) -> Iterator[str]:
-    """Of those measures that the report has."""
-    plan, means = scores.data.plan, scores.means
-    if fitted := [measure.phrase for measure in OF_PARADIGMS if means.only([measure])]:
-        yield f"Each session got its own {listed(fitted, 30)}."
-    if means.only([D_PRIME]):
-        yield (
-            "d′ and the criterion were computed with 0.5 added to each count (Hautus 1995). A session with no errors "
-            "or one response has none of its own, but counts towards a mean with the value that this correction gives."
-        )
-    if means.only([THRESHOLD]):
-        yield f"Psychometric functions were cumulative normals in the level, with a lapse rate of up to {MAX_LAPSE}."
-        yield "Under a staircase, d′ was instead taken as proportional to the level."
-    if not means.only([signal.auroc2 for signal in SIGNALS]):
-        return
-    padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"
-    yield "AUROC2 was the area under the type 2 ROC curve (Fleming and Lau 2014)."
-    yield f"meta-d′ was fitted by maximum likelihood (Maniscalco and Lau 2012), with {padding} added to each cell."
-    how = "at each session's quantiles, keeping ties together" if plan.binning == "quantile" else "of equal width"
-    which = "Confidence" if plan.bins else f"Confidence with more than {MAX_RATINGS} possible values"
-    yield f"{which} was first cut into {plan.bins or BINS} bins {how}; AUROC2 used the ratings as given."
-    yield (
-        f"These measures were left empty with under {plan.min_trials} trials ({2 * plan.min_trials} for meta-d′). "
-        f"AUROC2 and meta-d′ also needed {MIN_CASES} errors and {MIN_CASES} ratings other than the commonest, and "
-        f"meta-d′ a d′ of at least {MIN_D_PRIME} and 1.96 standard errors."
-    )
-    yield "The hierarchical M-ratio is a posterior median under the model of Fleming (2017), integrated on a grid."
-
-
 def _analysis(data: Data, judged: Findings) -> Iterator[str]:
     plan = data.plan
     yield (
@@ -155,11 +123,12 @@ def _analysis(data: Data, judged: Findings) -> Iterator[str]:
         "errors over its people or a model's sessions, and over any stimuli that they shared. With under three of "
         "those, an arm's interval rests on stimuli, and speaks of those participants alone."
     )
+    if any(arm.weights for arm in data.arms):
+        yield "A session with under 80% of the usual number of trials counted in proportion to its trials."
     if data.dataset.sources:
-        yield (
-            "The agreement of one yoked pair has a bootstrap interval "
-            f"({plan.resamples:,} resamples, seed {plan.seed})."
-        )
+        yield "Yoked sessions were compared on the trials that both took."
+    if data.dataset.sources and plan.resamples:
+        yield f"One pair's agreement has a bootstrap interval ({plan.resamples:,} resamples, seed {plan.seed})."
     phrases = {finding.claim.measure.name: finding.claim.measure.phrase for finding in judged.all}
     if primary := dict.fromkeys(finding.claim.measure.phrase for finding in judged.primary):
         yield (

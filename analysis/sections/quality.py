@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from yoked.analysis.data import quality_flags
-from yoked.analysis.data.arms import Arm, Data, pooled_by
+from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.exclusions import failed_checks
 from yoked.analysis.data.frames import rows
+from yoked.analysis.data.organising import pooled_by
 from yoked.analysis.data.stored_protocol import tasks_of
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference.results import Results
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.cases import FEW_TRIALS
 from yoked.analysis.stats.reasons import Reason
@@ -25,8 +26,8 @@ from yoked.storage.study_record import MODEL
 _MOST_NOTES = 20
 
 
-def section(scores: Scores) -> Section:
-    data, out = scores.data, Section("Data quality")
+def section(results: Results) -> Section:
+    data, out = results.data, Section("Data quality")
     out.show(
         "Who took part",
         ["arm", "kind", "protocol", "sessions", "trials analysed", "stimuli"],
@@ -37,7 +38,7 @@ def section(scores: Scores) -> Section:
         out.warn(fault)
         out.caution(fault)
     _flags(data, out)
-    _exclusions(scores, out)
+    _exclusions(results, out)
     for note in data.dataset.notes[:_MOST_NOTES]:
         out.say(note)
     out.show("Further notes on the files", ["note"], ([note] for note in data.dataset.notes[_MOST_NOTES:]), fold_over=0)
@@ -113,12 +114,16 @@ def _in_brief(each_arm: list[str], found: Sequence[tuple[str, str, object, str, 
     return [f"Check {len(each_arm)} arms, under “Data quality”: {listed(counts, 12)}."]
 
 
-def _exclusions(scores: Scores, out: Section) -> None:
-    data = scores.data
+def _exclusions(results: Results, out: Section) -> None:
+    data = results.data
     counts, total = data.sifted.counts, len(data.dataset.trials)
     blank = sum(
-        int(arm.tasks[task]["correct"].isna().sum() if cell[0].paradigm.scored else sum(s.missed.sum() for s in cell))
-        for (arm, task), cell in scores.cells.items()
+        int(
+            arm.tasks[task]["correct"].isna().sum()
+            if cell[0].design.paradigm.scored
+            else sum(s.missed.sum() for s in cell)
+        )
+        for (arm, task), cell in results.observed.cells.items()
     )
     gone = len(data.sifted.sessions_out)
     text = (
@@ -213,6 +218,8 @@ def _evidence(data: Data, out: Section) -> None:
             "but their stimuli count once in an interval, "
             "and they are left out of the regressions and the hierarchical M-ratio."
         )
+    if short := [f"{len(arm.weights):,} of {arm.name}" for arm in data.arms if arm.weights]:
+        out.say(f"Some sessions are much shorter than usual, and count by their share of trials: {listed(short)}.")
     sizes = (
         trials.groupby("session")[["correct", "response"]].count().max(axis=1)
         for arm in data.arms

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.exclusions import NOT_PICKED
 from yoked.analysis.data.frames import equals
 from yoked.analysis.data.shown import shown_in
-from yoked.analysis.measures import headlines
-from yoked.analysis.measures.claims import Finding, Findings
-from yoked.analysis.measures.primary import main_measures
-from yoked.analysis.measures.results import Measure
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference import headlines
+from yoked.analysis.inference.claims import Finding, Findings
+from yoked.analysis.inference.measure import Measure
+from yoked.analysis.inference.results import Results
+from yoked.analysis.inference.strips import strips, strips_caption
 from yoked.analysis.report.charts import Dots, Strip
 from yoked.analysis.report.parts import Chart, Example, Place, Section, Summary
-from yoked.analysis.sections.performance import strips, strips_caption
+from yoked.analysis.topics.performance import ACCURACY
 from yoked.analysis.wording import counted, listed
 from yoked.storage.study_record import MODEL
 
@@ -22,7 +23,7 @@ _MOST_ROWS, _FEW_ROWS = 32, 5
 _TERMS = {
     "[": "Square brackets are 95% intervals.",
     "AUROC2": "AUROC2 is how well confidence tells right answers from errors: 0.5 is not at all.",
-    "within levels": "“Within levels” compares equally hard trials.",
+    "within levels": "“Within levels” compares trials that are alike in level, condition and side chosen.",
 }
 _USUAL_QUESTION = "How well is the task done, and does confidence follow accuracy?"
 
@@ -41,8 +42,9 @@ def banners(data: Data) -> Iterator[str]:
         yield f"Only {len(data.arms)} of {total} arms were picked. The tests are corrected over those alone."
 
 
-def summary(scores: Scores, judged: Findings, sections: Sequence[Section]) -> Summary:
-    data, found = scores.data, headlines.headlines(judged)
+def summary(results: Results, sections: Sequence[Section]) -> Summary:
+    data, judged = results.data, results.findings
+    found = headlines.headlines(judged)
     sentences = [headline.text for headline in found[:_MOST_SENTENCES]]
     if more := sum(len(headline.findings) for headline in found[_MOST_SENTENCES:]):
         sentences.append(f"“All findings”, below, has {counted(more, 'more verdict')}.")
@@ -54,13 +56,13 @@ def summary(scores: Scores, judged: Findings, sections: Sequence[Section]) -> Su
         cautions[_MOST_CAUTIONS - 1 :] = [f"“All findings”, below, has {more} more warnings."]
     ordered = [*(finding for headline in found for finding in headline.findings), *judged.primary]
     return Summary(
-        asked=_asked(scores, sections),
-        who=_who(data),
+        asked=_asked(results, sections),
+        who=" ".join([_who(data), *_left_out(data)]),
         cautions=[*banners(data), *cautions],
         findings=sentences or ["These data give no primary claim anything to be tested against."],
         rule=_rule(judged, " ".join(sentences)) if judged.primary else "",
         stimulus=_stimulus(data),
-        chart=_effects(scores, judged.primary) or _arms(scores, ordered),
+        chart=_effects(results, judged.primary) or _arms(results, ordered),
     )
 
 
@@ -71,8 +73,8 @@ def _rule(judged: Findings, said: str) -> str:
     return " ".join([rule, *(meaning for term, meaning in _TERMS.items() if term in said)])
 
 
-def _asked(scores: Scores, sections: Sequence[Section]) -> str:
-    data = scores.data
+def _asked(results: Results, sections: Sequence[Section]) -> str:
+    data = results.data
     own = [section.question for section in sections if section.place is Place.QUESTION and section.parts]
     questions = list(filter(None, own))[:2]
     if not questions and any(arm.trials["confidence"].notna().any() for arm in data.arms):
@@ -101,6 +103,18 @@ def _who(data: Data) -> str:
     return "; ".join(groups) + f". {trials}"
 
 
+def _left_out(data: Data) -> Iterator[str]:
+    """Whole sessions, by the rule that took them."""
+    counts = data.sifted.counts
+    gone = counts[counts["whole_session"].to_numpy(bool) & (counts["rule"] != NOT_PICKED)]
+    rules = []
+    for rule, own in gone.groupby("rule", sort=False):
+        names = own["participant"].fillna("unnamed").unique()
+        rules.append(f"{counted(len(own), 'session')} of {listed(names, _MOST_ARMS_NAMED + 1)} ({rule})")
+    if rules:
+        yield f"Left out: {'; '.join(rules)}."
+
+
 def _one_arm(data: Data, arm: Arm) -> str:
     text = f"{counted(len(arm.unit), 'session')} of {'the model ' * (arm.traits['kind'] == 'model')}{arm.name}"
     if arm.human:
@@ -127,9 +141,9 @@ def _stimulus(data: Data) -> Example | None:
     return Example(shown, [f"The stimulus of one trial. {question}"])
 
 
-def _effects(scores: Scores, primary: Sequence[Finding]) -> Chart | None:
+def _effects(results: Results, primary: Sequence[Finding]) -> Chart | None:
     """A study's effects within each model."""
-    models = scores.data.dataset.study.models if scores.data.dataset.study else ()
+    models = results.data.dataset.study.models if results.data.dataset.study else ()
     by_measure: dict[Measure, list[Dots]] = {}
     for finding in (one for one in primary if one.claim.sides.first and one.claim.sides.varied):
         sides = finding.claim.sides
@@ -144,21 +158,21 @@ def _effects(scores: Scores, primary: Sequence[Finding]) -> Chart | None:
     return _chart(caption, panels)
 
 
-def _arms(scores: Scores, ordered: Sequence[Finding]) -> Chart | None:
+def _arms(results: Results, ordered: Sequence[Finding]) -> Chart | None:
     """Each arm's value of the measures that the first sentences are about."""
-    colours = {arm.name: arm.colour for arm in scores.data.arms}
-    usual = (measure for cell in scores.cells for measure in main_measures(scores, cell))
+    colours = {arm.name: arm.colour for arm in results.data.arms}
+    usual = [ACCURACY, *results.asked(*results.observed.cells)]
     panels: list[Strip] = []
     for measure in dict.fromkeys([*(finding.claim.measure for finding in ordered), *usual]):
-        if scores.means.only([measure]):
-            panels += strips(scores, [measure])
+        if results.means.only([measure]):
+            panels += strips(results, [measure])
         elif alone := [
             one.claim for one in dict.fromkeys(ordered) if one.claim.measure == measure and not one.claim.against
         ]:
             alone.sort(key=lambda claim: (claim.task, list(colours).index(claim.of)))
             rows = [Dots(claim.subject, colours[claim.of], claim.estimate, group=claim.task) for claim in alone]
             panels.append(Strip(measure.label, rows, alone[0].reference, measure.percent))
-    return _chart(strips_caption(scores), [panel for panel in panels if panel])
+    return _chart(strips_caption(results), [panel for panel in panels if panel])
 
 
 def _chart(caption: str, panels: Sequence[Strip]) -> Chart | None:

@@ -4,16 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.stats import cases
-from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
+from yoked.analysis.stats import cases, influence
+from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import (
     MIN_UNITS,
-    RESAMPLES,
-    Bootstrap,
     Estimate,
     Floats,
     empty,
-    interval,
+    limited,
     ratio,
     with_variances,
 )
@@ -28,7 +26,7 @@ def kappa(
     *,
     strata: Values | None = None,
     min_trials: int = MIN_TRIALS,
-    resamples: int = RESAMPLES,
+    resamples: int | None = None,
     seed: int = 0,
 ) -> Estimate:
     """Cohen's (1960) κ = (observed − expected) / (1 − expected) of two series of right (1) and wrong (0).
@@ -47,7 +45,7 @@ def kappa(
     min_trials
         With fewer trials, the result is empty.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Asks for a percentile bootstrap of so many resamples, in place of the report's interval. With 0 there is none.
     seed
         Of the bootstrap.
 
@@ -72,12 +70,15 @@ def kappa(
         return empty(Reason.FEW_OUTCOMES_IN_PAIR(), n)
 
     def statistic(weights: Floats) -> Floats:
-        table = weights.reshape(len(weights), -1, 2, 2)
+        table, total = weights.reshape(len(weights), -1, 2, 2), weights.sum(1)
         expected = ((table.sum(2) * table.sum(3)).sum(-1) / np.maximum(table.sum((2, 3)), 1)).sum(-1)
-        return ratio(np.trace(table, axis1=2, axis2=3).sum(-1) - expected, n - expected)
+        return ratio(np.trace(table, axis1=2, axis2=3).sum(-1) - expected, total - expected)
 
-    counts = np.bincount(stratum * 4 + one * 2 + two, minlength=4 * (stratum.max() + 1))
-    return flagged(interval(Bootstrap(resamples, seed).draws(counts, statistic), n))
+    cells, size = stratum * 4 + one * 2 + two, 4 * (stratum.max() + 1)
+    if resamples is not None:
+        return influence.bootstrapped(np.bincount(cells, minlength=size), statistic, resamples, seed)[0]
+    value, moved = influence.of_counts(cells, size, statistic)
+    return limited(influence.from_influence(float(value), moved), (-1, 1))
 
 
 def weighted_correlation(weights: Floats, x: Floats, y: Floats) -> Floats:
@@ -95,11 +96,9 @@ def ranks(values: Floats) -> Floats:
 
 
 def rank_correlation(
-    first: Values, second: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
+    first: Values, second: Values, *, min_trials: int = MIN_TRIALS, resamples: int | None = None, seed: int = 0
 ) -> Estimate:
     """Spearman's (1904) ρ: Pearson's r of the ranks, with ties at their mean rank.
-
-    The interval resamples pairs of ranks.
 
     Parameters
     ----------
@@ -110,7 +109,7 @@ def rank_correlation(
     min_trials
         With fewer trials, the result is empty.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Asks for a percentile bootstrap of so many resamples, in place of the report's interval. With 0 there is none.
     seed
         Of the bootstrap.
 
@@ -123,9 +122,12 @@ def rank_correlation(
     one, two = numbers("first", given[0]), numbers("second", given[1])
     if fault := too_few(len(one), min_trials) or cases.no_spread(one) or cases.no_spread(two):
         return empty(fault, len(one))
-    (x, y), counts = cases.kinds(ranks(one), ranks(two))
-    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: weighted_correlation(weights, x, y))
-    return flagged(interval(draws, len(one)))
+    if resamples is not None:
+        (x, y), counts = cases.kinds(ranks(one), ranks(two))
+        return influence.bootstrapped(counts, lambda weights: weighted_correlation(weights, x, y), resamples, seed)[0]
+    x, y = ((own - own.mean()) / own.std() for own in (ranks(one), ranks(two)))
+    rho = float(x @ y) / len(x)
+    return limited(influence.from_influence(rho, (x * y - rho * (x**2 + y**2) / 2) / len(x)), (-1, 1))
 
 
 def pairwise_agreement(own: Floats, people: Floats, min_trials: int, *, binary: bool) -> list[Estimate]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from yoked.analysis.stats.estimates import Estimate, Floats, Integers, noted
 from yoked.analysis.stats.reasons import Note, Reason
@@ -83,3 +83,18 @@ def kinds(*columns: NDArray[Any]) -> tuple[list[Floats], Integers]:
     """The distinct rows, by column and sorted, and how often each comes."""
     rows, counts = np.unique(np.column_stack(columns).astype(float), axis=0, return_counts=True)
     return list(rows.T), counts
+
+
+def is_log_spaced(levels: Floats) -> bool:
+    """Whether the levels above 0 span a factor of 4, and their middle one lies nearer the geometric middle."""
+    distinct = np.unique(levels[levels > 0])
+    if len(distinct) < 3 or levels.min() < 0 or distinct[-1] < 4 * distinct[0]:
+        return False
+    middle, ends = np.median(distinct), distinct[[0, -1]]
+    return bool(abs(middle - np.sqrt(ends.prod())) < abs(middle - ends.mean()))
+
+
+def from_middle(level: ArrayLike, middle: float, log: bool) -> Floats:
+    """How far each level lies from a curve's middle, on the axis that it was fitted on."""
+    levels = np.asarray(level, dtype=float)
+    return np.asarray(np.log(np.maximum(levels / middle, 1e-300)) if log else levels - middle)

@@ -72,8 +72,7 @@ def circular_error(error_deg: Values, *, period: float = 360, min_trials: int = 
         raise InputError(f"period: found {quote(period)}; allowed is a number above 0, such as 180 or 360")
     degrees = period / (2 * math.pi)
     errors = np.angle(np.exp(1j * numbers("error_deg", complete(error_deg=error_deg)[0]) / degrees))
-    size, moved = influence.mean(np.abs(errors) * degrees)
-    absolute, n = flagged(replace(clipped(size, (0, period / 2)), _influence=moved)), len(errors)
+    absolute, n = clipped(influence.mean(np.abs(errors) * degrees), (0, period / 2)), len(errors)
     resultant = np.exp(1j * errors).sum() / max(n, 1)
     length, centre = float(abs(resultant)), float(np.angle(resultant))
     rayleigh = math.exp(math.sqrt(1 + 4 * n + 4 * n * n * max(1 - length**2, 0)) - 1 - 2 * n)  # its p, approximately
@@ -85,12 +84,12 @@ def circular_error(error_deg: Values, *, period: float = 360, min_trials: int = 
 
     around = errors - centre
     moved = np.sin(around) / (n * length) * degrees
-    bias = replace(influence.from_influence(centre * degrees, moved, n), _influence=moved)
+    bias = influence.from_influence(centre * degrees, moved)
     sd = math.sqrt(-2 * math.log(length))
     moved = (length - np.cos(around)) / (n * length * sd**2)  # on the log of the SD
-    spread = rescaled(influence.from_influence(math.log(sd * degrees), moved, n), lambda log: math.exp(min(log, 700)))
+    spread = rescaled(influence.from_influence(math.log(sd * degrees), moved), lambda log: math.exp(min(log, 700)))
     spread = replace(spread, _influence=moved * sd * degrees)
-    return CircularError(absolute, flagged(bias), flagged(spread), *_mixture(around, degrees))
+    return CircularError(absolute, bias, spread, *_mixture(around, degrees))
 
 
 def _von_mises_sd(log_kappa: float) -> float:

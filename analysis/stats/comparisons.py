@@ -4,10 +4,22 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri, xlogy
 
-from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import Estimate, Floats, Z, empty, with_error
+from yoked.analysis.stats.cases import (
+    MIN_CASES,
+    MIN_TRIALS,
+    Values,
+    complete,
+    flagged,
+    from_middle,
+    is_log_spaced,
+    numbers,
+    outcomes,
+    too_few,
+)
+from yoked.analysis.stats.estimates import Estimate, Floats, Z, empty, rescaled, with_error
 from yoked.analysis.stats.likelihood import Fit, cases_of
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.regression import residuals
@@ -58,15 +70,18 @@ class Equality:
         In probits for a unit of level. It is negative where the response becomes rarer as the level rises.
     lapse
         The share of trials that was taken to be answered at random.
+    log
+        Whether the curve is of the level's natural logarithm. `slope` is then for a unit of that.
     """
 
     pse: Estimate
     jnd: Estimate
     slope: float = math.nan
     lapse: float = LAPSE
+    log: bool = False
 
-    def __call__(self, level: Values) -> Floats:
-        rise = ndtr(self.slope * (np.asarray(level, dtype=float) - self.pse.value))
+    def __call__(self, level: ArrayLike) -> Floats:
+        rise = ndtr(self.slope * from_middle(level, self.pse.value, self.log))
         return np.asarray(self.lapse / 2 + (1 - self.lapse) * rise)
 
 
@@ -120,7 +135,7 @@ def weber(n_one: Values, n_other: Values, correct: Values, *, min_trials: int = 
 
 
 def subjective_equality(
-    level: Values, response: Values, *, lapse: float = LAPSE, min_trials: int = MIN_TRIALS
+    level: Values, response: Values, *, lapse: float = LAPSE, log: bool | None = None, min_trials: int = MIN_TRIALS
 ) -> Equality:
     """The PSE and the JND of a cumulative normal, by maximum likelihood, with profile-likelihood intervals.
 
@@ -135,6 +150,8 @@ def subjective_equality(
         1 for one of the two responses, such as "longer", and 0 for the other. Trials without a value are left out.
     lapse
         The share of trials that is taken to be answered at random. With 0 this is a probit regression.
+    log
+        Whether to fit on the logarithm of the level. By default if the levels are all above 0, and spaced that way.
     min_trials
         With fewer trials, the result is empty.
 
@@ -156,6 +173,9 @@ def subjective_equality(
         raise InputError(f"lapse: found {quote(lapse)}; allowed is 0 to 0.5")
     given = complete(level=level, response=response)
     levels, said = numbers("level", given[0]), outcomes("response", given[1])
+    if (is_log_spaced(levels) and levels.min() > 0) if log is None else log:
+        logs = np.log(numbers("level", levels, _POSITIVE))
+        return _from_logs(subjective_equality(logs, said, lapse=lapse, log=False, min_trials=min_trials))
     n, distinct = len(said), np.unique(levels)
 
     def unfitted(why: Note) -> Equality:
@@ -193,6 +213,17 @@ def subjective_equality(
     if fit.height - step.max() < 0.05:
         jnd = empty(Reason.STEP(), n)
     return Equality(flagged(pse), flagged(jnd), direction / sd, lapse)
+
+
+def _from_logs(fit: Equality) -> Equality:
+    """With the PSE and the JND in the level's own units."""
+    middle = math.exp(fit.pse.value)
+    pse = rescaled(fit.pse, math.exp)
+    jnd = rescaled(fit.jnd, lambda distance: middle * np.sinh(min(distance, 50)))
+    scaled = (
+        replace(own, _influence=own._influence * middle) if own._influence is not None else own for own in (pse, jnd)
+    )
+    return Equality(next(scaled), next(scaled), fit.slope, fit.lapse, log=True)
 
 
 def dewind(

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -59,6 +59,8 @@ class Estimate:
     """How far the trials without a response could move the value down and up, if that is known."""
     _influence: Floats | None = field(default=None, repr=False, compare=False)
     """Of each complete trial, as the fit that made it left them. What is derived from it must not use this."""
+    _parts: Callable[[], Mapping[Any, Any]] | None = field(default=None, repr=False, compare=False)
+    """For a statistic of many participants' pooled rows: gives what each of them counts as, for a contrast."""
 
     def __post_init__(self) -> None:
         if self._notes:
@@ -128,7 +130,7 @@ def clipped(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
 def rescaled(estimate: Estimate, rising: Callable[[float], Any]) -> Estimate:
     """The same estimate on another scale, by a function that keeps order."""
     value, low, high = (float(rising(x)) for x in (estimate.value, estimate.low, estimate.high))
-    return replace(estimate, value=value, low=low, high=high, _error=math.nan, _slack=None)
+    return replace(estimate, value=value, low=low, high=high, _error=math.nan, _slack=None, _parts=None)
 
 
 def limited(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
@@ -312,3 +314,18 @@ def difference(first: Estimate, second: Estimate, correlation: float = 0) -> Est
         for a, b in zip(reach(first), reach(second)[::-1], strict=True)
     )
     return Estimate(value, value - down, value + up, n, _df=df, _slack=slack)
+
+
+def independent_sum(terms: Sequence[tuple[float, Estimate]]) -> Estimate:
+    """A weighted sum of estimates whose errors are taken to be independent, as a chain of differences."""
+    total, *others = (_times(estimate, weight) for weight, estimate in terms)
+    for other in others:
+        total = difference(total, _times(other, -1))
+    return total
+
+
+def _times(estimate: Estimate, weight: float) -> Estimate:
+    low, high = estimate.low * weight, estimate.high * weight
+    if weight < 0:
+        low, high = high, low
+    return replace(estimate, value=estimate.value * weight, low=low, high=high, _slack=None)

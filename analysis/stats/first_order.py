@@ -1,19 +1,18 @@
 """Accuracy, sensitivity, bias and response time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import bdtr, ndtri
 
+from yoked.analysis.stats import influence
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few, two_options
 from yoked.analysis.stats.estimates import (
-    RESAMPLES,
-    Bootstrap,
     Estimate,
     Floats,
+    Integers,
     Z,
     empty,
-    interval,
     ratio,
     share,
 )
@@ -56,18 +55,20 @@ def accuracy(correct: Values) -> Estimate:
     0.75 [0.63, 0.84]
     """
     right = outcomes("correct", *complete(correct=correct))
-    return flagged(share(int(right.sum()), len(right)))
+    return replace(
+        flagged(share(int(right.sum()), len(right))), _influence=influence.mean(right.astype(float))._influence
+    )
 
 
-def mean(values: Values, *, resamples: int = RESAMPLES, seed: int = 0) -> Estimate:
-    """The mean over trials, with a percentile bootstrap interval (Efron and Tibshirani 1993).
+def mean(values: Values, *, resamples: int | None = None, seed: int = 0) -> Estimate:
+    """The mean over trials, with Student's interval.
 
     Parameters
     ----------
     values
         A number for each trial. Missing ones are left out.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Asks for a percentile bootstrap of so many resamples, in place of the report's interval. With 0 there is none.
     seed
         Of the bootstrap.
 
@@ -82,10 +83,11 @@ def mean(values: Values, *, resamples: int = RESAMPLES, seed: int = 0) -> Estima
     >>> stats.mean([1, 2, None, 6]).value
     3.0
     """
-    distinct, counts = np.unique(numbers("values", complete(values=values)[0]), return_counts=True)
-    if not (n := int(counts.sum())):
-        return empty(Reason.NO_TRIALS())
-    return flagged(interval(Bootstrap(resamples, seed).draws(counts, lambda weights: weights @ distinct / n), n))
+    given = numbers("values", complete(values=values)[0])
+    if resamples is None or not len(given):
+        return influence.mean(given)
+    distinct, counts = np.unique(given, return_counts=True)
+    return influence.bootstrapped(counts, lambda weights: weights @ distinct / len(given), resamples, seed)[0]
 
 
 def median(values: Values) -> Estimate:
@@ -130,7 +132,7 @@ def detection(
     response: Values,
     *,
     min_trials: int = MIN_TRIALS,
-    resamples: int = RESAMPLES,
+    resamples: int | None = None,
     seed: int = 0,
 ) -> Detection:
     """d′ = z(H) − z(F) and c = −(z(H) + z(F)) / 2, with 0.5 added to each of the four counts (Hautus 1995).
@@ -146,7 +148,7 @@ def detection(
     min_trials
         With fewer trials, the result is empty.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Asks for a percentile bootstrap of so many resamples, in place of the report's interval. With 0 there is none.
     seed
         Of the bootstrap.
 
@@ -168,17 +170,27 @@ def detection(
     if fault := too_few(n, min_trials) or fault or one_outcome:
         return Detection(empty(fault, n), empty(fault, n))
 
-    def statistic(weights: Floats) -> Floats:
-        return np.column_stack(sensitivity(weights.reshape(-1, 2, 2) + 0.5)[:2])
+    if resamples is None:
+        return corrected_detection(shown * 2 + said)
+    counts = np.bincount(shown * 2 + said, minlength=4)
+    return Detection(*influence.bootstrapped(counts, corrected_sensitivity, resamples, seed)[:2])
 
-    draws = Bootstrap(resamples, seed).draws(np.bincount(shown * 2 + said, minlength=4), statistic)
-    return Detection(flagged(interval(draws[:, 0], n)), flagged(interval(draws[:, 1], n)))
+
+def corrected_sensitivity(counts: Floats) -> Floats:
+    """`sensitivity` for each row of four counts, with 0.5 added to each."""
+    return np.column_stack(sensitivity(counts.reshape(-1, 2, 2) + 0.5))
 
 
-def normal_detection(d_prime: float, criterion: float, variance: float, n: int) -> tuple[Estimate, Estimate]:
-    """With intervals from the variance of d′. That of the criterion is a quarter of it."""
+def corrected_detection(cells: Integers) -> Detection:
+    """From each trial's place among the four counts.
+
+    Leaving trials out cannot bring in a count that is missing, so the intervals come from the variance of d′. That of
+    the criterion is a quarter of it.
+    """
+    (d_prime, criterion, variance), influences = influence.of_counts(cells, 4, corrected_sensitivity)
+
+    def estimate(value: float, half: float, moved: Floats) -> Estimate:
+        return flagged(Estimate(float(value), float(value - half), float(value + half), len(cells), _influence=moved))
+
     half = Z * variance**0.5
-    return (
-        flagged(Estimate(float(d_prime), float(d_prime - half), float(d_prime + half), n)),
-        flagged(Estimate(float(criterion), float(criterion - half / 2), float(criterion + half / 2), n)),
-    )
+    return Detection(estimate(d_prime, half, influences[:, 0]), estimate(criterion, half / 2, influences[:, 1]))

@@ -7,31 +7,53 @@ luck two sessions share. A trial that a statistic does not use has none.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.analysis.stats.estimates import Estimate, Floats, Integers, effective_df, empty, ratio, with_error
+from yoked.analysis.stats.cases import flagged
+from yoked.analysis.stats.estimates import (
+    Bootstrap,
+    Estimate,
+    Floats,
+    Integers,
+    effective_df,
+    empty,
+    interval,
+    limited,
+    noted,
+    ratio,
+    with_error,
+)
 from yoked.analysis.stats.reasons import Reason
 
 
-def from_influence(value: float, influence: Floats, n: int) -> Estimate:
-    """Student's interval, over `n` trials."""
+def from_influence(value: float, influence: Floats) -> Estimate:
+    """Student's interval, over the trials that these are the influences of."""
+    n = len(influence)
     if not math.isfinite(value):
         return empty(Reason.NO_TRIALS(), n)
     if n < 2:
-        return Estimate(value, n=n)
+        return Estimate(value, n=n, _influence=influence)
+    if not np.isfinite(influence).all():
+        return noted(Estimate(value, n=n), Reason.UNSTABLE())
     error = math.sqrt(influence @ influence * n / (n - 1))
-    return with_error(value, error, effective_df(influence, n), n)
+    return replace(flagged(with_error(value, error, effective_df(influence, n), n)), _influence=influence)
 
 
-def mean(values: Floats) -> tuple[Estimate, Floats]:
-    """Of those that are not NaN."""
-    n = int(np.isfinite(values).sum())
-    value = float(np.nanmean(values)) if n else math.nan
-    influence = np.nan_to_num(values - value) / max(n, 1)
-    return from_influence(value, influence, n), influence
+def mean(values: Floats) -> Estimate:
+    value = float(values.mean()) if len(values) else math.nan
+    return from_influence(value, (values - value) / max(len(values), 1))
+
+
+def bootstrapped(
+    counts: NDArray[Any], statistic: Callable[[Floats], Floats], resamples: int, seed: int
+) -> list[Estimate]:
+    """For a caller who asks for `resamples`, in place of the influences. `statistic` may give several values."""
+    draws = Bootstrap(resamples, seed).draws(counts, statistic)
+    return [flagged(interval(column, int(counts.sum()))) for column in draws.reshape(len(draws), -1).T]
 
 
 def of_counts(cells: Integers, size: int, statistic: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
@@ -41,7 +63,7 @@ def of_counts(cells: Integers, size: int, statistic: Callable[[Floats], Floats])
     """
     counts = np.bincount(cells, minlength=size).astype(float)
     used, place = np.unique(cells, return_inverse=True)
-    values = statistic(np.vstack([counts, counts - np.eye(size)[used]]))
+    values = statistic(np.vstack([counts, counts - (used[:, None] == np.arange(size))]))
     without = values[1:][place]
     return values[0], (without.mean(0) - without) * (len(cells) - 1) / len(cells)
 
@@ -66,14 +88,14 @@ def placements(correct: Floats, confidence: Floats, strata: Integers) -> tuple[F
     return won, pairs
 
 
-def auroc2(correct: Floats, confidence: Floats, strata: Integers) -> tuple[Estimate, Floats]:
+def auroc2(correct: Floats, confidence: Floats, strata: Integers) -> Estimate:
     """Over the pairs of a right answer and an error in one stratum. With one stratum its error is DeLong's (1988)."""
     won, pairs = placements(correct, confidence, strata)
     total = pairs.sum() / 2
     value = float(won.sum() / 2 / total)
     influence = np.nan_to_num(value - ratio(value * total - won, total - pairs))
     influence -= influence.mean()
-    return from_influence(value, influence, len(correct)), influence
+    return limited(from_influence(value, influence), (0, 1))
 
 
 def auroc2_bounds(value: float, correct: Floats, strata: Integers, rated: NDArray[Any]) -> tuple[float, float]:

@@ -3,6 +3,8 @@
 The variance of a mean is that between its n participants, over n, plus the covariance of two participants' errors,
 which comes from the influence of the stimuli that both saw. That is the jackknife over both (two-way clustering;
 Cameron, Gelbach and Miller 2011). With under three participants, the stimuli alone are left.
+
+A session that stopped early counts by its weight, and n is then the effective number of participants (Kish 1965).
 """
 
 import math
@@ -47,6 +49,8 @@ class Measured:
     """Of each of those. Without it, sessions are taken to share all of their error on the stimuli that they share."""
     half: float = math.nan
     """The value in its odd trials, less that in all."""
+    weight: float = 1
+    """1 for a whole session, and less for a part of one."""
 
     @cached_property
     def direction(self) -> Floats:
@@ -64,17 +68,28 @@ class Measured:
 
 Unit = Sequence[Measured]
 """The sessions of one participant, which count as their mean."""
+Terms = Sequence[tuple[float, Sequence[Unit]]]
+"""Each condition's weight, with its participants. These come in the same order in every condition."""
 
 
 class _Sum:
-    """The mean over participants of a weighted sum of their sessions."""
+    """The mean over participants of a weighted sum of their conditions."""
 
-    def __init__(self, units: Sequence[Sequence[tuple[float, Measured]]]) -> None:
+    def __init__(self, terms: Terms) -> None:
+        conditions = [[_shared_out(unit, weight) for unit in units] for weight, units in terms]
+        units = [[term for unit in own for term in unit] for own in zip(*conditions, strict=True)]
+        # A participant counts as much as the shortest of their conditions.
+        sizes = np.min([[max(one.weight for one in unit) for unit in own] for _, own in terms], axis=0)
+        shares = sizes / sizes.sum()
         self.n = n = len(units)
-        self.terms = [(weight / n, one) for unit in units for weight, one in unit]
-        values = np.sort([sum(weight * one.estimate.value for weight, one in unit) for unit in units])
-        self.value = float(values.mean())
-        self.between = float(values.var(ddof=1) / n) if n > 1 else 0.0
+        self.effective_n = float(round(1 / (shares @ shares), 9))
+        self.terms = [
+            (weight * share, one) for share, unit in zip(shares.tolist(), units, strict=True) for weight, one in unit
+        ]
+        values = np.array([sum(weight * one.estimate.value for weight, one in unit) for unit in units])
+        self.value = math.fsum(shares * values)
+        squares = math.fsum((shares * (values - self.value)) ** 2)
+        self.between = squares * self.effective_n / (self.effective_n - 1) if self.effective_n > 1 else 0.0
         self.traced = all(one.influence is not None for _, one in self.terms)
         # Errors whose source is unknown must not cancel in a difference, so one side's get other keys.
         keys = [~one.stimuli if weight < 0 and one.influence is None else one.stimuli for weight, one in self.terms]
@@ -93,7 +108,9 @@ class _Sum:
     @property
     def over_participants(self) -> bool:
         """Participants who happen to agree are as uncertain as their trials."""
-        return self.n >= MIN_UNITS and self.between + max(self.shared, 0) > _TINY * max(self.value**2, 1)
+        return round(self.effective_n) >= MIN_UNITS and self.between + max(self.shared, 0) > _TINY * max(
+            self.value**2, 1
+        )
 
     @property
     def slack(self) -> tuple[float, float] | None:
@@ -105,7 +122,7 @@ class _Sum:
         return down, up
 
     def student(self) -> Estimate:
-        parts = [(self.between, self.n - 1), (self.shared, self.recurring - 1)]
+        parts = [(self.between, self.effective_n - 1), (self.shared, self.recurring - 1)]
         return replace(with_variances(self.value, parts, self.n), _slack=self.slack)
 
     def estimate(self) -> Estimate:
@@ -134,37 +151,31 @@ class _Sum:
         return noted(found, Reason.ROUGH() if rough else None)
 
 
-def _weighted(unit: Unit, weight: float = 1) -> list[tuple[float, Measured]]:
-    return [(weight / len(unit), one) for one in unit]
+def _shared_out(unit: Unit, weight: float) -> list[tuple[float, Measured]]:
+    total = sum(one.weight for one in unit)
+    return [(weight * one.weight / total, one) for one in unit]
 
 
 def mean_of(units: Sequence[Unit]) -> Estimate:
-    return _Sum([_weighted(unit) for unit in units]).estimate()
+    return _Sum([(1, units)]).estimate()
 
 
 def shared_error(units: Sequence[Unit]) -> float:
     """The part of that mean's standard error which more participants on the same stimuli would not lower."""
-    return math.sqrt(max(_Sum([_weighted(unit) for unit in units]).shared, 0)) if units else 0.0
+    return math.sqrt(max(_Sum([(1, units)]).shared, 0)) if units else 0.0
 
 
-def paired_difference(first: Sequence[Unit], second: Sequence[Unit]) -> Estimate:
-    """Within three or more participants, who come in the same order. Equal differences get no interval."""
-    return paired_sum([(1, first), (-1, second)])
+def paired_sum(terms: Terms) -> Estimate:
+    """Within three or more participants, such as a difference of differences. Equal values get no interval."""
+    return over_participants(_Sum(terms).student())
 
 
-def paired_sum(terms: Sequence[tuple[float, Sequence[Unit]]]) -> Estimate:
-    """A weighted sum of conditions within participants, such as a difference of differences."""
-    weighted = ([_weighted(unit, weight) for unit in units] for weight, units in terms)
-    participants = [[term for unit in own for term in unit] for own in zip(*weighted, strict=True)]
-    return over_participants(_Sum(participants).student())
-
-
-def group_difference(first: Sequence[Unit], second: Sequence[Unit], *, shares: bool = False) -> Estimate:
+def group_difference(first: Terms, second: Terms, *, shares: bool = False) -> Estimate:
     """Between other participants, or too few to pair. Stimuli that both sides saw are still paired.
 
     `shares` are of trials that are 0 or 1, whose correlation gets Newcombe's (1998) correction for continuity.
     """
-    one, two = (_Sum([_weighted(unit) for unit in side]) for side in (first, second))
+    one, two = _Sum(first), _Sum(second)
     common, here, there = np.intersect1d(one.stimuli, two.stimuli, assume_unique=True, return_indices=True)
     covariance = float(one.moved[here] @ two.moved[there]) if one.traced and two.traced else 0.0
     value, n, means = one.value - two.value, one.n + two.n, (one.estimate(), two.estimate())
@@ -172,7 +183,7 @@ def group_difference(first: Sequence[Unit], second: Sequence[Unit], *, shares: b
     if one.over_participants and two.over_participants:
         shared = one.shared + two.shared - 2 * covariance
         recurring = max(one.recurring, two.recurring, len(common))
-        parts = [(one.between, one.n - 1), (two.between, two.n - 1), (shared, recurring - 1)]
+        parts = [(one.between, one.effective_n - 1), (two.between, two.effective_n - 1), (shared, recurring - 1)]
         return replace(with_variances(value, parts, n), _slack=found._slack)
     if not covariance:
         return found

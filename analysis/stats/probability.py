@@ -8,15 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaln, xlogy
 
-from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, kinds, numbers, outcomes, too_few
+from yoked.analysis.stats import influence
+from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, kinds, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import (
-    RESAMPLES,
-    Bootstrap,
     Estimate,
     Floats,
     Integers,
     empty,
-    interval,
+    limited,
     share,
 )
 from yoked.analysis.stats.second_order import MAX_RATINGS
@@ -66,7 +65,7 @@ def probability_bins(probability: Floats) -> Integers:
 
 
 def calibration(
-    correct: Values, probability: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
+    correct: Values, probability: Values, *, min_trials: int = MIN_TRIALS, resamples: int | None = None, seed: int = 0
 ) -> Calibration:
     """The Brier (1950) score with Murphy's (1973) parts, over bins of n trials, probability p and accuracy a.
 
@@ -82,7 +81,7 @@ def calibration(
     min_trials
         With fewer trials, the result is empty.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Asks for a percentile bootstrap of so many resamples, in place of the report's interval. With 0 there is none.
     seed
         Of the bootstrap.
 
@@ -107,12 +106,16 @@ def calibration(
     curve = pd.DataFrame({"probability": stated, "accuracy": real, **ends, "trials": trials})
     if fault := too_few(n, min_trials):
         return Calibration(empty(fault, n), empty(fault, n), curve)
-    (gap,), counts = kinds(p - right)
-    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: weights @ np.column_stack([gap, gap**2]) / n)
+    gaps = p - right
+    if resamples is None:
+        overconfidence, brier = limited(influence.mean(gaps), (-1, 1)), limited(influence.mean(gaps**2), (0, 1))
+    else:
+        (gap,), counts = kinds(gaps)
+        both = np.column_stack([gap, gap**2]) / n
+        overconfidence, brier = influence.bootstrapped(counts, lambda weights: weights @ both, resamples, seed)
     reliability = float(trials @ (stated - real) ** 2 / n)
     resolution, uncertainty = float(trials @ (real - right.mean()) ** 2 / n), float(right.var())
-    within = round(float(draws[0, 1]) - reliability + resolution - uncertainty, 12)
-    overconfidence, brier = (flagged(interval(column, n)) for column in draws.T)
+    within = round(brier.value - reliability + resolution - uncertainty, 12)
     ece = float(trials @ np.abs(stated - real) / n)
     by_chance = float(_binomial_deviation(trials, stated).sum() / n)
     return Calibration(overconfidence, brier, curve, reliability, resolution, uncertainty, within, ece, by_chance)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, ndtr, ndtri, xlogy
 
-from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
+from yoked.analysis.stats.cases import (
+    MIN_TRIALS,
+    Values,
+    complete,
+    flagged,
+    from_middle,
+    is_log_spaced,
+    numbers,
+    outcomes,
+    too_few,
+)
 from yoked.analysis.stats.estimates import Estimate, Floats, Z, empty, rescaled
 from yoked.analysis.stats.reasons import Reason
 from yoked.core.errors import InputError, quote
@@ -42,6 +52,8 @@ class Psychometric:
         The share correct at the hardest levels.
     sigmoid
         The shape of F.
+    log
+        Whether F is of the level's natural logarithm. `width` is then in those units.
     """
 
     threshold: Estimate
@@ -49,10 +61,11 @@ class Psychometric:
     lapse: float = math.nan
     guess: float = math.nan
     sigmoid: Sigmoid = "normal"
+    log: bool = False
 
     def __call__(self, level: ArrayLike) -> Floats:
         curve, span = _SIGMOIDS[self.sigmoid]
-        rise = curve((np.asarray(level, dtype=float) - self.threshold.value) / self.width * span)
+        rise = curve(from_middle(level, self.threshold.value, self.log) / self.width * span)
         return self.guess + (1 - self.guess - self.lapse) * rise
 
 
@@ -63,6 +76,7 @@ def psychometric(
     guess: Guess = 0.5,
     sigmoid: Sigmoid = "normal",
     max_lapse: float = MAX_LAPSE,
+    log: bool | None = None,
     min_trials: int = MIN_TRIALS,
 ) -> Psychometric:
     """P(right) = guess + (1 − guess − lapse) × F(level), by maximum likelihood (Wichmann and Hill 2001).
@@ -82,6 +96,9 @@ def psychometric(
         The shape of F: `normal` or `logistic`.
     max_lapse
         The highest lapse rate to allow.
+    log
+        Whether to fit on the logarithm of the level, without any trials at level 0. By default if the levels are spaced
+        that way.
     min_trials
         With fewer trials, the result is empty.
 
@@ -97,6 +114,16 @@ def psychometric(
         raise InputError(f"max_lapse: found {quote(max_lapse)}; allowed is 0 to 0.5")
     given = complete(level=level, correct=correct)
     levels, right = numbers("level", given[0]), outcomes("correct", given[1])
+    if is_log_spaced(levels) if log is None else log:
+        above = levels > 0
+        settings: dict[str, Any] = {
+            "guess": guess,
+            "sigmoid": sigmoid,
+            "max_lapse": max_lapse,
+            "min_trials": min_trials,
+        }
+        fit = psychometric(np.log(levels[above]), right[above], log=False, **settings)
+        return replace(fit, threshold=rescaled(fit.threshold, math.exp), log=True)
     n, distinct = len(right), np.unique(levels)
     if fault := too_few(n, min_trials):
         return Psychometric(empty(fault, n))

@@ -17,6 +17,7 @@ class Reason(Enum):
     # Too little data
     NO_TRIALS = "no trials"
     NO_SUCH_TRIAL = "no such trial"
+    NO_COMMON_TRIALS = "too few trials were taken by both sides"
     TOO_FEW_TRIALS = "too few trials"
     UNDER_MIN_TRIALS = "too few trials ({}, under {})"
     UNDER_MIN_TRIALS_EACH = "too few trials ({}, under {}) a participant"

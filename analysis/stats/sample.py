@@ -1,6 +1,8 @@
 """Statistics over the pooled rows of many people, with intervals from a jackknife over people and stimuli."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -24,6 +26,7 @@ from yoked.analysis.stats.estimates import (
     with_variances,
 )
 from yoked.analysis.stats.influence import placements
+from yoked.analysis.stats.means import Measured
 from yoked.analysis.stats.reasons import Note, Reason
 
 
@@ -37,7 +40,8 @@ class Sample:
     def __init__(self, units: ArrayLike, stimuli: ArrayLike | None = None) -> None:
         """By default each row has a stimulus of its own."""
         self._units, names = pd.factorize(np.asarray(units))
-        places = np.arange(len(self._units)) if stimuli is None else pd.factorize(np.asarray(stimuli))[0]
+        places, self._stimuli = pd.factorize(np.arange(len(self._units)) if stimuli is None else np.asarray(stimuli))
+        self._names = names
         self.by_unit = len(names) >= MIN_UNITS
         self._clusters = [self._units if self.by_unit else places]
         if self.by_unit:
@@ -123,7 +127,31 @@ class Sample:
             return noted(Estimate(value, n=n), Reason.UNSTABLE())
         deviations = self._deviations(draws)
         own = deviations[0]
+        if self.by_unit:
+            parts = [(float(own @ own), n - 1), (self._shared_variance(deviations), self._sizes[-2:][0] - 1)]
+            found = over_participants(with_variances(value, parts, n))
+        else:
+            found = with_error(value, math.sqrt(own @ own), effective_df(own, n), n)
+        found = limited(found, limits)
+        return replace(found, _parts=partial(self._counting_as, draws, found))
+
+    def _counting_as(self, draws: NDArray[Any], whole: Estimate) -> dict[Any, Measured]:
+        """By participant: Tukey's pseudo-value, so that their mean is the statistic and their spread gives its error.
+
+        Too few participants for that count as one, with the influence of each stimulus.
+        """
+        own, *others = (draws[part].mean() - draws[part] for part in self._parts)
         if not self.by_unit:
-            return limited(with_error(value, math.sqrt(own @ own), effective_df(own, n), n), limits)
-        parts = [(float(own @ own), n - 1), (self._shared_variance(deviations), self._sizes[-2:][0] - 1)]
-        return limited(over_participants(with_variances(value, parts, n)), limits)
+            return {self._names[0]: Measured(whole, self._stimuli, own)}
+        found = {}
+        if others:
+            _, first_rows = np.unique(self._clusters[2], return_index=True)
+            cells = pd.Series(first_rows).groupby(self._units[first_rows]).indices
+        for number, name in enumerate(self._names):
+            stimuli: NDArray[Any] = np.zeros(1, np.uint64)
+            influence = np.zeros(1)
+            if others:
+                stimuli = self._stimuli[self._clusters[1][first_rows[cells[number]]]]
+                influence = self.size * others[1][cells[number]]
+            found[name] = Measured(Estimate(whole.value + (self.size - 1) * own[number]), stimuli, influence)
+        return found

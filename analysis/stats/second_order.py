@@ -1,22 +1,20 @@
 """How well confidence tells right answers from errors: AUROC2, meta-d′ and the M-ratio."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.analysis.stats import cases
-from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few
+from yoked.analysis.stats import cases, influence
+from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import (
-    RESAMPLES,
-    Bootstrap,
     Estimate,
     Floats,
     Integers,
     Z,
     empty,
-    interval,
     noted,
     ratio,
 )
@@ -61,7 +59,7 @@ def area(errors: Floats, hits: Floats) -> Floats:
 
 
 def auroc2(
-    correct: Values, confidence: Values, *, min_trials: int = MIN_TRIALS, resamples: int = RESAMPLES, seed: int = 0
+    correct: Values, confidence: Values, *, min_trials: int = MIN_TRIALS, resamples: int | None = None, seed: int = 0
 ) -> Estimate:
     """P(confidence on a right answer > confidence on an error) + P(equal) / 2 (Fleming and Lau 2014). Unbinned.
 
@@ -74,7 +72,7 @@ def auroc2(
     min_trials
         With fewer trials, the result is empty.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Asks for a percentile bootstrap of so many resamples, in place of the report's interval. With 0 there is none.
     seed
         Of the bootstrap.
 
@@ -93,10 +91,11 @@ def auroc2(
     right, rating = outcomes("correct", given[0]), numbers("confidence", given[1])
     if fault := too_few(len(right), min_trials) or cases.no_contrast(right, rating):
         return empty(fault, len(right))
+    if resamples is None:
+        return influence.auroc2(right.astype(float), rating, np.zeros(len(right), np.intp))
     distinct, rank = np.unique(rating, return_inverse=True)
     counts = np.bincount(right * len(distinct) + rank, minlength=2 * len(distinct))
-    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: area(*np.split(weights, 2, axis=1)))
-    return flagged(interval(draws, len(right)))
+    return influence.bootstrapped(counts, lambda weights: area(*np.split(weights, 2, axis=1)), resamples, seed)[0]
 
 
 def bin_ratings(
@@ -153,7 +152,7 @@ def meta_d(
     binning: Binning = "quantile",
     padding: float | None = None,
     min_trials: int = MIN_TRIALS,
-    resamples: int = RESAMPLES,
+    resamples: int | None = None,
     seed: int = 0,
 ) -> MetaD:
     """The d′ that an ideal observer would need to give these ratings (Maniscalco and Lau 2012), and meta-d′ / d′.
@@ -177,7 +176,7 @@ def meta_d(
     min_trials
         With under twice as many trials, the result is empty.
     resamples
-        How many bootstrap resamples make an interval. With 0 there is none.
+        Asks for a percentile bootstrap of so many resamples, in place of the report's interval. With 0 there is none.
     seed
         Of the bootstrap.
 
@@ -192,12 +191,16 @@ def meta_d(
     if isinstance(found, Note):
         return MetaD(empty(found, n), empty(found, n))
     cells, ratings = found
-    counts = np.bincount(cells, minlength=4 * ratings)
-    draws = Bootstrap(resamples, seed).draws(counts, lambda weights: fit_cells(weights, padding))
-    if np.isnan(draws[0, 0]):
+    fit = partial(fit_cells, padding=padding)
+    values, moved = influence.of_counts(cells, 4 * ratings, fit)
+    if np.isnan(values[0]) or (resamples is None and np.isnan(moved).any()):
         return MetaD(empty(Reason.NO_PEAK(), n), empty(Reason.NO_PEAK(), n))
-    fitted, relative = (noted(flagged(interval(column, n)), coarse(cells, ratings)) for column in draws.T[:2])
-    return MetaD(fitted, relative, float(draws[0, 2]), ratings)
+    if resamples is None:
+        fitted = list(map(influence.from_influence, values, moved.T))
+    else:
+        fitted = influence.bootstrapped(np.bincount(cells, minlength=4 * ratings), fit, resamples, seed)
+    note = coarse(cells, ratings)
+    return MetaD(noted(fitted[0], note), noted(fitted[1], note), float(values[2]), ratings)
 
 
 def rating_cells(

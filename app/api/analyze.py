@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
-from yoked.analysis.data.plan import load_plan, stored_plan
+from yoked.analysis.data.organising import organise
+from yoked.analysis.data.plan import load_plan, plan_of_keys
 from yoked.analysis.data.pseudonyms import pseudonymous
 from yoked.analysis.data.study_folder import find_study, read_study_folder
 from yoked.analysis.report import drawing, folder, page
@@ -101,7 +101,7 @@ def analyze(
     paths: PathLike | Iterable[PathLike],
     *,
     out: PathLike | None = None,
-    plan: PathLike | None = None,
+    plan: PathLike | Mapping[str, Any] | None = None,
     set: Overrides = (),
     arms: str | Iterable[str] = (),
     all_figures: bool = False,
@@ -117,7 +117,7 @@ def analyze(
     out
         A folder for the report, its figures and its tables. Without it nothing is saved.
     plan
-        A file of exclusions, contrasts and other choices.
+        A file of exclusions, contrasts and other choices, or the same keys as a mapping.
     set
         Changes to keys of the plan, such as `{"bins": 6}` or `{"pool": "options"}`.
     arms
@@ -136,9 +136,9 @@ def analyze(
     places = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     study = find_study(places)
     if study and study[1].plan and plan is None:
-        planned = stored_plan(study[1].plan, STUDY, set)
+        planned = plan_of_keys(study[1].plan, set, STUDY)
     else:
-        planned = load_plan(None if plan is None else Path(plan), set)
+        planned = load_plan(plan, set)
     if picked := [arms] if isinstance(arms, str) else list(arms):
         planned = planned.picking(picked)
     if out is not None:
@@ -150,7 +150,7 @@ def analyze(
     count, report = Count(total=int(data.sifted.kept.sum())), None
     # The matrices are small, so further BLAS threads would only spin.
     with showing(count.progress, "trials", shown=progress), threadpool_limits(1):
-        built = assemble.build(data, count.set)
+        built = assemble.build(data, count.add)
         if out is not None:
             report = page.write(
                 built,

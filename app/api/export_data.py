@@ -48,8 +48,8 @@ def export_data(
     >>> yoked.export_data("bids", "sessions", "to-share", anonymise=True)  # doctest: +SKIP
     """
     from yoked.analysis.data.dataset import read_dataset
-    from yoked.analysis.exchange import anonymity, bids, bundle, database_export, folders, parquet
-    from yoked.analysis.exchange.replies import files as reply_files
+    from yoked.exchange import anonymity, bids, bundle, database_export, folders, parquet
+    from yoked.exchange.replies import files as reply_files
 
     if format not in _EXPORTS:
         raise InputError(no_such("export format", format, _EXPORTS))

@@ -135,7 +135,7 @@ def import_data(
     >>> data = yoked.import_data("confidence-database", "data_Study.csv", "study", scale="1:6")  # doctest: +SKIP
     >>> yoked.analyze(data)  # doctest: +SKIP
     """
-    from yoked.analysis.exchange import database_flags, folders, importing
+    from yoked.exchange import database_flags, folders, importing
 
     if format not in _IMPORTS:
         raise InputError(no_such("import format", format, _IMPORTS))

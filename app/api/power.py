@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from yoked.adapters.simulated.sdt import SdtOptions
-from yoked.analysis.data.arms import Arm, organise
+from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import has
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.measures.claims import Claim, Finding, Findings
-from yoked.analysis.measures.primary import Source, mean_claim
-from yoked.analysis.measures.scores import Scores
-from yoked.analysis.sections import estimates, findings
+from yoked.analysis.inference.claims import Claim, Finding, Findings
+from yoked.analysis.inference.judging import Judge
+from yoked.analysis.inference.topic import Topic
 from yoked.analysis.stats.estimates import Estimate, share
+from yoked.analysis.topics import topics
+from yoked.analysis.topics.local_global import estimates
 from yoked.api.load import load
 from yoked.core.arguments import PathLike, argument, check_count
 from yoked.core.errors import InputError, no_such, quote
@@ -80,7 +82,7 @@ def power(
     target: float = 0.8,
     seed: int = 0,
     set: Overrides = (),
-    plan: PathLike | None = None,
+    plan: PathLike | Mapping[str, object] | None = None,
     progress: bool = True,
 ) -> Power:
     """Find how many sessions an effect needs, by simulating studies of `sim/sdt` and analysing each as a report would.
@@ -104,7 +106,7 @@ def power(
     set
         Changes to keys of the protocol.
     plan
-        The file of the analysis plan that the real study will have.
+        The analysis plan that the real study will have: its file, or its keys.
     progress
         Whether to show a line of progress on stderr.
 
@@ -113,7 +115,7 @@ def power(
     Power
         The share of studies of each size that found the effect.
     """
-    loaded, planned = load(protocol, set=set), load_plan(None if plan is None else Path(plan))
+    loaded, planned = load(protocol, set=set), load_plan(plan)
     observer = validate(SdtOptions, Document(argument("options"), dict(options or {})), Path())
     sessions = [sessions] if isinstance(sessions, int) else list(sessions)
     for size in sessions:
@@ -125,7 +127,7 @@ def power(
     sizes, work = sorted({*sessions}) or SIZES, Count(total=_FIRST_LOOK)
     rows: list[tuple[int, float, float, float, str]] = []
 
-    def pool(count: int) -> Scores:
+    def pool(count: int) -> Data:
         dataset = simulate(loaded, observer, range(seed * 10**5, seed * 10**5 + count), work.add)[0]
         data = organise(dataset, planned)
         arm, *others = data.arms
@@ -134,26 +136,26 @@ def power(
         if len(arm.unit) < count / 2:
             fault = f"this leaves out {count - len(arm.unit)} of {count} simulated sessions; the limit is half"
             raise planned.refusal(fault, "exclude", "sessions")
-        return Scores.of_sessions(replace(data, arms=[replace(arm, protocol=loaded.model_dump(mode="json"))]))
+        return replace(data, arms=[replace(arm, protocol=loaded.model_dump(mode="json"))])
 
-    scores = pool(_FIRST_LOOK)
-    (arm,) = scores.data.arms
+    data = pool(_FIRST_LOOK)
+    (arm,) = data.arms
     if len(arm.trials) / len(arm.unit) * max(_POOL * sizes[-1], _LEAST_POOL) > MAX_TRIALS:
         raise InputError(
             f"{argument('sessions')}: studies of {sizes[-1]} would need "
             f"over {MAX_TRIALS:,} simulated trials. Give fewer."
         )
-    test = _Test.of(scores, effect)
+    test = _Test.of(data, effect)
     with showing(work.progress, "sessions and studies", shown=progress):
         for size in sizes:
             if len(arm.unit) < _POOL * size or not rows:
                 count = max(_POOL * (sizes[-1] if sessions or size > 80 else 1), _LEAST_POOL)
                 work.total += count
-                (arm,) = (scores := pool(count)).data.arms
-                wanted, words = test.goal(scores, _VERDICTS.get(observer.rule, observer.rule))
+                (arm,) = (data := pool(count)).arms
+                wanted, words = test.goal(data, _VERDICTS.get(observer.rule, observer.rule))
             work.total += studies
             drawn = _studies(arm, size, studies, seed, work.add)
-            outcomes = Counter(test.outcome(scores.regrouped([study])) for study in drawn)
+            outcomes = Counter(test.outcome(replace(data, arms=[study])) for study in drawn)
             found = share(outcomes.pop(wanted, 0), studies)
             rows.append((size, found.value, found.low, found.high, outcomes.most_common(1)[0][0] if outcomes else ""))
             if found.value >= target and not sessions:
@@ -177,50 +179,52 @@ def _studies(pool: Arm, size: int, count: int, seed: int, tick: Callable[[], Non
 class _Test:
     """One claim of a report, or its verdict on the estimates, corrected with the report's other primary claims."""
 
-    sources: Sequence[Source]
+    topics: Sequence[Topic]
     """Those that make a primary claim or the one in question. The rest would only take time."""
     name: str
     claim: Claim | None
     """None for the verdict."""
 
     @classmethod
-    def of(cls, sample: Scores, effect: str | None) -> "_Test":
-        every = findings.claims(sample)
-        findings.check_names(sample.data, every)
-        cases = Counter(claim.measure.name for claim in every if not claim.against)
+    def of(cls, sample: Data, effect: str | None) -> "_Test":
+        judge = Judge(sample, topics())
+        judge.check_names()
+        every = list(judge.claims_on_arms(exploratory=True))
+        cases = Counter(claim.measure.name for claim in every)
         known: dict[str, Claim | None] = {}
-        (arm,) = sample.data.arms
+        (arm,) = sample.arms
         if has(arm.blocks, "estimate") and has(arm.trials, "confidence"):
             known["verdict"], effect = None, effect or "verdict"
-        for claim in (claim for claim in every if not claim.against):
+        for claim in every:
             name = claim.measure.name
             known[name if cases[name] == 1 else f"{name}:{claim.task}"] = claim
         if effect is None or effect not in known:
             fault = no_such("effect in this protocol", effect, known) if effect else f"name one of: {', '.join(known)}"
             raise InputError(f"{argument('effect')}: {fault}")
         test = cls((), effect, known[effect])
-        needed = (each for each in findings.SOURCES if any(c.primary or test._is(c) for c in each(sample, True)))
-        return replace(test, sources=list(needed))
+        return replace(test, topics=judge.topics_of(claim for claim in every if claim.primary or test._is(claim)))
 
     def _is(self, claim: Claim) -> bool:
         own = self.claim
         return own is not None and (claim.measure, claim.task, claim.against) == (own.measure, own.task, "")
 
-    def _judged(self, study: Scores) -> tuple[Findings, Finding | None]:
+    def _judged(self, study: Data) -> tuple[Findings, Finding | None]:
         """A report calls only a primary claim clear, so the one in question counts as one."""
-        claims = findings.claims(study, self.sources, exploratory=False)
-        if self.claim and self.claim.measure in study.measures and not any(map(self._is, claims)):
-            claims.append(mean_claim(study, (study.data.arms[0], self.claim.task), self.claim.measure))
-        judged = Findings(replace(claim, primary=True) if self._is(claim) else claim for claim in claims)
+        judge = Judge(study, self.topics)
+        claims = [*judge.claims_on_arms(exploratory=False), *(one.claim for one in judge.contrasts(exploratory=False))]
+        entry = self.claim and judge.observed.entry(study.arms[0], self.claim.task, self.claim.measure)
+        if entry and not any(map(self._is, claims)):
+            claims.append(judge.claim_on(entry, is_primary=True))
+        judged = Findings(claims)
         return judged, next((finding for finding in judged.primary if self._is(finding.claim)), None)
 
-    def outcome(self, study: Scores) -> str:
+    def outcome(self, study: Data) -> str:
         judged, finding = self._judged(study)
         if self.claim is None:
-            return estimates.verdict(judged, study.data.arms[0])
+            return estimates.verdict(judged, study.arms[0])
         return _SIDES[finding.sign if finding else 0].format(self.claim.reference)
 
-    def goal(self, pool: Scores, verdict: str) -> tuple[str, str]:
+    def goal(self, pool: Data, verdict: str) -> tuple[str, str]:
         """The outcome that counts, and that in words."""
         if self.claim is None:
             return verdict, f"the verdict “{verdict}”"
@@ -229,7 +233,7 @@ class _Test:
             raise InputError(f"{argument('effect')}: {self.name} cannot be estimated for this observer: {why}")
         found = finding.claim.estimate
         wanted = _SIDES[1 if found.value > finding.claim.reference else -1].format(self.claim.reference)
-        size = f"in {len(pool.data.arms[0].unit)} sessions it is {found:.3g}"
+        size = f"in {len(pool.arms[0].unit)} sessions it is {found:.3g}"
         if not finding.sign:
             size += ", so there may be no effect to find"
         if not self.claim.primary:

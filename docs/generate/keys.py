@@ -8,7 +8,6 @@ import yoked
 from yoked.adapters import PARTICIPANTS, adapter_class
 from yoked.adapters.hosted.options import HostedOptions
 from yoked.analysis.data import plan
-from yoked.analysis.exchange import maps
 from yoked.core.registry import kinds_of
 from yoked.engine.protocol import blocks
 from yoked.engine.protocol.fields import ParticipantField
@@ -19,6 +18,7 @@ from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.control import Offer
 from yoked.engine.steps.form import FormItem
 from yoked.engine.steps.tally import PLACEHOLDERS
+from yoked.exchange import maps
 from yoked.neurofeedback import spec
 from yoked.neurofeedback.activations import ModelOptions
 from yoked.protocols.loader import LAST_EXPERIMENTS, built_ins

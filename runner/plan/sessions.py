@@ -160,7 +160,7 @@ def plan_sessions(
                 info = Info(
                     session="",
                     revision=REVISION,
-                    created=datetime.now().astimezone().isoformat(timespec="milliseconds"),
+                    created=datetime.now().astimezone().isoformat(),  # exact, since it also orders the arms
                     seed=seed,
                     participant=who,
                     visit=visit,

@@ -14,8 +14,8 @@ from sklearn import metrics
 import yoked
 from support import CHOICE, document, protocol
 from support.observers import rated_trials
-from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
 from yoked.analysis.report.parts import Chart, Grid, Text
 from yoked.analysis.sections import assemble
@@ -48,7 +48,7 @@ class Report:
         if blocks is not None:
             blocks.to_csv(f"{path}/blocks.csv", index=False)
         data = organise(read_dataset(path), load_plan(None, {"resamples": 200, **plan}))
-        self.sections = assemble.build(data, lambda *_: None).sections
+        self.sections = assemble.build(data).sections
         self.tables = {name: table for each in self.sections for name, table in each.tables.items()}
         self.parts = [part for each in self.sections for part in each.parts]
         cells = [cell for part in self.parts if isinstance(part, Grid) for row in part.rows for cell in row]

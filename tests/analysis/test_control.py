@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 
 import yoked
 from support import CHOICE, protocol
-from support.simulation import measured, simulated, simulated_scores
+from support.simulation import measured, simulated, simulated_data
 from support.studies import judged
-from yoked.analysis.sections import acting, composition, same_stimuli, scaffold, second_thoughts, shift
+from yoked.analysis.topics.control import acting, composition, same_stimuli, scaffold, second_thoughts, shift
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
@@ -188,7 +188,7 @@ def test_running_out_of_time_on_a_composite_is_a_failure():
 
 
 def test_an_effect_that_never_varies_gets_the_sign_test():
-    scores = simulated_scores("framing", 10, d_prime=0, when={"praise": {"rating_bias": 0.15}})
+    scores = simulated_data("framing", 10, d_prime=0, when={"praise": {"rating_bias": 0.15}})
     finding = judged(scores).get(same_stimuli.SHIFT, "praise", "sim/sdt")
     assert (finding.p, "was +15.0% for all, clearly above" in finding.text) == (2 / 2**10, True)
 

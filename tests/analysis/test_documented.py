@@ -10,9 +10,7 @@ from types import SimpleNamespace
 import yoked
 from support import ROOT
 from yoked import stats
-from yoked.analysis import sections
-from yoked.analysis.measures import catalogue
-from yoked.analysis.measures.results import Measure
+from yoked.analysis import topics
 from yoked.runner.messages import Printed
 
 PAGES = "".join((ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in ("measures", "psychophysics"))
@@ -20,11 +18,11 @@ NAMED = set(re.findall(r"`(\w+)[`(]", PAGES))
 
 
 def test_every_measure_is_defined():
-    found = list(catalogue.MEASURES)
-    for module in pkgutil.iter_modules(sections.__path__, f"{sections.__name__}."):
+    found = [measure for topic in topics.BUILT_IN for measure in topic.measures]
+    for module in pkgutil.walk_packages(topics.__path__, f"{topics.__name__}."):
         for value in vars(importlib.import_module(module.name)).values():
             found += value.values() if isinstance(value, dict) else [value]
-    names = {measure.name for measure in found if isinstance(measure, Measure)}
+    names = {measure.name for measure in found if isinstance(measure, yoked.Measure)}
     assert len(names) > 90
     assert {name for name in names if not {name, name.removeprefix("token_")} & NAMED} == set()
 

@@ -16,12 +16,11 @@ import yoked
 from support import studies
 from support.simulation import covers, simulated
 from yoked import stats
-from yoked.analysis.measures import catalogue, primary, scores
-from yoked.analysis.measures.catalogue import ACCURACY, THRESHOLD, VERBAL
-from yoked.analysis.measures.results import Measure
-from yoked.analysis.sections import learning
 from yoked.analysis.stats.estimates import shown
 from yoked.analysis.stats.sample import Sample
+from yoked.analysis.topics.confidence.signals import VERBAL
+from yoked.analysis.topics.local_global import learning
+from yoked.analysis.topics.performance import ACCURACY, D_PRIME, THRESHOLD
 
 pytestmark = pytest.mark.slow
 
@@ -34,7 +33,7 @@ def rng():
 def analyze(*tables, **plan):
     Path("data").mkdir(exist_ok=True)
     pd.concat(tables).astype({"correct": "Int64"}).to_csv("data/trials.csv", index=False)
-    return yoked.analyze("data", set={"resamples": 100, **plan}, progress=False)
+    return yoked.analyze("data", set=plan, progress=False)
 
 
 def contrast(analysis, measure):
@@ -97,7 +96,7 @@ def test_no_difference_takes_a_test_of_equivalence(rng):
     one, two = (studies.people(rng, name, 8, spread=0) for name in "ab")
 
     def finding(**plan):
-        return next(f for f in studies.judged(studies.scored(one, two, **plan)).primary if f.claim.against)
+        return next(f for f in studies.judged(studies.organised(one, two, **plan)).primary if f.claim.against)
 
     assert "the data cannot tell" in finding().text
     assert "no difference" not in finding(equivalence={"accuracy": 0.01}).text
@@ -166,7 +165,7 @@ def test_confidence_that_follows_only_the_level_has_no_sensitivity_within_levels
         "a", side, (side - 0.5) * level / 40 + rng.normal(size=side.shape), 0.5 + level / 250, level=level
     )
     assert (mean(table, VERBAL.auroc2).low > 0.6, mean(table, VERBAL.auroc2_within_level).value) == (True, 0.5)
-    found = {f.claim.measure.name: f.sign for f in studies.judged(studies.scored(table)).primary}
+    found = {f.claim.measure.name: f.sign for f in studies.judged(studies.organised(table)).primary}
     assert (found["auroc2_within_level"], "auroc2" in found) == (0, False)
 
 
@@ -202,14 +201,14 @@ def test_failing_on_doubtful_trials_earns_no_verdict_but_a_few_timeouts_cost_non
 def test_bounds_hold_whatever_the_missing_trials_were(rng):
     table = studies.staircased(rng, "a", 1, 100)
     lost = table["confidence"] < 58
-    for measure in (ACCURACY, catalogue.D_PRIME, THRESHOLD, VERBAL.auroc2, VERBAL.auroc2_within_level, VERBAL.brier):
+    for measure in (ACCURACY, D_PRIME, THRESHOLD, VERBAL.auroc2, VERBAL.auroc2_within_level, VERBAL.brier):
         part, whole = mean(without(table, lost), measure), mean(table, measure)
         assert part.value - part._slack[0] <= whole.value <= part.value + part._slack[1], measure.name
 
 
 def test_a_weaker_ideal_observer_is_not_said_to_have_worse_metacognition(rng):
     strong, weak = (studies.people(rng, name, 8, 200, d, spread=0) for name, d in (("a", 2.2), ("b", 0.7)))
-    found = studies.judged(studies.scored(strong, weak)).get(VERBAL.auroc2, "dots", "people (b)", "people (a)")
+    found = studies.judged(studies.organised(strong, weak)).get(VERBAL.auroc2, "dots", "people (b)", "people (a)")
     assert (found.sign, "falls with accuracy even in an ideal observer" in found.text) == (-1, True)
     assert not re.search("worse|poorer|less insight", found.text)
 
@@ -289,26 +288,3 @@ def test_equal_differences_stay_paired_and_get_an_exact_test(rng, pairs, shift, 
     assert (found.value, found.p) == pytest.approx((shift / 50, p), rel=1e-9, abs=1e-15)
     assert (np.isnan(found.ci_low), "exact sign test" in found.text) == (True, True)
     assert analysis.tables["contrasts"].query("measure in ['accuracy', 'mean_confidence_unit']")["paired"].all()
-
-
-def test_a_new_measure_of_trials_with_no_right_answer_gets_an_interval_and_a_primary_claim(rng, monkeypatch):
-    bias = Measure("signed_error", "signed error", reference=0, asked_in="*")
-
-    def scorer(data, score, trials):
-        score.add_mean(bias, trials["response"].astype(float).to_numpy())
-
-    monkeypatch.setattr(scores, "SCORERS", (*scores.SCORERS, scorer))
-    for module in (scores, primary):
-        monkeypatch.setattr(module, "MEASURES", (*catalogue.MEASURES, bias))
-    table = studies.people(rng, "a", 5, 30, level=np.arange(30) % 5)
-    errors = rng.normal(1, 2, 150)
-    analysis = analyze(table.assign(response=errors, correct=pd.NA, correct_response=None))
-    assert analysis.tables["participants"][["signed_error_low", "signed_error_high"]].notna().all(axis=None)
-    (found,) = analysis.tables["findings"].query("role == 'primary'").itertuples()
-    assert (found.measure, found.p) == (
-        "signed_error",
-        pytest.approx(scipy.ttest_1samp(errors.reshape(5, -1).mean(1), 0).pvalue),
-    )
-    monkeypatch.setattr(scores, "SCORERS", scores.SCORERS[:-1])
-    for response in ("some words", None):
-        assert analyze(table.assign(response=response, correct=pd.NA, correct_response=None)).findings

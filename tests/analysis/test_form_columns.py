@@ -92,5 +92,5 @@ def test_a_session_that_declined_counts_nowhere(sessions, tmp_path, monkeypatch)
     assert "no finished trial" not in page
     assert declined.path.name not in page + (tmp_path / "report/analysis.json").read_text(encoding="utf-8")
     assert yoked.export_data("parquet", tmp_path / "data", tmp_path / "shared").sessions == 3
-    with pytest.raises(yoked.InputError, match="no finished trial"):
+    with pytest.raises(yoked.InputError, match="Consent was declined in each"):
         yoked.analyze(declined.path)

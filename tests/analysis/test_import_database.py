@@ -12,8 +12,8 @@ import pytest
 import yoked
 from support import cli_here, column, saved, shared, table
 from yoked.analysis.data.dataset import read_dataset
-from yoked.analysis.exchange import folders, importing
 from yoked.engine.protocol.log_columns import CORE
+from yoked.exchange import folders, importing
 from yoked.storage.tables import Format, header, read_rows
 
 HEAD = "Subj_idx,Stimulus,Response,Confidence"

@@ -12,11 +12,11 @@ import yoked
 from support import ROOT, cli_here, protocol, saved, shared
 from support.simulation import covers, measured, simulated
 from yoked import stats
-from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.sections import estimates, intervention, learning, task_choice
 from yoked.analysis.stats import choice_model
+from yoked.analysis.topics.local_global import estimates, intervention, learning, task_choice
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
@@ -104,11 +104,16 @@ def test_slopes_within_sessions_are_statsmodels_and_leave_out_differences_betwee
 )
 def test_each_rule_gets_its_verdict_at_100_sessions(name, rule, verdict, slopes):
     arm = simulated(name, 100, rule=rule)[0]
-    found = estimates.fit(arm)
+    found = estimates.fit(arm, "confidence")
     assert (found.verdict, found.blocks) == (verdict, 600)
     assert [found.terms[term].slope.value for term in ("confidence", "accuracy")] == pytest.approx(slopes, abs=0.13)
     if rule == "level":  # which only the adjustment sees through
-        assert estimates.fit(replace(arm, trials=arm.trials.assign(level=1.0))).terms["confidence"].beta.value > 0.7
+        assert (
+            estimates.fit(replace(arm, trials=arm.trials.assign(level=1.0)), "confidence")
+            .terms["confidence"]
+            .beta.value
+            > 0.7
+        )
 
 
 def test_bias_recency_and_the_edit_of_ratings_come_back_at_their_size():
@@ -150,7 +155,10 @@ def test_the_report_has_the_verdicts_the_test_of_slopes_and_the_published_figure
 )
 def test_guessing_or_one_answer_throughout_gets_a_reason_and_no_slope(options, reason):
     arm = simulated("local-global", 10, **options)[0]
-    for found in (estimates.fit(arm).terms["confidence"].beta, learning.fit(arm).parameters["delta_confidence"]):
+    for found in (
+        estimates.fit(arm, "confidence").terms["confidence"].beta,
+        learning.fit(arm).parameters["delta_confidence"],
+    ):
         assert (bool(found), reason in found.note) == (False, True)
 
 
@@ -160,7 +168,8 @@ def test_an_estimate_of_two_tasks_together_counts_once():
     after = [{"estimate": {"question": "?", "min": 0, "max": 100}}]
     study["timeline"] = [{"block": {"tasks": ["dots", "more"], "trials_per_task": 6, "repeats": 6, "after": after}}]
     found = estimates.fit(
-        simulated(yoked.Protocol.model_validate(study), 8, sensitivity=0.07, rule="accuracy", estimate_noise=0)[0]
+        simulated(yoked.Protocol.model_validate(study), 8, sensitivity=0.07, rule="accuracy", estimate_noise=0)[0],
+        "confidence",
     )
     assert (found.blocks, found.terms["accuracy"].slope.value) == (48, pytest.approx(1, abs=0.02))
 

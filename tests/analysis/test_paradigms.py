@@ -9,14 +9,12 @@ import pytest
 import yoked
 from support import CHOICE, CONFIDENCE, ROOT, document, protocol
 from yoked.analysis.data.paradigms import Answer, paradigm_of
-from yoked.analysis.measures.catalogue import MEASURES
 from yoked.analysis.report.parts import Chart
 from yoked.analysis.sections.assemble import build
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/paradigms.py"))
-NAMED = {measure.name: measure for measure in MEASURES}
 NUMBER = {"number": {"question": "How many more?", "max": 999, "target": "level"}}
 OPINION = {"choice": {"question": "Is it many?", "options": ["few", "many"]}}
 LEVELS = [4, 8, 12, 16]
@@ -25,7 +23,7 @@ LEVELS = [4, 8, 12, 16]
 @pytest.mark.parametrize("case", BENCHMARK["CASES"], ids=lambda case: f"{case.protocol} {next(iter(case.truth))}")
 def test_each_built_in_shows_its_figure_and_recovers_what_the_observers_were_given(case):
     sessions = 2
-    page = build(BENCHMARK["simulated"](case, sessions), lambda done, total: None)
+    page = build(BENCHMARK["simulated"](case, sessions))
     parts = [part for section in page.sections for part in section.parts]
     assert case.figure in [part.name for part in parts if isinstance(part, Chart)]
     tables = {name: table for section in page.sections for name, table in section.tables.items()}
@@ -135,7 +133,7 @@ def test_without_a_protocol_a_signed_error_must_be_one():
 def test_a_criterion_above_zero_means_no_however_the_options_sort():
     (case,) = (case for case in BENCHMARK["CASES"] if case.protocol == "change-detection")
     case = replace(case, options={"d_prime": 1, "criterion": 0.8})
-    page = build(BENCHMARK["simulated"](case, 1), lambda done, total: None)
+    page = build(BENCHMARK["simulated"](case, 1))
     (row,) = page.sections[-2].tables["participants"].to_dict("records")
     assert row["first_option"] == "same"
     assert row["criterion_low"] < 0.8 < row["criterion_high"]

@@ -11,13 +11,13 @@ import pytest
 import yoked
 from support import CHOICE, protocol
 from support.server import Say, fuller_side
-from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.measures.scores import Scores
+from yoked.analysis.inference.judging import Judge
 from yoked.analysis.report.parts import Text
-from yoked.analysis.sections import cascade
-from yoked.analysis.sections import routing as routing_section
+from yoked.analysis.topics.routing.cascade import Cascades
+from yoked.analysis.topics.routing.topic import Thresholds
 from yoked.stats import routing
 
 RATING = {"confidence": {"question": "How sure?", "min": 1, "max": 6, "labels": {1: "guessing"}}}
@@ -27,8 +27,9 @@ def study(trials):
     return protocol(trials, [CHOICE, RATING], level=10, history="trial")
 
 
-def section(path="sessions", make=routing_section.section, **plan):
-    return make(Scores(organise(read_dataset([path]), load_plan(None, {"routing": {"report": True}} | plan)), {}))
+def section(path="sessions", kind=Thresholds, **plan):
+    topic, data = kind(), organise(read_dataset([path]), load_plan(None, {"routing": {"report": True}} | plan))
+    return topic.section(Judge(data, [topic]).results())
 
 
 def words(part):
@@ -183,9 +184,7 @@ def test_a_live_cascade_of_priced_models_does_what_was_predicted(server):
     for measure, value in (("new_accuracy", live["correct"].mean()), ("new_cost", live["cost_usd"].mean())):
         assert expected["ci_low"][measure] <= value <= expected["ci_high"][measure]
     assert expected["ci_high"]["new_cost"] < 0.02
-    reported = (
-        section("live", lambda scores: cascade.section(scores.data)).tables["cascades"].set_index("measure")["value"]
-    )
+    reported = section("live", Cascades).tables["cascades"].set_index("measure")["value"]
     large = sum(request.body["model"] == "large" and request.is_choice for request in server.requests)
     assert (reported["escalated"], reported["cost_usd"]) == pytest.approx((large / 120, 0.002 + 0.02 * large / 120))
 

@@ -241,7 +241,7 @@ def test_pooled_rows_are_resampled_by_person_and_not_by_trial():
 def test_the_functions_take_columns_with_missing_values_and_name_bad_input():
     frame = pd.DataFrame({"correct": pd.array([*(STIMULUS == RESPONSE), None], "boolean"), "rating": [*RATING, 1]})
     assert stats.auroc2(frame["correct"], frame["rating"]) == stats.auroc2(STIMULUS == RESPONSE, RATING)
-    assert stats.auroc2(frame["correct"], frame["rating"], seed=1) != stats.auroc2(STIMULUS == RESPONSE, RATING)
+    assert len({stats.auroc2(frame["correct"], frame["rating"], resamples=200, seed=seed) for seed in (0, 0, 1)}) == 2
     with pytest.raises(yoked.InputError, match=r"correct \(2,\), confidence \(3,\)"):
         stats.auroc2([1, 0], [1, 2, 3])
     with pytest.raises(yoked.InputError, match='probability: found "80"; allowed is 0 to 1'):
@@ -259,7 +259,7 @@ def test_pooled_auroc2_never_compares_one_persons_errors_with_anothers_right_ans
     ("name", "call"),
     [
         ("resamples", lambda: stats.mean([1, 2], resamples=-1)),
-        ("seed", lambda: stats.mean([1, 2], seed=0.5)),
+        ("seed", lambda: stats.mean([1, 2], resamples=10, seed=0.5)),
         ("points", lambda: stats.meta_d(STIMULUS, RESPONSE, RATING, points=[])),
         ("bins", lambda: stats.meta_d(STIMULUS, RESPONSE, RATING, bins=2.5)),
         ("nr_s1", lambda: stats.fit_meta_d(list("abcd"), [1, 2, 3, 4])),

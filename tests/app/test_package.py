@@ -16,7 +16,18 @@ from support import CHOICE, ROOT, cli, cli_here, folders, protocol, table
 from support.browser import chromium, extent, visit
 from support.desktop import find
 
-LAYERS = ("adapters", "analysis", "core", "engine", "neurofeedback", "protocols", "runner", "stimuli", "storage")
+LAYERS = (
+    "adapters",
+    "analysis",
+    "core",
+    "engine",
+    "exchange",
+    "neurofeedback",
+    "protocols",
+    "runner",
+    "stimuli",
+    "storage",
+)
 
 
 def python(*arguments, **kwargs):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import yoked
-from yoked.analysis.exchange.folders import write_folder
+from yoked.exchange.folders import write_folder
 from yoked.runner.execute.checks import check_writable
 
 

@@ -58,7 +58,7 @@ def test_an_unanswered_attention_check_fails_though_it_expects_none():
 
 KILLED = """
 import os, sys
-import yoked.analysis.exchange.folders as folders
+import yoked.exchange.folders as folders
 from yoked.cli import main
 
 name, calls = sys.argv.pop(1), []

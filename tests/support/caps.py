@@ -18,7 +18,7 @@ _IMPORTS = {
     "run": "yoked.run",
     "verify": "yoked.verify",
     "stimuli": "yoked.make_set",
-    "import": "import yoked.analysis.exchange.importing",
+    "import": "import yoked.exchange.importing",
     "analyze": "yoked.analyze",
 }
 

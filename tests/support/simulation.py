@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import yoked
 from yoked.adapters.simulated.sdt import SdtOptions
-from yoked.analysis.data.arms import organise
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.measures.scores import Scores
 from yoked.runner.simulate import simulate
 
 
 def _organised(protocol, sessions, set, plan, first_seed, options):
     loaded = yoked.load(protocol, set=set)
     study, traits = simulate(loaded, SdtOptions(**options), range(first_seed, first_seed + sessions))
-    data = organise(study, load_plan(None, {"resamples": 400, **dict(plan)}))
+    data = organise(study, load_plan(None, dict(plan)))
     (arm,) = data.arms
     return replace(data, arms=[replace(arm, protocol=loaded.model_dump(mode="json"))]), traits
 
@@ -24,8 +23,8 @@ def simulated(protocol, sessions, set=(), plan=(), first_seed=0, **options):
     return data.arms[0], traits
 
 
-def simulated_scores(protocol, sessions, set=(), plan=(), first_seed=0, **options):
-    return Scores.of_sessions(_organised(protocol, sessions, set, plan, first_seed, options)[0])
+def simulated_data(protocol, sessions, set=(), plan=(), first_seed=0, **options):
+    return _organised(protocol, sessions, set, plan, first_seed, options)[0]
 
 
 def measured(probe, arm):

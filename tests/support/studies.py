@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from yoked.analysis.data.arms import organise
 from yoked.analysis.data.dataset import Dataset, join
+from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.analysis.measures.claims import Findings
-from yoked.analysis.measures.scores import Scores
-from yoked.analysis.sections import findings
+from yoked.analysis.inference.judging import Judge
+from yoked.analysis.inference.observations import Observations
+from yoked.analysis.topics import BUILT_IN
 
 SENSITIVITY = 0.025
 """d′ for each unit of level, which puts the 75% threshold at 54."""
@@ -87,25 +87,30 @@ def on_a_bank(rng, name, sessions, common, own=0.5, d_prime=1.3, kind="model"):
     return table(name, side, evidence, expit(d_prime * np.abs(evidence)), kind, stimulus_sha256=order.astype(str))
 
 
-def organised(*tables, **plan):
+def _joined(table, name):
+    cells = {column: table[column].astype(object).where(table[column].notna(), None).tolist() for column in table}
+    return join([((), cells)] if cells else [], name)
+
+
+def organised(*tables, blocks=None, **plan):
     trials = pd.concat(tables, ignore_index=True)
     trials[["correct_response", "response"]] = trials[["correct_response", "response"]].astype("string")
-    cells = {name: trials[name].astype(object).where(trials[name].notna(), None).tolist() for name in trials}
-    (trials, columns), (blocks, block_columns) = join([((), cells)], "trials"), join([], "blocks")
+    trials, columns = _joined(trials, "trials")
+    blocks, block_columns = _joined(pd.DataFrame() if blocks is None else blocks, "blocks")
     dataset = Dataset(trials, blocks, {"trials": columns, "blocks": block_columns})
-    return organise(dataset, load_plan(None, {"resamples": 100, **plan}))
+    return organise(dataset, load_plan(None, plan))
 
 
 def scored(*tables, **plan):
-    return Scores.of_sessions(organised(*tables, **plan))
+    return Observations(organised(*tables, **plan), BUILT_IN)
 
 
 def drawn(pool, *groups):
-    """A study of the pool's sessions, with an arm for each (arm of the pool, sessions)."""
+    """A study with an arm for each (arm of the pool, sessions). No session is scored again."""
     arms = [replace(arm.only(ids), name=f"arm {number}", number=number) for number, (arm, ids) in enumerate(groups)]
-    return pool.regrouped(arms)
+    return replace(pool, arms=arms)
 
 
-def judged(scores, sources=findings.SOURCES):
+def judged(data, topics=BUILT_IN):
     """The primary claims, as a report makes and corrects them."""
-    return Findings(findings.claims(scores, sources, exploratory=False))
+    return Judge(data, topics).results(exploratory=False).findings

@@ -1,0 +1,117 @@
+"""A measure, and what a topic reports of one."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from yoked.analysis.data.frames import Mask
+from yoked.analysis.stats.estimates import ANY, Estimate, Floats
+from yoked.analysis.stats.reasons import Note
+from yoked.core.columns import Value
+
+UNIT, SIGNED, POSITIVE = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A number that an analysis reports. Two measures of one name are the same measure."""
+
+    name: str
+    """In tables and plans."""
+    label: str
+    """In the report."""
+    spec: str = ".2f"
+    """How it is printed, such as `.1%`."""
+    limits: tuple[float, float] = ANY
+    """The values that it can take, to which its interval is held."""
+    reference: float | None = None
+    """The value of no effect. With one, each arm is tested against it."""
+    _: KW_ONLY
+    primary: bool | str = False
+    """Whether it is the design's own question, so that its tests are primary claims."""
+    method: str = ""
+    """Its sentence in the methods."""
+    primary_for: Literal["arm", "contrast", "both"] = "both"
+    words: str = ""
+    """For a sentence, if the label leans on the row above it."""
+    means: tuple[str, str] = ("", "")
+    """What it means if it is clearly above the reference, and below."""
+    selective: bool = False
+    """Whether a session has one depends on how large it is, so that the mean of the rest is soon biased."""
+    exact: bool = False
+    """A session's value has no interval."""
+    is_compared: bool = True
+    """If not, it gets a contrast only where a plan names it."""
+    is_share: bool = False
+    """Of trials that are each 0 or 1."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Measure) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def phrase(self) -> str:
+        return self.words or self.label
+
+    @property
+    def percent(self) -> bool:
+        return self.spec.endswith("%")
+
+    def is_asked_in(self, case: str) -> bool:
+        """`primary` may be a pattern for the cases."""
+        return fnmatchcase(case, self.primary) if isinstance(self.primary, str) else self.primary
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """The value of a measure in the trials that a topic was given."""
+
+    measure: Measure
+    """One of the topic's `measures`."""
+    value: float | Estimate
+    """A number, for which Yoked finds the interval, or an `Estimate` that has one. NaN if the trials allow none."""
+    _: KW_ONLY
+    case: str = ""
+    """For an arm's value: what it is about, such as a task or a round."""
+    rows: Mask | None = None
+    """The trials that the estimate's influences belong to, if not all."""
+    bounds: Sequence[float] | None = None
+    """The least and most that it could be, if no trial were missing."""
+    asked: bool | None = None
+    """Whether it is the design's own question here, where the measure alone does not say so."""
+    reference: float | None = None
+    """The value of no effect, where that depends on the design."""
+    smallest_effect: float | None = None
+    """A bound for a test of equivalence, where the plan gives none."""
+    too_thin: Note | None = None
+    """Why it cannot stand alone. It is unbiased, so a mean over participants still takes it."""
+    stands_in: Note | None = None
+    """Why the session has no value of its own, so that this corrected one counts for it in a mean."""
+    shared_error: float = 0
+    """A standard error that all of the arm's participants share, so that pairing cannot remove it."""
+    scale: frozenset[tuple[Hashable, Hashable]] = frozenset()
+    """Pairs of a key and its meaning. Values that give one key two meanings are neither averaged nor compared."""
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.value if isinstance(self.value, Estimate) else Estimate(float(self.value))
+
+
+class Fact(NamedTuple):
+    """A further column of participants.csv."""
+
+    name: str
+    value: Value
+
+
+class Curve(NamedTuple):
+    """A session's fitted probability at any level, for a figure."""
+
+    at: Callable[[Floats], Floats]
+
+
+Reported = Observation | Fact | Curve

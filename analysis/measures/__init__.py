@@ -1,1 +1,0 @@
-"""Each measure of each session and arm, and the differences between arms."""

@@ -1,0 +1,73 @@
+"""Each session and task: on the page, and as participants.csv."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from yoked.analysis.inference.measure import Measure
+from yoked.analysis.inference.results import Results
+from yoked.analysis.inference.tables import cell
+from yoked.analysis.inference.topic import is_own
+from yoked.analysis.report.parts import Section
+from yoked.analysis.stats.estimates import Estimate, as_columns, notes_of
+from yoked.analysis.stats.reasons import Note, Reason
+from yoked.analysis.topics.confidence.signals import VERBAL
+from yoked.analysis.topics.performance import ACCURACY, CRITERION, D_PRIME
+from yoked.engine.steps.base import Row
+
+_FIRST_COLUMNS = (ACCURACY, D_PRIME, CRITERION, VERBAL.mean, VERBAL.auroc2, VERBAL.meta_d, VERBAL.m_ratio)
+_SHOWN = (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio)
+
+
+def section(results: Results) -> Section:
+    out, observed = Section("Participants"), results.observed
+    present = {entry.measure for entry in results.entries if not entry.is_pooled}
+    measures = [measure for topic in observed.topics for measure in topic.measures if measure in present]
+    users = [measure for topic in filter(is_own, observed.topics) for measure in topic.measures]
+    shown = [one for one in dict.fromkeys([*results.asked(*observed.cells), *_SHOWN, *users]) if one in present]
+    rows = []
+    for (arm, task), sessions in observed.cells.items():
+        for scored in sessions:
+            who = results.data.identity[scored.session]
+            name = str(who["participant"] or scored.session)
+            if who["visit"] not in (1, None):
+                name += f", visit {who['visit']}"
+            under = scored.session if who["participant"] == who["adapter"] else arm.name
+            values = (cell(scored.estimate(measure), measure.spec, measure.reference) for measure in shown)
+            rows.append([f"{name}\n{under}", task, scored.facts["trials"], *values])
+    out.show("Each session and task", ["participant", "task", "trials", *(m.label for m in shown)], rows, fold_over=6)
+    out.tables.update(participants=_table(results, measures), arms=results.means.frame())
+    return out
+
+
+def _table(results: Results, measures: Sequence[Measure]) -> pd.DataFrame:
+    data, rows = results.data, []
+    for (arm, task), sessions in results.observed.cells.items():
+        for scored in sessions:
+            own = {measure: estimate for measure in measures if (estimate := scored.estimate(measure)) is not None}
+            row: Row = {**data.identity[scored.session], "task": task, "trials": scored.facts["trials"]}
+            row |= {measure.name: own.get(measure, Estimate()).value for measure in _FIRST_COLUMNS}
+            row["note"] = _note(own) or None
+            for measure in dict.fromkeys([*_FIRST_COLUMNS, *measures]):
+                estimate = own.get(measure, Estimate())
+                row |= {measure.name: estimate.value} if measure.exact else as_columns(measure.name, estimate)
+            rows.append({**row, **scored.facts, "arm": arm.name})
+    table = pd.DataFrame(rows)
+    first = data.dataset.trials.drop_duplicates("session").set_index("session").loc[table["session"]]
+    for name in data.personal:
+        table[f"field_{name}" if name in table else name] = first[name].array
+    return table
+
+
+def _note(estimates: Mapping[Measure, Estimate]) -> str:
+    reasons: dict[Note, list[str]] = defaultdict(list)
+    if ACCURACY not in estimates:
+        reasons[Reason.NO_RIGHT_ANSWER()] = [measure.name for measure in (ACCURACY, D_PRIME, VERBAL.auroc2)]
+    elif VERBAL.auroc2 not in estimates:
+        reasons[Reason.UNRATED()] = [measure.name for measure in (VERBAL.auroc2, VERBAL.meta_d, VERBAL.m_ratio)]
+    for measure, estimate in estimates.items():
+        for reason in notes_of(estimate):
+            reasons[reason].append(measure.name)
+    notes = [f"{', '.join(names)}: {reason}" for reason, names in reasons.items() if reason != Reason.ROUGH()]
+    return "; ".join([*notes, str(Reason.ROUGH())] if Reason.ROUGH() in reasons else notes)

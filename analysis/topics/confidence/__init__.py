@@ -1,0 +1,1 @@
+"""Whether confidence follows accuracy from trial to trial."""

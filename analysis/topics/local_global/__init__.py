@@ -1,0 +1,1 @@
+"""Estimates of whole blocks and choices of a task, and what they follow."""

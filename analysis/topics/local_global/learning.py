@@ -1,0 +1,141 @@
+"""Asymmetric learning from confidence and feedback, after Katyal and others (2025)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.block_table import block_table
+from yoked.analysis.data.frames import has
+from yoked.analysis.data.keeping import kept
+from yoked.analysis.inference.measure import Measure, Observation
+from yoked.analysis.inference.observations import Observations
+from yoked.analysis.inference.results import Found, Results
+from yoked.analysis.inference.topic import Probing
+from yoked.analysis.report.charts import Dots, Strip
+from yoked.analysis.report.parts import Section
+from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry, identified
+from yoked.analysis.stats.estimates import Estimate, empty
+from yoked.analysis.stats.reasons import Reason
+from yoked.core.errors import no_such, quote
+from yoked.engine.steps.base import Row
+
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        Measure("delta_confidence", "Δ confidence", reference=0, primary=True),
+        Measure("delta_confidence_sd", "its SD between participants"),
+        Measure("delta_feedback", "Δ feedback", reference=0, primary=True),
+        Measure("offset", "steady bias of the estimates", "+.1%", reference=0),
+        Measure("feedback_weight", "weight of feedback, against that of confidence"),
+        Measure("delta_confidence_slope", "Δ confidence, for one SD of the covariate", reference=0, primary=True),
+        Measure("delta_feedback_slope", "Δ feedback, for one SD of the covariate", reference=0, primary=True),
+    )
+}
+DISPERSION = Measure("dispersion", "variance around the model, over that of a draw from its Beta")
+_HEAD = ["protocol", "adapter", "condition", "arm"]
+_MODELS = [*_HEAD, "model", "bic", "delta_bic"]
+_PEOPLE = [*_HEAD, "participant", "session", "delta_confidence", "ci_low", "ci_high"]
+
+
+@kept
+def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
+    """Only probabilities are fed to the model: on a scale from guessing, a guess would count as an error."""
+    if not (has(arm.blocks, "estimate") and has(arm.trials, "confidence")):
+        return None
+    blocks = block_table(arm)
+    if not (arm.plan.learning.rescale_confidence or (blocks.rated_as_probability and blocks.estimated_as_share)):
+        return None
+    if fault := blocks.fault or blocks.rating_fault:
+        return Asymmetry({"delta_confidence": empty(fault)})
+    table, plan = blocks.usable.assign(confidence=blocks.usable["felt"]), arm.plan.learning
+    if arm.plan.fit_learning is False:
+        return Asymmetry({"delta_confidence": empty(Reason.NOT_ASKED())})
+    if not (arm.plan.fit_learning or plan.covariate or plan.rescale_confidence or identified(table)):
+        return Asymmetry({"delta_confidence": empty(Reason.NOT_IDENTIFIED())})
+    if name := arm.plan.learning.covariate:
+        table["covariate"] = table["session"].map(arm.trials.groupby("session")[name].first().astype(float))
+        table = table.dropna(subset="covariate") if table["covariate"].count() else table.drop(columns="covariate")
+    return asymmetry(table, compare=compare)
+
+
+def parameters(arm: Arm) -> Found:
+    if fitted := fit(arm, compare=False):
+        yield from (("", MEASURES[name], estimate) for name, estimate in fitted.parameters.items())
+        if fitted.bic:
+            yield "", DISPERSION, Estimate(fitted.dispersion)
+
+
+class Learning(Probing):
+    title = "Learning from confidence and feedback"
+    question = "Is more learnt from success or from failure?"
+    probes = (parameters,)
+
+    def check(self, data: Data) -> None:
+        if (name := data.plan.learning.covariate) is None:
+            return
+        trials = data.dataset.trials
+        if name not in trials:
+            raise data.planned.refusal(no_such("column", name, trials.columns), "learning", "covariate")
+        if not pd.api.types.is_numeric_dtype(trials[name]) or trials.groupby("session")[name].nunique().max() != 1:
+            raise data.planned.refusal(f"{quote(name)} must hold one number for each session", "learning", "covariate")
+
+    def pooled(self, observed: Observations, arm: Arm) -> Iterator[Observation]:
+        """A model that could not be fitted is no question of the design."""
+        is_fitted = bool((fitted := fit(arm, compare=False)) and fitted.bic)
+        return (one if is_fitted else replace(one, asked=False) for one in super().pooled(observed, arm))
+
+    def describe(self, out: Section, results: Results) -> None:
+        table = results.probed(parameters, "case")
+        fits = {arm: fitted for arm in table.arms if (fitted := fit(arm))}
+        people: list[Row] = []
+        models: list[Row] = []
+        for arm, found in fits.items():
+            if not found.bic:
+                continue
+            head = {**arm.head(), "arm": arm.name}
+            sessions = {unit: results.data.identity[id] for id, unit in reversed([*arm.unit.items()])}
+            for unit, own in found.participants.items():
+                who = {name: sessions[unit][name] for name in ("participant", "session")}
+                people.append({**head, **who, "delta_confidence": own.value, "ci_low": own.low, "ci_high": own.high})
+            least = min(found.bic.values())
+            models += ({**head, "model": name, "bic": bic, "delta_bic": bic - least} for name, bic in found.bic.items())
+            out.say(_comparison(arm, found))
+        own_dots = [
+            Dots(
+                arm.name,
+                arm.colour,
+                found.parameters["delta_confidence"],
+                [own.value for own in found.participants.values()],
+            )
+            for arm, found in fits.items()
+        ]
+        strips = [Strip("Δ confidence", own_dots, 0), table.strip(MEASURES["delta_feedback"])]
+        out.chart(
+            "learning", "The asymmetries, with 95% intervals. Each small dot is one participant or session.", strips
+        )
+        table.report(out, "The fitted model", "learning")
+        shown = ([row["arm"], row["model"], f"{row['delta_bic']:.1f}"] for row in models)
+        out.show("Models compared: BIC above the best one's", ["arm", "model", "ΔBIC"], shown, fold_over=12)
+        out.tables["learning_models"] = pd.DataFrame(models, columns=_MODELS)
+        out.tables["learning_participants"] = pd.DataFrame(people, columns=_PEOPLE)
+        if not models and not results.data.plan.fit_learning:  # the table says why
+            out.parts.clear()
+            return
+        if results.data.plan.learning.rescale_confidence:
+            out.caution(
+                "Ordinal scales were rescaled to 0–1. A guess then counts as an error, which inflates Δ confidence."
+            )
+        out.method(
+            "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of "
+            "doing well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, with feedback, the "
+            "outcome. Below 0, a participant learns more from doubt or errors. The estimates' steady bias, their "
+            "noise and the weight of feedback are fitted too, since each would otherwise pass for a Δ. Δ feedback is "
+            "the group's, since one person gets too little feedback."
+        )
+
+
+def _comparison(arm: Arm, found: Asymmetry) -> str:
+    (best, least), (second, runner_up) = sorted(found.bic.items(), key=lambda item: item[1])[:2]
+    return f"For {arm.name}, “{best}” has the lowest BIC, by {runner_up - least:.1f} over “{second}”."

@@ -1,0 +1,1 @@
+"""The classic paradigms. Each has its measures, its usual figure and its methods."""

@@ -1,0 +1,1 @@
+"""Handing doubtful trials from a cheap participant to a strong one."""

@@ -1,0 +1,164 @@
+"""The export to the Brain Imaging Data Structure, as behavioural data without timed events."""
+
+import json
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from yoked.analysis.data.descriptions import BIDS_DERIVED, EXPORT
+from yoked.core.columns import Column, Value
+from yoked.core.version import __version__
+from yoked.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
+from yoked.exchange.export_description import description
+from yoked.exchange.folders import File, Names
+from yoked.storage import tables
+
+BIDS_VERSION = "1.10.0"
+_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
+# BIDS gives these names a meaning of its own.
+_RESERVED = (
+    "onset", "duration", "sample", "trial_type", "response_time", "stim_file", "channel", "hed", "participant_id",
+)  # fmt: skip
+_ID = Column("participant_id", "text", "The participant's label in this data set.")
+_ADDED = (
+    Column("trial_type", "text", "The task's name."),
+    Column("response_time", "float", "A person's response time, in seconds. n/a for models and simulated observers."),
+)
+_UNITS = {"_ms": "ms", "_deg": "deg", "response_time": "s"}
+
+
+def label(text: Value, default: str) -> str:
+    """Letters and digits only, which is all that BIDS allows."""
+    return re.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", str(text or "")))[:40] or default
+
+
+def files(data: Bundle) -> Iterator[File]:
+    subjects: dict[str, list[BundledSession]] = defaultdict(list)
+    protocols: dict[Value, list[BundledSession]] = defaultdict(list)
+    for session in data.sessions:
+        subjects[session.subject].append(session)
+        protocols[session.row["protocol"]].append(session)
+    names, task_names = Names("x"), Names("x")
+    labels = {key: "sub-" + names.claim(label(own[0].row["participant"], "unnamed")) for key, own in subjects.items()}
+    tasks = {protocol: task_names.claim(label(protocol, "task")) for protocol in protocols}
+    columns = {protocol: data.columns_of("trials", own) for protocol, own in protocols.items()}
+    headers = {protocol: _free(own) for protocol, own in columns.items()}
+
+    paths = {}
+    for subject, own in subjects.items():
+        places = [(session.visit, session.row["protocol"]) for session in own]
+        counts, runs = Counter(places), Counter[tuple[int, Value]]()
+        for session, place in zip(own, places, strict=True):
+            (visit, protocol), sub = place, labels[subject]
+            runs[place] += 1
+            run = f"_run-{runs[place]}" if counts[place] > 1 else ""
+            path = f"{sub}/ses-{visit}/beh/{sub}_ses-{visit}_task-{tasks[protocol]}{run}_beh.tsv"
+            paths[session.row["session"]] = path
+            cells = data.part("trials", [session])
+            is_person = session.row["participant_kind"] == "human"
+            times = [round(float(rt) / 1000, 12) if is_person and rt is not None else None for rt in cells["rt_ms"]]
+            values = (cells[column.name] for column in columns[protocol])
+            yield path, _tsv([*_ADDED, *headers[protocol]], [cells["task"], times, *values])
+    for protocol, own in protocols.items():
+        about = {"TaskName": protocol or tasks[protocol], "TaskDescription": " ".join(data.summary(own))}
+        sidecar = _sidecar([*_ADDED, *headers[protocol]])
+        sidecar["confidence"]["Description"] = " ".join([sidecar["confidence"]["Description"], *scale_lines(own)])
+        yield f"task-{tasks[protocol]}_beh.json", _json({**sidecar, **about})
+
+    yield from _participants(data, subjects, labels)
+    yield from _derived(data, labels, paths)
+    yield "README", _readme(data)
+    name = ", ".join(str(protocol or tasks[protocol]) for protocol in protocols)
+    yield "dataset_description.json", _description(name, "raw")
+
+
+def _participants(
+    data: Bundle, subjects: Mapping[str, Sequence[BundledSession]], labels: Mapping[str, str]
+) -> Iterator[File]:
+    rows = [own[0].row for own in subjects.values()]
+    shown = [c for c in data.columns["trials"] if c.name in ("participant", "participant_kind", "adapter")]
+    # Without this column, BIDS takes every participant for a person.
+    species = Column("species", "text", "homo sapiens for a person. n/a for models and simulated observers.")
+    kinds = ["homo sapiens" if row["participant_kind"] == "human" else None for row in rows]
+    values: list[Sequence[Value]] = [list(labels.values()), kinds, *([row[c.name] for row in rows] for c in shown)]
+    yield "participants.tsv", _tsv([_ID, species, *shown], values)
+    yield "participants.json", _json(_sidecar([species, *shown]))
+
+
+def _derived(data: Bundle, labels: Mapping[str, str], paths: Mapping[Value, str]) -> Iterator[File]:
+    """BIDS has no place for a row a block, nor for two sessions of one visit, so these tables stand apart."""
+    columns, cells = data.session_table()
+    file = Column("filename", "text", "The session's trials, from the top of the data set.")
+    parts: dict[str, tuple[Sequence[Column], Cells]] = {
+        "sessions": ([file, *columns], {"filename": [paths[id] for id in cells["session"]], **cells}),
+        "blocks": (data.columns["blocks"], data.tables["blocks"]),
+    }
+    owners = {session.row["session"]: labels[session.subject] for session in data.sessions}
+    for name, (own, values) in parts.items():
+        header, ids = [_ID, *_free(own)], [owners[session] for session in values["session"]]
+        yield f"{BIDS_DERIVED}/{name}.tsv", _tsv(header, [ids, *(values[column.name] for column in own)])
+        yield f"{BIDS_DERIVED}/{name}.json", _json(_sidecar(header))
+    yield f"{BIDS_DERIVED}/{EXPORT}", description(data)
+    yield f"{BIDS_DERIVED}/dataset_description.json", _description("Blocks and sessions", "derivative")
+
+
+def _free(columns: Sequence[Column]) -> list[Column]:
+    """Rename the columns whose names BIDS reserves, in a table or in its sidecar."""
+    names = Names("_", (column.name for column in columns))
+    taken = (*_RESERVED, "taskname", "taskdescription", "instructions")
+    return [replace(c, name=names.claim(f"yoked_{c.name}")) if c.name.casefold() in taken else c for c in columns]
+
+
+def _cell(value: Value, column: Column) -> str:
+    if value is None or value == "":
+        return "n/a"
+    if column.type != "text":
+        return tables.cell(value, column)
+    text = "n\\/a" if value == "n/a" else str(value).translate(_ESCAPES)
+    cell = tables.cell(text, column)
+    return cell if '"' in text else cell.strip('"')  # between tabs, a comma needs no quotes
+
+
+def _tsv(columns: Sequence[Column], values: Sequence[Sequence[Value]]) -> bytes:
+    texts = []
+    for column, own in zip(columns, values, strict=True):
+        texts.append(map({value: _cell(value, column) for value in set(own)}.__getitem__, own))
+    lines = ["\t".join(column.name for column in columns), *map("\t".join, zip(*texts, strict=True)), ""]
+    return "\n".join(lines).encode()
+
+
+def _sidecar(columns: Sequence[Column]) -> dict[str, dict[str, str]]:
+    sidecar = {}
+    for column in columns:
+        words = f"{column.help} 1 is true and 0 false." if column.type == "bool" else column.help
+        sidecar[column.name] = {"Description": words}
+        if unit := next((unit for ending, unit in _UNITS.items() if column.name.endswith(ending)), None):
+            sidecar[column.name] |= {"Units": unit} if column.type in ("int", "float") else {}
+    return sidecar
+
+
+def _json(content: Mapping[str, object]) -> bytes:
+    return json.dumps(content, indent=1, ensure_ascii=False).encode() + b"\n"
+
+
+def _description(name: str, kind: str) -> bytes:
+    made = [{"Name": "Yoked", "Version": __version__}]
+    return _json({"Name": name, "BIDSVersion": BIDS_VERSION, "DatasetType": kind, "GeneratedBy": made})
+
+
+def _readme(data: Bundle) -> bytes:
+    lines = [
+        *data.summary(),
+        "",
+        "Each _beh.tsv holds one session, with a row a trial. A BIDS task is a protocol, and a BIDS session a visit.",
+        "Each task's _beh.json explains its columns. participants.tsv says which participants are people.",
+        f"{BIDS_DERIVED} holds a row for each block and task, with its estimates, and a row for each session.",
+        f"`yoked analyze` reads this folder, with the designs in {BIDS_DERIVED}/{EXPORT}.",
+        r"In text, \t, \n and \r stand for a tab and line ends, \\ for a backslash, and n\/a for the text n/a.",
+        "A text that a spreadsheet would run as a formula has an apostrophe before it.",
+    ]
+    if scales := scale_lines(data.sessions):
+        lines += ["", "Confidence scales:", *scales]
+    return "\n".join([*lines, ""]).encode()

@@ -1,0 +1,193 @@
+"""A dataset as plain columns, with what every export says about its sessions, scales and columns."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.descriptions import Imported
+from yoked.analysis.data.forms import personal_columns
+from yoked.analysis.data.frames import Mask, csv_bytes, texts
+from yoked.analysis.data.stored_protocol import rated_choice, tasks_of
+from yoked.analysis.data.table_files import TABLES, Table
+from yoked.analysis.data.typed import typed_responses
+from yoked.analysis.wording import counted
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError
+from yoked.core.version import __version__
+from yoked.engine.protocol.log_columns import CORE, IDENTITY
+from yoked.engine.scales import Scale
+from yoked.exchange.filling import OWN_NAMES
+from yoked.storage.folder import Info
+
+Cells = Mapping[str, Sequence[Value]]
+SESSION_COLUMNS = (
+    *IDENTITY,
+    Column("state", "text", "complete, or how the session was left. Empty if Yoked did not run it."),
+    Column("created", "text", "When the session was booked."),
+    Column("seed", "int", "The seed of its random decisions."),
+    Column("model_versions", "text", "The versions that the provider reported."),
+    Column("options", "text", "The adapter's options, as JSON."),
+)
+
+
+@dataclass(frozen=True)
+class BundledSession:
+    """One session."""
+
+    row: Mapping[str, Value]
+    """Its values of `SESSION_COLUMNS`."""
+    subject: str
+    """The same for the sessions of one person, or the visits of one model."""
+    rows: Mapping[Table, Sequence[int]]
+    columns: Mapping[Table, frozenset[str]]
+    private: frozenset[str]
+    """Its participant fields and its answers to forms, or the columns that another program wrote."""
+    scales: Mapping[str, Scale]
+    design: str = ""
+    """Its whole protocol, and the code of its own kinds."""
+    rated: Mapping[str, str] = field(default_factory=dict)
+    """For each task whose rating follows a named choice, the prefix of that choice's columns."""
+    about: Info | Imported | None = None
+
+    @property
+    def visit(self) -> int:
+        """Imported visits may count from 0."""
+        return 1 if self.row["visit"] is None else max(int(self.row["visit"]), 0)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    tables: Mapping[Table, Cells]
+    columns: Mapping[Table, Sequence[Column]]
+    sessions: Sequence[BundledSession]
+    notes: Sequence[str]
+    """For whoever exports. They may name people and paths, so no file holds them."""
+    typed: Mapping[str, Mask] = field(default_factory=dict)
+    """By column of the trials, the rows that hold what a person typed."""
+    anonymous: bool = False
+
+    def part(self, table: Table, sessions: Iterable[BundledSession]) -> dict[str, list[Value]]:
+        rows = [row for session in sessions for row in session.rows[table]]
+        return {name: [values[row] for row in rows] for name, values in self.tables[table].items()}
+
+    def columns_of(self, table: Table, sessions: Iterable[BundledSession]) -> list[Column]:
+        names = set[str]().union(*(session.columns[table] for session in sessions))
+        return [column for column in self.columns[table] if column.name in names]
+
+    def session_table(self) -> tuple[list[Column], Cells]:
+        helps = {column.name: column for column in self.columns["trials"] if column.name in OWN_NAMES}
+        columns = [helps.get(c.name, c) for c in SESSION_COLUMNS if c.name in self.sessions[0].row]
+        return columns, {column.name: [session.row[column.name] for session in self.sessions] for column in columns}
+
+    def summary(self, sessions: Sequence[BundledSession] | None = None) -> list[str]:
+        """Sentences for a readme: who answered, and what was done to the data."""
+        kinds = [session.row["participant_kind"] for session in sessions or self.sessions]
+        words: dict[Value, str] = {"human": "people", "model": "models", "simulated": "simulated observers"}
+        counts = (f"{kinds.count(kind):,} of {words.get(kind, 'unknown kind')}" for kind in dict.fromkeys(kinds))
+        lines = [f"Written by Yoked {__version__}. Sessions: {', '.join(counts)}."]
+        if "simulated" in kinds:
+            lines.append("The rows of kind `simulated` were made by a program. They are no observations.")
+        if "model" in kinds:
+            lines.append("A model's response time is the latency of its reply.")
+        if self.anonymous:
+            lines.append(
+                "Participants, sessions and seeds have new names. "
+                "Dates, participant fields, answers to forms and the texts that people typed were removed."
+            )
+        return lines
+
+
+def gather(dataset: Dataset) -> Bundle:
+    if dataset.trials.empty:
+        raise InputError("These sessions hold no trial, so there is nothing to export.")
+    tables: dict[Table, Cells] = {
+        table: {str(name): texts(column).tolist() for name, column in frame.items()}
+        for table, frame in zip(TABLES, (dataset.trials, dataset.blocks), strict=True)
+    }
+    rows: dict[str, dict[Table, list[int]]] = {}
+    for table in TABLES:
+        for index, session in enumerate(tables[table]["session"]):
+            rows.setdefault(str(session), {"trials": [], "blocks": []})[table].append(index)
+    sessions = [
+        _bundled(dataset, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
+    ]
+    notes = [*dataset.faults, *dataset.notes]
+    if count := len(dataset.sessions.keys() - rows.keys()):
+        notes.append(f"Left out: {counted(count, 'session')} with no trial.")
+    if count := sum(session.row["state"] not in (None, "complete") for session in sessions):
+        notes.append(f"The finished trials of {counted(count, 'unfinished session')} are included.")
+    if count := sum(session.row["participant_kind"] == "simulated" for session in sessions):
+        notes.append(f"Simulated, and labelled so: {counted(count, 'session')}.")
+    columns = {table: [_explained(column) for column in dataset.columns[table].values()] for table in TABLES}
+    return Bundle(tables, columns, sessions, notes, typed_responses(dataset))
+
+
+def _explained(column: Column) -> Column:
+    """Some helps name a flag, which says little to a reader of the data."""
+    helps = {
+        "participant": "The participant's name or, where none was given, the adapter's.",
+        "visit": "1, counting up with each later visit.",
+        "adapter": "What answered: psychopy or browser for a person, a model's or an observer's name, or imported.",
+        "condition": "The label of the session's condition.",
+    }
+    return replace(column, help=helps.get(column.name) or column.help or "No description was given.")
+
+
+def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Sequence[int]]) -> BundledSession:
+    first = (rows["trials"] or rows["blocks"])[0]
+    row: dict[str, Value] = {c.name: cells[c.name][first] if c in IDENTITY else None for c in SESSION_COLUMNS}
+    about = dataset.sessions.get(id) or dataset.imports.get(id)
+    declared = {t: about.columns.get(t, ()) if about else tuple(dataset.columns[t].values()) for t in TABLES}
+    names = {table: frozenset(column.name for column in (*declared[table], *CORE[table])) for table in TABLES}
+    named = row["participant"] not in (None, row["adapter"])
+    if not isinstance(about, Info):
+        subject = json.dumps(["imported", row["protocol"], row["participant"]] if named else ["session", id])
+        private = (names["trials"] | names["blocks"]) - OWN_NAMES
+        return BundledSession(row, subject, rows, names, private, about.scales if about else {}, about=about)
+    row.update(state=about.state, created=about.created or None, seed=about.seed)
+    row.update(model_versions=", ".join(about.model_versions) or None, options=json.dumps(about.participant.options))
+    # Unnamed people all go by their adapter's name, and so do the runs of one model. Only --continue links those.
+    is_person = named and row["participant_kind"] == "human"
+    subject = json.dumps(["person", row["participant"]] if is_person else ["session", dataset.first_visit(id)])
+    private = frozenset({*personal_columns(about.protocol), *about.participant.fields})
+    rated = {task: prefix for task in tasks_of(about.protocol) if (prefix := rated_choice(about.protocol, task))}
+    scales = _scales(dataset, id, cells, rows["trials"])
+    return BundledSession(row, subject, rows, names, private, scales, dataset.design(id), rated, about)
+
+
+def _scales(dataset: Dataset, id: str, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:
+    """Each task's confidence scale, unless its ratings show that a factor or a group changed it."""
+    scales = {task: scale for task in tasks_of(dataset.sessions[id].protocol) if (scale := dataset.scale(id, task))}
+    for task, value, unit in {(cells["task"][r], cells["confidence"][r], cells["confidence_unit"][r]) for r in rows}:
+        scale = scales.get(str(task))
+        if scale and value is not None and not math.isclose(scale.unit(float(value)), float(unit or 0), abs_tol=1e-6):
+            del scales[str(task)]
+    return scales
+
+
+def scale_words(scale: Scale) -> str:
+    low, high, step = map(number_text, (scale.min, scale.max, scale.spacing))
+    labels = ", ".join(f"{number_text(point)} = {word}" for point, word in scale.labels.items())
+    meaning = "ordinal"
+    if scale.probability:
+        meaning = f"its ends mean the probabilities {' and '.join(map(number_text, scale.probability))}"
+    return f"{low} to {high} in steps of {step}{f' ({labels})' if labels else ''}; {meaning}"
+
+
+def scale_lines(sessions: Iterable[BundledSession]) -> list[str]:
+    return list(
+        dict.fromkeys(
+            f"{session.row['protocol']}, task {task}: {scale_words(scale)}."
+            for session in sessions
+            for task, scale in session.scales.items()
+        )
+    )
+
+
+def dictionary(files: Mapping[str, Sequence[Column]]) -> bytes:
+    """dictionary.csv: a row for each column of each file."""
+    rows = [(name, column.name, column.type, column.help) for name, columns in files.items() for column in columns]
+    columns = [Column(name, "text") for name in ("file", "column", "type", "meaning")]
+    return csv_bytes(columns, {column.name: [row[index] for row in rows] for index, column in enumerate(columns)})

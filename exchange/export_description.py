@@ -1,0 +1,72 @@
+"""yoked-export.json, with which a Parquet or BIDS export is analysed as its sessions were."""
+
+import hashlib
+import json
+from typing import Any
+
+from yoked.analysis.data.descriptions import Exported, ExportedImport, ExportedRuns, Imported
+from yoked.analysis.data.table_files import TABLES
+from yoked.exchange.bundle import Bundle, BundledSession
+from yoked.storage.folder import Info, Yoke
+
+
+def description(data: Bundle) -> bytes:
+    runs: dict[object, list[tuple[BundledSession, Info]]] = {}
+    imports: dict[str, tuple[Imported, list[str]]] = {}
+    for session in data.sessions:
+        about = session.about
+        if isinstance(about, Info):
+            runs.setdefault((session.design, *session.columns.values()), []).append((session, about))
+        elif about:
+            imports.setdefault(about.model_dump_json(), (about, []))[1].append(str(session.row["session"]))
+    exported = Exported(
+        columns={table: tuple(data.columns[table]) for table in TABLES},
+        sessions=tuple(str(session.row["session"]) for session in data.sessions),
+        runs=tuple(_runs(data, own) for own in runs.values()),
+        imports=tuple(ExportedImport(about=about, sessions=tuple(ids)) for about, ids in imports.values()),
+    )
+    return exported.model_dump_json(indent=1).encode() + b"\n"
+
+
+def _runs(data: Bundle, own: list[tuple[BundledSession, Info]]) -> ExportedRuns:
+    first, info = own[0]
+    return ExportedRuns(
+        protocol=without_items(info.protocol),
+        columns={table: tuple(column.name for column in data.columns_of(table, [first])) for table in TABLES},
+        sessions=tuple(_slim(info) for _, info in own),
+    )
+
+
+def _slim(info: Info) -> Info:
+    """Less what its group holds, and the script that only a running session needs."""
+    yoke = info.yoke and Yoke(source=info.yoke.source, script=info.yoke.script.model_copy(update={"stimuli": ()}))
+    return info.model_copy(update={"protocol": {}, "columns": {}, "yoke": yoke})
+
+
+def without_items(node: Any) -> Any:
+    """A bank of items may not be the researcher's to share.
+
+    Its hash still tells two protocols apart, and its shape is enough for a report's methods.
+    """
+    if isinstance(node, list):
+        return list(map(without_items, node))
+    if not isinstance(node, dict):
+        return node
+    if "read_with" in node and node.get("items") and "items_hash" not in node:
+        digest = hashlib.sha256(json.dumps(node["items"]).encode()).hexdigest()[:16]
+        return {**node, "items": _shapes(node["items"]), "items_hash": digest}
+    return {key: without_items(child) for key, child in node.items()}
+
+
+def _shapes(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Options stay only if all items have the same, such as old and new."""
+    are_shared = len({frozenset(item["options"]) for item in items}) == 1
+    return [
+        {
+            "text": "-" if item["text"] else "",
+            "images": ["-"] * len(item["images"]),
+            "options": item["options"] if are_shared else [str(number)] * len(item["options"]),
+            "more": {name: cell for name, cell in item["more"].items() if name == "condition"},
+        }
+        for number, item in enumerate(items, 1)
+    ]

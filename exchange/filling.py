@@ -1,0 +1,125 @@
+"""What the two tables of an import share: their further columns, required cells and ratings."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from yoked.analysis.data.table_files import CHOSEN, PREDICTION
+from yoked.analysis.wording import counted, quoted
+from yoked.core.arguments import argument
+from yoked.core.columns import Column, Value, number_text
+from yoked.core.errors import InputError, no_such, quote
+from yoked.core.sheets import column_name
+from yoked.engine.protocol.log_columns import CORE
+from yoked.exchange.cells import Reader
+from yoked.exchange.folders import Names
+from yoked.exchange.maps import Kept, Rating, Source, describe
+
+T = TypeVar("T")
+OWN_NAMES = frozenset(column.name for column in (*CORE["trials"], *CORE["blocks"], *PREDICTION, CHOSEN))
+"""The columns whose meaning Yoked knows. No kept column takes one of these names."""
+
+
+@dataclass
+class Draft:
+    """A table by column. A column without cells is empty."""
+
+    columns: list[Column]
+    cells: dict[str, Sequence[Value]] = field(default_factory=dict)
+
+    def name_for(self, kept: Kept, notes: list[str]) -> str:
+        wanted = kept.name or column_name(kept.names[0])
+        taken = [*OWN_NAMES, *(column.name for column in self.columns)]
+        name = Names("_", taken).claim(f"source_{wanted}" if wanted.casefold() in taken else wanted)
+        if name != wanted:
+            notes.append(f"The column {quote(wanted)} is kept as {quote(name)}, since its name has another use.")
+        return name
+
+    def add(self, column: Column, values: Sequence[Value]) -> None:
+        self.columns.append(column)
+        self.cells[column.name] = values
+
+
+def kept_help(kept: Kept) -> str:
+    return kept.help or f"From the source: {describe(kept)}."
+
+
+def required(reader: Reader, source: Source, values: Sequence[T | None], what: str) -> list[T]:
+    if None in values:
+        raise InputError(
+            f"{reader.place(source, values.index(None))}: the cell is empty; every trial needs {what}. "
+            "Fill it, or leave the row out (in a map, with `rows`)."
+        )
+    return [value for value in values if value is not None]
+
+
+def among(reader: Reader, source: Source, values: Sequence[str | None], what: str, allowed: Sequence[str]) -> None:
+    for value in dict.fromkeys(values):
+        if value is not None and value not in allowed:
+            raise InputError(f"{reader.place(source, values.index(value))}: {no_such(what, value, allowed)}")
+
+
+def _as_seen(name: str) -> str:
+    """The same for names that look the same: Unicode has two ways to store an accent, and many spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def folded(name: str) -> str:
+    """The same for names that look the same but for their letter case, or the width of their letters."""
+    return _as_seen(unicodedata.normalize("NFKC", name)).casefold()
+
+
+def one_spelling(names: Sequence[str | None], source: Source, notes: list[str]) -> list[str | None]:
+    """Names that look the same are one. Two letter cases are one only if the map says so."""
+    spellings: dict[str, list[str]] = {}
+    for name in filter(None, dict.fromkeys(names)):
+        spellings.setdefault(folded(name), []).append(name)
+    chosen: dict[str | None, str] = {}
+    joined, apart = list[str](), list[str]()
+    for alike in (alike for alike in spellings.values() if len(alike) > 1):
+        firsts: dict[str, str] = {}
+        for name in alike:
+            chosen[name] = firsts.setdefault("" if source.ignore_case else _as_seen(name), name)
+        joined += dict.fromkeys(chosen[name] for name in alike if chosen[name] != name)
+        apart += firsts.values() if len(firsts) > 1 else ()
+    if joined:
+        how = "letter case, spaces or Unicode form" if source.ignore_case else "spaces or Unicode form"
+        notes.append(f"In {describe(source)}, the spellings of {quoted(joined)} differ only in {how}, and are one.")
+    if apart:
+        notes.append(
+            f"In {describe(source)}, {quoted(apart)} differ only in letter case or width, "
+            "and were kept apart. To join them, "
+            f"use {argument('ignore_case')}."
+        )
+    return [chosen.get(name, name) for name in names] if joined else list(names)
+
+
+def rated(
+    reader: Reader, rating: Rating, tasks: Sequence[Value], notes: list[str], row_of: Callable[[int], int] = int,
+    values: Sequence[float | None] | None = None,
+) -> tuple[Sequence[float | None], list[float | None], list[float | None]]:  # fmt: skip
+    """Ratings as given, rescaled to 0–1 and as probabilities. `row_of` finds a value's row in the reader."""
+    values = reader.numbers(rating) if values is None else values
+    known = list(map(str, dict.fromkeys(tasks)))
+    if unknown := [name for name in rating.task_scales if name not in known]:
+        raise InputError(f"The `task_scales` of {describe(rating)}: {no_such('task', unknown[0], known)}")
+    pairs = list(zip(tasks, values, strict=True))
+    units: dict[tuple[Value, float | None], float] = {}
+    shares: dict[tuple[Value, float | None], float | None] = {}
+    between = 0
+    for (task, value), count in Counter(pairs).items():
+        if value is None:
+            continue
+        scale = rating.scale_of(task)
+        if not scale.min <= value <= scale.max:
+            raise InputError(
+                f"{reader.place(rating, row_of(pairs.index((task, value))))}: found {quote(value)}; the scale runs "
+                f"from {number_text(scale.min)} to {number_text(scale.max)}. Widen it, or declare a `missing` code."
+            )
+        units[task, value], shares[task, value] = scale.unit(value), scale.as_probability(value)
+        between += count * (scale.point(value) is None)
+    if between:
+        notes.append(f"Kept as given: {counted(between, 'rating')} in {describe(rating)} between the scale's points.")
+    return values, list(map(units.get, pairs)), list(map(shares.get, pairs))

@@ -1,0 +1,197 @@
+"""Reading another program's files into the tables and the description of one data set."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from yoked.analysis.data.dataset import DATASET, Imported
+from yoked.analysis.data.frames import csv_bytes
+from yoked.analysis.data.plan import read_keys
+from yoked.analysis.data.table_files import LIMITS, Table
+from yoked.analysis.wording import counted, quoted
+from yoked.core.arguments import argument
+from yoked.core.columns import Value
+from yoked.core.errors import InputError, KeyPath, no_such, printable, quote
+from yoked.core.object_rows import parent_of
+from yoked.core.sheets import Reading, Sheet, read_sheet, tables_in
+from yoked.core.text_files import read_bytes
+from yoked.exchange import database_map, map_draft, row_account
+from yoked.exchange.block_rows import BlockRows
+from yoked.exchange.cells import Reader
+from yoked.exchange.database_flags import Flags
+from yoked.exchange.folders import File
+from yoked.exchange.maps import ANY, TrialMap, columns_read
+from yoked.exchange.trial_rows import TrialRows
+from yoked.protocols import loader
+
+MAX_SOURCE_BYTES = 200_000_000
+MAX_SOURCE_ROWS = 1_000_000
+MAX_SOURCE_COLUMNS = 1000
+_LIMITS = (MAX_SOURCE_BYTES, MAX_SOURCE_ROWS)
+_MOST_FILE_NOTES = 10
+_Needs = Mapping[str, tuple[KeyPath, str]]
+
+
+@dataclass(frozen=True)
+class DataSet:
+    about: Imported
+    tables: Mapping[Table, Mapping[str, Sequence[Value]]]
+    rows: Mapping[str, int]
+    """Every row of the source, by what became of it."""
+
+    def files(self) -> Iterator[File]:
+        """trials.csv comes last: without it, nothing reads the folder as whole."""
+        yield DATASET, self.about.model_dump_json(indent=1).encode() + b"\n"
+        for table in ("blocks", "trials"):
+            data = csv_bytes(self.about.columns[table], self.tables[table])
+            if len(data) > LIMITS[0]:
+                raise InputError(f"{table}.csv would pass the limit of {LIMITS[0] // 10**6} MB. Keep fewer columns.")
+            yield f"{table}.csv", data
+
+
+@dataclass(frozen=True)
+class Common:
+    """The arguments that both formats take. They win over a map's keys."""
+
+    name: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    ignore_case: bool = False
+
+    def reading(self) -> Reading:
+        mend = f"name its encoding, as with {argument('encoding', 'windows-1250')}"
+        return Reading(sheet=self.sheet, encoding=self.encoding, encoding_mend=mend, spaces=True, margins=True)
+
+
+def from_database(path: Path, flags: Flags, common: Common) -> DataSet:
+    name = _name(common.name, re.sub("^data_(?=.)", "", path.stem))
+    needs = "the columns Subj_idx, Stimulus, Response and Confidence"
+    sheet = read_sheet(path, database_map.is_header, needs, replace(common.reading(), quotes="doubtful"), _LIMITS)
+    if not sheet.rows:
+        raise InputError(f"{path}: there is no trial under the header")
+    reader, notes = Reader([sheet]), list[str]()
+    spec = database_map.infer(sheet, reader, flags, notes)
+    return _build(_with_case(spec, common), reader, reader, name, [path], notes)
+
+
+def from_map(path: Path, map_path: Path, common: Common) -> DataSet:
+    document = read_keys(map_path, "participant")
+    spec = _with_case(loader.validate(TrialMap, document, map_path.parent), common)
+    is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    name = _name(common.name, spec.name or (path.resolve().name if is_folder else path.stem))
+    needs, notes = columns_read(spec, spec.rows), list(document.notes)
+    block_needs, second = columns_read(spec.blocks, under=("blocks",)), None
+    if spec.blocks.file:
+        places = [folder / spec.blocks.file for folder in (path if is_folder else path.parent, map_path.parent)]
+        if (second := next(filter(os.path.isfile, places), None)) is None:
+            found = f"{quote(spec.blocks.file)} lies neither beside the data nor beside the map"
+            raise InputError(document.report(("blocks", "file"), found))
+    else:
+        needs = {**block_needs, **needs}
+    how = replace(
+        common.reading(), encoding=common.encoding or spec.encoding, sheet=common.sheet or spec.sheet,
+        quotes=spec.quotes or "doubtful", most_columns=MAX_SOURCE_COLUMNS,
+    )  # fmt: skip
+    paths = _tables_in(path, second, notes) if is_folder else [path]
+    reader = Reader(_sheets(paths, needs, how, document.report), spec.rows, spec.participant)
+    if not reader.size:
+        found = f"no row of {path} is such a trial"
+        raise InputError(document.report(("rows",), found) if reader.other_rows else f"{path}: there is no trial")
+    for column, values in (spec.rows or {}).items():
+        if ANY not in values and (others := reader.other_values(column)):
+            notes.append(f"Some rows are no trials. Their {quote(column)} holds {quoted(others, 10)}.")
+    if reader.without_trials:
+        notes.append(f"There is no trial in {quoted(file.name for file in reader.without_trials)}.")
+    block_reader = reader
+    if second:
+        block_reader = Reader(_sheets([second], block_needs, replace(how, sheet=None), document.report))
+        if not block_reader.size:
+            raise InputError(f"{second}: there is no row under the header")
+        notes += [*row_account.of_second_file(block_reader.sheets[0]), *block_reader.sheets[0].notes]
+    return _build(spec, reader, block_reader, name, [*paths, *filter(None, [second]), map_path], notes)
+
+
+def draft_map(path: Path, common: Common) -> str:
+    """From the file, or from a folder's first."""
+    first = _tables_in(path, None, [])[0] if os.path.isdir(path) else path  # noqa: PTH112
+    how = replace(common.reading(), most_columns=MAX_SOURCE_COLUMNS, used=lambda column: False)
+    return map_draft.draft(first, how, _LIMITS)
+
+
+def _with_case(spec: TrialMap, common: Common) -> TrialMap:
+    if not common.ignore_case:
+        return spec
+    sources = {key: getattr(spec, key) for key in ("participant", "condition", "group", "task", "block")}
+    changed = {key: source.model_copy(update={"ignore_case": True}) for key, source in sources.items() if source}
+    return spec.model_copy(update=changed)
+
+
+def _name(given: str | None, default: str) -> str:
+    name = default if given is None else given
+    if not name.strip() or not name.isprintable() or len(name) > 200:
+        raise InputError(
+            f"{argument('name')}: found {quote(name)}; a name is one line of at most 200 visible characters"
+        )
+    return name.strip()
+
+
+def _tables_in(folder: Path, second: Path | None, notes: list[str]) -> list[Path]:
+    paths, others = tables_in(folder, but=second)
+    if sum(path.stat().st_size for path in paths) > MAX_SOURCE_BYTES:
+        raise InputError(f"{folder}: its tables are larger than the limit of {MAX_SOURCE_BYTES // 10**6} MB in all")
+    if below := [path.name for path in others if path.is_dir()]:
+        notes.append(f"No folder below it was read: {quoted(below)}.")
+    if unread := [path.name for path in others if not path.is_dir()]:
+        notes.append(f"Not read, since the folder also has CSV or xlsx files: {quoted(unread)}.")
+    return paths
+
+
+def _sheets(paths: Sequence[Path], needs: _Needs, how: Reading, report: Callable[[KeyPath, str], str]) -> list[Sheet]:
+    wanted = f"the columns of the map: {quoted((name for _, name in reversed(list(needs.values()))), 20)}"
+
+    def is_header(names: set[str]) -> bool:
+        """Half of the columns mark the header, so that a misspelt one can be named."""
+        count = sum(name in names or parent_of(name, names) is not None for name in needs)
+        return 2 * count >= max(len(needs), 3 if len(needs) > 1 else 1)
+
+    sheets, rows = [], 0
+    for path in paths:
+        sheet = read_sheet(path, is_header, wanted, replace(how, used=needs.__contains__), _LIMITS).with_fields(needs)
+        for column, (key, spelt) in needs.items():
+            if column not in sheet.columns:
+                raise InputError(report(key, f"in {path}, {no_such('column', spelt, sheet.columns)}"))
+        if (rows := rows + len(sheet.rows)) > MAX_SOURCE_ROWS:
+            raise InputError(f"{path.parent}: its tables have more than the limit of {MAX_SOURCE_ROWS:,} rows in all")
+        sheets.append(sheet)
+    return sheets
+
+
+def _build(
+    spec: TrialMap, reader: Reader, block_reader: Reader, name: str, sources: Sequence[Path], notes: list[str]
+) -> DataSet:
+    rows = row_account.count(reader)
+    notes[:0] = [*row_account.sentences(rows), *_first_notes(reader.sheets)]
+    trials = TrialRows(spec, reader, name, notes)
+    blocks = BlockRows(spec.blocks, trials.table, block_reader, notes)
+    if reader.strays:
+        count, first = sum(reader.strays.values()), next(iter(reader.strays))
+        notes.append(f"{counted(count, 'row')} of a kind that the map reads belonged to no trial, such as {first}.")
+    about = Imported(
+        name=name,
+        sources={printable(p.name): hashlib.sha256(read_bytes(p, MAX_SOURCE_BYTES)).hexdigest() for p in sources},
+        scales=trials.scales,
+        notes=tuple(map(printable, notes)),
+        columns={"trials": tuple(trials.table.columns), "blocks": tuple(blocks.table.columns)},
+    )
+    return DataSet(about, {"trials": trials.table.cells, "blocks": blocks.table.cells}, rows)
+
+
+def _first_notes(sheets: Sequence[Sheet]) -> list[str]:
+    notes = [note for sheet in sheets for note in sheet.notes]
+    if len(notes) <= _MOST_FILE_NOTES:
+        return notes
+    files = [sheet.path.name for sheet in sheets if sheet.notes]
+    return [*notes[:_MOST_FILE_NOTES], f"There are such notes on {counted(len(files), 'file')} in all."]
