@@ -38,6 +38,8 @@ def read_picture(path: Path, background: int = 0) -> Picture:
                 image = Image.fromarray(((np.asarray(image).astype(np.uint32) + 128) // 257).astype(np.uint8))
             elif image.mode in ("I", "F"):
                 raise InputError(f"{path}: 32-bit pixels have no fixed range. Save the image with 8 bits.")
+            if image.mode in ("L", "RGB") and not image.has_transparency_data:
+                return Picture(image)
             rgba = np.asarray(image.convert("RGBA"))
     except Image.DecompressionBombError as error:
         raise InputError(f"{path}: the image is too large; {too_large}") from error

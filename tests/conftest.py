@@ -35,6 +35,12 @@ def _isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def own_topics(monkeypatch):
+    """The topics that a test defines are gone after it."""
+    monkeypatch.setattr("yoked.analysis.inference.topic._OWN", {})
+
+
+@pytest.fixture
 def no_journal_figures(monkeypatch):
     """For files that save many reports. These PDFs and PNGs take seconds each time, and test_paper.py has them."""
     monkeypatch.setattr("yoked.analysis.report.drawing.COLUMNS_MM", {})

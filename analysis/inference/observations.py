@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from statistics import fmean
 from typing import ClassVar, Literal
 
@@ -244,9 +245,16 @@ def _checked(topic: Measuring, design: Design, trials: pd.DataFrame, *, jackknif
                 raise InputError(f"{name}.compute: found {quote(reported)}; expected a yoked.Observation")
             if isinstance(reported, Observation) and reported.measure not in topic.measures:
                 raise InputError(f"{name}.compute reports {quote(reported.measure)}, which is not in its `measures`")
+            if isinstance(reported, Observation) and not _is_a_value(reported.value):
+                found = f"found {quote(reported.value)} for {reported.measure.name}"
+                raise InputError(f"{name}.compute: {found}; expected a number or a yoked.stats.Estimate")
             yield reported
 
     return with_intervals(compute, trials) if jackknife else compute(trials)
+
+
+def _is_a_value(value: object) -> bool:
+    return isinstance(value, Estimate | Real | np.bool_) or value is None or value is pd.NA
 
 
 def weighed(sessions: Mapping[str, Measured], arm: Arm) -> dict[str, Measured]:

@@ -26,12 +26,12 @@ _MARKERS = "os^DvP"
 _FONT_PT = 9.5
 _PNG_DPI = 400
 _GUIDE: dict[str, Any] = {"color": "#888888", "lw": 0.8, "ls": ":", "zorder": 0}
-_NO_METADATA: dict[str, dict[str, None]] = {
-    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
-    "pdf": {"CreationDate": None},
-    "png": {},
+_SAVING: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": {"Date": None, "Creator": None, "Format": None, "Type": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"pil_kwargs": {"compress_level": 1}},
 }
-"""So that the same data give the same bytes."""
+"""Without dates, so that the same data give the same bytes."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def files(
             engine.execute(drawn)
             drawn.set_layout_engine(None)
         for format in formats:
-            drawn.savefig(out := io.BytesIO(), format=format, dpi=_PNG_DPI, metadata=_NO_METADATA[format])
+            drawn.savefig(out := io.BytesIO(), format=format, dpi=_PNG_DPI, **_SAVING[format])
             saved.append(out.getvalue())
     return saved
 

@@ -118,7 +118,8 @@ class _Sum:
         for weight, one in self.terms:
             if (own := one.estimate._slack) is None:
                 return None
-            down, up = down + abs(weight) * own[weight < 0], up + abs(weight) * own[weight > 0]
+            lower, higher = own if weight > 0 else own[::-1]
+            down, up = down + abs(weight) * lower, up + abs(weight) * higher
         return down, up
 
     def student(self) -> Estimate:

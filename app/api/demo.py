@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yoked.api.analyze import Analysis, analyze
-from yoked.api.run import run
 from yoked.api.run_many import run_many
 from yoked.api.verify import Verification, verify
 from yoked.core.arguments import PathLike
@@ -65,6 +64,6 @@ def demo(out: PathLike = "yoked-demo") -> Demo:
     folder = Path(out) / "sessions"
     sources = run_many("local-global", "sim/pixel", seed=1, sessions=_SESSIONS, out=folder, progress=False)
     options = {"rule": "accuracy", "confidence_bias": 0.5, "meta_noise": 0.5, "estimate_bias": -0.08}
-    yoked = [run("local-global", "sim/sdt", yoke=one, options=options, out=folder, progress=False) for one in sources]
+    yoked = run_many("local-global", "sim/sdt", yoke=sources, options=options, out=folder, progress=False)
     sessions = (*sources, *yoked)
     return Demo(sessions, verify(sources[0], yoked[0]), analyze(sessions, out=out, progress=False))

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import io
 import logging
 import signal
@@ -78,6 +79,7 @@ for _command in _COMMANDS:
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 20, 20)  # Python's own would walk the libraries' objects again and again as they load
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

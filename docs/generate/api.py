@@ -34,11 +34,15 @@ EXTENDING = {
     "Staircase": "track",
     "Track": "next update estimate",
     "Threshold": "level method trials parameters",
+    "Topic": "measures unit title question applies compute",
+    "Measure": "name label spec limits reference primary method",
+    "Observation": "measure value",
+    "Design": "task protocol participant_kind chance has",
 }
 """The classes for kinds of your own, with their public members. The engine uses more of them, which may change."""
 PLUGINS = "[The guide](extending.md) has examples, and the entry point `yoked.kinds` for a package of kinds."
 CONSTRUCTED = {"Session", "StimulusSet", "Stimulus", "Picture", "Stream", "Column", "Show", "Choose", "Rate"}
-CONSTRUCTED |= {"Scale", "Threshold", "Clip"}
+CONSTRUCTED |= {"Scale", "Threshold", "Clip", "Measure", "Observation"}
 ENGINE_ONLY = {"style", "progress", "size_deg", "boxes", "outline_ms", "size_tolerance", "fixation", "opens_response"}
 ENGINE_ONLY |= {"hide_keys", "lettered", "labels"}
 """Arguments of the screens that only built-in steps give."""
@@ -63,6 +67,8 @@ def call(page, name, function):
     getattr(function, "model_rebuild", lambda: None)()  # a model has its signature only once it is built
     signature = inspect.signature(function)
     hidden = {"self"} | (ENGINE_ONLY if function in (yoked.Show, yoked.Choose) else set())
+    if function in (yoked.Measure, yoked.Observation):
+        hidden |= signature.parameters.keys() - EXTENDING[name].split()
     shown = [p for p in signature.parameters.values() if p.name not in hidden and not p.name.startswith("_")]
     words = []
     for place, parameter in enumerate(shown, 1):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from yoked.core.columns import Column
 from yoked.core.errors import KeyPath, Problem, quote
-from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.outline import Outline
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import ESTIMATE_COLUMNS
 from yoked.engine.steps.form import FORM_COLUMNS
@@ -141,7 +141,7 @@ class _Table:
                 filled.update((task, column.name) for task in tasks)
                 self.add(column, "step", path)
 
-    def finish(self, protocol: Protocol) -> TableLayout:
+    def finish(self, protocol: Outline) -> TableLayout:
         for name, field in protocol.fields.items():
             self.add(field.column(name), "field", ("fields", name))
         fields = [self._columns.pop(name) for name in protocol.fields if name not in self._clashes]
@@ -152,7 +152,7 @@ def _prefixed(columns: Iterable[Column], prefix: str) -> list[Column]:
     return [replace(column, name=prefix + column.name) for column in columns]
 
 
-def _trial_layout(protocol: Protocol) -> TableLayout:
+def _trial_layout(protocol: Outline) -> TableLayout:
     variants = [(name, variant.task) for name, task in protocol.tasks.items() for variant in task.variants()]
     table = _Table(_TRIAL_CORE, _TRIAL_END, _OF_STEPS.values())
     for name, task in variants:
@@ -169,7 +169,7 @@ def _trial_layout(protocol: Protocol) -> TableLayout:
     return table.finish(protocol)
 
 
-def _block_layout(protocol: Protocol) -> TableLayout:
+def _block_layout(protocol: Outline) -> TableLayout:
     table = _Table(_BLOCK_CORE, _BLOCK_END, ESTIMATE_COLUMNS)
     for path, block in protocol.blocks():
         table.add_steps(
@@ -184,7 +184,7 @@ def _block_layout(protocol: Protocol) -> TableLayout:
     return table.finish(protocol)
 
 
-def layouts(protocol: Protocol) -> dict[Table, TableLayout]:
+def layouts(protocol: Outline) -> dict[Table, TableLayout]:
     """Of every table that a session writes. Only a protocol with forms has a third."""
     tables: dict[Table, TableLayout] = {"trials": _trial_layout(protocol), "blocks": _block_layout(protocol)}
     if any(item.name for form in protocol.forms() for item in form.items):
@@ -192,5 +192,5 @@ def layouts(protocol: Protocol) -> dict[Table, TableLayout]:
     return tables
 
 
-def table_columns(protocol: Protocol) -> dict[Table, tuple[Column, ...]]:
+def table_columns(protocol: Outline) -> dict[Table, tuple[Column, ...]]:
     return {table: layout.columns for table, layout in layouts(protocol).items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from yoked.core.columns import number_text
 from yoked.core.errors import Problem, at_key, no_such, quote
-from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.outline import Outline
 from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import LevelRule, Multiple, Task, Variant
 from yoked.engine.staircases.base import Following
@@ -14,7 +14,7 @@ from yoked.engine.steps.trial import Fixation, Present, ShowCue
 from yoked.stimuli.base import Stimulus
 
 
-def check_task(protocol: Protocol, name: str, task: Task) -> None:
+def check_task(protocol: Outline, name: str, task: Task) -> None:
     for variant in task.variants():
         levels = [_check_rule(protocol, name, variant.task, rule) for rule in task.rules()]
         with at_key("tasks", name):
@@ -83,7 +83,7 @@ def _check_open_response(task: Task, start: int, stimulus: Stimulus) -> None:
     raise Problem("a response must follow, with only timed screens up to it", "opens_response")
 
 
-def _check_followed(protocol: Protocol, variant: Variant, examples: Sequence[Stimulus]) -> None:
+def _check_followed(protocol: Outline, variant: Variant, examples: Sequence[Stimulus]) -> None:
     response = variant.task.response
     for name in (rule for rule in variant.task.rules() if isinstance(rule, str)):
         staircase = protocol.staircases[name]
@@ -93,7 +93,7 @@ def _check_followed(protocol: Protocol, variant: Variant, examples: Sequence[Sti
                 raise Problem(no_such("option", staircase.follows, options), "staircases", name, "follows")
 
 
-def _check_rule(protocol: Protocol, task: str, variant: Task, rule: LevelRule) -> float | None:
+def _check_rule(protocol: Outline, task: str, variant: Task, rule: LevelRule) -> float | None:
     """Check that every level of a rule can be drawn, and return one of them."""
     kind = variant.levels
     with at_key("tasks", task, "level"):

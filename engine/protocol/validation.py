@@ -6,8 +6,8 @@ from yoked.core.errors import KeyPath, Problem, at_key, no_repeats, no_such, pri
 from yoked.core.registry import is_recorded
 from yoked.core.spec import find_all
 from yoked.engine.protocol.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
-from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import layouts
+from yoked.engine.protocol.outline import Outline
 from yoked.engine.protocol.task import Multiple, as_number
 from yoked.engine.protocol.task_validation import check_task
 from yoked.engine.steps.base import BaseStep, BlockStep
@@ -18,7 +18,7 @@ from yoked.engine.steps.trial import Feedback
 from yoked.engine.words import names_in
 
 
-def check(protocol: Protocol) -> None:
+def check(protocol: Outline) -> None:
     """Raise `Problem` for the first fault."""
     no_repeats(protocol.groups, "groups")
     for name in protocol.staircases:
@@ -58,7 +58,7 @@ def check(protocol: Protocol) -> None:
         check_names(protocol)
 
 
-def check_names(protocol: Protocol) -> None:
+def check_names(protocol: Outline) -> None:
     """Refuse two columns of one name. A form's answers join the trials in an analysis, so they count too."""
     tables = layouts(protocol)
     for layout in tables.values():
@@ -77,7 +77,7 @@ def check_names(protocol: Protocol) -> None:
             raise Problem(fault, *path)
 
 
-def _check_consent(protocol: Protocol) -> None:
+def _check_consent(protocol: Outline) -> None:
     has_asked = False
     for path, entry in walk(protocol.timeline):
         if isinstance(entry, Form):
@@ -89,7 +89,7 @@ def _check_consent(protocol: Protocol) -> None:
         has_asked |= isinstance(entry, Block | Form)
 
 
-def all_steps(protocol: Protocol) -> Iterator[tuple[KeyPath, BaseStep]]:
+def all_steps(protocol: Outline) -> Iterator[tuple[KeyPath, BaseStep]]:
     for name, task in protocol.tasks.items():
         yield from ((("tasks", name, "steps", index, step.kind), step) for index, step in enumerate(task.steps))
     for path, entry in walk(protocol.timeline):
@@ -100,7 +100,7 @@ def all_steps(protocol: Protocol) -> Iterator[tuple[KeyPath, BaseStep]]:
                 yield from (((*path, key, index, step.kind), step) for index, step in enumerate(steps))
 
 
-def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:
+def _check_entry(protocol: Outline, entry: Entry | BlockStep) -> None:
     if isinstance(entry, BlockStep) and entry.columns():
         raise Problem(f"{entry.kind} is about a block, so put it under that block's `before` or `after`")
     if isinstance(entry, ByGroup):
@@ -111,7 +111,7 @@ def _check_entry(protocol: Protocol, entry: Entry | BlockStep) -> None:
         _check_block(protocol, entry)
 
 
-def _check_block(protocol: Protocol, block: Block) -> None:
+def _check_block(protocol: Outline, block: Block) -> None:
     for index, name in enumerate(block.tasks):
         if name not in protocol.tasks:
             raise Problem(no_such("task", name, protocol.tasks), "tasks", index)
@@ -156,7 +156,7 @@ def _is_main(step: BaseStep) -> bool:
     return isinstance(step, Response) and step.name is None
 
 
-def _check_twin(protocol: Protocol, block: Block, first_draws: object) -> None:
+def _check_twin(protocol: Outline, block: Block, first_draws: object) -> None:
     tasks = [protocol.tasks[name] for name in block.tasks]
     if any(step.kind == "difficulty" and step.label not in block.skip for task in tasks for step in task.steps):
         raise Problem("choosing a difficulty would change the stimuli, so skip that step", "same_stimuli")
@@ -166,7 +166,7 @@ def _check_twin(protocol: Protocol, block: Block, first_draws: object) -> None:
         raise Problem("a staircase would change the stimuli, so give fixed levels", "same_stimuli")
 
 
-def _draws(protocol: Protocol, block: Block) -> object:
+def _draws(protocol: Outline, block: Block) -> object:
     tasks = (protocol.tasks[name] for name in block.tasks)
     drawn = [([each.task.stimulus.model_dump() for each in task.variants()], task.rules()) for task in tasks]
     return drawn, block.trials_per_task, block.level, block.catch

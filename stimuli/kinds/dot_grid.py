@@ -74,7 +74,7 @@ class DotGrid(StimulusKind):
             pixels[margin : margin + side, left : left + side] = rows.reshape(side, side)
             counts[f"n_{name}"] = int(np.count_nonzero(filled))
         return Stimulus(
-            parts={"image": Picture(pixels)},
+            parts={"image": Picture(pixels, _long_runs=True)},
             options=SIDES,
             correct_response=None if self.is_tie(level) else SIDES[seed % 2],
             properties=counts,

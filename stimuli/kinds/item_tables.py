@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -28,12 +28,9 @@ from yoked.core.sheets import (
 from yoked.core.spec import first_problem
 from yoked.core.table_cells import Unreadable
 from yoked.stimuli.image_files import ImageFile, locate
-from yoked.stimuli.kinds.item_columns import ItemColumns, Roles, place_of
+from yoked.stimuli.kinds.item_columns import AnswerIs, ItemColumns, Roles, place_of
 from yoked.stimuli.kinds.item_pool import Item
 from yoked.stimuli.kinds.item_suggestion import probable_keys
-
-if TYPE_CHECKING:
-    from yoked.stimuli.kinds.items import Items
 
 _MOST_LISTED = 10
 _TABLE_COLUMN = "table"
@@ -50,7 +47,21 @@ class _BadRow:
     problem: Problem
 
 
-def read_items(settings: "Items", folder: Path, name: str) -> tuple[list[Item], list[str]]:
+class Settings(NamedTuple):
+    """The keys of `Items` that say how its tables are read."""
+
+    sheet: str | None
+    where: Mapping[str, str]
+    options: tuple[str, ...]
+    background: int
+    column_map: ItemColumns | None
+    header: bool
+    answer_is: AnswerIs
+    encoding: str | None
+    skip_bad_rows: bool
+
+
+def read_items(settings: Settings, folder: Path, name: str) -> tuple[list[Item], list[str]]:
     """The items of the tables that `name` stands for, and notes on what was assumed or left out."""
     place = locate(folder, name)
     paths = _tables(folder, name, place)
@@ -94,7 +105,7 @@ def _tables(folder: Path, name: str, place: Path) -> list[Path]:
     return paths
 
 
-def _settle(settings: "Items", bad_rows: Sequence[_BadRow], good: int, how: Reading) -> str:
+def _settle(settings: Settings, bad_rows: Sequence[_BadRow], good: int, how: Reading) -> str:
     """Refuse the bad rows together or, if they are few and may be skipped, say which were."""
     counting = [row for row in bad_rows if isinstance(row.problem, _WrongCounting)]
     are_few = len(bad_rows) <= good and not counting
@@ -114,7 +125,7 @@ def _settle(settings: "Items", bad_rows: Sequence[_BadRow], good: int, how: Read
 class _Table:
     """The rows of one file, as items."""
 
-    def __init__(self, settings: "Items", path: Path, how: Reading, is_one_of_many: bool) -> None:
+    def __init__(self, settings: Settings, path: Path, how: Reading, is_one_of_many: bool) -> None:
         self._settings, self._images = settings, dict[str, ImageFile]()
         columns = settings.column_map or ItemColumns()
         try:

@@ -16,7 +16,7 @@ from yoked.core.streams import Stream
 from yoked.stimuli.base import OPTIONS_COLUMN, Part, Stimulus
 from yoked.stimuli.kinds.item_columns import PICTURE_FILE, AnswerIs, ItemColumns
 from yoked.stimuli.kinds.item_pool import MAX_OPTIONS, Item, ItemPool
-from yoked.stimuli.kinds.item_tables import read_items
+from yoked.stimuli.kinds.item_tables import Settings, read_items
 
 _LONGEST_PLAIN_OPTION = 200
 _LONGEST_SHORT_OPTION = 40
@@ -68,8 +68,9 @@ class Items(ItemPool):
     def read(self, folder: Path) -> dict[str, Any]:
         if not self.file:
             raise Problem("items needs a `file`: a table, or a folder of them")
+        settings = Settings._make(getattr(self, key) for key in Settings._fields)
         try:
-            items, notes = read_items(self, folder, self.file)
+            items, notes = read_items(settings, folder, self.file)
         except InputError as error:
             raise Problem(str(error), "file") from error
         return {"items": items, "read_notes": notes}

@@ -56,7 +56,7 @@ def test_primary_claims_get_welchs_p_and_holms_correction_and_the_rest_no_verdic
     table = analysis.tables["findings"]
     assert " ".join(table.columns[:12]) == "role measure task of against value ci_low ci_high p p_adjusted clear text"
     main, rest = table[table["role"] == "primary"], table[table["role"] == "exploratory"]
-    assert set(main["measure"]) == {"accuracy", "overconfidence", "mean_confidence_unit", "auroc2"}
+    assert set(main["measure"]) == {"accuracy", "overconfidence", "mean_confidence_unit", "auroc2_within_level"}
     expected = scipy.ttest_ind(each(two), each(one), equal_var=False).pvalue
     assert contrast(analysis, "accuracy").p == pytest.approx(expected)
     assert main["p_adjusted"].tolist() == pytest.approx(multipletests(main["p"], method="holm")[1], rel=1e-6, abs=0)
@@ -169,9 +169,9 @@ def test_confidence_that_follows_only_the_level_has_no_sensitivity_within_levels
     assert (found["auroc2_within_level"], "auroc2" in found) == (0, False)
 
 
-def test_auroc2_within_levels_weighs_each_levels_own_by_its_pairs(rng):
+def test_auroc2_within_levels_weighs_that_of_each_level_and_side_by_its_pairs(rng):
     table = studies.people(rng, "a", 1, 300, level=rng.integers(1, 4, 300))
-    parts = [own for _, own in table.groupby("level")]
+    parts = [own for _, own in table.groupby(["level", "response"])]
     areas = [metrics.roc_auc_score(own["correct"], own["confidence"]) for own in parts]
     pairs = [own["correct"].sum() * (~own["correct"]).sum() for own in parts]
     assert mean(table, VERBAL.auroc2_within_level).value == pytest.approx(np.average(areas, weights=pairs))
@@ -208,7 +208,8 @@ def test_bounds_hold_whatever_the_missing_trials_were(rng):
 
 def test_a_weaker_ideal_observer_is_not_said_to_have_worse_metacognition(rng):
     strong, weak = (studies.people(rng, name, 8, 200, d, spread=0) for name, d in (("a", 2.2), ("b", 0.7)))
-    found = studies.judged(studies.organised(strong, weak)).get(VERBAL.auroc2, "dots", "people (b)", "people (a)")
+    findings = studies.judged(studies.organised(strong, weak))
+    found = findings.get(VERBAL.auroc2_within_level, "dots", "people (b)", "people (a)")
     assert (found.sign, "falls with accuracy even in an ideal observer" in found.text) == (-1, True)
     assert not re.search("worse|poorer|less insight", found.text)
 

@@ -197,7 +197,7 @@ def test_the_same_trials_give_the_same_numbers_whatever_their_sessions_are_named
                 re.sub("|".join(names), lambda m: names[m[0]], file.read_bytes().decode()).encode()
             )
     assert json.loads(Path("renamed/s9/session.json").read_text("utf-8"))["session"] == "s9"
-    first, second = (yoked.analyze(paths, set=QUICK) for paths in (folders, "renamed"))
+    first, second = (yoked.analyze(paths, set={"routing.report": True}) for paths in (folders, "renamed"))
     assert first.findings == second.findings
     assert {"global", "pairs", "routing"} <= first.tables.keys()
     for name, table in first.tables.items():

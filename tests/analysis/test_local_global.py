@@ -23,6 +23,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 QUICK = {"resamples": 100}
 
 
+def slopes_of(arm):
+    return estimates.fit(arm, "confidence")
+
+
 def reference(name):
     return json.loads(shared("data/human/reference_values.json").read_text("utf-8"))[name]
 
@@ -104,16 +108,11 @@ def test_slopes_within_sessions_are_statsmodels_and_leave_out_differences_betwee
 )
 def test_each_rule_gets_its_verdict_at_100_sessions(name, rule, verdict, slopes):
     arm = simulated(name, 100, rule=rule)[0]
-    found = estimates.fit(arm, "confidence")
+    found = slopes_of(arm)
     assert (found.verdict, found.blocks) == (verdict, 600)
     assert [found.terms[term].slope.value for term in ("confidence", "accuracy")] == pytest.approx(slopes, abs=0.13)
     if rule == "level":  # which only the adjustment sees through
-        assert (
-            estimates.fit(replace(arm, trials=arm.trials.assign(level=1.0)), "confidence")
-            .terms["confidence"]
-            .beta.value
-            > 0.7
-        )
+        assert slopes_of(replace(arm, trials=arm.trials.assign(level=1.0))).terms["confidence"].beta.value > 0.7
 
 
 def test_bias_recency_and_the_edit_of_ratings_come_back_at_their_size():
@@ -156,7 +155,7 @@ def test_the_report_has_the_verdicts_the_test_of_slopes_and_the_published_figure
 def test_guessing_or_one_answer_throughout_gets_a_reason_and_no_slope(options, reason):
     arm = simulated("local-global", 10, **options)[0]
     for found in (
-        estimates.fit(arm, "confidence").terms["confidence"].beta,
+        slopes_of(arm).terms["confidence"].beta,
         learning.fit(arm).parameters["delta_confidence"],
     ):
         assert (bool(found), reason in found.note) == (False, True)
@@ -167,9 +166,8 @@ def test_an_estimate_of_two_tasks_together_counts_once():
     study["tasks"]["more"] = {"like": "dots", "level": 20}
     after = [{"estimate": {"question": "?", "min": 0, "max": 100}}]
     study["timeline"] = [{"block": {"tasks": ["dots", "more"], "trials_per_task": 6, "repeats": 6, "after": after}}]
-    found = estimates.fit(
-        simulated(yoked.Protocol.model_validate(study), 8, sensitivity=0.07, rule="accuracy", estimate_noise=0)[0],
-        "confidence",
+    found = slopes_of(
+        simulated(yoked.Protocol.model_validate(study), 8, sensitivity=0.07, rule="accuracy", estimate_noise=0)[0]
     )
     assert (found.blocks, found.terms["accuracy"].slope.value) == (48, pytest.approx(1, abs=0.02))
 

@@ -90,14 +90,16 @@ def test_a_plan_states_the_standard_that_a_pse_is_tested_against(tmp_path):
     assert shift["clear"]
 
 
-def test_a_weber_fraction_is_primary_only_where_nothing_else_is_asked(tmp_path):
+def test_there_is_a_weber_fraction_only_where_nothing_else_is_asked_or_the_plan_names_it(tmp_path):
     for name, steps in (("plain", [CHOICE]), ("rated", [CHOICE, CONFIDENCE])):
         for weber in (0.15, 0.6):
             where = tmp_path / name / "data"
             yoked.run(protocol(100, steps, 6), "sim/sdt", seed=1, options={"weber": weber}, out=where, progress=False)
         found = yoked.analyze(where, out=tmp_path / name / "report")
-        assert found.tables["participants"]["weber"].is_monotonic_increasing
-        assert ("weber" in primary(tmp_path / name).index) == (name == "plain")
+        assert ("weber" in found.tables["participants"], "weber" in primary(tmp_path / name).index) == (
+            name == "plain",
+        ) * 2
+        assert yoked.analyze(where, plan={"primary": "weber"}).tables["participants"]["weber"].is_monotonic_increasing
 
 
 def test_a_factor_with_the_name_of_another_steps_column_is_only_a_factor(tmp_path):

@@ -201,7 +201,7 @@ def test_the_report_has_the_section_only_on_request_and_for_shared_stimuli(tmp_p
     assert words(section()).startswith("Routing takes two arms that were yoked")
     yoked.run(protocol(80), "sim/sdt", yoke=first, options={"d_prime": 5}, progress=False)
     unasked = section(routing={})
-    assert (unasked.parts, unasked.findings, list(unasked.tables)) == ([], [], ["routing", "routing_curves"])
+    assert (unasked.parts, unasked.findings, list(unasked.tables)) == ([], [], [])
     found = yoked.analyze("sessions", out=tmp_path / "out", set={"resamples": 100, "routing.report": True})
     page = found.report.read_text(encoding="utf-8")
     assert all(text in page for text in ('id="routing"', "--yoke OTHER_SESSION"))

@@ -16,18 +16,7 @@ from support import CHOICE, ROOT, cli, cli_here, folders, protocol, table
 from support.browser import chromium, extent, visit
 from support.desktop import find
 
-LAYERS = (
-    "adapters",
-    "analysis",
-    "core",
-    "engine",
-    "exchange",
-    "neurofeedback",
-    "protocols",
-    "runner",
-    "stimuli",
-    "storage",
-)
+LAYERS = {folder.name for folder in ROOT.iterdir() if (folder / "__init__.py").exists()} - {"app", "tests"}
 
 
 def python(*arguments, **kwargs):

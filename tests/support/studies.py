@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+import yoked
 from yoked.analysis.data.dataset import Dataset, join
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
@@ -89,7 +90,8 @@ def on_a_bank(rng, name, sessions, common, own=0.5, d_prime=1.3, kind="model"):
 
 def _joined(table, name):
     cells = {column: table[column].astype(object).where(table[column].notna(), None).tolist() for column in table}
-    return join([((), cells)] if cells else [], name)
+    own = [yoked.Column(column, "text", "") for column in cells if column.startswith("stim_")]
+    return join([(own, cells)] if cells else [], name)
 
 
 def organised(*tables, blocks=None, **plan):
@@ -114,3 +116,7 @@ def drawn(pool, *groups):
 def judged(data, topics=BUILT_IN):
     """The primary claims, as a report makes and corrects them."""
     return Judge(data, topics).results(exploratory=False).findings
+
+
+def results(data):
+    return Judge(data, BUILT_IN).results()

@@ -9,8 +9,8 @@ from support import studies
 
 def stopping_early(rng, sessions=20, after=24):
     """People under a staircase, and the same observers yoked to them, who stop while the trials are still easy."""
-    people = studies.staircased(rng, "people", sessions, spread=0, sensitivity=0.06)
-    model = studies.yoked_to(rng, people, "model", spread=0, sensitivity=0.06)
+    people = studies.staircased(rng, "people", sessions, spread=0, sensitivity=0.2)
+    model = studies.yoked_to(rng, people, "model", spread=0, sensitivity=0.2)
     return people, model[model["trial"] <= after]
 
 
