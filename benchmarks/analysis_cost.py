@@ -1,28 +1,28 @@
-"""The CPU time of `yoked analyze` on 20 arms of 5 simulated sessions, against that of release 0.1.0.
+"""The CPU time of `yoked demo` and `yoked analyze` against release 0.2.0's, and how it grows with the arms.
 
-    python benchmarks/analysis_cost.py [--arms 20] [--sessions 5] [--rounds 5] [--keep DIR]
+    python benchmarks/analysis_cost.py [--arms 6] [--sessions 3] [--rounds 5] [--keep DIR]
 
 It needs a clone with its history. The release makes the sessions, so that both can read them.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-RELEASE = "7e7965d063505963064e7daedf3af17e5da383ff"
+RELEASE = "1b25c89992a0b73e8a6e5db2f04dd2a481d23689"
 ROOT = Path(__file__).resolve().parent.parent
 SESSIONS = """
 import sys, yoked
 arms, sessions = map(int, sys.argv[1:])
-more = {"out": "sessions", "progress": False}
-sources = yoked.run_many("local-global", "sim/pixel", seed=1, sessions=sessions, **more)
-for arm in range(1, arms):
-    options = {"confidence_bias": arm / 20, "meta_noise": arm % 3 / 2, "sensitivity": 0.02 + arm % 4 / 100}
-    for source in sources:
-        yoked.run("local-global", "sim/sdt", yoke=source, label=f"arm {arm}", options=options, **more)
+sources = yoked.run_many("local-global", "sim/pixel", seed=1, sessions=sessions, out="many/few")
+for arm in range(1, 10 * arms):
+    options = {"confidence_bias": arm / 60, "meta_noise": arm % 3 / 2, "sensitivity": 0.02 + arm % 4 / 100}
+    out = "many/few" if arm < arms else "many/rest"
+    yoked.run_many("local-global", "sim/sdt", yoke=sources, label=f"arm {arm}", options=options, out=out)
 """
 
 
@@ -37,6 +37,7 @@ def install_release(work):
 
 
 def cpu_seconds(arguments, work, environment):
+    shutil.rmtree(work / "out", ignore_errors=True)
     before = os.times()
     subprocess.run([sys.executable, *arguments], cwd=work, env=environment, check=True, capture_output=True)
     after = os.times()
@@ -45,30 +46,25 @@ def cpu_seconds(arguments, work, environment):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for flag, default in (("--arms", 20), ("--sessions", 5), ("--rounds", 5)):
+    for flag, default in (("--arms", 6), ("--sessions", 3), ("--rounds", 5)):
         parser.add_argument(flag, type=int, default=default)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the release and the sessions for another run")
     asked = parser.parse_args()
+    few, many = f"analyze, {asked.arms} arms", f"analyze, {10 * asked.arms} arms"
+    commands = {"demo": ["demo"], few: ["analyze", "many/few"], many: ["analyze", "many"]}
     with tempfile.TemporaryDirectory() as temporary:
         work = (asked.keep or Path(temporary)).resolve()
         work.mkdir(exist_ok=True)
         release = install_release(work)
-        if not (work / "sessions").exists():
+        if not (work / "many").exists():
             cpu_seconds(["-c", SESSIONS, str(asked.arms), str(asked.sessions)], work, release)
-        command = ["-m", "yoked", "analyze", "sessions", "--out"]
-        tables = ["-c", "import yoked; yoked.analyze('sessions')"]
-        runs = {
-            "0.1.0": ([*command, "old"], release),
-            "now": ([*command, "new"], None),
-            "now, with no file written": (tables, None),
-            "importing the analysis alone": (["-c", "import yoked; yoked.analyze"], None),
-        }
-        times = {name: [] for name in runs}
-        for _ in range(asked.rounds):
-            for name, (arguments, environment) in runs.items():
-                times[name].append(cpu_seconds(arguments, work, environment))
-    for name, found in times.items():
-        print(f"{name}: {min(found):.1f} s, {min(found) / min(times['0.1.0']):.2f} of 0.1.0")
+        least = {}
+        for name, command in commands.items():
+            arguments = ["-m", "yoked", *command, "--out", "out"]
+            rounds = [[cpu_seconds(arguments, work, own) for own in (release, None)] for _ in range(asked.rounds)]
+            before, least[name] = map(min, zip(*rounds, strict=True))
+            print(f"{name}: {least[name]:.1f} s, {least[name] / before:.2f} of 0.2.0's {before:.1f} s", flush=True)
+    print(f"ten times the arms: {least[many] / least[few]:.1f} times the time")
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from yoked.stimuli.kinds.reasoning.logic import Logic
 from yoked.stimuli.kinds.reasoning.spatial import Spatial
 from yoked.stimuli.kinds.reasoning.temporal import Temporal
 from yoked.stimuli.kinds.shapes.kind import Shapes
+from yoked.stimuli.kinds.stored_set import StoredSet
 from yoked.stimuli.kinds.word_lists import WordLists
-from yoked.stimuli.sets.stored import StoredSet
 
 STIMULI = (
     DotGrid,

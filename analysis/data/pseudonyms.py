@@ -81,6 +81,7 @@ def pseudonymous(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
         sessions={names.in_text(id): _record(info, names) for id, info in dataset.sessions.items()},
         imports=_imports(dataset, names),
         folders={names.in_text(id): folder for id, folder in dataset.folders.items()},
+        named_as={names.in_text(id): place for id, place in dataset.named_as.items()},
         notes=list(map(names.in_text, dataset.notes)),
         faults=list(map(names.in_text, dataset.faults)),
         study=study,

@@ -11,13 +11,7 @@ from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.published import Source, figures
 from yoked.analysis.report.charts import PUBLISHED, Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.estimates import (
-    Estimate,
-    as_row,
-    notes_of,
-    number,
-    shown,
-)
+from yoked.analysis.stats.estimates import Estimate, as_row, notes_of, number, shown
 from yoked.analysis.stats.reasons import Note, Reason
 
 _MOST_COLUMNS = 6

@@ -6,15 +6,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.stats import cases, influence
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import (
-    MIN_UNITS,
-    Estimate,
-    Floats,
-    empty,
-    limited,
-    ratio,
-    with_variances,
-)
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, limited, ratio, with_variances
 from yoked.analysis.stats.reasons import Reason
 
 _GROUPS = 20

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 from yoked.analysis.stats.estimates import Floats
+from yoked.analysis.stats.likelihood import Fit, cases_of
 
 PRIOR = (6, 3)
 RATIOS = np.geomspace(0.05, 20, 61)
@@ -21,9 +21,9 @@ _NODES = (np.arange(48) + 0.5) / 48
 
 def sensitivity(level: Floats, correct: Floats) -> float:
     """k, by maximum likelihood from P(right) = Φ(k × level)."""
-    signed = (2 * correct - 1) * level / level.max()
-    fit = minimize_scalar(lambda k: -log_ndtr(k * signed).sum(), bounds=(0, 6), method="bounded")
-    return float(fit.x / level.max())
+    (signed,), cases = cases_of((2 * correct - 1) * level / level.max())
+    fit = Fit(lambda k: log_ndtr(k * signed), [np.linspace(0, 6, 25)], cases)
+    return float(fit.peak[0] / level.max())
 
 
 def felt(strength: Floats, correct: Floats) -> tuple[Floats, Floats]:

@@ -7,15 +7,7 @@ from scipy.special import bdtr, ndtri
 
 from yoked.analysis.stats import influence
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, outcomes, too_few, two_options
-from yoked.analysis.stats.estimates import (
-    Estimate,
-    Floats,
-    Integers,
-    Z,
-    empty,
-    ratio,
-    share,
-)
+from yoked.analysis.stats.estimates import Estimate, Floats, Integers, Z, empty, ratio, share
 from yoked.analysis.stats.reasons import Reason
 
 

@@ -10,14 +10,7 @@ from scipy.special import gammaln, xlogy
 
 from yoked.analysis.stats import influence
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, kinds, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import (
-    Estimate,
-    Floats,
-    Integers,
-    empty,
-    limited,
-    share,
-)
+from yoked.analysis.stats.estimates import Estimate, Floats, Integers, empty, limited, share
 from yoked.analysis.stats.second_order import MAX_RATINGS
 
 

@@ -9,15 +9,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.stats import cases, influence
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import (
-    Estimate,
-    Floats,
-    Integers,
-    Z,
-    empty,
-    noted,
-    ratio,
-)
+from yoked.analysis.stats.estimates import Estimate, Floats, Integers, Z, empty, noted, ratio
 from yoked.analysis.stats.first_order import sensitivity
 from yoked.analysis.stats.meta_d_fit import fit_meta_d
 from yoked.analysis.stats.reasons import Note, Reason

@@ -21,14 +21,7 @@ from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Place, Section
 from yoked.analysis.stats import first_order, psychometrics
 from yoked.analysis.stats.cases import two_options
-from yoked.analysis.stats.estimates import (
-    Estimate,
-    Floats,
-    empty,
-    notes_of,
-    share,
-    standard_error,
-)
+from yoked.analysis.stats.estimates import Estimate, Floats, empty, notes_of, share, standard_error
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.thresholds import Proportional, proportional, threshold_influence
 

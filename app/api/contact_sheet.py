@@ -9,8 +9,8 @@ from PIL import Image
 
 from yoked.adapters.window.typeset import Typesetter, find_font
 from yoked.engine.steps.base import Row
+from yoked.stimuli.kinds.stored_set import Look, file_columns
 from yoked.stimuli.sets.specification import Cell
-from yoked.stimuli.sets.stored import Look, file_columns
 
 ACROSS = 4
 _MOST_ROWS, _THUMBNAIL_PX = 24, 384

@@ -24,11 +24,7 @@ from yoked.protocols import loader
 from yoked.protocols.loader import Overrides, Source
 from yoked.runner.execute.cluster import connected
 from yoked.runner.messages import Printed
-from yoked.stimuli.picture import Picture
-from yoked.stimuli.sets import audit
-from yoked.stimuli.sets.drawing import IMAGES, Drawn, Job, draw
-from yoked.stimuli.sets.specification import SetSpec
-from yoked.stimuli.sets.stored import (
+from yoked.stimuli.kinds.stored_set import (
     MANIFEST,
     MANIFEST_COLUMNS,
     SET_INFO,
@@ -40,6 +36,10 @@ from yoked.stimuli.sets.stored import (
     file_columns,
     read_set_info,
 )
+from yoked.stimuli.picture import Picture
+from yoked.stimuli.sets import audit
+from yoked.stimuli.sets.drawing import IMAGES, Drawn, Job, draw
+from yoked.stimuli.sets.specification import SetSpec
 from yoked.storage import tables
 
 if TYPE_CHECKING:

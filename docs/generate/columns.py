@@ -14,8 +14,8 @@ from yoked.stimuli.kinds.gabor import Gabor
 from yoked.stimuli.kinds.items import Items
 from yoked.stimuli.kinds.moving_dots import MovingDots
 from yoked.stimuli.kinds.shapes.kind import Shapes
+from yoked.stimuli.kinds.stored_set import MANIFEST_COLUMNS, SPLIT_COLUMN, file_column
 from yoked.stimuli.sets import audit
-from yoked.stimuli.sets.stored import MANIFEST_COLUMNS, SPLIT_COLUMN, file_column
 
 ITEMS = Items(items=[{"text": "?", "options": ["a", "b"], "correct_response": "a", "level": 1}])
 OTHER_STIMULI = [

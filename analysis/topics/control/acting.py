@@ -199,10 +199,7 @@ def domains(arm: Arm) -> Found:
 class Acting(Probing):
     title = "Acting on confidence"
     question = "Does confidence guide what is done: bets, opting out, asking for help?"
-    probes = (
-        channels,
-        domains,
-    )
+    probes = (channels, domains)
 
     def describe(self, out: Section, results: Results) -> None:
         acted, known = results.probed(channels, "channel"), results.probed(domains, "channel")

@@ -139,11 +139,7 @@ def learning(arm: Arm) -> Found:
     if not told.all():
         ratio = rescaled(sample.estimate(summit(np.log(choice_model.RATIOS), draws)), np.exp)
         inside = 0 < best < len(choice_model.RATIOS) - 1
-        yield (
-            "",
-            RATIO,
-            clipped(ratio, (0.05, 20)) if inside else empty(Reason.RATIO_OUTSIDE()),
-        )
+        yield ("", RATIO, clipped(ratio, (0.05, 20)) if inside else empty(Reason.RATIO_OUTSIDE()))
     yield "", FIT, sample.estimate(draws[best])
     if np.isfinite(stated := floats(trials["confidence_p"])[:, None]).any():
         given = np.isfinite(stated)
@@ -157,11 +153,7 @@ def learning(arm: Arm) -> Found:
 class TaskChoice(Probing):
     title = "The choice of a task"
     question = "What does the choice of the better task follow?"
-    probes = (
-        rates,
-        preferences,
-        learning,
-    )
+    probes = (rates, preferences, learning)
 
     def describe(self, out: Section, results: Results) -> None:
         found = results.of_topic(self).found
