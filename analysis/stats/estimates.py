@@ -57,6 +57,8 @@ class Estimate:
     """The standard error, if the interval was made from one."""
     _slack: tuple[float, float] | None = field(default=None, repr=False, compare=False)
     """How far the trials without a response could move the value down and up, if that is known."""
+    _noise: tuple[float, float] = field(default=(0, 0), repr=False, compare=False)
+    """How far noise in the ratings could move its interval down and up."""
     _influence: Floats | None = field(default=None, repr=False, compare=False)
     """Of each complete trial, as the fit that made it left them. What is derived from it must not use this."""
     _parts: Callable[[], Mapping[Any, Any]] | None = field(default=None, repr=False, compare=False)
@@ -130,7 +132,14 @@ def clipped(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
 def rescaled(estimate: Estimate, rising: Callable[[float], Any]) -> Estimate:
     """The same estimate on another scale, by a function that keeps order."""
     value, low, high = (float(rising(x)) for x in (estimate.value, estimate.low, estimate.high))
-    return replace(estimate, value=value, low=low, high=high, _error=math.nan, _slack=None, _parts=None)
+    down, up = estimate._noise
+    noise = (low - rising(estimate.low - down) if down else 0, rising(estimate.high + up) - high if up else 0)
+    return replace(estimate, value=value, low=low, high=high, _error=math.nan, _slack=None, _noise=noise, _parts=None)
+
+
+def reaching(estimate: Estimate, if_noisy: Estimate) -> Estimate:
+    """With a record of how far the interval for the noisiest ratings passes its own."""
+    return replace(estimate, _noise=(max(estimate.low - if_noisy.low, 0), max(if_noisy.high - estimate.high, 0)))
 
 
 def limited(estimate: Estimate, limits: tuple[float, float]) -> Estimate:
@@ -313,7 +322,8 @@ def difference(first: Estimate, second: Estimate, correlation: float = 0) -> Est
         float(np.sqrt(np.maximum(a * a + b * b - 2 * correlation * a * b, 0)))
         for a, b in zip(reach(first), reach(second)[::-1], strict=True)
     )
-    return Estimate(value, value - down, value + up, n, _df=df, _slack=slack)
+    noise = first._noise[0] + second._noise[1], first._noise[1] + second._noise[0]
+    return Estimate(value, value - down, value + up, n, _df=df, _slack=slack, _noise=noise)
 
 
 def independent_sum(terms: Sequence[tuple[float, Estimate]]) -> Estimate:
@@ -326,6 +336,7 @@ def independent_sum(terms: Sequence[tuple[float, Estimate]]) -> Estimate:
 
 def _times(estimate: Estimate, weight: float) -> Estimate:
     low, high = estimate.low * weight, estimate.high * weight
+    down, up = (abs(weight) * distance for distance in estimate._noise)
     if weight < 0:
-        low, high = high, low
-    return replace(estimate, value=estimate.value * weight, low=low, high=high, _slack=None)
+        low, high, down, up = high, low, up, down
+    return replace(estimate, value=estimate.value * weight, low=low, high=high, _slack=None, _noise=(down, up))

@@ -1,29 +1,36 @@
-"""Whether estimates of whole blocks follow confidence or accuracy, within sessions."""
+"""Whether estimates of whole blocks follow confidence or accuracy, within sessions.
 
+The slopes are those of least squares, after time and earlier estimates are taken out of every term.
+
+Ratings report confidence with noise. If the share r of their variance is confidence, apart from the other terms, the
+true slope is the fitted one over r, and the other terms have taken up the rest. No data tell r, but they bound it from
+below. So each slope also has a value for the noisiest ratings that the data allow, and a verdict must hold for both.
+"""
+
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import Values, complete, numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, rescaled, with_error
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, Z, empty, reaching, rescaled, with_error
 from yoked.analysis.stats.reasons import Note, Reason
-from yoked.analysis.stats.regression import (
-    MIN_DF,
-    clustered_errors,
-    independent,
-    least_squares,
-    mixed,
-    residuals,
-    z_scores,
-)
+from yoked.analysis.stats.regression import MIN_DF, independent, residuals, z_scores
+from yoked.analysis.stats.series import Series, earlier
+from yoked.analysis.stats.significance import ALPHA, p_equivalence, p_value
 from yoked.core.errors import InputError
 
 SMALLEST_EFFECT = 0.2
+LARGEST_ABSENT_SLOPE = 0.3
+"""A term that moves the estimate by more than this is never called absent, however little of its variance that is."""
+LEAST_RELIABILITY = 0.2
+"""Assumed. Ratings with still more noise would be no measure of confidence."""
 Verdict = Literal["confidence", "accuracy", "both", "neither", "too little data to tell"]
+UNTOLD: Verdict = "too little data to tell"
 _BLOCKS_FOR_CURVES = 30
 
 
@@ -40,10 +47,11 @@ class Slope:
     partial_r
         Its correlation with the estimate, once the other terms are taken out of both.
     unique_variance
-        The share of the estimates' variance within sessions that this term alone explains.
+        The share that this term alone explains, of the estimates' variance within sessions and apart from time.
     followed
-        True if it is clearly there and at least the smallest effect, False if it clearly explains less than
-        that.
+        True if it is clearly above 0 and False if it is clearly too small to matter, however noisy the ratings may be.
+    if_noisy
+        The slope for the noisiest ratings that the data allow.
     """
 
     slope: Estimate
@@ -51,8 +59,9 @@ class Slope:
     partial_r: Estimate
     unique_variance: float = np.nan
     followed: bool | None = None
+    if_noisy: Estimate = field(default_factory=Estimate)
     _bound: float = field(default=np.nan, repr=False)
-    """The `beta` at which it would explain that much."""
+    """The `beta` under which it is too small to matter."""
 
 
 def no_slope(note: Note | None) -> Slope:
@@ -72,13 +81,19 @@ class GlobalSlopes:
     blocks
         How many were fitted.
     model
-        `mixed` or, with under three people or an exact fit, `least squares`.
+        `least squares`. With three or more people, the errors are also taken over them.
+    difference
+        The slope on confidence, minus that on accuracy.
+    reliability
+        The lowest that the data allow for a block's mean rating, apart from the other terms.
     """
 
     terms: Mapping[str, Slope]
-    verdict: Verdict = "too little data to tell"
+    verdict: Verdict = UNTOLD
     blocks: int = 0
     model: str = ""
+    difference: Estimate = field(default_factory=Estimate)
+    reliability: float = np.nan
 
 
 def global_slopes(
@@ -90,12 +105,14 @@ def global_slopes(
     task: Values | None = None,
     participant: Values | None = None,
     smallest_effect: float = SMALLEST_EFFECT,
+    in_order: bool = True,
+    least_variance: float = 0,
 ) -> GlobalSlopes:
-    """estimate ~ terms + level + task + (1 + first term | participant), with one entry a block.
+    """estimate ~ terms + level + task + time + earlier estimates, within sessions, with one entry a block.
 
-    Each term enters as its deviation from its session's mean, and as that mean, so that differences between people
-    stay out of the slopes. Level enters as a cubic, since accuracy is not linear in it. The verdict is on the first
-    of `terms`, taken as confidence, and on the one named `accuracy`.
+    Each session has its own mean and trend, so that differences between people stay out of the slopes. Level enters
+    as a cubic, since accuracy is not linear in it. The verdict is on the first of `terms`, taken as confidence, and on
+    the one named `accuracy`. Give both, and the estimate, as shares.
 
     Parameters
     ----------
@@ -112,7 +129,11 @@ def global_slopes(
     participant
         Whose block each is. By default each session is another participant's.
     smallest_effect
-        The smallest partial correlation that counts as following a term.
+        A term is too small to matter under this semipartial correlation, and under a slope of 0.3.
+    in_order
+        Whether each session's blocks stand in the order of time. If not, time and earlier estimates are left out.
+    least_variance
+        The least that the true confidence of a block varies, apart from the other terms. A report knows it from trials.
 
     Returns
     -------
@@ -121,83 +142,169 @@ def global_slopes(
     """
     if not terms:
         raise InputError("terms: none was given; expected such as {'confidence': …, 'accuracy': …}")
-    count = len(estimate)
+    none = np.zeros(len(estimate))
     y, ids, people, tasks, levels, *columns = complete(
         estimate=estimate,
         session=session,
         participant=session if participant is None else participant,
-        task=np.zeros(count) if task is None else task,
-        level=np.zeros(count)
-        if level is None
-        else np.where(pd.isna(given := np.asarray(level, dtype=object)), 0, given),
+        task=none if task is None else task,
+        level=none if level is None else pd.Series(np.asarray(level, dtype=object)).where(pd.notna, 0),
         **{f"terms[{name}]": values for name, values in terms.items()},
     )
-    y, codes = numbers("estimate", y), pd.factorize(ids)[0]
-    raw = {name: numbers(name, column) for name, column in zip(terms, columns, strict=True)}
+    y, sessions = numbers("estimate", y), pd.factorize(ids)[0]
+    before = earlier(y, sessions) if in_order else []
+    rows = np.isfinite(sum(before, y))
+    raw = {name: numbers(name, column)[rows] for name, column in zip(terms, columns, strict=True)}
+    blocks = _Blocks(y[rows], sessions[rows], people[rows], tasks[rows], numbers("level", levels)[rows])
+    model = _regression(blocks, raw, [column[rows] for column in before])
+    if isinstance(model, Note):
+        return GlobalSlopes({name: no_slope(model) for name in terms}, blocks=len(blocks.estimate))
 
-    def between(values: Floats) -> Floats:
-        return np.asarray((np.bincount(codes, values) / np.bincount(codes))[codes])
-
-    def unfitted(note: Note | None) -> GlobalSlopes:
-        return GlobalSlopes({name: no_slope(note) for name in terms}, blocks=len(y))
-
-    if (free := len(y) - len(set(codes))) < MIN_DF + len(terms):
-        return unfitted(Reason.TOO_FEW_BLOCKS())
-    shown, hidden = _covariates(numbers("level", levels), tasks, free >= _BLOCKS_FOR_CURVES, between)
-    within = independent({**hidden, **{name: column - between(column) for name, column in {**shown, **raw}.items()}})
-    change = y - between(y)
-    if (df := free - len(within)) < MIN_DF:
-        return unfitted(Reason.TOO_FEW_BLOCKS())
-    if np.abs(change).max() < 1e-9 or not within:
-        return unfitted(Reason.ESTIMATE_CONSTANT_WITHIN() if within else Reason.TERMS_CONSTANT_WITHIN())
-
-    (slopes, errors), model = least_squares(change, within, df), "least squares"
-    errors = np.fmax(errors, 1e-6 * change.std() / np.linalg.norm(list(within.values()), axis=1))  # an exact fit
-    rest, groups = residuals(change, list(within.values())), pd.factorize(people)[0]
-    if (units := int(groups.max()) + 1) >= MIN_UNITS and rest.std() > 1e-6 * change.std():
-        means = {f"mean {name}": between(column) for name, column in raw.items() if units > 3 * len(raw)}
-        first = next(iter(terms))
-        design = independent({**within, "": np.ones(len(y)), **means})
-        if fit := mixed(y, design, groups, first if first in within else None):
-            slopes, errors = fit[0][: len(within)], np.fmax(fit[1][: len(within)], errors)
-            # Only the first term's slope varies between people in the model, but the others' may as well.
-            fixed = np.array([name != first for name in within])
-            errors = np.fmax(errors, clustered_errors(change, within, groups) * fixed)
-            df, model = min(df, units - 1), "mixed"
-
+    first = next(iter(terms))
+    is_rated = first != "accuracy" and first in model.terms
+    reliability = model.allow_for_noise(first, least_variance) if is_rated else np.nan
     found = {name: no_slope(Reason.COLLINEAR_WITHIN()) for name in terms}
-    left = max(residuals(change, [column for name, column in within.items() if name not in raw]).std(), 1e-9)
-    noise = max(rest.std(), 1e-3 * change.std())
+    found |= {name: model.described(name, smallest_effect) for name in model.terms}
+    if not (is_rated and "accuracy" in model.terms):
+        return GlobalSlopes(found, UNTOLD, len(blocks.estimate), "least squares", reliability=reliability)
+    difference = model.combined({first: 1, "accuracy": -1})[0]
+    verdict = verdict_of(found[first].followed, found["accuracy"].followed, _sign(difference))
+    return GlobalSlopes(found, verdict, len(blocks.estimate), "least squares", difference, reliability)
 
-    def described(name: str, slope: Estimate) -> Slope:
-        own = residuals(within[name], [other for key, other in within.items() if key != name]).std()
-        beta = rescaled(slope, lambda b: b * within[name].std() / change.std())
-        # Fisher's z, whose error is the slope's in these units. It allows for the error of `own` and `noise` too.
-        effect = rescaled(slope, lambda b: b * own / noise)
+
+class _Blocks(NamedTuple):
+    estimate: Floats
+    session: NDArray[Any]
+    participant: NDArray[Any]
+    task: NDArray[Any]
+    level: Floats
+
+
+def _regression(blocks: _Blocks, raw: Mapping[str, Floats], before: list[Floats]) -> "_Regression | Note":
+    series, centred = Series(blocks.session, trends=bool(before)), Series(blocks.session, trends=False).within
+    if series.free < MIN_DF + len(raw):
+        return Reason.TOO_FEW_BLOCKS()
+    if np.abs(series.within(blocks.estimate)).max() < 1e-9:
+        return Reason.ESTIMATE_CONSTANT_WITHIN()
+    shown, hidden = _covariates(blocks.level, blocks.task, series.free >= _BLOCKS_FOR_CURVES, series.within)
+    hidden += map(series.within, series.shared_course() if before else ())
+    given = {**shown, **raw}
+    table, rank = _apart_from(hidden, [series.within(column) for column in (blocks.estimate, *before, *given.values())])
+    (y, *own), more = _apart_from(table[1 : 1 + len(before)], [table[0], *table[1 + len(before) :]])
+    terms = independent(dict(zip(given, own, strict=True)))
+    if (df := series.free - rank - more - len(terms)) < MIN_DF:
+        return Reason.TOO_FEW_BLOCKS()
+    if not terms:
+        return Reason.TERMS_CONSTANT_WITHIN()
+    with_earlier = dict(zip(given, table[1 + len(before) :], strict=True))
+    columns = [*(with_earlier[name] for name in terms), *table[1 : 1 + len(before)], table[0]]
+    slopes, factors = _slopes(np.column_stack(columns), len(terms), blocks.participant, series)
+    spreads = {name: centred(given[name]).std() / centred(blocks.estimate).std() for name in terms}
+    return _Regression(y, terms, slopes, factors, df, spreads, list(shown))
+
+
+def _apart_from(others: list[Floats], columns: list[Floats]) -> tuple[list[Floats], int]:
+    """What least squares on the others leaves of each column, and the degrees of freedom that this takes."""
+    design, table = np.column_stack([np.zeros(len(columns[0])), *others]), np.column_stack(columns)
+    design[np.abs(design) < 1e-12] = 0  # what rounding leaves of a term that the trends have taken up
+    fitted, _, rank, _ = np.linalg.lstsq(design, table, rcond=1e-9)
+    return list((table - design @ fitted).T), int(rank)
+
+
+def _slopes(table: Floats, count: int, people: NDArray[Any], series: Series) -> tuple[Floats, Floats]:
+    """[sample, term], of all participants and then without each, and the factor by which they have shrunk.
+
+    The table's columns are so many terms, any earlier estimates, and the estimate.
+    """
+    own = np.array([table[rows].T @ table[rows] for rows in pd.Series(people).groupby(people).indices.values()])
+    products = own.sum(0) - np.concatenate([np.zeros_like(own[:1]), own])
+    slopes = (np.linalg.pinv(products[:, :-1, :-1], 1e-12, hermitian=True) @ products[:, :-1, -1:])[:, :count, 0]
+    if table.shape[1] == count + 1:
+        return slopes, np.ones(len(slopes))
+    shared, rest = products[:, :count, count:-1], products[:, count:, count:]
+    apart = products[:, :count, :count] - shared @ np.linalg.pinv(rest[:, :-1, :-1], 1e-9) @ shared.transpose(0, 2, 1)
+    return slopes, series.shrinkage(rest, np.einsum("si,sij,sj->s", slopes, apart, slopes))
+
+
+class _Regression:
+    """An error is the larger of that of least squares and the jackknife's over participants."""
+
+    def __init__(
+        self,
+        y: Floats,
+        terms: Mapping[str, Floats],
+        slopes: Floats,
+        factors: Floats,
+        df: int,
+        spreads: Mapping[str, float],
+        adjusted_for: list[str],
+    ) -> None:
+        """`spreads` has each term's SD within sessions, over the estimate's."""
+        self.terms, self._y, self._df, self._spreads = terms, y, df, spreads
+        self._slopes, self._without_each, self._factors = slopes[0], slopes[1:], factors
+        design = np.column_stack(list(terms.values()))
+        self._noise = max((y - design @ self._slopes).std(), 1e-6 * y.std(), 1e-12)  # an exact fit has none
+        self._covariance = np.linalg.pinv(design.T @ design) * self._noise**2 * len(y) / df
+        self._left = max(residuals(y, [terms[name] for name in adjusted_for if name in terms]).std(), 1e-9)
+        self._to_noisy = np.eye(len(terms))
+        """Turns the fitted slopes into those for the noisiest ratings."""
+
+    def _own(self, name: str) -> Floats:
+        return residuals(self.terms[name], [column for other, column in self.terms.items() if other != name])
+
+    def allow_for_noise(self, rated: str, least_variance: float) -> float:
+        """Gives the lowest reliability. What the estimates share with the ratings is no noise either (Frisch 1934)."""
+        place, variance = list(self.terms).index(rated), self._own(rated).var()
+        explained = self._slopes[place] ** 2 * variance
+        by_trials = least_variance / (variance * len(self._y) / self._df)
+        reliability = min(max(by_trials, explained / (explained + self._noise**2), LEAST_RELIABILITY), 1)
+        others = np.column_stack([column * (name != rated) for name, column in self.terms.items()])
+        self._to_noisy[:, place] -= (1 / reliability - 1) * np.linalg.lstsq(others, self.terms[rated], rcond=None)[0]
+        self._to_noisy[place, place] = 1 / reliability
+        return float(reliability)
+
+    def combined(self, weights: Mapping[str, float]) -> tuple[Estimate, Estimate]:
+        """A weighted sum of slopes: as fitted, and for the noisiest ratings."""
+        vector = np.array([weights.get(name, 0) for name in self.terms], dtype=float)
+        fitted, noisy = self._estimate(vector), self._estimate(vector @ self._to_noisy)
+        return reaching(fitted, noisy), noisy
+
+    def _estimate(self, weights: Floats) -> Estimate:
+        variance, df, people, doubt = weights @ self._covariance @ weights, self._df, len(self._without_each), 0.0
+        if people >= MIN_UNITS:
+            variance, df = max(variance, (self._without_each @ weights).var() * (people - 1)), min(df, people - 1)
+            doubt = Z * math.sqrt(np.log(self._factors[1:]).var() * (people - 1))
+        shrunk = with_error(weights @ self._slopes, max(math.sqrt(variance), 1e-8), df, len(self._y))
+        found = rescaled(shrunk, lambda slope: slope / self._factors[0])
+        # The factor's own error moves each end in proportion, and so none across 0.
+        down, up = (math.hypot(end - found.value, end * min(doubt, 0.9)) for end in (found.low, found.high))
+        return replace(found, low=found.value - down, high=found.value + up)
+
+    def described(self, name: str, smallest_effect: float) -> Slope:
+        (slope, noisy), own, spread = self.combined({name: 1}), self._own(name).std(), self._spreads[name]
+        # Fisher's z, whose error is the slope's in these units. It allows for the error of the two SDs too.
+        own *= self._factors[0]  # so that a slope times this is what the term explains of the estimate as it was fitted
+        effect = rescaled(slope, lambda b: b * own / max(self._noise, 1e-3 * self._left))
         partial_r = rescaled(effect, lambda end: np.tanh(np.arcsinh(effect.value) + end - effect.value))
-        # Presence goes by the partial correlation, since confidence varies far less than accuracy does, and would
-        # otherwise be drowned by it. Absence goes by the semipartial one, with what level and task leave.
-        followed: bool | None = None
-        if slope.low > 0 and partial_r.value >= smallest_effect:
-            followed = True
-        elif slope.high * own / left < smallest_effect:
-            followed = False
-        unique = float(min((slope.value * own / change.std()) ** 2, 1))
-        bound = smallest_effect * left / own * within[name].std() / change.std()
-        return Slope(slope, beta, partial_r, unique, followed, float(bound))
+        unique = min((slope.value * own / max(self._y.std(), 1e-9)) ** 2, 1)
+        bound = min(smallest_effect * self._left / own, LARGEST_ABSENT_SLOPE)
+        is_small = p_equivalence(slope, 0, bound, slope._noise) < ALPHA
+        followed = is_followed(_sign(slope), is_small, slope.sign)
+        beta = rescaled(slope, lambda b: b * spread)
+        return Slope(slope, beta, partial_r, float(unique), followed, noisy, float(bound * spread))
 
-    for name, value, error in zip(within, slopes, errors, strict=True):
-        if name not in hidden:
-            found[name] = described(name, with_error(value, error, df, len(y)))
-    return GlobalSlopes(found, _verdict(found), len(y), model)
+
+def _sign(estimate: Estimate) -> int:
+    """0 unless it is clear, however noisy the ratings may be."""
+    return estimate.sign if p_value(estimate, 0, estimate._noise) < ALPHA else 0
 
 
 def _covariates(
-    levels: Floats, tasks: NDArray[Any], curved: bool, between: Callable[[Floats], Floats]
-) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    levels: Floats, tasks: NDArray[Any], curved: bool, within: Callable[[Floats], Floats]
+) -> tuple[dict[str, Floats], list[Floats]]:
     """Level in each task that varies it. Then the tasks and the bends of level, which are not reported."""
     members = {name: tasks == name for name in dict.fromkeys(tasks)}
-    hidden = {f" task {name}": rows - between(rows.astype(float)) for name, rows in list(members.items())[1:]}
+    hidden = [within(rows.astype(float)) for rows in list(members.values())[1:]]
     varied = {name: rows for name, rows in members.items() if np.ptp(levels[rows]) > 0}
     shown = {}
     for name, rows in varied.items():
@@ -205,23 +312,24 @@ def _covariates(
         for power in (2, 3) if curved else ():
             bend = np.zeros(len(levels))
             bend[rows] = z_scores(levels[rows]) ** power
-            earlier = [line - between(line), *hidden.values()]
-            if np.linalg.norm(rest := residuals(bend - between(bend), earlier)) > 1e-6 * np.linalg.norm(bend):
-                hidden[f" level {name} {power}"] = rest
+            if np.linalg.norm(rest := residuals(within(bend), [within(line), *hidden])) > 1e-6 * np.linalg.norm(bend):
+                hidden.append(rest)
     return shown, hidden
 
 
-def verdict_of(confidence: bool | None, accuracy: bool | None) -> Verdict:
-    """From whether each term is followed, where that is known."""
-    if confidence is None or accuracy is None:
-        return "too little data to tell"
-    if confidence:
-        return "both" if accuracy else "confidence"
-    return "accuracy" if accuracy else "neither"
+def is_followed(sign: int, is_small: bool, sign_as_rated: int) -> bool | None:
+    """From the tests of a slope. One whose own interval lies above 0 is never called absent."""
+    if sign:
+        return sign > 0
+    return False if is_small and sign_as_rated <= 0 else None
 
 
-def _verdict(found: Mapping[str, Slope]) -> Verdict:
-    first = next(iter(found))
-    if first == "accuracy" or "accuracy" not in found:
-        return "too little data to tell"
-    return verdict_of(found[first].followed, found["accuracy"].followed)
+def verdict_of(confidence: bool | None, accuracy: bool | None, difference: int) -> Verdict:
+    """From whether each term is followed, where that is known, and the sign of their slopes' difference, if clear."""
+    if confidence and accuracy:
+        return "both"
+    if confidence and (accuracy is False or difference > 0):
+        return "confidence"
+    if accuracy and (confidence is False or difference < 0):
+        return "accuracy"
+    return "neither" if confidence is False and accuracy is False else UNTOLD

@@ -40,14 +40,6 @@ def least_squares(y: Floats, terms: Terms, df: int) -> tuple[Floats, Floats]:
     return slopes, np.sqrt((inverse**2).sum(1) * ((y - design @ slopes) ** 2).sum() / df)
 
 
-def clustered_errors(y: Floats, terms: Terms, groups: NDArray[Any]) -> Floats:
-    """Of `least_squares`, if each of the `groups`, numbered from 0, may have slopes of its own."""
-    design, count = np.column_stack(list(terms.values())), int(groups.max()) + 1
-    inverse = np.linalg.pinv(design)
-    moved = inverse * (y - design @ (inverse @ y))
-    return np.sqrt([(np.bincount(groups, row) ** 2).sum() * count / (count - 1) for row in moved])
-
-
 def mixed(y: Floats, terms: Terms, groups: NDArray[Any], random: str | None = None) -> tuple[Floats, Floats] | None:
     """REML, with an intercept for each group and, if named, a slope. None if the fit fails.
 

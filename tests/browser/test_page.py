@@ -134,7 +134,7 @@ def noise_protocol(**keys):
 
 def assert_on_screen(visitor, image, times):
     magnified = image.resize((image.width * times, image.height * times), Image.Resampling.NEAREST)
-    assert find(visitor.shot(), magnified)
+    wait_until(lambda: find(visitor.shot(), magnified), "the image on the screen")
 
 
 @pytest.mark.parametrize(("ratio", "times"), [(1, 1), (1.25, 1), (1.5, 2), (2, 2)])
