@@ -23,7 +23,7 @@ from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
 from yoked.analysis.inference.judging import Judge
 from yoked.analysis.topics import BUILT_IN
-from yoked.analysis.topics.local_global.estimates import verdict
+from yoked.analysis.topics.local_global.slopes import verdict
 from yoked.analysis.topics.pairs import KAPPA_WITHIN
 from yoked.analysis.topics.performance import THRESHOLD
 

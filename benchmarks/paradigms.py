@@ -21,7 +21,7 @@ from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
 from yoked.analysis.inference.observations import Observations
 from yoked.analysis.topics import BUILT_IN
-from yoked.runner.simulate import simulate
+from yoked.runner.simulate import SimulatedArm, simulate
 
 STUDY = 10
 PHI = NormalDist().cdf
@@ -80,7 +80,8 @@ CASES = (
 def simulated(case, sessions):
     """The sessions as one arm, ready for the report."""
     protocol, first = yoked.load(case.protocol), zlib.crc32(repr(case.options).encode())
-    data = organise(simulate(protocol, SdtOptions(**case.options), range(first, first + sessions))[0], load_plan(None))
+    arm = SimulatedArm(protocol, SdtOptions(**case.options))
+    data = organise(simulate([arm], range(first, first + sessions))[0], load_plan(None))
     return replace(data, arms=[replace(data.arms[0], protocol=protocol.model_dump(mode="json"))])
 
 

@@ -114,10 +114,10 @@ class Sheet:
         return replace(self, columns=(*self.columns, *added))
 
 
-def tables_in(folder: Path, but: Path | None = None) -> tuple[list[Path], list[Path]]:
+def tables_in(folder: Path, but: Sequence[Path] = ()) -> tuple[list[Path], list[Path]]:
     """A folder's tables, and what else it holds. JSON and Parquet count only where there is no CSV or xlsx file."""
     entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
-    entries = [path for path in entries if not (but and path.exists() and path.samefile(but))]
+    entries = [path for path in entries if not (path.exists() and any(map(path.samefile, but)))]
     entries.sort(key=lambda path: path.name)  # paths themselves sort otherwise on Windows
     for endings in (_GRID_ENDINGS, _OBJECT_ENDINGS):
         if tables := {path: None for path in entries if path.suffix.lower() in endings and path.is_file()}:

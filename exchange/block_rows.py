@@ -11,7 +11,7 @@ from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError, quote
 from yoked.engine.protocol.log_columns import CORE
 from yoked.exchange.cells import Reader
-from yoked.exchange.filling import Draft, folded, kept_help, rated, required
+from yoked.exchange.filling import Draft, kept_help, rated, spelled_as
 from yoked.exchange.maps import BlockMap, Chosen, Rating, Source, describe
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class BlockRows:
         reader, cells = self._reader, self._cells
         sources = {"participant": spec.participant, "visit": spec.visit, "block_name": spec.block, "task": spec.task}
         keys = {name: source for name, source in sources.items() if source}
-        theirs = [self._spelled_as_ours(name, source) for name, source in keys.items()]
+        theirs = [spelled_as(cells[name], reader, source, self._notes) for name, source in keys.items()]
         index: dict[tuple[str, ...], int] = {}
         for row, key in enumerate(zip(*theirs, strict=True)):
             if index.setdefault(key, row) != row:
@@ -104,18 +104,6 @@ class BlockRows:
         if unanswered:
             self._notes.append(f"{counted(unanswered, 'row')} of blocks.csv had no row in {spec.file}.")
         return rows
-
-    def _spelled_as_ours(self, column: str, source: Source) -> list[str]:
-        """A column of the second file. A name that fits only one of the trials', but for its case, is that one."""
-        names = required(self._reader, source, self._reader.names(source), "this to be joined on")
-        ours = set(map(str, self._cells[column]))
-        unmatched = defaultdict(list)
-        for name in ours.difference(names):
-            unmatched[folded(name)].append(name)
-        chosen = {name: alike[0] for name in set(names) - ours if len(alike := unmatched[folded(name)]) == 1}
-        if chosen:
-            self._notes.append(f"In the second file, {quoted(sorted(chosen))} was joined whatever its letter case.")
-        return [chosen.get(name, name) for name in names]
 
     def _each(self, source: Source, values: Sequence[T | None], groups: Sequence[Sequence[int]]) -> list[T | None]:
         """The one value that each group of rows holds, on all of its rows or on some."""

@@ -1,7 +1,7 @@
 """What the two tables of an import share: their further columns, required cells and ratings."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -123,3 +123,15 @@ def rated(
     if between:
         notes.append(f"Kept as given: {counted(between, 'rating')} in {describe(rating)} between the scale's points.")
     return values, list(map(units.get, pairs)), list(map(shares.get, pairs))
+
+
+def spelled_as(values: Sequence[Value], reader: Reader, source: Source, notes: list[str]) -> list[str]:
+    """A column of a further file. A name that fits only one of the trials' `values`, but for its case, is that one."""
+    names, ours = required(reader, source, reader.names(source), "this to be joined on"), set(map(str, values))
+    unmatched = defaultdict(list)
+    for name in ours.difference(names):
+        unmatched[folded(name)].append(name)
+    chosen = {name: alike[0] for name in set(names) - ours if len(alike := unmatched[folded(name)]) == 1}
+    if chosen:
+        notes.append(f"In the second file, {quoted(sorted(chosen))} was joined whatever its letter case.")
+    return [chosen.get(name, name) for name in names]

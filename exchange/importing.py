@@ -24,6 +24,7 @@ from yoked.exchange.cells import Reader
 from yoked.exchange.database_flags import Flags
 from yoked.exchange.folders import File
 from yoked.exchange.maps import ANY, TrialMap, columns_read
+from yoked.exchange.people_rows import join_people
 from yoked.exchange.trial_rows import TrialRows
 from yoked.protocols import loader
 
@@ -74,7 +75,7 @@ def from_database(path: Path, flags: Flags, common: Common) -> DataSet:
         raise InputError(f"{path}: there is no trial under the header")
     reader, notes = Reader([sheet]), list[str]()
     spec = database_map.infer(sheet, reader, flags, notes)
-    return _build(_with_case(spec, common), reader, reader, name, [path], notes)
+    return _build(_with_case(spec, common), reader, {}, name, [path], notes)
 
 
 def from_map(path: Path, map_path: Path, common: Common) -> DataSet:
@@ -83,19 +84,20 @@ def from_map(path: Path, map_path: Path, common: Common) -> DataSet:
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
     name = _name(common.name, spec.name or (path.resolve().name if is_folder else path.stem))
     needs, notes = columns_read(spec, spec.rows), list(document.notes)
-    block_needs, second = columns_read(spec.blocks, under=("blocks",)), None
-    if spec.blocks.file:
-        places = [folder / spec.blocks.file for folder in (path if is_folder else path.parent, map_path.parent)]
-        if (second := next(filter(os.path.isfile, places), None)) is None:
-            found = f"{quote(spec.blocks.file)} lies neither beside the data nor beside the map"
-            raise InputError(document.report(("blocks", "file"), found))
-    else:
+    block_needs = columns_read(spec.blocks, under=("blocks",))
+    places = path if is_folder else path.parent, map_path.parent
+    further = {
+        key: _beside(places, table.file, document.report, key)
+        for key, table in (("blocks", spec.blocks), ("participants", spec.participants))
+        if table and table.file
+    }
+    if "blocks" not in further:
         needs = {**block_needs, **needs}
     how = replace(
         common.reading(), encoding=common.encoding or spec.encoding, sheet=common.sheet or spec.sheet,
         quotes=spec.quotes or "doubtful", most_columns=MAX_SOURCE_COLUMNS,
     )  # fmt: skip
-    paths = _tables_in(path, second, notes) if is_folder else [path]
+    paths = _tables_in(path, list(further.values()), notes) if is_folder else [path]
     reader = Reader(_sheets(paths, needs, how, document.report), spec.rows, spec.participant)
     if not reader.size:
         found = f"no row of {path} is such a trial"
@@ -105,18 +107,27 @@ def from_map(path: Path, map_path: Path, common: Common) -> DataSet:
             notes.append(f"Some rows are no trials. Their {quote(column)} holds {quoted(others, 10)}.")
     if reader.without_trials:
         notes.append(f"There is no trial in {quoted(file.name for file in reader.without_trials)}.")
-    block_reader = reader
-    if second:
-        block_reader = Reader(_sheets([second], block_needs, replace(how, sheet=None), document.report))
-        if not block_reader.size:
-            raise InputError(f"{second}: there is no row under the header")
-        notes += [*row_account.of_second_file(block_reader.sheets[0]), *block_reader.sheets[0].notes]
-    return _build(spec, reader, block_reader, name, [*paths, *filter(None, [second]), map_path], notes)
+    readers = {}
+    for key, file in further.items():
+        own_needs = columns_read(getattr(spec, key), under=(key,))
+        keeps_all = key == "participants" and not getattr(spec, key).keep
+        sheets = _sheets([file], own_needs, replace(how, sheet=None), document.report, every_column=keeps_all)
+        if not sheets[0].rows:
+            raise InputError(f"{file}: there is no row under the header")
+        readers[key] = Reader(sheets)
+        notes += [*row_account.of_second_file(sheets[0]), *sheets[0].notes]
+    return _build(spec, reader, readers, name, [*paths, *further.values(), map_path], notes)
+
+
+def _beside(places: Sequence[Path], file: str, report: Callable[[KeyPath, str], str], key: str) -> Path:
+    if (found := next(filter(os.path.isfile, (folder / file for folder in places)), None)) is None:
+        raise InputError(report((key, "file"), f"{quote(file)} lies neither beside the data nor beside the map"))
+    return found
 
 
 def draft_map(path: Path, common: Common) -> str:
     """From the file, or from a folder's first."""
-    first = _tables_in(path, None, [])[0] if os.path.isdir(path) else path  # noqa: PTH112
+    first = _tables_in(path, [], [])[0] if os.path.isdir(path) else path  # noqa: PTH112
     how = replace(common.reading(), most_columns=MAX_SOURCE_COLUMNS, used=lambda column: False)
     return map_draft.draft(first, how, _LIMITS)
 
@@ -138,8 +149,8 @@ def _name(given: str | None, default: str) -> str:
     return name.strip()
 
 
-def _tables_in(folder: Path, second: Path | None, notes: list[str]) -> list[Path]:
-    paths, others = tables_in(folder, but=second)
+def _tables_in(folder: Path, further: Sequence[Path], notes: list[str]) -> list[Path]:
+    paths, others = tables_in(folder, but=further)
     if sum(path.stat().st_size for path in paths) > MAX_SOURCE_BYTES:
         raise InputError(f"{folder}: its tables are larger than the limit of {MAX_SOURCE_BYTES // 10**6} MB in all")
     if below := [path.name for path in others if path.is_dir()]:
@@ -149,7 +160,14 @@ def _tables_in(folder: Path, second: Path | None, notes: list[str]) -> list[Path
     return paths
 
 
-def _sheets(paths: Sequence[Path], needs: _Needs, how: Reading, report: Callable[[KeyPath, str], str]) -> list[Sheet]:
+def _sheets(
+    paths: Sequence[Path],
+    needs: _Needs,
+    how: Reading,
+    report: Callable[[KeyPath, str], str],
+    *,
+    every_column: bool = False,
+) -> list[Sheet]:
     wanted = f"the columns of the map: {quoted((name for _, name in reversed(list(needs.values()))), 20)}"
 
     def is_header(names: set[str]) -> bool:
@@ -157,9 +175,9 @@ def _sheets(paths: Sequence[Path], needs: _Needs, how: Reading, report: Callable
         count = sum(name in names or parent_of(name, names) is not None for name in needs)
         return 2 * count >= max(len(needs), 3 if len(needs) > 1 else 1)
 
-    sheets, rows = [], 0
+    sheets, rows, how = [], 0, how if every_column else replace(how, used=needs.__contains__)
     for path in paths:
-        sheet = read_sheet(path, is_header, wanted, replace(how, used=needs.__contains__), _LIMITS).with_fields(needs)
+        sheet = read_sheet(path, is_header, wanted, how, _LIMITS).with_fields(needs)
         for column, (key, spelt) in needs.items():
             if column not in sheet.columns:
                 raise InputError(report(key, f"in {path}, {no_such('column', spelt, sheet.columns)}"))
@@ -170,12 +188,14 @@ def _sheets(paths: Sequence[Path], needs: _Needs, how: Reading, report: Callable
 
 
 def _build(
-    spec: TrialMap, reader: Reader, block_reader: Reader, name: str, sources: Sequence[Path], notes: list[str]
+    spec: TrialMap, reader: Reader, further: Mapping[str, Reader], name: str, sources: Sequence[Path], notes: list[str]
 ) -> DataSet:
     rows = row_account.count(reader)
     notes[:0] = [*row_account.sentences(rows), *_first_notes(reader.sheets)]
     trials = TrialRows(spec, reader, name, notes)
-    blocks = BlockRows(spec.blocks, trials.table, block_reader, notes)
+    if spec.participants:
+        join_people(spec.participants, further["participants"], trials.table, notes)
+    blocks = BlockRows(spec.blocks, trials.table, further.get("blocks", reader), notes)
     if reader.strays:
         count, first = sum(reader.strays.values()), next(iter(reader.strays))
         notes.append(f"{counted(count, 'row')} of a kind that the map reads belonged to no trial, such as {first}.")

@@ -154,6 +154,20 @@ class BlockMap(_Keys):
         return self
 
 
+class PeopleMap(_Keys):
+    """A further file with a row for each participant, such as their questionnaires' scores."""
+
+    file: Name
+    """Beside the data or the map."""
+    participant: Source
+
+    @model_validator(mode="after")
+    def _has_a_row_each(self) -> Self:
+        for key in (key for key in ("block", "task") if getattr(self, key)):
+            raise Problem("this file has a row for each participant or visit. Map such a file under `blocks`.", key)
+        return self
+
+
 class TrialMap(_Keys, Versioned):
     """A map file. docs/exchange.md explains each key."""
 
@@ -180,6 +194,7 @@ class TrialMap(_Keys, Versioned):
     confidence_rt: Time | None = None
     feedback: Source | None = None
     blocks: BlockMap = Field(default_factory=lambda: BlockMap.model_validate({}))
+    participants: PeopleMap | None = None
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
@@ -196,7 +211,7 @@ class TrialMap(_Keys, Versioned):
 
 
 def columns_read(
-    table: TrialMap | BlockMap, rows: Mapping[str, object] | None = None, under: KeyPath = ()
+    table: TrialMap | BlockMap | PeopleMap, rows: Mapping[str, object] | None = None, under: KeyPath = ()
 ) -> dict[str, tuple[KeyPath, str]]:
     """The columns that a table's file must have, each with the key that names it and the spelling there."""
     found: list[tuple[KeyPath, str]] = [(("rows",), name) for name in rows or ()]

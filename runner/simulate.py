@@ -1,19 +1,19 @@
 """Simulated sessions in memory, through the real engine but with no files and little drawing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from yoked.adapters.base import Setup
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.analysis.data.dataset import Dataset, join
 from yoked.analysis.data.forms import form_columns, form_values
-from yoked.analysis.data.table_files import Cells, Table
-from yoked.core.columns import Value
+from yoked.analysis.data.table_files import TABLES, Cells, Table
+from yoked.core.columns import Column, Value
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.schedule import Design
-from yoked.engine.play.timeline import Ask, Timeline
+from yoked.engine.play.timeline import Ask, Script, Timeline
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.steps.base import Row
@@ -51,40 +51,74 @@ def _is_read(stimulus: Stimulus) -> bool:
     return not stimulus.options or any(name.startswith("hull") for name in stimulus.properties)
 
 
-def simulate(
-    protocol: Protocol, options: SdtOptions, seeds: Iterable[int], tick: Callable[[], None] = lambda: None
-) -> tuple[Dataset, list[Mapping[str, Value]]]:
-    """One session for each seed, named by it, and what was drawn for each observer.
+@dataclass(frozen=True)
+class SimulatedArm:
+    protocol: Protocol
+    options: SdtOptions
+    name: str = _SIM
+    label: str | None = None
+    is_yoked: bool = False
+    """To the first arm."""
 
-    The observer looks at no pixel, so a few stimuli stand for all of their kind, level and side.
-    """
-    render, stored = _stand_ins(protocol), protocol.model_dump(mode="json")
-    added = form_columns(stored)
-    rows: dict[Table, list[Row]] = {"trials": [], "blocks": []}
-    traits: list[Mapping[str, Value]] = []
-    for number, seed in enumerate(seeds):
+    def session(self, seed: int) -> str:
+        return str(seed) if self.name == _SIM else f"{self.name}, {self.label}: {seed}"
+
+
+class _Simulation:
+    """The sessions of one arm. The observer looks at no pixel, so a few stimuli stand for all of their kind."""
+
+    def __init__(self, arm: SimulatedArm) -> None:
+        self._arm, self._render = arm, _stand_ins(arm.protocol)
+        self._stored = arm.protocol.model_dump(mode="json")
+        self._added = form_columns(self._stored)
+        self._covariate = arm.options.covariate
+        if self._covariate in {column.name for column in self._added}:
+            self._covariate = None  # the form measures it
+        self._rows: dict[Table, list[Row]] = {"trials": [], "blocks": []}
+        self.traits: list[Mapping[str, Value]] = []
+
+    def run(self, number: int, seed: int, source: tuple[str, Script] | None) -> tuple[str, Script]:
+        """Gives the session's name, and the script for those that are yoked to it."""
+        arm, protocol = self._arm, self._arm.protocol
         group = protocol.groups[number % len(protocol.groups)] if protocol.groups else None
-        head: Row = {"session": str(seed), "protocol": protocol.name, "participant": _SIM, "visit": 1, "group": group}
-        head |= {"participant_kind": "simulated", "adapter": _SIM, "pilot": False}
-        observer = SdtObserver(Setup(_SIM, "sdt", options, _SIM, seed, protocol.words, lambda text: None))
+        head: Row = {"session": arm.session(seed), "protocol": protocol.name, "participant": arm.name, "visit": 1}
+        head |= {"participant_kind": "simulated", "adapter": _SIM, "pilot": False, "group": group}
+        head |= {"condition": arm.label, "yoked_to": source[0] if source else None}
+        # Each arm has noise of its own, as a real model has under each condition.
+        who = " ".join(filter(None, [arm.name, arm.label]))
+        observer = SdtObserver(Setup(_SIM, "sdt", arm.options, who, seed, protocol.words, lambda text: None))
         design = Design(seed=seed, group=group, number=number + 1)
         observer.open(Rehearsal(protocol, design), 0)
-        player = Player(Timeline(protocol, design, render=render))
+        player = Player(Timeline(protocol, design, source[1] if source else None, render=self._render))
         own: dict[str | None, list[Row]] = defaultdict(list)
         while (event := player.event) is not None:
             if not isinstance(event, Ask):
                 own[event.table] += event.rows
             player.advance(observer.respond(event.turn, event.truth) if isinstance(event, Ask) else None)
-        head |= form_values(stored, own["forms"]) if added else {}
-        for table in rows:
-            rows[table] += (head | row for row in own[table])
-        traits.append(observer.settings())
-        tick()
+        self.traits.append(observer.settings())
+        head |= form_values(self._stored, own["forms"]) if self._added else {}
+        head |= {self._covariate: self.traits[-1][f"trait_{self._covariate}"]} if self._covariate else {}
+        for table, rows in self._rows.items():
+            rows += (head | row for row in own[table])
+        return arm.session(seed), Script.of(own["trials"], own["blocks"])
 
-    frames, declared = {}, {}
-    own_columns = table_columns(protocol)
-    for table in rows:
-        used = {"session"}.union(*rows[table])
-        cells: Cells = {name: [row.get(name) for row in rows[table]] for name in used}
-        frames[table], declared[table] = join([((*own_columns[table], *added), cells)], table)
-    return Dataset(frames["trials"], frames["blocks"], declared), traits
+    def part(self, table: Table) -> tuple[Sequence[Column], Cells]:
+        rows, columns = self._rows[table], [*table_columns(self._arm.protocol)[table], *self._added]
+        if self._covariate:
+            columns = [*(one for one in columns if one.name != self._covariate), Column(self._covariate, "float")]
+        return columns, {name: [row.get(name) for row in rows] for name in {"session"}.union(*rows)}
+
+
+def simulate(
+    arms: Sequence[SimulatedArm], seeds: Iterable[int], tick: Callable[[], None] = lambda: None
+) -> tuple[Dataset, list[Mapping[str, Value]]]:
+    """A session of each arm for each seed, and what was drawn for each observer of the first."""
+    simulations = [_Simulation(arm) for arm in arms]
+    for number, seed in enumerate(seeds):
+        source = simulations[0].run(number, seed, None)
+        for arm, simulation in zip(arms[1:], simulations[1:], strict=True):
+            simulation.run(number, seed, source if arm.is_yoked else None)
+        tick()
+    joined = {table: join([one.part(table) for one in simulations], table) for table in TABLES}
+    columns = {table: own for table, (_, own) in joined.items()}
+    return Dataset(joined["trials"][0], joined["blocks"][0], columns), simulations[0].traits

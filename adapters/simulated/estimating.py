@@ -22,6 +22,8 @@ class EstimatingOptions(Spec):
     `level`, the `ratings` in its context, or the learning model of `rouault` or `katyal`."""
     weight: float = Field(1, ge=-10, le=10)
     """The slope of its estimate on that. With `both`, each gets half. The learning models ignore it."""
+    weight_sd: float = Field(0, ge=0, le=10)
+    """How much that slope varies between sessions."""
     recency: float = Field(0, ge=-1, le=1)
     """The weight of the second half of a block's confidence, minus that of the first."""
     estimate_bias: float = Field(0, ge=-1, le=1)
@@ -40,6 +42,10 @@ class EstimatingOptions(Spec):
     """How much that varies between sessions."""
     delta_feedback: float = Field(0, ge=-2, le=2)
     """For `katyal`: below 0, it learns more from being told of an error than of a right answer."""
+    covariate_estimate_bias: float = Field(0, ge=-1, le=1)
+    """Added to `estimate_bias` for each SD of the `covariate`."""
+    covariate_delta_confidence: float = Field(0, ge=-4, le=4)
+    """Added to `delta_confidence` for each SD of the `covariate`."""
 
 
 @dataclass
@@ -56,16 +62,17 @@ class Experience:
 
 
 class Estimator:
-    def __init__(self, options: EstimatingOptions, traits: Stream) -> None:
-        """`traits` draws what stays the same for a whole session."""
+    def __init__(self, options: EstimatingOptions, traits: Stream, covariate: float = 0) -> None:
+        """`traits` draws what stays the same for a whole session. `covariate` is in SDs."""
         self._options = options
         self.trials: list[Experience] = []
         self._earlier: list[Experience] = []
         self._means: dict[str | None, float] = {}
         self._bias = options.estimate_bias + options.estimate_bias_sd * traits.normal()
-        self.delta_confidence = min(
-            max(options.delta_confidence + options.delta_confidence_sd * traits.normal(), -2), 2
-        )
+        self._bias += options.covariate_estimate_bias * covariate
+        delta = options.delta_confidence + options.delta_confidence_sd * traits.normal()
+        self.delta_confidence = min(max(delta + options.covariate_delta_confidence * covariate, -2), 2)
+        self._weight = options.weight + options.weight_sd * traits.normal()
 
     def end_block(self) -> None:
         for task in {trial.task for trial in self.trials} if self._options.rule == "katyal" else ():
@@ -104,7 +111,7 @@ class Estimator:
                 "ratings": fmean(_ratings(context, sum(trial.rated for trial in self.trials)) or [signal]),
             }[options.rule]
         noise = options.estimate_noise * stream.normal()
-        return options.prior_mean + options.weight * (signal - options.prior_mean) + self._bias + noise
+        return options.prior_mean + self._weight * (signal - options.prior_mean) + self._bias + noise
 
 
 def _ratings(context: Sequence[Memory], count: int) -> list[float]:

@@ -46,8 +46,11 @@ class Respondent:
     def read(self, forms: Iterable[Form]) -> None:
         self._items = {item.question: item for form in forms for item in form.items}
         for scale in (item.scale for item in self._items.values() if item.scale):
-            drawn = Stream(self._setup.seed, "trait", self._setup.participant, scale).normal()
-            self.traits[scale] = round(drawn, 6) if self._options.trait is None else self._options.trait
+            self.trait(scale)
+
+    def trait(self, name: str) -> float:
+        drawn = Stream(self._setup.seed, "trait", self._setup.participant, name).normal()
+        return self.traits.setdefault(name, round(drawn, 6) if self._options.trait is None else self._options.trait)
 
     def answer(self, question: Question, truth: Truth, stream: Stream) -> Answer:
         item = self._items.get(question.question)

@@ -15,6 +15,7 @@ from yoked.adapters.simulated.forms import FormOptions, Respondent, any_answer
 from yoked.adapters.simulated.perceiving import PerceivingOptions, Span, lean, level_span, reproduce, response_time
 from yoked.core.arguments import argument
 from yoked.core.columns import Value, number_text
+from yoked.core.errors import Problem
 from yoked.core.spec import Name, first_problem
 from yoked.core.streams import Stream
 from yoked.core.yaml_document import parse
@@ -62,6 +63,14 @@ class TrialOptions(PerceivingOptions):
 
 
 class SdtOptions(FormOptions, EstimatingOptions, TrialOptions):
+    sensitivity_sd: float = Field(0, ge=0, le=3)
+    """The SD between sessions of the natural log of its d′."""
+    confidence_bias_sd: float = Field(0, ge=0, le=100)
+    """The SD between sessions of `confidence_bias`."""
+    covariate: Name | None = None
+    """A trait that each session draws, such as `anxiety`. A form's scale of that name measures it."""
+    covariate_confidence_bias: float = Field(0, ge=-100, le=100)
+    """Added to `confidence_bias` for each SD of the `covariate`."""
     when: dict[Name, dict[str, Any]] = Field(default_factory=dict, max_length=100)
     """Options that hold only for a task, a block or a factor's value, such as `{clutter: {unnoticed: 0.5}}`."""
 
@@ -72,7 +81,9 @@ class SdtOptions(FormOptions, EstimatingOptions, TrialOptions):
         return data
 
     @model_validator(mode="after")
-    def _cases_are_options(self) -> Self:
+    def _is_coherent(self) -> Self:
+        for key in (key for key, value in self if key.startswith("covariate_") and value and not self.covariate):
+            raise Problem("this needs a `covariate`, such as covariate=anxiety", key)
         for name, changes in self.when.items():
             try:
                 TrialOptions.model_validate(changes)
@@ -96,8 +107,12 @@ class SdtObserver(InformedAdapter):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._cases: dict[tuple[str, ...], TrialOptions] = {(): self.options}
-        self.estimator = Estimator(self.options, Stream(setup.seed, "traits", setup.participant))
-        self._respondent = Respondent(self.options, setup)
+        options, traits = self.options, Stream(setup.seed, "differences", setup.participant)
+        self._respondent = Respondent(options, setup)
+        covariate = self._respondent.trait(options.covariate) if options.covariate else 0
+        self.estimator = Estimator(options, Stream(setup.seed, "traits", setup.participant), covariate)
+        self._keenness = math.exp(options.sensitivity_sd * traits.normal())
+        self._boldness = options.confidence_bias_sd * traits.normal() + options.covariate_confidence_bias * covariate
         self._spans: dict[str | None, Span | None] = {}
         """The lowest and the highest level of each task."""
         self._set_by_level: set[str | None] = set()
@@ -170,7 +185,7 @@ class SdtObserver(InformedAdapter):
 
         answered, count = turn.trial_or_step == self._trial, int(truth.row.get("n_options") or 2)
         chance = self._chance if answered and not truth.row.get("n_options") else 1 / count
-        belief = self._belief if answered else expected_accuracy(_d_prime(truth, options), count)
+        belief = self._belief if answered else expected_accuracy(self._d_prime(truth, options), count)
         noise = options.action_noise and options.action_noise * stream.normal()
         if isinstance(question, Choose):
             return Reply(value=self._act(truth, options, belief, noise))
@@ -180,6 +195,10 @@ class SdtObserver(InformedAdapter):
             estimator.trials[-1].rated = True
         noise = options.rating_noise and options.rating_noise * stream.normal()
         return rating(question.scale, belief + options.rating_bias + noise, chance)
+
+    def _d_prime(self, truth: Truth, options: TrialOptions) -> float:
+        """What it takes its d′ to be."""
+        return self._keenness * _usual_d_prime(truth, options)
 
     def _act(self, truth: Truth, options: TrialOptions, belief: float, noise: float) -> str:
         def worth(stake: object) -> float:
@@ -207,7 +226,7 @@ class SdtObserver(InformedAdapter):
         self, turn: Turn, question: Enter | Write, truth: Truth, options: TrialOptions, stream: Stream
     ) -> Answer:
         """Its confidence is the share of its errors that are larger than this one feels."""
-        expected = expected_accuracy(_d_prime(truth, options), 2)
+        expected = expected_accuracy(self._d_prime(truth, options), 2)
         answer, belief = any_answer(question, stream.uniform()), 0.0
         lapsed = stream.uniform() < options.lapse
         if isinstance(question, Write):
@@ -232,7 +251,7 @@ class SdtObserver(InformedAdapter):
         has_pse = truth.task in self._set_by_level or (options.pse, options.jnd) != (None, None)
         z = lean(truth, question.options, options, self._spans.get(truth.task) if has_pse else None)
         if z is None:
-            return truth.correct_response, _d_prime(truth, options)
+            return truth.correct_response, self._d_prime(truth, options)
         return question.options[z > 0], round(min(2 * abs(z), 100), 6)
 
     def _choose(self, turn: Turn, question: Choose, truth: Truth, options: TrialOptions, stream: Stream) -> str:
@@ -249,7 +268,7 @@ class SdtObserver(InformedAdapter):
             evidence = felt
         chosen = evidence.index(max(evidence)) if lapse is None else lapse
         weights = [
-            math.exp(value - max(felt) + options.confidence_bias * (index == chosen))
+            math.exp(value - max(felt) + (options.confidence_bias + self._boldness) * (index == chosen))
             for index, value in enumerate(felt)
         ]
         self._belief, self._chance, self._went_on = weights[chosen] / sum(weights), 1 / count, False
@@ -273,8 +292,7 @@ class SdtObserver(InformedAdapter):
         return log_odds
 
 
-def _d_prime(truth: Truth, options: TrialOptions) -> float:
-    """What it takes its d′ to be."""
+def _usual_d_prime(truth: Truth, options: TrialOptions) -> float:
     if options.d_prime is not None:
         return options.d_prime
     if options.sensitivity is None and truth.typical_d_prime is not None:

@@ -11,6 +11,7 @@ from yoked.analysis.data.frames import equals, floats, has, rising, rows
 from yoked.analysis.data.keeping import kept
 from yoked.analysis.stats.estimates import ratio
 from yoked.analysis.stats.reasons import Note, Reason
+from yoked.analysis.stats.rivals import HALF_LIVES
 from yoked.analysis.wording import listed
 
 KEYS = ["session", "block", "task"]
@@ -28,6 +29,8 @@ class Blocks:
     """The tasks in which accuracy is not clearly above it."""
     one_rating: bool
     one_estimate: bool
+    trials: pd.DataFrame
+    """What each trial adds to its block."""
     usable: pd.DataFrame
     """The rows for a regression. One on the confidence or accuracy of guesses would mean nothing."""
 
@@ -57,6 +60,11 @@ def _on_its_scale(frame: pd.DataFrame, name: str) -> tuple["pd.Series[float]", b
     return units, False
 
 
+def term_column(name: str) -> str:
+    """For one of the plan's `global_terms`."""
+    return f"term {name}"
+
+
 def _one_value(values: "pd.Series[float]") -> bool:
     return bool(values.count() >= 5 and values.value_counts(normalize=True).max() >= _ONE_VALUE)
 
@@ -78,6 +86,9 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
     confidence, rated_as_probability = _on_its_scale(trials, "confidence")
     each = _trial_values(arm, confidence).merge(asked[[*KEYS, "row"]].drop_duplicates(KEYS), on=KEYS)
     columns = [*_ROW, "block_name", "estimate", "prediction", "predicted_share", "chosen"]
+    for name in (name for name in arm.plan.global_terms if name in asked and name not in trials):
+        columns.append(term_column(name))
+        asked[term_column(name)] = floats(asked[name])
     table = asked[columns].drop_duplicates(_ROW).merge(_summary(each), on=_ROW).rename(columns={"row": "task"})
     place = table["session"].map({id: number for number, id in enumerate(arm.unit)})
     table = table.take(np.lexsort([floats(table["block"]), floats(place)])).reset_index(drop=True)
@@ -88,7 +99,7 @@ def block_table(arm: Arm, *, together: bool = True) -> Blocks:
     at_chance = [str(task) for task, own in scored if quality_flags.at_chance(rows(own, names), len(arm.once(own)))]
     usable = arm.once(table[~table["task"].isin(at_chance)])
     one_rating, one_estimate = _one_value(confidence), _one_value(table["estimate"])
-    return Blocks(table, rated_as_probability, estimated_as_share, at_chance, one_rating, one_estimate, usable)
+    return Blocks(table, rated_as_probability, estimated_as_share, at_chance, one_rating, one_estimate, each, usable)
 
 
 def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
@@ -99,7 +110,10 @@ def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
     if "confidence_edit_unit" in trials and confidence.count():
         scale_span = np.ptp(confidence.dropna()) / (np.ptp(trials["confidence_unit"].dropna()) or 1)
         edit = trials["confidence_edit_unit"] * scale_span
+    right, wrong = (equals(trials["feedback"], word) for word in ("correct", "incorrect"))
+    numbers = trials.assign(feedback=right * 1.0 - wrong)
     return trials[KEYS].assign(
+        **{term_column(name): floats(numbers[name]) for name in arm.plan.global_terms if name in trials},
         accuracy=arm.outcomes(timeouts_fail=True),
         confidence=confidence,
         token_confidence=trials["token_top_confidence"],
@@ -109,8 +123,8 @@ def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
         feedback=np.where(answered, told, np.nan),
         felt=confidence.where(~told),
         told_confidence=confidence.where(told),
-        told_correct=equals(trials["feedback"], "correct"),
-        told_incorrect=equals(trials["feedback"], "incorrect"),
+        told_correct=right,
+        told_incorrect=wrong,
     )
 
 
@@ -127,7 +141,13 @@ def _summary(each: pd.DataFrame) -> pd.DataFrame:
     sums = {name: np.bincount(row, np.nan_to_num(own)).astype(float) for name, own in values.items()}
     counts = {name: np.bincount(row, np.isfinite(own)).astype(float) for name, own in values.items()}
     means = ["accuracy", "confidence", "token_confidence", "level", "rt", "edit", "feedback", "early", "late"]
+    means += (name for name in values if name.startswith(term_column("")))
     summary = sums | {name: ratio(sums[name], counts[name]) for name in means}
+    summary["rated"], ratings = counts["confidence"], values["confidence"]
+    for half_life in HALF_LIVES:
+        weights = 0.5 ** (groups.cumcount(ascending=False).to_numpy() / half_life) * np.isfinite(ratings)
+        totals = np.bincount(row, weights * np.nan_to_num(ratings)), np.bincount(row, weights)
+        summary[f"recent_{half_life}"] = ratio(*(total.astype(float) for total in totals))
     summary["doubt"] = counts["felt"] - sums["felt"]
     summary["told_doubt"] = counts["told_confidence"] - sums["told_confidence"]
     keys = each[_ROW].take(np.unique(row, return_index=True)[1]).reset_index(drop=True)

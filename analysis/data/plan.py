@@ -159,7 +159,13 @@ class Plan(Versioned):
     min_trials: int = Field(MIN_TRIALS, ge=10)
     """With fewer, a session's d′, AUROC2 and the like are left empty. meta-d′ needs twice as many."""
     smallest_effect: float = Field(SMALLEST_EFFECT, gt=0, lt=1)
-    """For the verdict: the smallest partial correlation that counts as an estimate following confidence or accuracy."""
+    """For the verdict: block estimates do not follow a term if their semipartial correlation with it is under this."""
+    global_terms: Names = ()
+    """Further terms for the regression of block estimates: `feedback`, or a block's mean of any numeric column."""
+    covariates: Names = ()
+    """Facts about a participant, such as a form's score, a field or a kept column, to relate to each measure."""
+    controls: Names = ()
+    """Such facts to hold equal in those relations."""
     fit_learning: bool | None = None
     """Whether to fit the learning model. By default only where some trials have feedback, or `learning` is set."""
     learning: LearningPlan = LearningPlan()

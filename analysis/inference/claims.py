@@ -71,6 +71,8 @@ class Claim:
     """Whether it is the protocol's own question."""
     by_group: Callable[[], Mapping[str, Estimate]] = dict
     """Gives the same estimate in each of the protocol's groups of participants."""
+    objection: Callable[[], str] = str
+    """Gives a simpler explanation that the data do not rule out, if there is one."""
 
     @property
     def no_effect(self) -> str:
@@ -86,11 +88,25 @@ class Claim:
         return "+" + self.measure.spec.lstrip("+") if self.against else self.measure.spec
 
     @property
-    def slack(self) -> tuple[float, float]:
+    def missing_slack(self) -> tuple[float, float]:
         """How far the missing trials could move it down and up."""
         if self.estimate._slack is not None:
             return self.estimate._slack
         return (math.inf, math.inf) if self.missing > MOST_MISSING else (0, 0)
+
+    @property
+    def slack(self) -> tuple[float, float]:
+        """The same, with noise in the ratings."""
+        (down, up), noise = self.missing_slack, self.estimate._noise
+        return down + noise[0], up + noise[1]
+
+
+class Obstacle(Enum):
+    """What a verdict is withheld for, as the start of a sentence."""
+
+    MISSING = "Missing trials leave"
+    NOISE = "Possible noise in the ratings leaves"
+    RIVAL = "A simpler explanation leaves"
 
 
 class Outcome(Enum):
@@ -98,7 +114,7 @@ class Outcome(Enum):
     EQUIVALENT = auto()
     UNDECIDED = auto()
     WITHHELD = auto()
-    """It would be clear or equivalent, but for the missing trials."""
+    """It would be clear or equivalent, but for an `Obstacle`."""
     MIXED = auto()
     """The design's own groups contradict what the pooled value would say."""
     EXPLORATORY = auto()
@@ -114,6 +130,7 @@ class Finding:
     """Adjusted too."""
     negligible: bool = False
     """Whether it lies within its bound. An effect may be both clear and negligible."""
+    objection: str = ""
     remark: str = ""
     """What its topic concludes from it."""
     conclusion: str = ""
@@ -125,6 +142,13 @@ class Finding:
         if self.outcome is not Outcome.CLEAR:
             return 0
         return 1 if self.claim.estimate.value > self.claim.reference else -1
+
+    @property
+    def obstacle(self) -> Obstacle:
+        """For a finding that is withheld."""
+        if self.objection:
+            return Obstacle.RIVAL
+        return Obstacle.MISSING if any(self.claim.missing_slack) else Obstacle.NOISE
 
     @property
     def near_limit(self) -> bool:
@@ -146,7 +170,8 @@ class Findings:
         claims = [replace(c, bound=None) if c.measure in compared and not c.against else c for c in claims]
         self.untested = [claim for claim in claims if claim.primary and not claim.testable]
         tested = [claim for claim in claims if claim.testable]
-        primary = map(_checked_in_groups, _with_equivalence(_judged([claim for claim in tested if claim.primary])))
+        judged = _with_equivalence(_judged([claim for claim in tested if claim.primary]))
+        primary = map(_checked_in_groups, map(_checked_against_rivals, judged))
         self._take([*primary, *(Finding(c, p_value(c.estimate, c.reference)) for c in tested if not c.primary)])
 
     def _take(self, findings: list[Finding]) -> None:
@@ -186,7 +211,8 @@ def _judged(claims: Sequence[Claim]) -> list[Finding]:
     for claim, p, adjusted, at_worst in zip(claims, seen, holm(seen), worst, strict=True):
         outcome = Outcome.UNDECIDED
         if adjusted < ALPHA:
-            outcome = Outcome.CLEAR if at_worst < ALPHA or not any(claim.slack) else Outcome.WITHHELD
+            is_unmoved = not claim.slack[int(claim.estimate.value < claim.reference)]
+            outcome = Outcome.CLEAR if at_worst < ALPHA or is_unmoved else Outcome.WITHHELD
         findings.append(Finding(claim, p, outcome, adjusted))
     return findings
 
@@ -202,6 +228,12 @@ def _with_equivalence(findings: Sequence[Finding]) -> list[Finding]:
             outcome = Outcome.EQUIVALENT if negligible else Outcome.WITHHELD
         tested[finding] = replace(finding, outcome=outcome, p_equivalence=p, negligible=negligible)
     return [tested.get(finding, finding) for finding in findings]
+
+
+def _checked_against_rivals(finding: Finding) -> Finding:
+    if finding.outcome is Outcome.CLEAR and (objection := finding.claim.objection()):
+        return replace(finding, outcome=Outcome.WITHHELD, objection=objection)
+    return finding
 
 
 def _checked_in_groups(finding: Finding) -> Finding:
@@ -258,7 +290,7 @@ def _sentences(finding: Finding) -> Iterator[str]:
             f"adjusted {p_text(finding.p_equivalence)})."
         )
     elif finding.outcome is Outcome.WITHHELD:
-        yield f"{claim.subject}: {fact}, but the verdict is withheld, since {_why_withheld(claim)}."
+        yield f"{claim.subject}: {fact}, but the verdict is withheld, since {_why_withheld(finding)}."
     elif finding.outcome is Outcome.MIXED:
         yield f"{claim.subject}: {finding.conclusion}"
     else:
@@ -268,8 +300,13 @@ def _sentences(finding: Finding) -> Iterator[str]:
         yield "This lies near the limit, so another seed of the bootstrap could change the verdict."
 
 
-def _why_withheld(claim: Claim) -> str:
-    down, up = claim.slack
+def _why_withheld(finding: Finding) -> str:
+    claim, (down, up) = finding.claim, finding.claim.slack
+    if finding.obstacle is Obstacle.RIVAL:
+        return finding.objection
+    if finding.obstacle is Obstacle.NOISE:
+        low, high = (number(end, claim.spec) for end in (claim.estimate.low - down, claim.estimate.high + up))
+        return f"it depends on how noisy the ratings are. Over all that the data allow, it spans {low} to {high}"
     if not math.isfinite(down):
         return f"{claim.missing:.0%} of the trials lack an answer or a rating"
     least, most = claim.estimate.value - down, claim.estimate.value + up

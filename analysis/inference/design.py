@@ -62,7 +62,7 @@ class Design:
         return paradigm_of(self.trials, self.protocol, self.data.own_kinds(self.arm))
 
     @cached_property
-    def _whole_task(self) -> pd.DataFrame:
+    def whole_task(self) -> pd.DataFrame:
         return self.arm.trials[equals(self.arm.trials["task"], self.task)] if self.arm.factors else self.trials
 
     @cached_property
@@ -70,7 +70,7 @@ class Design:
         """The accuracy of guessing. None for a number or a text, or if the options are unknown."""
         if self.paradigm.answer is not Answer.CHOICE:
             return None
-        trials = self.trials if self.has("n_options") else self._whole_task
+        trials = self.trials if self.has("n_options") else self.whole_task
         return quality_flags.chance(rows(trials, ["response", "correct_response", "n_options"]))
 
     @cached_property
@@ -111,7 +111,7 @@ class Design:
     def _gives_the_answer(self, column: str) -> bool:
         if not self.has("correct_response") or _is_a_range(self.trials[column]):
             return False
-        answers = self._whole_task.groupby(column)["correct_response"].transform("nunique")
+        answers = self.whole_task.groupby(column)["correct_response"].transform("nunique")
         return bool((answers == 1).mean() > 0.5)
 
     def conditions(self, trials: pd.DataFrame) -> Integers:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from yoked.analysis.inference.claims import Claim, Finding, Findings, Outcome
+from yoked.analysis.inference.claims import Claim, Finding, Findings, Obstacle, Outcome
 from yoked.analysis.stats.estimates import number, shown
 from yoked.analysis.wording import counted, listed, one_of
 
@@ -41,10 +41,14 @@ def undecided(findings: Findings) -> Headline | None:
     for subject, claims in by_subject.items():
         alike.setdefault(_open_question(claims), []).append(subject)
     if len(alike) <= _MOST_NAMED and len(left) <= 4 * _MOST_NAMED:
-        sentences = (f"For {listed(who)}, the data cannot tell {what}." for what, who in alike.items())
+        sentences = (f"For {_several(who)}, the data cannot tell {what}." for what, who in alike.items())
         return Headline(" ".join(sentences), left)
     other = "other " if len(left) < len(findings.primary) else ""
     return Headline(f"The data cannot decide {len(left):,} {other}primary claims, of {len(findings.primary):,}.", left)
+
+
+def _several(subjects: Sequence[str]) -> str:
+    return "; and for ".join(subjects) if any(", " in subject for subject in subjects) else listed(subjects)
 
 
 def _open_question(claims: Sequence[Claim]) -> str:
@@ -135,8 +139,9 @@ def cautions(findings: Findings) -> Iterator[str]:
         tested = any(finding.claim.own for finding in findings.primary)
         what = "Part of the question above" if tested else "The question above"
         yield f"{what} could not be tested for {_subjects(own)} ({why})."
+    withheld = [one for one in findings.primary if one.outcome is Outcome.WITHHELD and not one.conclusion]
     for some, fault in (
-        ([f.claim for f in findings.primary if f.outcome is Outcome.WITHHELD], "Missing trials leave no verdict on"),
+        *(([f.claim for f in withheld if f.obstacle is why], f"{why.value} no verdict on") for why in Obstacle),
         ([claim for claim in findings.untested if not claim.own], "These data allow no test of"),
         ([f.claim for f in findings.primary if f.near_limit], "Another seed could change the verdict on"),
     ):

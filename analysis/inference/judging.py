@@ -67,7 +67,9 @@ class Judge:
 
     def _is_primary_alone(self, entry: Entry, usual: Sequence[Measure]) -> bool:
         named, study = self.data.plan.primary, self.data.dataset.study
-        is_asked = entry.is_asked("arm") if named is None else entry.measure.name in named
+        is_asked = (
+            entry.is_asked("arm") if named is None else not {entry.measure.name, entry.measure.about}.isdisjoint(named)
+        )
         if not (study and study.factors):
             return is_asked or (named is None and entry.measure in usual)
         # What a cell shares with its baseline is judged as an effect.
@@ -101,6 +103,9 @@ class Judge:
             if (not comparison.tasks or entry.case == comparison.tasks[0])
             and all(self.observed.entry(*cell, entry.measure) for cell in comparison.cells(entry.case))
         ]
+        for name in (name for name in comparison.named if name not in {one.measure.name for one in entries}):
+            sides = " and ".join(quote(arm.name, 200) for arm in comparison.sides)
+            raise self.data.planned.refusal(f"{sides} do not both have {quote(name)} in one task", "contrasts")
         main = self._main(comparison, entries) if comparison.is_asked else []
         for entry in entries:
             is_primary = entry in main
@@ -117,7 +122,7 @@ class Judge:
         if (named := comparison.named or self.data.plan.primary) is not None:
             return [entry for entry in entries if entry.measure.name in named]
         own = [entry for entry in entries if entry.is_asked("contrast") and self._has_values(comparison, entry)]
-        if own and comparison.is_of_a_factor:
+        if comparison.is_of_a_factor and not all(is_own(entry.topic) for entry in own):
             return own
         of, against = comparison.sides
         usual = {}
@@ -151,6 +156,7 @@ class Judge:
             sides=Sides(arm.name, named_case(data, entry.case)),
             own=entry.is_asked("contrast"),
             by_group=partial(self._by_group, weights, measure),
+            objection=partial(entry.topic.objection, self.observed, weights, measure),
         )
 
     def _worded(self, comparison: Comparison, claim: Claim) -> Claim:
@@ -209,6 +215,7 @@ class Judge:
             owners[entry.measure.name].add(entry.topic)
         facts = {name for sessions in self.observed.cells.values() for one in sessions for name in one.facts}
         columns = {*facts, *(column.name for column in IDENTITY), "task", "note", "arm"}
+        columns |= {f"{name}_{end}" for name in owners for end in ("low", "high")}
         for topic in filter(is_own, self.topics):
             for measure in topic.measures:
                 if len(owners[measure.name]) > 1 or measure.name in columns:

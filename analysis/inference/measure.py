@@ -6,10 +6,13 @@ from dataclasses import KW_ONLY, dataclass
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+import pandas as pd
+
 from yoked.analysis.data.frames import Mask
 from yoked.analysis.stats.estimates import ANY, Estimate, Floats
 from yoked.analysis.stats.reasons import Note
 from yoked.core.columns import Value
+from yoked.core.errors import InputError, quote
 
 UNIT, SIGNED, POSITIVE = (0.0, 1.0), (-1.0, 1.0), (0.0, math.inf)
 
@@ -46,6 +49,16 @@ class Measure:
     """If not, it gets a contrast only where a plan names it."""
     is_share: bool = False
     """Of trials that are each 0 or 1."""
+    about: str = ""
+    """Another measure's name, by which a plan can make this one primary too."""
+
+    def __post_init__(self) -> None:
+        try:
+            format(0.5, self.spec)
+        except (TypeError, ValueError):
+            raise InputError(
+                f'{self.name}: found the spec {quote(self.spec)}; expected such as ".2f" or ".1%"'
+            ) from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Measure) and other.name == self.name
@@ -98,7 +111,9 @@ class Observation:
 
     @property
     def estimate(self) -> Estimate:
-        return self.value if isinstance(self.value, Estimate) else Estimate(float(self.value))
+        if isinstance(self.value, Estimate):
+            return self.value
+        return Estimate() if pd.isna(self.value) else Estimate(float(self.value))
 
 
 class Fact(NamedTuple):

@@ -16,11 +16,12 @@ from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import NAType
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.keeping import Keeper, kept
 from yoked.analysis.inference.design import Design
-from yoked.analysis.inference.measure import Measure, Observation, Reported
+from yoked.analysis.inference.measure import Curve, Fact, Measure, Observation, Reported
 from yoked.analysis.inference.scored import Scored, with_intervals
 from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, empty, limited, noted, notes_of
 from yoked.analysis.stats.means import Measured, mean_of
@@ -52,9 +53,13 @@ class Measuring:
         """The observations of a whole arm, for a topic whose `unit` is that."""
         for task, trials in arm.tasks.items():
             if self.applies(design := Design(observed.data, arm, trials)):
-                for reported in _checked(self, design, trials, jackknife=False):
+                for reported in with_intervals(_checked(self, design), trials, arm.units(trials)):
                     if isinstance(reported, Observation):
                         yield replace(reported, case=task)
+
+    def of_sessions(self, arm: Arm) -> Iterable[tuple[str, str, Measure, Estimate]]:
+        """For such a topic, any values of single sessions: each with its session and task."""
+        return ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +166,14 @@ class Observations(Keeper):
         return counted
 
     @kept
+    def of_pooled(self, arm: Arm) -> dict[tuple[str, Measure], dict[str, Estimate]]:
+        """By task and measure, each session's own value, where an arm's is of its pooled trials."""
+        found: dict[tuple[str, Measure], dict[str, Estimate]] = defaultdict(dict)
+        for session, task, measure, estimate in (one for topic in self.topics for one in topic.of_sessions(arm)):
+            found[task, measure][session] = estimate
+        return dict(found)
+
+    @kept
     def missing(self, arm: Arm) -> float:
         """The share of its trials that lack an answer or a rating."""
         sessions = [one for own in self._sessions(arm).values() for one in own]
@@ -219,42 +232,56 @@ class Observations(Keeper):
     def _score(self, design: Design, arm: Arm, trials: pd.DataFrame) -> Iterator[Scored]:
         if trials.empty:
             return
-        topics = [topic for topic in self._of_sessions if topic.applies(design)]
+        topics = {topic: _checked(topic, design) for topic in self._of_sessions if topic.applies(design)}
         stimuli, units = arm.stimuli(trials), arm.units(trials)
         of_participants: dict[tuple[Measuring, str], list[Reported]] = {}
         for session, rows in sorted(trials.groupby("session").indices.items(), key=lambda item: item[1][0]):
             own, unit = trials.take(np.asarray(rows)), arm.unit[str(session)]
             scored = Scored(design, str(session), own, stimuli[rows])
-            for topic in topics:
+            for topic, compute in topics.items():
                 if topic.unit == "participant" and (topic, unit) not in of_participants:
-                    of_participants[topic, unit] = list(_checked(topic, design, trials[units == unit]))
+                    of_participants[topic, unit] = list(with_intervals(compute, trials[units == unit]))
                 is_shared = topic.unit == "participant"
-                for reported in of_participants[topic, unit] if is_shared else _checked(topic, design, own):
+                for reported in of_participants[topic, unit] if is_shared else with_intervals(compute, own):
                     scored.take(reported)
             self._tick(len(own) * (arm.parent is None))
             yield scored
 
 
-def _checked(topic: Measuring, design: Design, trials: pd.DataFrame, *, jackknife: bool = True) -> Iterator[Reported]:
-    """What a topic reports of these trials. It gets a copy, so that it cannot change another topic's."""
-    name = type(topic).__name__
+def _checked(topic: Measuring, design: Design) -> Callable[[pd.DataFrame], list[Reported]]:
+    """The topic's `compute`. It gets a copy of the trials, so that it cannot change another topic's."""
+    name = f"{type(topic).__name__}.compute"
 
-    def compute(given: pd.DataFrame) -> Iterator[Reported]:
-        for reported in topic.compute(given.copy(deep=False), design) or ():
-            if not isinstance(reported, Reported):
-                raise InputError(f"{name}.compute: found {quote(reported)}; expected a yoked.Observation")
-            if isinstance(reported, Observation) and reported.measure not in topic.measures:
-                raise InputError(f"{name}.compute reports {quote(reported.measure)}, which is not in its `measures`")
-            if isinstance(reported, Observation) and not _is_a_value(reported.value):
-                found = f"found {quote(reported.value)} for {reported.measure.name}"
-                raise InputError(f"{name}.compute: {found}; expected a number or a yoked.stats.Estimate")
-            yield reported
+    def compute(trials: pd.DataFrame) -> list[Reported]:
+        try:
+            given = topic.compute(trials.copy(deep=False), design)
+            found = list(given) if isinstance(given, Iterable) else [given] * (given is not None)
+        except Exception as error:
+            error.add_note(f"{name} was given {len(trials)} trials of {design.task}, from {trials['session'].iloc[0]}.")
+            raise
+        for fault in _faults(topic, found):
+            raise InputError(f"{name}: {fault}")
+        return found
 
-    return with_intervals(compute, trials) if jackknife else compute(trials)
+    return compute
 
 
-def _is_a_value(value: object) -> bool:
-    return isinstance(value, Estimate | Real | np.bool_) or value is None or value is pd.NA
+def _faults(topic: Measuring, found: Sequence[object]) -> Iterator[str]:
+    seen = set()
+    for one in (one for one in found if not isinstance(one, Fact | Curve)):
+        if not isinstance(one, Observation):
+            yield f"found {quote(one)}; expected a yoked.Observation"
+        elif one.measure not in topic.measures:
+            yield f"found {quote(getattr(one.measure, 'name', one.measure))}, which is not in its `measures`"
+        elif one.measure in seen:
+            yield f"found {one.measure.name} twice; expected one value of each measure"
+        elif not isinstance(one.value, Estimate | Real | np.bool_ | NAType | None):
+            yield f"found {quote(one.value)} for {one.measure.name}; expected a number or a yoked.stats.Estimate"
+        else:
+            seen.add(one.measure)
+            value, (low, high) = one.estimate.value, one.measure.limits
+            if math.isfinite(value) and not low - 1e-9 <= value <= high + 1e-9:
+                yield f"found {value:g} for {one.measure.name}; its `limits` are {low:g} to {high:g}"
 
 
 def weighed(sessions: Mapping[str, Measured], arm: Arm) -> dict[str, Measured]:

@@ -14,12 +14,22 @@ from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import Curve, Fact, Measure, Observation, Reported
 from yoked.analysis.stats import influence
 from yoked.analysis.stats.cases import flagged
-from yoked.analysis.stats.estimates import Estimate, Floats, empty, limited, standard_error, widened, with_error
+from yoked.analysis.stats.estimates import (
+    MIN_UNITS,
+    Estimate,
+    Floats,
+    at_least,
+    empty,
+    limited,
+    standard_error,
+    widened,
+    with_error,
+)
 from yoked.analysis.stats.means import Measured
 from yoked.analysis.stats.reasons import Reason
 from yoked.engine.steps.base import Row
 
-_STRETCHES = 10
+_STRETCHES, _MOST_PARTS = 10, 30
 
 
 class Scored:
@@ -84,36 +94,39 @@ def mean_over_trials(
     return Observation(measure, estimate, rows=rows, bounds=bounds)
 
 
-def with_intervals(compute: Callable[[pd.DataFrame], Iterable[Reported]], trials: pd.DataFrame) -> Iterator[Reported]:
-    """What `compute` reports. A bare number gets its interval from a jackknife over stretches of the trials.
+def with_intervals(
+    compute: Callable[[pd.DataFrame], Iterable[Reported]], trials: pd.DataFrame, units: NDArray[Any] | None = None
+) -> Iterator[Reported]:
+    """What `compute` reports, with a jackknife's interval where it has none, or one that knows nothing of the `units`.
 
-    Whole stretches are left out, and not scattered trials, since a measure may relate a trial to the one before.
+    Of one participant, whole stretches are left out and not scattered trials, since a measure may relate a trial to
+    the one before.
     """
+    people = pd.factorize(units)[0] if units is not None else np.zeros(1, np.intp)
+    is_pooled = people.max() + 1 >= MIN_UNITS
+    parts = people % _MOST_PARTS if is_pooled else np.arange(len(trials)) * _STRETCHES // len(trials)
     draws: list[dict[Measure, float]] = []
     for reported in compute(trials):
-        if not isinstance(reported, Observation) or isinstance(reported.value, Estimate):
+        if not isinstance(reported, Observation) or (isinstance(reported.value, Estimate) and not is_pooled):
             yield reported
             continue
-        if not draws and len(trials) > 1:
-            for stretch in np.array_split(np.arange(len(trials)), min(_STRETCHES, len(trials))):
-                rest = compute(trials.take(np.delete(np.arange(len(trials)), stretch)))
-                draws.append({one.measure: _number(one.value) for one in rest if isinstance(one, Observation)})
+        for part in np.unique(parts) if not draws and len(trials) > 1 else ():
+            rest = compute(trials[parts != part])
+            draws.append({one.measure: one.estimate.value for one in rest if isinstance(one, Observation)})
         without = np.array([draw.get(reported.measure, math.nan) for draw in draws])
-        yield replace(reported, value=_jackknifed(_number(reported.value), without, len(trials)))
+        found = _jackknifed(reported.estimate.value, without, int(people.max()) + 1 if is_pooled else len(trials))
+        if is_pooled and found.bounded:
+            found = at_least(found, reported.estimate)
+        yield replace(reported, value=found)
 
 
-def _number(value: Any) -> float:
-    if isinstance(value, Estimate):
-        return value.value
-    return math.nan if pd.isna(value) else float(value)
-
-
-def _jackknifed(value: float, without: Floats, trials: int) -> Estimate:
+def _jackknifed(value: float, without: Floats, n: int) -> Estimate:
     if not math.isfinite(value):
-        return empty(Reason.TOO_FEW_TRIALS(), trials)
-    if not len(without) or not np.isfinite(without).all():
-        return Estimate(value, n=trials, _notes=(Reason.UNSTABLE(),))
+        return empty(Reason.NO_VALUE(), n)
+    # A value that no part moves, such as a median of ratings, is not therefore certain.
+    if not len(without) or not np.isfinite(without).all() or np.ptp(without) <= 1e-10 * max(abs(value), 1):
+        return Estimate(value, n=n, _notes=(Reason.NO_JACKKNIFE(),))
     count = len(without)
     moved = (without.mean() - without) * (count - 1) / count
     error = math.sqrt(moved @ moved * count / (count - 1))
-    return replace(flagged(with_error(value, error, count - 1, trials)), _influence=moved)
+    return replace(flagged(with_error(value, error, count - 1, n)), _influence=moved)

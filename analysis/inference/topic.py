@@ -33,8 +33,10 @@ class Topic(Measuring):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        if cls.__module__.startswith("yoked.") or "measures" not in vars(cls):
+        if cls.__module__.startswith("yoked.") or not ("measures" in vars(cls) or "measure" in vars(cls)):
             return
+        if not cls.measures:
+            raise InputError(f"{cls.__name__}: there are no `measures`; expected a list of yoked.Measure")
         if not (isinstance(cls.measures, list | tuple) and all(isinstance(one, Measure) for one in cls.measures)):
             raise InputError(f"{cls.__name__}.measures: found {quote(cls.measures)}; expected a list of yoked.Measure")
         if cls.unit not in ("session", "participant", "arm"):
@@ -51,6 +53,10 @@ class Topic(Measuring):
     def caveats(self, observed: Observations, weights: Weights, measure: Measure) -> tuple[str, str]:
         """What to keep in mind if such a claim is clear, and any figures that go with that."""
         return "", ""
+
+    def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
+        """A simpler explanation of such a claim that the data do not rule out. It is asked only of a clear one."""
+        return ""
 
     def conclude(self, observed: Observations, findings: Findings) -> Iterable[Finding]:
         """Those findings from which it concludes more, with their `remark` and `conclusion`."""

@@ -65,7 +65,8 @@ def _untested(findings: Findings, named: Sequence[str]) -> list[str]:
         why = claim.estimate.note or "it has no interval"
         by_subject.setdefault((claim.subject, why), []).append(claim.measure.phrase)
     texts = [f"{subject}: no test of {listed(labels)} ({why})." for (subject, why), labels in by_subject.items()]
-    made = {claim.measure.name for claim in (*findings.untested, *(finding.claim for finding in findings.primary))}
+    claims = [*findings.untested, *(finding.claim for finding in findings.primary)]
+    made = {name for claim in claims for name in (claim.measure.name, claim.measure.about)}
     if idle := [name for name in named if name not in made]:
         texts.append(f"The plan's primary names {listed(idle)}, which these data give nothing to be tested against.")
     return texts

@@ -10,7 +10,7 @@ from yoked.analysis.inference.tables import partial
 from yoked.analysis.report.parts import Place, Section
 from yoked.analysis.stats.estimates import Estimate, shown
 from yoked.analysis.topics.confidence.signals import ERROR_INSIGHT, RATING, TOKEN, VERBAL
-from yoked.analysis.topics.local_global.estimates import BIAS, ESTIMATE, biases
+from yoked.analysis.topics.local_global.bias import BIAS, ESTIMATE, biases
 from yoked.analysis.topics.performance import ACCURACY, D_PRIME, LEVEL, THRESHOLD
 from yoked.analysis.topics.routing import cascade
 

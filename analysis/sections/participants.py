@@ -14,9 +14,11 @@ from yoked.analysis.stats.estimates import Estimate, as_columns, notes_of
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.topics.confidence.signals import VERBAL
 from yoked.analysis.topics.performance import ACCURACY, CRITERION, D_PRIME
+from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.steps.base import Row
 
 _FIRST_COLUMNS = (ACCURACY, D_PRIME, CRITERION, VERBAL.mean, VERBAL.auroc2, VERBAL.meta_d, VERBAL.m_ratio)
+_IDENTITY = {column.name for column in IDENTITY}
 _SHOWN = (ACCURACY, D_PRIME, VERBAL.mean, VERBAL.auroc2, VERBAL.m_ratio)
 
 
@@ -52,10 +54,14 @@ def _table(results: Results, measures: Sequence[Measure]) -> pd.DataFrame:
             for measure in dict.fromkeys([*_FIRST_COLUMNS, *measures]):
                 estimate = own.get(measure, Estimate())
                 row |= {measure.name: estimate.value} if measure.exact else as_columns(measure.name, estimate)
+            for (case, measure), each in results.observed.of_pooled(arm).items():
+                row |= as_columns(measure.name, each.get(scored.session, Estimate())) if case == task else {}
             rows.append({**row, **scored.facts, "arm": arm.name})
     table = pd.DataFrame(rows)
     first = data.dataset.trials.drop_duplicates("session").set_index("session").loc[table["session"]]
-    for name in data.personal:
+    for name in dict.fromkeys([*data.personal, *data.plan.covariates, *data.plan.controls]):
+        if name in _IDENTITY:
+            continue
         table[f"field_{name}" if name in table else name] = first[name].array
     return table
 

@@ -14,6 +14,7 @@ from yoked.analysis.data.frames import rows
 from yoked.analysis.data.organising import pooled_by
 from yoked.analysis.data.stored_protocol import tasks_of
 from yoked.analysis.inference.results import Results
+from yoked.analysis.inference.topic import is_own
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.cases import FEW_TRIALS
 from yoked.analysis.stats.reasons import Reason
@@ -37,6 +38,10 @@ def section(results: Results) -> Section:
     for fault in _faults(data):
         out.warn(fault)
         out.caution(fault)
+    reporting = {entry.topic for entry in results.entries}
+    for topic in (topic for topic in results.observed.topics if is_own(topic) and topic not in reporting):
+        out.say(text := f"Your topic {type(topic).__name__} applied to no task, or yielded nothing.")
+        out.findings.append(text)
     _flags(data, out)
     _exclusions(results, out)
     for note in data.dataset.notes[:_MOST_NOTES]:

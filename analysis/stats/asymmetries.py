@@ -5,9 +5,11 @@ where c is confidence or, with feedback, the outcome. The mean of Beta(a, b) is 
 normal over people, and is integrated out on a grid. A person gets too few trials with feedback for a Δ_feedback of
 their own, so that is the group's.
 
-Three more parameters keep other habits from passing for a Δ. The estimate is that mean plus an offset and normal
-noise, where the authors draw it from the Beta, whose width then speaks for a Δ. And feedback has a weight, with the
-rest going to the confidence that was given on its trial, so that an observer may ignore it.
+Further parameters keep other habits from passing for a Δ. The estimate is that mean plus a bias and normal noise,
+where the authors draw it from the Beta, whose width then speaks for a Δ. The bias is normal over people, and follows
+the covariate if there is one. Feedback has a weight, with the rest going to the confidence that was given on its
+trial, so that an observer may ignore it. And a block's ratings count only in part, with the rest going to the person's
+usual rating, since they may be noisy.
 """
 
 from collections.abc import Callable, Mapping
@@ -16,7 +18,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, log_ndtr, logit, softmax
 
@@ -33,7 +34,7 @@ from yoked.analysis.stats.estimates import (
     with_error,
 )
 from yoked.analysis.stats.reasons import Reason
-from yoked.analysis.stats.regression import z_scores
+from yoked.analysis.stats.rivals import covariate_of
 from yoked.core.errors import InputError, no_such
 
 LIMITS = (-2.0, 2.0)
@@ -41,20 +42,25 @@ _GRID, _STEP = np.linspace(*LIMITS, 65, retstep=True)
 """A person's Δ. A grid that moved with the group's would put ripples in the likelihood, which pass for precision."""
 _LEAST_SD = 0.05
 """That the grid can follow."""
-_BIAS = 0.15  # a report bias is this much for each unit of Δ
-_MIN_BLOCKS, _MIN_TRIALS = 12, 20
+MIN_BLOCKS, _MIN_TRIALS = 12, 20
 _KEYS = ("participant", "session", "task")
 _SUMS = ("confidence", "doubt", "told_correct", "told_incorrect")
 _OPTIONAL_SUMS = ("told_confidence", "told_doubt")
-# What varies between people in each model, and whether Δ_feedback is free.
-_MODELS = {
-    "no asymmetry": (None, False),
-    "report bias": ("bias", False),
-    "confidence only": ("confidence", False),
-    "feedback only": (None, True),
-    "one shared asymmetry": ("shared", False),
-    "separate asymmetries": ("confidence", True),
+_DELTAS = {
+    "no asymmetry": (),
+    "confidence only": ("delta_confidence",),
+    "feedback only": ("delta_feedback",),
+    "one shared asymmetry": ("delta_confidence", "delta_feedback"),
+    "separate asymmetries": ("delta_confidence", "delta_feedback"),
 }
+"""The asymmetries of each model."""
+SYMMETRIC, _SHARED, _WITH_COVARIATE = "no asymmetry", "one shared asymmetry", ", with the covariate"
+
+
+def deltas_of(model: str) -> list[str]:
+    """The parameters that a model of this name has, and a learner without asymmetries lacks."""
+    deltas = _DELTAS.get(model.removesuffix(_WITH_COVARIATE), ())
+    return [*deltas, *(f"{name}_slope" for name in deltas if model.endswith(_WITH_COVARIATE))]
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class Asymmetry:
     ----------
     parameters
         `delta_confidence`, `offset` and, where the data allow, `delta_confidence_sd`, `feedback_weight`,
-        `delta_feedback` and each Δ's `_slope`.
+        `delta_feedback`, and the `_slope` of the offset and of each Δ.
     participants
         Each participant's Δ_confidence: the posterior mean, with a credible interval.
     bic
@@ -92,7 +98,7 @@ def identified(blocks: pd.DataFrame) -> bool:
 
 
 class _Model:
-    def __init__(self, blocks: pd.DataFrame, varies: str | None, feedback: bool, covariate: bool) -> None:
+    def __init__(self, blocks: pd.DataFrame, name: str) -> None:
         self.person, self.names = pd.factorize(blocks["participant"])
         self._chain = blocks.groupby(["session", "task"], sort=False).ngroup().to_numpy()
         step = blocks.groupby(["session", "task"], sort=False).cumcount().to_numpy()
@@ -100,20 +106,24 @@ class _Model:
         self._task, tasks = pd.factorize(blocks["task"], sort=True)
         self._sums = blocks.reindex(columns=[*_SUMS, *_OPTIONAL_SUMS], fill_value=0).to_numpy(float).T[..., None]
         self._y = blocks[["estimate"]].to_numpy(float)
-        self._z = np.zeros(len(self.names))
-        if covariate:
-            self._z = z_scores(blocks.groupby(self.person)["covariate"].mean().to_numpy(float))
-        self._varies, self.random = varies, bool(varies) and len(self.names) >= MIN_UNITS
-        middle = float(logit(np.nanmean(self._y)))
+        rated = blocks["confidence"] + blocks["doubt"]
+        totals = pd.DataFrame({"felt": blocks["confidence"], "rated": rated}).groupby([self.person, self._task])
+        usual = totals["felt"].transform("sum") / totals["rated"].transform("sum") * rated
+        self._unusual = (blocks["confidence"] - usual).fillna(0).to_numpy(float)[:, None]
+        self._z = covariate_of(blocks)
+        deltas, self._is_shared = deltas_of(name), name == _SHARED
+        self.random = "delta_confidence" in deltas and len(self.names) >= MIN_UNITS
+        middle = float(logit(np.clip(np.nanmean(self._y), 0.05, 0.95)))
         # Each parameter's start and bounds.
         self.free = {f"prior {index}": (middle, -4.0, 4.0) for index in range(len(tasks))}
-        self.free["log variance"] = (-4.6, -9, -1.4)
-        self.free |= {"offset": (0, -0.5, 0.5), "log noise": (-3, -6, 0)}
+        self.free |= {"log variance": (-4.6, -9, -1.4), "log noise": (-3, -6, 0), "rating weight": (0.8, 0, 1)}
+        self.free |= {"offset": (0, -0.5, 0.5)}
+        self.free |= {"offset sd": (0.03, 0, 0.5)} if len(self.names) > 1 else {}
+        self.free |= {"offset_slope": (0, -0.5, 0.5)} if self._z.any() else {}
         self.free |= {"feedback_weight": (0.7, 0, 1)} if _has_feedback(blocks) else {}
-        self.free |= {"delta_confidence": (0, *LIMITS)} if varies else {}
+        for delta in deltas[:1] if self._is_shared else deltas:
+            self.free[delta] = (0, -4, 4) if delta.endswith("slope") else (0, *LIMITS)
         self.free |= {"log sd": (-0.7, -4, 1)} if self.random else {}
-        self.free |= {"delta_feedback": (0, *LIMITS)} if feedback else {}
-        self.free |= {f"{name}_slope": (0, -4, 4) for name in list(self.free) if covariate and name.startswith("delta")}
         self._tasks = len(tasks)
         self._by_person = csr_array((np.ones(len(blocks)), (self.person, np.arange(len(blocks)))))
         self._given = self._by_person @ np.isfinite(self._y)
@@ -132,13 +142,13 @@ class _Model:
 
     def _beliefs(self, at: Mapping[str, float], deltas: Floats) -> tuple[Floats, Floats]:
         """The mean of the Beta and its a + b after each block, as [block, grid]."""
-        own = deltas * (self._varies in ("confidence", "shared"))
         told = np.clip(at.get("delta_feedback", 0) + at.get("delta_feedback_slope", 0) * self._z, *LIMITS)
-        told = told[self.person][:, None] + (own if self._varies == "shared" else 0)
+        told = told[self.person][:, None] + (deltas if self._is_shared else 0)
         confidence, doubt, right, wrong, told_confidence, told_doubt = self._sums
-        weight = at.get("feedback_weight", 1)
-        ups = (1 + own / 2) * (confidence + (1 - weight) * told_confidence) + (1 + told / 2) * weight * right
-        downs = (1 - own / 2) * (doubt + (1 - weight) * told_doubt) + (1 - told / 2) * weight * wrong
+        weight, noise = at.get("feedback_weight", 1), (1 - at["rating weight"]) * self._unusual
+        confidence, doubt = confidence - noise, doubt + noise
+        ups = (1 + deltas / 2) * (confidence + (1 - weight) * told_confidence) + (1 + told / 2) * weight * right
+        downs = (1 - deltas / 2) * (doubt + (1 - weight) * told_doubt) + (1 - told / 2) * weight * wrong
         means = np.zeros((self._chain.max() + 1, deltas.shape[1]))
         means[self._chain] = expit([at[f"prior {index}"] for index in range(self._tasks)])[self._task][:, None]
         mean, size = np.zeros((2, *ups.shape))
@@ -154,12 +164,16 @@ class _Model:
         at, (deltas, log_prior) = dict(zip(self.free, point, strict=True)), self.deltas(point)
         deltas = deltas if self.random else deltas[self.person]
         mean, size = self._beliefs(at, deltas)
-        told_of = np.clip(mean + (at["offset"] + _BIAS * deltas * (self._varies == "bias")), 0, 1)
-        given = np.isfinite(self._y)
-        squares = np.where(given, self._y - told_of, 0) ** 2
-        likelihood = -(self._by_person @ squares) / np.exp(2 * at["log noise"]) / 2 - at["log noise"] * self._given
+        offset = at["offset"] + at.get("offset_slope", 0) * self._z[self.person][:, None]
+        errors = np.where(np.isfinite(self._y), self._y - mean - offset, 0)
+        variance, sums = np.exp(2 * at["log noise"]), self._by_person @ errors
+        ratio = at.get("offset sd", 0) ** 2 / variance
+        biases = sums * ratio / (1 + self._given * ratio)
+        misfit = (self._by_person @ errors**2 - sums * biases) / variance
+        likelihood = -(misfit + self._given * np.log(variance) + np.log1p(self._given * ratio)) / 2
 
         def relative() -> Floats:
+            squares = (errors - biases[self.person]) ** 2 * np.isfinite(self._y)
             return np.asarray(self._by_person @ (squares * (size + 1) / np.maximum(mean * (1 - mean), 1e-3)))
 
         return likelihood + log_prior, relative
@@ -174,8 +188,12 @@ class _Model:
         return -float(self.each(point).sum())
 
     def fit(self) -> tuple[Floats, float]:
+        from scipy.optimize import minimize
+
         start, low, high = np.array(list(self.free.values()), dtype=float).T
-        unit = np.array([0.05 if name == "offset" else 1 for name in self.free])  # so that all are about as steep
+        unit = np.array(
+            [0.05 if name.startswith("offset") else 1 for name in self.free]
+        )  # so that all are about as steep
         bounds = np.column_stack([low, high]) / unit[:, None]
         best = minimize(lambda x: self.cost(x * unit), start / unit, method="L-BFGS-B", bounds=bounds, tol=1e-7)
         return best.x * unit, 2 * best.fun + len(start) * np.log(np.isfinite(self._y).sum())
@@ -183,7 +201,7 @@ class _Model:
     def errors(self, point: Floats) -> Floats:
         """From the curvature at the peak or, if larger, from how far people disagree. One on a bound has none."""
         _, low, high = np.array(list(self.free.values()), dtype=float).T
-        inside, step = np.flatnonzero((point > low + 0.01) & (point < high - 0.01)), 0.002
+        inside, step = np.flatnonzero((point > low + 0.005) & (point < high - 0.005)), 0.002
         moves, peak = np.eye(len(point))[inside] * step, self.cost(point)
         ahead, behind = (np.array([self.each(point + sign * move) for move in moves]) for sign in (1, -1))
         rises = -ahead.sum(1) - behind.sum(1) - 2 * peak
@@ -199,6 +217,11 @@ class _Model:
         # The fit follows its own people, and so hides some of their disagreement: n / (n − k), up to 2.
         people = len(self.names)
         return errors * np.sqrt(people / max(people - len(point), people / 2)) if self.random else errors
+
+
+def symmetric_bic(blocks: pd.DataFrame) -> float:
+    """Of the learner without asymmetries, which any design can fit."""
+    return _Model(blocks, SYMMETRIC).fit()[1]
 
 
 def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
@@ -226,15 +249,15 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
             raise InputError(f"blocks: {name} has a missing value; only estimate may")
     numbers("estimate", blocks["estimate"].dropna().to_numpy(), (0, 1))
     count = int(blocks["estimate"].count())
-    if count < _MIN_BLOCKS:
-        return Asymmetry({"delta_confidence": empty(Reason.TOO_FEW_ESTIMATES(count, _MIN_BLOCKS))})
+    if count < MIN_BLOCKS:
+        return Asymmetry({"delta_confidence": empty(Reason.TOO_FEW_ESTIMATES(count, MIN_BLOCKS))})
     feedback = _has_feedback(blocks)
     main = "separate asymmetries" if feedback else "confidence only"
-    names = [name for name in _MODELS if compare and (feedback or name in list(_MODELS)[:3])] or [main]
-    models = {name: _Model(blocks, *_MODELS[name], False) for name in names}
-    if "covariate" in blocks and blocks["participant"].nunique() > MIN_UNITS and blocks["covariate"].nunique() > 1:
-        models[f"{main}, with the covariate"] = _Model(blocks, *_MODELS[main], True)
-        main += ", with the covariate"
+    names = [name for name in _DELTAS if compare and (feedback or "delta_feedback" not in _DELTAS[name])] or [main]
+    if covariate_of(blocks).any():
+        names += dict.fromkeys(name + _WITH_COVARIATE for name in ("confidence only" if compare else main, main))
+        main += _WITH_COVARIATE
+    models = {name: _Model(blocks, name) for name in names}
     fits = {name: model.fit() for name, model in models.items()}
 
     model, point = models[main], fits[main][0]
@@ -248,7 +271,7 @@ def asymmetry(blocks: pd.DataFrame, *, compare: bool = True) -> Asymmetry:
         found = found if found.bounded else noted(found, Reason.AT_BOUND())
         if name.startswith("delta"):
             parameters[name] = found if name.endswith("slope") else clipped(found, LIMITS)
-        elif name in ("offset", "feedback_weight"):
+        elif name in ("offset", "offset_slope", "feedback_weight"):
             parameters[name] = clipped(found, model.free[name][1:])
         elif name == "log sd":
             parameters["delta_confidence_sd"] = rescaled(clipped(found, (-9, 2)), np.exp)

@@ -16,6 +16,7 @@ class Reason(Enum):
 
     # Too little data
     NO_TRIALS = "no trials"
+    NO_VALUE = "its topic gave no finite value"
     NO_SUCH_TRIAL = "no such trial"
     NO_COMMON_TRIALS = "too few trials were taken by both sides"
     TOO_FEW_TRIALS = "too few trials"
@@ -103,7 +104,9 @@ class Reason(Enum):
     HINDSIGHT = "no interval, since the policy was chosen on these same trials of the whole arm"
     NOT_POSITIVE = "without the trials whose target or response is not above 0 ({})"
     FROM_ALL_TRIALS = "from all of the arm's trials at once, since too few sessions have a meta-d′ for a mean"
+    RIVAL_FITS = "no finding, since a model without it fits as well"
     AT_BOUND = "at a bound of the model, so it has no interval"
+    NO_JACKKNIFE = "no interval, since leaving trials out did not move it, or left no value"
     UNSTABLE = "too unstable for an interval"
     CONSTANT = "no interval, since nothing varied"
     UNANIMOUS = "no interval, since it was the same for all participants"

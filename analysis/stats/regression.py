@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, w
 from yoked.analysis.stats.reasons import Note, Reason
 
 Terms = Mapping[str, Floats]
+Name = TypeVar("Name")
 MIN_DF = 4
 
 
@@ -22,9 +23,9 @@ def residuals(y: Floats, columns: list[Floats]) -> Floats:
     return np.asarray(y - design @ np.linalg.lstsq(design, y, rcond=None)[0])
 
 
-def independent(terms: Terms) -> dict[str, Floats]:
+def independent(terms: Mapping[Name, Floats]) -> dict[Name, Floats]:
     """Those terms that add something to the ones before them."""
-    kept: dict[str, Floats] = {}
+    kept: dict[Name, Floats] = {}
     for name, column in terms.items():
         size = np.linalg.norm(column)
         if size > 1e-9 and np.linalg.norm(residuals(column, list(kept.values()))) > 1e-6 * size:
@@ -125,3 +126,21 @@ def logistic(y: Floats, terms: Terms, groups: NDArray[Any]) -> tuple[dict[str, E
 def z_scores(values: Floats) -> Floats:
     spread = values.std(ddof=1) if len(values) > 1 else 0
     return np.asarray((values - values.mean()) / spread) if spread > 1e-12 else np.zeros_like(values)
+
+
+def standardised_slope(y: Floats, x: Floats, controls: Terms) -> Estimate:
+    """Of y on x, both in SDs, with the controls held equal.
+
+    The error is the larger of that of least squares and HC3, which allows for a spread that changes with x.
+    """
+    others = list(independent({"": np.ones(len(y)), **controls}).values())
+    if (df := len(y) - len(others) - 1) < MIN_DF:
+        return empty(Reason.TOO_FEW_PARTICIPANTS(), len(y))
+    y, x = z_scores(y), z_scores(x)
+    own = residuals(x, others)
+    if not y.any() or own.std() < 1e-6:
+        return empty(Reason.COLLINEAR() if y.any() and x.any() else Reason.ONE_DID_NOT_VARY(), len(y))
+    weights, left = own / (own @ own), residuals(y, [*others, x])
+    leverage = (np.linalg.qr(np.column_stack([*others, x]))[0] ** 2).sum(1)
+    variances = left @ left / df * (weights @ weights), np.sum((weights * left / np.maximum(1 - leverage, 1e-6)) ** 2)
+    return with_error(float(weights @ y), float(np.sqrt(np.max(variances))), df, len(y))

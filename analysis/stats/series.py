@@ -26,7 +26,7 @@ def earlier(values: Floats, series: Integers) -> list[Floats]:
     """The previous value, and a running mean of those so far. The first row of each series has NaN."""
     before = pd.Series(values).groupby(series).shift().groupby(series)
     means = (before.ewm(alpha=1 - memory, adjust=False).mean().droplevel(0).sort_index() for memory in _MEMORIES)
-    return [mean.to_numpy() for mean in means]
+    return [np.asarray(mean, float) for mean in means]
 
 
 class Series:
@@ -78,7 +78,7 @@ class Series:
     def _mixing(self) -> Floats:
         """[earlier value, carry-over]: its expected product with the errors, over their sum of squares."""
         back = np.arange(_FURTHEST_BACK)
-        shares = sum(len(rows) * _diagonals(trend, back + 1) for rows, trend in self._by_length) / -self.free
+        shares = -np.sum([len(rows) * _diagonals(trend, back + 1) for rows, trend in self._by_length], 0) / self.free
         # Through a running mean, an error also reaches each later row.
         spread = (np.correlate(shares, (1 - memory) * memory**back, "full")[len(back) - 1 :] for memory in _MEMORIES)
         return np.array([polynomial.polyval(_CARRY_OVERS, own) for own in spread])

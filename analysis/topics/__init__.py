@@ -1,6 +1,7 @@
 """The questions that an analysis can answer. To add one, write a `Topic` in a file here, and list it below."""
 
 from yoked.analysis.inference.topic import Topic, own_topics
+from yoked.analysis.topics.associations import Associations
 from yoked.analysis.topics.confidence.group_ratio import GroupRatio
 from yoked.analysis.topics.confidence.topic import Confidence
 from yoked.analysis.topics.control.acting import Acting
@@ -12,6 +13,7 @@ from yoked.analysis.topics.control.shift import Shift
 from yoked.analysis.topics.local_global.estimates import Estimates
 from yoked.analysis.topics.local_global.intervention import Intervention
 from yoked.analysis.topics.local_global.learning import Learning
+from yoked.analysis.topics.local_global.rivals import Rivals
 from yoked.analysis.topics.local_global.task_choice import TaskChoice
 from yoked.analysis.topics.pairs import Pairs
 from yoked.analysis.topics.paradigms.angles import Angles
@@ -40,6 +42,7 @@ BUILT_IN: tuple[Topic, ...] = (
     Intervention(),
     Estimates(),
     Learning(),
+    Rivals(),
     Framing(),
     LongContext(),
     Shift(),
@@ -51,6 +54,7 @@ BUILT_IN: tuple[Topic, ...] = (
     Cascades(),
     Thresholds(),
     Pairs(),
+    Associations(),
 )
 """In the order of the tables, and of the report within each of its parts."""
 

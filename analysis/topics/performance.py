@@ -47,6 +47,8 @@ THRESHOLD = Measure(
 )
 MOST_LINES = 30
 _MOST_LEVELS = 10
+_LOPSIDED = 0.005
+_ANSWERS = ("response", "correct_response")
 
 
 class Performance(Topic):
@@ -74,6 +76,22 @@ class Performance(Topic):
         if measure in (THRESHOLD, LEVEL) and len(weights) == 2 and _equated(observed, *weights):
             return "Staircases held both to about the same accuracy, so a lower level is better performance.", ""
         return "", ""
+
+    def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
+        """Where one answer is right more often than the others, giving it often beats chance with no look at all."""
+        if measure != ACCURACY or len(weights) > 1 or not (design := observed.design(next(iter(weights)))):
+            return ""
+        trials = design.whole_task.dropna(subset=["correct", "response", "correct_response"])
+        said, right = (trials.groupby("session")[name].value_counts(normalize=True) for name in _ANSWERS)
+        blind = trials["session"].map((said * right.rename_axis(said.index.names)).groupby("session").sum())
+        if trials.empty or blind.mean() < (design.chance or 0) + _LOPSIDED:
+            return ""
+        sample = design.arm.sample(trials)
+        if sample.estimate(sample.mean(floats(trials["correct"]) - floats(blind))).sign > 0:
+            return ""
+        return (
+            f"the right answers are lopsided, and the same responses in a random order would score {blind.mean():.1%}"
+        )
 
     def describe(self, out: Section, results: Results) -> None:
         tasks = results.data.tasks

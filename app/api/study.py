@@ -8,15 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
-from yoked.analysis.data.plan import Plan, read_keys
 from yoked.api.analyze import Analysis, analyze
 from yoked.api.dry_run import rehearsals
 from yoked.core.arguments import PathLike, argument
 from yoked.core.errors import InputError, printable
 from yoked.core.progress import aligned
-from yoked.core.spec import first_problem
 from yoked.protocols import loader
 from yoked.runner.execute.checks import check_writable, machine_faults, name_servers
 from yoked.runner.execute.finishing import finish
@@ -27,7 +24,7 @@ from yoked.runner.plan.lay_out import one_at_a_time
 from yoked.runner.plan.sessions import PlannedSession
 from yoked.runner.session.reading import Session, progress_of
 from yoked.runner.studies.folder import lay_out_study
-from yoked.runner.studies.planning import StudyFile, StudyPlan, plan_study, read_study_file
+from yoked.runner.studies.planning import StudyPlan, plan_study, read_study_file
 from yoked.storage.folder import find_sessions
 from yoked.storage.study_record import PILOT, REPORT, SESSIONS, STUDY
 
@@ -117,7 +114,7 @@ def study(
         On Ctrl-C.
     """
     file, root, limits = read_study_file(spec), Path(out), RunLimits(max_cost, concurrency, cluster)
-    folder, plan = root / PILOT if pilot else root, _analysis_plan(file)
+    folder, plan = root / PILOT if pilot else root, file.analysis_plan()
     _check_folder(root)
     planned = plan_study(file, folder, plan, pilot=pilot)
     asking = [(folder, one.info) for one in planned.found.unfinished()]
@@ -143,19 +140,6 @@ def _check_folder(root: Path) -> None:
         raise InputError(
             f"{argument('out', root)}: its folder {SESSIONS} holds sessions of no study. Choose a new one."
         )
-
-
-def _analysis_plan(file: StudyFile) -> dict[str, Any]:
-    """Checked now, and kept as data in the study's folder."""
-    if isinstance(keys := file.spec.plan, str):
-        document = read_keys(file.folder / keys, "bins")
-        loader.validate(Plan, document, file.folder)
-        return dict(document.data)
-    try:
-        Plan.model_validate(keys)
-    except ValidationError as error:
-        raise file.refusal(first_problem(error).under("plan")) from None
-    return keys
 
 
 def _estimates(plan: StudyPlan) -> pd.DataFrame:

@@ -72,11 +72,11 @@ def stimuli(
 
 
 def power(
-    protocol: ProtocolName,
+    protocol: Annotated[str, typer.Argument(metavar="PROTOCOL", help="A file, a built-in name, or a study's file.")],
     options: Annotated[
         list[str] | None, flag("KEY=VALUE", "An option of sim/sdt, such as rule=both. Repeatable.", "--option")
     ] = None,
-    effect: Annotated[str | None, flag("MEASURE", "What to find. Default: the right verdict on the estimates.")] = None,
+    effect: Annotated[str | None, flag("MEASURE", "What to find. Default: the verdict, or a study's effects.")] = None,
     sessions: Annotated[
         list[int] | None, flag("N", "A size to try. Repeatable. Default: more until it is enough.")
     ] = None,

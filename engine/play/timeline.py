@@ -46,6 +46,18 @@ class Script(Record):
     planned: int | None = None
     """The trials that an unfinished source was to have. Progress counts by it, so that the script can grow."""
 
+    @classmethod
+    def of(cls, trials: Sequence[Row], blocks: Sequence[Row], planned: int | None = None) -> "Script":
+        """From the source's rows. `planned` is for one that is unfinished."""
+        keys = {
+            "stimuli": [(row.get("level"), row.get("stimulus_sha256")) for row in trials],
+            "passed": {row["block"]: row["passed_followed"] for row in blocks if "passed_followed" in row},
+            "chosen": {row["block"]: row["task"] for row in blocks if row.get("chosen_followed")},
+            "difficulty": {row["trial"]: row["difficulty_followed"] for row in trials if "difficulty_followed" in row},
+            "blocks": blocks[-1]["block"] if blocks else 0,
+        }
+        return cls.model_validate({**keys, "whole": planned is None, "planned": planned})
+
 
 @dataclass(frozen=True)
 class Carried:

@@ -94,17 +94,7 @@ def _script_of(source: Session, protocol: Protocol) -> Script:
     for path, source_value, own in differences(theirs, _selection(protocol)):
         raise InputError(f"{refusal}: {dotted(path)} is {own} here, but {source_value} there. {hint}")
     whole = source.state == "complete" and (source.info.yoke is None or source.info.yoke.script.whole)
-    script = Script.model_validate(
-        {
-            "stimuli": [(row.get("level"), row.get("stimulus_sha256")) for row in trials],
-            "passed": {row["block"]: row["passed_followed"] for row in blocks if "passed_followed" in row},
-            "chosen": {row["block"]: row["task"] for row in blocks if row.get("chosen_followed")},
-            "difficulty": {row["trial"]: row["difficulty_followed"] for row in trials if "difficulty_followed" in row},
-            "blocks": blocks[-1]["block"] if blocks else 0,
-            "whole": whole,
-            "planned": None if whole else source.info.totals.planned_trials,
-        }
-    )
+    script = Script.of(trials, blocks, None if whole else source.info.totals.planned_trials)
     timeline = Timeline(protocol, source.info.design, script)
     try:
         play_through(timeline)

@@ -8,9 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from yoked.adapters import adapter_class
+from yoked.analysis.data.plan import Plan, read_keys
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, Problem, printable, quote
+from yoked.core.spec import first_problem
 from yoked.core.yaml_document import Document, read_document
 from yoked.engine.protocol.definition import Protocol
 from yoked.protocols import loader
@@ -47,6 +51,38 @@ class StudyFile:
         """A path from the file's folder if there is such a one, or else the name of a built-in or a hub's model."""
         return str(self.folder / name) if os.path.exists(self.folder / name) else name  # noqa: PTH110
 
+    def analysis_plan(self) -> dict[str, Any]:
+        """Checked now, and kept as data in the study's folder."""
+        if isinstance(keys := self.spec.plan, str):
+            document = read_keys(self.folder / keys, "bins")
+            loader.validate(Plan, document, self.folder)
+            return dict(document.data)
+        try:
+            Plan.model_validate(keys)
+        except ValidationError as error:
+            raise self.refusal(first_problem(error).under("plan")) from None
+        return keys
+
+    def cells(self) -> list[Cell]:
+        try:
+            return cells_of(self.spec)
+        except Problem as problem:
+            raise self.refusal(problem) from None
+
+    def record(self, size: int, people: tuple[str, ...] | None, plan: dict[str, Any]) -> StudyRecord:
+        spec = self.spec
+        return StudyRecord(
+            name=spec.name,
+            seed=spec.seed,
+            models=tuple(spec.models),
+            factors={factor: tuple(levels) for factor, levels in spec.factors.items()},
+            cells=tuple(CellRecord(model=cell.model, label=cell.label, levels=cell.levels) for cell in self.cells()),
+            people=people,
+            sample=size,
+            contrasts=tuple(ContrastRecord(**dict(contrast)) for contrast in spec.contrasts),
+            plan=plan,
+        )
+
 
 def read_study_file(source: loader.Source) -> StudyFile:
     if isinstance(source, Mapping):
@@ -79,29 +115,15 @@ class StudyPlan:
 
 def plan_study(file: StudyFile, out: Path, plan: dict[str, Any], *, pilot: bool) -> StudyPlan:
     """Raise one `InputError` for the faults of all cells together."""
-    spec, earlier = file.spec, read_study(out)
-    try:
-        cells = cells_of(spec)
-    except Problem as problem:
-        raise file.refusal(problem) from None
+    spec, earlier, cells = file.spec, read_study(out), file.cells()
     people = _people(file, out, earlier) if spec.yoke and not pilot else []
     size = 1 if pilot else spec.sessions or len(people[: spec.yoke.sample if spec.yoke else None])
     if len(cells) * size > MAX_SESSIONS:
         fault = f"{len(cells):,} cells of {size:,} make {len(cells) * size:,} sessions; the limit is {MAX_SESSIONS:,}"
         raise file.refusal(Problem(fault, "yoke" if spec.yoke else "sessions"))
     planned = _plan_cells(file, cells, people[:size], size, pilot, out)
-    record = StudyRecord(
-        name=spec.name,
-        file=path_from(out, file.path) if file.path else None,
-        seed=spec.seed,
-        models=tuple(spec.models),
-        factors={factor: tuple(levels) for factor, levels in spec.factors.items()},
-        cells=tuple(CellRecord(model=cell.model, label=cell.label, levels=cell.levels) for cell in cells),
-        people=tuple(person.id for person in people) if people else None,
-        sample=size,
-        contrasts=tuple(ContrastRecord(**dict(contrast)) for contrast in spec.contrasts),
-        plan=plan,
-    )
+    record = file.record(size, tuple(person.id for person in people) or None, plan)
+    record = record.model_copy(update={"file": path_from(out, file.path) if file.path else None})
     return _against_folder(file, record, people, planned, out)
 
 

@@ -9,7 +9,7 @@ import pytest
 import yoked
 from support import CHOICE, CONFIDENCE, document, protocol, saved, studies, traps
 from yoked import stats
-from yoked.analysis.topics.local_global.estimates import verdict
+from yoked.analysis.topics.local_global.slopes import verdict
 from yoked.analysis.topics.performance import Performance
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]

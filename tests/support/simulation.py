@@ -6,12 +6,12 @@ import yoked
 from yoked.adapters.simulated.sdt import SdtOptions
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
-from yoked.runner.simulate import simulate
+from yoked.runner.simulate import SimulatedArm, simulate
 
 
 def _organised(protocol, sessions, set, plan, first_seed, options):
     loaded = yoked.load(protocol, set=set)
-    study, traits = simulate(loaded, SdtOptions(**options), range(first_seed, first_seed + sessions))
+    study, traits = simulate([SimulatedArm(loaded, SdtOptions(**options))], range(first_seed, first_seed + sessions))
     data = organise(study, load_plan(None, dict(plan)))
     (arm,) = data.arms
     return replace(data, arms=[replace(arm, protocol=loaded.model_dump(mode="json"))]), traits

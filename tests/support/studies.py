@@ -91,6 +91,7 @@ def on_a_bank(rng, name, sessions, common, own=0.5, d_prime=1.3, kind="model"):
 def _joined(table, name):
     cells = {column: table[column].astype(object).where(table[column].notna(), None).tolist() for column in table}
     own = [yoked.Column(column, "text", "") for column in cells if column.startswith("stim_")]
+    own += [yoked.Column("symptom", "float")] if "symptom" in cells else []
     return join([(own, cells)] if cells else [], name)
 
 

@@ -1,5 +1,6 @@
 """Asymmetric learning from confidence and feedback, after Katyal and others (2025)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,15 +10,26 @@ from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.block_table import block_table
 from yoked.analysis.data.frames import has
 from yoked.analysis.data.keeping import kept
+from yoked.analysis.inference.contrast import Weights
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Observations
 from yoked.analysis.inference.results import Found, Results
+from yoked.analysis.inference.tables import MeasureTable
 from yoked.analysis.inference.topic import Probing
 from yoked.analysis.report.charts import Dots, Strip
 from yoked.analysis.report.parts import Section
-from yoked.analysis.stats.asymmetries import Asymmetry, asymmetry, identified
-from yoked.analysis.stats.estimates import Estimate, empty
+from yoked.analysis.stats.asymmetries import (
+    MIN_BLOCKS,
+    SYMMETRIC,
+    Asymmetry,
+    asymmetry,
+    deltas_of,
+    identified,
+    symmetric_bic,
+)
+from yoked.analysis.stats.estimates import Estimate, empty, noted
 from yoked.analysis.stats.reasons import Reason
+from yoked.analysis.stats.rivals import simple_rules
 from yoked.core.errors import no_such, quote
 from yoked.engine.steps.base import Row
 
@@ -28,36 +40,77 @@ MEASURES = {
         Measure("delta_confidence_sd", "its SD between participants"),
         Measure("delta_feedback", "Δ feedback", reference=0, primary=True),
         Measure("offset", "steady bias of the estimates", "+.1%", reference=0),
+        Measure("offset_slope", "that bias, for one SD of the covariate", "+.1%", reference=0),
         Measure("feedback_weight", "weight of feedback, against that of confidence"),
         Measure("delta_confidence_slope", "Δ confidence, for one SD of the covariate", reference=0, primary=True),
         Measure("delta_feedback_slope", "Δ feedback, for one SD of the covariate", reference=0, primary=True),
     )
 }
 DISPERSION = Measure("dispersion", "variance around the model, over that of a draw from its Beta")
+MARGIN = 2
+"""By so much BIC a model must beat its rivals."""
 _HEAD = ["protocol", "adapter", "condition", "arm"]
 _MODELS = [*_HEAD, "model", "bic", "delta_bic"]
 _PEOPLE = [*_HEAD, "participant", "session", "delta_confidence", "ci_low", "ci_high"]
 
 
 @kept
-def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
+def blocks_of(arm: Arm) -> pd.DataFrame:
+    """With the plan's covariate. If some sessions have it, the others are left out."""
+    table = block_table(arm).usable
+    if name := arm.plan.learning.covariate:
+        table = table.assign(covariate=table["session"].map(arm.trials.groupby("session")[name].first().astype(float)))
+        return table.dropna(subset="covariate") if table["covariate"].count() else table.drop(columns="covariate")
+    return table
+
+
+def _for_learners(arm: Arm) -> pd.DataFrame | None:
     """Only probabilities are fed to the model: on a scale from guessing, a guess would count as an error."""
     if not (has(arm.blocks, "estimate") and has(arm.trials, "confidence")):
         return None
     blocks = block_table(arm)
     if not (arm.plan.learning.rescale_confidence or (blocks.rated_as_probability and blocks.estimated_as_share)):
         return None
+    return blocks_of(arm).assign(confidence=lambda own: own["felt"])
+
+
+@kept
+def fit(arm: Arm, *, compare: bool = True) -> Asymmetry | None:
+    if (table := _for_learners(arm)) is None:
+        return None
+    blocks, plan = block_table(arm), arm.plan.learning
     if fault := blocks.fault or blocks.rating_fault:
         return Asymmetry({"delta_confidence": empty(fault)})
-    table, plan = blocks.usable.assign(confidence=blocks.usable["felt"]), arm.plan.learning
     if arm.plan.fit_learning is False:
         return Asymmetry({"delta_confidence": empty(Reason.NOT_ASKED())})
     if not (arm.plan.fit_learning or plan.covariate or plan.rescale_confidence or identified(table)):
         return Asymmetry({"delta_confidence": empty(Reason.NOT_IDENTIFIED())})
-    if name := arm.plan.learning.covariate:
-        table["covariate"] = table["session"].map(arm.trials.groupby("session")[name].first().astype(float))
-        table = table.dropna(subset="covariate") if table["covariate"].count() else table.drop(columns="covariate")
     return asymmetry(table, compare=compare)
+
+
+@kept
+def rivals(arm: Arm) -> dict[str, float]:
+    """The BIC of each simple rule and each learner that the arm's data allow."""
+    if not has(arm.blocks, "estimate") or block_table(arm).fault:
+        return {}
+    if len(estimated := blocks_of(arm).dropna(subset="estimate")) < MIN_BLOCKS:
+        return {}
+    learners = dict(fitted.bic) if (fitted := fit(arm)) else {}
+    if not learners and arm.plan.fit_learning is not False and (table := _for_learners(arm)) is not None:
+        learners = {SYMMETRIC: symmetric_bic(table)}
+    return simple_rules(estimated) | learners
+
+
+def better_rival(arm: Arm, parameter: str) -> str:
+    """The best model without this parameter, unless one with it is clearly better."""
+    bics = rivals(arm)
+    own = min((bic for name, bic in bics.items() if parameter in deltas_of(name)), default=math.inf)
+    rival = min((name for name in bics if parameter not in deltas_of(name)), key=bics.__getitem__, default="")
+    return rival if rival and bics[rival] < own + MARGIN else ""
+
+
+def named(model: str) -> str:
+    return f"a learner: {model}" if model == SYMMETRIC or deltas_of(model) else model
 
 
 def parameters(arm: Arm) -> Found:
@@ -86,8 +139,24 @@ class Learning(Probing):
         is_fitted = bool((fitted := fit(arm, compare=False)) and fitted.bic)
         return (one if is_fitted else replace(one, asked=False) for one in super().pooled(observed, arm))
 
+    def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
+        """Between arms, one must have the parameter, and each must be a learner."""
+        arms = [arm for arm, _ in weights]
+        if not measure.primary:
+            return ""
+        lacking = [arm for arm in arms if better_rival(arm, measure.name)]
+        for arm in lacking:
+            rival = better_rival(arm, measure.name)
+            if len(lacking) == len(arms) or named(rival) == rival:
+                return f"“{named(rival)}” explains the estimates of {arm.name} as well, and has no such parameter"
+        return ""
+
     def describe(self, out: Section, results: Results) -> None:
-        table = results.probed(parameters, "case")
+        values = dict(results.probed(parameters).found)
+        for (arm, case, measure), estimate in values.items():
+            if estimate and measure.primary and better_rival(arm, measure.name):
+                values[arm, case, measure] = noted(estimate, Reason.RIVAL_FITS())
+        table = MeasureTable("case", values)
         fits = {arm: fitted for arm in table.arms if (fitted := fit(arm))}
         people: list[Row] = []
         models: list[Row] = []
@@ -101,7 +170,6 @@ class Learning(Probing):
                 people.append({**head, **who, "delta_confidence": own.value, "ci_low": own.low, "ci_high": own.high})
             least = min(found.bic.values())
             models += ({**head, "model": name, "bic": bic, "delta_bic": bic - least} for name, bic in found.bic.items())
-            out.say(_comparison(arm, found))
         own_dots = [
             Dots(
                 arm.name,
@@ -116,8 +184,6 @@ class Learning(Probing):
             "learning", "The asymmetries, with 95% intervals. Each small dot is one participant or session.", strips
         )
         table.report(out, "The fitted model", "learning")
-        shown = ([row["arm"], row["model"], f"{row['delta_bic']:.1f}"] for row in models)
-        out.show("Models compared: BIC above the best one's", ["arm", "model", "ΔBIC"], shown, fold_over=12)
         out.tables["learning_models"] = pd.DataFrame(models, columns=_MODELS)
         out.tables["learning_participants"] = pd.DataFrame(people, columns=_PEOPLE)
         if not models and not results.data.plan.fit_learning:  # the table says why
@@ -130,12 +196,8 @@ class Learning(Probing):
         out.method(
             "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of "
             "doing well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, with feedback, the "
-            "outcome. Below 0, a participant learns more from doubt or errors. The estimates' steady bias, their "
-            "noise and the weight of feedback are fitted too, since each would otherwise pass for a Δ. Δ feedback is "
-            "the group's, since one person gets too little feedback."
+            "outcome. Below 0, a participant learns more from doubt or errors. A steady bias for each participant, the "
+            "noise of estimates and of ratings, and the weight of feedback are fitted too, since each would otherwise "
+            "pass for a Δ. Δ feedback is the group's, since one person gets too little feedback. A Δ was claimed only "
+            f"if a model with it beat every rival without it by a BIC of {MARGIN}."
         )
-
-
-def _comparison(arm: Arm, found: Asymmetry) -> str:
-    (best, least), (second, runner_up) = sorted(found.bic.items(), key=lambda item: item[1])[:2]
-    return f"For {arm.name}, “{best}” has the lowest BIC, by {runner_up - least:.1f} over “{second}”."

@@ -1,0 +1,36 @@
+"""Joins a table with a row for each participant to the trials of an import."""
+
+from yoked.analysis.wording import counted, quoted
+from yoked.core.columns import Column
+from yoked.core.errors import InputError
+from yoked.exchange.cells import Reader
+from yoked.exchange.filling import Draft, kept_help, spelled_as
+from yoked.exchange.maps import Kept, PeopleMap, columns_read
+
+
+def join_people(spec: PeopleMap, reader: Reader, trials: Draft, notes: list[str]) -> None:
+    """Without `keep`, every other column is kept."""
+    keys = {name: source for name in ("participant", "visit") if (source := getattr(spec, name))}
+    theirs = zip(*(spelled_as(trials.cells[name], reader, source, notes) for name, source in keys.items()), strict=True)
+    index: dict[tuple[str, ...], int] = {}
+    for row, key in enumerate(theirs):
+        if index.setdefault(key, row) != row:
+            raise InputError(
+                f"{reader.place(None, row)}: {quoted(key)} is also in {reader.place(None, index[key])}. "
+                "Delete one of them or, under `participants`, map the `visit` that tells them apart."
+            )
+    ours = list(zip(*(map(str, trials.cells[name]) for name in keys), strict=True))
+    if index.keys().isdisjoint(ours):
+        raise InputError(
+            f"{reader.place(None, 0)}: no row of this file fits a participant. This one has "
+            f"{quoted(next(iter(index)))}; the first trial has {quoted(ours[0])}. Make them agree with `values`."
+        )
+    if absent := [key[0] for key in dict.fromkeys(ours) if key not in index]:
+        notes.append(f"{spec.file} has no row for {counted(len(absent), 'participant')}: {quoted(absent)}.")
+    if spare := [key[0] for key in sorted(index.keys() - set(ours))]:
+        notes.append(f"Left out: {counted(len(spare), 'row')} of {spec.file} with no trials: {quoted(spare)}.")
+    others = (name for name in reader.sheets[0].columns if name and name not in columns_read(spec))
+    for kept in spec.keep or map(Kept.model_validate, others):
+        kind, values = reader.kept(kept)
+        column = Column(trials.name_for(kept, notes), kind, kept_help(kept))
+        trials.add(column, [values[index[key]] if key in index else None for key in ours])

@@ -1,0 +1,1 @@
+"""Power: simulated studies, each analysed as a report would."""
