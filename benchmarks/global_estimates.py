@@ -135,7 +135,7 @@ TRUE = {
         CONTRASTS[:1], LONG, noisy(lambda b: 0.36 + by_confidence(b) / 2), Observer(by_confidence)
     ),
     "Δ confidence goes with a symptom": finds(DELTAS[2:3], WITH_SYMPTOMS, noisy(learner(by_symptom=-0.6))),
-    "Δ feedback is −1": finds(DELTAS[1:2], SELECTIVE, noisy(learner(feedback=-1))),
+    "Δ feedback is −1.5": finds(DELTAS[1:2], replace(SELECTIVE, people=96), noisy(learner(feedback=-1.5))),
 }
 RIVALS = {
     "a constant with drift": lambda block: 0.75 - 0.015 * block.number,

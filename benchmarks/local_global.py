@@ -16,27 +16,30 @@ from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.analysis.topics.local_global import learning
 
 OBSERVERS = {"a learner": LEARNER, "its mean rating": {"estimate_bias": -0.05}}
+REALISTIC = {
+    "rating_noise": 0.1, "estimate_noise": 0.08, "estimate_bias_sd": 0.08, "weight_sd": 0.3, "sensitivity_sd": 0.25,
+    "confidence_bias_sd": 0.3,
+}  # fmt: skip
+RULES = ("confidence", "accuracy", "both")
 CASES = [
-    *(("local-global", rule, 0) for rule in ("confidence", "accuracy", "both", "neither")),
-    *(("local-global-levels", rule, 0) for rule in ("confidence", "both", "level")),
-    *(("local-global", rule, 0.1) for rule in ("confidence", "both")),
-    *(("local-global", rule, 0.3) for rule in ("confidence", "both")),
-    ("local-global-levels", "level", 0.1),
+    *(("global-confidence", 30, "realistic", rule) for rule in RULES),
+    *(("local-global", 30, "realistic", rule) for rule in RULES),
+    *(("local-global", 20, "clean", rule) for rule in RULES),
 ]
 
 
 def verdicts(cases, sessions, studies):
-    for name, rule, noise in cases:
-        options = {"rule": rule, "rating_noise": noise}
-        found = yoked.power(name, options=options, sessions=[sessions], studies=studies, progress=False)
+    for name, usual, noise, rule in cases:
+        options = {"rule": rule, **(REALISTIC if noise == "realistic" else {})}
+        found = yoked.power(name, options=options, sessions=[sessions or usual], studies=studies, progress=False)
         (row,) = found.table.itertuples()
         otherwise = f"; otherwise mostly {row.otherwise}" if row.otherwise else ""
-        print(f"{name}, rule {rule}, rating noise {noise}: {found.effect} in {row.power:.0%}{otherwise}", flush=True)
+        print(f"{name}, {row.sessions} {noise} people: {found.effect} in {row.power:.0%}{otherwise}", flush=True)
 
 
 def asymmetries(title, pool, studies):
     """Of a learner, or of an observer whose estimate is its mean rating less 5 points."""
-    (arm,), tally, correlations = pool.data.arms, Tally(), []
+    (arm,), tally, correlations = pool.arms, Tally(), []
     options, protocol = OBSERVERS[title], yoked.load("katyal-2025")
     setups = (
         Setup("sim/sdt", "sdt", SdtOptions(**options), "sim/sdt", int(id), protocol.words, print) for id in arm.unit
@@ -64,10 +67,10 @@ def asymmetries(title, pool, studies):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sessions", type=int, default=100)
+    parser.add_argument("--sessions", type=int, help="in place of each case's own")
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--cases", type=int, nargs="*", default=range(len(CASES)), help="their numbers, from 0")
-    parser.add_argument("--katyal-studies", type=int, nargs=2, default=[1000, 1000], help="of each observer")
+    parser.add_argument("--katyal-studies", type=int, nargs=2, default=[150, 100], help="of each observer")
     parser.add_argument("--pool", type=int, default=240, help="sessions of katyal-2025, a multiple of 8")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the pools from one run to the next")
     arguments = parser.parse_args()

@@ -26,7 +26,8 @@ from yoked.analysis.stats.means import split_half
 from yoked.analysis.topics import BUILT_IN
 from yoked.analysis.topics.confidence.signals import RATING
 from yoked.analysis.topics.control.second_thoughts import _by_adviser
-from yoked.analysis.topics.local_global import estimates
+from yoked.analysis.topics.local_global import bias, estimates
+from yoked.analysis.topics.local_global.slopes import fit
 
 SIZE = 12
 LEARNER = {"rule": "katyal", "delta_confidence_sd": 1, "delta_feedback": -0.5}
@@ -38,7 +39,7 @@ BUILT_INS = {
 }  # fmt: skip
 """With options under which each measure varies."""
 _LISTED = [probe for topic in BUILT_IN for probe in getattr(topic, "probes", ())]
-_PROBES = {probe.__name__.strip("_"): probe for probe in (*_LISTED, estimates.biases, _by_adviser)}
+_PROBES = {probe.__name__.strip("_"): probe for probe in (*_LISTED, bias.biases, _by_adviser)}
 MEASURES = [measure for topic in BUILT_IN if topic.unit != "arm" for measure in topic.measures]
 AT_ONCE = {
     name: _PROBES[name]
@@ -158,7 +159,7 @@ def found_by(probe):
 
 
 def slopes(data):
-    terms = estimates.fit(data.arms[0], "confidence").terms if probed(data.arms[0], estimates.weights) else {}
+    terms = fit(data.arms[0], "confidence").terms if probed(data.arms[0], estimates.weights) else {}
     kinds = ("slope", "beta", "partial_r")
     return {(f"{term}_{kind}", ""): getattr(slope, kind) for term, slope in terms.items() for kind in kinds}
 

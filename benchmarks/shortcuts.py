@@ -16,7 +16,15 @@ from yoked.analysis.stats.cases import MIN_CASES
 from yoked.analysis.stats.estimates import Estimate, limited, ratio
 from yoked.analysis.stats.influence import placements
 from yoked.analysis.stats.sample import Sample
-from yoked.analysis.topics.local_global import estimates, intervention, learning, task_choice
+from yoked.analysis.topics.local_global import (
+    bias,
+    estimates,
+    intervention,
+    learning,
+    rating_noise,
+    slopes,
+    task_choice,
+)
 
 
 def pool_of(folder, name, sessions, options):
@@ -40,12 +48,12 @@ def blocks_from(pool):
 
     def rows(arm, *, together=True):
         blocks = whole(together)
-        parts = {name: getattr(blocks, name) for name in ("table", "usable")}
+        parts = {name: getattr(blocks, name) for name in ("table", "trials", "usable")}
         own = {name: part[part["session"].isin(arm.unit)].reset_index(drop=True) for name, part in parts.items()}
         return replace(blocks, **own)
 
     with ExitStack() as stack:
-        for module in (estimates, intervention, learning, task_choice):
+        for module in (bias, estimates, intervention, learning, rating_noise, slopes, task_choice):
             stack.enter_context(patch.object(module, "block_table", rows))
         yield
 

@@ -1,6 +1,12 @@
 """Whether estimates of whole blocks follow confidence or accuracy, within sessions.
 
-The slopes are those of least squares, after time and earlier estimates are taken out of every term.
+The slopes are those of least squares, after time and earlier blocks are taken out of every term.
+
+In a short series, taking out the mean and the trend mixes each error into its neighbours. The slope on an earlier
+estimate is then biased (Nickell 1981), and so is that of any term which is related to it. The model therefore also has
+the earlier values of every term. What is left of an earlier estimate is then its own error, which no term is related
+to, unless the term follows the estimates. For that case the model without those earlier values is the sound one. So a
+slope's interval leaves out 0 only as far as both models' do.
 
 Ratings report confidence with noise. If the share r of their variance is confidence, apart from the other terms, the
 true slope is the fitted one over r, and the other terms have taken up the rest. No data tell r, but they bound it from
@@ -17,9 +23,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import Values, complete, numbers
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, Z, empty, reaching, rescaled, with_error
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, reaching, rescaled, with_error
 from yoked.analysis.stats.reasons import Note, Reason
-from yoked.analysis.stats.regression import MIN_DF, independent, residuals, z_scores
+from yoked.analysis.stats.regression import MIN_DF, Terms, independent, residuals, z_scores
 from yoked.analysis.stats.series import Series, earlier
 from yoked.analysis.stats.significance import ALPHA, p_equivalence, p_value
 from yoked.core.errors import InputError
@@ -31,7 +37,7 @@ LEAST_RELIABILITY = 0.2
 """Assumed. Ratings with still more noise would be no measure of confidence."""
 Verdict = Literal["confidence", "accuracy", "both", "neither", "too little data to tell"]
 UNTOLD: Verdict = "too little data to tell"
-_BLOCKS_FOR_CURVES = 30
+_BLOCKS_FOR_CURVES, _BLOCKS_FOR_RUNNING_MEANS = 30, 60
 
 
 @dataclass(frozen=True)
@@ -108,7 +114,7 @@ def global_slopes(
     in_order: bool = True,
     least_variance: float = 0,
 ) -> GlobalSlopes:
-    """estimate ~ terms + level + task + time + earlier estimates, within sessions, with one entry a block.
+    """estimate ~ terms + level + task + time + earlier blocks, within sessions, with one entry a block.
 
     Each session has its own mean and trend, so that differences between people stay out of the slopes. Level enters
     as a cubic, since accuracy is not linear in it. The verdict is on the first of `terms`, taken as confidence, and on
@@ -131,7 +137,7 @@ def global_slopes(
     smallest_effect
         A term is too small to matter under this semipartial correlation, and under a slope of 0.3.
     in_order
-        Whether each session's blocks stand in the order of time. If not, time and earlier estimates are left out.
+        Whether each session's blocks stand in the order of time. If not, time and earlier blocks are left out.
     least_variance
         The least that the true confidence of a block varies, apart from the other terms. A report knows it from trials.
 
@@ -151,14 +157,12 @@ def global_slopes(
         level=none if level is None else pd.Series(np.asarray(level, dtype=object)).where(pd.notna, 0),
         **{f"terms[{name}]": values for name, values in terms.items()},
     )
-    y, sessions = numbers("estimate", y), pd.factorize(ids)[0]
-    before = earlier(y, sessions) if in_order else []
-    rows = np.isfinite(sum(before, y))
-    raw = {name: numbers(name, column)[rows] for name, column in zip(terms, columns, strict=True)}
-    blocks = _Blocks(y[rows], sessions[rows], people[rows], tasks[rows], numbers("level", levels)[rows])
-    model = _regression(blocks, raw, [column[rows] for column in before])
+    raw = {name: numbers(name, column) for name, column in zip(terms, columns, strict=True)}
+    blocks = _Blocks(numbers("estimate", y), pd.factorize(ids)[0], people, tasks, numbers("level", levels))
+    is_fitted = pd.Series(blocks.session).duplicated().to_numpy() | (not in_order)
+    model, count = _regression(blocks, raw, is_fitted), int(is_fitted.sum())
     if isinstance(model, Note):
-        return GlobalSlopes({name: no_slope(model) for name in terms}, blocks=len(blocks.estimate))
+        return GlobalSlopes({name: no_slope(model) for name in terms}, blocks=count)
 
     first = next(iter(terms))
     is_rated = first != "accuracy" and first in model.terms
@@ -166,10 +170,10 @@ def global_slopes(
     found = {name: no_slope(Reason.COLLINEAR_WITHIN()) for name in terms}
     found |= {name: model.described(name, smallest_effect) for name in model.terms}
     if not (is_rated and "accuracy" in model.terms):
-        return GlobalSlopes(found, UNTOLD, len(blocks.estimate), "least squares", reliability=reliability)
+        return GlobalSlopes(found, UNTOLD, count, "least squares", reliability=reliability)
     difference = model.combined({first: 1, "accuracy": -1})[0]
     verdict = verdict_of(found[first].followed, found["accuracy"].followed, _sign(difference))
-    return GlobalSlopes(found, verdict, len(blocks.estimate), "least squares", difference, reliability)
+    return GlobalSlopes(found, verdict, count, "least squares", difference, reliability)
 
 
 class _Blocks(NamedTuple):
@@ -180,73 +184,72 @@ class _Blocks(NamedTuple):
     level: Floats
 
 
-def _regression(blocks: _Blocks, raw: Mapping[str, Floats], before: list[Floats]) -> "_Regression | Note":
-    series, centred = Series(blocks.session, trends=bool(before)), Series(blocks.session, trends=False).within
+def _regression(every: _Blocks, raw: Mapping[str, Floats], rows: NDArray[np.bool_]) -> "_Regression | Note":
+    """Of these `rows`. Any others are the first of their sessions, and serve as earlier blocks."""
+    blocks, in_order = _Blocks(*(column[rows] for column in every)), not rows.all()
+    series, centred = Series(blocks.session, trends=in_order), Series(blocks.session, trends=False).within
     if series.free < MIN_DF + len(raw):
         return Reason.TOO_FEW_BLOCKS()
-    if np.abs(series.within(blocks.estimate)).max() < 1e-9:
+    if np.abs(estimate := series.within(blocks.estimate)).max() < 1e-9:
         return Reason.ESTIMATE_CONSTANT_WITHIN()
+
+    def before(*columns: Floats) -> list[Floats]:
+        depth = in_order * (2 if series.free >= _BLOCKS_FOR_RUNNING_MEANS else 1)
+        return [series.within(own[rows]) for column in columns for own in earlier(column, every.session)[:depth]]
+
     shown, hidden = _covariates(blocks.level, blocks.task, series.free >= _BLOCKS_FOR_CURVES, series.within)
-    hidden += map(series.within, series.shared_course() if before else ())
-    given = {**shown, **raw}
-    table, rank = _apart_from(hidden, [series.within(column) for column in (blocks.estimate, *before, *given.values())])
-    (y, *own), more = _apart_from(table[1 : 1 + len(before)], [table[0], *table[1 + len(before) :]])
-    terms = independent(dict(zip(given, own, strict=True)))
-    if (df := series.free - rank - more - len(terms)) < MIN_DF:
+    hidden += [*map(series.within, series.shared_course() if in_order else ()), *before(every.estimate)]
+    given = shown | {name: column[rows] for name, column in raw.items()}
+    within = {name: series.within(column) for name, column in given.items()}
+    y, terms, rank = _apart_from([*hidden, *before(every.level, *raw.values())], estimate, within)
+    if (df := series.free - rank - len(terms := independent(terms))) < MIN_DF:
         return Reason.TOO_FEW_BLOCKS()
     if not terms:
         return Reason.TERMS_CONSTANT_WITHIN()
-    with_earlier = dict(zip(given, table[1 + len(before) :], strict=True))
-    columns = [*(with_earlier[name] for name in terms), *table[1 : 1 + len(before)], table[0]]
-    slopes, factors = _slopes(np.column_stack(columns), len(terms), blocks.participant, series)
+    plain_y, plain_terms, plain_rank = _apart_from(hidden, estimate, {name: within[name] for name in terms})
+    plain = _Fit(plain_y, plain_terms, blocks.participant, df + rank - plain_rank)
     spreads = {name: centred(given[name]).std() / centred(blocks.estimate).std() for name in terms}
-    return _Regression(y, terms, slopes, factors, df, spreads, list(shown))
+    return _Regression(_Fit(y, terms, blocks.participant, df), plain, spreads, list(shown))
 
 
-def _apart_from(others: list[Floats], columns: list[Floats]) -> tuple[list[Floats], int]:
-    """What least squares on the others leaves of each column, and the degrees of freedom that this takes."""
-    design, table = np.column_stack([np.zeros(len(columns[0])), *others]), np.column_stack(columns)
-    design[np.abs(design) < 1e-12] = 0  # what rounding leaves of a term that the trends have taken up
+def _apart_from(others: list[Floats], y: Floats, terms: Terms) -> tuple[Floats, dict[str, Floats], int]:
+    """What least squares on the others leaves of y and of each term, and the degrees of freedom that this takes."""
+    design, table = np.column_stack([np.zeros(len(y)), *others]), np.column_stack([y, *terms.values()])
+    sizes = np.linalg.norm(design, axis=0)
+    design = design / np.where(sizes > 1e-9, sizes, np.inf)  # a term that the trends have taken up is none
     fitted, _, rank, _ = np.linalg.lstsq(design, table, rcond=1e-9)
-    return list((table - design @ fitted).T), int(rank)
+    y, *left = (table - design @ fitted).T
+    return y, dict(zip(terms, left, strict=True)), int(rank)
 
 
-def _slopes(table: Floats, count: int, people: NDArray[Any], series: Series) -> tuple[Floats, Floats]:
-    """[sample, term], of all participants and then without each, and the factor by which they have shrunk.
+class _Fit:
+    """Least squares. An error is the larger of the usual one and the jackknife's over participants."""
 
-    The table's columns are so many terms, any earlier estimates, and the estimate.
-    """
-    own = np.array([table[rows].T @ table[rows] for rows in pd.Series(people).groupby(people).indices.values()])
-    products = own.sum(0) - np.concatenate([np.zeros_like(own[:1]), own])
-    slopes = (np.linalg.pinv(products[:, :-1, :-1], 1e-12, hermitian=True) @ products[:, :-1, -1:])[:, :count, 0]
-    if table.shape[1] == count + 1:
-        return slopes, np.ones(len(slopes))
-    shared, rest = products[:, :count, count:-1], products[:, count:, count:]
-    apart = products[:, :count, :count] - shared @ np.linalg.pinv(rest[:, :-1, :-1], 1e-9) @ shared.transpose(0, 2, 1)
-    return slopes, series.shrinkage(rest, np.einsum("si,sij,sj->s", slopes, apart, slopes))
+    def __init__(self, y: Floats, terms: Terms, people: NDArray[Any], df: int) -> None:
+        self.y, self.terms, self.df = y, terms, df
+        table = np.column_stack([*terms.values(), y])
+        own = np.array([table[rows].T @ table[rows] for rows in pd.Series(people).groupby(people).indices.values()])
+        products = own.sum(0) - np.concatenate([np.zeros_like(own[:1]), own])
+        inverses = np.linalg.pinv(products[:, :-1, :-1], hermitian=True)
+        slopes = (inverses @ products[:, :-1, -1:])[..., 0]
+        self.slopes, self._without_each = slopes[0], slopes[1:]
+        self.noise = max((y - table[:, :-1] @ self.slopes).std(), 1e-6 * y.std(), 1e-12)  # an exact fit has none
+        self._covariance = inverses[0] * self.noise**2 * len(y) / df
+
+    def estimate(self, weights: Floats) -> Estimate:
+        """Of a weighted sum of the slopes."""
+        variance, df = weights @ self._covariance @ weights, self.df
+        if (people := len(self._without_each)) >= MIN_UNITS:
+            variance, df = max(variance, (self._without_each @ weights).var() * (people - 1)), min(df, people - 1)
+        return with_error(weights @ self.slopes, max(math.sqrt(variance), 1e-8), df, len(self.y))
 
 
 class _Regression:
-    """An error is the larger of that of least squares and the jackknife's over participants."""
-
-    def __init__(
-        self,
-        y: Floats,
-        terms: Mapping[str, Floats],
-        slopes: Floats,
-        factors: Floats,
-        df: int,
-        spreads: Mapping[str, float],
-        adjusted_for: list[str],
-    ) -> None:
-        """`spreads` has each term's SD within sessions, over the estimate's."""
-        self.terms, self._y, self._df, self._spreads = terms, y, df, spreads
-        self._slopes, self._without_each, self._factors = slopes[0], slopes[1:], factors
-        design = np.column_stack(list(terms.values()))
-        self._noise = max((y - design @ self._slopes).std(), 1e-6 * y.std(), 1e-12)  # an exact fit has none
-        self._covariance = np.linalg.pinv(design.T @ design) * self._noise**2 * len(y) / df
-        self._left = max(residuals(y, [terms[name] for name in adjusted_for if name in terms]).std(), 1e-9)
-        self._to_noisy = np.eye(len(terms))
+    def __init__(self, fit: _Fit, plain: _Fit, spreads: Mapping[str, float], levels: list[str]) -> None:
+        """`plain` lacks the terms' earlier values. `spreads` has each term's SD within sessions, over the estimate's."""
+        self._fit, self._plain, self._spreads, self.terms = fit, plain, spreads, fit.terms
+        self._left = max(residuals(fit.y, [fit.terms[name] for name in levels if name in fit.terms]).std(), 1e-9)
+        self._to_noisy = np.eye(len(fit.terms))
         """Turns the fitted slopes into those for the noisiest ratings."""
 
     def _own(self, name: str) -> Floats:
@@ -254,10 +257,10 @@ class _Regression:
 
     def allow_for_noise(self, rated: str, least_variance: float) -> float:
         """Gives the lowest reliability. What the estimates share with the ratings is no noise either (Frisch 1934)."""
-        place, variance = list(self.terms).index(rated), self._own(rated).var()
-        explained = self._slopes[place] ** 2 * variance
-        by_trials = least_variance / (variance * len(self._y) / self._df)
-        reliability = min(max(by_trials, explained / (explained + self._noise**2), LEAST_RELIABILITY), 1)
+        fit, place, variance = self._fit, list(self.terms).index(rated), self._own(rated).var()
+        explained = fit.slopes[place] ** 2 * variance
+        by_trials = least_variance / (variance * len(fit.y) / fit.df)
+        reliability = min(max(by_trials, explained / (explained + fit.noise**2), LEAST_RELIABILITY), 1)
         others = np.column_stack([column * (name != rated) for name, column in self.terms.items()])
         self._to_noisy[:, place] -= (1 / reliability - 1) * np.linalg.lstsq(others, self.terms[rated], rcond=None)[0]
         self._to_noisy[place, place] = 1 / reliability
@@ -270,23 +273,18 @@ class _Regression:
         return reaching(fitted, noisy), noisy
 
     def _estimate(self, weights: Floats) -> Estimate:
-        variance, df, people, doubt = weights @ self._covariance @ weights, self._df, len(self._without_each), 0.0
-        if people >= MIN_UNITS:
-            variance, df = max(variance, (self._without_each @ weights).var() * (people - 1)), min(df, people - 1)
-            doubt = Z * math.sqrt(np.log(self._factors[1:]).var() * (people - 1))
-        shrunk = with_error(weights @ self._slopes, max(math.sqrt(variance), 1e-8), df, len(self._y))
-        found = rescaled(shrunk, lambda slope: slope / self._factors[0])
-        # The factor's own error moves each end in proportion, and so none across 0.
-        down, up = (math.hypot(end - found.value, end * min(doubt, 0.9)) for end in (found.low, found.high))
-        return replace(found, low=found.value - down, high=found.value + up)
+        """The plain model's slopes are shrunk, so its end is taken in proportion unless it passes 0."""
+        found, plain = self._fit.estimate(weights), self._plain.estimate(weights)
+        if found.value > 0:
+            return replace(found, low=min(found.low, plain.low * (found.value / plain.value if plain.low > 0 else 1)))
+        return replace(found, high=max(found.high, plain.high * (found.value / plain.value if plain.high < 0 else 1)))
 
     def described(self, name: str, smallest_effect: float) -> Slope:
         (slope, noisy), own, spread = self.combined({name: 1}), self._own(name).std(), self._spreads[name]
         # Fisher's z, whose error is the slope's in these units. It allows for the error of the two SDs too.
-        own *= self._factors[0]  # so that a slope times this is what the term explains of the estimate as it was fitted
-        effect = rescaled(slope, lambda b: b * own / max(self._noise, 1e-3 * self._left))
+        effect = rescaled(slope, lambda b: b * own / max(self._fit.noise, 1e-3 * self._left))
         partial_r = rescaled(effect, lambda end: np.tanh(np.arcsinh(effect.value) + end - effect.value))
-        unique = min((slope.value * own / max(self._y.std(), 1e-9)) ** 2, 1)
+        unique = min((slope.value * own / max(self._fit.y.std(), 1e-9)) ** 2, 1)
         bound = min(smallest_effect * self._left / own, LARGEST_ABSENT_SLOPE)
         is_small = p_equivalence(slope, 0, bound, slope._noise) < ALPHA
         followed = is_followed(_sign(slope), is_small, slope.sign)

@@ -63,7 +63,7 @@ def demo(out: PathLike = "yoked-demo") -> Demo:
     """
     folder = Path(out) / "sessions"
     sources = run_many("local-global", "sim/pixel", seed=1, sessions=_SESSIONS, out=folder, progress=False)
-    options = {"rule": "accuracy", "confidence_bias": 0.5, "meta_noise": 0.5, "estimate_bias": -0.08}
+    options = {"rule": "accuracy", "confidence_bias": 0.5, "estimate_bias": -0.08, "estimate_noise": 0.01}
     yoked = run_many("local-global", "sim/sdt", yoke=sources, options=options, out=folder, progress=False)
     sessions = (*sources, *yoked)
     return Demo(sessions, verify(sources[0], yoked[0]), analyze(sessions, out=out, progress=False))

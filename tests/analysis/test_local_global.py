@@ -16,7 +16,7 @@ from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
 from yoked.analysis.stats import choice_model
-from yoked.analysis.topics.local_global import estimates, intervention, learning, task_choice
+from yoked.analysis.topics.local_global import bias, estimates, intervention, learning, slopes, task_choice
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 
@@ -24,7 +24,7 @@ QUICK = {"resamples": 100}
 
 
 def slopes_of(arm):
-    return estimates.fit(arm, "confidence")
+    return slopes.fit(arm, "confidence")
 
 
 def reference(name):
@@ -117,13 +117,13 @@ def test_each_rule_gets_its_verdict_at_100_sessions(name, rule, verdict, slopes)
 
 def test_bias_recency_and_the_edit_of_ratings_come_back_at_their_size():
     plain = simulated("local-global-edited", 40, estimate_bias=-0.1, recency=0.6, estimate_noise=0.02)[0]
-    weights, biases = measured(estimates.weights, plain), measured(estimates.biases, plain)
+    weights, biases = measured(estimates.weights, plain), measured(bias.biases, plain)
     assert (covers(weights["late_minus_early"], 0.6), covers(weights["edit_slope"], 0)) == (True, True)
     assert biases["dots", "estimate_minus_ratings"].value == pytest.approx(-0.1, abs=0.006)
     assert biases["dots", "global_overconfidence"].value == pytest.approx(-0.1, abs=0.025)
     reader = simulated("local-global-edited", 20, rule="ratings", estimate_noise=0.02)[0]
     weights = measured(estimates.weights, reader)
-    assert measured(estimates.biases, reader)["dots", "distance_from_ratings"].high < 0.025
+    assert measured(bias.biases, reader)["dots", "distance_from_ratings"].high < 0.025
     assert (covers(weights["edit_slope"], 1), covers(weights["late_minus_early"], 0)) == (True, True)
 
 

@@ -39,7 +39,7 @@ OTHER_PROGRAMS = {
     r"\.ci/release": "It installs two more Pythons, and is run before a release.",
     r"ruff .*|mypy .*|lint-imports": ".ci/run runs it.",
     r"python benchmarks/free_replies\.py": "Its real model writes for minutes, and it has no smaller size.",
-    r"python benchmarks/analysis_cost\.py.*": "It installs release 0.1.0 from the history, which a clone may lack.",
+    r"python benchmarks/analysis_cost\.py.*": "It installs release 0.2.0 from the history, which a clone may lack.",
     r"python benchmarks/.*": "It takes minutes. .ci/release runs that script at a small size.",
     r"python docs/generate": "The test of the reference runs it, into a folder of its own.",
     r"python docs/make_(gallery|overview)\.py": "It writes over the pictures in the repository.",

@@ -174,11 +174,12 @@ class Estimates(Probing):
         )
         out.chart("global-between", "Slopes between participants, with 95% intervals.", strips)
         out.method(
-            "The model is estimate ~ confidence + accuracy + level + task + time + earlier estimates, by least squares "
-            "with jackknife errors over participants. Each session has its own mean and trend, and its first estimate "
-            "serves only as an earlier one. Level enters as a cubic. The slopes are corrected for the bias that "
-            "earlier estimates cause in short series (Nickell 1981). A slope is in shares of the estimate for a share "
-            "of confidence or accuracy; an ordinal scale counts as 0 to 1, and running out of time as an error."
+            "The model is estimate ~ confidence + accuracy + level + task + time + earlier blocks, by least squares "
+            "with jackknife errors over participants. Each session has its own mean and trend, and its first block "
+            "serves only as an earlier one. Earlier blocks enter by their estimates and by all the terms, which keeps "
+            "the bias of short series (Nickell 1981) out of the slopes. Level enters as a cubic. A slope is in shares "
+            "of the estimate for a share of confidence or accuracy; an ordinal scale counts as 0 to 1, and running "
+            "out of time as an error."
         )
         out.method(
             "A claim on a slope had to hold both for ratings free of noise and for the noisiest that the data allow. "
