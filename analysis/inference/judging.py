@@ -43,9 +43,9 @@ class Judge:
 
     def topics_of(self, claims: Iterable[Claim]) -> list[Topic]:
         """Those that it takes to make these claims again in a like study. A session is scored once for all topics."""
-        measures = {claim.measure for claim in claims}
+        names = {name for claim in claims for name in (claim.measure.name, claim.measure.about)}
         entries = (entry for arm in self.data.arms for entry in self.observed.entries(arm).values())
-        needed = {entry.topic for entry in entries if entry.measure in measures}
+        needed = {entry.topic for entry in entries if entry.measure.name in names}
         return [topic for topic in self.topics if topic.unit != "arm" or topic in needed]
 
     def claims_on_arms(self, exploratory: bool) -> Iterator[Claim]:

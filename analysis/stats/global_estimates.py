@@ -246,7 +246,7 @@ class _Fit:
 
 class _Regression:
     def __init__(self, fit: _Fit, plain: _Fit, spreads: Mapping[str, float], levels: list[str]) -> None:
-        """`plain` lacks the terms' earlier values. `spreads` has each term's SD within sessions, over the estimate's."""
+        """`plain` lacks the terms' earlier values. `spreads` has each term's SD in sessions, over the estimate's."""
         self._fit, self._plain, self._spreads, self.terms = fit, plain, spreads, fit.terms
         self._left = max(residuals(fit.y, [fit.terms[name] for name in levels if name in fit.terms]).std(), 1e-9)
         self._to_noisy = np.eye(len(fit.terms))

@@ -191,10 +191,10 @@ def test_a_replay_of_the_same_stimuli_is_no_new_evidence():
     """58 of 100 is at chance, and 116 of 200 would not be. The task `easy` gets a regression."""
     rng, place = np.random.default_rng(0), np.arange(200)
     unit = rng.integers(0, 4, 200) / 3
-    columns = {"block": place // 10 + 1, "task": np.where(place < 100, "hard", "easy")}
+    columns = {"block": place // 5 + 1, "task": np.where(place < 100, "hard", "easy")}
     columns |= {"confidence": unit, "confidence_unit": unit}
     correct = [*errors(42, 100), *(rng.random(100) < 0.8)]
-    blocks = pd.DataFrame({"block": range(1, 21), "task": np.repeat(["hard", "easy"], 10), "estimate": rng.random(20)})
+    blocks = pd.DataFrame({"block": range(1, 41), "task": np.repeat(["hard", "easy"], 20), "estimate": rng.random(40)})
     found = []
     for ids in (["a"], ["a", "b"]):
         asked = pd.concat(blocks.assign(session=id, estimate_unit=blocks["estimate"]) for id in ids)

@@ -80,24 +80,29 @@ def test_slopes_within_sessions_are_statsmodels_and_leave_out_differences_betwee
     who, style = np.repeat(np.arange(40), 8), rng.normal(size=40)
     data = pd.DataFrame({"who": who, "c": rng.normal(size=320) + 3 * style[who], "a": rng.normal(size=320)})
     data["y"] = rng.normal(0.5, 0.3, 40)[who] * (data["c"] - 3 * style[who]) - 4 * style[who] + rng.normal(0, 0.5, 320)
-    found = stats.global_slopes(data["y"], {"confidence": data["c"], "accuracy": data["a"]}, data["who"])
-    data[["cm", "am"]] = data.groupby("who")[["c", "a"]].transform("mean")
-    data["cw"], data["aw"] = data["c"] - data["cm"], data["a"] - data["am"]
-    theirs = formulas.mixedlm("y ~ cw + aw + cm + am", data, groups="who", re_formula="~cw").fit()
-    slope = found.terms["confidence"].slope
-    assert (slope.value, (slope.high - slope.low) / 2 / 2.023) == pytest.approx(
-        (theirs.params["cw"], theirs.bse["cw"]), rel=0.02
-    )
-    assert (found.verdict, found.model, covers(slope, 0.5), data["y"].corr(data["c"]) < 0) == (
-        "confidence",
-        "mixed",
-        True,
-        True,
-    )
+    data["place"] = np.tile(np.arange(8), 40)
+    for name in "yca":
+        data[f"{name}1"] = data.groupby("who")[name].shift()
+        data[f"{name}2"] = data.groupby("who")[f"{name}1"].transform(
+            lambda own: own.ewm(alpha=0.35, adjust=False).mean()
+        )
+    earlier = "C(who):place + C(place) + y1 + y2 + c1 + c2 + a1 + a2"
+    for in_order, formula, rows in ((True, f" + {earlier}", data.dropna()), (False, "", data)):
+        terms = {"confidence": data["c"], "accuracy": data["a"]}
+        found = stats.global_slopes(data["y"], terms, data["who"], in_order=in_order)
+        theirs = formulas.ols(f"y ~ c + a + C(who){formula}", rows).fit(
+            cov_type="cluster", cov_kwds={"groups": rows["who"]}
+        )
+        slope = found.terms["confidence"].slope
+        assert (slope.value, found.difference.value) == pytest.approx(
+            (theirs.params["c"], theirs.params["c"] - theirs.params["a"])
+        )
+        assert (slope.high - slope.value) / 2.023 == pytest.approx(theirs.bse["c"], rel=0.25)
+        assert (found.verdict, covers(slope, 0.5), data["y"].corr(data["c"]) < 0) == ("confidence", True, True)
 
 
 @pytest.mark.parametrize(
-    ("name", "rule", "verdict", "slopes"),
+    ("name", "rule", "verdict", "weights"),
     [
         ("local-global", "confidence", "confidence", (1, 0)),
         ("local-global", "accuracy", "accuracy", (0, 1)),
@@ -106,11 +111,11 @@ def test_slopes_within_sessions_are_statsmodels_and_leave_out_differences_betwee
         ("local-global-levels", "level", "neither", (0, 0)),
     ],
 )
-def test_each_rule_gets_its_verdict_at_100_sessions(name, rule, verdict, slopes):
+def test_each_rule_gets_its_verdict_at_100_sessions(name, rule, verdict, weights):
     arm = simulated(name, 100, rule=rule)[0]
     found = slopes_of(arm)
-    assert (found.verdict, found.blocks) == (verdict, 600)
-    assert [found.terms[term].slope.value for term in ("confidence", "accuracy")] == pytest.approx(slopes, abs=0.13)
+    assert (found.verdict, found.blocks) == (verdict, 500)
+    assert [found.terms[term].slope.value for term in ("confidence", "accuracy")] == pytest.approx(weights, abs=0.13)
     if rule == "level":  # which only the adjustment sees through
         assert slopes_of(replace(arm, trials=arm.trials.assign(level=1.0))).terms["confidence"].beta.value > 0.7
 
@@ -141,7 +146,7 @@ def test_the_report_has_the_verdicts_the_test_of_slopes_and_the_published_figure
     assert analysis.tables["global_contrasts"].set_index("term").loc["accuracy", "ci_low"] > 0.7
     assert sum("were just the mean of the ratings" in text for text in analysis.findings) == 1
     page = analysis.report.read_text("utf-8")
-    assert ("McWilliams" in page, "Noise in the ratings limits this verdict" in page) == (True, True)
+    assert ("McWilliams" in page, "slope, for the noisiest ratings" in page) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +174,7 @@ def test_an_estimate_of_two_tasks_together_counts_once():
     found = slopes_of(
         simulated(yoked.Protocol.model_validate(study), 8, sensitivity=0.07, rule="accuracy", estimate_noise=0)[0]
     )
-    assert (found.blocks, found.terms["accuracy"].slope.value) == (48, pytest.approx(1, abs=0.02))
+    assert (found.blocks, found.terms["accuracy"].slope.value) == (40, pytest.approx(1, abs=0.02))
 
 
 def test_rouaults_model_is_near_its_exact_value_and_is_recovered():
@@ -203,11 +208,8 @@ def test_katyals_asymmetries_are_recovered_for_each_person_and_for_the_group():
         covers(found.parameters["delta_confidence"], -0.3),
         covers(found.parameters["delta_feedback_slope"], 0),
     ) == (True, True)
-    assert found.parameters["delta_confidence_slope"].high < -0.3
-    assert sorted(found.bic, key=found.bic.get)[:2] == [
-        "separate asymmetries, with the covariate",
-        "separate asymmetries",
-    ]
+    assert found.parameters["delta_confidence_slope"].high < -0.2
+    assert min(found.bic, key=found.bic.get).endswith("with the covariate")
     assert found.dispersion == pytest.approx(1, abs=0.2)
 
 

@@ -54,6 +54,9 @@ def test_the_documented_measure_is_in_a_studys_effects_tables_and_report(tmp_pat
     expected = {"one": shifts["one"], "two": shifts["two"], "two − one": shifts["two"] - shifts["one"]}
     assert effects["value"].to_dict() == pytest.approx(expected)
     assert (set(effects["role"]), effects["clear"].tolist()) == ({"primary"}, [1, 1, 0])
+    assert set(tables["effects"].query("measure == 'mean_confidence_unit' and factor == 'persona'")["role"]) == {
+        "primary"
+    }
     assert "sure_errors" in set(tables["contrasts"]["measure"]) & set(tables["reliability"]["measure"])
 
     page = Path("out/report/report.html").read_text("utf-8")
@@ -111,13 +114,15 @@ def test_a_model_of_each_participant_gets_all_their_visits_at_once():
     [
         ("accuracy", lambda measure: yoked.Observation(measure, 1), 'the name "accuracy" is taken'),
         ("trials", lambda measure: yoked.Observation(measure, 1), 'the name "trials" is taken'),
+        ("accuracy_low", lambda measure: yoked.Observation(measure, 1), "is taken"),
+        ("mine", lambda measure: yoked.Observation(measure, 71), "its `limits` are 0 to 1"),
         ("mine", lambda measure: 0.5, "Mine.compute: found .*; expected a yoked.Observation"),
         ("mine", lambda measure: yoked.Observation(yoked.Measure("other", ""), 1), "not in its `measures`"),
         ("mine", lambda measure: yoked.Observation(measure, "high"), "Mine.compute: .*expected a number"),
     ],
 )
 def test_a_mistake_in_a_topic_is_named(name, yielded, message):
-    measure = yoked.Measure(name, name)
+    measure = yoked.Measure(name, name, limits=(0, 1))
 
     class Mine(yoked.Topic):
         measures = (measure,)
@@ -127,3 +132,28 @@ def test_a_mistake_in_a_topic_is_named(name, yielded, message):
 
     with pytest.raises(yoked.InputError, match=message):
         analyze(studies.people(np.random.default_rng(0), "a", 2, 30))
+
+
+def test_a_median_that_never_moves_and_a_pooled_share_get_errors_over_people():
+    median = yoked.Measure("median_rating", "median rating", reference=74, primary=True)
+    rightward = yoked.Measure("rightward", "share of right", reference=0.5, primary=True)
+
+    class Median(yoked.Topic):
+        measures = (median,)
+
+        def compute(self, trials, design):
+            return yoked.Observation(median, 75)
+
+    class Pooled(yoked.Topic):
+        measures, unit = (rightward,), "arm"
+
+        def compute(self, trials, design):
+            yield yoked.Observation(rightward, yoked.stats.accuracy(trials["response"] == "1"))
+
+    rng = np.random.default_rng(0)
+    side = rng.integers(2, size=(4, 300))
+    table = studies.table("a", side, side - 0.5 + rng.normal([[2], [1], [0], [-0.5]], 1, side.shape), side * 0 + 0.75)
+    claims = analyze(table).tables["findings"].set_index("measure")
+    assert claims.loc["median_rating", "p"] == pytest.approx(2 / 2**4)
+    expected = scipy.ttest_1samp(table.groupby("session")["response"].mean(), 0.5).pvalue
+    assert claims.loc["rightward", "p"] == pytest.approx(expected)

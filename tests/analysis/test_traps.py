@@ -75,6 +75,19 @@ def test_chance_is_that_of_the_options_whatever_the_right_answers_were(rng):
         assert (set(claims["reference"]), claims["clear"].any()) == ({0.5}, False)
 
 
+def test_a_habit_of_giving_the_usual_answer_is_no_accuracy_above_chance(rng):
+    side = (rng.random((8, 100)) < 0.8).astype(int)
+    for d_prime, outcome in ((0, "withheld"), (2, "clear")):
+        evidence = (side - 0.5) * d_prime + rng.normal(1, 1, side.shape)
+        found = row(analyze(studies.table("a", side, evidence, side * 0 + 0.7)), "findings", "accuracy")
+        assert (found.outcome, "lopsided" in found.text) == (outcome, not d_prime)
+
+
+def test_a_contrast_that_names_a_measure_which_its_arms_lack_is_refused(rng):
+    with pytest.raises(yoked.InputError, match='do not both have "kappa"'):
+        analyze(*traps.sharing_a_side_bias(rng, 3), contrasts=[{"of": "b", "against": "a", "measures": "kappa"}])
+
+
 def test_an_item_tables_own_level_is_held_equal_though_the_task_names_none(tmp_path, rng):
     rows = [f"Is item {number} of level {number % 3 + 1} good?,yes|no,yes,{number % 3 + 1}" for number in range(300)]
     (tmp_path / "items.csv").write_text("\n".join(["text,options,correct_response,level", *rows]), "utf-8")

@@ -96,6 +96,14 @@ def test_the_benchmark_of_local_and_global_confidence(run):
     assert "1 studies of 24" in run("local_global", "--cases", "--katyal-studies", 1, 0, "--pool", 24)
 
 
+def test_the_benchmark_of_block_estimates(run):
+    assert run("global_estimates", "--studies", 1, "--true-studies", 1, "--only", "accuracy").count("\n") == 4
+
+
+def test_the_traps_of_the_benchmark_of_false_findings(run):
+    assert run("false_findings", "--studies", 1, "--only", "trap").count("false in") == 9
+
+
 def test_the_cascade_benchmark(run):
     assert "covered" in run("cascade", "--rounds", 1)
 

@@ -101,6 +101,7 @@ def difference_of(signal: str) -> Measure:
         primary=True,
         primary_for="arm",
         is_compared=False,
+        about=f"{signal}_beta",
     )
 
 
