@@ -110,7 +110,10 @@ def better_rival(arm: Arm, parameter: str) -> str:
 
 
 def named(model: str) -> str:
-    return f"a learner: {model}" if model == SYMMETRIC or deltas_of(model) else model
+    """For the table of all rivals."""
+    if model != SYMMETRIC and not deltas_of(model):
+        return model
+    return f"a learner: {'Δ ' * ('only' in model)}{model}"
 
 
 def parameters(arm: Arm) -> Found:
@@ -170,19 +173,17 @@ class Learning(Probing):
                 people.append({**head, **who, "delta_confidence": own.value, "ci_low": own.low, "ci_high": own.high})
             least = min(found.bic.values())
             models += ({**head, "model": name, "bic": bic, "delta_bic": bic - least} for name, bic in found.bic.items())
-        own_dots = [
-            Dots(
-                arm.name,
-                arm.colour,
-                found.parameters["delta_confidence"],
-                [own.value for own in found.participants.values()],
-            )
-            for arm, found in fits.items()
-        ]
-        strips = [Strip("Δ confidence", own_dots, 0), table.strip(MEASURES["delta_feedback"])]
-        out.chart(
-            "learning", "The asymmetries, with 95% intervals. Each small dot is one participant or session.", strips
-        )
+        strips = []
+        for measure in (MEASURES["delta_confidence"], MEASURES["delta_feedback"]):
+            rows = []
+            for arm, found in fits.items():
+                each = [own.value for own in found.participants.values()] if not strips else []
+                finding = results.findings.get(measure, "", arm.name)
+                is_clear = bool(finding and finding.sign)
+                rows.append(Dots(arm.name, arm.colour, table.get(arm, "", measure), each, hollow=not is_clear))
+            strips.append(Strip(measure.label, rows, 0))
+        caption = "The asymmetries, with 95% intervals. A hollow marker is no finding. Small dots are participants."
+        out.chart("learning", caption, strips)
         table.report(out, "The fitted model", "learning")
         out.tables["learning_models"] = pd.DataFrame(models, columns=_MODELS)
         out.tables["learning_participants"] = pd.DataFrame(people, columns=_PEOPLE)
