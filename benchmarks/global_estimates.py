@@ -113,6 +113,9 @@ NULL = {
     "only confidence counts, and ratings shift by block": finds(
         SLOPES[1:2], LONG, Observer(by_confidence, shifting), **NOT_CONFIDENCE
     ),
+    "only confidence counts, and a quarter of the trials are rated": finds(
+        SLOPES[1:2], replace(LONG, trials=12, rated=3), Observer(by_confidence), **NOT_CONFIDENCE
+    ),
     "only accuracy counts, in tens": finds(
         SLOPES[:1], MANY, noisy(by_accuracy, grain=0.1), verdicts=("confidence", "both", "neither")
     ),
@@ -125,6 +128,9 @@ NULL = {
         DELTAS, WITH_SYMPTOMS, noisy(learner(), bias_by_symptom=-0.05)
     ),
     "the weight of ratings goes with a symptom": finds(DELTAS, WITH_SYMPTOMS, Observer(by_own_weight)),
+    "a fair learner starts each block afresh": finds(
+        DELTAS, WITH_SYMPTOMS, Observer(learner(forgets=True), noise=0.02)
+    ),
     "it never reads its ratings": finds(DELTAS, SELECTIVE, Observer(anchored_on_feedback)),
 }
 TRUE = {

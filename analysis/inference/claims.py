@@ -69,8 +69,8 @@ class Claim:
     sides: Sides = Sides()
     own: bool = False
     """Whether it is the protocol's own question."""
-    by_group: Callable[[], Mapping[str, Estimate]] = dict
-    """Gives the same estimate in each of the protocol's groups of participants."""
+    in_parts: Callable[[], Mapping[str, Mapping[str, Estimate]]] = dict
+    """Gives the same estimate in each `group` of participants, and in each `task` if it pools them."""
     objection: Callable[[], str] = str
     """Gives a simpler explanation that the data do not rule out, if there is one."""
 
@@ -116,7 +116,7 @@ class Outcome(Enum):
     WITHHELD = auto()
     """It would be clear or equivalent, but for an `Obstacle`."""
     MIXED = auto()
-    """The design's own groups contradict what the pooled value would say."""
+    """The design's own groups or tasks contradict what the pooled value would say."""
     EXPLORATORY = auto()
 
 
@@ -131,6 +131,8 @@ class Finding:
     negligible: bool = False
     """Whether it lies within its bound. An effect may be both clear and negligible."""
     objection: str = ""
+    parted_by: str = ""
+    """The column whose values contradict it."""
     remark: str = ""
     """What its topic concludes from it."""
     conclusion: str = ""
@@ -171,7 +173,7 @@ class Findings:
         self.untested = [claim for claim in claims if claim.primary and not claim.testable]
         tested = [claim for claim in claims if claim.testable]
         judged = _with_equivalence(_judged([claim for claim in tested if claim.primary]))
-        primary = map(_checked_in_groups, map(_checked_against_rivals, judged))
+        primary = map(_checked_in_parts, map(_checked_against_rivals, judged))
         self._take([*primary, *(Finding(c, p_value(c.estimate, c.reference)) for c in tested if not c.primary)])
 
     def _take(self, findings: list[Finding]) -> None:
@@ -236,22 +238,29 @@ def _checked_against_rivals(finding: Finding) -> Finding:
     return finding
 
 
-def _checked_in_groups(finding: Finding) -> Finding:
-    """A group contradicts an effect by clearly having its opposite, and a lack of one by clearly having a large one."""
+def _checked_in_parts(finding: Finding) -> Finding:
+    for column, parts in finding.claim.in_parts().items():
+        if mixed := _contradicted(finding, column, parts):
+            return mixed
+    return finding
+
+
+def _contradicted(finding: Finding, column: str, parts: Mapping[str, Estimate]) -> Finding | None:
+    """A part contradicts an effect by clearly having its opposite, and a lack of one by clearly having a large one."""
     claim = finding.claim
-    groups = {name: estimate for name, estimate in claim.by_group().items() if estimate.bounded}
+    groups = {name: estimate for name, estimate in parts.items() if estimate.bounded}
     clear = [one for one in groups.values() if p_value(one, claim.reference) * len(groups) < ALPHA]
     effects = [one.value - claim.reference for one in clear]
     signs = {math.copysign(1, effect) for effect in effects}
     is_large = finding.negligible and any(abs(effect) > (claim.bound or 0) for effect in effects)
     if not (len(signs) > 1 or -finding.sign in signs or is_large):
-        return finding
+        return None
     values = listed(f"{shown(estimate, claim.spec, claim.reference)} in {name}" for name, estimate in groups.items())
     conclusion = (
-        f"{'the difference in ' * bool(claim.against)}{claim.measure.phrase} was {values}. Those groups contradict "
-        "any pooled verdict, so there is none. To test each, add: --set split=group"
+        f"{'the difference in ' * bool(claim.against)}{claim.measure.phrase} was {values}. Those {column}s contradict "
+        f"any pooled verdict, so there is none. To test each, add: --set split={column}"
     )
-    return replace(finding, outcome=Outcome.MIXED, negligible=False, conclusion=conclusion)
+    return replace(finding, outcome=Outcome.MIXED, negligible=False, conclusion=conclusion, parted_by=column)
 
 
 def p_text(p: float) -> str:

@@ -155,7 +155,7 @@ class Judge:
             aside=aside,
             sides=Sides(arm.name, named_case(data, entry.case)),
             own=entry.is_asked("contrast"),
-            by_group=partial(self._by_group, weights, measure),
+            in_parts=lambda: {"group": self._by_group(weights, measure), "task": self._by_task(weights, measure)},
             objection=partial(entry.topic.objection, self.observed, weights, measure),
         )
 
@@ -204,6 +204,12 @@ class Judge:
             if estimate:
                 found[name] = estimate
         return found
+
+    def _by_task(self, weights: Weights, measure: Measure) -> dict[str, Estimate]:
+        """For one arm's value over all its tasks, where a topic also gives each task's."""
+        (arm, case), *others = weights
+        tasks = () if case or others else arm.trials["task"].unique()
+        return {task: mean for task in tasks if (mean := self.observed.mean(arm, task, measure))}
 
     def check_names(self) -> None:
         """A misspelt measure would leave a plan without its test, and two of one name would hide each other."""

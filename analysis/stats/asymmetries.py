@@ -9,7 +9,8 @@ Further parameters keep other habits from passing for a Δ. The estimate is that
 where the authors draw it from the Beta, whose width then speaks for a Δ. The bias is normal over people, and follows
 the covariate if there is one. Feedback has a weight, with the rest going to the confidence that was given on its
 trial, so that an observer may ignore it. And a block's ratings count only in part, with the rest going to the person's
-usual rating, since they may be noisy.
+usual rating, since they may be noisy. A belief is carried to the next block only in part, with the rest going back to
+the task's first, so that an observer may start each block afresh.
 """
 
 from collections.abc import Callable, Mapping
@@ -117,7 +118,7 @@ class _Model:
         # Each parameter's start and bounds.
         self.free = {f"prior {index}": (middle, -4.0, 4.0) for index in range(len(tasks))}
         self.free |= {"log variance": (-4.6, -9, -1.4), "log noise": (-3, -6, 0), "rating weight": (0.8, 0, 1)}
-        self.free |= {"offset": (0, -0.5, 0.5)}
+        self.free |= {"carry-over": (0.6, 0, 1), "offset": (0, -0.5, 0.5)}
         self.free |= {"offset sd": (0.03, 0, 0.5)} if len(self.names) > 1 else {}
         self.free |= {"offset_slope": (0, -0.5, 0.5)} if self._z.any() else {}
         self.free |= {"feedback_weight": (0.7, 0, 1)} if _has_feedback(blocks) else {}
@@ -150,10 +151,11 @@ class _Model:
         ups = (1 + deltas / 2) * (confidence + (1 - weight) * told_confidence) + (1 + told / 2) * weight * right
         downs = (1 - deltas / 2) * (doubt + (1 - weight) * told_doubt) + (1 - told / 2) * weight * wrong
         means = np.zeros((self._chain.max() + 1, deltas.shape[1]))
-        means[self._chain] = expit([at[f"prior {index}"] for index in range(self._tasks)])[self._task][:, None]
+        first = expit([at[f"prior {index}"] for index in range(self._tasks)])[self._task][:, None]
+        means[self._chain] = first
         mean, size = np.zeros((2, *ups.shape))
         for rows in self._steps:
-            start = means[self._chain[rows]]
+            start = first[rows] + at["carry-over"] * (means[self._chain[rows]] - first[rows])
             prior = np.maximum(start * (1 - start) / np.exp(at["log variance"]) - 1, 0.1)
             size[rows] = prior + ups[rows] + downs[rows]
             means[self._chain[rows]] = mean[rows] = (start * prior + ups[rows]) / size[rows]

@@ -113,6 +113,7 @@ def global_slopes(
     smallest_effect: float = SMALLEST_EFFECT,
     in_order: bool = True,
     least_variance: float = 0,
+    rated_share: float = 1,
 ) -> GlobalSlopes:
     """estimate ~ terms + level + task + time + earlier blocks, within sessions, with one entry a block.
 
@@ -140,6 +141,8 @@ def global_slopes(
         Whether each session's blocks stand in the order of time. If not, time and earlier blocks are left out.
     least_variance
         The least that the true confidence of a block varies, apart from the other terms. A report knows it from trials.
+    rated_share
+        Of a block's trials. The mean of fewer ratings is a noisier measure of the whole block.
 
     Returns
     -------
@@ -166,7 +169,7 @@ def global_slopes(
 
     first = next(iter(terms))
     is_rated = first != "accuracy" and first in model.terms
-    reliability = model.allow_for_noise(first, least_variance) if is_rated else np.nan
+    reliability = model.allow_for_noise(first, least_variance, rated_share) if is_rated else np.nan
     found = {name: no_slope(Reason.COLLINEAR_WITHIN()) for name in terms}
     found |= {name: model.described(name, smallest_effect) for name in model.terms}
     if not (is_rated and "accuracy" in model.terms):
@@ -198,7 +201,8 @@ def _regression(every: _Blocks, raw: Mapping[str, Floats], rows: NDArray[np.bool
         return [series.within(own[rows]) for column in columns for own in earlier(column, every.session)[:depth]]
 
     shown, hidden = _covariates(blocks.level, blocks.task, series.free >= _BLOCKS_FOR_CURVES, series.within)
-    hidden += [*map(series.within, series.shared_course() if in_order else ()), *before(every.estimate)]
+    timed = [*hidden, *map(series.within, series.shared_course() if in_order else ())]
+    hidden = [*timed, *before(every.estimate)]
     given = shown | {name: column[rows] for name, column in raw.items()}
     within = {name: series.within(column) for name, column in given.items()}
     y, terms, rank = _apart_from([*hidden, *before(every.level, *raw.values())], estimate, within)
@@ -209,7 +213,12 @@ def _regression(every: _Blocks, raw: Mapping[str, Floats], rows: NDArray[np.bool
     plain_y, plain_terms, plain_rank = _apart_from(hidden, estimate, {name: within[name] for name in terms})
     plain = _Fit(plain_y, plain_terms, blocks.participant, df + rank - plain_rank)
     spreads = {name: centred(given[name]).std() / centred(blocks.estimate).std() for name in terms}
-    return _Regression(_Fit(y, terms, blocks.participant, df), plain, spreads, list(shown))
+    # In a short series the earlier values also explain pure noise, so the ratings' variance is taken without them.
+    rated = next(iter(raw))
+    others = [column for name, column in within.items() if name != rated]
+    ratings, _, taken = _apart_from([*timed, *others], within[rated], {})
+    variance = float(ratings @ ratings) / (series.free - taken)
+    return _Regression(_Fit(y, terms, blocks.participant, df), plain, spreads, list(shown), variance)
 
 
 def _apart_from(others: list[Floats], y: Floats, terms: Terms) -> tuple[Floats, dict[str, Floats], int]:
@@ -245,9 +254,12 @@ class _Fit:
 
 
 class _Regression:
-    def __init__(self, fit: _Fit, plain: _Fit, spreads: Mapping[str, float], levels: list[str]) -> None:
+    def __init__(
+        self, fit: _Fit, plain: _Fit, spreads: Mapping[str, float], levels: list[str], rating_variance: float
+    ) -> None:
         """`plain` lacks the terms' earlier values. `spreads` has each term's SD in sessions, over the estimate's."""
         self._fit, self._plain, self._spreads, self.terms = fit, plain, spreads, fit.terms
+        self._rating_variance = rating_variance
         self._left = max(residuals(fit.y, [fit.terms[name] for name in levels if name in fit.terms]).std(), 1e-9)
         self._to_noisy = np.eye(len(fit.terms))
         """Turns the fitted slopes into those for the noisiest ratings."""
@@ -255,12 +267,12 @@ class _Regression:
     def _own(self, name: str) -> Floats:
         return residuals(self.terms[name], [column for other, column in self.terms.items() if other != name])
 
-    def allow_for_noise(self, rated: str, least_variance: float) -> float:
+    def allow_for_noise(self, rated: str, least_variance: float, rated_share: float) -> float:
         """Gives the lowest reliability. What the estimates share with the ratings is no noise either (Frisch 1934)."""
-        fit, place, variance = self._fit, list(self.terms).index(rated), self._own(rated).var()
-        explained = fit.slopes[place] ** 2 * variance
-        by_trials = least_variance / (variance * len(fit.y) / fit.df)
-        reliability = min(max(by_trials, explained / (explained + fit.noise**2), LEAST_RELIABILITY), 1)
+        fit, place = self._fit, list(self.terms).index(rated)
+        explained = fit.slopes[place] ** 2 * self._own(rated).var()
+        by_trials, by_estimates = least_variance / self._rating_variance, explained / (explained + fit.noise**2)
+        reliability = min(max(by_trials, by_estimates, LEAST_RELIABILITY * rated_share), 1)
         others = np.column_stack([column * (name != rated) for name, column in self.terms.items()])
         self._to_noisy[:, place] -= (1 / reliability - 1) * np.linalg.lstsq(others, self.terms[rated], rcond=None)[0]
         self._to_noisy[place, place] = 1 / reliability

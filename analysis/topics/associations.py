@@ -1,8 +1,10 @@
 """Individual differences: how a fact about each participant, such as a questionnaire's score, goes with a measure."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -28,6 +30,9 @@ from yoked.engine.steps.base import Row
 
 _MOST_CATEGORIES = 20
 _LEAST_WITH_A_VALUE = 0.5
+_CODE = re.compile(r"-(9+|88+|77+)|99+|888+|777+")
+"""How a missing number is often written."""
+_DECLARE = "If it stands for no answer, say so in the import's map: keep: [{{column: {}, missing: {}}}]"
 
 
 @dataclass(frozen=True)
@@ -99,10 +104,27 @@ def _fault(trials: pd.DataFrame, name: str, most_categories: int) -> str:
         return f"{quote(name)} is empty in all of these sessions"
     if trials.groupby("session")[name].nunique().max() > 1:
         return f"{quote(name)} changes within a session; expected one value for each"
-    if not pd.api.types.is_numeric_dtype(trials[name]) and trials[name].nunique() > most_categories:
-        found = quoted(trials[name].dropna().unique(), 4)
+    values = _in_one_spelling(trials[name]).dropna().drop_duplicates()
+    numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    if 0 < len(words := values[numbers.isna()]) < len(values) / 2:
+        return f"{quote(name)} holds {quoted(words, 4)} among numbers. {_DECLARE.format(name, quote(words.iloc[0]))}"
+    if len(words) and len(values) > most_categories:
+        found = quoted(values, 4)
         return f"{quote(name)} holds texts such as {found}; expected numbers, or at most {most_categories} categories"
+    is_code = numbers.map(lambda value: bool(_CODE.fullmatch(f"{value:g}"))).astype(bool)
+    low, high = numbers[~is_code].min(), numbers[~is_code].max()
+    is_far = (numbers - (low + high) / 2).abs() > 1.5 * (high - low)
+    if high > low and len(codes := numbers[is_code & is_far]):
+        code = int(codes.iloc[0])
+        return f"{quote(name)} holds {code}, far from the rest, {low:g} to {high:g}. {_DECLARE.format(name, code)}"
     return ""
+
+
+def _in_one_spelling(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Texts that differ only in letter case are one category."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    return column.groupby(column.astype("string").str.casefold()).transform("first")
 
 
 @kept
@@ -111,7 +133,7 @@ def _associations(observed: Observations, arm: Arm) -> list[_Association]:
     if not plan.covariates:
         return []
     facts = arm.trials.groupby("session")[list(dict.fromkeys([*plan.covariates, *plan.controls]))].first()
-    facts = facts.drop(index=list(arm.weights))
+    facts = facts.drop(index=list(arm.weights)).apply(_in_one_spelling)
     found = []
     for covariate in (name for name in plan.covariates if facts[name].count()):
         known = facts[list(dict.fromkeys([covariate, *plan.controls]))].dropna()

@@ -62,7 +62,11 @@ class Power(Printed):
             lines.append(f"Each of them, with {size} sessions a cell:")
             for row in self.claims[self.claims["is_real"] & (self.claims["sessions"] == size)].to_dict("records"):
                 lines.append(f"  {row['power']:>8.0%}  {printable(row['claim'])} ({row['value']:+.3g})")
-        enough = f"{self.sessions} sessions reach" if self.sessions else "None of these reaches"
+        enough = (
+            f"{self.sessions} sessions{' of each arm' * bool(len(self.claims))} reach"
+            if self.sessions
+            else "None of these reaches"
+        )
         return "\n".join([*lines, f"{enough} a power of {self.target:.0%}."])
 
 

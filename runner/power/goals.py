@@ -68,7 +68,9 @@ class Goal:
         if self.name == VERDICT:
             rules = [setting.simulated(arm.traits).options.rule for arm in pool.arms]
             verdicts = [_VERDICTS.get(rule, rule) for rule in rules]
-            return replace(self, verdicts=verdicts, words=f"the verdict {listed(f'“{one}”' for one in verdicts)}")
+            named = [f"“{one}” for {arm.name}" for one, arm in zip(verdicts, pool.arms, strict=True)]
+            words = listed(named) if len(set(verdicts)) > 1 else f"“{verdicts[0]}”"
+            return replace(self, verdicts=verdicts, words=f"the verdict {words}")
         primary = self.judged(pool).primary
         if self.added is None:
             return self._of_a_study(primary)
@@ -123,6 +125,10 @@ def goal_for(sample: Data, effect: str | None) -> Goal:
         names = list(filter(None, known))
         where = "primary contrast of this study" if len(sample.arms) > 1 else "effect in this protocol"
         fault = no_such(where, effect, names) if effect else f"name one of: {', '.join(names)}"
+        if "_on_" in name and len(sample.arms) > 1:
+            fault += " An association is one arm's, so give the study's protocol for its power."
+        elif "_on_" in name and not sample.plan.covariates:
+            fault += " An association needs a plan with `covariates`."
         raise InputError(f"{argument('effect')}: {fault}")
     claims = [*contrasts, *(claim for claim in on_arms if claim.primary or claim is known[name])]
     return Goal(judge.topics_of(claims), name, known[name])

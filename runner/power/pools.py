@@ -11,10 +11,12 @@ import numpy as np
 
 from yoked.adapters.simulated.sdt import SdtOptions
 from yoked.analysis.data.arms import Data
+from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import Planned, load_plan, plan_of_keys
+from yoked.analysis.wording import as_typed
 from yoked.core.arguments import PathLike, argument
-from yoked.core.errors import InputError
+from yoked.core.errors import InputError, no_such
 from yoked.core.yaml_document import Document, read_document
 from yoked.protocols.loader import Overrides, validate
 from yoked.runner.plan.protocol_input import ProtocolLike, read_protocol
@@ -23,6 +25,8 @@ from yoked.runner.studies.planning import StudyFile, read_study_file
 from yoked.storage.study_record import HUMAN, MODEL, STUDY, StudyRecord
 
 _SIM = "sim/sdt"
+_MOST_VALUES = 200
+"""Of a column that could be a factor."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Setting:
     def pool(self, rounds: int, seed: int, tick: Callable[[], None]) -> Data:
         seeds = range(seed * 10**5, seed * 10**5 + rounds)
         dataset = simulate(self.arms, seeds, tick)[0]
+        self._check_names(dataset)
         if self.study:
             people = tuple(map(self.arms[0].session, seeds)) if self.arms[0].name == HUMAN else None
             dataset = replace(dataset, study=self.study.model_copy(update={"people": people}))
@@ -52,6 +57,22 @@ class Setting:
             by_seed = {id: _round(id) for id in arm.unit}
             arms.append(replace(arm, protocol=protocol, unit=by_seed, origin=by_seed))
         return replace(data, arms=arms)
+
+    def _check_names(self, dataset: Dataset) -> None:
+        """An entry of `when` that fits no trial would leave the observers without the effect that was meant."""
+        if not (names := {name for arm in self.arms for name in arm.options.when}):
+            return
+        columns = (column.dropna().unique().tolist() for _, column in dataset.trials.items())
+        values = {as_typed(value) for own in columns if len(own) <= _MOST_VALUES for value in own}
+        if self.study:
+            values |= {
+                HUMAN,
+                *(arm.name for arm in self.arms),
+                *(level for own in self.study.factors.values() for level in own),
+            }
+        for name in sorted(names - values):
+            what = "model, level, task, block or factor's value" if self.study else "task, block or factor's value"
+            raise InputError(f"{argument('options', 'when')}: {no_such(what, name, sorted(values))}")
 
     def simulated(self, traits: Mapping[str, str]) -> SimulatedArm:
         own = traits.get(MODEL), traits["condition"]

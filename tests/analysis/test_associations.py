@@ -1,6 +1,7 @@
 """Individual differences: a plan's covariates and controls, and an import's table of people."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,20 @@ def test_texts_gaps_and_strangers_in_the_table_of_people(tmp_path):
     ):
         with pytest.raises(yoked.InputError, match=message):
             yoked.analyze("data", plan=plan)
+
+
+@pytest.mark.parametrize("gap", [-999, "refused"])
+def test_a_code_for_no_answer_is_refused_until_it_is_declared(tmp_path, gap):
+    people = pd.DataFrame({"ID": range(12), "age": [*range(20, 31), gap], "sex": ["f", "F", "m", "M"] * 3})
+    imported(tmp_path, people)
+    plan = {"covariates": ["age", "sex"]}
+    with pytest.raises(yoked.InputError, match=rf'"age" holds .?{gap}.*keep: \[{{column: age, missing: '):
+        yoked.analyze("data", plan=plan)
+    for folder in ("source", "data"):
+        shutil.rmtree(folder)
+    imported(tmp_path, people, f", keep: [{{column: age, missing: {gap}}}, sex]")
+    found = yoked.analyze("data", plan=plan).tables["associations"].query("measure == 'mean_confidence_unit'")
+    assert found["n"].tolist() == [11, 12]
 
 
 @pytest.mark.parametrize(("ids", "message"), [([1, 1], "is also in"), (["P1", "P2"], "no row of this file fits")])

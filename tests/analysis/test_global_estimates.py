@@ -78,6 +78,43 @@ def test_noise_in_one_arms_ratings_is_no_difference_in_slopes_but_a_real_one_is_
     assert judged(data_of(LONG, halved, Observer(by_confidence)))[0]["confidence_slope"].sign == 1
 
 
+def test_the_limit_on_noise_holds_in_short_sessions():
+    """The true reliability is about 0.6. Earlier blocks explain even pure noise in so short a series."""
+    found = slopes.fit(data_of(Design(300), noisy(by_confidence)).arms[0], "confidence")
+    assert 0.45 < found.reliability < 0.7
+
+
+def test_the_ratings_of_a_few_trials_are_a_noisy_measure_of_their_block():
+    found, told, _ = judged(data_of(replace(LONG, trials=12, rated=3), Observer(by_confidence)))
+    assert found["accuracy_beta"].claim.estimate.sign == 1
+    assert not found["accuracy_beta"].sign
+    assert told != "both"
+
+
+def test_tasks_with_different_rules_get_no_pooled_verdict_and_each_its_own_when_split():
+    def alternating(block):
+        return (by_accuracy if block.number % 2 else by_confidence)(block)
+
+    tables = estimators.study(np.random.default_rng(0), LONG, Observer(alternating))
+    tables = [table.assign(task=np.where(table["block"] % 2, "dots", "faces")) for table in tables]
+    _, told, screen = judged(estimators.organised(tables))
+    assert told == "the tasks differ"
+    assert "split=task" in screen
+    table = build(estimators.organised(tables, split="task")).tables["global"]
+    assert dict(zip(table["task"], table["verdict"], strict=True)) == {"dots": "confidence", "faces": "accuracy"}
+
+
+def test_a_fair_learner_that_starts_each_block_afresh_has_no_asymmetry():
+    found, _, _ = judged(data_of(replace(SELECTIVE, people=64), Observer(learner(forgets=True), noise=0.02)))
+    assert not found["delta_confidence"].sign
+    assert not found["delta_feedback"].sign
+
+
+def test_power_refuses_a_condition_that_no_trial_has():
+    with pytest.raises(yoked.InputError, match=r'when.*"prase".*Did you mean "praise"'):
+        yoked.power("framing", options={"when": {"prase": {"rating_bias": 0.1}}}, sessions=4)
+
+
 def test_without_a_verdict_the_first_screen_says_what_is_known():
     _, verdict, said = judged(data_of(Design(12), Observer(by_accuracy, noise=0.06)))
     assert (verdict, "Estimates of a block rose with accuracy" in said) == ("too little data to tell", True)

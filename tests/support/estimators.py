@@ -23,6 +23,8 @@ class Design:
     """For each block. Every other person gets these with the last four in reverse."""
     levels: tuple = (1.2,)
     """d′, drawn for each block."""
+    rated: int | None = None
+    """Only so many of a block's trials get a rating."""
 
 
 SELECTIVE = Design(24, 40, (SILENT, SILENT, PRAISING, SILENT, BLAMING, SILENT))
@@ -59,6 +61,7 @@ def study(rng, design, observer, name="a", kind="human"):
         )  # fmt: skip
         shift = np.reshape(observer.rating_shift(block), (-1, 1))
         rating = felt + shift + rng.normal(0, observer.rating_noise, side.shape)
+        rating[:, design.rated or size :] = np.nan
         previous = observer.estimate(block) + bias + rng.normal(0, observer.noise, people)
         estimates.append(np.round(previous.clip(0, 1) / observer.grain) * observer.grain)
         columns.append((side, evidence, rating, d_prime, np.where(told, np.where(right, "correct", "incorrect"), None)))
@@ -109,14 +112,15 @@ def wandering(key):
     return walk
 
 
-def learner(confidence=0.0, feedback=0.0, by_symptom=0.0, spread=0.0):
+def learner(confidence=0.0, feedback=0.0, by_symptom=0.0, spread=0.0, forgets=False):
     """Each trial moves a running tally of good and bad news, which starts a block as 20 trials at its last mean."""
 
     def estimate(block):
         tilt = np.clip(confidence + by_symptom * block.symptom + spread * block.style, -1.9, 1.9)[:, None]
         news, tilt = np.where(block.told, block.right, block.felt), np.where(block.told, feedback, tilt)
         good, bad = ((1 + tilt / 2) * news).sum(1), ((1 - tilt / 2) * (1 - news)).sum(1)
-        block.state["mean"] = (20 * block.state.get("mean", 0.72) + good) / (20 + good + bad)
+        start = 0.72 if forgets else block.state.get("mean", 0.72)
+        block.state["mean"] = (20 * start + good) / (20 + good + bad)
         return block.state["mean"]
 
     return estimate

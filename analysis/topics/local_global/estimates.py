@@ -1,6 +1,8 @@
 """Local and global: what the estimate of a whole block follows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 
 import pandas as pd
 
@@ -13,16 +15,15 @@ from yoked.analysis.inference.claims import Finding, Findings
 from yoked.analysis.inference.comparisons import comparisons
 from yoked.analysis.inference.contrast import contrast
 from yoked.analysis.inference.measure import Measure, Observation
-from yoked.analysis.inference.observations import Observations
+from yoked.analysis.inference.observations import Cell, Observations
 from yoked.analysis.inference.results import Found, Results, probed
-from yoked.analysis.inference.tables import MeasureTable, cell
+from yoked.analysis.inference.tables import cell
 from yoked.analysis.inference.topic import Probing
-from yoked.analysis.report.charts import Panel, Series
+from yoked.analysis.report.charts import Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, number
 from yoked.analysis.stats.global_estimates import (
     LARGEST_ABSENT_SLOPE,
-    GlobalSlopes,
     no_slope,
 )
 from yoked.analysis.stats.reasons import Reason
@@ -30,11 +31,13 @@ from yoked.analysis.stats.regression import linear, z_scores
 from yoked.analysis.topics.local_global.bias import BIAS, ESTIMATE, PREDICTION, biases, luck, of_sessions
 from yoked.analysis.topics.local_global.slopes import (
     UNTESTED,
+    cases_of,
     concluded,
     difference_of,
     fit,
     measure_of,
     signals_of,
+    tasks_of,
     verdict,
 )
 from yoked.analysis.wording import listed
@@ -119,26 +122,17 @@ class Estimates(Probing):
         for task, measure, mean in means:
             shared = luck(arm, task) if measure in (BIAS, PREDICTION) else 0
             yield Observation(measure, mean, case=task, asked=is_the_question and measure == level, shared_error=shared)
-        scale = frozenset({"ratings": blocks.rated_as_probability, "estimates": blocks.estimated_as_share}.items())
         for signal in signals_of(arm):
-            found = fit(arm, signal)
-            for term, slope in found.terms.items():
-                if Reason.NO_RATINGS in slope.beta.reasons:
-                    continue
-                is_main, bound = term in (signal, "accuracy"), slope._bound if slope.beta else None
-                is_asked = is_main or term in arm.plan.global_terms
-                yield Observation(measure_of(signal, term), slope.beta, asked=is_asked, smallest_effect=bound)
-                if is_main:
-                    yield Observation(
-                        measure_of(signal, term, "slope"), slope.slope, asked=is_the_question, scale=scale
-                    )
-            if found.difference:
-                yield Observation(difference_of(signal), found.difference)
+            for task in cases_of(arm):
+                yield from _observed(arm, signal, task, is_the_question)
+            for task in tasks_of(arm) if cases_of(arm) == [""] else ():  # a pooled verdict is checked against these
+                yield from (replace(one, asked=False) for one in _observed(arm, signal, task, is_the_question))
 
     def conclude(self, observed: Observations, findings: Findings) -> Iterator[Finding]:
         for arm in observed.data.arms:
             for signal in signals_of(arm):
-                yield from concluded(findings, arm, signal)
+                for task in cases_of(arm):
+                    yield from concluded(findings, arm, signal, task)
 
     def describe(self, out: Section, results: Results) -> None:
         bias, arms = results.probed(biases), [arm for arm in results.data.arms if signals_of(arm)]
@@ -148,8 +142,8 @@ class Estimates(Probing):
         )
         out.chart("global", caption, (_cloud(arms, name) for name in ("confidence", "token_confidence", "accuracy")))
         for signal in _FILES:
-            if fits := {arm: fit(arm, signal) for arm in arms if signal in signals_of(arm)}:
-                _slopes(out, results, fits, signal)
+            if cells := [(arm, task) for arm in arms if signal in signals_of(arm) for task in cases_of(arm)]:
+                _slopes(out, results, cells, signal)
         for (arm, task, measure), found in bias.found.items():
             if measure == BIAS and found:
                 out.routine.append(f"{results.subject(arm.name, task)}: {BIAS.phrase} was {found:+.1%}.")
@@ -188,12 +182,28 @@ class Estimates(Probing):
         )
 
 
-def _slopes(out: Section, results: Results, fits: Mapping[Arm, GlobalSlopes], signal: str) -> None:
+def _observed(arm: Arm, signal: str, task: str, is_compared: bool) -> Iterator[Observation]:
+    blocks, found = block_table(arm), fit(arm, signal, task=task)
+    scale = frozenset({"ratings": blocks.rated_as_probability, "estimates": blocks.estimated_as_share}.items())
+    for term, slope in found.terms.items():
+        if Reason.NO_RATINGS in slope.beta.reasons:
+            continue
+        is_main, bound = term in (signal, "accuracy"), slope._bound if slope.beta else None
+        is_asked = is_main or term in arm.plan.global_terms
+        yield Observation(measure_of(signal, term), slope.beta, case=task, asked=is_asked, smallest_effect=bound)
+        if is_main:
+            yield Observation(measure_of(signal, term, "slope"), slope.slope, case=task, asked=is_compared, scale=scale)
+    if found.difference:
+        yield Observation(difference_of(signal), found.difference, case=task)
+
+
+def _slopes(out: Section, results: Results, cells: Sequence[Cell], signal: str) -> None:
     file, findings, words = _FILES[signal], results.findings, signal.replace("_", " ")
-    table, shown, betas = [], [], {}
-    beta = Measure("beta", "β", reference=0)
-    for arm, found in fits.items():
-        told = verdict(findings, arm, signal)
+    table, shown = [], []
+    betas: dict[str, list[Dots]] = {signal: [], "accuracy": []}
+    for arm, task in cells:
+        found, told = fit(arm, signal, task=task), verdict(findings, arm, signal, task)
+        who = f"{arm.name}, in {task}" if task else arm.name
         for term, slope in found.terms.items():
             row: Row = {**arm.head(), "term": term, "slope": slope.slope.value, "beta": slope.beta.value}
             row |= {"ci_low": slope.beta.low, "ci_high": slope.beta.high}
@@ -201,17 +211,18 @@ def _slopes(out: Section, results: Results, fits: Mapping[Arm, GlobalSlopes], si
             row |= as_columns("slope_if_noisy", slope.if_noisy) | {"least_reliability": found.reliability}
             row |= {"unique_variance": slope.unique_variance, "verdict": told, "blocks": found.blocks}
             table.append(row | {"model": found.model or None, "arm": arm.name, "note": slope.slope.note or None})
+            table[-1] |= {"task": task} if task else {}
             raw = cell(slope.slope, ".2g" if term.startswith("level") else ".2f")
             rest = [slope.beta, slope.partial_r, number(slope.unique_variance, ".0%")] if slope.slope else []
             if slope.slope and term in (signal, "accuracy") and found.reliability < 1:
                 rest.append(f"{slope.if_noisy}\nat a reliability of {found.reliability:.2f}")
             if any(each.slope for each in found.terms.values()):
-                shown.append([arm.name, term.replace("_", " "), raw, *rest])
-            betas[arm, term, beta] = slope.beta
-        if told != UNTESTED and (finding := findings.get(measure_of(signal, signal), "", arm.name)):
+                shown.append([who, term.replace("_", " "), raw, *rest])
+            if term in betas:
+                betas[term].append(Dots(who, arm.colour, slope.beta))
+        if told != UNTESTED and (finding := findings.get(measure_of(signal, signal), task, arm.name)):
             out.say(finding.text)
-    drawn = MeasureTable("term", betas)
-    strips = (drawn.strip(beta, term, f"β of {term.replace('_', ' ')}") for term in (signal, "accuracy"))
+    strips = (Strip(f"β of {term.replace('_', ' ')}", dots, 0) for term, dots in betas.items())
     out.chart(
         f"{file.replace('_', '-')}-slopes",
         f"What the estimate follows within sessions, with {words}: standardised slopes with 95% intervals.",
@@ -258,9 +269,9 @@ def _over_all_noise(found: Estimate) -> str:
 def _differences(results: Results, signal: str) -> Iterator[tuple[str, str, str, Estimate]]:
     for comparison in (one for one in comparisons(results.data) if one.is_of_two_arms):
         of, against = comparison.sides
-        for term in (signal, "accuracy"):
-            if apart := contrast(results.observed, comparison.cells(""), measure_of(signal, term, "slope")):
-                yield of.name, against.name, term, apart.estimate
+        for task, term in product(cases_of(of) if signals_of(of) else (), (signal, "accuracy")):
+            if apart := contrast(results.observed, comparison.cells(task), measure_of(signal, term, "slope")):
+                yield of.name, against.name, f"{term}, in {task}" if task else term, apart.estimate
 
 
 def _cloud(arms: Sequence[Arm], name: str) -> Panel:

@@ -33,17 +33,43 @@ from yoked.analysis.stats.rivals import simple_rules
 from yoked.core.errors import no_such, quote
 from yoked.engine.steps.base import Row
 
+
+def _delta(name: str, label: str, above: str, below: str) -> Measure:
+    return Measure(name, label, reference=0, primary=True, means=(above, below))
+
+
+_BY_COVARIATE = "The higher the covariate, the more {} counted against {}"
 MEASURES = {
     measure.name: measure
     for measure in (
-        Measure("delta_confidence", "Δ confidence", reference=0, primary=True),
+        _delta(
+            "delta_confidence",
+            "Δ confidence",
+            "More was learnt from confidence than from doubt",
+            "More was learnt from doubt than from confidence",
+        ),
         Measure("delta_confidence_sd", "its SD between participants"),
-        Measure("delta_feedback", "Δ feedback", reference=0, primary=True),
+        _delta(
+            "delta_feedback",
+            "Δ feedback",
+            "More was learnt from good feedback than from bad",
+            "More was learnt from bad feedback than from good",
+        ),
         Measure("offset", "steady bias of the estimates", "+.1%", reference=0),
         Measure("offset_slope", "that bias, for one SD of the covariate", "+.1%", reference=0),
         Measure("feedback_weight", "weight of feedback, against that of confidence"),
-        Measure("delta_confidence_slope", "Δ confidence, for one SD of the covariate", reference=0, primary=True),
-        Measure("delta_feedback_slope", "Δ feedback, for one SD of the covariate", reference=0, primary=True),
+        _delta(
+            "delta_confidence_slope",
+            "Δ confidence, for one SD of the covariate",
+            _BY_COVARIATE.format("confidence", "doubt"),
+            _BY_COVARIATE.format("doubt", "confidence"),
+        ),
+        _delta(
+            "delta_feedback_slope",
+            "Δ feedback, for one SD of the covariate",
+            _BY_COVARIATE.format("good feedback", "bad"),
+            _BY_COVARIATE.format("bad feedback", "good"),
+        ),
     )
 }
 DISPERSION = Measure("dispersion", "variance around the model, over that of a draw from its Beta")
@@ -173,7 +199,7 @@ class Learning(Probing):
                 people.append({**head, **who, "delta_confidence": own.value, "ci_low": own.low, "ci_high": own.high})
             least = min(found.bic.values())
             models += ({**head, "model": name, "bic": bic, "delta_bic": bic - least} for name, bic in found.bic.items())
-        strips = []
+        strips: list[Strip] = []
         for measure in (MEASURES["delta_confidence"], MEASURES["delta_feedback"]):
             rows = []
             for arm, found in fits.items():
@@ -198,7 +224,8 @@ class Learning(Probing):
             "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of "
             "doing well, and (1 − Δ/2)(1 − c) to that of doing badly, where c is confidence or, with feedback, the "
             "outcome. Below 0, a participant learns more from doubt or errors. A steady bias for each participant, the "
-            "noise of estimates and of ratings, and the weight of feedback are fitted too, since each would otherwise "
-            "pass for a Δ. Δ feedback is the group's, since one person gets too little feedback. A Δ was claimed only "
+            "noise of estimates and of ratings, the weight of feedback, and how much of a belief lasts to the next "
+            "block are fitted too, since each would otherwise pass for a Δ. "
+            "Δ feedback is the group's, since one person gets too little feedback. A Δ was claimed only "
             f"if a model with it beat every rival without it by a BIC of {MARGIN}."
         )

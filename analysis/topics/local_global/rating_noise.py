@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from yoked.analysis.data.arms import Arm
-from yoked.analysis.data.block_table import block_table
 from yoked.analysis.data.frames import equals, floats, has
 
 _BANDS = 4
@@ -18,10 +17,9 @@ _ONE_SIDED_90 = 1.28
 _QUANTILES = ndtri((np.arange(400) + 0.5) / 400)
 
 
-def least_variance(arm: Arm, signal: str) -> float:
-    """Of a block's mean confidence, apart from its accuracy and its level."""
-    blocks = block_table(arm)
-    trials = blocks.trials[~blocks.trials["task"].isin(blocks.at_chance)].dropna(subset=[signal, "accuracy"])
+def least_variance(arm: Arm, every: pd.DataFrame, signal: str) -> float:
+    """Of the mean confidence over `every` trial of a block, rated or not, apart from its accuracy and its level."""
+    trials = every.dropna(subset=[signal, "accuracy"])
     ranks = trials.groupby(["session", "task"])["level"].rank(method="dense", pct=True).fillna(0)
     alike = trials.groupby([trials["session"], trials["task"], np.ceil(ranks * _BANDS)])
     rating, right = (floats(trials[name] - alike[name].transform("mean")) for name in (signal, "accuracy"))
@@ -31,7 +29,7 @@ def least_variance(arm: Arm, signal: str) -> float:
     covariance = max(float(products.mean() - _ONE_SIDED_90 * products.std() / np.sqrt(len(trials))), 0)
     outcomes = float(right @ right) / free
     ideal = _ideal_variance(trials) if _is_signal_detection(arm) else outcomes
-    sizes = trials.groupby(["session", "block", "row"]).size()
+    sizes = every.groupby(["session", "block", "row"]).size()
     return float(covariance**2 * max(1 / ideal - 1 / outcomes, 0) * (1 / sizes).mean())
 
 

@@ -10,12 +10,12 @@ from yoked.analysis.data.frames import equals, has
 from yoked.analysis.data.keeping import kept
 from yoked.analysis.inference.claims import Finding, Findings, Outcome
 from yoked.analysis.inference.measure import Measure
-from yoked.analysis.stats.global_estimates import UNTOLD, GlobalSlopes, global_slopes, is_followed, no_slope, verdict_of
+from yoked.analysis.stats.global_estimates import GlobalSlopes, global_slopes, is_followed, no_slope, verdict_of
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.topics.local_global.rating_noise import least_variance
 
 SIGNALS = ("confidence", "token_confidence")
-UNTESTED, _MIXED = "not tested", "the groups differ"
+UNTESTED = "not tested"
 _WORDS = {"confidence": "stated confidence", "token_confidence": "token confidence", "feedback": "good feedback"}
 
 
@@ -28,10 +28,12 @@ def _no_signal(arm: Arm, signal: str) -> Note | None:
 
 
 @kept
-def fit(arm: Arm, signal: str, more: str = "") -> GlobalSlopes:
-    """Without ratings, or with one rating throughout, the model has accuracy alone."""
+def fit(arm: Arm, signal: str, more: str = "", task: str = "") -> GlobalSlopes:
+    """Of one task, or of all. Without ratings, or with one rating throughout, the model has accuracy alone."""
     blocks = block_table(arm)
     table = blocks.usable.assign(late_minus_early=lambda own: (own["late"] - own["early"]) / 2)
+    table = table[table["task"] == task] if task else table
+    trials = blocks.trials[blocks.trials["row"].isin(table["task"])]
     further = [more] if more else []
     if blocks.fault:
         return GlobalSlopes(dict.fromkeys([signal, "accuracy", *further], no_slope(blocks.fault)))
@@ -44,7 +46,7 @@ def fit(arm: Arm, signal: str, more: str = "") -> GlobalSlopes:
     found = global_slopes(
         table["estimate"], terms, table["session"], level=table["level"], task=table["task"],
         participant=table["participant"], smallest_effect=arm.plan.smallest_effect,
-        least_variance=0 if lacks else least_variance(arm, signal),
+        least_variance=0 if lacks else least_variance(arm, trials, signal), rated_share=trials[signal].notna().mean(),
     )  # fmt: skip
     if lacks:
         return replace(found, terms={signal: no_slope(lacks), **found.terms})
@@ -54,6 +56,17 @@ def fit(arm: Arm, signal: str, more: str = "") -> GlobalSlopes:
         doubled = up + max(found.terms[signal].if_noisy.high, 0)
         return replace(found, difference=replace(found.difference, _noise=(down, doubled)))
     return found
+
+
+def tasks_of(arm: Arm) -> list[str]:
+    """Those with estimates of their own, if there are several."""
+    tasks = block_table(arm).usable.dropna(subset="estimate")["task"].unique()
+    return arm.in_order(tasks) if len(tasks) > 1 else []
+
+
+def cases_of(arm: Arm) -> list[str]:
+    """What gets a verdict: all tasks together, unless the plan splits them."""
+    return ("task" in arm.plan.split and tasks_of(arm)) or [""]
 
 
 def signals_of(arm: Arm) -> list[str]:
@@ -105,40 +118,41 @@ def difference_of(signal: str) -> Measure:
     )
 
 
-def _followed(findings: Findings, arm: Arm, signal: str) -> list[bool | None]:
-    """Whether confidence is, and accuracy."""
-    tested = (findings.get(measure_of(signal, term), "", arm.name) for term in (signal, "accuracy"))
-    return [is_followed(one.sign, one.negligible, one.claim.estimate.sign) if one else None for one in tested]
+def _findings(findings: Findings, arm: Arm, signal: str, task: str) -> list[Finding | None]:
+    """On confidence, on accuracy and on their difference."""
+    measures = measure_of(signal, signal), measure_of(signal, "accuracy"), difference_of(signal)
+    return [findings.get(measure, task, arm.name) for measure in measures]
 
 
-def verdict(findings: Findings, arm: Arm, signal: str = "confidence") -> str:
+def _followed(one: Finding | None) -> bool | None:
+    return is_followed(one.sign, one.negligible, one.claim.estimate.sign) if one else None
+
+
+def verdict(findings: Findings, arm: Arm, signal: str = "confidence", task: str = "") -> str:
     """What the estimates follow, by the claims on their two slopes and on the difference of those."""
-    for term in (signal, "accuracy"):
-        finding = findings.get(measure_of(signal, term), "", arm.name)
-        if finding and not finding.claim.primary:
-            return UNTESTED
-        if finding and finding.outcome is Outcome.MIXED:
-            return _MIXED
-    confidence, accuracy = _followed(findings, arm, signal)
-    difference = findings.get(difference_of(signal), "", arm.name)
-    return verdict_of(confidence, accuracy, difference.sign if difference else 0)
+    confidence, accuracy, difference = three = _findings(findings, arm, signal, task)
+    if any(one and not one.claim.primary for one in (confidence, accuracy)):
+        return UNTESTED
+    if mixed := next((one for one in three if one and one.outcome is Outcome.MIXED), None):
+        return f"the {mixed.parted_by}s differ"
+    return verdict_of(_followed(confidence), _followed(accuracy), difference.sign if difference else 0)
 
 
-def concluded(findings: Findings, arm: Arm, signal: str) -> Iterator[Finding]:
+def concluded(findings: Findings, arm: Arm, signal: str, task: str) -> Iterator[Finding]:
     """One sentence stands for the three claims, unless it would hide a clear one."""
-    if (told := verdict(findings, arm, signal)) in (UNTESTED, _MIXED, UNTOLD):
+    if (told := verdict(findings, arm, signal, task)) not in ("confidence", "accuracy", "both", "neither"):
         return
+    main, accuracy, difference = three = _findings(findings, arm, signal, task)
     names = [signal.replace("_", " "), "accuracy"]
     one, other = names[::-1] if told == "accuracy" else names
-    words = f"{one}, and not {other}"
+    verb = "rose with" if any(own and own.sign < 0 for own in (main, accuracy)) else "followed"
+    words = f"{verb} {one}, and not {other}"
     if told in ("both", "neither"):
-        words = f"both {one} and {other}" if told == "both" else f"neither {one} nor {other}"
-    elif None in _followed(findings, arm, signal):
-        words = f"{one} more than {other}. The data cannot tell whether {other} counts at all"
-    main, difference = measure_of(signal, signal), difference_of(signal)
-    for measure in (main, measure_of(signal, "accuracy"), difference):
-        if finding := findings.get(measure, "", arm.name):
-            stands_alone = told == "both" and finding.sign if measure == difference else finding.sign < 0
-            remark = f"Taking both slopes together, {arm.its} estimates followed {words}." if measure == main else ""
-            conclusion = "" if stands_alone else f"estimates of a block followed {words}."
-            yield replace(finding, remark=remark, conclusion=conclusion)
+        words = f"{verb} both {one} and {other}" if told == "both" else f"{verb} neither {one} nor {other}"
+    elif None in (_followed(main), _followed(accuracy)):
+        words = f"{verb} {one} more than {other}. The data cannot tell whether {other} counts at all"
+    for finding in filter(None, three):
+        stands_alone = told == "both" and finding.sign if finding is difference else finding.sign < 0
+        remark = f"Taking both slopes together, {arm.its} estimates {words}." if finding is main else ""
+        conclusion = "" if stands_alone else f"estimates of a block{f' of {task}' if task else ''} {words}."
+        yield replace(finding, remark=remark, conclusion=conclusion)
