@@ -21,7 +21,6 @@ from yoked.analysis.topics.local_global import (
     estimates,
     intervention,
     learning,
-    rating_noise,
     slopes,
     task_choice,
 )
@@ -53,7 +52,7 @@ def blocks_from(pool):
         return replace(blocks, **own)
 
     with ExitStack() as stack:
-        for module in (bias, estimates, intervention, learning, rating_noise, slopes, task_choice):
+        for module in (bias, estimates, intervention, learning, slopes, task_choice):
             stack.enter_context(patch.object(module, "block_table", rows))
         yield
 

@@ -166,12 +166,8 @@ def test_the_notebook_runs_in_a_kernel_and_its_session_opens_without_it(tmp_path
     cells = [body for language, _, body in blocks("docs/extending.md") if language == "python"]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(body) for body in cells])
     NotebookClient(notebook, timeout=200, kernel_name="python3").execute()
-    assert ["image/png" in cell.outputs[-1].data for cell in notebook.cells if cell.outputs] == [
-        True,
-        True,
-        False,
-        False,
-    ]
+    are_pictures = ["image/png" in cell.outputs[-1].get("data", {}) for cell in notebook.cells if cell.outputs]
+    assert are_pictures == [True, True, False, False]
     assert "Stimuli are equal on all 20 trials" in "".join(out.get("text", "") for out in notebook.cells[3].outputs)
     assert "sure_errors" in "".join(out.get("text", "") for out in notebook.cells[-1].outputs)
 

@@ -28,7 +28,7 @@ def test_the_demo_ends_with_a_report(tmp_path):
     result = cli("demo", env={**os.environ, "PYTHONIOENCODING": "ascii", "DISPLAY": ""})
     assert result.returncode == 0, result.stderr
     assert "In sim/pixel, estimates of a block followed confidence more than accuracy" in result.stdout
-    assert "In sim/sdt, estimates of a block followed accuracy more than confidence" in result.stdout
+    assert "In sim/sdt, estimates of a block followed accuracy, and not confidence" in result.stdout
     assert "Simulated, not measured: sim/pixel and sim/sdt." in result.stdout
     assert "Stimuli are equal on all 72 trials" in result.stdout
     lines = result.stdout.splitlines()

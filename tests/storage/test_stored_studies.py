@@ -59,6 +59,9 @@ def test_a_study_is_not_run_again_and_its_analysis_has_every_table_and_column():
     tables = yoked.study("study.yaml", "study").analysis.tables
     assert {path: path.read_bytes() for path in Path("study").rglob("journal.jsonl")} == journals
     promised = json.loads(Path("tables.json").read_bytes())
+    # The changelog's upgrade step: a rated task has its Weber fraction on request.
+    asked = yoked.analyze("study", plan={"primary": "weber"}).tables["participants"]
+    tables = {**tables, "participants": tables["participants"].join(asked.filter(like="weber"))}
     assert {name: [one for one in columns if one in tables[name]] for name, columns in promised.items()} == promised
     assert "Sources" in set(tables["arms"]["arm"])
 
