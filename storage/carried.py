@@ -109,4 +109,5 @@ def _picture(folder: Path, sha256: str) -> Picture:
     picture = read_picture(path)
     if picture.sha256 != sha256:
         raise InputError(f"{path} no longer has the pixels that were recorded for it")
+    picture.png = path.read_bytes()  # a later visit sends the very bytes that the earlier one did
     return picture
