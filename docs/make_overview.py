@@ -77,7 +77,7 @@ def main() -> None:
         folder = Path(temporary)
         analysis = yoked.demo(folder / "demo").analysis
         assert analysis.report
-        photograph(analysis.report, "report.png", (1280, 660))
+        photograph(analysis.report, "report.png", (1280, 700))
         (folder / "result.svg").write_bytes((folder / "demo/figures/summary.svg").read_bytes())
         screens, stimulus = persons_screens(folder)
         findings = "".join(f"<p>{html.escape(text)}</p>" for text in analysis.summary[:2])

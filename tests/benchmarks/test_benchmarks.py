@@ -82,9 +82,9 @@ def test_the_window_benchmark(desktop):
 
 
 def test_the_recovery_benchmark(run):
-    parts = ["calibrated", "yoked", "bank", "reliability", "hierarchy", "first"]
+    parts = ["calibrated", "yoked", "bank", "reliability", "hierarchy", "local-global"]
     output = run("recovery", *parts, "--studies", 6, "--pool", 16)
-    assert (output.count("covered") > 50, "first, slopes: 6 studies" in output) == (True, True)
+    assert (output.count("covered") > 50, "local-global, slopes: 6 studies" in output) == (True, True)
 
 
 def test_the_meta_d_benchmark(run):
