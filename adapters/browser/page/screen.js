@@ -27,10 +27,13 @@ async function fillScreen(study) {
 
 /** @param {Study} study @param {() => boolean} isLargeEnough */
 async function insistOnRoom(study, isLargeEnough) {
-  await fillScreen(study);
-  while (isPinched() || !isLargeEnough()) {
-    await ask("web_try_again", say("web_too_small"));
+  for (;;) {
     await fillScreen(study);
+    // A key can come before the canvas has followed a change of size, which it does at the end of a frame.
+    await nextFrame();
+    await nextFrame();
+    if (!isPinched() && isLargeEnough()) return;
+    await ask("web_try_again", say("web_too_small"));
   }
 }
 
