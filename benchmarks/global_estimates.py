@@ -51,13 +51,14 @@ def judged(rng, design, *observers, **plan):
 
 
 def finds(names, design, *observers, verdicts=()):
-    """Whether any of these claims is clear, or the verdict is one of these."""
+    """Whether any of these claims is clear, or the verdict is one of these. None if none of the claims was tested."""
     plan = {"learning.covariate": "symptom"} if design is WITH_SYMPTOMS else {}
 
     def happens(rng):
         told, signs = judged(rng, design, *observers, **plan)
-        assert not names or signs.keys() & names
-        return told in verdicts or any(signs.get(name) for name in names)
+        if told in verdicts:
+            return True
+        return any(signs.get(name) for name in names) if not names or signs.keys() & names else None
 
     return happens
 
@@ -174,7 +175,9 @@ def main():
         for name, happens in cases.items():
             if asked.only in f"{title}: {name}":
                 rng = np.random.default_rng(0)
-                print(f"{title}: {name}: {rate([happens(rng) for _ in range(count)])}", flush=True)
+                outcomes = [happens(rng) for _ in range(count)]
+                untested = f"; not tested in {outcomes.count(None)}" * (None in outcomes)
+                print(f"{title}: {name}: {rate(list(map(bool, outcomes)))}{untested}", flush=True)
     for name, estimate in RIVALS.items():
         if asked.only in f"rival: {name}":
             rng = np.random.default_rng(0)
