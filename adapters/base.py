@@ -10,8 +10,8 @@ from yoked.core.spec import Spec
 from yoked.core.streams import Stream
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Interruption, Reply
+from yoked.engine.rules import ParticipantKind
 from yoked.engine.turn import Turn
-from yoked.storage.folder import ParticipantKind
 
 
 @dataclass(frozen=True)

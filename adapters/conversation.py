@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from yoked.engine.screens import Question, Show
+from yoked.engine.screens import Question
 from yoked.engine.turn import Memory
 from yoked.engine.words import fill
 from yoked.stimuli.base import Still, stills
@@ -44,7 +44,7 @@ def conversation(
             if isinstance(part, Clip):
                 waiting.append(fill(words["clip_frames"], frames=len(part.frames), frame_ms=f"{part.frame_ms:.4g}"))
             waiting += stills([part])
-        if isinstance(screen, Show):
+        if not isinstance(screen, Question):
             continue
         waiting += [screen.question, how_to_answer(screen)]
         if memory.said is None and again:

@@ -1,6 +1,8 @@
 """The keys that a choice may use, by PsychoPy's names, which are positions on a US keyboard."""
 
+import re
 import string
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -10,6 +12,7 @@ from yoked.core.errors import Problem, no_such
 _SIGNS = {",": "comma", ".": "period", "/": "slash", ";": "semicolon", "-": "minus", "=": "equal",
           "[": "bracketleft", "]": "bracketright"}  # fmt: skip
 KEY_SIGNS = {name: sign for sign, name in _SIGNS.items()}
+_OWN_DIGIT = re.compile(r"^\(?([0-9])(?![0-9]|[.,][0-9])|\(([0-9])\)$")
 KEYS = (
     *("left", "right", "up", "down", "space", "return", "lshift", "rshift", "lctrl", "rctrl"),
     *KEY_SIGNS,
@@ -32,6 +35,18 @@ Key = Annotated[str, AfterValidator(_key)]
 
 def default_keys(options: int) -> tuple[str, ...]:
     return ("f", "j") if options == 2 else tuple((string.digits[1:] + string.ascii_lowercase)[:options])
+
+
+def digit_keys(options: Sequence[str]) -> tuple[str, ...]:
+    """The digits that pick these options, such that none can be taken for another option. Empty if there are none.
+
+    Options such as `0` or `0 = never` have their own, and words among those have none. Words alone go by their places.
+    """
+    numbered = [option for option in options if re.search(r"^\W*\d|\(\d+\)$", option)]
+    if not numbered:
+        return () if len(options) > 9 else tuple(string.digits[1 : len(options) + 1])
+    own = {option: match[1] or match[2] for option in numbered if (match := _OWN_DIGIT.search(option))}
+    return tuple(own.get(option, "") for option in options) if len(set(own.values())) == len(numbered) else ()
 
 
 def letter_keys(options: int) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from yoked.core.records import Record
 
 Status = Literal["ok", "timeout", "invalid", "truncated", "refused", "opted_out"]
@@ -71,6 +73,14 @@ class Route(Record):
     outcome: Literal["accepted", "retried", "escalated"] | None = None
 
 
+class ItemReply(Record):
+    """The answer to one item on a page of a form."""
+
+    value: str | float | tuple[str, ...]
+    rt_ms: float | None = None
+    """From the page's onset to the item's last change. None if it was answered on an earlier visit to the page."""
+
+
 class Reply(Record):
     """The outcome of one turn, or of one attempt at it.
 
@@ -106,6 +116,12 @@ class Reply(Record):
     """Of all the attempts together, once the reply reaches a step."""
     timings: tuple[Timing, ...] = ()
     """One for each screen, from a window."""
+    answers: dict[str, ItemReply] = Field(default_factory=dict)
+    """Of a form's page, by item. One that was left blank has none."""
+    back: bool = False
+    """The person wants the form's page before this one."""
+    received_s: float | None = None
+    """When a server got it, from the start of the session."""
 
 
 class Interruption(Record):

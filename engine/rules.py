@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 REVISION = 2
 """Rises when the engine would play a stored session otherwise. A session keeps its own, so that it still replays.
 
 In revision 1, a later response that could not be scored voided the trial's stakes and took its feedback, an
 unanswered attention check passed if it expected "None", and points that were shown were not logged as feedback.
+A person got a form one item at a time, was not told of deadlines, and a form's rows were written only at its end.
 """
+ParticipantKind = Literal["human", "model", "simulated"]
 
 
 @dataclass(frozen=True)
@@ -18,3 +21,11 @@ class Rules:
     """Whether declining consent ends the session. Only a yoked model goes on, since its source has agreed."""
     renamed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By table: the built-in columns whose names a stored session uses for its own, and where their values go."""
+    participant: ParticipantKind = "simulated"
+    """It decides nothing in a trial's design. A person gets a form in pages, is screened, and is told of deadlines."""
+    has_ineligible_field: bool = False
+    """The session ends as soon as consent has been given."""
+
+    @property
+    def is_for_person(self) -> bool:
+        return self.participant == "human" and self.revision > 1

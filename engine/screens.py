@@ -17,6 +17,8 @@ from yoked.engine.words import fill
 from yoked.stimuli.base import Box, Part
 
 Answer = str | float
+Given = Answer | tuple[str, ...]
+"""The answer to an item of a form, which may be several ticks."""
 _MOST_LISTED = 1001
 
 
@@ -294,7 +296,7 @@ class Dial(Enter):
 
 @dataclass(frozen=True, kw_only=True)
 class Write(_Entered):
-    """A free text of one paragraph, which is not blank."""
+    """A free text, which is not blank."""
 
     max_length: int = 1000
 
@@ -312,4 +314,51 @@ class Write(_Entered):
 
 
 Question = Choose | Rate | Enter | Dial | Write
-Screen = Show | Question
+
+
+@dataclass(frozen=True)
+class PageItem:
+    """One question among those of a form's page."""
+
+    name: str
+    asks: Choose | Rate | Enter | Write
+    optional: bool = False
+    several: bool = False
+    """Any number of its options can be ticked."""
+    answer: Given | None = None
+    """What the person gave before they went back."""
+    exclusive: tuple[str, ...] = ()
+    """The ticks that go with no other."""
+
+    def accepts(self, answer: Given) -> bool:
+        if not isinstance(answer, tuple):
+            return not self.several and self.asks.accepts(answer)
+        if len(answer) > 1 and set(answer) & set(self.exclusive):
+            return False
+        return self.several and 0 < len(answer) == len(set(answer)) and all(map(self.asks.accepts, answer))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormPage(_WithParts):
+    """A page of a form, which only a person gets. The reply holds its `answers`, and says whether to go `back`."""
+
+    parts: tuple[Part, ...] = ()
+    items: tuple[PageItem, ...] = ()
+    page: int = 1
+    pages: int = 1
+    has_back: bool = False
+    is_final: bool = False
+    """Once it is sent, no answer so far can be changed."""
+
+    def accepts(self, answers: Mapping[str, Given], *, back: bool) -> bool:
+        """Whoever goes back may leave any item blank."""
+        items = {item.name: item for item in self.items}
+        if not all(name in items and items[name].accepts(answer) for name, answer in answers.items()):
+            return False
+        return self.has_back if back else all(item.optional or item.name in answers for item in self.items)
+
+    def texts(self) -> list[str]:
+        return [*super().texts(), *(text for item in self.items for text in item.asks.texts())]
+
+
+Screen = Show | Question | FormPage

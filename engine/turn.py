@@ -7,7 +7,7 @@ from typing import Any
 from yoked.core.columns import Value
 from yoked.core.errors import YokedError, quote
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Question, Screen, Show
+from yoked.engine.screens import FormPage, Question, Screen, Show
 
 
 class RejectedReply(YokedError):
@@ -31,7 +31,7 @@ def trial_or_step_of(place: str) -> str:
 
 @dataclass(frozen=True)
 class Turn:
-    """A run of screens. Only the last can be a question."""
+    """A run of screens. Only the last can be a question, or a page of a form."""
 
     place: str
     """Names this turn within the session, for the journal and for keying randomness."""
@@ -52,7 +52,12 @@ class Turn:
     @property
     def question(self) -> Question | None:
         last = self.screens[-1]
-        return None if isinstance(last, Show) else last
+        return last if isinstance(last, Question) else None
+
+    @property
+    def form_page(self) -> FormPage | None:
+        last = self.screens[-1]
+        return last if isinstance(last, FormPage) else None
 
     @property
     def response_from(self) -> int:
@@ -64,6 +69,9 @@ class Turn:
         """Raise `RejectedReply` unless the reply fits."""
         if len(reply.timings) not in (0, len(self.screens)):
             raise RejectedReply(f"{self.place} has {len(reply.timings)} timings for {len(self.screens)} screens")
+        answers = {name: answer.value for name, answer in reply.answers.items()}
+        if not (self.form_page or FormPage()).accepts(answers, back=reply.back):
+            raise RejectedReply(f"{self.place}: the answers do not fit the page")
         if self.question is None or reply.status != "ok":
             fits = reply.value is None
         else:

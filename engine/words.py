@@ -4,18 +4,24 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import yaml
 
 from yoked.core.errors import Problem, no_such
+from yoked.core.registry import is_recorded
 
 _NAME = re.compile(r"\{(\w+(?:\.[^{}]{1,200})?)\}")
 _TO_MODELS = ("answer_", "reason_", "cascade_", "restate", "no_answer", "next_screen", "clip_frames", "image_gone")
 
 
 @cache
+def _read(name: str) -> Mapping[str, Any]:
+    return dict(yaml.safe_load(files("yoked.engine").joinpath(name).read_text(encoding="utf-8")))
+
+
 def default_words() -> Mapping[str, str]:
-    return dict(yaml.safe_load(files("yoked.engine").joinpath("words.yaml").read_text(encoding="utf-8")))
+    return _read("words.yaml")
 
 
 def complete(words: dict[str, str]) -> dict[str, str]:
@@ -28,7 +34,8 @@ def complete(words: dict[str, str]) -> dict[str, str]:
         for name in _NAME.findall(text):
             if name not in allowed:
                 raise Problem(no_such("name to fill in", name, allowed), key)
-    return {**defaults, **words}
+    former = _read("former_words.yaml") if is_recorded() and len(words) < len(defaults) else {}
+    return {**defaults, **{key: text for key, text in words.items() if text not in former.get(key, ())}}
 
 
 def for_people(words: Mapping[str, str]) -> dict[str, str]:

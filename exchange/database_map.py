@@ -20,6 +20,7 @@ from yoked.core.sheets import Sheet, column_name
 from yoked.core.spec import first_problem
 from yoked.core.table_cells import SPACE
 from yoked.engine.replies import Status
+from yoked.engine.rules import ParticipantKind
 from yoked.engine.scales import MAX_POINTS, Scale
 from yoked.exchange.cells import Reader, code
 from yoked.exchange.database_flags import Flags, numbers_by_task, one_of, pairs, scale_from
@@ -27,7 +28,6 @@ from yoked.exchange.filling import one_spelling
 from yoked.exchange.maps import Source, TrialMap
 from yoked.exchange.scoring import words_for_no_response
 from yoked.exchange.signed_stimulus import SIGNS, infer_signs
-from yoked.storage.folder import ParticipantKind
 
 _COMMON = ("subj_idx", "stimulus", "response", "confidence")
 _TIMES = {"rt": ("rt_dec", "rt_decision", "rt_decconf"), "confidence_rt": ("rt_conf", "rt_confidence")}

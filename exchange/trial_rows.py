@@ -10,13 +10,13 @@ from yoked.analysis.wording import counted, quoted
 from yoked.core.columns import Column, Value
 from yoked.core.errors import InputError, quote
 from yoked.engine.protocol.log_columns import CORE
+from yoked.engine.rules import ParticipantKind
 from yoked.engine.scales import Scale
 from yoked.exchange.cells import Reader
 from yoked.exchange.filling import Draft, among, kept_help, one_spelling, rated, required
 from yoked.exchange.folders import Names
 from yoked.exchange.maps import Level, Rating, Source, Time, TrialMap, describe
 from yoked.exchange.scoring import Scoring
-from yoked.storage.folder import ParticipantKind
 
 ADAPTER = "imported"
 _UNKNOWN_TASK = "unknown"

@@ -15,6 +15,7 @@ from yoked.core.spec import FORMAT
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Script
 from yoked.engine.protocol.log_columns import Table
+from yoked.engine.rules import ParticipantKind
 from yoked.engine.staircases.base import Threshold
 from yoked.engine.steps.base import Row
 from yoked.storage.journal import Stored
@@ -28,7 +29,6 @@ OWN_KIND = "kind "
 DECLINED = "declined"
 """The id of anyone who declined consent."""
 TABLES: tuple[Table, ...] = ("trials", "blocks")
-ParticipantKind = Literal["human", "model", "simulated"]
 State = Literal["waiting", "running", "complete", "interrupted", "failed"]
 
 
@@ -88,6 +88,8 @@ class Info(Record):
     """`running` also stays behind when the process was killed."""
     reason: str | None = None
     """Why the session ended early."""
+    screened_out: bool = False
+    """It was for an answer that is not `eligible`."""
     created: str
     seed: int
     participant: Participant
@@ -157,7 +159,15 @@ def is_neurofeedback(folder: Path) -> bool:
     return os.path.isfile(folder / NEUROFEEDBACK)  # noqa: PTH113
 
 
+def _has_record(folder: Path) -> bool:
+    """A folder that is still being made has an empty journal."""
+    journal = folder / JOURNAL
+    return os.path.isfile(journal) and journal.stat().st_size > 0  # noqa: PTH113
+
+
 def read_info(folder: Path) -> Info:
+    if not is_session(folder) and _has_record(folder):
+        raise InputError(f"{folder}: this session has lost its {INFO}. Restore it, or move the folder away.")
     if not is_session(folder):
         raise InputError(f"{folder}: this is not a session folder, which would hold {INFO}")
     return read_record(folder / INFO, Info)
@@ -196,9 +206,9 @@ def picture_path(folder: Path, sha256: str) -> Path:
 
 
 def find_sessions(path: Path) -> Iterator[Path]:
-    """The session folders at or under `path`, in the order of their names."""
+    """The session folders at or under `path`, in the order of their names, even if session.json is lost."""
     for root, folders, names in os.walk(path):
         folders.sort()
-        if INFO in names:
+        if INFO in names or (JOURNAL in names and "trials.csv" in names and _has_record(Path(root))):
             folders.clear()
             yield Path(root)

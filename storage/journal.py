@@ -15,7 +15,7 @@ from yoked.core.records import Record
 from yoked.core.spec import problems
 from yoked.engine.replies import Interruption, Reply
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Screen
+from yoked.engine.screens import PageItem, Screen
 from yoked.engine.turn import Turn
 from yoked.stimuli.base import describe
 
@@ -94,12 +94,19 @@ def screen_json(screen: Screen) -> dict[str, Any]:
             continue
         if key == "parts":
             value = [describe(part) for part in value]
+        elif key == "items":
+            value = [_item_json(item) for item in value]
         elif isinstance(value, tuple):
             value = [list(entry) if isinstance(entry, tuple) else entry for entry in value]
         elif isinstance(value, Scale):
             value = value.as_json
         content[key] = value
     return content
+
+
+def _item_json(item: PageItem) -> dict[str, Any]:
+    answer = list(item.answer) if isinstance(item.answer, tuple) else item.answer
+    return {**vars(item), "asks": screen_json(item.asks), "answer": answer, "exclusive": list(item.exclusive)}
 
 
 @dataclass(frozen=True)
@@ -118,7 +125,10 @@ class Journal:
 
     def rows(self, table: str) -> list[dict[str, Stored]]:
         found = (entry for _, entry in self.entries if isinstance(entry, RowsEntry) and entry.type == table)
-        return [row for entry in found for row in entry.rows]
+        rows = [row for entry in found for row in entry.rows]
+        if table == "forms":  # a person may have gone back to correct an item
+            return list({(row.get("form"), row.get("item")): row for row in rows}.values())
+        return rows
 
     def replies(self) -> list[Reply]:
         return [entry.reply for _, entry in self.entries if isinstance(entry, TurnEntry)]

@@ -38,7 +38,8 @@ def changed_kinds(protocol: Protocol, info: Info) -> str:
 
 
 def stored_rehearsal(folder: Path, info: Info) -> Rehearsal:
-    return Rehearsal(stored_protocol(folder, info), info.design, info.script, read_carried(folder, info))
+    rules = Rules(info.revision, participant=info.participant.kind)
+    return Rehearsal(stored_protocol(folder, info), info.design, info.script, read_carried(folder, info), rules)
 
 
 def rules_of(protocol: Protocol, info: Info) -> Rules:
@@ -46,8 +47,10 @@ def rules_of(protocol: Protocol, info: Info) -> Rules:
         table: {name: displaced_name(name) for name in layout.clashes} | info.displaced(table)
         for table, layout in layouts(protocol).items()
     }
-    is_yoked_model = info.yoke is not None and info.participant.kind != "human"
-    return Rules(info.revision, not is_yoked_model, renamed)
+    who = info.participant
+    is_yoked_model = info.yoke is not None and who.kind != "human"
+    is_ineligible = any(not field.admits(name, who.fields.get(name)) for name, field in protocol.fields.items())
+    return Rules(info.revision, not is_yoked_model, renamed, who.kind, is_ineligible and who.kind == "human")
 
 
 def player_for(rehearsal: Rehearsal, info: Info) -> Player:

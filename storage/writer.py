@@ -65,6 +65,8 @@ class Writer:
         self._journal = Appender(folder / JOURNAL, journal.size, sync=True)
         self._headers = {table: tables.header(columns) for table, columns in info.columns.items()}
         contents = self._contents(journal)
+        self._form_lines = {row["item"]: self._formats["forms"].line(row) for row in journal.rows("forms")}
+        self._forms_are_stale = False
         self.kept = [_keep(self._path(table)) for table in contents if _holds_more(self._path(table), contents[table])]
         """The tables that held something which the journal does not, under their new names."""
         self._tables = self._write_tables(contents)
@@ -138,16 +140,27 @@ class Writer:
             rows = [filled(row) for row in event.rows]
             lines = [self._formats[event.table].line(row) for row in rows]
             self._journal.add(line({"type": event.table, "rows": rows}))
+            if event.table == "forms":
+                self._forms_are_stale |= any(row["item"] in self._form_lines for row in rows)
+                self._form_lines.update((row["item"], text) for row, text in zip(rows, lines, strict=True))
             self._tables[event.table].add(b"".join(lines))
+
+    def _flush_table(self, table: Table) -> None:
+        if table == "forms" and self._forms_are_stale:  # a corrected answer takes the place of its row
+            self._tables["forms"].close()
+            content = self._headers["forms"] + b"".join(self._form_lines.values())
+            self._tables |= self._write_tables({"forms": content})
+            self._forms_are_stale = False
+        self._tables[table].flush()
 
     def note(self, **entry: object) -> None:
         self._journal.add(line(entry))
 
     def flush(self) -> None:
         self._journal.flush()
-        for table in self._tables.values():
+        for table in self._tables:
             with contextlib.suppress(PermissionError):  # another program has locked it; its rows wait for a later flush
-                table.flush()
+                self._flush_table(table)
         while self._pictures:
             self._save(self._pictures[-1])
             self._pictures.pop()
@@ -156,8 +169,8 @@ class Writer:
         discard(self._reserve)
         try:
             self.flush()
-            for table in self._tables.values():
-                table.flush()
+            for table in self._tables:
+                self._flush_table(table)
         finally:
             for file in (self._journal, *self._tables.values()):
                 file.close()

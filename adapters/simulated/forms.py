@@ -10,7 +10,8 @@ from yoked.adapters.base import Setup
 from yoked.core.spec import Spec
 from yoked.core.streams import Stream
 from yoked.engine.screens import Answer, Choose, NumberQuestion, Question
-from yoked.engine.steps.form import Form, FormItem
+from yoked.engine.steps.form import Form
+from yoked.engine.steps.form_item import FormItem
 from yoked.engine.turn import Truth
 
 _LOADING = 0.8
@@ -64,6 +65,7 @@ class Respondent:
         latent = _LOADING * self.traits[item.scale] + math.sqrt(1 - _LOADING**2) * stream.normal()
         place = NormalDist().cdf(latent)
         if isinstance(question, Choose) and question.options == item.options:
-            by_score = sorted(item.options, key=lambda option: item.score(option) or 0)
+            scored = [option for option in item.options if item.score(option) is not None] or item.options
+            by_score = sorted(scored, key=lambda option: item.score(option) or 0)
             return by_score[min(int(place * len(by_score)), len(by_score) - 1)]
         return any_answer(question, 1 - place if item.reverse else place)

@@ -89,6 +89,8 @@ def _sessions(dataset: Dataset, planned: Planned, main: Mask) -> Iterator[tuple[
             raise planned.refusal(no_such("participant or session", name, sorted(names)), "exclude", "sessions", "ids")
     if rules.ids:
         yield "named in the plan", [*rules.ids, *set(session[trials["participant"].isin(rules.ids).to_numpy(bool)])]
+    if screened_out := [id for id, info in dataset.sessions.items() if info.screened_out]:
+        yield "not eligible", screened_out
     if rules.unfinished:
         yield "unfinished", [id for id, info in dataset.sessions.items() if info.state != "complete"]
     if (limit := rules.invalid_above) is not None:

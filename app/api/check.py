@@ -1,12 +1,17 @@
 """Validating a protocol, and warning of risky designs."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from yoked.core.columns import number_text
+from yoked.core.errors import printable
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Timeline
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.protocol.warnings import warnings
+from yoked.engine.steps.form_item import FormItem
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
 from yoked.runner.plan.protocol_input import ProtocolLike, read_protocol
@@ -35,10 +40,26 @@ class Check(Printed):
 
     def __str__(self) -> str:
         counts = ", ".join(
-            f"{count:,} trials" + (f" in {group}" if group else "") for group, count in self.trials.items()
+            f"{count:,} trial{'s' * (count != 1)}" + (f" in {group}" if group else "")
+            for group, count in self.trials.items()
         )
         verdict = f"{self.protocol.name} is valid: {counts}; {len(self.columns)} columns."
-        return "\n".join([*(f"warning: {text}" for text in self.warnings), verdict])
+        return "\n".join([*(f"warning: {text}" for text in self.warnings), *_scales(self.protocol), verdict])
+
+
+def _scales(protocol: Protocol) -> Iterator[str]:
+    """What each option scores, so that a default which is wrong for this questionnaire is seen."""
+    items = [item for form in protocol.forms() for item in form.items if item.scale]
+    for (scale, scores), count in Counter((item.scale, _scores(item)) for item in items).items():
+        yield printable(f"scale {scale}, {count} item{'s' * (count != 1)}: {scores}")
+
+
+def _scores(item: FormItem) -> str:
+    if not item.options:
+        return f"{number_text(item.min)} to {number_text(item.max or 0)}" + ", reversed" * item.reverse
+    scores = (item.score((option,) if item.type == "ticks" else option) for option in item.options)
+    texts = ("no score" if score is None else number_text(score) for score in scores)
+    return ", ".join(f"{option} → {text}" for option, text in zip(item.options, texts, strict=True))
 
 
 def check(protocol: ProtocolLike, *, set: Overrides = ()) -> Check:

@@ -19,7 +19,8 @@ from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Ask, Timeline
 from yoked.engine.protocol.blocks import Block
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.screens import Dial, Rate, Screen, Show
+from yoked.engine.rules import Rules
+from yoked.engine.screens import Dial, FormPage, Rate, Screen, Show
 from yoked.engine.steps.base import BlockState
 from yoked.engine.steps.block import Rest, Say
 from yoked.protocols.loader import Overrides
@@ -30,6 +31,7 @@ from yoked.stimuli.clip import Clip
 _ACROSS, _GAP, _CAPTION, _PAPER = 4, 20, 40, 245
 _FULL_SCREEN = (1920, 1080)
 _MOST_TASKS, _MOST_PAGES = 12, 8
+_FOR_A_PERSON = Rules(participant="human")
 
 
 def preview(
@@ -153,7 +155,10 @@ def trial_screens(protocol: Protocol, task: str, seed: int, window: WindowOption
     ]
     if window.distance_cm:
         return screens
-    return [(step, screen if isinstance(screen, Rate) else replace(screen, size_deg=None)) for step, screen in screens]
+    return [
+        (step, screen if isinstance(screen, Rate | FormPage) else replace(screen, size_deg=None))
+        for step, screen in screens
+    ]
 
 
 def _between_trials(protocol: Protocol) -> list[tuple[str, Screen]]:
@@ -164,13 +169,18 @@ def _between_trials(protocol: Protocol) -> list[tuple[str, Screen]]:
         (step.kind, screen) for step in {repr(step): step for step in steps}.values() for screen in step.play(state)
     ]
     for form in protocol.forms():
-        pages += [("form", item.screen()) for item in {item.type: item for item in reversed(form.items)}.values()][::-1]
+        alone = Timeline(protocol.model_copy(update={"timeline": (form,)}), Design(seed=0), rules=_FOR_A_PERSON)
+        pages += [
+            ("form", screen) for event in stand_in(alone) if isinstance(event, Ask) for screen in event.turn.screens
+        ]
     return pages if len(pages) <= _MOST_PAGES else [*pages[: _MOST_PAGES - 1], pages[-1]]
 
 
 def _caption(step: str, screen: Screen) -> str:
     clip = next((part for part in screen.parts if isinstance(part, Clip)), None)
     frames = f"{len(clip.frames)} frames" if clip else None
+    if isinstance(screen, FormPage):
+        return f"{step}, page {screen.page} of {screen.pages}"
     if isinstance(screen, Show):
         what: str = screen.style
         if screen.style == "plain":

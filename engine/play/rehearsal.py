@@ -1,17 +1,18 @@
 """Playing a protocol to a stand-in, to see its screens before any participant does."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from yoked.core.spec import find_all
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Ask, Carried, Finished, Script, Timeline
 from yoked.engine.protocol.blocks import TestBlock, Until
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.replies import Reply
+from yoked.engine.replies import ItemReply, Reply
 from yoked.engine.rules import Rules
-from yoked.engine.screens import Choose, Question, Screen
+from yoked.engine.screens import Choose, FormPage, Question, Screen
 from yoked.engine.steps.base import Trial
 from yoked.engine.steps.block import Page
 from yoked.engine.turn import Turn
@@ -31,6 +32,17 @@ def stand_in(timeline: Timeline) -> Iterator[Ask | Finished]:
             choices += isinstance(event.turn.question, Choose)
             reply = _reply(event.turn.screens[-1], event.truth.correct_response, rightly=bool(choices % 4))
             reply = next((Reply(value=o) for o, meaning in event.truth.meanings.items() if meaning is True), reply)
+            if page := event.turn.form_page:
+                reply = page_reply(page, event.truth.meanings)
+
+
+def page_reply(page: FormPage, passing: Mapping[str, Any]) -> Reply:
+    """Any answers with which the session goes on."""
+    answers = {}
+    for item in page.items:
+        answer = item.asks.example_answer(None, rightly=True) if passing[item.name] is None else passing[item.name]
+        answers[item.name] = ItemReply(value=(str(answer),) if item.several else answer)
+    return Reply(answers=answers)
 
 
 def play_through(timeline: Timeline) -> None:
@@ -50,9 +62,12 @@ class Rehearsal:
     design: Design
     script: Script | None = None
     carried: Carried | None = None
+    rules: Rules | None = None
 
     def timeline(self, *, rules: Rules | None = None, longest: bool = False) -> Timeline:
-        return Timeline(self.protocol, self.design, self.script, self.carried, rules=rules, longest=longest)
+        return Timeline(
+            self.protocol, self.design, self.script, self.carried, rules=rules or self.rules, longest=longest
+        )
 
     def whole(self) -> Iterator[Turn]:
         """Every turn of the longest session that can happen. A turn's context holds until the next."""
@@ -60,11 +75,14 @@ class Rehearsal:
 
     def sample(self) -> Iterator[Turn]:
         """A trial or two of each task in each block."""
-        return self._turns(Timeline(self.protocol, self.design.model_copy(update={"pilot": 2})))
+        return self._turns(Timeline(self.protocol, self.design.model_copy(update={"pilot": 2}), rules=self.rules))
 
     def screens(self) -> Iterator[Screen]:
         """Those of the longest session, and those of each stored item, which a stand-in may never reach."""
         yield from (screen for turn in self.whole() for screen in turn.screens)
+        yield from self.item_screens()
+
+    def item_screens(self) -> Iterator[Screen]:
         for task in (variant.task for each in self.protocol.tasks.values() for variant in each.variants()):
             for seed in range(task.stimulus.variants(None) if task.stimulus.without_replacement else 0):
                 stimulus = task.stimulus.render(None, seed)

@@ -13,9 +13,11 @@ from yoked.core.records import Record
 from yoked.core.registry import is_built_in
 from yoked.core.streams import Stream
 from yoked.engine.context import Context, History, Kept
+from yoked.engine.play.deadlines import announcement, too_slow
 from yoked.engine.play.levels import Answers, Levels, Seeds
 from yoked.engine.play.schedule import BlockRun, Design, ScheduledTrial, make_schedule
-from yoked.engine.play.turns import Ask, Shown, play_steps, total_cost
+from yoked.engine.play.turns import Ask, Played, Shown, play_steps, total_cost
+from yoked.engine.protocol.blocks import Block
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import Table
 from yoked.engine.protocol.task import Task
@@ -23,6 +25,7 @@ from yoked.engine.replies import Reply
 from yoked.engine.rules import Rules
 from yoked.engine.steps.base import BlockState, BlockStep, Cue, Row, Trial, as_logged
 from yoked.engine.steps.block import Page, Rest, Say
+from yoked.engine.steps.form import Form
 from yoked.engine.steps.tally import Tally
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus, StimulusKind
@@ -87,12 +90,34 @@ class _End(Exception):
     """The session ends before its schedule does."""
 
 
+def consent_entry(schedule: Sequence[BlockRun | BlockStep]) -> int:
+    """The place of the form that asks for consent, or −1."""
+    forms = (index for index, entry in enumerate(schedule) if isinstance(entry, Form) and entry.asks_consent)
+    return next(forms, -1)
+
+
+def _with_form_rows(
+    asks: Generator[Ask, Reply | None, Played], state: BlockState
+) -> Generator[Ask | Finished, Reply | None, Played]:
+    """The rows that a form has made so far are written before it goes on, so that one that is left has them."""
+    reply = None
+    while True:
+        try:
+            ask = asks.send(reply)
+        except StopIteration as end:
+            return cast("Played", end.value)
+        if state.forms:
+            yield Finished("forms", tuple(state.forms))
+            state.forms.clear()
+        reply = yield ask
+
+
 def _render(kind: StimulusKind, level: float | None, seed: int) -> Stimulus:
     return kind.render(level, seed)
 
 
 class Timeline:
-    """Decides order, sides, levels, scoring and a model's context. It never knows who answers."""
+    """Decides order, sides, levels, scoring and a model's context, alike for whoever answers."""
 
     def __init__(
         self,
@@ -116,7 +141,7 @@ class Timeline:
         self.levels = Levels(protocol, carried.staircases)
         self.context = Context(carried.context)
         self.trials = self.blocks = 0
-        self.failed_criterion = self.declined = False
+        self.failed_criterion = self.declined = self.screened_out = False
         self._block_costs: list[float | None] = []
         """Of the questions outside trials since the last block ended."""
         self._planned = sum(run.planned for run in self._schedule if isinstance(run, BlockRun))
@@ -125,6 +150,8 @@ class Timeline:
         self._renamed = {table: self._rules.renamed.get(table, {}) for table in ("trials", "blocks")}
         self._render, self._tasks, self.tally = render, list(protocol.tasks), Tally()
         self._script_total = len(script.stimuli) if script else None
+        self._too_slow = too_slow(protocol) if self._rules.is_for_person else None
+        self._announced = ""
 
     @property
     def total(self) -> int:
@@ -139,8 +166,12 @@ class Timeline:
 
     def play(self) -> Events:
         passed: set[int] = set()
+        consent = consent_entry(self._schedule)
         try:
             for index, entry in enumerate(self._schedule):
+                if self._rules.has_ineligible_field and index > consent:
+                    self.screened_out = True
+                    return
                 if isinstance(entry, BlockRun) and entry.ordinal in passed:
                     continue
                 self._stop_at_source_end()
@@ -179,6 +210,7 @@ class Timeline:
         if only and block.test and block.test.say.strip():
             before = (Rest(text=fill(block.test.say, cue=rows[only].get("cue", only))),)
         yield from self._block_steps(f"before block {self.blocks}", before, rows, lasts)
+        yield from self._announce_deadline(block)
 
         trials: list[Row] = []
         for position in (position for position, slot in enumerate(run.slots) if slot.task in rows):
@@ -219,6 +251,13 @@ class Timeline:
             raise _End
         return followed
 
+    def _announce_deadline(self, block: Block) -> Events:
+        text = announcement(self._protocol, block) if self._rules.is_for_person else ""
+        if text and text != self._announced:
+            self._announced = text
+            page = Say(pages=(Page(text=text),), keep="none")
+            yield from self._block_steps(f"time limit {self.blocks}", [page], {}, "block")
+
     def _follow(self, run: BlockRun, rows: dict[str, Row]) -> str:
         """The task to test: the source's when yoked, and a random one if no choice was made."""
         chosen = next((task for task, row in rows.items() if row.get("chosen")), None)
@@ -232,15 +271,25 @@ class Timeline:
     def _block_steps(self, place: str, steps: Sequence[BlockStep], rows: dict[str, Row], lasts: History) -> Events:
         # Each step stands alone, so that a person who resumes repeats no finished question.
         for index, step in enumerate(steps):
-            progress = self._progress()
-            state = BlockState(rows=rows, progress=progress, example=self._protocol.example, **self._shared("blocks"))
+            state = BlockState(
+                rows=rows,
+                progress=self._progress(),
+                rules=self._rules,
+                words=self._protocol.words,
+                example=self._protocol.example,
+                **self._shared("blocks"),
+            )
             kept = "session" if step.instruction else lasts
-            played = yield from play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {})
+            asks = play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {}, self._too_slow)
+            played = yield from _with_form_rows(asks, state)
             self._block_costs += played.other_costs
             if state.declined and self._rules.ends_on_refusal:
                 self.declined = True
                 raise _End
             yield Finished("forms", tuple(state.forms)) if state.forms else Finished()
+            if state.screened_out:
+                self.screened_out = True
+                raise _End
 
     def _trial(
         self, run: BlockRun, position: int, head: Row, history: History
@@ -275,7 +324,7 @@ class Timeline:
         if not any(step.kind == "difficulty" for step in steps):
             trial.draw()
         name, factors = f"trial {self.trials}", slot.variant.factors
-        played = yield from play_steps(name, steps, trial, self.context, history, self.blocks, factors)
+        played = yield from play_steps(name, steps, trial, self.context, history, self.blocks, factors, self._too_slow)
         row.update(as_logged(_timing(played.shown, trial.stimulus), self._renamed["trials"]), repeated=played.repeated)
         row.update(as_logged({"other_cost_usd": total_cost(played.other_costs)}, self._renamed["trials"]))
         if any(step.pays for step in steps):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from yoked.core.columns import Value, number_text
 from yoked.engine.context import Context, History
 from yoked.engine.replies import Reply, Timing
-from yoked.engine.screens import Screen, Show
+from yoked.engine.screens import FormPage, Question, Screen, Show
 from yoked.engine.steps.base import BaseStep, BlockState, BlockStep, Step, Trial
 from yoked.engine.steps.form import Form
 from yoked.engine.steps.rating import Confidence
@@ -45,7 +45,9 @@ def play_steps(
     lasts: History,
     block: int,
     factors: Mapping[str, Value],
+    too_slow: Show | None = None,
 ) -> Generator[Ask, Reply | None, Played]:
+    """`too_slow` follows each missed deadline."""
     costs: list[float | None] = []
     shown: Shown = []
     waiting: list[Screen] = []
@@ -75,11 +77,13 @@ def play_steps(
         play = step.play(state)  # type: ignore[arg-type]  # each family of steps gets its own state
         screen = next(play, None)
         while screen is not None:
-            if not isinstance(screen, Show) and "{" in screen.question:
+            if isinstance(screen, Question) and "{" in screen.question:
                 screen = replace(screen, question=state.fill(screen.question))
             waiting.append(screen)
             reply = _SHOWN if isinstance(screen, Show) else (yield from ask(step))
-            if reply.status == "ok":  # a failed question leaves the context with its attempts
+            if reply.status == "timeout" and too_slow:
+                waiting.append(too_slow)
+            if reply.status == "ok" and not isinstance(screen, FormPage):  # a failed question leaves the context
                 drawn = trial.drawn if trial and isinstance(screen, Show) else None
                 studied = [drawn.parts[name] for name in drawn.studied] if drawn else ()
                 context.add(screen, _said(reply), step.label, step.keep, lasts, studied)

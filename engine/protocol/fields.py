@@ -8,6 +8,7 @@ from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import Problem, no_such, quote
 from yoked.core.sheets import read_number
 from yoked.core.spec import Name, Spec
+from yoked.engine.answers import OLDEST, AnswerSet, eligible_ages
 
 
 class ParticipantField(Spec):
@@ -23,6 +24,8 @@ class ParticipantField(Spec):
     """The only values that a text may have."""
     required: bool = True
     """Whether a person's session needs it. For other participants it may stay empty."""
+    eligible: AnswerSet | None = None
+    """A person who gives another value is screened out. For a number named `age`, by default its `min` to `max`."""
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -30,7 +33,22 @@ class ParticipantField(Spec):
             raise Problem("min and max need `type: int` or `type: float`", "type")
         if self.type != "text" and self.options:
             raise Problem("options need `type: text`", "options")
+        try:
+            if self.eligible:
+                self.eligible.check(self.options, is_number=self.type != "text")
+        except Problem as problem:
+            raise problem.under("eligible") from None
         return self
+
+    def admits(self, name: str, value: Value) -> bool:
+        eligible = self.eligible or eligible_ages(name, self.min, self.max)
+        return value is None or eligible is None or eligible.include(value)
+
+    def as_asked(self, name: str) -> Self:
+        """With the limits that a person is told, which must not give away who is eligible."""
+        if self.eligible or not eligible_ages(name, self.min, self.max):
+            return self
+        return self.model_copy(update={"min": 0, "max": max(self.max or 0, OLDEST)})
 
     def column(self, name: str) -> Column:
         return Column(name, self.type, "A participant field.")

@@ -1,13 +1,13 @@
 """The keys of a protocol, before they are checked against each other."""
 
 from collections.abc import Iterator
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, Field
 
 from yoked.core.errors import KeyPath, Problem, no_such
 from yoked.core.registry import Kind, is_built_in, register
-from yoked.core.spec import Byte, ColumnName, Name, Text, Versioned, find_all
+from yoked.core.spec import Byte, ColumnName, Name, OneOrMore, Text, Versioned, find_all
 from yoked.engine.context import History
 from yoked.engine.protocol.blocks import AnyEntry, Block, walk
 from yoked.engine.protocol.built_in import BLOCK_STEPS, ENTRIES, STAIRCASES, STEPS
@@ -23,6 +23,7 @@ from yoked.stimuli.base import Stimulus
 from yoked.stimuli.built_in import STIMULI
 
 MAX_TASKS = 200
+Device = Literal["computer", "tablet", "phone"]
 T = TypeVar("T")
 
 register(*STIMULI, *STEPS, *BLOCK_STEPS, *STAIRCASES, *ENTRIES)
@@ -33,6 +34,12 @@ class Outline(Versioned):
     """Fills the column `protocol`."""
     description: Text = ""
     """A line on what it is for."""
+    title: Name | None = None
+    """What people online read on the welcome. They are never shown the `name`, which might give the purpose away."""
+    minutes: int | None = Field(None, ge=1, le=1000)
+    """The length that the welcome states. By default Yoked estimates it."""
+    devices: Annotated[tuple[Device, ...], OneOrMore, Field(min_length=1)] = ("computer", "tablet", "phone")
+    """On which people online may take part: `computer`, `tablet` or `phone`."""
     history: History = "session"
     """How long a model keeps a trial: for the `session`, the `block` or the `trial`. Instructions always stay."""
     balance: Balance = "session"

@@ -15,12 +15,12 @@ from yoked.core.spec import ColumnName, Name, Spec
 from yoked.core.streams import Stream
 from yoked.engine.context import Keep
 from yoked.engine.replies import Reply
-from yoked.engine.rules import REVISION
+from yoked.engine.rules import REVISION, Rules
 from yoked.engine.scales import Probability
 from yoked.engine.screens import Choose, Question, Screen
 from yoked.engine.steps.tally import Tally, as_text
 from yoked.engine.turn import Stake
-from yoked.engine.words import fill
+from yoked.engine.words import default_words, fill
 from yoked.stimuli.base import Stimulus
 
 Play = Generator[Screen, Reply, None]
@@ -274,9 +274,13 @@ class BlockState(Recorder):
     rows: dict[str, Row] = field(default_factory=dict)
     progress: float
     forms: list[Row] = field(default_factory=list)
-    """Rows for forms.csv."""
+    """Rows for forms.csv, which are written before the next screen. A row replaces an earlier one of its item."""
     declined: bool = False
     """Consent was declined, so the session ends."""
+    screened_out: bool = False
+    """An answer was not eligible, so the session ends."""
+    rules: Rules = field(default_factory=Rules)
+    words: Mapping[str, str] = field(default_factory=default_words)
     example: Callable[[str, float | None, str | None], Stimulus]
     """Draws a fixed stimulus of a task, at a level and with a right answer."""
 

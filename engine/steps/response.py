@@ -1,6 +1,7 @@
 """The steps that take a trial's response: a choice, a number, an angle or a text."""
 
 import math
+import string
 import unicodedata
 from abc import abstractmethod
 from collections import Counter
@@ -198,9 +199,12 @@ class Choice(Response):
     def is_scored(self, stimulus: Stimulus) -> bool:
         return self.target is not None or (not self.options and stimulus.correct_response is not None)
 
-    def _keys_for(self, options: tuple[str, ...], lettered: bool) -> tuple[str, ...]:
+    def _keys_for(self, options: tuple[str, ...], lettered: bool, revision: int) -> tuple[str, ...]:
         if isinstance(self.keys, dict) and self.keys:
             return tuple(self.keys[option] for option in options)
+        are_digits = len(options) > 2 and set(options) <= set(string.digits)
+        if are_digits and not (self.keys or self.labels or lettered) and revision > 1:
+            return options
         return tuple(self.keys)[: len(options)] or (letter_keys if lettered else default_keys)(len(options))
 
     def screen(self, trial: Trial, **shown: Any) -> Question:
@@ -210,7 +214,7 @@ class Choice(Response):
         return Choose(
             self.question,
             options,
-            keys=self._keys_for(options, lettered),
+            keys=self._keys_for(options, lettered, trial.revision),
             boxes=stimulus.boxes if has_boxes else (),
             outline_ms=self.outline_ms,
             labels=tuple(self.labels.get(option, option) for option in options) if self.labels else None,

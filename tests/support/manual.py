@@ -18,6 +18,7 @@ from support import CHOICE, ROOT, document
 from yoked.adapters.simulated.sdt import SdtObserver, SdtOptions
 from yoked.adapters.window.options import WindowOptions
 from yoked.cli import app
+from yoked.engine.play.rehearsal import page_reply
 from yoked.protocols import loader
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -42,6 +43,11 @@ class Person(SdtObserver):
 
     def __init__(self, setup):
         super().__init__(dataclasses.replace(setup, options=SdtOptions()))
+
+    def respond(self, turn, truth):
+        if page := turn.form_page:
+            return page_reply(page, truth.meanings)
+        return super().respond(turn, truth)
 
 
 def parts(page):

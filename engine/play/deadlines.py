@@ -1,0 +1,38 @@
+"""What a person is told of deadlines: beforehand that there is one, and afterwards that it was missed."""
+
+from collections.abc import Iterator
+
+from yoked.core.columns import number_text
+from yoked.engine.protocol.blocks import Block
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.screens import Show
+from yoked.engine.words import fill
+
+_TOO_SLOW_MS = 1000
+
+
+def too_slow(protocol: Protocol) -> Show | None:
+    text = protocol.words["too_slow"]
+    return Show((text,), _TOO_SLOW_MS) if text.strip() else None
+
+
+def announcement(protocol: Protocol, block: Block) -> str:
+    """Empty if the block has no deadline, or the protocol has emptied `time_limit`."""
+    limits = set(_limits_ms(protocol, block))
+    if not limits or not protocol.words["time_limit"].strip():
+        return ""
+    if len(limits) > 1 or None in limits:
+        return protocol.words["time_limit_varies"]
+    return fill(protocol.words["time_limit"], seconds=number_text((limits.pop() or 0) / 1000))
+
+
+def _limits_ms(protocol: Protocol, block: Block) -> Iterator[float | None]:
+    """None stands for one that is set anew on each trial."""
+    steps: list[object] = [*block.before, *block.after]
+    for task in (protocol.tasks[name] for name in block.tasks):
+        steps += (step for each in task.variants() for step in each.task.steps if step.label not in block.skip)
+        paths = [path for factor in task.factors.values() if factor.range for path in factor.set]
+        paths += task.level_sets.set if task.level_sets else ()
+        if any(path.endswith("deadline_ms") for path in paths):
+            yield None
+    yield from filter(None, (getattr(step, "deadline_ms", None) for step in steps))
