@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from yoked.engine.screens import Rate, Screen, Show
+from yoked.engine.screens import FormPage, Rate, Screen, Show
 
 _LONGEST_CHECKED_OPTION = 40
 
@@ -24,7 +24,7 @@ class Exposures:
         self._of_shows: set[float | None] = set()
 
     def add(self, screen: Screen) -> None:
-        if not isinstance(screen, Show | Rate) and screen.parts:
+        if not isinstance(screen, Show | Rate | FormPage) and screen.parts:
             self._of_questions.add(screen.ms)
         elif isinstance(screen, Show) and not all(isinstance(part, str) for part in screen.parts):
             self._of_shows.add(screen.ms)

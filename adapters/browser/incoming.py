@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from yoked.engine.replies import Reply, Timing
+from yoked.engine.replies import ItemReply, Reply, Status, Timing
 from yoked.engine.screens import Answer as Value
 from yoked.engine.screens import Choose, NumberQuestion, Question, Write
 from yoked.engine.turn import RejectedReply, Turn
@@ -34,6 +34,13 @@ class Shown(Message):
     resizes: Count = 0
 
 
+class Entered(Message):
+    """The answer to one item of a form. Options go by their places, from 0."""
+
+    value: float | str | tuple[int, ...]
+    rt_ms: Milliseconds | None = None
+
+
 class Answer(Message):
     place: Annotated[str, Field(max_length=100)]
     """The turn that it answers, so that sending it twice does no harm."""
@@ -42,6 +49,8 @@ class Answer(Message):
     rt_ms: Milliseconds | None = None
     repeated: bool = False
     timings: tuple[Shown, ...]
+    answers: dict[str, Entered] = Field(default_factory=dict)
+    back: bool = False
 
 
 class Display(Message):
@@ -65,6 +74,20 @@ class Display(Message):
     distance_from: Literal["measured", "stated"] | None = None
 
 
+class Calibration(Message):
+    """Asks what sizes the images would have. It records nothing."""
+
+    px_per_cm: Annotated[float, Field(ge=1, le=10_000)]
+    distance_cm: Annotated[float, Field(ge=1, le=10_000)]
+
+
+class Sizes(Message):
+    """How the page shows images. It comes with each message that may bring a turn, and is not recorded."""
+
+    magnification: Annotated[int, Field(ge=1, le=100)] = 1
+    calibration: Calibration | None = None
+
+
 class Hello(Message):
     """Asks whether this person can take part. It records nothing."""
 
@@ -77,6 +100,7 @@ class Start(Hello):
     """Starts the session, or takes it over from any other tab."""
 
     tab: Secret
+    sizes: Sizes = Sizes()
     unsent: Answer | None = None
     """The last answer from before a reload, if it was never acknowledged."""
 
@@ -84,6 +108,13 @@ class Start(Hello):
 class FromTab(Message):
     token: Secret
     tab: Secret
+    sizes: Sizes = Sizes()
+
+
+class Presence(FromTab):
+    """Says that the page is still open, or is being closed."""
+
+    here: bool
 
 
 class Details(FromTab):
@@ -102,12 +133,24 @@ def reply_to(turn: Turn, answer: Answer) -> Reply:
     timings = tuple(Timing(**dict(shown)) for shown in answer.timings)
     question = turn.question
     if answer.value is None:
+        asked = {item.name: item.asks for item in turn.form_page.items} if turn.form_page else {}
+        if not answer.answers.keys() <= asked.keys():
+            raise RejectedReply(f"{turn.place} does not ask this")
+        answers = {name: _item_reply(asked[name], entered) for name, entered in answer.answers.items()}
         if answer.rt_ms is not None or (question and not question.deadline_ms):
             raise RejectedReply(f"{turn.place}: the answer has no value")
-        return Reply(status="timeout" if question else "ok", repeated=answer.repeated, timings=timings)
+        status: Status = "timeout" if question else "ok"
+        return Reply(status=status, repeated=answer.repeated, timings=timings, answers=answers, back=answer.back)
     if question is None or answer.rt_ms is None or answer.rt_ms > (question.deadline_ms or float("inf")) + 0.01:
         raise RejectedReply(f"{turn.place}: no question was open at that time")
     return Reply(value=_value(question, answer.value), rt_ms=answer.rt_ms, repeated=answer.repeated, timings=timings)
+
+
+def _item_reply(question: Question, entered: Entered) -> ItemReply:
+    if isinstance(entered.value, tuple):
+        ticks = tuple(str(_value(question, place)) for place in sorted(entered.value))
+        return ItemReply(value=ticks, rt_ms=entered.rt_ms)
+    return ItemReply(value=_value(question, entered.value), rt_ms=entered.rt_ms)
 
 
 def _value(question: Question, given: Value) -> Value:
@@ -116,6 +159,10 @@ def _value(question: Question, given: Value) -> Value:
     if isinstance(question, NumberQuestion) and not isinstance(given, str):
         if (point := question.point(given)) is not None:
             return float(point)
-    elif isinstance(question, Write) and isinstance(given, str) and "Cc" not in map(unicodedata.category, given):
+    elif isinstance(question, Write) and isinstance(given, str) and _is_plain(given):
         return given
     raise RejectedReply("the value is no answer to the question")
+
+
+def _is_plain(text: str) -> bool:
+    return "Cc" not in map(unicodedata.category, text.replace("\n", ""))

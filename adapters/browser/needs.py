@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from yoked.adapters.people import Exposures, keys_to_check
+from yoked.adapters.viewing import Viewing
 from yoked.engine.screens import Choose, Screen, Show
 
 
@@ -32,6 +33,17 @@ class Needs:
     """Each response key, with its option if that is short and always the same."""
     exposures: Exposures
 
+    def sizes(self, viewing: Viewing) -> dict[str, object]:
+        """Each shape's magnification, if it has a `size_deg`, and where to sit if one would miss it by too much."""
+        times = [shape.size_deg and viewing.magnification(shape.first_width, shape.size_deg) for shape in self.shapes]
+        better_cm = (
+            viewing.exact_distance_cm(shape.first_width, shape.size_deg)
+            for shape in self.shapes
+            if shape.size_deg and shape.size_tolerance is not None
+            if viewing.miss(shape.first_width, shape.size_deg) > shape.size_tolerance
+        )
+        return {"kind": "sizes", "times": times, "better_cm": next(better_cm, None)}
+
     def caveats(self) -> list[str]:
         return [
             self.exposures.caveat(),
@@ -39,15 +51,15 @@ class Needs:
         ]
 
 
-def needs_of(screens: Iterable[tuple[Screen, bool]]) -> Needs:
-    """Each screen comes with whether it is part of a trial. The keys of forms and lettered lists are not checked."""
+def needs_of(screens: Iterable[Screen]) -> Needs:
+    """The keys of lettered lists are not checked."""
     shapes: dict[Shape, None] = {}
     keys: list[tuple[str, str]] = []
     exposures = Exposures()
-    for screen, in_trial in screens:
+    for screen in screens:
         if shape := _shape(screen):
             shapes[shape] = None
-        if isinstance(screen, Choose) and in_trial and not screen.lettered:
+        if isinstance(screen, Choose) and not screen.lettered:
             keys += zip(screen.keys, screen.shown, strict=True)
         exposures.add(screen)
     return Needs(tuple(shapes), keys_to_check(keys), exposures)

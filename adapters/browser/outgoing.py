@@ -5,11 +5,16 @@ turn that shows them: they have no address that could be guessed, and cost no se
 """
 
 import base64
+from collections.abc import Mapping
+from dataclasses import asdict
 from functools import cache
 
 import numpy as np
 
-from yoked.engine.screens import Choose, Dial, Enter, Rate, Screen, Show, Write
+from yoked.adapters.browser.incoming import Sizes
+from yoked.adapters.controls import Group, NumberRules, form_hint, groups_of, point_keys, ticks
+from yoked.adapters.viewing import Viewing
+from yoked.engine.screens import Choose, Dial, Enter, FormPage, PageItem, Question, Rate, Screen, Show, Write
 from yoked.engine.turn import Turn
 from yoked.stimuli.base import Part
 from yoked.stimuli.clip import Clip
@@ -18,7 +23,7 @@ from yoked.stimuli.picture import Picture
 Json = dict[str, object]
 
 
-def turn_json(turn: Turn) -> Json:
+def turn_json(turn: Turn, words: Mapping[str, str], sizes: Sizes) -> Json:
     images: dict[str, Picture] = {}
     numbers: dict[str, int] = {}
 
@@ -33,9 +38,13 @@ def turn_json(turn: Turn) -> Json:
             return {"frames": [number(frame) for frame in part.frames], "frame_ms": part.frame_ms}
         return {"frames": [number(part)]}
 
-    screens = [{**_screen_json(screen), "parts": list(map(part_json, screen.parts))} for screen in turn.screens]
+    screens = [
+        {**_screen_json(screen, words), **_size_json(screen, sizes), "parts": list(map(part_json, screen.parts))}
+        for screen in turn.screens
+    ]
     return {
         "place": turn.place,
+        "in_trial": turn.in_trial,
         "screens": screens,
         "images": [encoded(picture) for picture in images.values()],
         "response_from": turn.response_from,
@@ -46,27 +55,64 @@ def encoded(picture: Picture) -> str:
     return base64.b64encode(picture.png).decode("ascii")
 
 
-def _screen_json(screen: Screen) -> Json:
+def _size_json(screen: Screen, sizes: Sizes) -> Json:
+    """How many times its images are magnified, and the first one's width in degrees."""
+    width = next((part.size[0] for part in screen.parts if not isinstance(part, str)), None)
+    if width is None or sizes.calibration is None:
+        return {"times": sizes.magnification, "degrees": None}
+    viewing, size_deg = Viewing(**dict(sizes.calibration)), getattr(screen, "size_deg", None)
+    times = viewing.magnification(width, size_deg) if size_deg else sizes.magnification
+    return {"times": times, "degrees": viewing.degrees(width * times)}
+
+
+def _screen_json(screen: Screen, words: Mapping[str, str]) -> Json:
+    if isinstance(screen, FormPage):
+        place = {key: getattr(screen, key) for key in ("page", "pages", "has_back", "is_final")}
+        groups = [_group_json(group, words) for group in groups_of(screen.items)]
+        return {"kind": "form", **place, "groups": groups, "hint": form_hint(screen.items, words)}
     if isinstance(screen, Rate):
-        return {
-            "kind": "rate",
-            "question": screen.question,
-            "deadline_ms": screen.deadline_ms,
-            "points": screen.scale.points,
-            "labels": sorted(screen.scale.labels.items()),
-        }
-    look: Json = {"ms": screen.ms, "size_deg": screen.size_deg, "fixation": bool(screen.fixation)}
+        return _question_json(screen, words)
+    look: Json = {"ms": screen.ms, "fixation": bool(screen.fixation)}
     if isinstance(screen, Show):
         return {"kind": "show", **look, "style": screen.style, "progress": screen.progress}
-    look |= {"question": screen.question, "deadline_ms": screen.deadline_ms}
+    return {**_question_json(screen, words), **look}
+
+
+def _question_json(screen: Question, words: Mapping[str, str]) -> Json:
+    asking: Json = {"question": screen.question, "deadline_ms": screen.deadline_ms}
     if isinstance(screen, Choose):
         options = {"options": screen.shown, "keys": screen.keys, "boxes": screen.boxes, "outline_ms": screen.outline_ms}
-        return {"kind": "choose", **look, **options, "lettered": screen.lettered, "hide_keys": screen.hide_keys}
+        return {"kind": "choose", **asking, **options, "lettered": screen.lettered, "hide_keys": screen.hide_keys}
     if isinstance(screen, Write):
-        return {"kind": "write", **look, "max_length": screen.max_length}
-    assert isinstance(screen, Enter)
-    look |= {"min": screen.min, "max": screen.max, "step": screen.step}
-    return {"kind": "dial", **look, "start": screen.start} if isinstance(screen, Dial) else {"kind": "enter", **look}
+        return {"kind": "write", **asking, "max_length": screen.max_length}
+    asking["rules"] = asdict(NumberRules.of(screen, words))
+    if isinstance(screen, Enter):
+        return {"kind": "dial" if isinstance(screen, Dial) else "enter", **asking}
+    scale = screen.scale
+    return {
+        "kind": "rate",
+        **asking,
+        "keys": point_keys(scale),
+        "ticks": ticks(scale),
+        "labels": sorted(scale.labels.items()),
+    }
+
+
+def _group_json(group: Group, words: Mapping[str, str]) -> Json:
+    options = [
+        {**asdict(option), "value": place if isinstance(option.value, str) else option.value}
+        for place, option in enumerate(group.options)
+    ]
+    return {"look": group.look, "options": options, "items": [_item_json(item, words) for item in group.items]}
+
+
+def _item_json(item: PageItem, words: Mapping[str, str]) -> Json:
+    answer: object = item.answer
+    if isinstance(item.asks, Choose) and item.answer is not None:
+        place_of = item.asks.options.index
+        answer = list(map(place_of, item.answer)) if isinstance(item.answer, tuple) else place_of(item.answer)
+    asks = _question_json(item.asks, words)
+    return {"name": item.name, "asks": asks, "optional": item.optional, "several": item.several, "answer": answer}
 
 
 @cache

@@ -5,7 +5,7 @@ import math
 
 from PIL import Image, ImageDraw
 
-from yoked.adapters.window.entry import ARROWS, Entry
+from yoked.adapters.window.entry import Entry
 from yoked.adapters.window.page import Page, Stack, TooLarge
 from yoked.adapters.window.sprites import Frame, Sprite, moved
 from yoked.adapters.window.view import View
@@ -15,8 +15,8 @@ _LARGEST_EM, _SMALLEST_EM = 7, 3
 """The dial's radius."""
 _FOOT_EM = 5
 """The room under it, for what is typed and for the button."""
-_LONG_STRIDE = 10
 _OVERSAMPLING = 3
+_MOST_ECHOED = 7
 
 
 class DialEntry(Entry):
@@ -28,16 +28,10 @@ class DialEntry(Entry):
     @property
     def value(self) -> float | None:
         angle = super().value
-        return None if angle is None else self._wrapped(angle)
+        return None if angle is None else self.settled(angle)
 
-    def _wrapped(self, angle: float) -> float:
-        return self._dial.nearest(angle % self._dial.max) % self._dial.max
-
-    def after_arrow(self, arrow: str) -> float:
-        if self.value is None:
-            return self._wrapped(self._dial.start)
-        stride = _LONG_STRIDE if arrow in ("up", "down") else 1
-        return self._wrapped(self.value + ARROWS[arrow] * stride * self._dial.step)
+    def settled(self, number: float) -> float:
+        return self._dial.nearest(number % self._dial.max) % self._dial.max
 
     def is_on_control(self, x: float, y: float) -> bool:
         return math.hypot(x - self._x, y - self._y) <= self._radius + self._page.em
@@ -45,14 +39,16 @@ class DialEntry(Entry):
     def pointed_at(self, x: float, y: float) -> float | None:
         if math.hypot(x - self._x, y - self._y) < self._page.em / 4:  # the hub has no direction
             return None
-        return self._wrapped(math.degrees(math.atan2(x - self._x, self._y - y)))
+        return self.settled(math.degrees(math.atan2(x - self._x, self._y - y)))
 
     def draw(self) -> Frame:
         """The number shows only if it was typed, so that a person who turns the dial goes by eye."""
         below, em = self._face.bottom, self._page.em
-        echo = (self._echo(below + em // 4, self._x),) if self.typing else ()
+        echo = self._echo(below + em // 4, self._x, _MOST_ECHOED) if self.typing else ()
         if self.value is None:
-            return echo
+            is_centred = self._x == self._page.width // 2  # beside an image, only the foot has room
+            top = below + 5 * em // 2 if is_centred else self._page.footer(self.complaint).top
+            return *echo, *self._complaint(top)
         image = _draw_face(self._page, self._radius, self.value, both_ways=self._dial.max == 180)
         face = Sprite(image, self._face.left, self._face.top, slot="dial")
         return face, *echo, *self._confirm(below + 3 * em, self._x)

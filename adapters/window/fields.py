@@ -1,68 +1,70 @@
 """The box into which a person types a number or a text."""
 
 import math
-import unicodedata
 from collections.abc import Callable
 from functools import partial
 
-from yoked.adapters.window.entry import Entry
+from yoked.adapters.controls import text_complaint
+from yoked.adapters.window.entry import Confirmed, Entry
 from yoked.adapters.window.page import Page, TooLarge
 from yoked.adapters.window.sprites import Frame, Sprite, border, grown, moved
 from yoked.adapters.window.typeset import line_pitch
-from yoked.adapters.window.view import TYPED, Press, Responder, View
+from yoked.adapters.window.view import BACKSPACE, ENTER, Press, Responder, View
 from yoked.core.columns import number_text
-from yoked.engine.screens import Enter, Write
+from yoked.engine.screens import Enter, Rate, Write
 from yoked.engine.words import fill
 from yoked.stimuli.base import Box
 
-BACKSPACE = "\b"
-_RETURNS = ("\r", "\n", "\x03")  # the last is the keypad's on macOS
-_SAME_PRESS_S = 0.25
+CARET = "|"
 _MOST_LINES = 6
-_CARET = "|"
+_MOST_TYPED = 20_000
+_COMPLAINT_EM = 3
+
+
+def edited(text: str, press: Press) -> str:
+    """A text may pass its limit, and is then refused, since cutting it would lose words unseen."""
+    if press.text == BACKSPACE:
+        return text[:-1]
+    return (text + ("\n" if press.text == ENTER else press.characters)).lstrip()[:_MOST_TYPED]
 
 
 class NumberField(Entry):
-    def __init__(self, page: Page, screen: Enter, box: Box) -> None:
+    def __init__(self, page: Page, screen: Rate | Enter, box: Box) -> None:
         super().__init__(page, screen)
         self._box = box
 
     def draw(self) -> Frame:
-        return (self._echo(self._box[1]),)
+        _, top, _, height = self._box
+        return *self._echo(top), *self._complaint(top + height + self._page.em // 2)
 
 
-class TextField(Responder):
-    """It takes the characters that the system makes of the keys, so the person's own layout and dead keys work."""
-
-    echoes = True
-
+class TextField(Confirmed):
     def __init__(self, page: Page, screen: Write, box: Box) -> None:
-        self._page, self._max_length, self._box = page, screen.max_length, box
-        self._return_at = -math.inf
-        self._drawn: tuple[str | None, Frame] = (None, ())
-        self.text = ""
+        super().__init__(page)
+        self._question, self._box = screen, box
+        self._drawn: tuple[tuple[str, str] | None, Frame] = (None, ())
 
-    def take(self, press: Press) -> None:
-        if press.key == "return":
-            self._return_at = press.time
-        if press.key != TYPED:
-            return
-        if press.text in _RETURNS:
-            # The character comes in order with the others, but only the key has the time of the press.
-            self.time = self._return_at if press.time - self._return_at < _SAME_PRESS_S else press.time
-            self.answer = self.text.strip() or None
-        elif press.text == BACKSPACE:
-            self.text = self.text[:-1]
+    def takes_new_line(self, press: Press) -> bool:
+        return press.shift
+
+    def edit(self, press: Press) -> None:
+        self.text = edited(self.text, press)
+
+    def confirm(self, time: float) -> None:
+        if self._question.accepts(self.text.strip()):
+            self.answer, self.time = self.text.strip(), time
         else:
-            typed = "".join(each for each in press.text if unicodedata.category(each) not in ("Cc", "Cs"))
-            self.text = (self.text + typed).lstrip()[: self._max_length]
+            self.complaint = text_complaint(self._question, self.text, self._page.words)
 
     def drawing(self) -> Frame:
-        if self.text != self._drawn[0]:
+        if (state := (self.text, self.complaint)) != self._drawn[0]:
             left, top, width, height = self._box
-            em = self._page.em
-            image = self._page.type.tail(self.text + _CARET, em, width - em // 2, height // line_pitch(em))
-            self._drawn = self.text, (Sprite(image, left, top, slot="text"),)
+            page, em = self._page, self._page.em
+            image = page.type.tail(self.text + CARET, em, width - em // 2, height // line_pitch(em))
+            count = fill(page.words["entry_length"], length=len(self.text), max_length=self._question.max_length)
+            below = top + height + em // 2
+            note = self._complaint(below) or (page.text(count, below, size=em * 3 // 4, dim=True),)
+            self._drawn = state, (Sprite(image, left, top, slot="text"), *note)
         return self._drawn[1]
 
 
@@ -94,7 +96,7 @@ def _view(
     stack = page.stack(screen.parts, screen.size_deg)
     heading, above = page.heading(screen.question)
     footer = page.footer(hint)
-    top = page.centre(stack.height, above, height + footer.height + 3 * em)
+    top = page.centre(stack.height, above, height + footer.height + (2 + _COMPLAINT_EM) * em)
     box = ((page.width - width) // 2, top + stack.height + em, width, height)
     around = (*moved(heading, top), *border(grown(box, em // 4), 1, page.dim_dot), footer)
     return View(moved(stack.sprites, top), around, size_deg=stack.size_deg, responder=partial(responder, box))

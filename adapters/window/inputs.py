@@ -5,16 +5,17 @@ import sys
 from collections import deque
 from typing import Any
 
+from yoked.adapters.controls import DOUBLE_CLICK_MS, DOUBLE_CLICK_PX
 from yoked.adapters.window.display import Display
-from yoked.adapters.window.entry import ARROWS
-from yoked.adapters.window.fields import BACKSPACE
-from yoked.adapters.window.view import CLICK, DRAG, REPEAT, TYPED, Press
+from yoked.adapters.window.view import BACKSPACE, CLICK, DRAG, ENTER, SCROLL, TAB, TYPED, Press
 from yoked.core.errors import YokedError
 
 _KEYPAD = {"num_enter": "return", "num_decimal": "period", "num_subtract": "minus"}
 _MISNAMED = {("win32", 161): "rshift", ("win32", 110): "num_decimal", ("darwin", 57): "capslock"}
 """By platform and key code. PsychoPy's tables call the first and the last `lshift`, and lack the second."""
-_REPEAT_AFTER_S, _REPEAT_EVERY_S = 0.35, 0.04
+_REPEATS_AFTER_S = 0.2
+"""No system repeats a key sooner."""
+_ENTERS = ("\r", "\n", "\x03")  # the last is the keypad's on macOS
 
 
 def key_name(name: str, code: int, platform: str = sys.platform) -> str:
@@ -34,7 +35,7 @@ def _let_dead_keys_compose(handle: Any) -> None:
 class Inputs:
     def __init__(self, display: Display) -> None:
         from psychopy.hardware import keyboard
-        from pyglet.window.key import MOTION_BACKSPACE
+        from pyglet.window import key
 
         # The `event` backend stamps the time of the poll, and iohub opens a network port.
         try:
@@ -45,11 +46,14 @@ class Inputs:
             raise YokedError("PsychoPy's psychtoolbox keyboard is not available, so response times would be wrong.")
         self._keyboard.clearEvents()
         self._display, self._handle = display, display.window.winHandle
-        self._backspace = MOTION_BACKSPACE
+        self._motions = {key.MOTION_BACKSPACE: BACKSPACE, key.MOTION_DELETE: BACKSPACE}
+        self._motions |= {key.LEFT: "left", key.RIGHT: "right", key.UP: "up", key.DOWN: "down"}
+        self._tab, self._shifts = key.TAB, (key.LSHIFT, key.RSHIFT)
+        self._shift = self._is_repeating = False
+        self._last_typed = ""
+        self._last_click = Press(-math.inf, CLICK)
         self._presses: deque[Press] = deque()
         self._seen: set[tuple[int, float]] = set()
-        self._repeating: tuple[Press, float] | None = None
-        """An arrow key that is down, and when it next repeats."""
         self._pointer = True
         self._focused = True
         self._was_away = False
@@ -61,7 +65,10 @@ class Inputs:
             on_mouse_press=self._click,
             on_mouse_drag=self._drag,
             on_mouse_motion=self._move,
+            on_mouse_scroll=self._scroll,
             on_close=self._close,
+            on_key_press=self._key_down,
+            on_key_release=self._key_up,
             on_text=self._type,
             on_text_motion=self._edit,
             on_text_motion_select=self._edit,
@@ -97,28 +104,54 @@ class Inputs:
         self.escaped = True
         return True
 
+    def _scroll(self, x: float, y: float, across: float, up: float) -> bool:
+        self._presses.append(Press(self._display.now(), SCROLL, y=up))
+        return True
+
+    def _key_down(self, symbol: int, modifiers: int) -> None:
+        self._shift |= symbol in self._shifts
+        if symbol == self._tab:
+            self._add_typed(TAB)
+
+    def _key_up(self, symbol: int, modifiers: int) -> None:
+        self._shift &= symbol not in self._shifts
+
     def _type(self, text: str) -> bool:
-        self._presses.append(Press(self._display.now(), TYPED, text=text))
+        if text != TAB:
+            self._add_typed(ENTER if text in _ENTERS else text)
         return True
 
     def _edit(self, motion: int) -> bool:
-        return self._type(BACKSPACE) if motion == self._backspace else True
+        if motion in self._motions:
+            self._add_typed(self._motions[motion])
+        return True
+
+    def _add_typed(self, text: str) -> None:
+        repeat, self._last_typed = self._is_repeating and text == self._last_typed, text
+        self._presses.append(Press(self._display.now(), TYPED, text=text, shift=self._shift, repeat=repeat))
 
     def _activate(self) -> None:
         self._focused = True
 
     def _deactivate(self) -> None:
-        self._focused, self._was_away = False, True
+        self._focused, self._was_away, self._shift = False, True, False
 
     def show_pointer(self, visible: bool) -> None:
         if visible != self._pointer:
             self._pointer = visible
             self._handle.set_mouse_visible(visible)
 
+    def _is_held(self, latest: Any) -> bool:
+        """Whether what is typed now comes from a key that repeats. On X11, pyglet reports each repeat as a press."""
+        if latest is None or (latest.code, latest.tDown) not in self._seen or latest.name.endswith("shift"):
+            return False
+        return bool((latest.duration or self._display.now() - latest.tDown) > _REPEATS_AFTER_S)
+
     def poll(self) -> None:
         # A tap that began and ended between two polls is only among the released keys.
         down = self._keyboard.getKeys(waitRelease=False, clear=False)
         released = self._keyboard.getKeys(waitRelease=True, clear=True)
+        self._is_repeating = self._is_held(max([*down, *released], key=lambda key: key.tDown, default=None))
         self._handle.dispatch_events()  # after the keys, so that a loss of focus before any of them is known
         away, self._was_away = self._was_away, not self._focused
         for key in sorted([*down, *released], key=lambda key: key.tDown):
@@ -130,11 +163,7 @@ class Inputs:
             elif key.name in ("escape", "pause"):
                 self.escaped = True
             else:
-                press = Press(key.tDown, key_name(key.name, key.code))
-                self._presses.append(press)
-                self._repeating = (press, press.time + _REPEAT_AFTER_S) if press.key in ARROWS else None
-        if self._repeating and not any(k.tDown == self._repeating[0].time and k.duration is None for k in down):
-            self._repeating = None
+                self._presses.append(Press(key.tDown, key_name(key.name, key.code)))
 
     def take(self, since: float, until: float = math.inf) -> Press | None:
         """The next press that went down between these times. A key held from before is no press."""
@@ -144,17 +173,19 @@ class Inputs:
             if first.time > until:
                 return None
             self._presses.remove(first)
-            if first.time >= since:
-                if first.key not in (CLICK, DRAG):
+            if first.time >= since and not self._ends_double_click(first, since):
+                if first.key not in (CLICK, DRAG, SCROLL):
                     self.show_pointer(False)
                 return first
-        return self._repeat(since, until)
+        return None
 
-    def _repeat(self, since: float, until: float) -> Press | None:
-        if self._repeating is None:
-            return None
-        (arrow, due), now = self._repeating, self._display.now()
-        if arrow.time < since or not due <= now <= until:
-            return None
-        self._repeating = arrow, now + _REPEAT_EVERY_S
-        return Press(now, REPEAT, text=arrow.key)
+    def _ends_double_click(self, press: Press, since: float) -> bool:
+        """One that began on the screen before."""
+        if press.key != CLICK:
+            return False
+        last, self._last_click = self._last_click, press
+        is_near = math.hypot(press.x - last.x, press.y - last.y) <= DOUBLE_CLICK_PX * self._display.density
+        if last.time < since and press.time - last.time < DOUBLE_CLICK_MS / 1000 and is_near:
+            self._last_click = last  # so that a third is not let through
+            return True
+        return False

@@ -11,6 +11,7 @@ from yoked.adapters.window.clips import Still, stills
 from yoked.adapters.window.dial import dial_view
 from yoked.adapters.window.fields import number_view, text_view
 from yoked.adapters.window.fixation import Cross
+from yoked.adapters.window.form import form_view
 from yoked.adapters.window.keycaps import Keycaps
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.page import Page, TooLarge
@@ -20,7 +21,7 @@ from yoked.adapters.window.sprites import Frame, Sprite, border, moved
 from yoked.adapters.window.typeset import Typesetter, find_font
 from yoked.adapters.window.view import View
 from yoked.core.errors import InputError, quote
-from yoked.engine.screens import Choose, Dial, Enter, Rate, Screen, Show, Write
+from yoked.engine.screens import Choose, Dial, Enter, FormPage, Rate, Screen, Show, Write
 from yoked.engine.words import fill
 
 _TEXT_SHARES = (1, 0.85, 0.7, 0.6, 0.5)
@@ -60,7 +61,7 @@ class Layout:
 
     def view(self, screen: Screen, page_of: tuple[int, int] = (1, 1)) -> View:
         """Lay a screen out, with smaller text if it does not fit otherwise."""
-        for page in self._pages:
+        for page in self._pages[1:] if isinstance(screen, FormPage) else self._pages:
             try:
                 return self._view(page, screen, page_of)
             except TooLarge:
@@ -90,6 +91,8 @@ class Layout:
                 return number_view(page, screen)
             case Write():
                 return text_view(page, screen)
+            case FormPage():
+                return form_view(page, screen)
 
     def frames(self, screen: Screen, view: View, period: float | None = None) -> Frames:
         """`period` is the time between the display's refreshes, in seconds."""

@@ -10,7 +10,7 @@ from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.pacing import Pacer
 from yoked.adapters.window.presses import Paused, presses
 from yoked.adapters.window.sprites import Frame
-from yoked.adapters.window.view import CLICK, DRAG, REPEAT, TYPED
+from yoked.adapters.window.view import CLICK, DRAG, SCROLL, TYPED
 from yoked.engine.words import fill
 
 _CLOSING_S = 4
@@ -61,7 +61,7 @@ class Notices:
         for pressed in self._keys_at(text, footer):
             if pressed in (key, *skip):
                 return pressed == key
-            if pressed not in (TYPED, DRAG, REPEAT):  # in silence, the keyboard would seem dead
+            if pressed not in (TYPED, DRAG, SCROLL):  # in silence, the keyboard would seem dead
                 other = fill(words["key_check_other"], key=self._layout.key_name(pressed))
                 self._pacer.redraw(self._layout.notice(text, f"{other}\n{footer}"))
         return False

@@ -1,12 +1,12 @@
-"""Sizes in degrees of visual angle, and how near a whole magnification comes to them."""
+"""Sizes in the window, and what to tell the experimenter when a whole magnification misses one."""
 
-import math
 from collections.abc import Iterable, Iterator
 
+from yoked.adapters.viewing import Viewing
 from yoked.adapters.window.options import WindowOptions
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError
-from yoked.engine.screens import Rate, Screen
+from yoked.engine.screens import FormPage, Rate, Screen
 
 _UNREMARKED_MISS = 0.02
 """About what a head that moves by a centimetre does to any size."""
@@ -14,36 +14,35 @@ _UNREMARKED_MISS = 0.02
 
 class Sizes:
     def __init__(self, options: WindowOptions, screen_width_px: int) -> None:
-        self._options = options
-        self._cm_per_px = (options.monitor_width_cm or 0) / screen_width_px
+        self._magnification = options.magnification
+        self._known = None
+        if options.monitor_width_cm and options.distance_cm:
+            self._known = Viewing(screen_width_px / options.monitor_width_cm, options.distance_cm)
 
-    def degrees(self, width_px: int) -> float | None:
-        if self._options.distance_cm is None:
-            return None
-        return round(math.degrees(2 * math.atan(width_px * self._cm_per_px / 2 / self._options.distance_cm)), 3)
-
-    def _pixels(self, size_deg: float) -> float:
-        if self._options.distance_cm is None:
+    @property
+    def _viewing(self) -> Viewing:
+        if self._known is None:
             raise InputError(
                 "The protocol sets size_deg, "
                 f"so it needs {argument('options', 'monitor_width_cm=…')} {argument('options', 'distance_cm=…')}"
             )
-        return 2 * self._options.distance_cm * math.tan(math.radians(size_deg) / 2) / self._cm_per_px
+        return self._known
+
+    def degrees(self, width_px: int) -> float | None:
+        return self._known.degrees(width_px) if self._known else None
 
     def magnification(self, width_px: int, size_deg: float | None) -> int:
-        if size_deg is None:
-            return self._options.magnification
-        return max(round(self._pixels(size_deg) / width_px), 1)
+        return self._magnification if size_deg is None else self._viewing.magnification(width_px, size_deg)
 
     def misses(self, screens: Iterable[Screen]) -> Iterator[str]:
         """A warning for the worst miss of each `size_deg`. One beyond its `size_tolerance` is refused."""
         worst: dict[float, tuple[float, int]] = {}
         for screen in screens:
             width = next((part.size[0] for part in screen.parts if not isinstance(part, str)), None)
-            if width is None or isinstance(screen, Rate) or not screen.size_deg:
+            if width is None or isinstance(screen, Rate | FormPage) or not screen.size_deg:
                 continue
             size_deg, tolerance = screen.size_deg, screen.size_tolerance
-            miss = abs(self._shown_deg(width, size_deg) / size_deg - 1)
+            miss = self._viewing.miss(width, size_deg)
             if tolerance is not None and miss > tolerance:
                 raise InputError(
                     f"An image would miss its size by {miss:.1%}, and size_tolerance is {tolerance:g}. "
@@ -54,15 +53,12 @@ class Sizes:
         for size_deg, (_, width) in worst.items():
             yield self._explain(width, size_deg)
 
-    def _shown_deg(self, width_px: int, size_deg: float) -> float:
-        return self.degrees(width_px * self.magnification(width_px, size_deg)) or 0
-
     def _explain(self, width_px: int, size_deg: float) -> str:
-        times, wanted_px = self.magnification(width_px, size_deg), self._pixels(size_deg)
-        distance_cm = width_px * times * self._cm_per_px / 2 / math.tan(math.radians(size_deg) / 2)
+        viewing = self._viewing
         return (
-            f"size_deg is {size_deg:g}, but the nearest whole magnification (× {times}) shows an image of "
-            f"{width_px} px at {self._shown_deg(width_px, size_deg):.2f}°. To reach {size_deg:g}°, seat the "
-            f"participant at {distance_cm:.1f} cm and give that as distance_cm, "
-            f"or make the image {round(wanted_px)} px wide."
+            f"size_deg is {size_deg:g}, but the nearest whole magnification "
+            f"(× {viewing.magnification(width_px, size_deg)}) shows an image of {width_px} px at "
+            f"{viewing.shown_deg(width_px, size_deg):.2f}°. To reach {size_deg:g}°, seat the participant at "
+            f"{viewing.exact_distance_cm(width_px, size_deg):.1f} cm and give that as distance_cm, "
+            f"or make the image {round(viewing.pixels(size_deg))} px wide."
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from yoked.adapters.window.clips import Still, held_ms
 from yoked.adapters.window.display import Display
 from yoked.adapters.window.fields import TextField
+from yoked.adapters.window.form import FormResponder
 from yoked.adapters.window.inputs import Inputs
 from yoked.adapters.window.layout import Frames, Layout
 from yoked.adapters.window.notices import Notices
@@ -72,6 +73,8 @@ class Stage:
     def play(self, turn: Turn) -> Reply:
         """After a pause the turn starts again, and the reply says if anything had been seen."""
         prepared, self._seen = self.prepare(turn.screens), False
+        if turn.form_page:
+            return self._fill_in(prepared[-1][0])
         make, responder = prepared[-1][0].responder, None
         while True:
             repeated = self._seen
@@ -81,6 +84,30 @@ class Stage:
                 return self._play(turn, prepared, responder, repeated)
             except Paused:
                 self.notices.pause(seen=self._seen)
+
+    def _fill_in(self, view: View) -> Reply:
+        """What is entered on a form's page outlasts a pause."""
+        assert view.responder
+        form, first = view.responder(), None
+        assert isinstance(form, FormResponder)
+        while form.answer is None:
+            showing = self._pacer.show(form.drawing())
+            first = first or showing
+            form.onset = first.onset
+            try:
+                for press in presses(self._display, self._inputs, showing.onset):
+                    if press:
+                        form.take(press)
+                    else:
+                        self._pacer.redraw(form.drawing())
+                    if form.answer:
+                        break
+            except Paused:
+                self.notices.pause(seen=True)
+        assert first
+        self._pacer.show(())
+        timing = self._timing([first, showing], view)
+        return Reply(answers=form.answers(), back=form.answer == "back", timings=(timing,))
 
     def _play(
         self, turn: Turn, prepared: Sequence[tuple[View, Frames]], responder: Responder | None, repeated: bool

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from yoked.core.arguments import argument
 from yoked.core.errors import InputError, quote
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _NEEDS_SHAPING = re.compile("[\u0900-\u0dff\u0f00-\u109f\u1780-\u18af]")
 
 
@@ -104,6 +106,11 @@ class Typesetter:
         """Lines of at most `width` pixels, by default centred. No markup is read."""
         return self._draw(self._lines(text, size, width), size, dim, flush_left)
 
+    def longest_word(self, text: str, size: int) -> int:
+        """The width that breaks no word. A script with no spaces may break anywhere."""
+        words = (word for word in text.split() if not _UNSPACED.search(word))
+        return math.ceil(max((self._length(word, size) for word in words), default=size))
+
     def tail(self, text: str, size: int, width: int, lines: int) -> Image.Image:
         """The last lines of a text that is being typed."""
         return self._draw(self._lines(text, size, width)[-lines:], size, dim=False, flush_left=True)
@@ -123,3 +130,7 @@ class Typesetter:
     def ink(self, dim: bool = False) -> int:
         full = ink_on(self.background)
         return (2 * full + self.background) // 3 if dim else full
+
+    def shade(self, share: float) -> int:
+        """So much of the way from the background to the ink."""
+        return round(self.background + share * (self.ink() - self.background))

@@ -1,5 +1,6 @@
 """A screen once it is laid out, and what takes a person's answer to it."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,18 +8,33 @@ from dataclasses import dataclass
 from yoked.adapters.window.sprites import Frame
 from yoked.engine.screens import Answer
 
-CLICK, DRAG, TYPED, REPEAT = "click", "drag", "typed", "repeat"
+CLICK, DRAG, SCROLL, TYPED = "click", "drag", "scroll", "typed"
+BACKSPACE, TAB, ENTER = "\b", "\t", "\r"
+ARROWS = {"left": -1, "right": 1, "down": -1, "up": 1}
 
 
 @dataclass(frozen=True)
 class Press:
+    """A key comes twice: by its place, with the exact time of its press, and as TYPED, in order with the mouse."""
+
     time: float
     key: str
-    """A key's name, or else CLICK, DRAG, TYPED for a character, or REPEAT for an arrow that is still down."""
+    """A key's name, or else CLICK, DRAG, SCROLL or TYPED."""
     x: float = 0
     y: float = 0
+    """For SCROLL, the notches upwards."""
     text: str = ""
-    """The character that was typed, or the arrow that repeats."""
+    """What was typed in the person's own layout: a character, BACKSPACE, TAB, ENTER or one of ARROWS."""
+    shift: bool = False
+    repeat: bool = False
+    """The key is still down."""
+
+    @property
+    def characters(self) -> str:
+        """Those that would enter a text."""
+        if self.key != TYPED or self.text in ARROWS:
+            return ""
+        return "".join(each for each in self.text if unicodedata.category(each) not in ("Cc", "Cs"))
 
 
 class Responder(ABC):

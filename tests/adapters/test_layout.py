@@ -47,6 +47,11 @@ def after(screen, *presses, on=LAYOUT):
     return responder
 
 
+def typed(*keys):
+    named = {"comma": ",", "minus": "-", "period": ".", "return": "\r", "backspace": "\b"}
+    return [Press(0, TYPED, text=named.get(key, key)) for key in keys]
+
+
 def rate(low, high):
     return Rate("?", Scale(min=low, max=high))
 
@@ -61,7 +66,7 @@ def rate(low, high):
         (rate(0, 10), "1 0 up", 10),
         (Enter(question="?", min=-5, max=5, step=0.5), "minus 2 period 5", -2.5),
         (Enter(question="?", min=0, max=99), "2 period 5", None),
-        (Enter(question="?", min=0, max=99), "1 0 0 return 7 8 backspace", 7),
+        (Enter(question="?", min=0, max=99), "1 0 0 return backspace", 10),
         (Enter(question="?", min=0, max=99), "up right", None),
         (Dial(question="?", max=360, start=70), "", None),
         (Dial(question="?", max=360, start=70), "left", 70),
@@ -72,7 +77,7 @@ def rate(low, high):
     ],
 )
 def test_a_number_is_typed_or_set_by_arrows_and_return_confirms_only_an_answer(screen, keys, value):
-    answer = after(screen, *keys.split(), "return").answer
+    answer = after(screen, *typed(*keys.split(), "return")).answer
     assert answer == value
     assert value is None or screen.accepts(answer)
 
@@ -88,7 +93,7 @@ def test_a_dial_reads_clockwise_from_straight_up_and_a_drag_may_leave_it(period,
 
 @pytest.mark.parametrize(("period", "opposite"), [(360, 0), (180, 255)])
 def test_the_pointer_of_an_orientation_goes_through_the_centre(period, opposite):
-    pixels = np.asarray(LAYOUT.paint(after(Dial(question="?", max=period), "4", "5").drawing()))[..., 0]
+    pixels = np.asarray(LAYOUT.paint(after(Dial(question="?", max=period), *typed("4", "5")).drawing()))[..., 0]
     assert (pixels[384 - 60, 512 + 59], pixels[384 + 59, 512 - 60], pixels[384 - 60, 512 - 60]) == (255, opposite, 0)
 
 
@@ -100,7 +105,7 @@ def test_a_text_is_trimmed_and_bounded_and_never_blank():
         None,
         "ab",
         "aß",
-        "abcde",
+        None,
         "a",
     ]
 
@@ -122,7 +127,7 @@ def test_nothing_leaves_the_window_or_covers_a_part(parts, question):
     ]
     for screen in screens:
         view = LAYOUT.view(screen)
-        entered = after(screen, "8", Press(0, TYPED, text=SENTENCE * 20)).drawing()
+        entered = after(screen, *typed("8", SENTENCE * 20, "return")).drawing()
         for sprite in (*view.parts, *view.around, *entered):
             assert 0 <= sprite.left <= 1024 - sprite.width
             assert 0 <= sprite.top <= 768 - sprite.height

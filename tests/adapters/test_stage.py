@@ -156,14 +156,14 @@ def test_an_early_key_does_not_shorten_the_questions_own_exposure_but_the_deadli
 
 
 def test_what_is_typed_shows_at_once_and_leaves_the_exposure_as_it_is():
-    rig = Rig([(100, "4"), (200, "2"), (300, "return")])
+    rig = Rig([(100, TYPED, "4"), (200, TYPED, "2"), (300, TYPED, "\r")])
     reply = rig.play(Enter(question="How many?", min=0, max=99, parts=(grey(1),), ms=500))
     assert (reply.value, reply.rt_ms, reply.timings[0].duration_ms) == (42, 300, 500)
     assert [len(rig.frames[flip]) - len(rig.frames[0]) for flip in (5, 8)] == [0, 1]
 
 
 def test_a_dial_waits_for_a_timed_stimulus_to_go_but_its_keys_count():
-    rig = Rig([(100, "up"), (150, "up"), (700, "return")])
+    rig = Rig([(100, TYPED, "up"), (150, TYPED, "up"), (700, TYPED, "\r")])
     reply = rig.play(Dial(question="Which way?", max=360, start=355, parts=(grey(1),), ms=500))
     assert (reply.value, reply.timings[0].duration_ms) == (5, 500)
     assert [any(sprite.slot for sprite in frame) for frame in rig.frames[29:31]] == [False, True]

@@ -32,7 +32,7 @@ from yoked.runner.plan.sessions import Request, plan_sessions
 pytestmark = pytest.mark.slow
 
 QUESTION, SURE, SHARE = "Which box holds more dots?", "How sure?", "What share was right?"
-PAUSED = "Paused. Stop the session?"
+PAUSED = "Paused, because Escape was pressed. Stop the session?"
 
 
 def start(desktop, folder, study, *more, intro="Pick the fuller box.", **program):
@@ -65,6 +65,7 @@ def numbered(count, **choice):
 
 def test_taps_held_keys_early_keys_and_deadlines(desktop, tmp_path):
     start(desktop, tmp_path, numbered(5, ms=1500, deadline_ms=3000))
+    desktop.answer("There is a time limit. Where it applies, you have 3 seconds to answer.", "space")
     desktop.see("Trial 1")
     desktop.do("key", "--delay", 0, "j")  # down and up at once, while the stimulus is still there
 
@@ -119,7 +120,7 @@ def test_mouse_and_keyboard_both_work_on_each_scale(desktop, tmp_path):
 
     desktop.answer(QUESTION, "f")
     desktop.answer(SURE, "9", "KP_Down")  # 9 is off the scale; the other is the keypad's 2
-    desktop.answer("How likely?", "4", "9", "Return", "8", "1", "BackSpace", "3", "KP_Enter")
+    desktop.answer("How likely?", "4", "9", "Return", "BackSpace", "BackSpace", "8", "1", "BackSpace", "3", "KP_Enter")
 
     desktop.click(*desktop.locate(desktop.see(QUESTION), "F:  left"))
     desktop.answer(SURE, "1")

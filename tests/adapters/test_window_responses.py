@@ -51,15 +51,16 @@ def test_numbers_angles_clips_masks_and_a_form(desktop, tmp_path):
     study["timeline"].insert(0, {"form": {"items": items}})
     start(desktop, tmp_path, study, "key_check=no", "monitor_width_cm=40", "distance_cm=57")
 
-    desktop.answer("1:  I agree", "1")
-    desktop.see("Why?")
-    desktop.press("Return")
+    desktop.see("I agree", 20)
+    desktop.press("1", "Return")
+    desktop.see("Why?", 20)
     desktop.do("type", "--delay", 3, "It wraps, so: " * 7)
     desktop.press("Escape")
-    desktop.answer("Paused. Stop the session?", "space")
-    desktop.answer("Why?", "O", "x", "BackSpace", "K", "Return")
+    desktop.answer("Paused, because Escape was pressed. Stop the session?", "space")
+    desktop.see("Why?", 20)
+    desktop.press("O", "x", "BackSpace", "K", "Tab", "Return")
 
-    desktop.answer("How many?", "1", "0", "0", "Return", "1", "2")
+    desktop.answer("How many?", "1", "0", "0", "Return", "BackSpace", "BackSpace", "2")
     desktop.see("12", 36)
     desktop.press("Return")
 
@@ -131,7 +132,7 @@ def test_a_french_keyboard_and_keys_typed_into_another_window(desktop, tmp_path)
             time.sleep(0.5)
             desktop.press(47)
             desktop.answer("Un mot ?", 24, 11, 34, 26, 18, "Return")  # a, é, a dead ^ and e, ç
-            desktop.answer("Combien ?", 11, 58, 14, "Return")  # 2, the comma and 5
+            desktop.answer("Combien ?", "2", 58, "5", "Return")  # with the comma
         finally:
             other.kill()
     folder, notes = finish(desktop)

@@ -82,6 +82,9 @@ def firefox(size=(1100, 900), ratio=1, display=None, preferences=None):
         yield opened
 
 
+BROWSERS = {"chromium": chromium, "firefox": firefox}
+
+
 def visit(browser, report):
     """Open a report, and hold it to what every report owes. Returns its text."""
     browser.get("about:blank")

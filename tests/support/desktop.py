@@ -85,7 +85,7 @@ class Desktop:
 
     def locate(self, screen, text, size=EM, dim=False):
         """The centre of a text on a screenshot, or None."""
-        block = self._type.block(text, size, 40 * size, dim)
+        block = self._type.block(text, size, 40 * EM, dim)
         block = block.crop(block.getbbox())
         at = find(screen, block)
         return at and (at[0] + block.width // 2, at[1] + block.height // 2)
@@ -119,8 +119,10 @@ class Desktop:
 
     def play_blindly(self):
         """Press keys that between them answer any screen, until the process ends."""
+        deadline = time.monotonic() + 400
         while self.process.poll() is None:
-            self.do("key", "--delay", 20, *["space", "f", "w", "2", "Right", "Return"] * 5)
+            assert time.monotonic() < deadline, "the window takes none of these keys"
+            self.do("key", "--delay", 12, *["space", "f", "w", *["Delete"] * 4, "2", "Right", "Return"] * 4)
         return self.finish()
 
     def click(self, x, y):

@@ -1,8 +1,10 @@
 """People online: one at a real browser, who presses real keys, and one who speaks the page's HTTP without a page."""
 
+import contextlib
 import http.client
 import io
 import json
+import math
 import re
 import secrets
 import subprocess
@@ -23,9 +25,9 @@ const notice = document.querySelector("#notice"), screen = document.querySelecto
 if (notice?.firstChild) return {kind: "notice", text: notice.innerText};
 if (!screen) return {kind: "blank", text: ""};
 const has = (selector) => screen.querySelector(selector) !== null;
-const isMarked = has(".chosen"), kind = screen.dataset.kind;
+const isMarked = has(".chosen"), kind = screen.dataset.kind, isSlider = kind === "rate" && has(".slider");
 return {
-  kind: isMarked ? "marked" : kind === "show" && !has("footer") ? "timed" : has(".slider") ? "slider" : kind,
+  kind: isMarked ? "marked" : kind === "show" && !has("footer") ? "timed" : isSlider ? "slider" : kind,
   text: screen.innerText,
 };
 """
@@ -48,7 +50,7 @@ class Visitor:
     """Reads the page's elements, and answers through the browser's own input."""
 
     def __init__(self, browser):
-        self.browser = browser
+        self.browser, self._clicked = browser, (0, 0)
 
     def look(self):
         """Firefox gives nothing back from a page that is reloading."""
@@ -77,11 +79,16 @@ class Visitor:
         from selenium.webdriver.common.actions.action_builder import ActionBuilder
         from selenium.webdriver.common.actions.pointer_input import PointerInput
 
-        script = "return document.querySelectorAll(arguments[0])[arguments[1]].getBoundingClientRect().toJSON()"
+        script = """const element = document.querySelectorAll(arguments[0])[arguments[1]];
+        if (element.closest(".form")) element.scrollIntoView({block: "nearest"});
+        return element.getBoundingClientRect().toJSON()"""
         box = self.browser.execute_script(script, selector, index)
         kind = "touch" if touch else "mouse"
         actions = ActionBuilder(self.browser, mouse=PointerInput(kind, kind), duration=0)
         x, y = round(box["left"] + at[0] * box["width"]), round(box["top"] + at[1] * box["height"])
+        if math.dist((x, y), self._clicked) < 50:
+            time.sleep(0.5)  # or else it would be half of a double click
+        self._clicked = x, y
         actions.pointer_action.move_to_location(x, y).pointer_down().pointer_up()
         actions.perform()
 
@@ -110,6 +117,8 @@ class Visitor:
             script = "return document.querySelector('.shown kbd')?.textContent"
             key = self.browser.execute_script(script) or "f"
             return [{"←": "LEFT", "→": "RIGHT", "↑": "UP", "↓": "DOWN", "Space": " "}.get(key, key.lower())]
+        if seen["kind"] == "form":
+            return ["1", "ENTER"]
         if seen["kind"] == "enter":
             return [re.search(r"from (\S+) to", seen["text"])[1], "ENTER"]
         if "Centimetres" in seen["text"] or "fill this in" in seen["text"]:
@@ -118,14 +127,34 @@ class Visitor:
         return keys.get(seen["kind"], [" "])
 
 
+@contextlib.contextmanager
+def emulating(visitor):
+    def emulate(width, height, ratio):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": ratio, "mobile": False}
+        visitor.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+    try:
+        yield emulate
+    finally:
+        visitor.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
 def any_answer(turn, value=None):
     """What the page would send."""
     last = turn["screens"][-1]
-    if value is None:
-        first = last["points"][0] if last["kind"] == "rate" else last.get("min", 0)
-        value = {"show": None, "write": "text"}.get(last["kind"], first)
     timings = [{"onset_ms": 1000, "duration_ms": 100}] * len(turn["screens"])
+    if last["kind"] == "form":  # a value is for every item, and a mapping for those that it names
+        items = [item for group in last["groups"] for item in group["items"]]
+        given = value if isinstance(value, dict) else {item["name"]: value for item in items if value is not None}
+        values = {item["name"]: _first_value(item["asks"]) for item in items if not item["optional"]} | given
+        answers = {name: {"value": each, "rt_ms": 200} for name, each in values.items()}
+        return {"place": turn["place"], "timings": timings, "answers": answers}
+    value = _first_value(last) if value is None else value
     return {"place": turn["place"], "value": value, "rt_ms": None if value is None else 200, "timings": timings}
+
+
+def _first_value(screen):
+    return {"show": None, "write": "text"}.get(screen["kind"], screen.get("rules", {"min": 0})["min"])
 
 
 class Client:

@@ -2,11 +2,14 @@
 
 import { decode, draw, scratch } from "./canvas.js";
 import { isTouchOnly, make, paragraph, say } from "./dom.js";
+import { complaintLine } from "./entries.js";
 import { keyLabel } from "./keys.js";
 import { askForm, button, dismiss, onKey, tell } from "./notices.js";
 
 /** @import { Details, Field } from "./types.js" */
 
+/** Its shorter side, in CSS pixels. */
+const SMALLEST_TABLET = 600;
 /** Each names those after it too, so the order matters. */
 const BROWSERS = { Edg: "Edge", OPR: "Opera", Firefox: "Firefox", Chrome: "Chrome", Version: "Safari" };
 const SYSTEMS = { Android: "Android", CrOS: "ChromeOS", iP: "iOS", Windows: "Windows", Mac: "macOS", Linux: "Linux" };
@@ -18,6 +21,12 @@ export function browserName() {
   const version = mark && new RegExp(`${mark}/(\\d{1,4})`).exec(agent)?.[1];
   const system = Object.entries(SYSTEMS).find(([each]) => agent.includes(each))?.[1];
   return [name, version, system].filter(Boolean).join(" ");
+}
+
+/** By its input and its size, since a tablet's browser may call itself a computer's. */
+export function device() {
+  if (!isTouchOnly()) return "computer";
+  return Math.min(screen.width, screen.height) < SMALLEST_TABLET ? "phone" : "tablet";
 }
 
 /**
@@ -69,27 +78,26 @@ export async function checkKeys(keys) {
  * @param {Details} details
  * @param {Record<string, string>} given What was sent before, of which the server may have refused one.
  */
-export async function gatherFields({ fields, wrong }, given) {
+export async function gatherFields({ fields, wrong, complaint }, given) {
   const link = new Map([...new URLSearchParams(location.search)].map(([name, value]) => [name.toLowerCase(), value]));
   const values = Object.fromEntries(
     fields.map(({ name }) => [name, given[name] ?? link.get(name.toLowerCase())?.slice(0, 1000) ?? ""]),
   );
   const asked = fields.filter(({ name, required }) => name === wrong || (required && !values[name].trim()));
   if (asked.length === 0) return values;
-  const form = await askForm(paragraph(say(wrong ? "web_field_wrong" : "web_fields")), ...asked.map(inputFor));
+  const inputs = asked.flatMap((field) => {
+    const input = inputFor(field, values[field.name]);
+    return field.name === wrong ? [input, Object.assign(complaintLine(), { textContent: complaint })] : [input];
+  });
+  const form = await askForm(paragraph(say("web_fields")), ...inputs);
   for (const { name } of asked) values[name] = String(form.get(name));
   return values;
 }
 
-/** @param {Field} field */
-function inputFor({ name, type, min, max, options, required }) {
+/** A number is taken as text, since browsers differ in what they drop from one. @param {Field} field @param {string} value */
+function inputFor({ name, options }, value) {
   const input = options.length
     ? make("select", "", ...["", ...options].map((option) => new Option(option, option)))
     : Object.assign(make("input", ""), { maxLength: 1000, autocomplete: "off" });
-  Object.assign(input, { name, required });
-  if (type !== "text") {
-    const lowest = type === "int" && min !== null ? Math.ceil(min) : min;
-    Object.assign(input, { type: "number", min: lowest ?? "", max: max ?? "", step: type === "int" ? "1" : "any" });
-  }
-  return make("label", "", name.replaceAll("_", " "), input);
+  return make("label", "", name.replaceAll("_", " "), Object.assign(input, { name, value }));
 }

@@ -8,6 +8,7 @@ import { dismiss, tell } from "./notices.js";
 const SAY_SO_AFTER_MS = 4000;
 const FIRST_TIMEOUT_MS = 20_000;
 const LONGEST_WAIT_MS = 2000;
+const PRESENT_EVERY_MS = 20_000;
 /** Refusals that pass, with the words for each. @type {Record<string, string>} */
 const PASSING = { too_fast: "web_waiting", busy: "web_waiting", failed: "web_failed" };
 
@@ -45,6 +46,17 @@ export async function send(address, message, waiting = () => {}) {
     const waitMs = Math.min(100 * 2 ** attempt, LONGEST_WAIT_MS) * (0.5 + Math.random() / 2);
     await new Promise((resolve) => setTimeout(resolve, waitMs));
   }
+}
+
+/** Tell the server, while the page is open, that it is, so that it can tell a slow reader from a dropout. @param {object} who */
+export function keepPresent(who) {
+  const tellServer = (/** @type {boolean} */ here) => {
+    const request = { method: "POST", body: JSON.stringify({ ...who, here }), keepalive: true };
+    fetch("presence", request).catch(() => {});
+  };
+  const timer = setInterval(() => document.hidden || tellServer(true), PRESENT_EVERY_MS);
+  addEventListener("pagehide", () => tellServer(false));
+  return () => clearInterval(timer);
 }
 
 /** 128 random bits. */

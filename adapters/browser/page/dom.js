@@ -2,6 +2,14 @@
 
 /** @type {Record<string, string>} */
 export const words = {};
+/** The constants of controls.py, which come with the study. */
+export const controls = {
+  most_characters: 0,
+  double_click_ms: 0,
+  double_click_px: 0,
+  unseen_ms: 0,
+  rating_outline_ms: 0,
+};
 
 /**
  * A word of the protocol, with each `{name}` filled in once.

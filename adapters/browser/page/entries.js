@@ -1,67 +1,72 @@
 /** Answers that are entered and then confirmed: a long scale, a number, an angle or a text. Each starts empty. */
 
-import { hintFor, make, onPress, pad, paragraph, rounded, say } from "./dom.js";
+import { controls, hintFor, make, onPress, pad, paragraph, say } from "./dom.js";
 import { Responder } from "./responder.js";
+import { nearest, readNumber, readText } from "./rules.js";
 
 /** @import { Press } from "./keys.js" */
-/** @import { Dial, Enter, Rate, Write } from "./types.js" */
+/** @import { Enter, Rate, Rules, Write } from "./types.js" */
 
 /** @type {Record<string, number>} */
-const ARROWS = { left: -1, right: 1, down: -1, up: 1 };
-/** @type {Record<string, string>} */
-const SIGNS = { ".": ".", ",": ".", "-": "-", period: ".", comma: ".", minus: "-" };
-const MOST_CHARACTERS = 18;
-const DIAL_STRIDE = 10;
+const ARROWS = { arrowleft: -1, arrowright: 1, arrowdown: -1, arrowup: 1 };
+
+/** Says why an entry was refused. */
+export function complaintLine() {
+  const line = paragraph("", "complaint");
+  line.role = "alert";
+  return line;
+}
 
 class NumberEntry extends Responder {
   text = "";
   typing = false;
   echo = make("div", "echo");
+  complaint = complaintLine();
   button = pad("confirm", say("confirm"));
 
-  /** @param {{min: number, max: number, step: number}} range */
-  constructor({ min, max, step }) {
+  /** @param {Rules} rules */
+  constructor(rules) {
     super();
-    this.min = min;
-    this.max = max;
-    this.step = step;
-    this.steps = Math.floor((max - min) / step + 1e-9);
+    this.rules = rules;
     onPress(this.button, (time) => this.confirm(time));
   }
 
-  /** @param {number} number */
-  nearest(number) {
-    const steps = Math.min(Math.max(Math.round((number - this.min) / this.step), 0), this.steps);
-    return rounded(this.min + steps * this.step, 9);
+  /** The answer that an arrow or a pointer gives for this number. @param {number} number */
+  settled(number) {
+    return nearest(this.rules, number);
   }
 
-  /** What has been entered, if it is an answer. @returns {number | null} */
+  /** What has been entered, if it is an answer. */
   entered() {
-    const number = this.text ? Number(this.text) : Number.NaN;
-    return Math.abs(this.nearest(number) - number) < 1e-9 ? this.nearest(number) : null;
+    const { value } = readNumber(this.rules, this.text);
+    return value === null ? null : this.settled(value);
   }
 
-  /** @param {Press} press */
-  take({ key, character, time, repeat }) {
-    if (Object.hasOwn(ARROWS, key)) this.move(ARROWS[key], key === "up" || key === "down");
-    else if (key === "backspace" || key === "delete") this.write(this.text.slice(0, -1), true);
+  /** It goes by what the keys type, in the person's own layout. @param {Press} press */
+  take({ character, typed, time, repeat }) {
+    if (Object.hasOwn(ARROWS, character)) {
+      if (this.text || !repeat) this.#move(character); // one that is still down from the screen before sets nothing
+    } else if (character === "backspace" || character === "delete") this.write(this.text.slice(0, -1), true);
     else if (repeat) return;
-    else if (key === "return") this.confirm(time);
-    else this.type([character, key].find((sign) => /^\d$/.test(sign)) ?? SIGNS[character] ?? SIGNS[key]);
+    else if (character === "enter") this.confirm(time);
+    else if (typed.trim() || (typed && this.typing && this.text)) {
+      this.write(((this.typing ? this.text : "") + typed).slice(0, controls.most_characters), true);
+    }
   }
 
-  /** @param {string | undefined} sign */
-  type(sign) {
-    if (sign) this.write(((this.typing ? this.text : "") + sign).slice(0, MOST_CHARACTERS), true);
+  /** @param {string} arrow */
+  #move(arrow) {
+    const { start, stride, step } = this.rules;
+    if (start === null) return;
+    const from = this.entered();
+    const steps = ARROWS[arrow] * (arrow === "arrowup" || arrow === "arrowdown" ? stride : 1);
+    this.write(String(this.settled(from === null ? start : from + steps * step)), false);
   }
-
-  /** @param {number} _direction @param {boolean} _far */
-  move(_direction, _far) {}
 
   /** @param {number} time */
   confirm(time) {
     const number = this.entered();
-    if (number === null) this.write("", false);
+    if (number === null) this.complaint.textContent = readNumber(this.rules, this.text).fault;
     else this.give(number, time);
   }
 
@@ -70,6 +75,8 @@ class NumberEntry extends Responder {
     this.text = text;
     this.typing = typing;
     this.echo.textContent = text;
+    this.complaint.textContent = "";
+    this.element.classList.toggle("begun", text !== "");
     this.element.classList.toggle("entered", this.entered() !== null);
   }
 
@@ -98,105 +105,98 @@ class NumberEntry extends Responder {
   }
 }
 
+/** A bar that has no handle until it is set, since one would draw answers towards it. */
 export class LongScale extends NumberEntry {
+  track = make("div", "track", make("div", "marker"));
+  anchors = make("div", "anchors");
+
   /** @param {Rate} screen */
-  constructor({ points, labels }) {
-    const gaps = points.length - 1;
-    super({ min: points[0], max: points[gaps], step: (points[gaps] - points[0]) / gaps });
+  constructor({ question, rules, ticks, labels }) {
+    super(rules);
+    const { track, anchors } = this;
+    const span = rules.max - rules.min;
     this.hint = hintFor("rate_by_typing");
-    const track = make("div", "track", make("div", "marker"));
-    let every = gaps <= 12 ? 1 : Math.ceil(gaps / 10);
-    while (gaps % every) every++;
-    for (let index = 0; index <= gaps; index += every) {
-      track.append(this.#placed(make("div", "tick small", String(points[index])), points[index]));
-    }
-    const anchors = make("div", "anchors");
+    for (const point of ticks) track.append(this.#placed(make("div", "tick small", String(point)), point));
     for (const [point, label] of labels) {
       const others = labels.filter(([other]) => other !== point).map(([other]) => Math.abs(other - point));
       const anchor = this.#placed(paragraph(label, "small"), point);
-      anchor.style.setProperty("--room", String(Math.min(1, ...others.map((gap) => gap / (this.max - this.min)))));
+      anchor.style.setProperty("--room", String(Math.min(1, ...others.map((gap) => gap / span))));
       anchors.append(anchor);
     }
-    this.follow(track, (x) => this.nearest(this.min + x * (this.max - this.min)));
+    Object.assign(track, { role: "slider", ariaLabel: question, ariaValueMin: rules.min, ariaValueMax: rules.max });
+    this.follow(track, (x) => this.settled(rules.min + x * span));
     this.element.classList.add("slider");
-    this.element.append(this.echo, track, anchors, this.button);
+    this.element.append(this.echo, track, anchors, this.complaint, this.button);
+    this.write("", false);
   }
 
   /** @param {HTMLElement} element @param {number} point */
   #placed(element, point) {
-    element.style.setProperty("--at", String((point - this.min) / (this.max - this.min)));
+    const { min, max } = this.rules;
+    element.style.setProperty("--at", String((point - min) / (max - min)));
     return element;
   }
 
-  /** The first arrow starts from the middle. @param {number} direction @param {boolean} far */
-  move(direction, far) {
-    const from = this.entered();
-    const stride = far ? Math.max(Math.floor(this.steps / 10), 1) : 1;
-    // Between two points, the window's rounding takes the even one.
-    const middle = this.steps % 4 === 1 ? Math.floor(this.steps / 2) : Math.ceil(this.steps / 2);
-    const to = from === null ? this.min + middle * this.step : from + direction * stride * this.step;
-    this.write(String(this.nearest(to)), false);
+  /** No word is broken. A label that would then touch the one before goes under it. */
+  layOut() {
+    const rowEnds = /** @type {number[]} */ ([]);
+    for (const anchor of /** @type {HTMLCollectionOf<HTMLElement>} */ (this.anchors.children)) {
+      const { left, right } = anchor.getBoundingClientRect();
+      const free = rowEnds.findIndex((end) => end <= left);
+      const row = free < 0 ? rowEnds.length : free;
+      rowEnds[row] = right;
+      anchor.style.gridRow = String(row + 1);
+    }
   }
 
   /** @param {string} text @param {boolean} typing */
   write(text, typing) {
     super.write(text, typing);
-    this.#placed(this.element, this.entered() ?? this.min);
+    const value = this.entered();
+    this.#placed(this.element, value ?? this.rules.min);
+    this.track.ariaValueNow = String(value ?? this.rules.start);
+    this.track.ariaValueText = value === null ? say("entry_empty") : null;
   }
 }
 
 export class TypedNumber extends NumberEntry {
   /** @param {Enter} screen */
-  constructor(screen) {
-    super(screen);
-    const { min, max, step } = screen;
+  constructor({ rules }) {
+    super(rules);
+    const { min, max, step } = rules;
     this.hint = hintFor(step === 1 ? "enter_number" : "enter_number_in_steps", { min, max, step });
-    const signs = [..."1234567890"];
-    if (!Number.isInteger(min) || !Number.isInteger(step)) signs.push(".");
-    if (min < 0) signs.push("-");
     const keypad = make("div", "keypad");
-    for (const sign of [...signs, "backspace"]) {
+    for (const sign of [...rules.signs, "backspace"]) {
       const button = pad("", sign === "backspace" ? "⌫" : sign);
-      onPress(button, (time) => this.isOpenAt(time) && this.take({ key: sign, character: sign, time, repeat: false }));
+      const press = { key: sign, character: sign, typed: sign, repeat: false };
+      onPress(button, (time) => this.isOpenAt(time) && this.take({ ...press, time }));
       keypad.append(button);
     }
     keypad.append(this.button);
     this.element.classList.add("number");
-    this.element.append(this.echo, keypad);
+    this.element.append(this.echo, this.complaint, keypad);
   }
 }
 
 /** A ring with no ticks, which would draw answers towards them. The number shows only if it was typed. */
 export class AngleDial extends NumberEntry {
-  /** @param {Dial} screen */
-  constructor(screen) {
-    super(screen);
-    this.start = screen.start;
+  /** @param {Enter} screen */
+  constructor({ rules }) {
+    super(rules);
     this.hint = hintFor("enter_angle");
-    const face = make("div", "face", make("div", screen.max === 180 ? "needle both-ways" : "needle"));
+    const face = make("div", "face", make("div", rules.max === 180 ? "needle both-ways" : "needle"));
     this.follow(face, (x, y) => {
       if (Math.hypot(x - 0.5, y - 0.5) < 0.02) return null; // the hub has no direction
-      return this.#wrapped((Math.atan2(x - 0.5, 0.5 - y) * 180) / Math.PI);
+      return this.settled((Math.atan2(x - 0.5, 0.5 - y) * 180) / Math.PI);
     });
     this.element.classList.add("dial");
-    this.element.append(face, make("div", "foot", this.echo, this.button));
+    this.element.append(face, make("div", "foot", this.echo, this.complaint, this.button));
   }
 
   /** @param {number} angle */
-  #wrapped(angle) {
-    return this.nearest(((angle % this.max) + this.max) % this.max) % this.max;
-  }
-
-  entered() {
-    const angle = super.entered();
-    return angle === null ? null : this.#wrapped(angle);
-  }
-
-  /** @param {number} direction @param {boolean} far */
-  move(direction, far) {
-    const from = this.entered();
-    const to = from === null ? this.start : from + direction * (far ? DIAL_STRIDE : 1) * this.step;
-    this.write(String(this.#wrapped(to)), false);
+  settled(angle) {
+    const { max } = this.rules;
+    return super.settled(((angle % max) + max) % max) % max;
   }
 
   /** @param {string} text @param {boolean} typing */
@@ -207,47 +207,69 @@ export class AngleDial extends NumberEntry {
   }
 }
 
-/** The browser's own field, so that any layout and input method works. A draft outlasts a pause. */
-export class FreeText extends Responder {
+/**
+ * The browser's own field, so that any layout and input method works. A text may pass its limit, and is then refused,
+ * since cutting it would lose words unseen.
+ */
+export class TextBox {
   field = make("textarea", "");
+  count = paragraph("", "small dim");
+
+  /** @param {Write} screen */
+  constructor({ question, max_length }) {
+    this.max_length = max_length;
+    const rows = Math.min(Math.ceil(max_length / 45), 4);
+    Object.assign(this.field, { rows, dir: "auto", spellcheck: false, ariaLabel: question });
+    Object.assign(this.field, { autocomplete: "off", autocapitalize: "off" });
+    this.field.addEventListener("input", () => this.read());
+    this.read();
+  }
+
+  read() {
+    const read = readText(this.max_length, this.field.value);
+    this.count.textContent = read.count;
+    return read;
+  }
+}
+
+/** A draft outlasts a pause. */
+export class FreeText extends Responder {
+  complaint = complaintLine();
 
   /** @param {Write} screen */
   constructor(screen) {
     super();
     this.hint = hintFor("enter_text");
-    const rows = Math.min(Math.ceil(screen.max_length / 45), 4);
-    Object.assign(this.field, { maxLength: screen.max_length, rows, dir: "auto", spellcheck: false });
-    Object.assign(this.field, { autocomplete: "off", autocapitalize: "off", ariaLabel: screen.question });
+    this.box = new TextBox(screen);
+    const { field, count } = this.box;
     const button = pad("confirm", say("confirm"));
     onPress(button, (time) => this.#confirm(time));
-    this.field.addEventListener("input", () => this.element.classList.toggle("entered", this.#text() !== ""));
-    this.field.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.isComposing) return;
+    field.addEventListener("input", () => this.complaint.replaceChildren());
+    field.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.isComposing || event.shiftKey) return;
       event.preventDefault();
       if (!event.repeat) this.#confirm(event.timeStamp);
     });
-    this.element.classList.add("writing");
-    this.element.append(this.field, button);
-  }
-
-  #text() {
-    return this.field.value.replace(/[\p{Cc}\p{Cs}]+/gu, " ").trim();
+    this.element.classList.add("writing", "begun");
+    this.element.append(field, count, this.complaint, button);
   }
 
   /** @param {number} time */
   #confirm(time) {
-    if (this.#text()) this.give(this.#text(), time);
+    const { value, fault } = this.box.read();
+    this.complaint.textContent = fault;
+    if (value !== null) this.give(value, time);
   }
 
   /** @param {number} time @param {number | null} deadlineMs */
   open(time, deadlineMs) {
     super.open(time, deadlineMs);
-    this.field.closest(".screen")?.classList.add("listening"); // the window may open before the field is on view
-    this.field.focus({ preventScroll: true });
+    this.element.closest(".screen")?.classList.add("listening"); // the window may open before the field is on view
+    this.box.field.focus({ preventScroll: true });
   }
 
   reset() {
     super.reset();
-    this.field.closest(".screen")?.classList.remove("listening");
+    this.element.closest(".screen")?.classList.remove("listening");
   }
 }

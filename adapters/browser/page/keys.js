@@ -2,7 +2,7 @@
 
 import { words } from "./dom.js";
 
-/** @typedef {{key: string, character: string, time: number, repeat: boolean}} Press */
+/** @typedef {{key: string, character: string, typed: string, time: number, repeat: boolean}} Press */
 
 /** @type {Record<string, string>} */
 const NAMES = {
@@ -50,11 +50,13 @@ export async function readLayout() {
  * @returns {Press | null} Nothing for a shortcut of the browser's.
  */
 export function pressOf(event) {
-  if (event.metaKey || event.altKey || (event.ctrlKey && event.key !== "Control")) return null;
+  const isShortcut = event.metaKey || event.altKey || (event.ctrlKey && event.key !== "Control");
+  if (isShortcut && !event.getModifierState("AltGraph")) return null;
   const character = event.key.toLowerCase();
   const byLetter = marks.size === 0 && /^[a-z]$/.test(character);
   const key = byLetter ? character : nameOf(event.code || event.key);
-  return { key, character, time: event.timeStamp, repeat: event.repeat };
+  const typed = [...event.key].length === 1 ? event.key : "";
+  return { key, character, typed, time: event.timeStamp, repeat: event.repeat };
 }
 
 /** As the key is marked. @param {string} key */

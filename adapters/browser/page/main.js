@@ -1,22 +1,25 @@
 /** The page from its link to its last screen. The server decides what comes; the page shows it and reports. */
 
 import { keepFitted } from "./canvas.js";
-import { checkKeys, gatherFields, keepsPixels } from "./checks.js";
-import { Kept, newSecret, send } from "./connection.js";
+import { checkKeys, device, gatherFields, keepsPixels } from "./checks.js";
+import { Kept, keepPresent, newSecret, send } from "./connection.js";
 import { inkOn } from "./cross.js";
-import { byId, make, paragraph, say, words } from "./dom.js";
+import { byId, controls, paragraph, say, words } from "./dom.js";
+import { endDeclined, endFinished, endUnsuitable, linkId } from "./endings.js";
+import { FormPage } from "./form.js";
 import { measurePeriod } from "./frames.js";
 import { readLayout } from "./keys.js";
 import { ask, button, conclude } from "./notices.js";
-import { describeDisplay, pause, setUpScreen } from "./screen.js";
-import { hasRoom } from "./sizes.js";
+import { describeDisplay, obstacle, pause, setUpScreen } from "./screen.js";
+import { hasRoom, sizesToSend } from "./sizes.js";
 import { Paused, Stage } from "./stage.js";
 import { noteResize, watch } from "./watch.js";
 
 /** @import { Answer, Details, Step, Study, Turn } from "./types.js" */
 
-const RETURN_AFTER_MS = 4000;
-const FINAL_REFUSALS = ["taken", "finished", "full"];
+/** Above this grey, white words have less contrast than WCAG asks, and black ones enough. */
+const DARKEST_FOR_BLACK = 117;
+const FINAL_REFUSALS = ["taken", "finished", "damaged"];
 
 class Visit {
   tab = newSecret();
@@ -33,37 +36,60 @@ class Visit {
     this.kept = new Kept(id);
     const issued = /^#token=([0-9a-f]{32})$/.exec(location.hash)?.[1];
     if (issued) history.replaceState(null, "", location.pathname + location.search);
-    /** @type {string} */
-    this.token = issued ?? this.kept.get("token") ?? newSecret();
-    this.kept.set("token", this.token);
+    /** A link may be outdated, so the token that this browser has is tried too. @type {string[]} */
+    this.tokens = [issued, this.kept.get("token"), this.kept.get("earlier token")].filter(Boolean);
+    this.token = this.tokens[0] ?? newSecret();
+    this.kept.set("token", this.kept.get("token") ?? this.token);
     this.stage = new Stage(study.background);
+  }
+
+  /** The first token that the server knows is kept, and so is the one before it. */
+  async #hello() {
+    const { id, kept } = this;
+    let hello = await send("hello", { id, token: this.token });
+    for (const token of this.tokens.slice(1)) {
+      if (hello.kind !== "refused") break;
+      this.token = token;
+      hello = await send("hello", { id, token });
+    }
+    if (hello.kind !== "refused" && this.token !== kept.get("token")) {
+      kept.set("earlier token", kept.get("token"));
+      kept.set("token", this.token);
+    }
+    return hello;
   }
 
   /** @returns {Promise<Step>} The last one. */
   async run() {
-    const { study, id, token, tab, kept, stage } = this;
-    const hello = await send("hello", { id, token });
+    const hello = await this.#hello();
     if (hello.kind !== "welcome") return hello;
+    const { study, id, token, tab, kept, stage } = this;
+    if (!study.devices.includes(device())) return { kind: "refused", reason: "device" };
+    const notes = hello.returning ? [] : [say("web_length", { minutes: study.minutes })];
+    if (study.options.fullscreen) notes.push(say("web_fullscreen"));
     const greeting = say(hello.returning ? "web_welcome_back" : "web_welcome");
-    const notes = study.options.fullscreen ? [paragraph(say("web_fullscreen"), "small dim")] : [];
-    await ask(hello.returning ? "web_continue" : "web_start", greeting, ...notes);
+    const title = paragraph(study.title, "title");
+    await ask(hello.returning ? "web_continue" : "web_start", title, greeting, paragraph(notes.join(" "), "dim"));
     await setUpScreen(study, kept, hello.returning);
     await measurePeriod();
 
     kept.set("tab", tab);
     kept.onNewTab(() => this.end({ kind: "refused", reason: "elsewhere" }));
-    let step = await send("start", { id, token, tab, unsent: hello.returning ? kept.get("unsent") : null });
+    const unsent = hello.returning ? kept.get("unsent") : null;
+    let step = await send("start", { id, token, tab, sizes: sizesToSend(), unsent });
+    const leave = keepPresent({ token, tab });
     kept.set("unsent", null);
     stage.zero = performance.now() - (step.elapsed_ms ?? 0);
     while (step.kind === "turn" || step.kind === "details") {
       step = await (step.kind === "turn" ? this.#play(step) : this.#describe(step));
     }
+    leave();
     return step;
   }
 
   /** @param {string} address @param {object} message */
   #send(address, message) {
-    return send(address, { token: this.token, tab: this.tab, ...message }, () => {
+    return send(address, { token: this.token, tab: this.tab, sizes: sizesToSend(), ...message }, () => {
       this.hasWaited = true;
       watch.counting = false;
     });
@@ -75,6 +101,8 @@ class Visit {
     watch.counting = false;
     this.fields = await gatherFields(details, this.fields);
     if (details.first && !details.wrong && options.key_check) this.keysChecked = await checkKeys(keys);
+    const why = await obstacle(this.study, false);
+    if (why) await pause(this.study, why);
     const display = describeDisplay(this.keysChecked);
     return this.#send("details", { display, fields: this.fields });
   }
@@ -88,7 +116,8 @@ class Visit {
       this.hasWaited = false;
       await pause(this.study, "web_connected");
     }
-    if (!watch.counting) watch.wantsPause ||= !hasRoom(this.study.shapes);
+    if (prepared.responder instanceof FormPage) this.#keepDraft(prepared.responder, turn.place);
+    if (!prepared.isLoose) watch.wantsPause ||= await obstacle(this.study, turn.screens.at(-1)?.kind === "write");
     watch.counting = true;
     /** @type {Answer | null} */
     let answer = null;
@@ -97,40 +126,47 @@ class Visit {
         answer = await this.stage.play(prepared);
       } catch (error) {
         if (!(error instanceof Paused)) throw error;
-        await pause(this.study, "web_paused");
+        await pause(this.study, error.message);
       }
     }
+    if (prepared.isLoose) watch.wantsPause = "";
     if (this.kept.get("tab") === this.tab) this.kept.set("unsent", answer);
+    if (answer.answers) this.kept.set("draft", null);
     const next = await this.#send("answer", { answer });
     if (this.kept.get("tab") === this.tab) this.kept.set("unsent", null);
     return next;
   }
 
+  /** @param {FormPage} form @param {string} place */
+  #keepDraft(form, place) {
+    const earlier = this.kept.get("draft");
+    if (earlier?.place === place && earlier.token === this.token) form.restore(earlier.draft);
+    form.onDraft = (draft) => this.kept.set("draft", { place, token: this.token, draft });
+  }
+
   /** @param {Step} step */
   end(step) {
+    const { study } = this;
+    const reason = step.kind === "refused" ? step.reason : "";
     this.stage.stop();
     if (document.fullscreenElement) void document.exitFullscreen();
     byId("progress").remove();
     if (step.kind === "declined") {
       this.kept.forget();
-      conclude(say("web_declined"));
+      endDeclined(study);
     } else if (step.kind === "end") {
-      conclude(say("closing"), ...completion(step.code, step.return_url));
-    } else if (step.kind === "refused" && FINAL_REFUSALS.includes(step.reason)) {
-      conclude(say(`web_${step.reason}`));
+      endFinished(step);
+    } else if (reason === "device") {
+      const devices = study.devices.map((name) => say(`web_device_${name}`)).join(` ${say("web_or")} `);
+      endUnsuitable(study, say("web_device", { devices }));
+    } else if (reason === "full") {
+      conclude(say("web_full"), paragraph(say("web_give_back"), "dim"));
+    } else if (FINAL_REFUSALS.includes(reason)) {
+      conclude(say(`web_${reason}`));
     } else {
-      offerReload(step.kind === "refused" && step.reason === "elsewhere" ? "web_elsewhere" : "web_error");
+      offerReload(reason === "elsewhere" ? "web_elsewhere" : "web_error");
     }
   }
-}
-
-/** @param {string | null} code @param {string | null} url */
-function completion(code, url) {
-  const shown = /** @type {(Node | string)[]} */ ([paragraph(say(url ? "web_saved" : "web_saved_close"), "dim")]);
-  if (code) shown.push(say("web_code"), paragraph(code, "code"));
-  if (url) shown.push(Object.assign(make("a", "primary", say("web_return")), { href: url }));
-  if (url && !code) setTimeout(() => location.assign(url), RETURN_AFTER_MS);
-  return shown;
 }
 
 /** @param {string} word */
@@ -153,8 +189,9 @@ async function loadStudy() {
 }
 
 /** @param {Study} study */
-function dress({ background, words: own }) {
-  Object.assign(words, own);
+function dress({ background, title, ...study }) {
+  Object.assign(words, study.words);
+  Object.assign(controls, study.controls);
   const grey = (/** @type {number} */ level) => `rgb(${level} ${level} ${level})`;
   const page = document.documentElement;
   page.style.setProperty("--paper", grey(background));
@@ -164,24 +201,25 @@ function dress({ background, words: own }) {
     "--dim",
     grey(inkOn(background) + (Math.abs(background - 128) < 64 ? 0 : (background - inkOn(background)) / 3)),
   );
+  page.classList.toggle("middle-grey", inkOn(background) > 0 && background > DARKEST_FOR_BLACK);
   page.style.colorScheme = inkOn(background) ? "dark" : "light";
   page.lang = say("web_language");
-  document.title = say("web_title");
+  document.title = byId("title").textContent = title;
 }
 
 async function main() {
   const study = await loadStudy();
   dress(study);
-  const id = new URLSearchParams(location.search).get(study.id_param)?.trim() ?? "";
+  const id = linkId(study);
   if (!new RegExp(study.id_pattern).test(id)) return conclude(say("web_no_id", { name: study.id_param }));
   /** @type {Visit} */
   let visit;
   try {
     visit = new Visit(study, id);
   } catch {
-    return conclude(say("web_no_storage"));
+    return endUnsuitable(study, say("web_no_storage"));
   }
-  if (!(await keepsPixels(study.pattern))) return conclude(say("web_pixels"));
+  if (!(await keepsPixels(study.pattern))) return endUnsuitable(study, say("web_pixels"));
   await readLayout();
   await keepFitted(() => {
     noteResize(hasRoom(study.shapes));

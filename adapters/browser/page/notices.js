@@ -1,5 +1,6 @@
 /** The page's own screens, which cover the stage: a text, perhaps some controls, and buttons. */
 
+import { noteNewScreen } from "./clicks.js";
 import { byId, make, paragraph, say } from "./dom.js";
 import { pressOf } from "./keys.js";
 
@@ -16,6 +17,7 @@ export function tell(...content) {
   if (isFinal) return listening.signal;
   layer.append(make("div", "sheet", ...content.map((each) => (typeof each === "string" ? paragraph(each) : each))));
   document.body.classList.remove("by-keys");
+  noteNewScreen();
   return listening.signal;
 }
 
@@ -61,7 +63,7 @@ export function ask(word, ...content) {
       resolve();
     };
     onKey(tell(...content, button(word, done)), (key) => {
-      const isTaken = key === "space" || key === "return";
+      const isTaken = (key === "space" || key === "return") && !document.activeElement?.matches(".aside");
       if (isTaken) done();
       return isTaken;
     });
@@ -69,7 +71,7 @@ export function ask(word, ...content) {
 }
 
 /**
- * Wait until the browser finds all these inputs valid and they are sent.
+ * Wait until these inputs are sent.
  * @param {(Node | string)[]} content
  * @returns {Promise<FormData>}
  */

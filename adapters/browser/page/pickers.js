@@ -1,14 +1,12 @@
 /** Picking one of a few answers with one key or one click: a choice, or a short scale. */
 
-import { hintFor, isTouchOnly, make, onPress, pad, paragraph } from "./dom.js";
+import { controls, hintFor, isTouchOnly, make, onPress, pad, paragraph } from "./dom.js";
 import { keyLabel } from "./keys.js";
 import { Responder } from "./responder.js";
 
 /** @import { Press } from "./keys.js" */
 /** @import { Choose, Rate } from "./types.js" */
 
-export const MOST_DIGIT_POINTS = 9;
-const RATING_OUTLINE_MS = 150;
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
 
 class Picker extends Responder {
@@ -99,23 +97,18 @@ export class ShortScale extends Picker {
   /** @param {Rate} screen */
   constructor(screen) {
     super();
-    this.lingerMs = RATING_OUTLINE_MS;
+    this.lingerMs = controls.rating_outline_ms;
     this.hint = hintFor("rate_by_digit");
     this.element.classList.add("points");
-    this.element.style.setProperty("--points", String(screen.points.length));
     const labels = new Map(screen.labels);
-    const hasOwnDigits = screen.points.every((point) => String(point).length === 1);
-    screen.points.forEach((point, index) => {
-      const key = String(hasOwnDigits ? point : index + 1);
-      const button = pad("point", key);
+    const points = screen.keys.map(Number);
+    points.forEach((point, index) => {
+      const button = pad("point", screen.keys[index]);
       const column = make("div", "column", button);
-      if (!screen.points.every((each, place) => hasOwnDigits || each === place + 1)) {
-        column.append(paragraph(String(point), "small"));
-      }
       if (labels.has(point)) column.append(paragraph(labels.get(point) ?? "", "small"));
-      column.classList.toggle("roomy", !labels.has(screen.points[index - 1]) && !labels.has(screen.points[index + 1]));
+      column.classList.toggle("roomy", !labels.has(points[index - 1]) && !labels.has(points[index + 1]));
       this.element.append(column);
-      this.add(point, key, [button]);
+      this.add(point, screen.keys[index], [button]);
     });
   }
 }

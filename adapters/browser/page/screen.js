@@ -4,9 +4,10 @@ import { matchCard, takeDistance } from "./calibration.js";
 import { surface } from "./canvas.js";
 import { browserName } from "./checks.js";
 import { rounded, say } from "./dom.js";
+import { endUnsuitable } from "./endings.js";
 import { nextFrame, period } from "./frames.js";
-import { ask } from "./notices.js";
-import { betterDistance, chooseMagnification, hasRoom, sizes } from "./sizes.js";
+import { ask, button } from "./notices.js";
+import { calibrate, chooseMagnification, hasRoom, sizes } from "./sizes.js";
 import { isPinched, watch } from "./watch.js";
 
 /** @import { Kept } from "./connection.js" */
@@ -14,6 +15,8 @@ import { isPinched, watch } from "./watch.js";
 
 /** Going to the full screen is animated on some systems. */
 const SETTLED_MS = 400;
+/** Whether the browser gave the full screen when the person last agreed to go on. */
+let hadFullScreen = false;
 
 /** Must follow a click or a key. A browser that refuses goes on in its window. @param {Study} study */
 async function fillScreen(study) {
@@ -32,9 +35,19 @@ async function insistOnRoom(study, isLargeEnough) {
     // A key can come before the canvas has followed a change of size, which it does at the end of a frame.
     await nextFrame();
     await nextFrame();
+    hadFullScreen = document.fullscreenElement !== null;
     if (!isPinched() && isLargeEnough()) return;
-    await ask("web_try_again", say("web_too_small"));
+    await askAgain(study, say("web_too_small"));
   }
+}
+
+/** @param {Study} study @param {string} why */
+function askAgain(study, why) {
+  return ask(
+    "web_try_again",
+    why,
+    button("web_give_up", () => endUnsuitable(study, why), "aside"),
+  );
 }
 
 /**
@@ -46,19 +59,35 @@ export async function setUpScreen(study, kept, returning) {
   const earlier = returning ? kept.get("sizes") : null;
   const choose = (shapes = study.shapes) => chooseMagnification({ ...study, shapes }, earlier?.magnification ?? null);
   await insistOnRoom(study, () => choose(study.shapes.filter((shape) => !shape.size_deg)));
-  if (earlier?.pixels === pixels()) sizes.calibration = earlier.calibration;
+  if (earlier?.pixels === pixels() && earlier.calibration) await calibrate(study, earlier.calibration);
   const needsDegrees = study.options.calibrate || study.shapes.some((shape) => shape.size_deg);
   let pxPerCm = 0;
   while (needsDegrees && !sizes.calibration) {
     pxPerCm ||= await matchCard();
-    sizes.calibration = await takeDistance(pxPerCm, study.options.distance);
-    const better = betterDistance(study.shapes);
+    const better = await calibrate(study, await takeDistance(pxPerCm, study));
+    await fillScreen(study);
     if (better === null && choose()) break;
-    await ask("web_try_again", better === null ? say("web_too_far") : say("web_move", { cm: Math.round(better) }));
+    await askAgain(study, better === null ? say("web_too_far") : say("web_move", { cm: Math.round(better) }));
     sizes.calibration = null;
   }
   await insistOnRoom(study, choose);
   kept.set("sizes", { ...sizes, pixels: pixels() });
+}
+
+/**
+ * The word that says what keeps a trial from being shown, or "". What was lost on a form or at a check counts too.
+ * @param {Study} study @param {boolean} isForTyping
+ */
+export async function obstacle(study, isForTyping) {
+  if (watch.leftToType) {
+    if (isForTyping) return "";
+    const wasCounting = watch.counting;
+    watch.counting = false;
+    await fillScreen(study); // the tap that sent the text usually still allows it
+    watch.counting = wasCounting;
+  }
+  if (hadFullScreen && !document.fullscreenElement) return "web_paused_fullscreen";
+  return isPinched() || !hasRoom(study.shapes) ? "web_paused_size" : "";
 }
 
 /** Nothing is counted while the participant is told why the study waits. @param {Study} study @param {string} word */
@@ -66,7 +95,7 @@ export async function pause(study, word) {
   watch.counting = false;
   await ask("web_continue", say(word));
   await insistOnRoom(study, () => hasRoom(study.shapes));
-  watch.wantsPause = false;
+  watch.wantsPause = "";
   watch.counting = true;
 }
 

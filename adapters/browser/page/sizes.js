@@ -1,7 +1,7 @@
-/** How many times an image is magnified, what that is in degrees, and whether the screen has room for it. */
+/** How many times images are magnified, and whether the screen has room for them. Degrees are the server's to work out. */
 
 import { surface } from "./canvas.js";
-import { rounded } from "./dom.js";
+import { send } from "./connection.js";
 
 /** @import { Calibration, Shape, Study } from "./types.js" */
 
@@ -10,30 +10,32 @@ const SMALLEST_PAGE = { width: 600, height: 360 };
 const SMALLEST_LINE = 30;
 
 export const sizes = { magnification: 1, calibration: /** @type {Calibration | null} */ (null) };
+/** The magnification of each shape that has a size in degrees. @type {Map<Shape, number | null>} */
+let inDegrees = new Map();
 
-/** @param {number} degrees */
-export function tan(degrees) {
-  return Math.tan((degrees * Math.PI) / 180);
+/** As `Sizes` of incoming.py. */
+export function sizesToSend() {
+  const { magnification, calibration: known } = sizes;
+  return { magnification, calibration: known && { px_per_cm: known.px_per_cm, distance_cm: known.distance_cm } };
 }
 
-/** @param {number} width In the image's pixels. @param {number | null | undefined} degrees */
-export function magnification(width, degrees) {
-  const known = sizes.calibration;
-  if (!degrees || !known) return sizes.magnification;
-  return Math.max(Math.round((2 * known.distance_cm * tan(degrees / 2) * known.px_per_cm) / width), 1);
-}
-
-/** @param {number} width In the screen's pixels. */
-export function degreesOf(width) {
-  const known = sizes.calibration;
-  return known && rounded((360 / Math.PI) * Math.atan(width / known.px_per_cm / 2 / known.distance_cm), 3);
+/**
+ * Take a calibration. If an image would then miss its size by more than is allowed, gives a distance at which it would not.
+ * @param {Study} study @param {Calibration} calibration
+ */
+export async function calibrate({ shapes }, calibration) {
+  sizes.calibration = calibration;
+  const step = await send("sizes", sizesToSend().calibration ?? {});
+  if (step.kind !== "sizes") throw new Error("the calibration was refused");
+  inDegrees = new Map(shapes.map((shape, index) => [shape, step.times[index]]));
+  return step.better_cm;
 }
 
 /** @param {Shape[]} shapes */
 export function hasRoom(shapes) {
   const line = SMALLEST_LINE * surface.ratio;
   const fits = (/** @type {Shape} */ shape) => {
-    const times = magnification(shape.first_width, shape.size_deg);
+    const times = inDegrees.get(shape) ?? sizes.magnification;
     const across = shape.width * times + shape.gaps * line <= surface.width;
     return across && shape.height * times + shape.lines * line <= surface.height;
   };
@@ -55,19 +57,4 @@ export function chooseMagnification(study, earlier) {
     sizes.magnification = times;
     return hasRoom(study.shapes);
   });
-}
-
-/**
- * If an image would miss its size by more than the protocol allows, the distance at which it would not.
- * @param {Shape[]} shapes
- */
-export function betterDistance(shapes) {
-  for (const { first_width, size_deg, size_tolerance } of shapes) {
-    if (!size_deg || size_tolerance === null || !sizes.calibration) continue;
-    const width = first_width * magnification(first_width, size_deg);
-    if (Math.abs((degreesOf(width) ?? 0) / size_deg - 1) > size_tolerance) {
-      return width / sizes.calibration.px_per_cm / 2 / tan(size_deg / 2);
-    }
-  }
-  return null;
 }

@@ -2,6 +2,7 @@
 
 import { decode } from "./canvas.js";
 import { byId, rounded } from "./dom.js";
+import { FormPage } from "./form.js";
 import { nextFrame, period, refreshes } from "./frames.js";
 import { pressOf } from "./keys.js";
 import { View } from "./view.js";
@@ -16,6 +17,7 @@ const NEVER = Number.POSITIVE_INFINITY;
 /** @type {Record<string, number>} */
 const PAGE_KEYS = { space: 1, left: -1, backspace: -1 };
 
+/** Its message is the word that says why. */
 export class Paused extends Error {}
 
 /** A turn with its images decoded and its screens laid out, so that nothing is made while one is timed. */
@@ -31,13 +33,16 @@ class Prepared {
     this.turn = turn;
     this.images = images;
     this.arePages = screens.every((screen) => screen.kind === "show" && !screen.ms);
+    const isForReading = !turn.in_trial && (this.arePages || screens[0].kind === "form");
+    /** Words alone, outside a trial. They need neither the full screen nor any size, so nothing pauses them. */
+    this.isLoose = isForReading && images.length === 0;
     this.views = screens.map((screen, index) => {
       const pageOf = this.arePages ? { page: index + 1, pages: screens.length } : { page: 1, pages: 1 };
-      return new View(screen, images, pageOf, background);
+      return new View(screen, images, pageOf, background, isForReading);
     });
     const last = screens[screens.length - 1];
     this.responder = this.views[screens.length - 1].responder;
-    this.deadlineMs = last.kind === "show" ? null : last.deadline_ms;
+    this.deadlineMs = last.kind === "show" || last.kind === "form" ? null : last.deadline_ms;
     /** Whether it would be spoilt by someone who looks away. */
     this.isTimed = this.deadlineMs !== null || screens.some((screen) => screen.ms);
     byId("stage").append(...this.views.map((view) => view.element));
@@ -91,11 +96,15 @@ export class Stage {
   /** @param {KeyboardEvent} event */
   #takeKey(event) {
     const press = pressOf(event);
-    if (!press || !watch.counting || event.target instanceof HTMLTextAreaElement) return;
+    const responder = this.#playing?.responder;
+    if (!press || !watch.counting) return;
+    if (responder instanceof FormPage) return responder.takeKey(press, event);
+    if (event.target instanceof HTMLTextAreaElement) return;
     const scrolls = this.#view?.element.matches(".scrolls") && (press.key === "up" || press.key === "down");
     if (!scrolls && (event.key.length === 1 || /^(Arrow|Backspace|Enter)/.test(event.key))) event.preventDefault();
     document.body.classList.add("by-keys");
-    const responder = this.#playing?.responder;
+    const wouldGoOn = this.#view?.responder ? event.defaultPrevented || scrolls : press.key === "space";
+    if (wouldGoOn && this.#view?.scrollsOn()) return event.preventDefault();
     if (responder?.isOpenAt(press.time)) responder.take(press);
     if (Object.hasOwn(PAGE_KEYS, press.key) && !press.repeat) {
       this.#view?.turned(PAGE_KEYS[press.key], press.time);
@@ -125,6 +134,11 @@ export class Stage {
       throw error;
     } finally {
       this.#playing = null;
+    }
+    if (responder instanceof FormPage) {
+      void this.#linger(prepared);
+      const given = { answers: responder.answers(), back: responder.value === "back" };
+      return { place: turn.place, value: null, rt_ms: null, repeated, timings, ...given };
     }
     const value = responder?.value ?? null;
     // What is drawn in a frame appears at the next refresh, at the earliest. RTs and deadlines count from there.
@@ -162,7 +176,7 @@ export class Stage {
       onset_ms: rounded(Math.max(onset - this.zero, 0), 2),
       duration_ms: rounded(shown.offset - onset, 2),
       dropped_frames: shown.dropped,
-      size_deg: view.degrees,
+      size_deg: view.screen.degrees,
       focus_losses: earlier.focus_losses + focus_losses,
       fullscreen_exits: earlier.fullscreen_exits + fullscreen_exits,
       resizes: earlier.resizes + resizes,
@@ -180,8 +194,9 @@ export class Stage {
   /** Screens that follow an answer run to their end, so that a finished trial is kept. @param {boolean} waiting */
   #heedPause(waiting) {
     const playing = this.#playing;
-    if (!playing || !(waiting || playing.responder?.value === null)) return;
-    if (watch.wantsPause || (playing.isTimed && watch.wasAway)) throw new Paused();
+    if (!playing || playing.isLoose || !(waiting || playing.responder?.value === null)) return;
+    if (watch.wantsPause) throw new Paused(watch.wantsPause);
+    if (playing.isTimed && watch.wasAway) throw new Paused("web_paused_away");
   }
 
   /**

@@ -1,16 +1,18 @@
 /** One screen, built and laid out before it is due. Its words are elements, and its images go on the canvas. */
 
 import { boxOf, clear, draw, surface } from "./canvas.js";
+import { noteNewScreen } from "./clicks.js";
 import { crossBox, crossImage, crossOn, inkOn, overlap } from "./cross.js";
 import { hintFor, make, onPress, pad, paragraph, say } from "./dom.js";
 import { AngleDial, FreeText, LongScale, TypedNumber } from "./entries.js";
+import { FormPage } from "./form.js";
 import { refreshes } from "./frames.js";
-import { Choice, MOST_DIGIT_POINTS, ShortScale } from "./pickers.js";
-import { degreesOf, magnification } from "./sizes.js";
+import { Choice, ShortScale } from "./pickers.js";
+import { Scroller } from "./scroller.js";
 
 /** @import { Box } from "./canvas.js" */
 /** @import { Responder } from "./responder.js" */
-/** @import { Screen, Show } from "./types.js" */
+/** @import { Form, Screen, Show } from "./types.js" */
 
 /**
  * @typedef {object} Picture An image or a clip.
@@ -34,8 +36,7 @@ export class View {
   responder = null;
   /** Called for a key or a click that turns the page: 1 on, or -1 back. @type {(by: number, time: number) => void} */
   turned = () => {};
-  /** @type {number | null} */
-  degrees = null;
+  scroller = new Scroller(this.element);
   /** @type {{box: Box, image: HTMLCanvasElement, withParts: boolean, withoutParts: boolean} | null} */
   #cross = null;
   /** Which frame of each picture is on the canvas. Undefined where a clip has ended. @type {number[]} */
@@ -46,19 +47,26 @@ export class View {
    * @param {ImageBitmap[]} images
    * @param {{page: number, pages: number}} pageOf
    * @param {number} background
+   * @param {boolean} isForReading Its text has a size of its own, which grows with the zoom, and it scrolls if need be.
    */
-  constructor(screen, images, pageOf, background) {
+  constructor(screen, images, pageOf, background, isForReading) {
     this.screen = screen;
     this.background = background;
     const [above, middle, below] = ["above", "middle", "below"].map((name) => make("div", name));
     const parts = this.#parts(images);
     middle.append(parts);
-    this.element.append(make("div", "rows", above, middle, below));
+    this.element.prepend(make("div", "rows", above, middle, below));
+    this.element.classList.toggle("reading", isForReading);
     this.element.tabIndex = -1;
     this.element.dataset.kind = screen.kind;
     this.element.addEventListener("scroll", () => this.#place());
     if (screen.kind === "show") {
       this.#furnish(screen, parts, below, pageOf);
+      return;
+    }
+    if (screen.kind === "form") {
+      this.responder = new FormPage(screen, this.scroller);
+      middle.append(this.responder.element);
       return;
     }
     this.responder = responderFor(screen, this.pictures.at(-1));
@@ -113,25 +121,42 @@ export class View {
 
   /** With smaller text if it does not fit otherwise. What still does not fit can be scrolled. */
   layOut() {
-    const times = this.pictures.length ? magnification(this.pictures[0].width, this.screen.size_deg) : 1;
+    const { times } = this.screen;
     for (const { slot, place, width, height } of this.pictures) {
       Object.assign(place, { width: width * times, height: height * times });
       slot.style.width = `${place.width / surface.ratio}px`;
       slot.style.height = `${place.height / surface.ratio}px`;
     }
-    this.degrees = this.pictures.length ? degreesOf(this.pictures[0].place.width) : null;
     const { element } = this;
-    const full = Number.parseFloat(getComputedStyle(document.body).fontSize);
-    const mayScroll = this.pictures.length === 0 && !this.screen.ms;
-    element.classList.remove("scrolls");
-    const fits = TEXT_SHARES.slice(0, mayScroll ? 2 : undefined).some((share) => {
-      element.style.fontSize = `${Math.max(full * share, SMALLEST_TEXT_PX)}px`;
+    const fits = () => {
       this.responder?.layOut();
       return element.scrollHeight <= element.clientHeight + 1 && element.scrollWidth <= element.clientWidth + 1;
-    });
-    element.classList.toggle("scrolls", !fits);
-    if (!fits) this.pictures[0]?.slot.scrollIntoView({ block: "nearest" });
+    };
+    if (element.matches(".reading")) {
+      element.classList.toggle("scrolls", this.screen.kind === "form" || !fits());
+      this.responder?.layOut();
+    } else {
+      const full = Number.parseFloat(getComputedStyle(document.body).fontSize);
+      const mayScroll = this.pictures.length === 0 && !this.screen.ms;
+      element.classList.remove("scrolls");
+      const isFitted = TEXT_SHARES.slice(0, mayScroll ? 2 : undefined).some((share) => {
+        element.style.fontSize = `${Math.max(full * share, SMALLEST_TEXT_PX)}px`;
+        return fits();
+      });
+      element.classList.toggle("scrolls", !isFitted);
+      if (!isFitted) this.pictures[0]?.slot.scrollIntoView({ block: "nearest" });
+    }
+    element.tabIndex = element.matches(".scrolls") ? 0 : -1;
+    this.scroller.update();
     this.#place();
+  }
+
+  /** If the end of a long screen has not been in view, scroll towards it and say so. A timed one cannot wait. */
+  scrollsOn() {
+    const end = this.responder?.element ?? this.element.querySelector(".parts");
+    if (!end || this.screen.ms || !this.element.matches(".scrolls") || this.scroller.hasShown(end)) return false;
+    this.scroller.towards(end);
+    return true;
   }
 
   #place() {
@@ -172,6 +197,7 @@ export class View {
   }
 
   show() {
+    noteNewScreen();
     this.element.classList.add("shown");
     this.element.classList.remove("over");
     this.#showing = this.pictures.map(() => 0);
@@ -213,13 +239,13 @@ export class View {
   }
 }
 
-/** @param {Exclude<Screen, Show>} screen @param {Picture | undefined} lastPicture @returns {Responder} */
+/** @param {Exclude<Screen, Show | Form>} screen @param {Picture | undefined} lastPicture @returns {Responder} */
 function responderFor(screen, lastPicture) {
   switch (screen.kind) {
     case "choose":
       return new Choice(screen, lastPicture);
     case "rate":
-      return screen.points.length <= MOST_DIGIT_POINTS ? new ShortScale(screen) : new LongScale(screen);
+      return screen.keys.length > 0 ? new ShortScale(screen) : new LongScale(screen);
     case "enter":
       return new TypedNumber(screen);
     case "dial":
