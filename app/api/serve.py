@@ -61,6 +61,7 @@ def serve(
     id_param: str = "id",
     return_url: str | None = None,
     completion_code: str | None = None,
+    endings: Mapping[str, str] | None = None,
     max_sessions: int | None = None,
     gone_after: float = 30,
     pilot: bool = False,
@@ -93,8 +94,12 @@ def serve(
         Where those who finish are sent. `{id}` in it stands for their id.
     completion_code
         Shown to those who finish.
+    endings
+        A code or an address for each other way out: `screened-out`, `declined` or `unsuitable`, for a device that
+        cannot run the study. One for `finished` stands for the two arguments above.
     max_sessions
-        Newcomers are turned away while so many are done or in progress.
+        The usable people that the study needs, shared among its groups. Those in progress count too, except with
+        `PROLIFIC_PID`, since Prolific counts them itself.
     gone_after
         Minutes without an answer, after which a person's place goes to the next arrival.
     pilot
@@ -123,6 +128,7 @@ def serve(
     terms = Terms(
         seed=seed, yoke=yoke, set=set, options=options or {}, label=label, id_param=id_param, return_url=return_url,
         completion_code=completion_code, max_sessions=max_sessions, gone_after=gone_after, pilot=pilot,
+        endings={name.replace("_", "-"): str(text) for name, text in (endings or {}).items()},
     )  # fmt: skip
     plan, stack = Plan(protocol, terms, out), contextlib.ExitStack()
     url, runs = stack.enter_context(listening(plan, Path(out), host, port))
@@ -130,6 +136,8 @@ def serve(
         f"Serving {printable(plan.protocol.name)}{' as a pilot' if pilot else ''}. "
         f"A participant's link, with their id in place of NAME:\n"
         f"  {url}?{id_param}=NAME\n"
+        f"The welcome says “{printable(plan.title)}”, about {plan.minutes} min. "
+        "The protocol's `title` and `minutes` set that.\n"
         f"To see who has come: {command('yoked', 'status', Path(out))}"
     )
     return Server(url, about, runs, stack)

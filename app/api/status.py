@@ -13,6 +13,7 @@ from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError, YokedError, no_such, printable, quote
 from yoked.core.progress import aligned
 from yoked.runner.messages import Printed, log, money
+from yoked.runner.session.pay import Earner, earners
 from yoked.runner.session.standing import Stage, Standing, standing_of
 from yoked.runner.session.tickets import issue_token, read_ticket
 from yoked.storage import tables
@@ -28,7 +29,6 @@ _COLUMNS = (
     *(Column(name, "float") for name in ("minutes", "accuracy", "points", "bonus", "cost_usd")),
     *(Column(name, "text") for name in ("flags", "session")),
 )
-_ENDED = (Stage.DONE, Stage.ENDED_EARLY)
 
 
 class Status(Printed):
@@ -41,9 +41,9 @@ class Status(Printed):
     def table(self) -> "pd.DataFrame":
         """A row for each session, in the order of arrival.
 
-        `state` is `in progress`, `done`, `ended early`, `gone`, `declined`, `waiting` or `failed`. The other columns
-        are `participant`, `group`, `pilot`, `trials`, `planned_trials`, `minutes`, `accuracy`, `points`, `bonus`,
-        `cost_usd`, `flags` and `session`.
+        `state` is `in progress`, `done`, `ended early`, `screened out`, `gone`, `declined`, `waiting` or `failed`. The
+        other columns are `participant`, `group`, `pilot`, `trials`, `planned_trials`, `minutes`, `accuracy`, `points`,
+        `bonus`, `cost_usd`, `flags` and `session`.
         """
         return tables.frame(map(self._row, self._standings), _COLUMNS)
 
@@ -68,8 +68,16 @@ class Status(Printed):
             "flags": ", ".join(one.flags),
         }
 
-    def prolific(self) -> str:
-        """List the people online who reached the end, pilots aside, for Prolific's bulk actions.
+    def prolific(self, wave: int | None = None) -> str:
+        """List the people online who are to be paid, each once, for Prolific's bulk actions.
+
+        They are those who did every trial or were screened out, pilots aside. A list of bonuses has only those who
+        were on no earlier one, and each session notes which list it was on.
+
+        Parameters
+        ----------
+        wave
+            The number of an earlier list of bonuses, from 1, to give it again.
 
         Returns
         -------
@@ -78,14 +86,32 @@ class Status(Printed):
         """
         if self._damaged:
             raise YokedError("\n".join([*self._damaged, "The list would miss whoever that is, so none is given."]))
-        people = [
-            one
-            for one in self._standings
-            if one.stage in _ENDED and one.info.participant.adapter == BROWSER and not one.info.design.pilot
-        ]
+        people = earners(self._standings)
         if self._per_point is None:
-            return "\n".join(dict.fromkeys(one.info.participant.id for one in people))
-        return "\n".join(f"{one.info.participant.id},{amount}" for one in people if (amount := self._bonus(one)))
+            if wave is not None:
+                raise InputError(f"{argument('wave')} names a list of bonuses, so it needs {argument('bonus')}")
+            return "\n".join({one.id.casefold(): one.id for one in people if one.needs_approval}.values())
+        amounts: dict[str, tuple[str, Decimal]] = {}
+        for one in self._new_wave(people) if wave is None else self._earlier_wave(people, wave):
+            id, amount = amounts.get(one.id.casefold(), (one.id, Decimal(0)))
+            amounts[one.id.casefold()] = id, amount + (self._bonus(one.standing) or 0)
+        return "\n".join(f"{id},{amount}" for id, amount in amounts.values() if amount)
+
+    def _new_wave(self, people: list[Earner]) -> list[Earner]:
+        earlier = Counter(wave for one in people if (wave := one.wave))
+        new = [one for one in people if one.wave is None and self._bonus(one.standing)]
+        for one in new:
+            one.put_on_list(max(earlier, default=0) + 1)
+        for wave, count in sorted(earlier.items()):
+            again = argument("wave", wave)
+            log.warning("Left out: %d on list %d. If that was never paid, %s gives it again.", count, wave, again)
+        return new
+
+    def _earlier_wave(self, people: list[Earner], wave: int) -> list[Earner]:
+        if not (listed := [one for one in people if one.wave == wave]):
+            waves = sorted({str(one.wave) for one in people if one.wave})
+            raise InputError(f"{argument('wave')}: {no_such('list of bonuses', str(wave), waves)}")
+        return listed
 
     def new_link(self, id: str) -> str:
         """Let someone go on in another browser. Once the link is used, the old browser is refused.
@@ -132,9 +158,11 @@ class Status(Printed):
         rows = [self._cells(one) for one in self._standings]
         names = [name for name in rows[0] if any(row[name] for row in rows)]
         table = aligned([names, *([row[name] for name in names] for row in rows)])
-        counts = Counter(one.stage for one in self._standings)
+        originals = {one.info.session: one for one in sorted(self._standings, key=lambda one: one.trials)}
+        counts = Counter(one.stage for one in originals.values())
         total = ", ".join(f"{counts[stage]} {stage}" for stage in Stage if counts[stage])
-        return f"{table}\n\n{total}."
+        copies = len(self._standings) - len(originals)
+        return f"{table}\n\n{total}." + f" {copies} folder(s) are copies, and are not counted." * bool(copies)
 
 
 def status(path: PathLike, *, bonus: float | None = None) -> Status:

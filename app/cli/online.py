@@ -22,7 +22,11 @@ def serve(
     id_param: Annotated[str, flag("NAME", "The link's parameter for the id, such as PROLIFIC_PID.")] = "id",
     return_url: Annotated[str | None, flag("URL", "Where those who finish are sent. {id} is their id.")] = None,
     completion_code: Annotated[str | None, flag("CODE", "Shown to those who finish.")] = None,
-    max_sessions: Annotated[int | None, flag("N", "Close the study while so many are done or in progress.")] = None,
+    endings: Annotated[
+        list[str] | None,
+        flag("NAME=CODE_OR_URL", "For those who are screened-out, declined or unsuitable. Repeatable.", "--ending"),
+    ] = None,
+    max_sessions: Annotated[int | None, flag("N", "The usable people that the study needs.")] = None,
     gone_after: Annotated[float, flag("MINUTES", "Refill a place after so long with no answer. Default: 30.")] = 30,
     pilot: Annotated[bool, typer.Option("--pilot", help="A few trials of each block, marked as a pilot.")] = False,
 ) -> None:
@@ -30,7 +34,7 @@ def serve(
     server = yoked.serve(
         protocol, out, host=host, port=port, seed=seed, yoke=yoke, set=sets or (), options=pairs("--option", options),
         label=label, id_param=id_param, return_url=return_url, completion_code=completion_code,
-        max_sessions=max_sessions, gone_after=gone_after, pilot=pilot,
+        endings=pairs("--ending", endings), max_sessions=max_sessions, gone_after=gone_after, pilot=pilot,
     )  # fmt: skip
     with server:
         print(f"{server}\nCtrl-C stops. The same command goes on where it stopped.", flush=True)
@@ -43,6 +47,7 @@ def status(
     prolific: Annotated[
         bool, typer.Option("--prolific", help="Print only the list for Prolific: bonuses, or else ids to approve.")
     ] = False,
+    wave: Annotated[int | None, flag("N", "Print an earlier list of bonuses again.")] = None,
     new_link: Annotated[str | None, flag("ID", "Let this person go on in another browser.")] = None,
 ) -> None:
     """Show who is in progress, done or gone."""
@@ -50,4 +55,4 @@ def status(
     if new_link is not None:
         print(f"Add this to the study's address, and send it to that person alone:\n{found.new_link(new_link)}")
     else:
-        print(found.prolific() if prolific else found)
+        print(found.prolific(wave) if prolific or wave is not None else found)

@@ -91,7 +91,7 @@ def listening(plan: Plan, out: Path, host: str, port: int) -> Iterator[tuple[str
     with _bind(host, port) as listener, _own_folder(out), _short_pauses():
         roster = Roster(plan, out, _most_open())
         config = uvicorn.Config(
-            application(roster, plan.for_page()),
+            application(roster, plan),
             loop="asyncio",
             ws="none",
             access_log=False,  # it would hold addresses and ids

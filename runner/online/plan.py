@@ -12,18 +12,31 @@ from yoked.adapters.browser.adapter import BROWSER
 from yoked.adapters.browser.incoming import ID_PATTERN
 from yoked.adapters.browser.needs import needs_of
 from yoked.adapters.browser.outgoing import Json, check_pattern, encoded
+from yoked.adapters.controls import (
+    DOUBLE_CLICK_MS,
+    DOUBLE_CLICK_PX,
+    MOST_CHARACTERS,
+    RATING_OUTLINE_MS,
+    UNSEEN_MS,
+    NumberRules,
+)
 from yoked.core.arguments import PathLike, argument, check_count
-from yoked.core.errors import InputError, quote
-from yoked.engine.play.rehearsal import Rehearsal
+from yoked.core.errors import InputError, no_such, quote
 from yoked.engine.play.timeline import Timeline
-from yoked.engine.screens import Screen
+from yoked.engine.rules import Rules
+from yoked.engine.screens import Enter, Screen
 from yoked.engine.words import for_people
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import log
+from yoked.runner.online.length import Length
+from yoked.runner.online.places import Places
 from yoked.runner.participants import participants
 from yoked.runner.plan.protocol_input import ProtocolLike
 from yoked.runner.plan.sessions import MAX_SESSIONS, PlannedSession, Request, plan_sessions
 from yoked.storage.folder import Totals
+
+ENDINGS = ("finished", "screened-out", "declined", "unsuitable")
+_DISTANCE_CM = Enter(question="", min=20, max=200, step=0.1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +51,7 @@ class Terms:
     id_param: str = "id"
     return_url: str | None = None
     completion_code: str | None = None
+    endings: Mapping[str, str] = field(default_factory=dict)
     max_sessions: int | None = None
     gone_after: float = 30
     pilot: bool = False
@@ -48,15 +62,35 @@ class Terms:
             _refuse("id_param", self.id_param, "a name of up to 40 letters, digits, _ and -, such as PROLIFIC_PID")
         if self.return_url is not None and not _is_web_address(self.return_url):
             _refuse("return_url", self.return_url, "a whole address that starts with https:// or http://")
-        code = self.completion_code
-        if code is not None and not (code.strip() and code.isprintable() and len(code) <= 100):
-            _refuse("completion_code", code, "one line of 1 to 100 characters")
+        if self.completion_code is not None and not _is_code(self.completion_code):
+            _refuse("completion_code", self.completion_code, "one line of 1 to 100 characters")
+        for name, text in self.endings.items():
+            if name not in ENDINGS:
+                raise InputError(f"{argument('endings')}: {no_such('ending', name, ENDINGS)}")
+            if not (_is_web_address(text) or (_is_code(text) and not re.search(r"/|\?\w+=", text))):
+                _refuse("endings", text, "a code, or a whole address that starts with https:// or http://")
+        if "finished" in self.endings and (self.return_url or self.completion_code):
+            given = argument("return_url" if self.return_url else "completion_code")
+            raise InputError(f"{argument('endings')}: {given} already says how those who finish go back; give one")
         if not 0 < self.gone_after <= 10**6:
             _refuse("gone_after", self.gone_after, "a number of minutes above 0")
+
+    def way_back(self, ending: str) -> Json:
+        """Whoever is screened out gets what those who finish get, unless they have an ending of their own."""
+        if text := self.endings.get(ending):
+            return {"code": None, "return_url": text} if _is_web_address(text) else {"code": text, "return_url": None}
+        if ending == "screened-out":
+            return self.way_back("finished")
+        code, url = (self.completion_code, self.return_url) if ending == "finished" else (None, None)
+        return {"code": code, "return_url": url}
 
 
 def _refuse(name: str, found: object, allowed: str) -> None:
     raise InputError(f"{argument(name)}: found {quote(found, 200)}; allowed is {allowed}")
+
+
+def _is_code(text: str) -> bool:
+    return bool(text.strip()) and text.isprintable() and len(text) <= 100
 
 
 def _is_web_address(text: str) -> bool:
@@ -77,27 +111,43 @@ class Plan:
         self._templates = plan_sessions(source, ["sim/sdt"], request)
         self.protocol = self._templates[0].protocol
         self.stored_protocol = self._templates[0].info.protocol
+        self._length = Length()
         self.needs = needs_of(self._screens())
+        self.minutes = self.protocol.minutes or self._length.minutes
+        self.title = self.protocol.title or self.protocol.words["web_title"]
+        cells = len(self._templates) if terms.yoke is not None else len(self.protocol.groups) or 1
+        self.places = Places(cells, terms.max_sessions, recruiter_counts=terms.id_param.upper() == "PROLIFIC_PID")
         if not terms.pilot and not any(form.asks_consent for form in self.protocol.forms()):
             log.warning("This protocol asks for no consent. To do so, start its timeline with a `form` that has one.")
 
-    def _screens(self) -> Iterator[tuple[Screen, bool]]:
-        first = self._templates[0].rehearsal
-        forms = {item.question for form in self.protocol.forms() for item in form.items}
-        others = (
-            Rehearsal(self.protocol, first.design.model_copy(update={"group": group}))
-            for group in self.protocol.groups
-            if group != first.design.group
-        )
-        sampled = (screen for other in others for turn in other.sample() for screen in turn.screens)
-        for screens in (first.screens(), sampled):
-            yield from ((screen, getattr(screen, "question", None) not in forms) for screen in screens)
+    def _screens(self) -> Iterator[Screen]:
+        first = replace(self._templates[0].rehearsal, rules=Rules(participant="human"))
+        for turn in first.whole():
+            self._length.add(turn.screens)
+            yield from turn.screens
+        yield from first.item_screens()
+        for group in self.protocol.groups:
+            if group != first.design.group:
+                other = replace(first, design=first.design.model_copy(update={"group": group}))
+                yield from (screen for turn in other.sample() for screen in turn.screens)
 
     def for_page(self) -> Json:
         """All that anyone with the address may know."""
         return {
             "id_param": self.terms.id_param,
             "id_pattern": ID_PATTERN,
+            "title": self.title,
+            "minutes": self.minutes,
+            "devices": self.protocol.devices,
+            "endings": {name: self.terms.way_back(name) for name in ("declined", "unsuitable")},
+            "controls": {
+                "most_characters": MOST_CHARACTERS,
+                "double_click_ms": DOUBLE_CLICK_MS,
+                "double_click_px": DOUBLE_CLICK_PX,
+                "unseen_ms": UNSEEN_MS,
+                "rating_outline_ms": RATING_OUTLINE_MS,
+            },
+            "distance_rules": asdict(NumberRules.of(_DISTANCE_CM, self.protocol.words)),
             "words": for_people(self.protocol.words),
             "background": self.protocol.background,
             "options": self._who.options,
@@ -120,6 +170,7 @@ class Plan:
             changes |= {"seed": seed, "design": design, "totals": totals}
         return replace(template, info=info.model_copy(update=changes))
 
-    def completion(self, id: str) -> Json:
-        url = self.terms.return_url
-        return {"code": self.terms.completion_code, "return_url": url and url.replace("{id}", quote_url(id, safe=""))}
+    def ending(self, id: str, *, screened_out: bool) -> Json:
+        way = self.terms.way_back("screened-out" if screened_out else "finished")
+        url = way["return_url"] and str(way["return_url"]).replace("{id}", quote_url(id, safe=""))
+        return {"kind": "end", "screened_out": screened_out, "code": way["code"], "return_url": url}

@@ -20,6 +20,7 @@ class Reason(StrEnum):
     TAKEN = "taken"
     """The id has a session, but this is not its token."""
     FINISHED = "finished"
+    DAMAGED = "damaged"
     FULL = "full"
     ELSEWHERE = "elsewhere"
     """A newer tab has the session."""

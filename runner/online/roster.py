@@ -1,16 +1,18 @@
 """Who has which session and which place in an online study. It is rebuilt from the session folders at each start."""
 
 import contextlib
-import itertools
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from yoked.adapters.browser.adapter import BROWSER
-from yoked.adapters.browser.incoming import Answered, Details, FromTab, Hello, Start
+from yoked.adapters.browser.incoming import Answered, Details, FromTab, Hello, Presence, Start
 from yoked.adapters.browser.outgoing import Json
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, dotted, printable
+from yoked.core.sheets import read_sheet
 from yoked.runner.messages import log, reason_of
 from yoked.runner.online.plan import Plan
 from yoked.runner.online.refusals import ARRIVALS_AT_ONCE, ARRIVALS_PER_S, Allowance, Reason, Refused
@@ -26,12 +28,28 @@ _SPARE_AFTER_S = 60
 """When memory or files run short, a session that has been idle for so long makes room."""
 
 
+def _id_in_tables(folder: Path) -> str:
+    """Of a session that cannot say. Empty if it has no row."""
+    for name in ("trials.csv", "forms.csv"):
+        with contextlib.suppress(YokedError, StopIteration):
+            sheet = read_sheet(folder / name, lambda names: "participant" in names, "the column participant")
+            return next(cells["participant"] for _, cells in sheet.rows)
+    return ""
+
+
 class Roster:
     """Its methods may be called from any thread. Each raises `Refused`, or returns what the page is to be sent."""
 
     def __init__(self, plan: Plan, out: Path, most_open: int) -> None:
         self._plan, self._out, self._most_open = plan, out, most_open
         self._gone_after_s = plan.terms.gone_after * 60
+        self._terms: dict[str, Any] = {
+            "id_param": plan.terms.id_param,
+            "gone_after_s": self._gone_after_s,
+            "has_screen_out_code": "screened-out" in plan.terms.endings,
+        }
+        self._damaged: set[str] = set()
+        """The ids of sessions that cannot be read."""
         self._sessions: list[RemoteSession] = []
         self._by_id: dict[str, RemoteSession] = {}
         self._by_token: dict[str, RemoteSession] = {}
@@ -42,19 +60,47 @@ class Roster:
 
     def _load(self) -> None:
         checked = [self._plan.stored_protocol]
-        for folder in find_sessions(self._out):
-            info = read_info(folder)
-            is_ours = info.participant.adapter == BROWSER and info.protocol.get("name") == self._plan.protocol.name
-            if not is_ours or (info.design.pilot is not None) != self._plan.terms.pilot:
-                continue
+        for folder, info in self._stored_sessions():
             if info.protocol not in checked and self._has_same_protocol(folder, info):
                 checked.append(info.protocol)
-            if info.protocol in checked:
-                self._add(RemoteSession(folder, info, read_ticket(folder), self._plan))
+            if info.protocol not in checked:
+                continue
+            try:
+                session = RemoteSession(folder, info, read_ticket(folder), self._plan)
+                if session.ticket and not session.ended:  # so that `status` goes by the terms of today
+                    session.hand_over(session.ticket.model_copy(update=self._terms))
+            except (YokedError, OSError) as error:
+                self._set_aside(info.participant.id, error)
+            else:
+                self._add(session)
+
+    def _set_aside(self, id: str, error: Exception) -> None:
+        self._damaged.add(id.casefold())
+        log.warning("This session cannot go on, and holds no place: %s", reason_of(error))
+
+    def _stored_sessions(self) -> Iterable[tuple[Path, Info]]:
+        """Those that people took in this study, each once. A folder further down may hold another study."""
+        found: dict[str, tuple[Path, Info]] = {}
+        for folder in find_sessions(self._out):
+            try:
+                info = read_info(folder)
+            except YokedError as error:
+                self._set_aside(_id_in_tables(folder), error)
+                continue
+            is_ours = folder.parent == self._out or info.protocol.get("name") == self._plan.protocol.name
+            is_alike = info.participant.adapter == BROWSER and (info.design.pilot is not None) == self._plan.terms.pilot
+            is_original = folder == self._out / info.session
+            if is_ours and is_alike and (is_original or info.session not in found):
+                found[info.session] = folder, info
+        return found.values()
 
     def _has_same_protocol(self, folder: Path, info: Info) -> bool:
         """A pilot of an earlier draft is passed over. A study must not change under its participants."""
-        theirs = stored_protocol(folder, info).model_dump(mode="json")  # with what a later Yoked fills in
+        try:
+            theirs = stored_protocol(folder, info).model_dump(mode="json")  # with what a later Yoked fills in
+        except InputError as error:
+            self._set_aside(info.participant.id, error)
+            return False
         ours = {**self._plan.stored_protocol, "description": theirs["description"]}
         for path, old, new in differences(theirs, ours):
             if self._plan.terms.pilot:
@@ -84,6 +130,8 @@ class Roster:
 
     def _own_session(self, hello: Hello) -> RemoteSession | None:
         """None if the id is new."""
+        if hello.id.casefold() in self._damaged:
+            raise Refused(Reason.DAMAGED)
         held, session = self._by_token.get(digest(hello.token)), self._by_id.get(hello.id.casefold())
         if held and (held is session or held.declined):
             return held
@@ -94,16 +142,11 @@ class Roster:
         raise Refused(Reason.FINISHED if session.ended else Reason.TAKEN)
 
     def _free_number(self) -> int:
-        """The lowest place that nobody holds. Whoever has declined or gone holds none."""
-        held = [
-            session.number
-            for session in self._sessions
-            if not session.declined and (session.ended or session.idle_s < self._gone_after_s)
-        ]
-        if len(held) >= (self._plan.terms.max_sessions or MAX_SESSIONS) or len(self._sessions) >= MAX_SESSIONS:
+        holders = ((session.number, hold) for session in self._sessions if (hold := session.hold))
+        number = self._plan.places.next_number(holders)
+        if number is None or len(self._sessions) >= MAX_SESSIONS:
             raise Refused(Reason.FULL)
-        taken = set(held)
-        return next(number for number in itertools.count(1) if number not in taken)
+        return number
 
     def allow(self, start: Start) -> None:
         """Refuse what can be refused at once, so that it waits in no queue and holds up nobody."""
@@ -121,8 +164,8 @@ class Roster:
                 token_sha256=digest(start.token),
                 tab=start.tab,
                 number=session.number,
-                id_param=self._plan.terms.id_param,
-                gone_after_s=self._gone_after_s,
+                opened_s=session.elapsed_s,
+                **self._terms,
             )
             with session.held():
                 old = session.ticket
@@ -131,7 +174,7 @@ class Roster:
                 if old and old.token_sha256 != ticket.token_sha256:
                     del self._by_token[old.token_sha256]
                     forget_issued(session.folder)
-        with self._holding(session, start.tab):
+        with self._holding(session, start):
             return session.start(start.unsent, returning=old is not None and old.tab != start.tab)
 
     def _admit(self, id: str) -> RemoteSession:
@@ -166,17 +209,23 @@ class Roster:
         session.requests.take()
         return session
 
+    def note_presence(self, message: Presence) -> Json:
+        session = self.session_of(message)
+        if session.ticket and session.ticket.tab == message.tab:
+            session.last_heard = time.time() if message.here else 0
+        return {"kind": "noted"}
+
     def go_on(self, session: RemoteSession, message: Answered | Details) -> Json:
         self._make_room(session)
-        with self._holding(session, message.tab):
+        with self._holding(session, message):
             return session.answer(message.answer) if isinstance(message, Answered) else session.describe(message)
 
     @contextlib.contextmanager
-    def _holding(self, session: RemoteSession, tab: str) -> Iterator[None]:
+    def _holding(self, session: RemoteSession, message: Start | FromTab) -> Iterator[None]:
         with session.held():
-            if session.ticket is None or session.ticket.tab != tab:
+            if session.ticket is None or session.ticket.tab != message.tab:
                 raise Refused(Reason.ELSEWHERE)
-            id = session.id
+            id, session.sizes = session.id, message.sizes
             yield
             if session.id != id:  # consent was declined
                 del self._by_id[id.casefold()]

@@ -1,4 +1,4 @@
-"""The study over HTTP: the page's files, and four kinds of POST. Every address is relative, so any subpath works."""
+"""The study over HTTP: the page's files, and six kinds of POST. Every address is relative, so any subpath works."""
 
 import asyncio
 import contextlib
@@ -15,8 +15,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from yoked.adapters.browser.incoming import Answered, Details, Hello, Message, Start
+from yoked.adapters.browser.incoming import Answered, Calibration, Details, Hello, Message, Presence, Start
 from yoked.adapters.browser.outgoing import Json
+from yoked.adapters.viewing import Viewing
+from yoked.runner.online.plan import Plan
 from yoked.runner.online.refusals import MAX_BODY_BYTES, MAX_BODY_S, Reason, Refused
 from yoked.runner.online.roster import Roster
 
@@ -40,6 +42,7 @@ _STATUS = {
     Reason.MALFORMED: 400,
     Reason.TAKEN: 403,
     Reason.FINISHED: 403,
+    Reason.DAMAGED: 403,
     Reason.FULL: 403,
     Reason.ELSEWHERE: 409,
     Reason.TOO_LARGE: 413,
@@ -92,7 +95,7 @@ async def _refusal(request: Request, error: Exception) -> Response:
     return _as_json({"kind": "refused", "reason": error.reason}, _STATUS[error.reason])
 
 
-def application(roster: Roster, study: Json) -> Starlette:
+def application(roster: Roster, plan: Plan) -> Starlette:
     # Opening a session may replay it. That has threads of its own, so that it holds up nobody who is answering.
     answering, opening = ThreadPoolExecutor(8), ThreadPoolExecutor(2)
 
@@ -101,6 +104,12 @@ def application(roster: Roster, study: Json) -> Starlette:
 
     async def hello(request: Request) -> Response:
         return _as_json(roster.hello(await _read(request, Hello)))
+
+    async def sizes(request: Request) -> Response:
+        return _as_json(plan.needs.sizes(Viewing(**dict(await _read(request, Calibration)))))
+
+    async def presence(request: Request) -> Response:
+        return _as_json(roster.note_presence(await _read(request, Presence)))
 
     async def start(request: Request) -> Response:
         message = await _read(request, Start)
@@ -128,8 +137,9 @@ def application(roster: Roster, study: Json) -> Starlette:
             sweeping.cancel()
 
     posts = {"answer": from_tab(Answered), "details": from_tab(Details), "hello": hello, "start": start}
+    posts |= {"sizes": sizes, "presence": presence}
     routes = [Route(f"/{name}", endpoint, methods=["POST"]) for name, endpoint in posts.items()]
-    routes += [_fixed("/study", _as_json(study)), *_page_routes()]
+    routes += [_fixed("/study", _as_json(plan.for_page())), *_page_routes()]
     app = Starlette(routes=routes, exception_handlers={Refused: _refusal}, lifespan=lifespan)
     app.router.redirect_slashes = False  # it would lose a proxy's subpath
     return app

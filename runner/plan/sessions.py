@@ -28,7 +28,7 @@ from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.protocol.task import Multiples
 from yoked.engine.protocol.warnings import Fault, model_caveats, warnings
-from yoked.engine.rules import REVISION
+from yoked.engine.rules import REVISION, Rules
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import log
 from yoked.runner.participants import make_adapter, members, participants, visit_seed
@@ -99,7 +99,8 @@ class PlannedSession:
 
     @property
     def rehearsal(self) -> Rehearsal:
-        return Rehearsal(self.protocol, self.info.design, self.info.script, self.carried)
+        rules = Rules(participant=self.info.participant.kind)
+        return Rehearsal(self.protocol, self.info.design, self.info.script, self.carried, rules)
 
 
 def plan_sessions(

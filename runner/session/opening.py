@@ -211,6 +211,9 @@ class OpenSession:
         """The share of the trials that is done."""
         return float(self._totals["trials"] / max(self._player.timeline.total, 1))
 
+    def save_totals(self) -> None:
+        self._save("running", None)
+
     def _count(self, reply: Reply) -> None:
         self._first_questions.count(reply)
         if call := reply.call:
@@ -263,6 +266,9 @@ class OpenSession:
         if timeline.failed_criterion:
             whose = "its source" if self._info.yoke else "the participant"
             reason = f"ended early: {whose} did not meet a block's criterion"
+        if timeline.screened_out:
+            reason = "ended early: the participant was not eligible"
+            self._info = self._info.model_copy(update={"screened_out": True})
         if timeline.declined:
             reason = "ended early: consent was declined"
             self._info = self._info.anonymous() if self.adapter.kind == "human" else self._info

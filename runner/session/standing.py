@@ -18,7 +18,7 @@ from yoked.engine.replies import Reply
 from yoked.engine.rules import REVISION
 from yoked.engine.steps.base import Row
 from yoked.engine.steps.form import is_failed_check
-from yoked.runner.session.tickets import read_ticket
+from yoked.runner.session.tickets import Ticket, read_ticket
 from yoked.storage.folder import JOURNAL, TABLES, Info, read_info, session_state
 from yoked.storage.journal import Journal, TurnEntry, read_journal
 from yoked.storage.restore import rules_of, stored_rehearsal
@@ -29,6 +29,8 @@ class Stage(StrEnum):
     DONE = "done"
     ENDED_EARLY = "ended early"
     """By a block's criterion."""
+    SCREENED_OUT = "screened out"
+    """By an answer that is not eligible."""
     GONE = "gone"
     DECLINED = "declined"
     WAITING = "waiting"
@@ -66,11 +68,14 @@ def standing_of(folder: Path) -> Standing:
     found = [name for name, _ in flags(trials, blocks, info)]
     if any(map(is_failed_check, journal.rows("forms"))):
         found.append("attention check failed")
+    stage = _stage(folder, info, journal)
+    if stage is Stage.DONE and info.state != "complete":
+        found.append("left after the last trial")
     is_priced = any(reply.call and reply.call.cost_usd is not None for reply in journal.replies())
     return Standing(
         folder=folder,
         info=info,
-        stage=_stage(folder, info),
+        stage=stage,
         trials=len(trials),
         minutes=_minutes(info, journal),
         accuracy=fmean(correct) if correct else None,
@@ -98,17 +103,38 @@ def _points_earned(folder: Path, info: Info, journal: Journal) -> list[float]:
     return numbers(rows, "points_total")
 
 
-def _stage(folder: Path, info: Info) -> Stage:
+def has_all_trials(info: Info) -> bool:
+    return 0 < info.totals.planned_trials <= info.totals.trials
+
+
+def failed_screening(info: Info) -> bool:
+    """For a session that has ended. A yoked one that only stopped where its source did has not."""
+    return info.screened_out or (info.reason is not None and info.yoke is None)
+
+
+def last_active(info: Info, journal: Journal, ticket: Ticket | None) -> float:
+    """When someone online was last heard of. It is read from the record, since a copy has new file dates."""
+    last = next((reply for reply in reversed(journal.replies()) if reply.timings), None)
+    answered_s = (last.received_s or last.timings[-1].onset_ms / 1000) if last else 0
+    active_s = max(answered_s, ticket.opened_s if ticket else 0)
+    return min(datetime.fromisoformat(info.created).timestamp() + active_s, journal.path.stat().st_mtime)
+
+
+def _stage(folder: Path, info: Info, journal: Journal) -> Stage:
     state = session_state(folder, info)
     if refusal_in(folder, info):
         return Stage.DECLINED
     if state == "complete":
+        if info.screened_out:
+            return Stage.SCREENED_OUT
         return Stage.ENDED_EARLY if info.reason else Stage.DONE
     if state == "failed":
         return Stage.FAILED
     if info.participant.adapter == BROWSER:
-        ticket, idle_s = read_ticket(folder), time.time() - (folder / JOURNAL).stat().st_mtime
-        return Stage.IN_PROGRESS if ticket and idle_s < ticket.gone_after_s else Stage.GONE
+        ticket = read_ticket(folder)
+        if ticket and time.time() - last_active(info, journal, ticket) < ticket.gone_after_s:
+            return Stage.IN_PROGRESS
+        return Stage.DONE if has_all_trials(info) else Stage.GONE
     if state == "waiting":
         return Stage.WAITING
     return Stage.IN_PROGRESS if state == "running" and is_locked(folder) else Stage.GONE  # a killed one is not

@@ -20,6 +20,10 @@ class Ticket(Record):
     """The place in the study that it holds, from 1."""
     id_param: str
     gone_after_s: float
+    opened_s: float = 0
+    """When a page last took the session, from its start."""
+    has_screen_out_code: bool = False
+    """The recruiter pays whoever is screened out, by that code."""
 
 
 def digest(token: str) -> str:

@@ -13,33 +13,13 @@ from PIL import Image
 
 import yoked
 from support import CHOICE, CONFIDENCE, ROOT, column, document, folders, journal, missing, saved, table, wait_until
-from support.browser import chromium, firefox
+from support.browser import BROWSERS, firefox
 from support.desktop import find
-from support.online import Visitor, start_server
+from support.online import Visitor, emulating, start_server
 
 pytestmark = pytest.mark.slow
 EVERY_SCREEN = Path(__file__).with_name("every_screen.yaml")
 PLAIN = {"fullscreen": False, "key_check": False}
-BROWSERS = {"chromium": chromium, "firefox": firefox}
-
-
-@pytest.fixture(scope="module")
-def opened():
-    """Starting a browser costs more than most tests, so they share one of each."""
-    with contextlib.ExitStack() as stack:
-        browsers = {}
-        yield lambda name: browsers.get(name) or browsers.setdefault(name, stack.enter_context(BROWSERS[name]()))
-
-
-@pytest.fixture
-def visitor(request, opened):
-    name = getattr(request, "param", "chromium")
-    browser = opened(name)
-    yield Visitor(browser)
-    browser.get("about:blank")
-    if name == "chromium":
-        faults = [entry["message"] for entry in browser.get_log("browser") if entry["source"] != "network"]
-        assert faults == []
 
 
 in_both = pytest.mark.parametrize("visitor", BROWSERS, indirect=True)
@@ -58,14 +38,14 @@ def begin(visitor, server):
 def test_every_screen_by_keys_and_a_model_yoked_to_that_session(visitor, serve):
     server = serve(EVERY_SCREEN, id_param="PROLIFIC_PID", completion_code="C1<i>", return_url="http://127.0.0.1/{id}")
     visitor.enter(f"{server.url}?PROLIFIC_PID=anna&STUDY_ID=s7")
-    visitor.answer("take part? <b>&amp;</b>", "1")
+    visitor.answer("take part? <b>&amp;</b>", "1", "ENTER")
     visitor.answer("age", "23", "ENTER")
     visitor.answer("Press F, the key for “links”", "f")
     visitor.answer("Press J", "j")
     for text, keys in [
         ("Page 1 of 2", [" "]), ("Page 2 of 2", ["LEFT"]), ("Page 1 of 2", [" "]), ("Page 2 of 2", [" "]),
         ("Which box", ["x", "j"]), ("How sure", ["7", "5"]), ("25% done", [" "]),
-        ("How many", ["999", "ENTER", "43", "BACKSPACE", "2", "ENTER"]),
+        ("How many", ["499", "ENTER", "BACKSPACE", "BACKSPACE", "2", "ENTER"]),
         ("How likely", ["ENTER", "RIGHT", "UP", "LEFT", "ENTER"]), ("Which way", ["175", "UP", "ENTER"]),
         ("What do you see", ["ENTER", " zwei Kästen, <b>", "ENTER"]),
     ]:  # fmt: skip
@@ -104,7 +84,8 @@ def test_every_screen_without_a_keyboard(visitor, serve, touch):
 
     visitor.browser.get(serve(EVERY_SCREEN, options={"fullscreen": False}).url + "?id=anna&age=40")
     point("Welcome", "#notice button")
-    point("take part", ".shown .option")
+    point("take part", ".shown .pick")
+    point("take part", ".shown .primary")
     point("Keyboard check", "#notice button")
     point("Page 1", ".shown .text")
     point("Page 2", ".shown .on")
@@ -156,18 +137,6 @@ def test_a_screenshot_holds_the_stored_png_exactly(serve, opened, name, ratio, t
     assert find(shot, stored.resize((stored.width * times, stored.height * times), Image.Resampling.NEAREST))
 
 
-@contextlib.contextmanager
-def emulating(visitor):
-    def emulate(width, height, ratio):
-        metrics = {"width": width, "height": height, "deviceScaleFactor": ratio, "mobile": False}
-        visitor.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-
-    try:
-        yield emulate
-    finally:
-        visitor.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-
-
 def try_again(visitor):
     """A busy browser may take the key before the new size, and then the notice rightly stays."""
     for _ in range(4):
@@ -194,7 +163,7 @@ def test_a_small_screen_is_turned_away_and_a_change_of_size_keeps_the_pixels_and
         time.sleep(0.6)
         assert_on_screen(visitor, Image.open("noise.png"), 2)
         emulate(300, 300, 1.25)
-        visitor.answer("Paused", " ")
+        visitor.answer("Paused, because the page became too small", " ")
         visitor.see("too small")
         emulate(800, 600, 2)
         try_again(visitor)
@@ -212,10 +181,15 @@ def test_a_browser_that_alters_pixels_is_turned_away(serve):
     assert folders("online") == []
 
 
-def test_a_size_in_degrees_comes_from_the_card_and_the_distance(visitor, serve):
-    """The card is left at 324 px for 8.56 cm. At 57 cm, 11° are 415 px; the image has 203."""
-    visitor.enter(serve(noise_protocol(size_deg=11, size_tolerance=0.05), options=PLAIN).url + "?id=anna")
+def match_card(visitor):
     visitor.answer("bank card", " ")
+    visitor.answer("move the slider first", *["RIGHT"] * (324 - 120), " ")
+
+
+def test_a_size_in_degrees_comes_from_the_card_and_the_distance(visitor, serve):
+    """The card is set to 324 px for 8.56 cm. At 57 cm, 11° are 415 px; the image has 203."""
+    visitor.enter(serve(noise_protocol(size_deg=11, size_tolerance=0.05), options=PLAIN).url + "?id=anna")
+    match_card(visitor)
     visitor.see("Cover your right eye")
     visitor.point("#notice button")
     visitor.answer("Centimetres", "70", "ENTER")
@@ -231,22 +205,27 @@ def test_a_size_in_degrees_comes_from_the_card_and_the_distance(visitor, serve):
     assert timing["size_deg"] == pytest.approx(np.degrees(2 * np.arctan(406 * 8.56 / 324 / 2 / 57)), abs=0.001)
 
 
-def test_the_blind_spot_gives_the_distance(visitor, serve):
-    """Someone at 25 cm loses the dot 6 cm from the square."""
-    visitor.enter(serve(document(1), options={**PLAIN, "calibrate": True}).url + "?id=anna")
-    visitor.answer("bank card", " ")
-    visitor.answer("Cover your right eye", " ")
-    visitor.browser.execute_script(
-        """
-        const left = (name) => document.querySelector(name)?.getBoundingClientRect().left;
-        (function look() {
-          const isGone = left(".square") - left(".dot") >= 6 * 324 / 8.56;
-          if (isGone) dispatchEvent(new KeyboardEvent("keydown", {code: "Space", key: " "}));
-          if (left(".dot")) requestAnimationFrame(look);
-        })();
-        """
-    )
-    visitor.see("fuller box")
+def test_the_blind_spot_gives_the_distance_at_any_zoom(visitor, serve):
+    """Someone at 25 cm loses the dot 6 cm from the square. They zoom out after matching the card."""
+    with emulating(visitor) as emulate:
+        emulate(1000, 700, 1)
+        visitor.enter(serve(document(1), options={**PLAIN, "calibrate": True}).url + "?id=anna")
+        match_card(visitor)
+        visitor.see("Cover your right eye")
+        emulate(1250, 875, 0.8)
+        time.sleep(0.3)
+        visitor.press(" ")
+        visitor.browser.execute_script(
+            """
+            const left = (name) => document.querySelector(name)?.getBoundingClientRect().left * devicePixelRatio;
+            (function look() {
+              const isGone = left(".square") - left(".dot") >= 6 * 324 / 8.56;
+              if (isGone) dispatchEvent(new KeyboardEvent("keydown", {code: "Space", key: " "}));
+              if (left(".dot")) requestAnimationFrame(look);
+            })();
+            """
+        )
+        visitor.see("fuller box")
     settings = yoked.Session(*folders("online")).info.participant.settings
     assert (settings["distance_from"], settings["distance_cm"]) == ("measured", pytest.approx(25, abs=2))
 
@@ -281,7 +260,7 @@ def test_frames_are_counted_and_a_key_during_the_mask_is_timed_from_the_target(v
         {"show": {"image": "99.png", "ms": 100}},
         {"choice": {"question": "Seen?", "parts": [], "deadline_ms": 1000}},
     ]
-    content = {**document(2, steps), "timeline": document(2)["timeline"][1:]}
+    content = {**document(2, steps, words={"time_limit": "", "too_slow": ""}), "timeline": document(2)["timeline"][1:]}
     browser, source = visitor.browser, WITH_OWN_FRAMES.replace("HZ", str(hz))
     added = browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
     visitor.enter(serve(saved(Path(), content), options=PLAIN).url + "?id=anna")
@@ -409,12 +388,12 @@ def test_leaving_the_page_or_the_full_screen_pauses_a_trial_and_is_logged_and_fl
     browser.switch_to.new_window("tab")
     browser.close()
     browser.switch_to.window(own)
-    visitor.answer("Paused", " ")
+    visitor.answer("Paused, because", " ")
     visitor.answer("Which box", "f")
     wait_until(lambda: len(table(*folders("online"))) == 1, "the first trial")
     visitor.see(kind="choose")
     browser.execute_script("document.exitFullscreen()")
-    visitor.answer("Paused", " ")
+    visitor.answer("Paused, because the page left the full screen", " ")
     visitor.see("Which box")
     assert browser.execute_script("return document.fullscreenElement !== null")
     visitor.play_to_the_end()

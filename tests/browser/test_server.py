@@ -303,7 +303,7 @@ def test_nothing_is_taken_before_consent_and_nothing_is_left_of_one_who_declines
     content = with_consent(fields={"town": {}})
     with serve(content, completion_code="DONE") as server:
         client = Client(server.url, PID)
-        assert client.start()["screens"][0]["question"] == "Agree?"
+        assert "Agree?" in str(client.start()["screens"])
         client.post("details", tab=client.tab, display={**DISPLAY, "browser": "Netscape"}, fields={"town": "Ulm"})
     server = serve(content, completion_code="DONE")
     client.url = urlsplit(server.url)
@@ -318,9 +318,9 @@ def test_a_required_field_is_asked_until_it_is_valid(serve):
     client = Client(serve(with_consent(1, fields={"age": {"type": "int", "min": 18}})).url, "anna")
     client.start()
     assert client.answer(0)["wrong"] == "age"
-    for age, wrong in (("12", "age"), ("23", None)):
+    for age, said in (("2O", "cannot be read"), ("230", "The most is 120"), ("2.5", "whole number"), ("23", "")):
         client.step = client.post("details", tab=client.tab, display=DISPLAY, fields={"age": age})
-        assert client.step.get("wrong") == wrong
+        assert (said in client.step.get("complaint", ""), "wrong" in client.step) == (True, bool(said))
     client.play()
     assert column(*folders("online"), "age") == ["23"]
     assert yoked.verify("online")

@@ -35,7 +35,7 @@ def test_a_yoked_person_declines_on_the_page_and_is_neither_stored_nor_paid(serv
     with chromium() as browser:
         visitor = Visitor(browser)
         visitor.enter(f"{url}?id={PID}")
-        visitor.answer("Agree?", "2")
+        visitor.answer("Agree?", "2", "ENTER")
         assert "PAY-ME" not in visitor.see("You have chosen not to take part")["text"]
     (folder,) = folders("online")
     assert (column(folder, "trial"), bool(yoked.verify(folder))) == ([], True)
@@ -46,7 +46,8 @@ def test_a_yoked_person_declines_on_the_page_and_is_neither_stored_nor_paid(serv
 @pytest.mark.slow
 def test_a_yoked_person_declines_in_the_window(desktop, source):
     desktop.start("run", "asked.yaml", "--participant", "psychopy", "--yoke", source.path, "--option", "key_check=no")
-    desktop.answer("Agree?", "2")
+    desktop.see("Agree?", 20)
+    desktop.press("2", "Return")
     code, output = desktop.play_blindly()
     assert (code, "consent was declined" in output) == (0, True), output
     assert column(*folders("sessions"), "trial") == []
@@ -90,5 +91,5 @@ def test_an_ignored_refusal_is_not_paid_yoked_to_or_taken_further(serve, source)
     left = stored("said-no-and-left")
     before = Path(left, "journal.jsonl").read_bytes()
     returning = Client(serve("asked.yaml", "refused", yoke=source).url, "said-no-and-left")
-    assert returning.start()["screens"][0]["question"] == "Agree?"
+    assert "Agree?" in str(returning.start()["screens"])
     assert Path(left, "journal.jsonl").read_bytes() == before
