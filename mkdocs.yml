@@ -36,6 +36,7 @@ nav:
       - Design:
           - protocols.md
           - paradigms.md
+          - forms.md
           - items.md
           - matched-sets.md
           - extending.md

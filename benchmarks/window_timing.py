@@ -154,6 +154,7 @@ def measure_clips(rounds, out):
         for index, ms in enumerate(CLIP_PACES.values())
     }
     study = {"name": "clips", "tasks": tasks, "timeline": [{"block": {"tasks": [*tasks], "trials_per_task": rounds}}]}
+    study["words"] = {"time_limit": "", "too_slow": ""}  # nobody is there to turn a page
     yoked.run(study, "psychopy", seed=1, options={"key_check": False}, out=out)
     for pace, ms in CLIP_PACES.items():
         best = {}

@@ -1,4 +1,4 @@
-"""Draw the README's picture and that of the report from the demo: `python docs/make_overview.py`. It needs Chromium."""
+"""Draw the README's picture, the report's and a form's: `python docs/make_overview.py`. It needs Chromium."""
 
 import html
 import subprocess
@@ -12,6 +12,9 @@ import yoked
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.api.preview import paint_screen, trial_screens
+from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.play.schedule import Design
+from yoked.engine.rules import Rules
 from yoked.engine.screens import Show
 
 IMAGES, PROTOCOL, SEED = Path(__file__).parent / "images", "local-global", 1
@@ -72,7 +75,19 @@ def photograph(page: Path, name: str, size: tuple[int, int]) -> None:
         image.convert("RGB").crop((0, 0, image.width, int(size[1] * 1.5))).quantize(128).save(IMAGES / name)
 
 
+def draw_form() -> None:
+    example = (IMAGES.parent / "forms.md").read_text(encoding="utf-8").split("```")[1].removeprefix("yaml")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "forms.yaml").write_text(example, encoding="utf-8")
+        protocol = yoked.load(Path(folder, "forms.yaml"))
+    turns = Rehearsal(protocol, Design(seed=SEED), rules=Rules(participant="human")).whole()
+    *_, page = filter(None, (turn.form_page for turn in turns))
+    layout = Layout((900, 600), 900, WindowOptions(text_px=22), protocol.words)
+    paint_screen(layout, page).convert("L").save(IMAGES / "form.png")
+
+
 def main() -> None:
+    draw_form()
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         analysis = yoked.demo(folder / "demo").analysis

@@ -9,6 +9,7 @@ from yoked.adapters import PARTICIPANTS, adapter_class
 from yoked.adapters.hosted.options import HostedOptions
 from yoked.analysis.data import plan
 from yoked.core.registry import kinds_of
+from yoked.engine.answers import AnswerSet
 from yoked.engine.protocol import blocks
 from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.protocol.ranges import LevelSets, Range
@@ -16,7 +17,7 @@ from yoked.engine.protocol.task import Factor, Multiples, Task
 from yoked.engine.steps import block as block_steps
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.control import Offer
-from yoked.engine.steps.form import FormItem
+from yoked.engine.steps.form_item import FormItem
 from yoked.engine.steps.tally import PLACEHOLDERS
 from yoked.exchange import maps
 from yoked.neurofeedback import spec
@@ -39,6 +40,7 @@ PROTOCOL = {
     "`level_sets`": LevelSets,
     "A factor": Factor,
     "A participant field": ParticipantField,
+    "`eligible`, and the answers under `when`": AnswerSet,
     "Every step": BaseStep,
 }
 FAMILIES = {
