@@ -91,6 +91,7 @@ class Stage:
         form, first = view.responder(), None
         assert isinstance(form, FormResponder)
         while form.answer is None:
+            self._inputs.poll()  # so that what came while the page was being made has a time before its onset
             showing = self._pacer.show(form.drawing())
             first = first or showing
             form.onset = first.onset

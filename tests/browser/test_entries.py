@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from support import CHOICE, SMALL_DOTS, document, folders, saved, table, wait_until
+from support import CHOICE, SMALL_DOTS, document, folders, saved, table
 from support.browser import chromium, firefox
 from support.desktop import HEIGHT, WIDTH
 from support.forms import CONSENT, EVERY_ITEM, sixty_items
-from support.online import Visitor
+from support.online import Visitor, assert_told_too_slow
 
 pytestmark = pytest.mark.slow
 ENTER, BACK, TAB, NEW_LINE = "Return", "BackSpace", "Tab", "shift+Return"
@@ -169,15 +169,14 @@ def test_in_the_window_a_double_click_answers_once_and_a_missed_deadline_is_told
     path = saved(Path(), {"name": "clicks", "tasks": tasks, "timeline": timeline})
     desktop.start("run", path, "--participant", "psychopy", "--option", "key_check=no")
     desktop.do("mousemove", *desktop.locate(desktop.see("Page text 1", FORM_TEXT_PX), "Next", FORM_TEXT_PX))
-    desktop.do("click", "--repeat", 2, "--delay", 300, 1)
+    desktop.do("click", "--repeat", 2, "--delay", 200, 1)
     desktop.see("Page text 2", FORM_TEXT_PX)
     time.sleep(0.7)
     desktop.click(*desktop.locate(desktop.see("Page text 2", FORM_TEXT_PX), "Next", FORM_TEXT_PX))
     desktop.click(*desktop.locate(desktop.see("I agree", FORM_TEXT_PX), "I agree", FORM_TEXT_PX))
     desktop.press("Return")
     desktop.answer("There is a time limit. Where it applies, you have 0.3 seconds to answer.", "space")
-    wait_until(lambda: desktop.locate(desktop.shot(), "Too slow. The time ran out."), "the notice")
-    assert table(desktop.complete()[0])[0]["status"] == "timeout"
+    assert_told_too_slow(desktop.complete()[0])
 
 
 def test_in_the_window_a_held_key_answers_one_item_and_turns_one_page(desktop):

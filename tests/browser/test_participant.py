@@ -9,7 +9,7 @@ import pytest
 import yoked
 from support import CHOICE, document, folders, missing, table, wait_until
 from support.forms import CONSENT, EVERY_ITEM, sixty_items
-from support.online import Client, emulating
+from support.online import Client, assert_told_too_slow, emulating
 
 pytestmark = pytest.mark.slow
 PLAIN = {"fullscreen": False, "key_check": False}
@@ -117,14 +117,19 @@ def test_no_key_skips_or_answers_what_is_out_of_view(visitor, serve):
 
 
 def test_a_double_click_answers_once(visitor, serve):
-    from selenium.webdriver import ActionChains
+    def click(timestamp):
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "x": 500, "y": 200, "button": "left", "clickCount": 1, "timestamp": timestamp}
+            visitor.browser.execute_cdp_cmd("Input.dispatchMouseEvent", event)
 
     content = with_form([CONSENT])
     content["timeline"].insert(0, {"say": {"pages": ["Page text 1", "Page text 2", "Page text 3"]}})
     enter(visitor, serve, content)
     visitor.see("Page text 1")
-    place = visitor.browser.find_element("css selector", ".shown .text")
-    ActionChains(visitor.browser, duration=0).click(place).pause(0.2).click().perform()
+    click(first := time.time())
+    visitor.see("Page text 2")
+    time.sleep(max(first + 0.3 - time.time(), 0))
+    click(first + 0.3)
     time.sleep(0.6)
     assert "Page text 2" in visitor.look()["text"]
 
@@ -133,7 +138,8 @@ def test_a_missed_deadline_is_told_and_was_announced(visitor, serve):
     content = document(1, [{"choice": {"question": "Quick", "deadline_ms": 300}}])
     enter(visitor, serve, {**content, "timeline": content["timeline"][1:]})
     visitor.answer("you have 0.3 seconds", " ")
-    visitor.see("Too slow")
+    visitor.see("That was the end")
+    assert_told_too_slow(*folders("online"))
 
 
 def test_text_grows_with_the_zoom_and_no_label_breaks_inside_a_word(visitor, serve):

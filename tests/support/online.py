@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from PIL import Image
 
-from support import YOKED, need_modules
+from support import YOKED, journal, need_modules
 
 DISPLAY = {
     "browser": "None", "refresh_hz": 60, "width_px": 1920, "height_px": 1080, "pixel_ratio": 1,
@@ -137,6 +137,13 @@ def emulating(visitor):
         yield emulate
     finally:
         visitor.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def assert_told_too_slow(folder):
+    """By the record of what was shown, since a busy machine could look too late."""
+    *_, missed, told = (entry for entry in journal(folder) if entry["type"] == "turn")
+    assert (missed["reply"]["status"], "Too slow" in json.dumps(told["screens"])) == ("timeout", True)
+    assert told["reply"]["timings"][0]["duration_ms"] > 900
 
 
 def any_answer(turn, value=None):
