@@ -12,6 +12,7 @@ from typing import Literal, Self
 
 from yoked.core.columns import number_text
 from yoked.core.errors import Problem
+from yoked.core.table_cells import read_number
 from yoked.engine.keys import digit_keys
 from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.scales import Scale
@@ -74,9 +75,7 @@ class NumberRules:
 
     def number(self, text: str) -> float | None:
         """Whether or not it is allowed."""
-        if not re.match(self.pattern, text.strip()):
-            return None
-        return float(text.replace(",", ".").replace("−", "-"))
+        return read_number(text.strip()) if re.match(self.pattern, text.strip()) else None
 
     def complaint(self, text: str, words: Mapping[str, str]) -> str:
         """What is wrong with an entry that is no answer, and what is allowed."""

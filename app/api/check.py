@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from yoked.analysis.wording import counted
 from yoked.core.columns import number_text
 from yoked.core.errors import printable
 from yoked.engine.play.schedule import Design
@@ -40,8 +41,7 @@ class Check(Printed):
 
     def __str__(self) -> str:
         counts = ", ".join(
-            f"{count:,} trial{'s' * (count != 1)}" + (f" in {group}" if group else "")
-            for group, count in self.trials.items()
+            counted(count, "trial") + (f" in {group}" if group else "") for group, count in self.trials.items()
         )
         verdict = f"{self.protocol.name} is valid: {counts}; {len(self.columns)} columns."
         return "\n".join([*(f"warning: {text}" for text in self.warnings), *_scales(self.protocol), verdict])
@@ -51,7 +51,7 @@ def _scales(protocol: Protocol) -> Iterator[str]:
     """What each option scores, so that a default which is wrong for this questionnaire is seen."""
     items = [item for form in protocol.forms() for item in form.items if item.scale]
     for (scale, scores), count in Counter((item.scale, _scores(item)) for item in items).items():
-        yield printable(f"scale {scale}, {count} item{'s' * (count != 1)}: {scores}")
+        yield printable(f"scale {scale}, {counted(count, 'item')}: {scores}")
 
 
 def _scores(item: FormItem) -> str:

@@ -17,7 +17,7 @@ from yoked.engine.steps.base import Row
 from yoked.engine.steps.response import MAX_OPTIONS, Bound
 
 Asked = Literal["everyone", "people"]
-WITH_OPTIONS = ("choice", "ticks", "consent")
+_WITH_OPTIONS = ("choice", "ticks", "consent")
 _WITH_NUMBER = ("rating", "number")
 
 
@@ -71,7 +71,7 @@ class FormItem(Spec):
     def _is_coherent(self) -> Self:
         if self.name is None and self.type != "info":
             raise Problem("this key is required for an item that asks something", "name")
-        if self.type in WITH_OPTIONS:
+        if self.type in _WITH_OPTIONS:
             self._check_options()
         elif self.options:
             raise Problem(f"an item of type {self.type} has no options", "options")
@@ -182,7 +182,7 @@ class FormItem(Spec):
             return None
         return round(float(ends - score if self.reverse else score), 9)
 
-    def row(self, status: str, answer: Given | None = None, revision: int = 2) -> Row:
+    def row(self, status: str, answer: Given | None, revision: int) -> Row:
         row: Row = {"item": self.name, "type": self.type, "scale": self.scale, "status": status}
         if isinstance(answer, tuple):
             row["response"] = " | ".join(option for option in self.options if option in answer) or None

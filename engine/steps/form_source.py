@@ -62,7 +62,8 @@ def _completed(given: Keys, form: Mapping[str, Any], spellings: dict[str, str]) 
 
 def _scores(options: Sequence[str], item: Keys, of_form: Any, *, has_own_options: bool) -> Any:
     """None stands for 1, 2, 3 and so on. Scores that fit no options are left for the item to refuse."""
-    counted = [option for option in options if option not in opting_out(options)]
+    unscored = opting_out(options)
+    counted = [option for option in options if option not in unscored]
     scores = item.get("scores") or of_form
     if scores and not isinstance(scores, list | tuple):
         return scores

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
+from functools import cached_property
 
 from yoked.adapters.browser.adapter import BROWSER
 from yoked.core.errors import YokedError
@@ -43,21 +43,18 @@ class Earner:
         ticket = read_ticket(self.standing.folder)
         return not (ticket and ticket.has_screen_out_code and failed_screening(self.standing.info))
 
-    @property
+    @cached_property
     def wave(self) -> int | None:
         notes = (folder / _LISTED for folder in self._folders)
         return next((read_record(path, _Listed).wave for path in notes if path.exists()), None)
 
     def put_on_list(self, wave: int) -> None:
+        note = _Listed(wave=wave).model_dump_json().encode() + b"\n"
         for folder in self._folders:
-            _note(folder, _Listed(wave=wave))
-
-
-def _note(folder: Path, listed: _Listed) -> None:
-    try:
-        replace_file(folder / _LISTED, listed.model_dump_json().encode() + b"\n")
-    except OSError as error:
-        raise YokedError(f"{folder}: cannot note that its bonus was listed: {error.strerror}") from error
+            try:
+                replace_file(folder / _LISTED, note)
+            except OSError as error:
+                raise YokedError(f"{folder}: cannot note that its bonus was listed: {error.strerror}") from error
 
 
 def earners(standings: Iterable[Standing]) -> list[Earner]:
