@@ -18,7 +18,7 @@ from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.core.spec import Spec, Text
 from yoked.engine.replies import Call, Reply, Status, Token, Usage
-from yoked.engine.screens import NumberQuestion, Question, Show
+from yoked.engine.screens import NumberQuestion, Question, Show, withheld_option
 from yoked.engine.turn import Memory, Turn
 from yoked.engine.words import fill
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture
@@ -179,7 +179,9 @@ class Dialogue:
             ),
         )
         holds_no_decision = ending == "malformed" or (unwrapped.thinking and not unwrapped.said)
-        if reply.again and (unread or (not holds_no_decision and _to_restate(reply))):
+        # Asked which answer it gave, a model that gave none could name the withheld option. So it is asked anew.
+        can_restate = not (holds_no_decision or withheld_option(question))
+        if reply.again and (unread or (can_restate and _to_restate(reply))):
             reply = reply.model_copy(update={"restate": True})
         self.hear(turn, reply)
         return reply

@@ -34,7 +34,9 @@ Key = Annotated[str, AfterValidator(_key)]
 
 
 def default_keys(options: int) -> tuple[str, ...]:
-    return ("f", "j") if options == 2 else tuple((string.digits[1:] + string.ascii_lowercase)[:options])
+    if options <= 2:
+        return ("f", "j") if options == 2 else ("space",)[:options]
+    return tuple((string.digits[1:] + string.ascii_lowercase)[:options])
 
 
 def digit_keys(options: Sequence[str]) -> tuple[str, ...]:

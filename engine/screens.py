@@ -7,8 +7,8 @@ import math
 import string
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal, Self
 
 from yoked.core.columns import number_text
 from yoked.engine.keys import default_keys
@@ -125,11 +125,24 @@ class Choose(BaseQuestion):
     """The options are a list, A, B and so on, and are answered by letter."""
     hide_keys: bool | None = None
     """A person is not shown the options and their keys."""
+    no_response: str | None = None
+    """The option that a person gives by waiting for the deadline. `keys` then has none for it."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.keys:
-            object.__setattr__(self, "keys", default_keys(len(self.options)))
+            object.__setattr__(self, "keys", default_keys(len(self.options) - bool(self.no_response)))
+
+    @property
+    def pressed(self) -> Self:
+        """The question as a person sees it, with only the options that have a key."""
+        if self.no_response is None:
+            return self
+        place = self.options.index(self.no_response)
+        kept = {name: getattr(self, name) for name in ("options", "labels", "boxes")}
+        return replace(
+            self, no_response=None, **{name: at and at[:place] + at[place + 1 :] for name, at in kept.items()}
+        )
 
     def accepts(self, value: Answer) -> bool:
         return value in self.options
@@ -149,6 +162,8 @@ class Choose(BaseQuestion):
         if any("," in option for option in written):
             listed = "".join(f"\n{option}" for option in written)
         how = fill(words["reason_option" if reason else "answer_option"], options=listed)
+        if self.no_response:
+            return f"{fill(words['answer_withheld'], option=written[self.options.index(self.no_response)])} {how}"
         if not self.lettered:
             return how
         lines = (f"{letter}. {option}" for letter, option in zip(written, self.shown, strict=True))
@@ -322,6 +337,11 @@ class Write(_Entered):
 
 
 Question = Choose | Rate | Enter | Dial | Write
+
+
+def withheld_option(question: Question | None) -> str | None:
+    """The answer that it is to make no response, if that is one."""
+    return question.no_response if isinstance(question, Choose) else None
 
 
 @dataclass(frozen=True)

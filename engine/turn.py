@@ -7,7 +7,7 @@ from typing import Any
 from yoked.core.columns import Value
 from yoked.core.errors import YokedError, quote
 from yoked.engine.replies import Reply
-from yoked.engine.screens import FormPage, Question, Screen, Show
+from yoked.engine.screens import FormPage, Question, Screen, Show, withheld_option
 
 
 class RejectedReply(YokedError):
@@ -64,6 +64,12 @@ class Turn:
         """The screen at whose onset the response window opens. The RT and the deadline count from there."""
         opening = (i for i, screen in enumerate(self.screens) if isinstance(screen, Show) and screen.opens_response)
         return next(opening, len(self.screens) - 1)
+
+    def at_deadline(self, **shown: Any) -> Reply:
+        """The reply of someone who was there and let the deadline pass. `shown` has the reply's other fields."""
+        if option := withheld_option(self.question):
+            return Reply(value=option, **shown)
+        return Reply(status="timeout", **shown)
 
     def check(self, reply: Reply) -> None:
         """Raise `RejectedReply` unless the reply fits."""

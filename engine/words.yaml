@@ -122,6 +122,7 @@ answer_whole_number: "Reply with one whole number from {min} to {max}{labels} an
 answer_number: "Reply with one number from {min} to {max}, in steps of {step}{labels}, and nothing else."
 reason_option: "Think it through, then end with a line “Answer: X”, where X is one of: {options}"
 reason_number: "Think it through, then end with a line “Answer: X”, where X is a number from {min} to {max}, in steps of {step}{labels}."
+answer_withheld: "To make no response, reply “{option}”."
 answer_angle: "Give the angle in degrees, clockwise from straight up."
 answer_text: "Reply with your answer and nothing else, in at most {max_length} characters."
 answer_tick: "{question}\n\nDoes this one apply? {option}"

@@ -44,6 +44,7 @@ class _Screen(Record, extra="ignore"):
     options: tuple[str, ...] = ()
     labels: tuple[str, ...] | None = None
     lettered: bool | None = None
+    no_response: str | None = None
     scale: Scale | None = None
     min: float = 0
     max: float = 0

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from yoked.engine.replies import ItemReply, Reply, Status, Timing
+from yoked.engine.replies import ItemReply, Reply, Timing
 from yoked.engine.screens import Answer as Value
 from yoked.engine.screens import Choose, NumberQuestion, Question, Write
 from yoked.engine.turn import RejectedReply, Turn
@@ -139,8 +139,8 @@ def reply_to(turn: Turn, answer: Answer) -> Reply:
         answers = {name: _item_reply(asked[name], entered) for name, entered in answer.answers.items()}
         if answer.rt_ms is not None or (question and not question.deadline_ms):
             raise RejectedReply(f"{turn.place}: the answer has no value")
-        status: Status = "timeout" if question else "ok"
-        return Reply(status=status, repeated=answer.repeated, timings=timings, answers=answers, back=answer.back)
+        make = turn.at_deadline if question else Reply  # a page that lost the focus plays its turn again
+        return make(repeated=answer.repeated, timings=timings, answers=answers, back=answer.back)
     if question is None or answer.rt_ms is None or answer.rt_ms > (question.deadline_ms or float("inf")) + 0.01:
         raise RejectedReply(f"{turn.place}: no question was open at that time")
     return Reply(value=_value(question, answer.value), rt_ms=answer.rt_ms, repeated=answer.repeated, timings=timings)
@@ -154,8 +154,8 @@ def _item_reply(question: Question, entered: Entered) -> ItemReply:
 
 
 def _value(question: Question, given: Value) -> Value:
-    if isinstance(question, Choose) and given in range(len(question.options)):
-        return question.options[int(given)]
+    if isinstance(question, Choose) and given in range(len(question.pressed.options)):
+        return question.pressed.options[int(given)]
     if isinstance(question, NumberQuestion) and not isinstance(given, str):
         if (point := question.point(given)) is not None:
             return float(point)

@@ -60,7 +60,7 @@ def needs_of(screens: Iterable[Screen]) -> Needs:
         if shape := _shape(screen):
             shapes[shape] = None
         if isinstance(screen, Choose) and not screen.lettered:
-            keys += zip(screen.keys, screen.shown, strict=True)
+            keys += zip(screen.keys, screen.pressed.shown, strict=True)
         exposures.add(screen)
     return Needs(tuple(shapes), keys_to_check(keys), exposures)
 

@@ -224,7 +224,7 @@ class SdtObserver(InformedAdapter):
         rt_ms = response_time(truth, options, stream)
         deadline_ms = turn.question.deadline_ms if turn.question else None
         if rt_ms and deadline_ms and rt_ms > deadline_ms:
-            return Reply(status="timeout")
+            return turn.at_deadline()
         return Reply(value=answer, rt_ms=rt_ms)
 
     def _enter(

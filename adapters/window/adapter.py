@@ -76,7 +76,7 @@ class Window(BlockingAdapter):
         keycaps = read_keycaps(display.window.winHandle)
         layout = Layout(display.size, display.screen_width_px, self.options, self.setup.words, keycaps)
         display.check_pixels(layout)
-        choices = [screen for screen in self._screens if isinstance(screen, Choose)]
+        choices = [screen.pressed for screen in self._screens if isinstance(screen, Choose)]
         warnings = [*layout.sizes.misses(self._screens), *filter(None, [keycaps.warning(choices)])]
         for screen in self._screens:
             layout.view(screen)

@@ -58,6 +58,8 @@ class Inputs:
         self._focused = True
         self._was_away = False
         """Whether another window has had the keyboard since the last poll."""
+        self.last_away = -math.inf
+        """When another window was last known to have the keyboard."""
         self.escaped = False
         self.ignored_keys = False
         """Whether any key went to another window."""
@@ -72,9 +74,10 @@ class Inputs:
             on_text=self._type,
             on_text_motion=self._edit,
             on_text_motion_select=self._edit,
+            on_activate=self._activate,
+            on_deactivate=self._deactivate,
         )
-        if sys.platform == "linux":  # elsewhere PsychoPy itself mutes the keys of other windows
-            self._handle.push_handlers(on_activate=self._activate, on_deactivate=self._deactivate)
+        if sys.platform == "linux":
             self._handle.activate()
             _let_dead_keys_compose(self._handle)
         self.show_pointer(False)
@@ -154,11 +157,13 @@ class Inputs:
         self._is_repeating = self._is_held(max([*down, *released], key=lambda key: key.tDown, default=None))
         self._handle.dispatch_events()  # after the keys, so that a loss of focus before any of them is known
         away, self._was_away = self._was_away, not self._focused
+        if away:
+            self.last_away = self._display.now()
         for key in sorted([*down, *released], key=lambda key: key.tDown):
             if (key.code, key.tDown) in self._seen:
                 continue
             self._seen.add((key.code, key.tDown))
-            if away:
+            if away and sys.platform == "linux":  # elsewhere PsychoPy itself mutes the keys of other windows
                 self.ignored_keys = True
             elif key.name in ("escape", "pause"):
                 self.escaped = True

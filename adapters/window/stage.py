@@ -16,7 +16,7 @@ from yoked.adapters.window.presses import Paused, heed_escape, presses
 from yoked.adapters.window.sprites import Frame
 from yoked.adapters.window.view import CLICK, DRAG, Press, Responder, View
 from yoked.engine.replies import Reply, Timing
-from yoked.engine.screens import Screen, Show
+from yoked.engine.screens import Screen, Show, withheld_option
 from yoked.engine.turn import Turn
 
 Shown = list[Showing[Frame]]
@@ -134,8 +134,12 @@ class Stage:
             index += 1 if screen.ms else self._page_turn(onset, index > 0 and _are_pages(turn.screens))
         self._pacer.show(())
         timings = tuple(self._timing(shown[index], view) for index, (view, _) in enumerate(prepared))
-        if response is None or not response.is_answered:
-            return Reply(status="timeout" if response else "ok", repeated=repeated, timings=timings)
+        if response is None:
+            return Reply(repeated=repeated, timings=timings)
+        if not response.is_answered:
+            if withheld_option(turn.question) and self._inputs.last_away >= response.opened:  # a key may have been lost
+                return Reply(status="invalid", repeated=repeated, timings=timings)
+            return turn.at_deadline(repeated=repeated, timings=timings)
         rt_ms = round((response.responder.time - response.opened) * 1000, 2)
         return Reply(value=response.responder.answer, rt_ms=rt_ms, repeated=repeated, timings=timings)
 

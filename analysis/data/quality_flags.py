@@ -127,7 +127,8 @@ def _choices(rows: Sequence[Row]) -> Iterator[Flag]:
     responses, answers = (Counter(row[column] for row in scored) for column in ("response", "correct_response"))
     if (count := len(scored)) >= _ENOUGH and None not in responses and None not in answers:
         favourite = max(responses, key=lambda option: responses[option] - answers[option])
-        if (responses[favourite] - answers[favourite]) / count > 0.25:
+        room = count - answers[favourite]  # little, where one answer is mostly right, as "go" is
+        if responses[favourite] - answers[favourite] > min(0.25 * count, 0.8 * room):
             shares = (
                 f"{responses[favourite] / count:.0%} of trials, but was correct on {answers[favourite] / count:.0%}"
             )

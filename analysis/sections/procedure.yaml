@@ -112,7 +112,9 @@ steps:
     {% if parts %}the {{parts | map("quoted") | listed}} part of the stimulus{% elif image is defined and image %}a picture
     {% elif text %}the text “{{text}}”{% else %}a blank screen{% endif %} {% include "timed" %}
   cue: a coloured cue to the task {% include "timed" %}
-  choice: '{% include "seen" %} a choice ({% include "asked" %})'
+  choice: >-
+    {% include "seen" %} a choice ({% include "asked" %}
+    {% if no_response is defined and no_response %}; making no response stood for “{{no_response}}”{% endif %})
   number: '{% include "seen" %} a number to give ({% include "asked" %}; from {{min}} to {{max}})'
   angle: '{% include "seen" %} an angle to give ({% include "asked" %})'
   text: '{% include "seen" %} a text to give ({% include "asked" %})'

@@ -16,7 +16,7 @@ from yoked.core.errors import Problem, no_repeats, no_such, quote
 from yoked.core.spec import Name, Text
 from yoked.engine.keys import Key, default_keys, letter_keys
 from yoked.engine.replies import Call, Reply
-from yoked.engine.screens import Answer, Choose, Dial, Enter, Question, Write
+from yoked.engine.screens import Answer, Choose, Dial, Enter, Question, Write, withheld_option
 from yoked.engine.steps.base import Milliseconds, Play, Row, Trial
 from yoked.engine.steps.trial import Sized, check_parts, exposure, parts_of
 from yoked.stimuli.base import Stimulus
@@ -144,6 +144,8 @@ class Response(Sized):
             correct = scored.get("correct")
             trial.take(screen, reply, correct if isinstance(correct, bool) else None)
         trial.record(**_logged(reply), **scored)
+        if reply.value is not None and reply.value == withheld_option(screen):
+            trial.record(rt_ms=None)
         if self.name:
             trial.record(blind=self.kind in self.hide)
 
@@ -168,6 +170,9 @@ class Choice(Response):
     """What the participant reads in place of an option, such as `{left: links}`. The log keeps the option."""
     show_keys: bool = True
     """Whether a person sees the options and their keys under the stimulus."""
+    no_response: Name | None = None
+    """The option that a person gives by pressing nothing until `deadline_ms`, and a model by naming it. It has no key
+    and no RT. One other option gets Space by default."""
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -177,21 +182,35 @@ class Choice(Response):
         no_repeats(map(str.casefold, self.options), "options")
         if len(self.options) == 1:
             raise Problem("found 1 option; allowed are two or more", "options")
+        if self.no_response and self.deadline_ms is None:
+            raise Problem("this needs a `deadline_ms`, at which no response becomes the answer", "no_response")
         return self
 
     def check(self, stimulus: Stimulus) -> None:
         super().check(stimulus)
         if not (options := self.options or stimulus.options):
             raise Problem("this stimulus has no options of its own, so list them here", "options")
+        if self.no_response:
+            if self.no_response not in options:
+                raise Problem(no_such("option", self.no_response, options), "no_response")
+            if stimulus.lettered and not self.options:
+                raise Problem("the options of a lettered list each need their key", "no_response")
+        self._check_keys([option for option in options if option != self.no_response])
+        if self.labels:
+            no_repeats((self.labels.get(option, option).casefold() for option in options), "labels")
+
+    def _check_keys(self, options: Sequence[str]) -> None:
         if isinstance(self.keys, dict) and self.keys:
+            if self.no_response in self.keys:
+                raise Problem(f"{quote(self.no_response)} is given by no response, so it has no key", "keys")
             if missing := [option for option in options if option not in self.keys]:
                 if strays := [name for name in self.keys if name not in options]:
                     raise Problem(no_such("option", strays[0], options), "keys", strays[0])
                 raise Problem(f"the option {quote(missing[0])} has no key", "keys")
-        elif (found := len(self.keys or default_keys(len(options)))) < len(options):
-            raise Problem(f"found {found} keys for {len(options)} options", "keys")
-        if self.labels:
-            no_repeats((self.labels.get(option, option).casefold() for option in options), "labels")
+            return
+        found = len(self.keys or default_keys(len(options)))
+        if found < len(options) or (found > len(options) and self.no_response):
+            raise Problem(f"found {found} keys for {len(options)} option{'s' * (len(options) > 1)}", "keys")
 
     def right_answer(self, row: Mapping[str, Value], stimulus: Stimulus) -> str | None:
         if self.target is None:
@@ -221,12 +240,13 @@ class Choice(Response):
         return Choose(
             self.question,
             options,
-            keys=self._keys_for(options, lettered, trial.revision),
+            keys=self._keys_for(tuple(one for one in options if one != self.no_response), lettered, trial.revision),
             boxes=stimulus.boxes if has_boxes else (),
             outline_ms=self.outline_ms,
             labels=tuple(self.labels.get(option, option) for option in options) if self.labels else None,
             lettered=lettered or None,
             hide_keys=None if self.show_keys else True,
+            no_response=self.no_response,
             **shown,
         )
 

@@ -36,4 +36,6 @@ def _answering_s(screen: Screen) -> float:
         return _PAGE_S + sum(_PAGE_S + _answering_s(item.asks) for item in screen.items)
     if isinstance(screen, Show):
         return _REST_S if screen.style == "rest" else _PAGE_S
+    if isinstance(screen, Choose) and screen.no_response and screen.deadline_ms:
+        return screen.deadline_ms / 1000
     return next(seconds for kind, seconds in _ANSWER_S.items() if isinstance(screen, kind))

@@ -31,7 +31,7 @@ def clip(levels, frame_ms):
 class Rig:
     """A display and a keyboard. Presses are timed in ms from the first flip, and `stalls` delays a draw."""
 
-    escaped = False
+    escaped, last_away = False, -math.inf
 
     def __init__(self, presses=(), stalls=None, hz=60):
         self.hz, self.stalls = hz, stalls or {}
@@ -175,3 +175,19 @@ def test_a_text_has_the_time_of_its_return_key_and_is_lost_to_a_deadline():
     assert (reply.value, reply.rt_ms) == ("é", 400)
     reply = Rig(presses).play(Write(question="Why?", deadline_ms=300))
     assert (reply.value, reply.status) == (None, "timeout")
+
+
+@pytest.mark.parametrize(
+    ("presses", "last_away", "found"),
+    [
+        ([], -1, ("nogo", "ok")),
+        ([(90, "f")], -1, ("nogo", "ok")),
+        ([(90, "space")], 0.05, ("go", "ok")),
+        ([], 0.1, (None, "invalid")),
+    ],
+)
+def test_waiting_for_the_deadline_is_an_answer_unless_another_window_had_the_keyboard(presses, last_away, found):
+    rig = Rig(presses)
+    rig.last_away = last_away
+    reply = rig.play(Choose("", ("nogo", "go"), no_response="nogo", deadline_ms=200))
+    assert (reply.value, reply.status) == found
