@@ -118,3 +118,7 @@ class Truth:
     meanings: Mapping[Any, object] = field(default_factory=dict)
     """What each option of a question stands for, where it is no answer to the stimulus."""
     typical_d_prime: float | None = None
+    step: str | None = None
+    """The name of the step that asks."""
+    target: str | None = None
+    """The column that holds its right answer, unless that is the stimulus's. Another column makes another question."""

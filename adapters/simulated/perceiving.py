@@ -5,10 +5,11 @@ import math
 import random
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import Annotated
 
 from pydantic import Field
 
-from yoked.core.spec import Spec
+from yoked.core.spec import Name, Spec
 from yoked.core.streams import Stream
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.ranges import Range
@@ -18,7 +19,7 @@ from yoked.engine.turn import Truth
 from yoked.tables.values import read_number
 
 _QUARTILE = NormalDist().inv_cdf(0.75)
-_USUAL_RT_MS = 500
+_USUAL_RT_MS, _LEAST_RT_MS = 500, 50
 _JNDS_IN_RANGE = 12
 
 Span = tuple[float, float]
@@ -51,7 +52,9 @@ class PerceivingOptions(Spec):
     angle_bias: float = Field(0, ge=-180, le=180)
     """Their mean, in degrees clockwise."""
     rt_ms: float | None = Field(None, gt=0, le=3_600_000)
-    """Its mean response time. Without this or a search slope, it has none."""
+    """Its mean response time. Without this or a slope, it has none."""
+    rt_per: dict[Name, Annotated[float, Field(ge=-60_000, le=60_000)]] = Field(default_factory=dict, max_length=100)
+    """`{column: ms}`: added to that, or to 500 ms, for each unit of a column, as in `{set_size: 38, trial: -0.2}`."""
     search_slope_ms: float | None = Field(None, ge=0, le=60_000)
     """Added to that, or to 500 ms, for each item of `stim_set_size`: once with a target, and twice without."""
     rt_scatter: float = Field(0.2, ge=0, le=3)
@@ -59,13 +62,17 @@ class PerceivingOptions(Spec):
 
     @property
     def is_timed(self) -> bool:
-        return self.rt_ms is not None or self.search_slope_ms is not None
+        return self.rt_ms is not None or self.search_slope_ms is not None or bool(self.rt_per)
+
+
+def _amount(truth: Truth, column: str) -> float | None:
+    value = truth.row.get(column)
+    return float(value) if isinstance(value, int | float) else None
 
 
 def _measured(truth: Truth, name: str) -> float | None:
     """A property of the stimulus."""
-    value = truth.row.get(f"stim_{name}")
-    return float(value) if isinstance(value, int | float) else None
+    return _amount(truth, f"stim_{name}")
 
 
 def _pair(truth: Truth, cue: str, options: Sequence[str]) -> Span | None:
@@ -151,9 +158,11 @@ def reproduce(question: Enter, truth: Truth, options: PerceivingOptions, stream:
 
 
 def response_time(truth: Truth, options: PerceivingOptions, stream: Stream) -> float | None:
-    """Lognormal, around the mean of a serial search that stops at the target."""
+    """Lognormal. Its mean grows with the columns of `rt_per`, and as in a serial search that stops at the target."""
     if not options.is_timed:
         return None
     items = (_measured(truth, "set_size") or 0) * (2 if _measured(truth, "present") == 0 else 1)
     mean = (options.rt_ms or _USUAL_RT_MS) + (options.search_slope_ms or 0) * items
+    mean += sum(ms * (_amount(truth, column) or 0) for column, ms in options.rt_per.items())
+    mean = max(mean, _LEAST_RT_MS)
     return round(mean * math.exp(options.rt_scatter * (stream.normal() - options.rt_scatter / 2)), 3)

@@ -10,17 +10,19 @@ from pydantic import Field, ValidationError, model_validator
 
 from yoked.adapters.base import Setup
 from yoked.adapters.simulated.base import SIMULATED, InformedAdapter, rating
+from yoked.adapters.simulated.cases import Cases
 from yoked.adapters.simulated.estimating import EstimatingOptions, Estimator, Experience
 from yoked.adapters.simulated.forms import FormOptions, Respondent, any_answer
 from yoked.adapters.simulated.perceiving import PerceivingOptions, Span, lean, level_span, reproduce, response_time
 from yoked.adapters.simulated.rating import PARAMETERS, RatingOptions, felt_odds
 from yoked.core.arguments import argument
-from yoked.core.columns import Value, number_text
-from yoked.core.errors import InputError, Problem
+from yoked.core.columns import Value
+from yoked.core.errors import InputError, Problem, no_such
 from yoked.core.spec import Name, first_problem
 from yoked.core.streams import Stream
 from yoked.core.yaml_document import parse
 from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.replies import Reply
 from yoked.engine.screens import Answer, Choose, Dial, Enter, Rate, Write
 from yoked.engine.turn import Stake, Truth, Turn
@@ -73,12 +75,14 @@ class SdtOptions(FormOptions, EstimatingOptions, TrialOptions):
     covariate_confidence_bias: float = Field(0, ge=-100, le=100)
     """Added to `confidence_bias` for each SD of the `covariate`."""
     when: dict[Name, dict[str, Any]] = Field(default_factory=dict, max_length=100)
-    """Options that hold only for a task, a block or a factor's value, such as `{clutter: {unnoticed: 0.5}}`."""
+    """Options that hold only for a task, a block, a named step or a factor's value: `{clutter: {unnoticed: 0.5}}`.
+    A key may also be `COLUMN=VALUE`, `previous_COLUMN=VALUE` or `after_error`, or several joined by ` and `."""
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:
-        if isinstance(data, dict) and isinstance(text := data.get("when"), str):  # as the command line gives it
-            return {**data, "when": parse(text, f"{argument('options', 'when')}").data}
+        for key in ("when", "rt_per") if isinstance(data, dict) else ():
+            if isinstance(text := data.get(key), str):  # as the command line gives it
+                data = {**data, key: parse(text, f"{argument('options', key)}").data}
         return data
 
     @model_validator(mode="after")
@@ -112,6 +116,7 @@ class SdtObserver(InformedAdapter):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._cases: dict[tuple[str, ...], TrialOptions] = {(): self.options}
+        self._when = Cases(self.options.when)
         options, traits = self.options, Stream(setup.seed, "differences", setup.participant)
         self._respondent = Respondent(options, setup)
         covariate = self._respondent.trait(options.covariate) if options.covariate else 0
@@ -130,10 +135,15 @@ class SdtObserver(InformedAdapter):
         # Of the trial that it last answered:
         self._trial, self._belief, self._log_odds, self._first = "", 0.5, [0.0], 0
         self._advised = self._went_on = False
+        self._target: str | None = None
 
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
         protocol = rehearsal.protocol
         self._respondent.read(protocol.forms())
+        numbers = [column.name for column in table_columns(protocol)["trials"] if column.type != "text"]
+        for case in (self.options, *map(TrialOptions.model_validate, self.options.when.values())):
+            for name in case.rt_per.keys() - numbers:
+                raise InputError(f"{argument('options', 'rt_per')}: {no_such('column of numbers', name, numbers)}")
         self._spans = {name: level_span(protocol, task) for name, task in protocol.tasks.items()}
         self._set_by_level = {name for name, task in protocol.tasks.items() if task.level_sets}
 
@@ -151,9 +161,7 @@ class SdtObserver(InformedAdapter):
     def _case(self, truth: Truth) -> TrialOptions:
         if not self.options.when:
             return self.options
-        values = (truth.task, truth.row.get("block_name"), *truth.factors.values())
-        here = {number_text(value) if isinstance(value, float) else value for value in values}
-        if (names := tuple(name for name in self.options.when if name in here)) not in self._cases:
+        if (names := self._when.holding(truth)) not in self._cases:
             merged = {key: getattr(self.options, key) for key in TrialOptions.model_fields}
             self._cases[names] = TrialOptions.model_validate(
                 merged | {k: v for n in names for k, v in self.options.when[n].items()}
@@ -265,7 +273,8 @@ class SdtObserver(InformedAdapter):
             where = argument("options", "confidence_model")
             raise InputError(f"{where}: the task {truth.task} has {count} options; these models are of two")
         real = options.unnoticed * math.exp(-options.decay * float(truth.row.get("context_words") or 0) / 1000)
-        again = turn.trial_or_step == self._trial and len(self._log_odds) == count
+        again = turn.trial_or_step == self._trial and len(self._log_odds) == count and truth.target == self._target
+        self._target = truth.target
         signal = d_prime * math.sqrt((1 if self._went_on or not again else options.new_look) / 2)
         evidence = [real * signal * (option == favoured) + stream.normal() for option in question.options]
         evidence[0] += options.criterion * math.sqrt(2)

@@ -61,6 +61,8 @@ def play_steps(
         if trial and (stimulus := trial.drawn):
             known = {"correct_response": trial.expected, "typical_d_prime": stimulus.typical_d_prime}
             truth = replace(truth, level=trial.level, **known)  # type: ignore[arg-type]
+        target = getattr(step, "target", None)
+        truth = replace(truth, step=step.name, target=None if target == "correct_response" else target)
         reply = yield Ask(turn, truth, bool(replies))
         assert reply is not None
         shown.extend(zip(waiting, reply.timings or [None] * len(waiting), strict=True))

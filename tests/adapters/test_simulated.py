@@ -112,6 +112,31 @@ def test_response_times_come_only_when_asked_for_and_change_no_answer():
     assert (hurried["status"] == "timeout").tolist() == (timed["rt_ms"] > 800).tolist()
 
 
+def with_a_wait(steps, **options):
+    study = document(200, steps, 10, block={"repeats": 2})
+    study["tasks"]["dots"]["factors"] = {"wait": {"set": "steps.fixation.ms", "values": [100, 300]}}
+    return yoked.run(yoked.Protocol.model_validate(study), "sim/sdt", seed=1, options=options).trials
+
+
+def test_response_times_follow_a_number_and_an_error_in_the_same_block():
+    when = "{after_error: {rt_ms: 460}, wait=300 and previous_wait=100: {rt_per: {wait: 1}}}"
+    trials = with_a_wait(["fixation", CHOICE], d_prime=1, rt_ms=400, rt_scatter=0, rt_per="{wait: 0.5}", when=when)
+    before = trials.groupby("block")[["correct", "wait"]].shift()
+    slope = np.where((trials["wait"] == 300) & (before["wait"] == 100).fillna(False), 1, 0.5)
+    expected = 400 + 60 * (before["correct"] == 0).fillna(False) + slope * trials["wait"]
+    assert trials["rt_ms"].tolist() == expected.tolist()
+    with pytest.raises(yoked.InputError, match=r'rt_per.*no column of numbers "wiat".*"wait"'):
+        with_a_wait(["fixation", CHOICE], rt_per={"wiat": 1})
+
+
+def test_a_response_with_another_target_is_a_new_question_with_its_own_accuracy():
+    second = {"choice": {"name": "second", "question": "How long?", "options": ["100", "300"], "target": "wait"}}
+    when = {"second and wait=100": {"d_prime": 0}}
+    trials = with_a_wait(["fixation", CHOICE, second], d_prime=8, when=when)
+    assert trials["correct"].all()
+    assert trials.groupby("wait")["second_correct"].mean().tolist() == pytest.approx([0.5, 1], abs=0.1)
+
+
 FORM = {
     "form": {
         "options": ["never", "sometimes", "often", "always"],
