@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.wording import counted
 from yoked.core.errors import YokedError
 from yoked.storage.folder import JOURNAL, picture_path
 from yoked.storage.journal import TurnEntry, scan
@@ -24,6 +25,8 @@ class Shown:
     pictures: tuple[bytes, ...]
     """As PNG. A clip gives its first frame."""
     text: str
+    omitted: str = ""
+    """Says what of the stimulus is not here."""
 
 
 def shown_in(dataset: Dataset, session: str, trial: int) -> Shown | None:
@@ -41,9 +44,16 @@ def shown_in(dataset: Dataset, session: str, trial: int) -> Shown | None:
     paths = [picture_path(journal.parent, name) for name in hashes if re.fullmatch("[0-9a-f]{64}", str(name))]
     pictures = tuple(filter(None, map(_thumbnail, paths[:_MOST_PICTURES])))
     text = "\n".join(str(part["text"]) for part in parts if "text" in part)
+    omitted = []
+    if len(pictures) < len(paths):
+        omitted.append(f"This shows {len(pictures)} of its {counted(len(paths), 'picture')}.")
+    if pictures and any("frames" in part for part in parts):
+        omitted.append("Of a clip, this is the first frame.")
     if len(text) > _MOST_LETTERS:
-        text = text[:_MOST_LETTERS] + "…"
-    return Shown(question, pictures, text) if pictures or text else None
+        omitted.append(f"This shows {_MOST_LETTERS} of its {len(text):,} characters.")
+        half = _MOST_LETTERS // 2  # a long text often ends with what it asks
+        text = f"{text[:half]} […] {text[-half:]}"
+    return Shown(question, pictures, text, " ".join(omitted)) if pictures or text else None
 
 
 def _screens(journal: Path, trial: int) -> Iterator[Mapping[str, Any]]:

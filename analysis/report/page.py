@@ -1,19 +1,19 @@
 """Makes report.html and the files beside it."""
 
 import base64
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from yoked.analysis.data.frames import as_csv
 from yoked.analysis.report import drawing, folder, paper
-from yoked.analysis.report.folder import FIGURES, REPORT, TRANSCRIPTS
+from yoked.analysis.report.folder import FIGURES, PAPER, REPORT, TRANSCRIPTS
 from yoked.analysis.report.parts import MOST_ROWS, Chart, Examples, Page, Part, Place, Section, Text
 from yoked.core.errors import printable
 
-Transcribe = Callable[[str, int], bytes | None]
-"""Gives the page of one trial of a model's session, if it can be made."""
+Transcribe = Callable[[str, int, str], bytes | None]
+"""Gives the page of one trial of a model's session, with a link back to this address, if it can be made."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ def write(page: Page, out: Path, *, all_figures: bool = False, transcribe: Trans
     content |= {f"{name}.csv": as_csv(table) for name, table in page.tables.items()}
 
     links: dict[tuple[str, int], str] = {}
-    for trial in _model_trials(page):
-        if transcribe and (transcript := transcribe(*trial)):
+    for section, trial in _model_trials(page):
+        if transcribe and (transcript := transcribe(*trial, f"../{REPORT}#{section.anchor}")):
             links[trial] = f"{TRANSCRIPTS}/{len(links) + 1}.html"
             content[links[trial]] = transcript
 
     for_journal = [chart for chart in page.charts.values() if all_figures or chart is page.summary.chart]
     content |= paper.files(page, for_journal)
-    content[REPORT] = _html(page, laid, pictures, links)
+    content[REPORT] = _html(page, laid, pictures, links, content.keys())
     return folder.save(out, content, page.record)
 
 
@@ -57,13 +57,18 @@ def _lay_out(section: Section) -> _Laid:
     return _Laid(section, shown, [part for part in section.parts if not any(part is one for one in shown)])
 
 
-def _model_trials(page: Page) -> Iterator[tuple[str, int]]:
-    for part in (part for section in page.sections for part in section.parts if isinstance(part, Examples)):
-        yield from (example.transcript for example in part.each if example.transcript)
+def _model_trials(page: Page) -> Iterator[tuple[Section, tuple[str, int]]]:
+    for section in page.sections:
+        examples = (one for part in section.parts if isinstance(part, Examples) for one in part.each)
+        yield from ((section, trial) for example in examples for trial in example.transcripts.values())
 
 
 def _html(
-    page: Page, laid: Sequence[_Laid], pictures: Mapping[str, bytes], links: Mapping[tuple[str, int], str]
+    page: Page,
+    laid: Sequence[_Laid],
+    pictures: Mapping[str, bytes],
+    links: Mapping[tuple[str, int], str],
+    saved_files: Collection[str],
 ) -> bytes:
     import jinja2
 
@@ -79,5 +84,8 @@ def _html(
         folded=[each for each in laid if not each.open],
         pictures=pictures,
         links=links,
+        saved_files=saved_files,
+        table_files=paper.table_files(page),
+        paper=PAPER,
         most_rows=MOST_ROWS,
     ).encode()

@@ -2,14 +2,16 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from yoked.analysis.report import drawing, references
 from yoked.analysis.report.folder import PAPER
-from yoked.analysis.report.parts import Chart, Grid, Page, Place
+from yoked.analysis.report.parts import Chart, Grid, Page, Place, slug
 from yoked.core.errors import printable
 
-_MOST_ROWS = 300
+_MOST_ROWS, _LONGEST_NAME = 300, 90
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=18mm]{geometry}
 \usepackage{amssymb,array,longtable}
@@ -27,7 +29,7 @@ _LATEX = str.maketrans({
 
 def files(page: Page, charts: Iterable[Chart]) -> dict[str, bytes]:
     content = dict(_figures(page, charts))
-    if tables := dict(_named_tables(page)):
+    if tables := {name: with_title for name, _, with_title in _named_tables(page)}:
         content |= {f"{name}.tex": _latex(name, grid, page.mark).encode() for name, grid in tables.items()}
         inputs = "".join(f"\\input{{{name}}}\n" for name in tables)
         content["tables.tex"] = f"{_PREAMBLE}{inputs}\\end{{document}}\n".encode()
@@ -46,12 +48,26 @@ def _figures(page: Page, charts: Iterable[Chart]) -> Iterator[tuple[str, bytes]]
             yield f"{chart.name}-{column}.png", png
 
 
-def _named_tables(page: Page) -> Iterator[tuple[str, Grid]]:
+def table_files(page: Page) -> dict[Grid, str]:
+    """The LaTeX file of each table that has one."""
+    return {grid: f"{PAPER}/{name}.tex" for name, grid, _ in _named_tables(page)}
+
+
+def _named_tables(page: Page) -> Iterator[tuple[str, Grid, Grid]]:
+    """Each name, its table, and the same with a title that can stand without the section.
+
+    A name is the section's title and the table's first clause, such as `main-measures_means`.
+    """
+    uses: Counter[str] = Counter()
     for section in page.sections:
         grids = (part for part in section.parts if isinstance(part, Grid))
-        main = (grid for grid in grids if grid.export or section.place is not Place.FOLDED)
-        for number, grid in enumerate(main, 1):
-            yield section.anchor + (f"-{number}" if number > 1 else ""), grid
+        for grid in (grid for grid in grids if grid.export or section.place is not Place.FOLDED):
+            clause = re.split(r"[:?.] |with 95%", grid.title, flags=re.IGNORECASE)[0]
+            name = "_".join(filter(None, [section.anchor, slug(clause)]))[:_LONGEST_NAME] or "table"
+            uses[name] += 1
+            name += f"-{uses[name]}" if uses[name] > 1 else ""
+            is_complete = section.place is Place.FOLDED
+            yield name, grid, grid if is_complete else replace(grid, title=f"{section.title}. {grid.title}")
 
 
 def _caption(grid: Grid, mark: str) -> str:

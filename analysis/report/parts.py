@@ -20,6 +20,11 @@ MOST_ROWS = 1000
 """Of one table on the page."""
 
 
+def slug(title: str) -> str:
+    """For an anchor or the name of a file."""
+    return re.sub(r"[^a-z0-9]+", "-", title.lower().replace("'", "")).strip("-")
+
+
 @dataclass(frozen=True)
 class Text:
     kind: ClassVar[str] = "text"
@@ -28,7 +33,7 @@ class Text:
     """A question's `method` also goes into the methods text, and a `note` is about the page alone."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grid:
     """A table as it is shown. What follows a line break in a cell is a note on it."""
 
@@ -57,8 +62,8 @@ class Example:
 
     shown: Shown
     lines: Sequence[str]
-    transcript: tuple[str, int] | None = None
-    """A model's session and its trial."""
+    transcripts: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    """By the name of each model: its session and its trial."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,7 @@ class Section:
 
     @property
     def anchor(self) -> str:
-        return re.sub(r"[^a-z0-9]+", "-", self.title.lower()).strip("-")
+        return slug(self.title)
 
     def say(self, text: str) -> None:
         self.parts.append(Text(text))

@@ -12,6 +12,7 @@ from yoked.analysis.data.paradigms import Answer
 from yoked.analysis.data.shown import shown_in
 from yoked.analysis.inference.results import Results
 from yoked.analysis.report.parts import Example, Examples, Place, Section
+from yoked.analysis.sections.participants import whose
 from yoked.core.columns import number_text
 
 _SHOWN = 4
@@ -32,10 +33,14 @@ def section(results: Results) -> Section:
         if shown := shown_in(data.dataset, session, both["trial_source"]) or shown_in(
             data.dataset, both["session"], trial
         ):
-            sides = [(arms[both[f"session{side}"]], both[f"session{side}"], side) for side in ("_source", "")]
-            lines = [f"Trial {trial}." + _right_answer(both), *(_answer(arm, both, side) for arm, _, side in sides)]
-            models = [(id, int(trial)) for arm, id, _ in sides if arm.traits["kind"] == "model"]
-            examples.append(Example(shown, lines, models[-1] if models else None))
+            lines, transcripts = [f"Trial {trial}." + _right_answer(both)], {}
+            for side in ("_source", ""):
+                id = both["session" + side]
+                who = whose(data, arms[id], id)
+                lines.append(_answer(who, both, side))
+                if arms[id].traits["kind"] == "model":
+                    transcripts[who] = id, int(both["trial" + side])
+            examples.append(Example(shown, lines, transcripts))
     if examples:
         out.parts.append(Examples(_CAPTION, examples))
     return out
@@ -74,7 +79,6 @@ def _right_answer(both: "pd.Series[Any]") -> str:
     return f" Right answer: {both['correct_response']}." if pd.notna(both["correct_response"]) else ""
 
 
-def _answer(arm: Arm, both: "pd.Series[Any]", side: str) -> str:
-    who = "The person" if arm.name == "people" else arm.name
+def _answer(who: str, both: "pd.Series[Any]", side: str) -> str:
     rating = f", confidence {number_text(both['rating' + side])}" if pd.notna(both["rating" + side]) else ""
     return f"{who}: {both['response' + side]}{rating}."

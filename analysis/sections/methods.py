@@ -39,7 +39,6 @@ def section(results: Results, topics: Sequence[Topic], questions: Sequence[Secti
     if changed := data.planned.changed:
         text = f"Set outside a plan file: {listed(changed, 20)}. analysis.json holds the values."
         (out.warn if data.planned.file else out.note)(text)
-    out.note("paper/methods.txt holds this text, and paper/references.bib its references.")
     return out
 
 

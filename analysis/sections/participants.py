@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.results import Results
 from yoked.analysis.inference.tables import cell
@@ -14,6 +15,7 @@ from yoked.analysis.stats.estimates import Estimate, as_columns, notes_of
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.topics.confidence.signals import VERBAL
 from yoked.analysis.topics.performance import ACCURACY, CRITERION, D_PRIME
+from yoked.analysis.wording import qualified
 from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.steps.base import Row
 
@@ -35,12 +37,26 @@ def section(results: Results) -> Section:
             name = str(who["participant"] or scored.session)
             if who["visit"] not in (1, None):
                 name += f", visit {who['visit']}"
-            under = scored.session if who["participant"] == who["adapter"] else arm.name
+            under = arm.name
+            if who["participant"] == who["adapter"]:
+                name, under = arm.name, scored.session
             values = (cell(scored.estimate(measure), measure.spec, measure.reference) for measure in shown)
             rows.append([f"{name}\n{under}", task, scored.facts["trials"], *values])
     out.show("Each session and task", ["participant", "task", "trials", *(m.label for m in shown)], rows, fold_over=6)
     out.tables.update(participants=_table(results, measures), arms=results.means.frame())
     return out
+
+
+def whose(data: Data, arm: Arm, session: str) -> str:
+    """Names one session in a few words, by which the table of participants has it."""
+    who = data.identity[session]
+    if arm.human and who["participant"]:
+        visit = f"visit {who['visit']}" if who["visit"] not in (1, None) else ""
+        return qualified(str(who["participant"]), [arm.name * (sum(one.human for one in data.arms) > 1), visit])
+    if len(arm.unit) == 1:
+        return arm.name
+    ending = session[-6:] if session in data.dataset.sessions else session
+    return f"{arm.name}, session {ending}"
 
 
 def _table(results: Results, measures: Sequence[Measure]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from yoked.analysis.inference.strips import strips, strips_caption
 from yoked.analysis.report.charts import Dots, Strip
 from yoked.analysis.report.parts import Chart, Example, Place, Section, Summary
 from yoked.analysis.sections import thinking
+from yoked.analysis.sections.participants import whose
 from yoked.analysis.topics.performance import ACCURACY
 from yoked.analysis.wording import counted, listed
 from yoked.storage.study_record import MODEL
@@ -140,12 +141,14 @@ def _source(data: Data, arm: Arm) -> Arm | None:
 
 
 def _stimulus(data: Data) -> Example | None:
-    firsts = (arm.trials.iloc[0] for arm in data.arms)
-    first = next((trial for trial in firsts if trial["session"] in data.dataset.sessions), None)
-    if first is None or not (shown := shown_in(data.dataset, first["session"], first["trial"])):
+    arm = next((arm for arm in data.arms if arm.trials["session"].iloc[0] in data.dataset.sessions), None)
+    if arm is None:
+        return None
+    session, trial = arm.trials[["session", "trial"]].iloc[0]
+    if not (shown := shown_in(data.dataset, session, trial)):
         return None
     question = f"“{shown.question}”" if shown.question else ""
-    return Example(shown, [f"The stimulus of one trial. {question}"])
+    return Example(shown, [f"Trial {trial} of {whose(data, arm, session)}. {question}"])
 
 
 def _leading(sections: Sequence[Section]) -> Chart | None:

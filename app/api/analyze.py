@@ -156,7 +156,7 @@ def analyze(
                 built,
                 Path(out),
                 all_figures=all_figures,
-                transcribe=lambda session, trial: trial_page(data.dataset.folders[session], trial),
+                transcribe=lambda session, trial, back: trial_page(data.dataset.folders[session], trial, back),
             )
     findings = [*banners(data), *(text for section in built.sections for text in section.leading)]
     brief = findings.copy()

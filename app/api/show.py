@@ -97,10 +97,10 @@ def show(
     return replace(found, path=Path(out))
 
 
-def trial_page(session: Path, trial: int) -> bytes | None:
+def trial_page(session: Path, trial: int, back: str) -> bytes | None:
     """For a report to link to. None if the session holds no transcript, as an exported one does not."""
     try:
-        return _page(_transcript(Session(session), None, trial))
+        return _page(_transcript(Session(session), None, trial), back)
     except YokedError:
         return None
 
@@ -122,7 +122,10 @@ def _transcript(opened: Session, status: str | None, trial: int | None) -> Trans
     except YokedError as error:
         log.warning("Only the replies are shown, since the requests cannot be made again here: %s", error)
         requests = [SentRequest()] * len(chosen)
-    title = f"{opened.info.participant.id} in {opened.id}: {len(chosen):,} of {len(rows):,} requests"
+    if len(chosen) == len(rows) and trial is None:
+        requests = [replace(request, own=()) for request in requests]  # a whole transcript has no history to fold
+    what = f"Trial {trial} of " if trial else ""
+    title = f"{what}{opened.info.participant.id} in {opened.id}: {len(chosen):,} of {len(rows):,} requests"
     return Transcript(None, title, list(zip(chosen, requests, strict=True)))
 
 
@@ -133,7 +136,8 @@ def _heading(row: Row) -> str:
 
 
 def _shared(request: SentRequest) -> str:
-    return f"It starts with the first {request.shared:,} message(s) of the request above."
+    first = "message" if request.shared == 1 else f"{request.shared:,} messages"
+    return f"It starts with the first {first} of the request above."
 
 
 def _outcome(row: Row) -> str:
@@ -163,7 +167,8 @@ def _quoted(label: str, text: str) -> Iterator[str]:
     yield from (f"    {line}" if line else "" for line in text.split("\n"))
 
 
-def _page(transcript: Transcript) -> bytes:
+def _page(transcript: Transcript, back: str = "") -> bytes:
+    """`back` is the address of the report that links to it."""
     import jinja2
 
     def visible(value: object) -> str:
@@ -173,7 +178,7 @@ def _page(transcript: Transcript) -> bytes:
     environment.filters |= {"visible": visible, "base64": lambda png: base64.b64encode(png).decode()}
     template = environment.from_string(files(__package__).joinpath("show.html").read_text("utf-8"))
     helpers = {"heading": _heading, "shared": _shared, "outcome": _outcome, "details": _details}
-    return template.render(title=transcript._title, exchanges=transcript._exchanges, **helpers).encode()
+    return template.render(title=transcript._title, exchanges=transcript._exchanges, back=back, **helpers).encode()
 
 
 def _write(path: Path, page: bytes) -> None:

@@ -15,8 +15,9 @@ from PIL import Image
 
 import yoked
 from support import CHOICE, ESTIMATE, cli, protocol, saved, studies
-from support.browser import chromium, extent, visit
+from support.browser import chromium, extent, lost_in_print, visit
 from support.manual import Person
+from support.server import Say
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 PERCENT = {"confidence": {"question": "How likely?", "min": 50, "max": 100, "probability": [0.5, 1]}}
@@ -82,8 +83,47 @@ def test_the_largest_disagreements_are_shown_and_lead_to_the_transcript(pair, br
     apart = person.trials[person.trials["response"] != model.trials["response"]].set_index("trial")
     assert apart.loc[trials, "confidence"].tolist() == apart["confidence"].nlargest(4).tolist()
     assert np.array_equal(shown(examples[0]), stimulus(model, trials[0]))
+    assert f"P1: {apart.loc[trials[0], 'response']}" in examples[0].text
     examples[0].find_element("tag name", "a").click()
     assert set(re.findall(r"Request \d+: trial (\d+)", browser.page_source)) == {str(trials[0])}
+    reply = browser.find_element("class name", "reply")
+    assert reply.location["y"] < 800
+    assert np.array_equal(shown(browser.find_element("css selector", "section > .user")), stimulus(model, trials[0]))
+    browser.find_element("partial link text", "Back to the report").click()
+    assert browser.current_url == f"{analysis.report.as_uri()}#where-they-differ-most"
+
+
+ONLY_ON_SCREEN = ("In full", "Details and method", "The transcript of", "This browser prints only")
+
+
+def test_a_printed_report_holds_all_the_pages_text(pair, browser):
+    browser.get(pair[2].report.as_uri())
+    assert "Holm (1979)" in browser.page_source
+    assert [text for text in lost_in_print(browser) if not text.startswith(ONLY_ON_SCREEN)] == []
+
+
+def test_the_page_links_to_every_file_and_a_table_is_named_for_what_it_holds(pair, browser):
+    folder = pair[2].report.parent
+    browser.get(pair[2].report.as_uri())
+    links = set(browser.execute_script("return [...document.links].map(link => link.href)"))
+    files = {path.as_uri() for path in folder.rglob("*.*") if path.name not in ("report.html", "analysis.json")}
+    assert links == files
+    tables = {path.stem for path in folder.glob("paper/*_*.tex")}
+    assert tables == {"main-measures_means", "data-quality_who-took-part", "all-findings_the-primary-claims"}
+
+
+def test_a_transcript_folds_the_instructions_and_prints_whole(server, browser):
+    thought = "\n".join(f"Thought number {number}." for number in range(200))
+    server.queue = [
+        Say("left", thinking=5, edit=lambda body: body["choices"][0]["message"].update(reasoning_content=thought))
+    ]
+    session = yoked.run("first", "openai/gpt-4o", base_url=server.url, pilot=True, options={"check_history": False})
+    browser.get(yoked.show(session, trial=1, out="trial.html").path.resolve().as_uri())
+    assert np.array_equal(shown(browser.find_element("css selector", "section > .user")), stimulus(session, 1))
+    assert len(browser.find_elements("css selector", "details:not([open]) img")) == len(server.requests[0].images) - 1
+    assert "You will see two boxes" not in browser.execute_script("return document.body.innerText")
+    assert ("You will see two boxes" in browser.page_source, "number 199." in browser.page_source) == (True, True)
+    assert lost_in_print(browser) == set()
 
 
 def as_folder(*tables):
@@ -99,6 +139,7 @@ def test_24_arms_are_rows_against_the_peoples_band_and_never_overlaid(browser):
     visit(browser, analysis.report)
     words, _, first_screen_px = extent(browser)
     assert (words < 2000, first_screen_px < 800) == (True, True)
+    assert [text for text in lost_in_print(browser) if not text.startswith(ONLY_ON_SCREEN)] == []
     rows = analysis.figure("main-measures").axes[0]
     assert len(rows.get_yticklabels()) == 24
     people = analysis.tables["arms"].query("measure == 'accuracy'").iloc[0]

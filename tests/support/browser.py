@@ -1,9 +1,12 @@
 """Headless Chromium and Firefox, with nothing of their own on the network, and a report opened in one."""
 
+import base64
 import contextlib
 import json
 import os
+import re
 import shutil
+import subprocess
 
 from support import missing, need_modules
 
@@ -105,3 +108,18 @@ def extent(browser):
     script = """const bottom = (name) => document.querySelector(name).getBoundingClientRect().bottom;
     return [document.body.innerText.split(/\\s+/).length, bottom("html"), bottom("header")]"""
     return browser.execute_script(script)
+
+
+def lost_in_print(browser):
+    """Of an open page: each text that its PDF lacks, whether folded or not. The PDF may not name the page's folder."""
+    if not shutil.which("pdftotext"):
+        missing("pdftotext is not on the PATH")
+    pdf = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", {"displayHeaderFooter": True})["data"])
+    text = subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
+    assert (b"file://" in pdf, "file://" in text) == (False, False)
+    printed = "".join(re.sub(r"^\d+\n?\f|\f\d+$", "", text, flags=re.MULTILINE).split())  # without the page numbers
+    script = """const texts = [], walk = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (walk.nextNode()) texts.push(walk.currentNode.data);
+    return texts"""
+    lines = (line.strip() for each in browser.execute_script(script) for line in each.splitlines())
+    return {line for line in lines if "".join(line.split()) not in printed}
