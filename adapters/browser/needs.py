@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from yoked.adapters.people import Exposures, keys_to_check
-from yoked.adapters.viewing import Viewing
+from yoked.adapters.viewing import Size, Viewing
 from yoked.engine.screens import Choose, Screen, Show
 
 
@@ -36,13 +36,9 @@ class Needs:
     def sizes(self, viewing: Viewing) -> dict[str, object]:
         """Each shape's magnification, if it has a `size_deg`, and where to sit if one would miss it by too much."""
         times = [shape.size_deg and viewing.magnification(shape.first_width, shape.size_deg) for shape in self.shapes]
-        better_cm = (
-            viewing.exact_distance_cm(shape.first_width, shape.size_deg)
-            for shape in self.shapes
-            if shape.size_deg and shape.size_tolerance is not None
-            if viewing.miss(shape.first_width, shape.size_deg) > shape.size_tolerance
-        )
-        return {"kind": "sizes", "times": times, "better_cm": next(better_cm, None)}
+        sizes = [Size(one.first_width, one.size_deg, one.size_tolerance) for one in self.shapes if one.size_deg]
+        unmet = viewing.unmet(sizes)
+        return {"kind": "sizes", "times": times, "better_cm": unmet and viewing.better_distance_cm(unmet, sizes)}
 
     def caveats(self) -> list[str]:
         return [

@@ -77,7 +77,8 @@ class Window(BlockingAdapter):
         layout = Layout(display.size, display.screen_width_px, self.options, self.setup.words, keycaps)
         display.check_pixels(layout)
         choices = [screen.pressed for screen in self._screens if isinstance(screen, Choose)]
-        warnings = [*layout.sizes.misses(self._screens), *filter(None, [keycaps.warning(choices)])]
+        warnings = list(layout.sizes.misses(self._screens, has_begun=elapsed_s > 0))
+        warnings += filter(None, [keycaps.warning(choices)])
         for screen in self._screens:
             layout.view(screen)
         if period := measure_period(display, ()):

@@ -1,5 +1,6 @@
 """The PsychoPy window, set up in the one way that keeps pixels exact."""
 
+import contextlib
 import os
 import sys
 import time
@@ -11,7 +12,9 @@ import numpy as np
 from PIL import Image
 
 from yoked.adapters.window.layout import Layout
+from yoked.adapters.window.luminance import drives
 from yoked.adapters.window.options import WindowOptions
+from yoked.adapters.window.scaling import ask_for_real_pixels, check_scaling
 from yoked.adapters.window.sprites import Frame, Sprite
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, require_extra
@@ -32,7 +35,9 @@ def check_display() -> None:
 
 class Display:
     def __init__(self, options: WindowOptions) -> None:
+        self._drives = drives(options.gamma or [1], options.gamma_offset or [0])
         try:
+            ask_for_real_pixels()
             from psychopy import logging
 
             logging.console.setLevel(logging.CRITICAL)
@@ -46,6 +51,7 @@ class Display:
                     f"the screens here are 0 to {len(screens) - 1}"
                 )
             screen = screens[options.screen]
+            check_scaling(screen)
             fullscreen = options.size_px is None if options.fullscreen is None else options.fullscreen
             whole = (screen.width, screen.height)
             size = whole if fullscreen else options.size_px or (min(1280, whole[0]), min(800, whole[1]))
@@ -58,13 +64,16 @@ class Display:
                 screen=options.screen,
                 units="pix",
                 useFBO=False,  # with it, the screen can stay blank while the readback looks right
-                color=[options.background / 127.5 - 1] * 3,
+                color=[drive / 127.5 - 1 for drive in self._drives[options.background :: 256]],
                 monitor=monitors.Monitor("yoked", autoLog=False),
                 checkTiming=False,
                 autoLog=False,
                 title="Yoked",
             )
-        except InputError:
+            if options.gamma:  # a monitor is measured with the graphics card's table straight, if the card has one
+                with contextlib.suppress(OSError):
+                    self.window.gamma = 1
+        except YokedError:
             raise
         except Exception as error:  # PsychoPy, pyglet and OpenGL have no common error class
             raise YokedError(f"The window could not be opened: {type(error).__name__}: {error}") from error
@@ -82,7 +91,7 @@ class Display:
 
     def _place(self, sprite: Sprite, stim: Any = None) -> Any:
         left, top, width, height = sprite.box
-        image = sprite.pixels().convert("RGB")
+        image = sprite.pixels().convert("RGB").point(self._drives)
         # The corner must fall on a whole pixel; pos=(0, 0) does not if the sizes differ in parity.
         centre = np.array([left + (width - self.size[0]) / 2, (self.size[1] - height) / 2 - top]) / self.density
         size = np.array([width, height]) / self.density
@@ -146,7 +155,7 @@ class Display:
         frame = (Sprite(Picture(noise), 3, 2), Sprite(Picture(noise[:60, :64, 0]), 80, 5, (2, 2)))
         self.window.clearBuffer()
         self.draw(frame)
-        found, expected = np.asarray(self.read_back()), np.asarray(layout.paint(frame))
+        found, expected = np.asarray(self.read_back()), np.asarray(layout.paint(frame).point(self._drives))
         if found.shape != expected.shape:
             raise YokedError(
                 f"The display scales the window, to {found.shape[1]} × {found.shape[0]} px. Set its scaling to 100%."

@@ -42,12 +42,13 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
     names = [column.name for column in IDENTITY]
     identity = {str(row["session"]): row for row in rows(dataset.trials.drop_duplicates("session"), names)}
     traits = {id: _traits(dataset, identity[id]) for id in _in_order(dataset, trials)}
+    _fill_later_options(dataset, traits)
     if dataset.study:
         _join_cells(dataset.study, identity, traits)
     factors = _split(trials, planned, traits)
     members = defaultdict(list)
     for id, own in traits.items():
-        kept_apart = tuple((key, value) for key, value in own.items() if pooled_by(key) not in planned.plan.pool)
+        kept_apart = frozenset((key, value) for key, value in own.items() if pooled_by(key) not in planned.plan.pool)
         members[kept_apart].append(id)
     shared = [_shared([traits[id] for id in ids]) for ids in members.values()]
     order = sorted(zip(shared, members.values(), strict=True), key=lambda arm: _rank(dataset, *arm))
@@ -145,6 +146,18 @@ def _traits(dataset: Dataset, row: Row) -> dict[str, str]:
         "yoking": "yoked" if row["yoked_to"] else "adaptive",
         **{f"option {key}": as_typed(value) for key, value in sorted(options.items())},
     }
+
+
+def _fill_later_options(dataset: Dataset, traits: Mapping[str, dict[str, str]]) -> None:
+    """A person who was run before an option existed belongs with those who left it at its default."""
+    people = {id: own for id, own in traits.items() if own["kind"] == "human" and id in dataset.sessions}
+    defaults: dict[str, dict[str, str]] = defaultdict(dict)
+    for id, own in people.items():
+        who = dataset.sessions[id].participant
+        unchanged = who.options.keys() - str(who.settings.get("changed_options", " ".join(who.options))).split()
+        defaults[own["adapter"]] |= {f"option {key}": own[f"option {key}"] for key in unchanged}
+    for own in people.values():
+        own.update({key: value for key, value in sorted(defaults[own["adapter"]].items()) if key not in own})
 
 
 def _shared(sessions: Sequence[Mapping[str, str]]) -> dict[str, str]:

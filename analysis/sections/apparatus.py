@@ -83,6 +83,18 @@ def for_people(data: Data) -> Iterator[str]:
         distances += [cm for info in infos if (cm := info.participant.options.get("distance_cm"))]
         if distances:
             yield f"The viewing distance was {span(distances)} cm."
+        yield _luminance(infos)
+
+
+def _luminance(infos: Sequence[Info]) -> str:
+    gammas = [gamma for info in infos if isinstance(gamma := info.participant.options.get("gamma"), list)]
+    if not gammas:
+        return "Luminance was not linearised, so contrasts are those of the pixels' values."
+    values = [round(value, 2) for gamma in gammas for value in gamma]
+    linearised = f"linearised in 8 bits, for a gamma of {span(values)}"
+    if len(gammas) == len(infos):
+        return f"Luminance was {linearised}."
+    return f"In {counted(len(gammas), 'session')}, luminance was {linearised}, and in the others it was not."
 
 
 def for_models(data: Data) -> Iterator[Iterable[str]]:

@@ -49,7 +49,8 @@ class Outline(Versioned):
     background: Byte = 0
     """The window's grey level, such as 128 for Gabor patches. A model gets the images alone."""
     size_tolerance: Tolerance | None = None
-    """Refuses a display on which an image would miss its `size_deg` by more than this share. Steps may override it."""
+    """Refuses a display on which an image would miss its `size_deg` by more than this share, which is 0.1 by
+    default. Steps may override it."""
     groups: tuple[Name, ...] = Field((), max_length=256)
     """Between-participant groups, assigned in turn by participant number."""
     fields: dict[ColumnName, ParticipantField] = Field(default_factory=dict, max_length=200)

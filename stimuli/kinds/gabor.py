@@ -25,7 +25,7 @@ def _cosines() -> NDArray[np.int64]:
 
 
 class Gabor(StimulusKind):
-    """Gabor patches on mid grey. Grey levels are linear in contrast, with no correction for a monitor's gamma."""
+    """Gabor patches on mid grey. Grey levels are linear in contrast. The window's `gamma` makes luminance so too."""
 
     kind = "gabor"
 

@@ -9,6 +9,7 @@ import pytest
 import yoked
 from support import protocol
 from support.desktop import find
+from yoked.adapters.viewing import Size, Viewing
 from yoked.adapters.window.inputs import key_name
 from yoked.adapters.window.keycaps import Keycaps
 from yoked.adapters.window.layout import Layout
@@ -196,19 +197,31 @@ def test_the_cross_stays_on_a_blank_and_gives_way_to_noise_gratings_and_words():
 
 
 def test_a_missed_size_is_told_with_what_would_reach_it_or_refused():
-    def misses(width, distance_cm=57, **size):
+    def misses(width, distance_cm=57, has_begun=False, **size):
         sizes = Sizes(WindowOptions(monitor_width_cm=40, distance_cm=distance_cm), 1000)
-        return list(sizes.misses([Show((flat(width),), 1, **size)]))
+        return list(sizes.misses([Show((flat(width),), 1, **size)], has_begun=has_begun))
 
     # 500 px are 20 cm, which at 57 cm are 19.90°, and at 10 / tan(6°) = 95.1 cm are 12°.
-    (warning,) = misses(500, size_deg=12)
-    assert "500 px at 19.90°" in warning
-    assert "at 95.1 cm" in warning
-    assert f"{round(2 * 57 * math.tan(math.radians(6)) / 0.04)} px wide" in warning
+    with pytest.raises(yoked.InputError, match=r"size_tolerance is 0\.1") as refusal:
+        misses(500, size_deg=12)
+    assert "500 px at 19.90°" in str(refusal.value)
+    assert "at 95.1 cm" in str(refusal.value)
+    assert f"{round(2 * 57 * math.tan(math.radians(6)) / 0.04)} px wide" in str(refusal.value)
+    assert "at 54.0 cm" in misses(500, size_deg=21)[0]
+    assert "at 95.1 cm" in misses(500, size_deg=12, has_begun=True)[0]
+    assert misses(500, size_deg=12, size_tolerance=0.7) == []
     assert misses(500, 95.1, size_deg=12) == misses(300, size_deg=12) == misses(100, size_deg=12) == []
     assert misses(500, size_deg=21, size_tolerance=0.06) == []
     with pytest.raises(yoked.InputError, match=r"miss its size by 5.2%, and size_tolerance is 0.05.*at 54.0 cm"):
         misses(500, size_deg=21, size_tolerance=0.05)
+
+
+def test_the_distance_that_is_advised_suits_every_size_of_the_protocol():
+    viewing, sizes = Viewing(px_per_cm=25, distance_cm=57), [Size(200, 6, None), Size(200, 9, None)]
+    advised = viewing.better_distance_cm(viewing.unmet(sizes), sizes)
+    # At 76.3 cm, 8 cm are 6°, but are no nearer to 9° than twice that is. Twice as far, 16 cm and 24 cm fit both.
+    assert advised == pytest.approx(8 / math.tan(math.radians(3)))
+    assert Viewing(25, advised).unmet(sizes) is None
 
 
 def test_keys_that_psychopy_misnames_get_their_own_names():

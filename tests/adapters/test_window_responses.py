@@ -35,7 +35,7 @@ def test_numbers_angles_clips_masks_and_a_form(desktop, tmp_path):
     for level in (60, 120, 180):
         Image.new("L", (40, 40), level).save(tmp_path / f"{level}.png")
     study = study_of(
-        [{"number": {"question": "How many?", "max": 99, "target": "level", "ms": 300, "size_deg": 2}}],
+        [{"number": {"question": "How many?", "max": 99, "target": "level", "ms": 300, "size_deg": 7.5}}],
         [{"angle": {"question": "By mouse", "parts": []}}],
         [{"angle": {"question": "By keys", "period": 180}}],
         [
@@ -83,14 +83,14 @@ def test_numbers_angles_clips_masks_and_a_form(desktop, tmp_path):
     assert 7 < float(keys["response"]) < 40  # 175 + 10 wraps to 5, and the held arrow repeats
     assert (masked["response"], 1500 < float(masked["rt_ms"]) < 3000) == ("left", True)
     assert table(folder, "forms")[1]["response"] == "It wraps, so: " * 7 + "OK"
-    assert "size_deg is 2, but the nearest whole magnification" in notes
+    assert "size_deg is 7.5, but the nearest whole magnification" in notes
 
 
 def test_a_size_beyond_its_tolerance_is_refused_and_leaves_no_folder(desktop, tmp_path):
-    study = document(1, [{"choice": {**CHOICE["choice"], "size_deg": 2}}], size_tolerance=0.05)
+    study = document(1, [{"choice": {**CHOICE["choice"], "size_deg": 6}}])
     start(desktop, tmp_path, study, "monitor_width_cm=40", "distance_cm=57")
     code, output = desktop.finish()
-    assert (code, "size_tolerance is 0.05" in output, folders("sessions")) == (2, True, [])
+    assert (code, "size_tolerance is 0.1" in output, folders("sessions")) == (2, True, [])
 
 
 OTHER_WINDOW = """

@@ -137,15 +137,9 @@ def test_a_screenshot_holds_the_stored_png_exactly(serve, opened, name, ratio, t
     assert find(shot, stored.resize((stored.width * times, stored.height * times), Image.Resampling.NEAREST))
 
 
-def try_again(visitor):
-    """A busy browser may take the key before the new size, and then the notice rightly stays."""
-    for _ in range(4):
-        visitor.press(" ")
-        with contextlib.suppress(AssertionError):
-            wait_until(lambda: "too small" not in visitor.look()["text"], "the notice to go", seconds=5)
-            time.sleep(0.3)
-            if "too small" not in visitor.look()["text"]:
-                return
+def wait_for_canvas(visitor, width_px):
+    script = "return document.getElementById('canvas').width"
+    wait_until(lambda: abs(visitor.browser.execute_script(script) - width_px) <= 5, "the canvas to follow the size")
 
 
 def test_a_small_screen_is_turned_away_and_a_change_of_size_keeps_the_pixels_and_is_logged(visitor, serve):
@@ -155,18 +149,20 @@ def test_a_small_screen_is_turned_away_and_a_change_of_size_keeps_the_pixels_and
         visitor.see("too small")
         assert folders("online") == []
         emulate(801, 603, 2)
-        try_again(visitor)
+        wait_for_canvas(visitor, 1602)
+        visitor.press(" ")
         visitor.answer("fuller box", " ")
         visitor.see("Look")
         assert_on_screen(visitor, Image.open("noise.png"), 2)
         emulate(1283, 803, 1.25)
-        time.sleep(0.6)
+        wait_for_canvas(visitor, 1603)
         assert_on_screen(visitor, Image.open("noise.png"), 2)
         emulate(300, 300, 1.25)
         visitor.answer("Paused, because the page became too small", " ")
-        visitor.see("too small")
+        visitor.see("This screen is too small")
         emulate(800, 600, 2)
-        try_again(visitor)
+        wait_for_canvas(visitor, 1600)
+        visitor.press(" ")
         visitor.answer("Look", " ")
         visitor.answer("Which box", "f")
         visitor.see("That was the end")

@@ -72,6 +72,18 @@ def test_an_upgrade_in_the_middle_of_a_study_parts_no_arm_in_two():
     assert arms.tolist() == ["sim/sdt", "sim/sdt"]
 
 
+@pytest.mark.slow
+def test_people_from_before_an_option_existed_join_those_who_left_it_alone():
+    for name, gamma in (("later", None), ("linear", [2.2])):
+        path = Path(shutil.copytree("sessions/window", name), "session.json")
+        info = json.loads(path.read_text("utf-8"))
+        info["participant"]["options"] |= {"gamma": gamma}
+        info["participant"]["settings"]["changed_options"] += " gamma" * bool(gamma)
+        path.write_text(json.dumps(info | {"session": name}), "utf-8")
+    people = yoked.analyze(["sessions/window", "later", "linear"]).tables["participants"]
+    assert sorted(people.groupby("arm")["session"].nunique()) == [1, 2]
+
+
 def analysed_columns():
     people = yoked.run_many("local-global", "sim/sdt", sessions=4, seed=1, out="study", set=SMALL)
     yoked.run_many("local-global", "sim/sdt", yoke=people, label="yoked", seed=9, out="study", set=SMALL)
