@@ -15,12 +15,33 @@ class Timing(Record):
 
     onset_ms: float
     duration_ms: float | None = None
+    """None if it was still on view when its turn ended. The next reply then has it, under `earlier`."""
     dropped_frames: int | None = None
     size_deg: float | None = None
     focus_losses: int | None = None
     """This and the next two come from a browser."""
     fullscreen_exits: int | None = None
     resizes: int | None = None
+    overrun_ms: float | None = None
+    """The most by which it, or a frame of it, stayed too long. 0 if that was within a refresh."""
+    late_ms: float | None = None
+    """On a trial's first screen, how long after its time it came. 0 if that was within a refresh."""
+    zero_ms: float | None = None
+    """On the first screen of a trial with a set time, the zero of its clock."""
+    wait_ms: float | None = None
+    """For how long the clock's own screen was on view before it."""
+    patch: bool | None = None
+    """Whether the patch for a photodiode was white."""
+
+
+class Sent(Record):
+    """A marker that went to a recording. Its times count from the session's start."""
+
+    code: int | str
+    marks: Literal["screen", "response", "zero"]
+    event_ms: float
+    """When the screen appeared, or the key went down."""
+    sent_ms: float
 
 
 class Token(Record):
@@ -126,6 +147,10 @@ class Reply(Record):
     thought: bool | None = None
     timings: tuple[Timing, ...] = ()
     """One for each screen, from a window."""
+    earlier: Timing | None = None
+    """The whole timing of the screen that the turn before left on view."""
+    markers: tuple[Sent, ...] = ()
+    """All that were sent since the reply before, also for screens that a pause broke off."""
     answers: dict[str, ItemReply] = Field(default_factory=dict)
     """Of a form's page, by item. One that was left blank has none."""
     back: bool = False
@@ -139,6 +164,7 @@ class Interruption(Record):
 
     seen: bool
     """Whether anything of that turn may have been shown."""
+    markers: tuple[Sent, ...] = ()
 
 
 def total_thinking(counts: Sequence[int | None]) -> int | None:

@@ -6,6 +6,8 @@ from typing import Any
 
 from yoked.core.columns import Value
 from yoked.core.errors import YokedError, quote
+from yoked.engine.clock import Lead, Start
+from yoked.engine.markers import Marks
 from yoked.engine.replies import Reply
 from yoked.engine.screens import FormPage, Question, Screen, Show, withheld_option
 
@@ -39,6 +41,14 @@ class Turn:
     context: Callable[[], Sequence[Memory]] = tuple
     """All that a model has before the question, this turn's earlier screens included."""
     attempt: int = 1
+    steps: tuple[str, ...] = ()
+    """The step that each screen comes from. Only a person's turn has this and the next three."""
+    marks: tuple[Marks, ...] = ()
+    """For each screen."""
+    start: Start | None = None
+    """On the first turn of a trial with a set time."""
+    then: Lead | None = None
+    """On a turn that is sure to end its trial."""
 
     @property
     def trial_or_step(self) -> str:

@@ -31,6 +31,8 @@ class TurnEntry(Record):
     type: Literal["turn"]
     place: str
     screens: list[dict[str, Any]]
+    steps: list[str] = Field(default_factory=list)
+    """For a person, the step that each screen comes from."""
     reply: Reply
 
 
@@ -94,7 +96,8 @@ def line(entry: dict[str, object]) -> bytes:
 
 def turn_line(turn: Turn, reply: Reply) -> bytes:
     screens = [screen_json(screen) for screen in turn.screens]
-    return reply_line({"type": "turn", "place": turn.place, "screens": screens}, reply)
+    steps = {"steps": turn.steps} if turn.steps else {}
+    return reply_line({"type": "turn", "place": turn.place, "screens": screens, **steps}, reply)
 
 
 def reply_line(head: dict[str, object], reply: Reply) -> bytes:

@@ -11,6 +11,7 @@ from yoked.analysis.data import plan
 from yoked.core.registry import kinds_of
 from yoked.engine.answers import AnswerSet
 from yoked.engine.protocol import blocks
+from yoked.engine.protocol.clock import Clock
 from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.protocol.ranges import LevelSets, Range
 from yoked.engine.protocol.task import Factor, Multiples, Task
@@ -64,7 +65,12 @@ FAMILIES = {
     ),
     "Timeline entries": (
         "timeline entry",
-        {"A block's `catch`": blocks.Catch, "A block's `until`": blocks.Until, "A block's `test`": blocks.TestBlock},
+        {
+            "A block's `clock`": Clock,
+            "A block's `catch`": blocks.Catch,
+            "A block's `until`": blocks.Until,
+            "A block's `test`": blocks.TestBlock,
+        },
     ),
 }
 OTHER_FILES = {

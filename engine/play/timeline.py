@@ -18,7 +18,8 @@ from yoked.engine.play.deadlines import announcement, too_slow
 from yoked.engine.play.given import Given
 from yoked.engine.play.levels import Answers, Levels, Seeds
 from yoked.engine.play.schedule import BlockRun, Design, ScheduledTrial, make_schedule
-from yoked.engine.play.turns import Ask, Played, Shown, play_steps, total_cost
+from yoked.engine.play.timing import Times, Wait, times_of, timing_row
+from yoked.engine.play.turns import Ask, Played, play_steps, total_cost
 from yoked.engine.protocol.blocks import Block
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import Table
@@ -89,7 +90,6 @@ class StimulusMismatch(YokedError):
 Events = Generator[Ask | Finished, Reply | None, None]
 AnyEvents = Generator[Ask | Finished, Reply | None, object]
 """Of a session, a block or a trial."""
-_COUNTED = ("dropped_frames", "focus_losses", "fullscreen_exits", "resizes")
 
 
 class SessionEnd(Exception):
@@ -160,6 +160,9 @@ class Timeline:
         self._total_of_source = len(self.script.stimuli) if self.script else None
         self._too_slow = too_slow(protocol) if self._rules.is_for_person else None
         self._announced = ""
+        self._is_person = self._rules.participant == "human"
+        self._times: dict[int, Times] = {}
+        """Of the block's trials, by position."""
         self.entry = 0
         """The place in the schedule that is being played."""
         self.before_trials: Callable[[Timeline], None] | None = None
@@ -228,6 +231,8 @@ class Timeline:
         self.blocks += 1
         self.levels.start_block(run)
         tasks = [task for task in run.block.tasks if only in (None, task)]
+        if self._is_person or run.block.clock:
+            self._times = times_of(run, run.positions(tasks), self.blocks, self._design.seed)
         rows: dict[str, Row] = {task: {**self._head(run.block), "task": task} for task in tasks}
         for task, cue in self._cues.items():
             rows.get(task, {})["cue"] = cue.name
@@ -253,6 +258,8 @@ class Timeline:
             trials.append((yield from self.trial(run, position)))
         if self.script and not self.script.whole and self.blocks > self.script.blocks:
             raise SessionEnd
+        if (clock := block.clock) and clock.after_ms:
+            yield from self.block_steps(f"end of block {self.blocks}", [Wait(clock=clock)], {}, lasts)
         self.tally.add_block(trials)
         for task, row in rows.items():
             row.update(_summary([trial for trial in trials if trial["task"] == task]))
@@ -313,7 +320,8 @@ class Timeline:
                 **self._shared("blocks"),
             )
             kept = "session" if step.instruction else lasts
-            asks = play_steps(f"{place}.{index}", [step], state, self.context, kept, self.blocks, {}, self._too_slow)
+            name, times = f"{place}.{index}", Times() if self._is_person else None
+            asks = play_steps(name, [step], state, self.context, kept, self.blocks, {}, self._too_slow, times)
             played = yield from _with_form_rows(asks, state)
             self._block_costs += played.other_costs
             if state.declined and self._rules.ends_on_refusal:
@@ -370,8 +378,15 @@ class Timeline:
         if not any(step.kind == "difficulty" for step in steps):
             trial.draw()
         name, factors = f"trial {self.trials}", slot.variant.factors
-        played = yield from play_steps(name, steps, trial, self.context, history, self.blocks, factors, self._too_slow)
-        row.update(as_logged(_timing(played.shown, trial.stimulus), self._renamed["trials"]), repeated=played.repeated)
+        if run.block.clock and (start := self._times[position].start):
+            row["scheduled_ms"] = start.at_ms
+        times = self._times[position] if self._is_person else None
+        played = yield from play_steps(
+            name, steps, trial, self.context, history, self.blocks, factors, self._too_slow, times
+        )
+        row.update(
+            as_logged(timing_row(played.shown, trial.stimulus), self._renamed["trials"]), repeated=played.repeated
+        )
         row.update(as_logged({"other_cost_usd": total_cost(played.other_costs)}, self._renamed["trials"]))
         if any(step.pays for step in steps):
             points = trial.points()
@@ -429,20 +444,6 @@ class Timeline:
             "renamed": self._renamed[table],
             "revision": self._rules.revision,
         }
-
-
-def _timing(shown: Shown, stimulus: Stimulus) -> Row:
-    """The timing of the first screen that held the stimulus, and what was counted on all."""
-    timed = [(screen, timing) for screen, timing in shown if timing]
-    if not timed:
-        return {}
-    parts = list(stimulus.parts.values())
-    first = next((timing for screen, timing in timed if any(part in parts for part in screen.parts)), None)
-    row: Row = dict(first) if first else {}
-    for name in _COUNTED:
-        counts = [count for _, timing in timed if (count := getattr(timing, name)) is not None]
-        row[name] = sum(counts) if counts else None
-    return row
 
 
 def _summary(rows: Sequence[Row]) -> Row:

@@ -12,6 +12,7 @@ from yoked.core.errors import KeyPath, Problem, no_repeats, quote
 from yoked.core.registry import Kind, Spelled
 from yoked.core.spec import Name, OneOrMore, Spec, Text, first_problem
 from yoked.engine.context import History
+from yoked.engine.protocol.clock import Clock
 from yoked.engine.protocol.task import Balance
 from yoked.engine.steps.base import AnyBlockStep, BlockStep, Rates
 
@@ -94,6 +95,8 @@ class Block(Entry):
     """Overrides the task's and the protocol's."""
     history: History | None = None
     """How long a model keeps this block's trials. Overrides the protocol's."""
+    clock: Clock | None = Field(default=None, exclude_if=lambda clock: clock is None)
+    """Starts its trials at set times."""
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

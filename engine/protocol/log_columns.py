@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from yoked.core.columns import Column
 from yoked.core.errors import KeyPath, Problem, quote
+from yoked.engine.protocol.clock import CLOCK_COLUMNS
 from yoked.engine.protocol.outline import Outline
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import ESTIMATE_COLUMNS
@@ -63,7 +64,7 @@ _TRIAL_END = (
     *_of_steps("token_top_confidence token_entropy token_after_reasoning confidence_mass"),
     *_of_steps("route route_confidence cost_usd confidence_cost_usd"),
     Column("onset_ms", "float", "When the stimulus appeared to a person, from the session's start."),
-    Column("duration_ms", "float", "How long it really stayed."),
+    Column("duration_ms", "float", "How long it really stayed. If the next trial replaced it, only the events say."),
     Column("dropped_frames", "int", "Refreshes missed on the trial's timed screens. Empty without vsync."),
     Column("size_deg", "float", "The image's width in degrees, if the monitor's width and distance are known."),
     Column("staircase", "text", "The staircase that set the level, or whose threshold did."),
@@ -80,6 +81,8 @@ _TRIAL_END = (
     *_of_steps("thinking_tokens model_thought confidence_thinking_tokens confidence_model_thought"),
     Column("yoke_match", "text", "When yoked, what is as the source had it: pixels, item, or level (and side)."),
     Column("imported_trial", "int", "When yoked to an import, the number of the trial there."),
+    Column("overrun_ms", "float", "The most by which a timed screen or frame stayed too long. 0 if within a refresh."),
+    Column("late_ms", "float", "How long after its set time, or the trial before, it began. 0 if within a refresh."),
 )
 _BLOCK_CORE = (
     *IDENTITY,
@@ -104,8 +107,8 @@ _POINTS = (
     Column("points_total", "float", "The session's points so far, practice aside."),
 )
 _FOLLOWED = Column("chosen_followed", "bool", "Whether the test block had this task: the source's choice, when yoked.")
-SOMETIMES = (*_POINTS, CUE_COLUMN, _FOLLOWED)
-"""The columns that come with a step that pays, with cues, and with a test block."""
+SOMETIMES = (*_POINTS, CUE_COLUMN, _FOLLOWED, *CLOCK_COLUMNS)
+"""The columns that come with a step that pays, with cues, with a test block, and with a clock."""
 CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_END)}
 """The columns that every protocol has."""
 
@@ -169,6 +172,9 @@ def _trial_layout(protocol: Outline) -> TableLayout:
     for name, task in protocol.tasks.items():
         for column in task.factor_columns():
             table.add(column, "factor", ("tasks", name, "factors", column.name))
+    for path, block in protocol.blocks():
+        for column in CLOCK_COLUMNS if block.clock else ():
+            table.add(column, "Yoked", (*path, "clock"))
     return table.finish(protocol)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from yoked.core.columns import number_text
 from yoked.core.errors import Problem, at_key, no_such, quote
+from yoked.engine.protocol.marking import check_markers
 from yoked.engine.protocol.outline import Outline
 from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import LevelRule, Multiple, Task, Variant
@@ -57,6 +58,7 @@ def _check_steps(task: Task, stimulus: Stimulus, known: Row) -> None:
     for index, step in enumerate(task.steps):
         with at_key("steps", index, step.kind):
             step.check(stimulus)
+            check_markers(step, task, stimulus)
             if isinstance(step, Response) and step.target:
                 if step.target not in (*known, "correct_response"):
                     raise Problem(no_such("column", step.target, [*known, "correct_response"]), "target")

@@ -7,6 +7,7 @@ from yoked.core.registry import is_recorded
 from yoked.core.spec import find_all
 from yoked.engine.protocol.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
 from yoked.engine.protocol.log_columns import layouts
+from yoked.engine.protocol.marking import check_markers
 from yoked.engine.protocol.outline import Outline
 from yoked.engine.protocol.task import Multiple, as_number
 from yoked.engine.protocol.task_validation import check_task
@@ -39,6 +40,9 @@ def check(protocol: Outline) -> None:
             raise Problem(f"{whose} has {most:,} trials; allowed are 1 to {MAX_TRIALS:,}", "timeline")
     labels = {step.label for _, step in all_steps(protocol)}
     for path, step in all_steps(protocol):
+        if isinstance(step, BlockStep):
+            with at_key(*path):
+                check_markers(step)
         for name in step.hide:
             if name not in labels:
                 raise Problem(no_such("step", name, sorted(labels)), *path, "hide")
@@ -126,6 +130,9 @@ def _check_block(protocol: Outline, block: Block) -> None:
     for name in block.skip:
         if name not in labels:
             raise Problem(no_such("step that can be skipped", name, sorted(labels)), "skip")
+    if block.clock and isinstance(block.clock.onsets_s, tuple):
+        with at_key("clock"):
+            block.clock.listed_ms(block.clock.onsets_s, block.size - (block.test.trials if block.test else 0))
     cued = protocol.cued(block)
     if cued and len(cued) < len(block.tasks):
         raise Problem(f"{quote(cued[0])} has a `cue` step, so every task of this block needs one", "tasks")

@@ -14,6 +14,7 @@ from yoked.core.registry import Kind, Spelled, is_built_in
 from yoked.core.spec import ColumnName, Name, Spec
 from yoked.core.streams import Stream
 from yoked.engine.context import Keep
+from yoked.engine.markers import Marker
 from yoked.engine.replies import Reply
 from yoked.engine.rules import REVISION, Rules
 from yoked.engine.scales import Probability
@@ -52,6 +53,11 @@ class BaseStep(Kind):
     """What a model keeps of this step when its trial has ended: `none`, `text` or `all`, images too."""
     hide: tuple[Name, ...] = ()
     """Steps, by name or else by kind, that a model does not have in its context while it answers this one."""
+    marker: Marker = Field(default=None, exclude_if=lambda marker: marker is None)
+    """Goes to a recording as the step's first screen appears: a code from 1 to 255, or `{case: code}`, where a case is
+    the right answer or, after a response, `correct`, `incorrect` or `missed`."""
+    response_marker: Marker = Field(default=None, exclude_if=lambda marker: marker is None)
+    """Goes there as the step is answered: a code, or `{case: code}` by the answer, or by `correct` and `incorrect`."""
 
     def columns(self) -> Sequence[Column]:
         """Declare what the step records.
@@ -73,6 +79,12 @@ class BaseStep(Kind):
 
     def column(self, name: str) -> str:
         return f"{self.name}_{name}" if self.name else name
+
+
+def markers_of(step: BaseStep) -> tuple[Marker, Marker]:
+    """Of its onset and of its answer. A user's step may have a key `marker` that means something else."""
+    is_ours = type(step).model_fields["marker"].metadata == BaseStep.model_fields["marker"].metadata
+    return step.marker if is_ours else None, step.response_marker
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,55 @@
+"""The markers of a whole protocol: which it has, and whether each could ever be sent."""
+
+from collections.abc import Collection
+
+from yoked.core.columns import number_text
+from yoked.core.errors import Problem, no_such
+from yoked.engine.markers import OUTCOMES, Marker, codes_of
+from yoked.engine.protocol.clock import Clock
+from yoked.engine.protocol.outline import Outline
+from yoked.engine.protocol.task import Task
+from yoked.engine.steps.base import BaseStep, markers_of
+from yoked.engine.steps.rating import Rating
+from yoked.engine.steps.response import Choice, Response
+from yoked.stimuli.base import Stimulus
+
+_UNANSWERED = ("fixation", "show", "cue", "feedback", "points", "say", "rest", "filler", "form")
+
+
+def marker_codes(protocol: Outline) -> set[int | str]:
+    """Every code that it may send."""
+    markers = [marker for step in protocol.find_all(BaseStep) for marker in markers_of(step)]
+    markers += [clock.marker for clock in protocol.find_all(Clock)]
+    return {code for marker in markers for code in codes_of(marker)}
+
+
+def start_keys(protocol: Outline) -> set[str]:
+    return {clock.start_key for clock in protocol.find_all(Clock) if clock.start_key}
+
+
+def check_markers(step: BaseStep, task: Task | None = None, stimulus: Stimulus | None = None) -> None:
+    """Refuse a case that cannot arise, since its marker would be missing from the recording."""
+    onset, response = markers_of(step)
+    if response and step.kind in _UNANSWERED:
+        raise Problem("this step takes no answer that could be marked", "response_marker")
+    answers = [number_text(point) for point in step.scale.points] if isinstance(step, Rating) else []
+    cases: list[str] = []
+    if task and stimulus:
+        if task.stimulus.without_replacement and not getattr(task.response, "options", ()):
+            return  # each item may have options of its own
+        choices = (each for each in task.steps if isinstance(each, Choice))
+        cases = [*stimulus.options, *(option for choice in choices for option in choice.options)]
+        before = task.steps[: [each is step for each in task.steps].index(True)]
+        cases += OUTCOMES if any(isinstance(each, Response) for each in before) else ()
+        if isinstance(step, Choice):
+            answers = [*(step.options or stimulus.options), "correct", "incorrect"]
+    _check_cases(onset, cases, "marker")
+    _check_cases(response, answers, "response_marker")
+
+
+def _check_cases(marker: Marker, allowed: Collection[str], key: str) -> None:
+    for case in marker if isinstance(marker, dict) else ():
+        if not allowed:
+            raise Problem("this step has no cases to tell apart, so give one code", key)
+        if case not in allowed:
+            raise Problem(no_such("case", case, allowed), key, case)
