@@ -79,15 +79,22 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def nearest(found: object, allowed: Iterable[str]) -> str | None:
+    """The name that was probably meant."""
+    names = {name.casefold(): name for name in allowed}
+    typed = str(found)[:100].casefold()
+    close = difflib.get_close_matches(
+        _OTHER_WORDS[typed] if _OTHER_WORDS.get(typed) in names else typed, names, 1, 0.65
+    )
+    return names[close[0]] if close else None
+
+
 def no_such(what: str, found: object, allowed: Iterable[str]) -> str:
     """Say that a name is unknown, and give the nearest one or else all that are allowed."""
     names = {name.casefold(): name for name in allowed}
     opening = f"there is no {what} {quote(found)}."
-    typed = str(found)[:100].casefold()
-    if close := difflib.get_close_matches(
-        _OTHER_WORDS[typed] if _OTHER_WORDS.get(typed) in names else typed, names, 1, 0.65
-    ):
-        return f"{opening} Did you mean {quote(names[close[0]])}?"
+    if meant := nearest(found, names.values()):
+        return f"{opening} Did you mean {quote(meant)}?"
     if not names:
         return f"{opening} None is defined."
     shown = [printable(name) for name in list(names.values())[:30]]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any, ClassVar
 
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, PrivateAttr, ValidationError
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -29,6 +29,8 @@ class Kind(Spec):
 
     kind: ClassVar[str]
     family: ClassVar[str]
+    _written: dict[str, Any] | None = PrivateAttr(None)
+    """Its keys that differ between trials, as the protocol has them. Its fields hold those of one trial."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -43,6 +45,14 @@ class Kind(Spec):
                 raise InputError(f"{cls.__name__}: Yoked uses the name {quote(key)} itself. Give this field another.")
         if "kind" in cls.__dict__:
             register(cls)
+
+
+def written_keys(kind: Kind) -> dict[str, Any]:
+    return kind._written or {}
+
+
+def keep_written(kind: Kind, keys: dict[str, Any]) -> None:
+    kind._written = keys
 
 
 def register(*kinds: type[Kind]) -> None:
@@ -168,7 +178,7 @@ class Spelled:
         return ", ".join(kinds_of(*self.families))
 
     def _dump(self, value: Kind) -> dict[str, Any]:
-        parameters = value.model_dump(mode="json")
+        parameters = value.model_dump(mode="json") | written_keys(value)
         return {value.kind: parameters} if self.keyed else {"kind": value.kind, **parameters}
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:

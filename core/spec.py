@@ -3,6 +3,9 @@
 import functools
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -20,7 +23,7 @@ from pydantic import (
 )
 from pydantic_core import core_schema
 
-from yoked.core.errors import KeyPath, Problem, no_such, quote
+from yoked.core.errors import KeyPath, Problem, nearest, no_such, quote
 
 FORMAT = 1
 MAX_TEXT = 50_000
@@ -58,16 +61,46 @@ class Spec(BaseModel):
         data = cls.expand(data, folder_of(info))
         if isinstance(data, dict):
             keys = _keys_of(cls)
-            for key in data:
-                if key not in keys:
-                    raise Problem(no_such("key", key, keys), key)
+            for key in [key for key in data if key not in keys]:
+                data = _without_unknown(cls, data, key)
         return data
+
+
+@dataclass
+class UnknownKeys:
+    """Lets a document be validated again, with the unknown keys that have been reported out of the way."""
+
+    reported: set[tuple[type, object]] = field(default_factory=set)
+    found: set[tuple[type, object]] = field(default_factory=set)
+
+    @contextmanager
+    def passed_over(self) -> Iterator[None]:
+        self.reported, self.found = self.reported | self.found, set()
+        token = _UNKNOWN_KEYS.set(self)
+        try:
+            yield
+        finally:
+            _UNKNOWN_KEYS.reset(token)
+
+
+_UNKNOWN_KEYS: ContextVar[UnknownKeys] = ContextVar("unknown_keys")
+
+
+def _without_unknown(model: type[Spec], data: dict[Any, Any], key: Any) -> dict[Any, Any]:
+    """A key that was reported counts as the one that was suggested for it, so that no fault follows from its lack."""
+    unknown, keys = _UNKNOWN_KEYS.get(UnknownKeys()), _keys_of(model)
+    if (model, key) not in unknown.reported:
+        unknown.found.add((model, key))
+        raise Problem(no_such("key", key, keys), key)
+    others = {name: value for name, value in data.items() if name != key}
+    meant = nearest(key, keys)
+    return {meant: data[key], **others} if meant else others
 
 
 @functools.lru_cache(maxsize=1024)
 def _keys_of(model: type[Spec]) -> dict[str, None]:
     """As a file spells them. A key that is also the name of a method is a field's alias."""
-    return dict.fromkeys(field.alias or name for name, field in model.model_fields.items())
+    return dict.fromkeys(own.alias or name for name, own in model.model_fields.items())
 
 
 class Versioned(Spec):
@@ -116,6 +149,11 @@ Name = Annotated[str, StringConstraints(max_length=200), AfterValidator(_name)]
 ColumnName = Annotated[str, StringConstraints(max_length=40), AfterValidator(_column_name)]
 
 
+def unset(value: object) -> bool:
+    """For `exclude_if`: a key that a protocol does not use stays out of its sessions."""
+    return value is False or value in (None, "", (), {})
+
+
 def check_rises(low: float, high: float) -> None:
     """For a specification with the keys `min` and `max`."""
     if high < low:
@@ -135,6 +173,27 @@ class OneOrMore:
     def __get_pydantic_json_schema__(schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         listed = handler(schema)
         return {"anyOf": [listed, listed["items"]]}
+
+
+def as_list(text: str) -> list[str]:
+    """The entries of `[a, "b c"]`, of `a|b c`, or of `a b c`, as a cell of a table holds a list."""
+    text = text.strip()
+    if text[:1] + text[-1:] == "[]":
+        entries = re.findall(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,]*[^,\s]))""", text[1:-1])
+        return ["".join(spellings) for spellings in entries]
+    return [entry.strip() for entry in text.split("|")] if "|" in text else text.split()
+
+
+class Listed:
+    """Marks a list that may also be written as one text, which `as_list` parts."""
+
+    @staticmethod
+    def __get_pydantic_core_schema__(source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        return core_schema.no_info_before_validator_function(
+            lambda value: as_list(value) if isinstance(value, str) else value, handler(source)
+        )
+
+    __get_pydantic_json_schema__ = staticmethod(OneOrMore.__get_pydantic_json_schema__)
 
 
 _EXPECTED = {

@@ -18,6 +18,8 @@ TASKS = {"detection": "patch", "katyal-2025": "memory"}
 """Otherwise the first."""
 STEPS = {"rouault-2019": ("choice", "task_choice")}
 """The questions to show, where they are not the first."""
+STREAMS = {"sternberg", "attentional-blink"}
+"""Their stimuli are texts, of which the last two are shown."""
 
 
 def ink_box(screens: list[Image.Image]) -> tuple[int, int, int, int]:
@@ -49,9 +51,12 @@ def picture(name: str) -> Image.Image:
     no_hints = {key: text if key.startswith("key_") else "" for key, text in protocol.words.items()}
     layout = Layout(WINDOW, WINDOW[0], options, no_hints)
     screens = []
-    for step, screen in max((trial_screens(protocol, task, seed, options) for seed in range(6)), key=detail):
+    trial = max((trial_screens(protocol, task, seed, options) for seed in range(6)), key=detail)
+    texts = [screen for _, screen in trial[:-1] if isinstance(screen, Show) and screen.parts][-2:]
+    for step, screen in trial:
         has_image = not all(isinstance(part, str) for part in screen.parts)
-        if (has_image or not isinstance(screen, Show)) and step in STEPS.get(name, [step]):
+        is_of_stream = name in STREAMS and any(screen is text for text in texts)
+        if (has_image or is_of_stream or not isinstance(screen, Show)) and step in STEPS.get(name, [step]):
             screens.append((paint_screen(layout, screen), has_image))
     screens = screens[:MOST_PANELS]
     with_images = [screen for screen, has_image in screens if has_image]  # they share a scale

@@ -21,8 +21,12 @@ KEYS = (
 )
 
 
+def key_name(name: str) -> str:
+    return _SIGNS.get(name, name.lower().removeprefix("num_").replace("enter", "return"))
+
+
 def _key(name: str) -> str:
-    key = _SIGNS.get(name, name.lower().removeprefix("num_").replace("enter", "return"))
+    key = key_name(name)
     if key == "escape":
         raise Problem("Escape pauses the session, so it cannot be a response key")
     if key not in KEYS:

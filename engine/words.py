@@ -12,6 +12,7 @@ from yoked.core.errors import Problem, no_such
 from yoked.core.registry import is_recorded
 
 _NAME = re.compile(r"\{(\w+(?:\.[^{}]{1,200})?)\}")
+_ESCAPED_OR_NAME = re.compile(r"\{(\{[^\W\d][\w.-]*\})\}|" + _NAME.pattern)
 _TO_MODELS = ("answer_", "reason_", "cascade_", "restate", "no_answer", "next_screen", "clip_frames", "image_gone")
 
 
@@ -50,3 +51,8 @@ def names_in(text: str) -> list[str]:
 def fill(text: str, /, **values: object) -> str:
     """Replace each `{name}` once. Nothing is evaluated, and a value's own braces stay."""
     return _NAME.sub(lambda match: str(values.get(match[1], match[0])), text)
+
+
+def fill_or_escape(text: str, values: Mapping[str, str]) -> str:
+    """As `fill`, but `{{name}}` gives `{name}`."""
+    return _ESCAPED_OR_NAME.sub(lambda match: match[1] or values.get(match[2], match[0]), text)

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, KeyPath, Problem, no_such, printable, quote
 from yoked.core.key_paths import set_path
-from yoked.core.spec import FORMAT, Spec, check_format, problems
+from yoked.core.spec import FORMAT, Spec, UnknownKeys, check_format, problems
 from yoked.core.yaml_document import Document, parse, read_document
 
 Overrides = Mapping[str, object] | Iterable[str]
@@ -94,20 +94,28 @@ def validate(model: type[S], document: Document, folder: Path, overrides: Overri
         except Problem as problem:
             raise InputError(f"{document.name}, {argument('set')} {quote(key, 200)}: {problem}") from None
         document.overrides[path] = key
-    try:
-        return model.model_validate(document.data, context=folder)
-    except ValidationError as error:
-        found = problems(error)
-        own = [(path, message) for path, message in found if not _inherited(document.data, path)] or found
-        reports = list(dict.fromkeys(document.report(path, message) for path, message in own[:100]))
-        count = len(reports) + len(own[100:])
-        more = [f"… and {count - _MOST_ERRORS} more"] if count > _MOST_ERRORS else []
-        raise InputError("\n".join(reports[:_MOST_ERRORS] + more)) from None
+    unknown, found = UnknownKeys(), list[tuple[KeyPath, str]]()
+    for _ in range(_MOST_ERRORS + 1):  # an unknown key hides all that lies beside and below it, so go again without it
+        try:
+            with unknown.passed_over():
+                valid = model.model_validate(document.data, context=folder)
+            if not found:
+                return valid
+        except ValidationError as error:
+            found += problems(error)
+        if not unknown.found or len(set(found)) > _MOST_ERRORS:
+            break
+    found = list(dict.fromkeys(found))
+    own = [(path, message) for path, message in found if not _inherited(document.data, path)] or found
+    reports = list(dict.fromkeys(document.report(path, message) for path, message in own[:100]))
+    count = len(reports) + len(own[100:])
+    more = [f"… and {count - _MOST_ERRORS} more"] if count > _MOST_ERRORS else []
+    raise InputError("\n".join(reports[:_MOST_ERRORS] + more))
 
 
 def _inherited(data: Any, path: KeyPath) -> bool:
     """Whether a fault only came with `like`, so that the task it came from reports it."""
-    if len(path) < 3 or path[0] != "tasks" or not isinstance(task := data["tasks"].get(path[1]), dict):
+    if len(path) < 3 or path[0] != "tasks" or not isinstance(task := data.get("tasks", {}).get(path[1]), dict):
         return False
     return "like" in task and path[2] not in task
 

@@ -7,6 +7,7 @@ from yoked.stimuli.kinds.gabor import Gabor
 from yoked.stimuli.kinds.items.kind import Items
 from yoked.stimuli.kinds.memory import ShapeMemory
 from yoked.stimuli.kinds.moving_dots import MovingDots
+from yoked.stimuli.kinds.nothing import Nothing
 from yoked.stimuli.kinds.reasoning.arithmetic import Arithmetic
 from yoked.stimuli.kinds.reasoning.logic import Logic
 from yoked.stimuli.kinds.reasoning.spatial import Spatial
@@ -30,4 +31,5 @@ STIMULI = (
     Shapes,
     MovingDots,
     WordLists,
+    Nothing,
 )

@@ -77,17 +77,30 @@ class Canvas:
         """Paint one figure. Where its strokes cross, it is no darker."""
         if not strokes:
             return
-        margin = max(stroke.width for stroke in strokes) // 2 + UNIT
-        xs, ys = zip(*(point for stroke in strokes for point in (stroke.start, stroke.end)), strict=True)
-        columns = slice(*np.searchsorted(self._x, (min(xs) - margin, max(xs) + margin)))
-        rows = slice(*np.searchsorted(self._y, (min(ys) - margin, max(ys) + margin)))
+        rows, columns = self._around(strokes)
         window = self._pixels[::-1][rows, columns]
         cover = np.zeros(window.shape[:2], np.int64)
         for stroke in strokes:
-            np.maximum(cover, stroke.cover(self._x[None, columns], self._y[rows, None]), out=cover)
+            up, across = self._around([stroke]) if len(strokes) > 1 else (rows, columns)
+            own = cover[up.start - rows.start : up.stop - rows.start]
+            own = own[:, across.start - columns.start : across.stop - columns.start]
+            np.maximum(own, stroke.cover(self._x[None, across], self._y[up, None]), out=own)
         inked = cover > 0
         share = cover[inked][:, None]
         window[inked] = (window[inked] * (UNIT - share) + share * colour + UNIT // 2) // UNIT
+
+    def _around(self, strokes: Sequence[Stroke]) -> tuple[slice, slice]:
+        """The rows, from below, and the columns that these can touch."""
+        margin = max(stroke.width for stroke in strokes) // 2 + UNIT
+        xs, ys = zip(*(point for stroke in strokes for point in (stroke.start, stroke.end)), strict=True)
+        rows = slice(*np.searchsorted(self._y, (min(ys) - margin, max(ys) + margin)))
+        return rows, slice(*np.searchsorted(self._x, (min(xs) - margin, max(xs) + margin)))
+
+    def paste(self, picture: Picture, x_px: int, y_px: int) -> None:
+        """With its middle there, to the nearest pixel. It must fit."""
+        width, height = picture.size
+        left, top = (len(self._x) - width) // 2 + x_px, (len(self._y) - height) // 2 - y_px
+        self._pixels[top : top + height, left : left + width] = np.atleast_3d(picture.pixels)
 
     def picture(self) -> Picture:
         return Picture(self._pixels)

@@ -4,7 +4,8 @@ import contextlib
 import io
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -187,6 +188,12 @@ class ImageFile(Spec):
     def _read(self, info: ValidationInfo) -> Self:
         if hasattr(self, "_path"):
             return self
+        known = _KNOWN.get({}).get(self.file, ()) if not self.sha256 else ()
+        for twin in known:
+            if twin.max_side_px == self.max_side_px and self.background in (None, twin.background):
+                self._path, self._hidden_on = twin._path, twin._hidden_on
+                self.__dict__.update(sha256=twin.sha256, background=twin.background)
+                return self
         self._path = (folder_of(info) / MATERIALS / f"{self.sha256}.png").absolute()
         if self.sha256 and self._path.is_file():
             return self
@@ -202,6 +209,7 @@ class ImageFile(Spec):
             raise Problem(f"{self._path} no longer has the pixels that were recorded for it")
         self._path = self._path.absolute()
         self.__dict__.update(sha256=found, background=background)
+        _KNOWN.get({}).setdefault(self.file, []).append(self)
         return self
 
     @property
@@ -222,3 +230,29 @@ class ImageFile(Spec):
         if picture.sha256 != self.sha256:
             raise YokedError(f"{self._path} no longer has the pixels that were recorded for it")
         return picture
+
+
+@lru_cache(maxsize=1024)
+def size_of(image: ImageFile) -> tuple[int, int]:
+    return image.picture().size
+
+
+KnownImages = dict[str, list[ImageFile]]
+_KNOWN: ContextVar[KnownImages] = ContextVar("known_images")
+
+
+def by_file(images: Iterable[ImageFile]) -> KnownImages:
+    known: KnownImages = {}
+    for image in images:
+        known.setdefault(image.file, []).append(image)
+    return known
+
+
+@contextlib.contextmanager
+def knowing(images: KnownImages) -> Iterator[None]:
+    """Within it, a file's name stands for the image that is known by it, so it is read once, or not at all."""
+    token = _KNOWN.set(images)
+    try:
+        yield
+    finally:
+        _KNOWN.reset(token)

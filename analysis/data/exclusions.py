@@ -12,7 +12,7 @@ from yoked.analysis.data.frames import Mask, equals, floats
 from yoked.analysis.data.plan import Planned
 from yoked.analysis.wording import counted
 from yoked.core.errors import no_such, quote
-from yoked.engine.protocol.task import as_number
+from yoked.engine.protocol.factors import as_number
 from yoked.engine.steps.form import FAILED_CHECKS
 
 NOT_PICKED = "arm not picked"

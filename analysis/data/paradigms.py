@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.frames import floats, has, numeric, texts
-from yoked.analysis.data.stored_protocol import StoredProtocol, blocks_of, response_step, steps_of, tasks_of
+from yoked.analysis.data.stored_protocol import (
+    StoredProtocol,
+    blocks_of,
+    own_columns_of,
+    response_step,
+    steps_of,
+    tasks_of,
+)
 from yoked.analysis.stats.estimates import Floats
 
 _PLAIN_STEPS = {"fixation", "show", "cue", "choice", "feedback", "say", "rest"}
@@ -87,7 +94,7 @@ def paradigm_of(trials: pd.DataFrame, protocol: StoredProtocol, own_kinds: Colle
     """For the trials of one task. `own_kinds` are those that the user wrote, whose columns mean what they please."""
     name = str(trials["task"].iloc[0])
     task = tasks_of(protocol).get(name)
-    users = {*(task or {}).get("factors", ()), *protocol.get("fields", ())}
+    users = {*own_columns_of(protocol, name), *protocol.get("fields", ())}
 
     def built_in(column: str) -> str:
         return column if column not in users and _holds_numbers(trials, column) else ""

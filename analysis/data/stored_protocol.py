@@ -40,6 +40,19 @@ def tasks_of(protocol: StoredProtocol) -> Mapping[str, Mapping[str, Any]]:
     return protocol.get("tasks") or {}
 
 
+def factors_of(protocol: StoredProtocol, task: str) -> list[str]:
+    """The columns that the task varies on purpose: its factors, and those of its conditions that count as such."""
+    keys = tasks_of(protocol).get(task, {})
+    return [*keys.get("factors", ()), *((keys.get("conditions") or {}).get("factors") or ())]
+
+
+def own_columns_of(protocol: StoredProtocol, task: str) -> list[str]:
+    """All that the protocol names: also the materials of its conditions, such as a word or a key, and its draws."""
+    keys = tasks_of(protocol).get(task, {})
+    rows = (keys.get("conditions") or {}).get("rows") or [{}]
+    return [*keys.get("factors", ()), *rows[0], *keys.get("draws", ())]
+
+
 def steps_of(protocol: StoredProtocol, task: str) -> list[StoredStep]:
     entries = tasks_of(protocol).get(task, {}).get("steps", ())
     return [StoredStep(kind, keys) for entry in entries for kind, keys in entry.items()]

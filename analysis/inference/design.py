@@ -12,7 +12,7 @@ from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import Mask, equals, floats, has, rows
 from yoked.analysis.data.paradigms import Answer, Paradigm, paradigm_of
 from yoked.analysis.data.plan import Plan
-from yoked.analysis.data.stored_protocol import StoredProtocol, tasks_of
+from yoked.analysis.data.stored_protocol import StoredProtocol, factors_of
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.stats.estimates import Floats, Integers
 
@@ -96,7 +96,7 @@ class Design:
     def varied(self) -> list[str]:
         """The columns that hold what the design varies on purpose, besides the level and the right answer."""
         trials = self.trials
-        factors = list(tasks_of(self.protocol).get(self.task, {}).get("factors", ()))
+        factors = factors_of(self.protocol, self.task)
         kinds = [name for name in trials.columns if name.startswith("stim_") and not _holds_amounts(trials[name])]
         named = [*factors, *filter(None, [self.paradigm.set_size])]
         found = []

@@ -14,7 +14,8 @@ from yoked.analysis.sections.kind_words import Keys
 from yoked.analysis.wording import counted, listed
 from yoked.core.errors import Problem
 from yoked.core.key_paths import set_path
-from yoked.engine.protocol.task import as_number
+from yoked.core.spec import find_all
+from yoked.engine.protocol.factors import as_number
 from yoked.protocols.loader import built_ins
 
 _MOST_TASKS, _MOST_BLOCKS, _MOST_PAGES = 8, 8, 12
@@ -62,12 +63,14 @@ def _task(name: str, protocol: StoredProtocol, key: str, own_kinds: Collection[s
     task, reshaped = _with_varied_keys(tasks_of(protocol)[key])
     stimulus = task["stimulus"]
     kind = stimulus["kind"]
-    by_keys = reshaped or kind in own_kinds
+    by_keys = reshaped or kind in own_kinds or kind == "none" or _quotes_names(task, stimulus)
     what = words.by_settings(kind, stimulus, "one") if by_keys else words.stimulus(stimulus)
-    yield f"In the task “{name}”, the stimulus was {what}."
+    if kind != "none" or kind in own_kinds:
+        yield f"In the task “{name}”, the stimulus was {what}."
+    yield from _conditions(name, task)
     if task.get("level") is not None:
         if sets := task.get("level_sets"):
-            yield f"The level stood for {_keys_set(sets['set'])}."
+            yield f"The level stood for {_keys_set(sets['set']) or '{level} below'}."
             if sets.get("stimulus_level") is not None:
                 kept = words.worded(f"levels/{kind}", stimulus) or "its own level"
                 yield f"In the stimulus, {kept} stayed at {words.value(sets['stimulus_level'])}."
@@ -76,9 +79,37 @@ def _task(name: str, protocol: StoredProtocol, key: str, own_kinds: Collection[s
         yield f"The level was {_level(task['level'], protocol.get('staircases', {}), own_kinds)}."
     for factor, keys in task.get("factors", {}).items():
         how = f"was {_range(keys['range'])}" if keys.get("range") else f"took the values {_labels(keys['values'])}"
-        yield f"The factor {factor} {how}, and set {_keys_set(keys['set'])}."
+        yield f"The factor {factor} {how}" + (f", and set {_keys_set(keys['set'])}." if keys["set"] else ".")
     steps = (_step(entry, own_kinds, clip=kind == "moving-dots") for entry in task["steps"])
     yield f"A trial of “{name}” consisted of {'; then '.join(steps)}."
+
+
+def _quotes_names(task: Keys, keys: Keys) -> bool:
+    return bool(task.get("fills_names")) and any("{" in text for text in find_all(keys, str))
+
+
+def _conditions(name: str, task: Keys) -> Iterator[str]:
+    if table := task.get("conditions"):
+        orders = {"as-written": "in their order", "shuffled-rounds": "in a random order within each round"}
+        order = orders.get(table["order"], "in a random order")
+        weighted = f", each as often as its column {table['weight']} said" if table.get("weight") else ""
+        yield f"The task “{name}” went through {counted(len(table['rows']), 'condition')} {order}{weighted}."
+        for column in table.get("factors") or ():
+            values = dict.fromkeys(row[column] for row in table["rows"] if row[column])
+            yield f"The factor {column} took the values {_labels(values)}."
+    for draw, keys in task.get("draws", {}).items():
+        text = f"For {{{draw}}}, each trial drew {_number_or_name(keys['count'])} of {_labels(keys['from'])}"
+        if other := keys.get("matches"):
+            back = f" of {_number_or_name(keys['back'])} trial(s) before" if keys["back"] != "0" else ""
+            when = f" only where {keys['when']} said so" if keys.get("when") else ""
+            text += f", which {'matched' if when else 'never matched'} {{{other}}}{back}{when}"
+        yield f"{text}."
+    if task.get("fills_names"):
+        yield "A name in braces stands for its value in the trial."
+
+
+def _number_or_name(text: str) -> str:
+    return text if text.isdecimal() else f"{{{text}}}"
 
 
 def _with_varied_keys(task: Keys) -> tuple[Keys, bool]:
@@ -185,7 +216,9 @@ def _special(block: Keys) -> str:
         return ""
     name = f" “{block['name']}”" if block.get("name") else ""
     which = f"The {'practice ' * bool(block.get('practice'))}block{name}"
-    size = f"{counted(block['trials_per_task'], 'trial')} of {listed(f'“{task}”' for task in block['tasks'])}"
+    count = block.get("trials_per_task")
+    amount = counted(count, "trial") if count else f"{counted(block.get('rounds') or 1, 'round')} of the conditions"
+    size = f"{amount} of {listed(f'“{task}”' for task in block['tasks'])}"
     return "; ".join(filter(None, [f"{which} had {size}", differences])) + "."
 
 

@@ -145,7 +145,7 @@ def trial_screens(protocol: Protocol, task: str, seed: int, window: WindowOption
     kept = {key: getattr(block, key) for key in ("level", "skip", "feedback")}
     short = Block(tasks=tasks, trials_per_task=1, before=before, after=after, **kept)
     alone = protocol.model_copy(update={"timeline": (short,)})
-    asks = (event for event in stand_in(Timeline(alone, Design(seed=seed))) if isinstance(event, Ask))
+    asks = (event for event in stand_in(Timeline(alone, Design(seed=seed, pilot=1))) if isinstance(event, Ask))
     screens = [
         (ask.truth.role, phase)
         for ask in asks

@@ -12,9 +12,12 @@ from yoked.core.registry import kinds_of
 from yoked.engine.answers import AnswerSet
 from yoked.engine.protocol import blocks
 from yoked.engine.protocol.clock import Clock
+from yoked.engine.protocol.conditions import Conditions
+from yoked.engine.protocol.draws import Draw
+from yoked.engine.protocol.factors import Factor
 from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.protocol.ranges import LevelSets, Range
-from yoked.engine.protocol.task import Factor, Multiples, Task
+from yoked.engine.protocol.task import Multiples, Task
 from yoked.engine.steps import block as block_steps
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.control import Offer
@@ -40,6 +43,8 @@ PROTOCOL = {
     "A range": Range,
     "`level_sets`": LevelSets,
     "A factor": Factor,
+    "`conditions`": Conditions,
+    "A draw": Draw,
     "A participant field": ParticipantField,
     "`eligible`, and the answers under `when`": AnswerSet,
     "Every step": BaseStep,

@@ -2,17 +2,20 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import Field
 
+from yoked.core.errors import InputError, quote
 from yoked.core.records import Record
 from yoked.core.streams import Stream
 from yoked.engine.play.given import Given, GivenTrial
-from yoked.engine.protocol.blocks import Block, ByGroup, Counterbalance, Entry, Shuffle, walk
+from yoked.engine.play.ordering import Card, constrained_order, none_is_early
+from yoked.engine.protocol.blocks import MAX_TRIALS, Block, ByGroup, Counterbalance, Entry, Shuffle, walk
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.task import LevelRule, Variant
+from yoked.engine.protocol.draws import trials_needed
+from yoked.engine.protocol.task import LevelRule, Task, Variant
 from yoked.engine.steps.base import BlockStep
 
 
@@ -123,10 +126,14 @@ def make_schedule(protocol: Protocol, design: Design, given: Given | None = None
                 options = [
                     slot for name in block.tasks for slot in _slots(protocol, block, name, design.pilot, [], order)
                 ]
-                test = BlockRun(block, ordinal, -1 - repeat, order.shuffled(options))
-            schedule.append(BlockRun(entry, ordinal, repeat, stream.shuffled(slots), test))
+                test = BlockRun(block, ordinal, -1 - repeat, _mixed(protocol, options, order))
+            schedule.append(BlockRun(entry, ordinal, repeat, _mixed(protocol, slots, stream), test))
     runs = [run for run in schedule if isinstance(run, BlockRun)]
-    _balance(protocol, design.seed, [*runs, *(run.test for run in runs if run.test)])
+    runs += [run.test for run in runs if run.test]
+    _balance(protocol, design.seed, runs)
+    answers = _Answers(protocol)
+    for run in runs:
+        _constrain(protocol, design, run, answers)
     return _with_given(protocol, schedule, given) if given else schedule
 
 
@@ -151,19 +158,49 @@ def _slots(
 ) -> list[ScheduledTrial]:
     """Every combination equally often. The remainder comes from `deck`, which evens out over blocks."""
     task = protocol.tasks[name]
-    variants, rules = task.variants(), task.rules() if block.level is None else [block.level]
-    cells = len(variants) * len(rules)
-    rounds, remainder = divmod(min(block.trials_per_task, pilot or block.trials_per_task), cells)
-    chosen = list(range(cells)) * rounds
-    for _ in range(remainder):
+    variants, cells = task.variants(), task.cells(one_level=block.level is not None)
+    count = min(block.trials_of(task), pilot or MAX_TRIALS)
+    rounds = 0 if _keeps_order(task) else count // len(cells)
+    chosen = list(range(len(cells))) * rounds
+    while len(chosen) < count:
         if not deck:
-            deck += stream.permutation(cells).tolist()
+            deck += _new_deck(task, len(cells), stream)
         chosen.append(deck.pop())
-    slots = [ScheduledTrial(name, variants[cell // len(rules)], rules[cell % len(rules)], cell) for cell in chosen]
+    slots = []
+    for variant, rule in (cells[cell] for cell in chosen):
+        rules = variants[variant].task.rules() if block.level is None else [block.level]
+        slots.append(ScheduledTrial(name, variants[variant], rules[rule], variant * len(rules) + rule))
     if block.catch:
         for _ in range(1 if pilot else block.catch.trials):
-            slots.append(ScheduledTrial(name, variants[stream.below(len(variants))], block.catch.level, -1))
+            slots.append(ScheduledTrial(name, variants[_any_variant(task, stream)], block.catch.level, -1))
     return slots
+
+
+def _any_variant(task: Task, stream: Stream) -> int:
+    cells = task.cells(one_level=True)
+    return cells[stream.below(len(cells))][0]
+
+
+def _keeps_order(task: Task) -> bool:
+    return task.conditions is not None and task.conditions.order != "shuffled"
+
+
+def _new_deck(task: Task, cells: int, stream: Stream) -> list[int]:
+    """It is dealt from its end. Rows that are as written come in turn, each with its factors and levels shuffled."""
+    if not task.conditions or task.conditions.order != "as-written":
+        return list(stream.permutation(cells).tolist())
+    rows = len(task.conditions.round)
+    of_each_row = [stream.shuffled(range(row, cells, rows)) for row in range(rows)]
+    return [cell for one_pass in zip(*of_each_row, strict=True) for cell in one_pass][::-1]
+
+
+def _mixed(protocol: Protocol, slots: list[ScheduledTrial], stream: Stream) -> list[ScheduledTrial]:
+    """In random order, but for that among the trials of a task which keeps its own."""
+    mixed = stream.shuffled(slots)
+    for name in (name for name, task in protocol.tasks.items() if _keeps_order(task)):
+        own = (slot for slot in slots if slot.task == name and slot.cell >= 0)
+        mixed = [next(own) if slot.task == name and slot.cell >= 0 else slot for slot in mixed]
+    return mixed
 
 
 def _balance(protocol: Protocol, seed: int, runs: list[BlockRun]) -> None:
@@ -182,3 +219,57 @@ def _balance(protocol: Protocol, seed: int, runs: list[BlockRun]) -> None:
         start = stream.below(2**30)
         for turn, (_, slot) in enumerate(sorted(stream.shuffled(pool), key=lambda member: member[0]), start):
             slot.turn = turn
+
+
+class _Answers:
+    """The right answers of trials to come."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self._protocol = protocol
+        self._known: dict[tuple[int, object, int], str | None] = {}
+
+    def of(self, slot: ScheduledTrial, stream: Stream) -> str | None:
+        """A side that was left to chance is drawn now."""
+        task = slot.variant.task
+        level = slot.rule if isinstance(slot.rule, float) else self._protocol.some_level(task)
+        slot.turn = stream.below(2**30) if slot.turn is None else slot.turn
+        side = slot.turn % task.stimulus.variants(task.stimulus_level(level))
+        if (key := (id(task), level, side)) not in self._known:
+            stimulus = task.sample(level, side)
+            self._known[key] = task.response.right_answer(slot.variant.factors, stimulus) if task.response else None
+        return self._known[key]
+
+
+def _constrain(protocol: Protocol, design: Design, run: BlockRun, answers: _Answers) -> None:
+    """Order the trials anew if the block has `max_run`, or a draw that looks back."""
+    block, stream = run.block, Stream(design.seed, "constrained order", run.ordinal, run.repeat)
+    draws = {name: protocol.tasks[name].draws for name in block.tasks}
+    limits = {} if run.repeat < 0 and len(block.tasks) > 1 else block.max_run
+    if not (limits or any(draws.values())):
+        return
+    cards = []
+    for slot in run.slots:
+        row: dict[str, Hashable] = {"task": slot.task, "catch": slot.cell < 0 or None, "level": slot.rule}
+        if "correct_response" in limits:
+            row["correct_response"] = answers.of(slot, Stream(design.seed, "side", *slot.twin) if slot.twin else stream)
+        values = tuple(row.get(name, slot.variant.factors.get(name)) for name in limits)
+        cards.append(Card(values, slot.task, trials_needed(draws[slot.task], slot.variant.factors)))
+    if not (limits or any(card.after for card in cards)):
+        return
+    if any(_keeps_order(protocol.tasks[name]) for name in block.tasks):
+        order = list(range(len(cards))) if none_is_early(cards) else None
+    else:
+        order = constrained_order(cards, list(limits.values()), stream)
+    if order is not None:
+        run.slots[:] = [run.slots[place] for place in order]
+    elif design.pilot:  # its few trials may have no such order
+        for slot in (slot for slot, card in zip(run.slots, cards, strict=True) if card.after):
+            variants = protocol.tasks[slot.task].variants()
+            slot.variant = min(variants, key=lambda one: trials_needed(draws[slot.task], one.factors))
+    else:
+        needs = ["keeps to `max_run`"] * bool(limits)
+        needs += ["has enough trials before each match of a draw"] * any(card.after for card in cards)
+        raise InputError(
+            f"{protocol.name}: the block {quote(block.label)} has no order of its {len(cards):,} trials that "
+            f"{' and '.join(needs)}, as far as a search could find. Allow longer runs, or change the trials."
+        )

@@ -22,6 +22,7 @@ from yoked.engine.play.timing import Times, Wait, times_of, timing_row
 from yoked.engine.play.turns import Ask, Played, play_steps, total_cost
 from yoked.engine.protocol.blocks import Block
 from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.draws import MOST_BACK, Drawn, draw_all, logged_draws
 from yoked.engine.protocol.log_columns import Table
 from yoked.engine.protocol.task import Task
 from yoked.engine.replies import Reply
@@ -32,6 +33,7 @@ from yoked.engine.steps.form import Form
 from yoked.engine.steps.tally import Tally
 from yoked.engine.words import fill
 from yoked.stimuli.base import Stimulus, StimulusKind
+from yoked.stimuli.kinds.nothing import Nothing
 
 __all__ = ["Ask", "Carried", "Finished", "Script", "StimulusMismatch", "Timeline"]
 
@@ -154,6 +156,8 @@ class Timeline:
         """Of the questions outside trials since the last block ended."""
         self._planned = sum(run.planned for run in self.schedule if isinstance(run, BlockRun))
         self._cues: dict[str, Cue] = {}
+        self._drawn: Mapping[str, tuple[Drawn, ...]] = {}
+        """For each task, the draws of its latest trials in this block. It is replaced, so that forks can share it."""
         self._rules = rules or Rules()
         self._renamed = {table: self._rules.renamed.get(table, {}) for table in ("trials", "blocks")}
         self._render, self._tasks, self.tally = render, list(protocol.tasks), Tally()
@@ -229,6 +233,7 @@ class Timeline:
     def begin_block(self, run: BlockRun, only: str | None = None) -> dict[str, Row]:
         """Count a block, and start the row of each task that it plays."""
         self.blocks += 1
+        self._drawn = {}
         self.levels.start_block(run)
         tasks = [task for task in run.block.tasks if only in (None, task)]
         if self._is_person or run.block.clock:
@@ -367,6 +372,7 @@ class Timeline:
             render=partial(self._draw, run, position, task, row),
             passive=task.response is None,
             size_tolerance=self.protocol.size_tolerance,
+            background=self.protocol.background,
             place=(run.ordinal, run.repeat, position),
             about=slot.task,
             followed=self.script.difficulty.get(self.trials) if self.script else None,
@@ -401,13 +407,19 @@ class Timeline:
 
     def _task_now(self, slot: ScheduledTrial, row: Row, stream: Callable[[str], Stream]) -> Task:
         """The task with this trial's draws from its ranges, which are logged, and with its level where that goes."""
-        drawn: dict[str, float] = {}
-        for name, factor in self.protocol.tasks[slot.task].factors.items():
-            if factor.range:
-                row[name] = value = factor.range.draw(stream(f"factor {name}"))
-                drawn |= dict.fromkeys(factor.set, value)
+        whole, level = self.protocol.tasks[slot.task], self._level(row)
+        ranges = {name: one.range.draw(stream(f"factor {name}")) for name, one in whole.factors.items() if one.range}
+        row.update(ranges)
+
+        def order(name: str, count: int) -> list[int]:
+            return list(stream(f"draw {name}").permutation(count).tolist())
+
         try:
-            return slot.variant.task.with_values(self._level(row), drawn)
+            earlier = self._drawn.get(slot.task, ())
+            if drawn := draw_all(whole.draws, {**row, "level": level}, earlier, order):
+                self._drawn = {**self._drawn, slot.task: (*earlier[-MOST_BACK:], drawn)}
+                row.update(logged_draws(drawn))
+            return slot.variant.task.with_values(level, {**ranges, **drawn})
         except Problem as problem:
             raise YokedError(problem.at(f"trial {self.trials}")) from None
 
@@ -423,9 +435,8 @@ class Timeline:
         stimulus = self._render(kind, task.stimulus_level(level), seed)
         if task.level_sets and any(path.startswith("steps.") for path in task.level_sets.set):
             stimulus = replace(stimulus, typical_d_prime=None)  # it cannot know what a duration does
-        row.update(
-            level=level, stimulus_seed=seed, stimulus_sha256=stimulus.sha256, correct_response=stimulus.correct_response
-        )
+        sha256 = task.condition_sha256 if isinstance(kind, Nothing) else stimulus.sha256
+        row.update(level=level, stimulus_seed=seed, stimulus_sha256=sha256, correct_response=stimulus.correct_response)
         measured = {f"stim_{name}": value for name, value in stimulus.properties.items()}
         row.update(as_logged(measured, self._renamed["trials"]) if is_built_in(type(kind)) else measured)
         row["n_options"] = len(stimulus.options) or None

@@ -62,7 +62,7 @@ def _lead(run: BlockRun, position: int, start: Start | None) -> Lead | None:
         return None
     if type(first) is Fixation:
         return Lead("fixation", first.ms, marker=first.marker)
-    is_blank = type(first) is Present and not (first.text or first.parts or first.image)
+    is_blank = type(first) is Present and not (first.text or first.parts or first.image or first.shapes or first.each)
     return Lead("blank", first.ms, marker=first.marker) if is_blank else None
 
 
@@ -73,6 +73,9 @@ def timing_row(shown: Shown, stimulus: Stimulus) -> Row:
         return {}
     timings, parts = [timing for _, timing in timed], list(stimulus.parts.values())
     first = next((timing for screen, timing in timed if any(part in parts for part in screen.parts)), None)
+    if not parts:  # the steps hold the stimulus, so it is where the response opens
+        opening = (timing for screen, timing in timed if not isinstance(screen, Show) or screen.opens_response)
+        first = next(opening, None) or next((timing for screen, timing in timed if screen.parts), None)
     row: Row = {name: getattr(first, name, None) for name in ("onset_ms", "duration_ms", "size_deg")}
     for name in _COUNTED:
         counts = [count for timing in timings if (count := getattr(timing, name)) is not None]

@@ -2,18 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PositiveInt, ValidationError, model_validator
 
 from yoked.core.errors import KeyPath, Problem, no_repeats, quote
 from yoked.core.registry import Kind, Spelled
-from yoked.core.spec import Name, OneOrMore, Spec, Text, first_problem
+from yoked.core.spec import Name, OneOrMore, Spec, Text, first_problem, unset
 from yoked.engine.context import History
 from yoked.engine.protocol.clock import Clock
-from yoked.engine.protocol.task import Balance
+from yoked.engine.protocol.task import Balance, Task
 from yoked.engine.steps.base import AnyBlockStep, BlockStep, Rates
 
 MAX_TRIALS = 100_000
@@ -67,8 +67,10 @@ class Block(Entry):
     """By default its tasks' names."""
     tasks: Annotated[tuple[Name, ...], OneOrMore()] = Field(min_length=1)
     """One task, or a list."""
-    trials_per_task: int = Field(ge=1, le=MAX_TRIALS)
-    """Catch trials come on top."""
+    trials_per_task: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
+    """Catch trials come on top. Tasks with `conditions` need no such number."""
+    rounds: int | None = Field(default=None, ge=1, le=MAX_TRIALS, exclude_if=unset)
+    """In place of that: how often each task goes through its conditions, factors and levels. By default once."""
     repeats: int = Field(default=1, ge=1, le=MAX_TRIALS)
     """How often it runs. Each run is a block of its own in the log."""
     practice: bool = False
@@ -89,6 +91,9 @@ class Block(Entry):
     """Adds a block of the chosen task after each run."""
     catch: Catch | None = None
     """Adds catch trials."""
+    max_run: dict[Name, PositiveInt] = Field(default_factory=dict, max_length=20, exclude_if=unset)
+    """`{column: n}`: the most trials in a row with one value of `correct_response`, `task`, `level`, `catch`, a factor
+    or a column of the conditions."""
     until: Until | None = None
     """Repeats the block to a criterion."""
     balance: Balance | None = None
@@ -101,6 +106,8 @@ class Block(Entry):
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         no_repeats(self.tasks, "tasks")
+        if self.trials_per_task and self.rounds:
+            raise Problem("give either `trials_per_task` or `rounds`", "rounds")
         if self.until and self.repeats > 1:
             raise Problem("`until` decides how often the block runs; set until.max_repeats instead", "repeats")
         if self.test and (self.until or not any(step.kind == "task_choice" and not step.name for step in self.after)):
@@ -116,11 +123,14 @@ class Block(Entry):
         """The most times that the block runs."""
         return self.until.max_repeats if self.until else self.repeats
 
-    @property
-    def size(self) -> int:
+    def trials_of(self, task: Task) -> int:
+        """In one run, catch trials aside."""
+        return self.trials_per_task or (self.rounds or 1) * len(task.cells(one_level=self.level is not None))
+
+    def size(self, tasks: Mapping[str, Task]) -> int:
         """The trials of one run, with its test block."""
-        each = self.trials_per_task + (self.catch.trials if self.catch else 0)
-        return len(self.tasks) * each + (self.test.trials if self.test else 0)
+        own = sum(self.trials_of(tasks[name]) + (self.catch.trials if self.catch else 0) for name in self.tasks)
+        return own + (self.test.trials if self.test else 0)
 
 
 class Ordered(Entry):

@@ -9,8 +9,9 @@ from pydantic import BaseModel, model_validator
 from yoked.core.errors import Problem, no_such
 from yoked.engine.protocol.blocks import Block
 from yoked.engine.protocol.outline import MAX_TASKS, Outline
-from yoked.engine.protocol.task import MAX_VARIANTS, Task
+from yoked.engine.protocol.task import Task
 from yoked.engine.protocol.validation import check
+from yoked.engine.protocol.variation import MAX_COMBINATIONS
 
 MAX_WRITTEN_OUT = 30_000
 
@@ -69,7 +70,7 @@ def _crossed_steps(task: Any) -> int:
     count = math.prod(
         _length(_keys(factor).get("values")) or 1 for factor in _keys(_keys(task).get("factors")).values()
     )
-    return _length(_keys(task).get("steps")) * (count if 1 <= count <= MAX_VARIANTS else 1)
+    return _length(_keys(task).get("steps")) * (count if 1 <= count <= MAX_COMBINATIONS else 1)
 
 
 def _written_out(node: Any) -> int:

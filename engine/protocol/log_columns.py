@@ -133,7 +133,10 @@ class _Table:
         """Several tasks may share a column, if it means the same in each."""
         known = self._end.get(column.name) or self._columns.setdefault(column.name, column)
         if self._owners.setdefault(column.name, owner) != owner or known.type != column.type:
-            fault = f"the column {quote(column.name)} is already used for something else. Choose another name."
+            mend = "Choose another name."
+            if path[2:] == ("conditions",):
+                mend = f"Give it another name here, with `rename: {{{column.name}: my_{column.name}}}`."
+            fault = f"the column {quote(column.name)} is already used for something else. {mend}"
             self._clashes.setdefault(column.name, Problem(fault, *path))
 
     def add_steps(self, steps: Iterable[tuple[KeyPath, BaseStep, Sequence[str]]]) -> None:
@@ -169,9 +172,11 @@ def _trial_layout(protocol: Outline) -> TableLayout:
     for name in (name for name, task in variants if any(step.pays for step in task.steps)):
         for column in _POINTS:
             table.add(column, "Yoked", ("tasks", name, "steps"))
+    texts = {one.name for task in protocol.tasks.values() for _, one in task.varied_columns() if one.type == "text"}
     for name, task in protocol.tasks.items():
-        for column in task.factor_columns():
-            table.add(column, "factor", ("tasks", name, "factors", column.name))
+        for path, column in task.varied_columns():
+            is_mixed = column.name in texts and path == ("conditions",)  # a number in one table, a word in another
+            table.add(replace(column, type="text") if is_mixed else column, "factor", ("tasks", name, *path))
     for path, block in protocol.blocks():
         for column in CLOCK_COLUMNS if block.clock else ():
             table.add(column, "Yoked", (*path, "clock"))

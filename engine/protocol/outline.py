@@ -12,6 +12,7 @@ from yoked.engine.context import History
 from yoked.engine.protocol.blocks import AnyEntry, Block, walk
 from yoked.engine.protocol.built_in import BLOCK_STEPS, ENTRIES, STAIRCASES, STEPS
 from yoked.engine.protocol.fields import ParticipantField
+from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import Balance, Multiple, Task
 from yoked.engine.staircases.base import AnyStaircase
 from yoked.engine.steps.base import Tolerance
@@ -105,6 +106,14 @@ class Outline(Versioned):
             for variant in task.variants()
         ] or [(-1e300, 1e300)]
         return max(low for low, _ in limits), min(high for _, high in limits)
+
+    def some_level(self, task: Task) -> float | None:
+        """One at which a variant can be drawn."""
+        rule = task.rules()[0]
+        if isinstance(rule, str | Multiple):
+            name = rule if isinstance(rule, str) else rule.staircase
+            return task.levels.nearest(self.staircases[name].track(*self.limits(name)).next())
+        return task.levels.nearest(rule.min) if isinstance(rule, Range) else rule
 
     def example(self, task: str, level: float | None, correct_response: str | None) -> Stimulus:
         """The first stimulus of a task, by seed, that has this correct response."""

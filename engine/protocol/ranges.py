@@ -10,7 +10,7 @@ from yoked.core.errors import Problem
 from yoked.core.spec import Name, OneOrMore, Spec
 from yoked.core.streams import Stream
 
-Paths = Annotated[tuple[Name, ...], OneOrMore(), Field(min_length=1, max_length=100)]
+Paths = Annotated[tuple[Name, ...], OneOrMore(), Field(max_length=100)]
 
 
 class Bounds(Spec):
@@ -67,8 +67,8 @@ class Range(Bounds):
 class LevelSets(Bounds):
     """Lets the level, and so a staircase, be any number of the task: a duration, a length, a count."""
 
-    set: Paths
-    """The key or keys that get the level, such as `steps.gap.ms` or `stimulus.contrast`."""
+    set: Paths = ()
+    """The key or keys that get the level, such as `steps.gap.ms`. Or write `{level}` in those keys."""
     stimulus_level: float | None = None
     """The level at which the stimulus itself is then drawn, if it needs one."""
 

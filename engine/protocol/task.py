@@ -1,8 +1,8 @@
 """A task: a stimulus, its levels and the steps of a trial, under each combination of its factors."""
 
-import itertools
-import math
-from collections.abc import Callable, Mapping, Sequence
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -11,26 +11,33 @@ from pydantic import (
     Field,
     PositiveFloat,
     PrivateAttr,
-    TypeAdapter,
     ValidationError,
     ValidationInfo,
     WrapValidator,
+    field_serializer,
     model_validator,
 )
 
-from yoked.core.columns import Column, Value, number_text
-from yoked.core.errors import Problem, at_key, quote
-from yoked.core.key_paths import fields_of, set_path
-from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, first_problem
-from yoked.engine.protocol.ranges import LevelSets, Paths, Range
+from yoked.core.columns import Column, ColumnType, Value
+from yoked.core.errors import KeyPath, Problem, at_key, quote
+from yoked.core.key_paths import fields_of
+from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, find_all, first_problem, folder_of, unset
+from yoked.engine.protocol.conditions import Conditions
+from yoked.engine.protocol.draws import Draw
+from yoked.engine.protocol.factors import Factor, as_number
+from yoked.engine.protocol.ranges import LevelSets, Range
+from yoked.engine.protocol.templates import quoted_in
+from yoked.engine.protocol.variation import Recipe, Variation
 from yoked.engine.steps.base import AnyStep, Step
 from yoked.engine.steps.control import Advice
 from yoked.engine.steps.rating import Confidence
 from yoked.engine.steps.response import Choice, Response
 from yoked.engine.steps.trial import Feedback
-from yoked.stimuli.base import AnyStimulus, Stimulus, StimulusKind
+from yoked.stimuli.base import AnyStimulus, KindWithoutLevel, Stimulus, StimulusKind
+from yoked.stimuli.image_files import ImageFile, knowing
+from yoked.stimuli.kinds.nothing import Nothing
 
-MAX_VARIANTS = 256
+_READ_ONCE = "an item table is read once; use one task for each table or `where`"
 Balance = Literal["session", "block", "none"]
 
 
@@ -51,14 +58,6 @@ class Multiple:
 
 LevelRule = float | str | Multiple | Range | None
 """A fixed level, a staircase's name, a multiple of a threshold, a range, or no level."""
-_NUMBER = TypeAdapter[float](Annotated[float, Field(allow_inf_nan=False)])
-
-
-def as_number(value: Any) -> float | None:
-    try:
-        return None if isinstance(value, bool) else _NUMBER.validate_python(value)
-    except ValidationError:
-        return None
 
 
 def _level(value: Any, _: Any) -> Any:
@@ -76,49 +75,15 @@ def _level(value: Any, _: Any) -> Any:
     return levels if entries is value else levels[0]
 
 
-class Factor(Spec):
-    """What varies within a block: `values` that are crossed with the other factors and levels, or a `range`."""
-
-    set: Paths
-    """The key or keys of the task that it sets, such as `stimulus.base` or `steps.choice.ms`."""
-    values: Annotated[dict[str, Any] | list[Any] | None, WrapValidator(lambda value, _: _values(value))] = None
-    """A list, or `{label: value}` to log a label in place of the value."""
-    range: Range | None = None
-    """`{min: …, max: …}`, from which each trial draws a number, in place of `values`."""
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.values is None) == (self.range is None):
-            raise Problem("give either `values` or a `range`")
-        return self
-
-    def labelled(self) -> list[tuple[Value, Any]]:
-        """A range stands here as its lowest value, until a trial draws another."""
-        if self.values is None:
-            assert self.range
-            return [(self.range.min, self.range.min)]
-        labels = list(self.values)
-        numbers = [as_number(label) for label in labels]
-        values = self.values.values() if isinstance(self.values, dict) else self.values
-        return list(zip(map(str, labels) if None in numbers else numbers, values, strict=True))
-
-
-def _values(value: Any) -> Any:
-    if value is None:
-        return None
-    if not isinstance(value, dict | list | tuple) or not value:
-        raise Problem(f"found {quote(value or None)}; expected a list of values, or {{label: value}}")
-    if any(isinstance(label, dict | list | tuple) or label is None for label in value):
-        raise Problem("a value that is not a number or a word needs a label: {label: value}")
-    return {str(label): entry for label, entry in value.items()} if isinstance(value, dict) else list(value)
-
-
 @dataclass(frozen=True)
 class Variant:
-    """A task with one value of each factor."""
+    """A task with one value of each factor, and one row of its conditions."""
 
     task: "Task"
     factors: dict[str, Value]
+    """With the row's columns."""
+    place: str = ""
+    """The row, as an error names it."""
 
 
 class Task(Spec):
@@ -130,10 +95,10 @@ class Task(Spec):
     like: Name | None = None
     """Starts from another task. Keys given here replace its keys; a `stimulus` with no `kind` adds to its stimulus."""
     stimulus: AnyStimulus
-    """`{kind: …}` and that kind's keys."""
+    """`{kind: …}` and that kind's keys. A task with `conditions`, `factors` or `draws` needs none."""
     level: Annotated[float | str | tuple[float | str, ...] | Multiples | Range | None, WrapValidator(_level)] = None
-    """A number, a staircase's name, a balanced list of either, a range `{min: …, max: …}` to draw from, or
-    `{threshold: NAME, times: […]}`."""
+    """A number, a staircase's name, a balanced list of either, a range `{min: …, max: …}` to draw from,
+    `{threshold: NAME, times: […]}`, or `"{column}"`."""
     level_sets: LevelSets | None = None
     """Gives the level to other keys of the task, in place of the stimulus."""
     steps: tuple[AnyStep, ...] = Field(min_length=1, max_length=100)
@@ -142,33 +107,61 @@ class Task(Spec):
     """Each is logged in a column of its name."""
     balance: Balance | None = None
     """Overrides the protocol's."""
+    conditions: Conditions | None = Field(None, exclude_if=unset)
+    """A table of the kinds of trial, or just its file or its rows. Each column is logged under its name."""
+    draws: dict[ColumnName, Draw] = Field(default_factory=dict, max_length=100, exclude_if=unset)
+    """What each trial draws at random from a list, in this order. Each is logged in a column of its name."""
+    images: tuple[ImageFile, ...] = Field((), exclude_if=unset)
+    """The files that its conditions and factors name, so that a session can keep them. Yoked fills it in."""
+    fills_names: bool = Field(False, exclude_if=unset)
+    """Whether a `{name}` stands in its keys. Release 0.2.0 showed such names as typed. Yoked fills it in."""
     _variants: tuple[Variant, ...] = PrivateAttr(())
+    _recipe: Recipe | None = PrivateAttr(None)
+    """That of a variant."""
+    _level_written: str | None = PrivateAttr(None)
 
     @model_validator(mode="wrap")
     @classmethod
-    def _cross_factors(cls, data: Any, handler: Callable[[Any], Self], info: ValidationInfo) -> Self:
-        task = handler(data)
-        if isinstance(data, cls) or not task.factors:
-            return task
-        count = math.prod(len(factor.labelled()) for factor in task.factors.values())
-        if count > MAX_VARIANTS:
-            raise Problem(f"the factors make {count:,} combinations; the limit is {MAX_VARIANTS}", "factors")
-        variants = []
-        for combination in itertools.product(*(factor.labelled() for factor in task.factors.values())):
-            changed = {**data, "factors": {}, "stimulus": task.stimulus}
-            labels = dict(zip(task.factors, (label for label, _ in combination), strict=True))
-            for (name, factor), (_, value) in zip(task.factors.items(), combination, strict=True):
-                for path in factor.set:
-                    with at_key("factors", name, "set"):
-                        task.check_path(path)
-                        changed, _ = set_path(changed, path, value)
-            try:
-                variants.append(Variant(cls.model_validate(changed, context=info.context), labels))
-            except ValidationError as error:
-                setting = ", ".join(f"{name} = {quote(label)}" for name, label in labels.items())
-                raise Problem(first_problem(error).at(f"with {setting}"), "factors") from None
-        task._variants = tuple(variants)
+    def _make_variants(cls, data: Any, handler: Callable[[Any], Self], info: ValidationInfo) -> Self:
+        if not isinstance(data, dict) or cls is _Filled:
+            return handler(data)
+        given = {key: data[key] for key in ("conditions", "factors", "draws") if data.get(key)}
+        if given and data.get("stimulus") is None:
+            data = {**data, "stimulus": Nothing()}
+        try:
+            varied = Variation.of(data, folder_of(info))
+        except ValidationError:
+            if not any(quoted_in([data.get("stimulus"), data.get("steps")])):
+                handler(data)  # which names the faults of its steps too
+            raise
+        if not (given or varied.templates):
+            return handler(data)
+        with knowing(varied.images):
+            task = handler(varied.first())
+            varied.keep_written(task.stimulus, task.steps)
+            task._variants = tuple(task._cross(varied))
+        task._level_written = varied.level
+        task.__dict__["images"] = varied.images_besides(task.steps)
         return task
+
+    def _cross(self, varied: Variation) -> Iterator[Variant]:
+        for name, factor in self.factors.items():
+            for path in factor.set:
+                with at_key("factors", name, "set"):
+                    self.check_path(path)
+        if "stimulus" in varied.templates and self.stimulus.without_replacement:
+            raise Problem(_READ_ONCE, "stimulus")
+        for recipe in varied.recipes(self.stimulus, self.steps):
+            try:
+                yield Variant(_filled(recipe), recipe.logged, recipe.place)
+            except Problem as problem:
+                if recipe.sets and problem.path[:1] != ("factors",):
+                    raise Problem(problem.at(f"with {recipe.setting}"), "factors") from None
+                raise recipe.blame(problem) from None
+
+    @field_serializer("level", mode="wrap")
+    def _level_as_written(self, level: Any, handler: Callable[[Any], Any]) -> Any:
+        return self._level_written or handler(level)
 
     @model_validator(mode="after")
     def _steps_fit(self) -> Self:
@@ -200,6 +193,8 @@ class Task(Spec):
         return self._variants or (Variant(self, {}),)
 
     def rules(self) -> Sequence[LevelRule]:
+        if self._level_written:
+            return list(dict.fromkeys(rule for variant in self._variants for rule in variant.task.rules()))
         if isinstance(self.level, Multiples):
             return [Multiple(self.level.threshold, times) for times in self.level.times]
         return self.level if isinstance(self.level, tuple) else [self.level]
@@ -209,7 +204,7 @@ class Task(Spec):
         if not path.startswith(("stimulus.", "steps.")):
             raise Problem(f"found {quote(path)}; allowed is a key under `stimulus.` or `steps.`")
         if path.startswith("stimulus.") and self.stimulus.without_replacement:
-            raise Problem("an item table is read once; use one task for each table or `where`")
+            raise Problem(_READ_ONCE)
 
     @property
     def response(self) -> Response | None:
@@ -218,35 +213,82 @@ class Task(Spec):
     @property
     def levels(self) -> StimulusKind | LevelSets:
         """What knows the levels that can be shown."""
+        if self.quotes("level") and isinstance(self.stimulus, KindWithoutLevel):
+            return self.level_sets or Nothing()
         return self.level_sets or self.stimulus
 
     def stimulus_level(self, level: float | None) -> float | None:
-        return self.level_sets.stimulus_level if self.level_sets else level
+        if self.level_sets:
+            return self.level_sets.stimulus_level
+        return None if isinstance(self.stimulus, KindWithoutLevel) else level
 
-    def with_values(self, level: float | None, drawn: Mapping[str, float]) -> "Task":
-        """This variant as one trial has it. `drawn` has the numbers from ranges, by the path of their key."""
-        values = dict(drawn)
-        if self.level_sets and level is not None:
-            values |= dict.fromkeys(self.level_sets.set, level)
-        if not values:
+    def quotes(self, name: str) -> bool:
+        """Whether `{name}` stands in a key of this variant, or a draw goes by it."""
+        return self._recipe is not None and name in self._recipe.quoted
+
+    def with_values(self, level: float | None, drawn: Mapping[str, float | tuple[str, ...]]) -> "Task":
+        """This variant as one trial has it. `drawn` has what its ranges and draws gave, by their names."""
+        if self._recipe is None:
+            if not (self.level_sets and level is not None):
+                return self
+            recipe = Recipe({**fields_of(self)})
+        else:
+            recipe = self._recipe
+        level_paths = self.level_sets.set if self.level_sets else ()
+        if not (now := recipe.in_trial(level, level_paths, drawn)):
             return self
-        data: Any = {**fields_of(self), "factors": {}}
-        for path, value in values.items():
-            data, _ = set_path(data, path, value)
         try:
-            return Task.model_validate(data)
-        except ValidationError as error:
-            setting = ", ".join(f"{path} = {number_text(value)}" for path, value in values.items())
-            raise Problem(first_problem(error).at(f"with {setting}")) from None
+            return _filled(now)
+        except Problem as problem:
+            raise Problem(problem.at(f"with {now.setting}")) from None
+
+    @property
+    def condition_sha256(self) -> str:
+        """What stands for the stimulus where the steps hold it: the hash of this trial's values and images."""
+        images = [image.sha256 for image in find_all(self.steps, ImageFile)]
+        content = {"values": self._recipe.values if self._recipe else {}, "images": images}
+        return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
     def render(self, level: float | None, seed: int) -> Stimulus:
         return self.with_values(level, {}).stimulus.render(self.stimulus_level(level), seed)
 
-    def sample(self, level: float | None) -> Stimulus:
-        return self.with_values(level, {}).stimulus.sample(self.stimulus_level(level), 0)
+    def sample(self, level: float | None, seed: int = 0) -> Stimulus:
+        return self.with_values(level, {}).stimulus.sample(self.stimulus_level(level), seed)
 
-    def factor_columns(self) -> list[Column]:
-        return [
-            Column(name, "float" if isinstance(factor.labelled()[0][0], float) else "text", "A factor's value.")
-            for name, factor in self.factors.items()
-        ]
+    def varied_columns(self) -> Iterator[tuple[KeyPath, Column]]:
+        """Those of its factors, conditions and draws, each with the key that brings it."""
+        for name, factor in self.factors.items():
+            is_number = isinstance(factor.labelled()[0][0], float)
+            yield ("factors", name), Column(name, "float" if is_number else "text", "A factor's value.")
+        if table := self.conditions:
+            for name in table.columns:
+                kind: ColumnType = "float" if name in table.numeric else "text"
+                yield ("conditions",), Column(name, kind, "From the table of conditions.")
+        for name in self.draws:
+            yield ("draws", name), Column(name, "text", "What was drawn for the trial.")
+
+    def planned_columns(self) -> list[str]:
+        """Those that a trial's place in the schedule settles."""
+        ranges = [name for name, factor in self.factors.items() if factor.range]
+        return [name for name in self.variants()[0].factors if name not in ranges]
+
+    def cells(self, *, one_level: bool = False) -> list[tuple[int, int]]:
+        """One round: the place of a variant and of its rule of the level, for each of its trials."""
+        variants, table = self.variants(), self.conditions
+        rows, count = (table.round, len(table.rows)) if table else ([0], 1)
+        rules = range(1 if one_level else len(variants[0].task.rules()))
+        return [(first + row, rule) for first in range(0, len(variants), count) for rule in rules for row in rows]
+
+
+class _Filled(Task):
+    """A task with one value in the place of each name."""
+
+
+def _filled(recipe: Recipe) -> Task:
+    try:
+        with knowing(recipe.images):
+            task = _Filled.model_validate(recipe.data(), context=recipe.folder)
+    except ValidationError as error:
+        raise first_problem(error) from None
+    task._recipe = recipe
+    return task

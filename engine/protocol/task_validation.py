@@ -1,9 +1,11 @@
 """Faults of one task: its levels, and its steps against what its stimulus really has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from yoked.core.columns import number_text
 from yoked.core.errors import Problem, at_key, no_such, quote
+from yoked.engine.protocol.draws import draw_all, in_turn, logged_draws
 from yoked.engine.protocol.marking import check_markers
 from yoked.engine.protocol.outline import Outline
 from yoked.engine.protocol.ranges import Range
@@ -13,45 +15,96 @@ from yoked.engine.steps.base import Row
 from yoked.engine.steps.response import Choice, Response
 from yoked.engine.steps.trial import Fixation, Present, ShowCue
 from yoked.stimuli.base import Stimulus
+from yoked.stimuli.picture import Picture
+
+_Shown = dict[tuple[str, float | None], Sequence[Stimulus]]
 
 
 def check_task(protocol: Outline, name: str, task: Task) -> None:
+    shown: _Shown = {}
     for variant in task.variants():
-        levels = [_check_rule(protocol, name, variant.task, rule) for rule in task.rules()]
-        with at_key("tasks", name):
-            for case, level in _cases(task, variant.task, levels[0]):
+        try:
+            _check_variant(protocol, name, variant, shown)
+        except Problem as problem:
+            raise Problem(f"{variant.place}: {problem}" if variant.place else str(problem), *problem.path) from None
+
+
+def _check_variant(protocol: Outline, name: str, variant: Variant, shown: _Shown) -> None:
+    task = protocol.tasks[name]
+    levels = [_check_rule(protocol, name, variant.task, rule) for rule in variant.task.rules()]
+    with at_key("tasks", name):
+        for case, level, drawn in _cases(protocol, name, variant, levels[0]):
+            is_shared = case.stimulus is task.stimulus
+            key = ("" if is_shared else case.stimulus.model_dump_json(), case.stimulus_level(level))
+            if key not in shown:
                 with at_key("stimulus"):
-                    examples = case.stimulus.examples(case.stimulus_level(level))
-                measured = {column.name for column in case.stimulus.columns()}
-                known = {"level": level, **variant.factors, **dict.fromkeys(f"stim_{name}" for name in measured)}
-                for stimulus in examples:
-                    if strays := stimulus.properties.keys() - measured:
-                        fault = f"measures {quote(min(strays))}, but its `columns` does not declare it"
-                        raise Problem(f"{case.stimulus.kind} {fault}", "stimulus")
-                    _check_steps(case, stimulus, known)
-        _check_followed(protocol, variant, examples)
+                    shown[key] = [_outline(one) for one in case.stimulus.examples(case.stimulus_level(level))]
+            measured = {column.name for column in case.stimulus.columns()}
+            known = {"level": level, **variant.factors, **drawn, **dict.fromkeys(f"stim_{name}" for name in measured)}
+            for stimulus in shown[key]:
+                if strays := stimulus.properties.keys() - measured:
+                    fault = f"measures {quote(min(strays))}, but its `columns` does not declare it"
+                    raise Problem(f"{case.stimulus.kind} {fault}", "stimulus")
+                _check_steps(case, stimulus, known)
+    _check_followed(protocol, variant, shown[key])
 
 
-def _cases(whole: Task, task: Task, level: float | None) -> Iterator[tuple[Task, float | None]]:
-    """The task at one level, and at the ends and the middle of each number that changes."""
+def _outline(stimulus: Stimulus) -> Stimulus:
+    """Without its pictures, of which a long table would keep thousands."""
+    parts = {name: "" if isinstance(part, Picture) else part for name, part in stimulus.parts.items()}
+    return replace(stimulus, parts=parts)
+
+
+def _cases(
+    protocol: Outline, name: str, variant: Variant, level: float | None
+) -> Iterator[tuple[Task, float | None, Row]]:
+    """The task at one level, at the ends and the middle of each number that changes, and with each entry of a draw."""
+    whole, task = protocol.tasks[name], variant.task
+
+    def case_at(level: float | None, ranges: Mapping[str, float], turn: int = 0) -> tuple[Task, float | None, Row]:
+        drawn = draw_all(whole.draws, {**variant.factors, **ranges, "level": level}, None, in_turn(turn))
+        return task.with_values(level, {**ranges, **drawn}), level, logged_draws(drawn)
+
+    if task.quotes("level") and any(step.kind == "difficulty" for step in task.steps):
+        raise Problem("`difficulty` changes the level within a trial, so it cannot go with {level}", "steps")
     if sets := task.level_sets:
         with at_key("level_sets"):
             with at_key("set"):
+                if not (sets.set or task.quotes("level")):
+                    raise Problem("name the keys that get the level here, or write {level} in them")
                 for path in sets.set:
                     task.check_path(path)
-            cases = [(task.with_values(sample, {}), sample) for sample in sets.samples()]
+            cases = [case_at(sample, {}) for sample in sets.samples()]
             with at_key("stimulus_level"):
-                for case, _ in cases:
+                for case, _, _ in cases:
                     case.stimulus.check_level(sets.stimulus_level)
         yield from cases
     else:
-        yield task, level
-    for name, factor in whole.factors.items():
+        for one in _levels_shown(protocol, name, task) if task.quotes("level") else [level]:
+            yield case_at(one, {})
+    for factor_name, factor in whole.factors.items():
         for sample in factor.range.samples() if factor.range else ():
-            with at_key("factors", name, "range"):
-                case = task.with_values(level, dict.fromkeys(factor.set, sample))
-                case.stimulus.check_level(case.stimulus_level(level))
-            yield case, level
+            with at_key("factors", factor_name, "range"):
+                found = case_at(level, {factor_name: sample})
+                found[0].stimulus.check_level(found[0].stimulus_level(level))
+            yield found
+    if variant is whole.variants()[0]:
+        for turn in range(1, max((len(draw.pool) for draw in whole.draws.values()), default=0)):
+            yield case_at(level, {}, turn)
+
+
+def _levels_shown(protocol: Outline, name: str, task: Task) -> Iterator[float]:
+    """Each fixed one, and the ends of any that moves."""
+    for rule in task.rules():
+        if isinstance(rule, str | Multiple):
+            staircase = rule if isinstance(rule, str) else rule.staircase
+            ends = protocol.staircases[staircase].reach(*task.levels.limits())
+            yield from (task.levels.nearest(min(max(end, -1e9), 1e9)) for end in ends)
+        elif rule is not None:
+            yield from rule.samples() if isinstance(rule, Range) else [rule]
+    for _, block in protocol.blocks():
+        own = [block.level, block.catch.level if block.catch else None] if name in block.tasks else []
+        yield from (level for level in own if level is not None)
 
 
 def _check_steps(task: Task, stimulus: Stimulus, known: Row) -> None:

@@ -1,20 +1,25 @@
 """Faults that span several parts of a protocol."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from yoked.core.errors import KeyPath, Problem, at_key, no_repeats, no_such, printable, quote
-from yoked.core.registry import is_recorded
+from yoked.core.registry import is_built_in, is_recorded
 from yoked.core.spec import find_all
 from yoked.engine.protocol.blocks import MAX_TRIALS, Block, ByGroup, Entry, Ordered, walk
+from yoked.engine.protocol.factors import as_number
 from yoked.engine.protocol.log_columns import layouts
 from yoked.engine.protocol.marking import check_markers
 from yoked.engine.protocol.outline import Outline
-from yoked.engine.protocol.task import Multiple, as_number
+from yoked.engine.protocol.ranges import Range
+from yoked.engine.protocol.task import Multiple, Task
 from yoked.engine.protocol.task_validation import check_task
+from yoked.engine.protocol.templates import quoted_in, unknown_name
 from yoked.engine.steps.base import BaseStep, BlockStep
 from yoked.engine.steps.block import Estimate, Say, TaskChoice
 from yoked.engine.steps.form import FAILED_CHECKS, Form
 from yoked.engine.steps.response import Response
+from yoked.engine.steps.tally import OF_A_TRIAL, PLACEHOLDERS
 from yoked.engine.steps.trial import Feedback
 from yoked.engine.words import names_in
 
@@ -34,7 +39,7 @@ def check(protocol: Outline) -> None:
             if isinstance(entry, Block) and entry.same_stimuli:
                 _check_twin(protocol, entry, twins.setdefault(entry.same_stimuli, _draws(protocol, entry)))
     for group in protocol.groups or [None]:
-        most = _most_trials(protocol.timeline, group)
+        most = _most_trials(protocol, protocol.timeline, group)
         if not 1 <= most <= MAX_TRIALS:
             whose = f"group {quote(group)}" if group else "the session"
             raise Problem(f"{whose} has {most:,} trials; allowed are 1 to {MAX_TRIALS:,}", "timeline")
@@ -60,6 +65,23 @@ def check(protocol: Outline) -> None:
     _check_consent(protocol)
     if not is_recorded():  # a stored session may use a name that Yoked has taken since
         check_names(protocol)
+        _check_placeholders(protocol)
+
+
+def _check_placeholders(protocol: Outline) -> None:
+    """Of the texts outside trials. A task has checked its own, and a form may come from someone else's file."""
+    texts: list[tuple[KeyPath, Any, Sequence[str]]] = []
+    for path, step in all_steps(protocol):
+        if isinstance(step, BlockStep) and is_built_in(type(step)) and not isinstance(step, Form):
+            own = step.model_dump(include={"text": True, "question": True, "pages": {"__all__": {"text"}}})
+            texts.append((path, own, step.placeholders))
+    for path, block in protocol.blocks():
+        texts.append((path, block.model_dump(include={"until": {"say"}, "test": {"say"}}), ()))
+    for path, keys, more in texts:
+        allowed = [name for name in (*PLACEHOLDERS, *more) if name not in OF_A_TRIAL]
+        for below, name in quoted_in(keys):
+            if name and name not in allowed:
+                raise Problem(unknown_name(name, allowed, "placeholder outside a trial"), *path, *below)
 
 
 def check_names(protocol: Outline) -> None:
@@ -119,6 +141,8 @@ def _check_block(protocol: Outline, block: Block) -> None:
     for index, name in enumerate(block.tasks):
         if name not in protocol.tasks:
             raise Problem(no_such("task", name, protocol.tasks), "tasks", index)
+        if not (block.trials_per_task or block.rounds or protocol.tasks[name].conditions):
+            raise Problem("this key is required, unless each task has `conditions`", "trials_per_task")
         for variant in protocol.tasks[name].variants():
             if block.catch:
                 with at_key("catch", "level"):
@@ -132,7 +156,10 @@ def _check_block(protocol: Outline, block: Block) -> None:
             raise Problem(no_such("step that can be skipped", name, sorted(labels)), "skip")
     if block.clock and isinstance(block.clock.onsets_s, tuple):
         with at_key("clock"):
-            block.clock.listed_ms(block.clock.onsets_s, block.size - (block.test.trials if block.test else 0))
+            trials = block.size(protocol.tasks) - (block.test.trials if block.test else 0)
+            block.clock.listed_ms(block.clock.onsets_s, trials)
+    with at_key("max_run"):
+        _check_runs([protocol.tasks[name] for name in block.tasks], block)
     cued = protocol.cued(block)
     if cued and len(cued) < len(block.tasks):
         raise Problem(f"{quote(cued[0])} has a `cue` step, so every task of this block needs one", "tasks")
@@ -159,6 +186,24 @@ def _check_block(protocol: Outline, block: Block) -> None:
                 )
 
 
+def _check_runs(tasks: Sequence[Task], block: Block) -> None:
+    """The order is settled before the block begins, so only what is known by then can be limited."""
+    planned = {name: None for task in tasks for name in task.planned_columns()}
+    for name in block.max_run:
+        if name not in ("task", "catch", "level", "correct_response", *planned):
+            raise Problem(no_such("column that is planned ahead", name, ["correct_response", "task", *planned]), name)
+        for task in tasks:
+            if task.conditions and task.conditions.order != "shuffled":
+                raise Problem(f"this would change the order of conditions that are {task.conditions.order}")
+            target = task.response and task.response.target
+            is_planned = target in (None, "correct_response", *planned) and not task.stimulus.without_replacement
+            if name == "correct_response" and not (is_planned or target in planned):
+                raise Problem("the right answer is only drawn in the trial, so its runs cannot be planned", name)
+            is_fixed = block.level is not None or not any(isinstance(rule, Range) for rule in task.rules())
+            if name == "level" and not is_fixed:
+                raise Problem("the level is only drawn in the trial, so its runs cannot be planned", name)
+
+
 def _is_main(step: BaseStep) -> bool:
     return isinstance(step, Response) and step.name is None
 
@@ -174,22 +219,23 @@ def _check_twin(protocol: Outline, block: Block, first_draws: object) -> None:
 
 
 def _draws(protocol: Outline, block: Block) -> object:
-    tasks = (protocol.tasks[name] for name in block.tasks)
+    tasks = [protocol.tasks[name] for name in block.tasks]
     drawn = [([each.task.stimulus.model_dump() for each in task.variants()], task.rules()) for task in tasks]
-    return drawn, block.trials_per_task, block.level, block.catch
+    tables = [task.model_dump(include={"conditions": {"rows", "weight", "order"}, "draws": True}) for task in tasks]
+    return drawn, tables, list(map(block.trials_of, tasks)), block.level, block.catch
 
 
 def placeholders_in(step: BaseStep) -> Iterator[str]:
     return (name for text in find_all(step, str) for name in names_in(text))
 
 
-def _most_trials(entries: Sequence[Entry | BlockStep], group: str | None) -> int:
+def _most_trials(protocol: Outline, entries: Sequence[Entry | BlockStep], group: str | None) -> int:
     total = 0
     for entry in entries:
         if isinstance(entry, Block):
-            total += entry.size * entry.runs
+            total += entry.size(protocol.tasks) * entry.runs
         elif isinstance(entry, Ordered):
-            total += sum(_most_trials(branch, group) for branch in entry.of)
+            total += sum(_most_trials(protocol, branch, group) for branch in entry.of)
         elif isinstance(entry, ByGroup):
-            total += _most_trials(entry.of.get(group or "", ()), group)
+            total += _most_trials(protocol, entry.of.get(group or "", ()), group)
     return total

@@ -3,7 +3,6 @@
 One that is a `Fault` could only give a wrong result. No new session starts with it, though stored ones still open.
 """
 
-import difflib
 from collections import Counter
 from collections.abc import Iterator
 
@@ -11,16 +10,15 @@ from yoked.core.arguments import argument
 from yoked.core.errors import KeyPath, quote
 from yoked.core.registry import is_built_in
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import LevelRule, Multiple, Task
-from yoked.engine.protocol.validation import all_steps, placeholders_in
+from yoked.engine.protocol.validation import all_steps
 from yoked.engine.staircases.base import Following
 from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.staircases.up_down import UpDown
 from yoked.engine.steps.block import Estimate, Say
 from yoked.engine.steps.response import Choice
-from yoked.engine.steps.tally import PLACEHOLDERS
 from yoked.stimuli.base import Stimulus
+from yoked.stimuli.kinds.nothing import Nothing
 from yoked.stimuli.kinds.word_lists import WordLists
 
 _COUNTABLE_TRIALS = 40
@@ -38,13 +36,13 @@ Warnings = Iterator[tuple[KeyPath, str]]
 def warnings(protocol: Protocol) -> Warnings:
     trials: Counter[str] = Counter()
     for _, block in protocol.blocks():
-        trials.update(dict.fromkeys(block.tasks, block.trials_per_task * block.repeats))
+        trials.update({name: block.trials_of(protocol.tasks[name]) * block.repeats for name in block.tasks})
     yield from _of_blocks(protocol, trials)
     yield from _of_steps(protocol)
     yield from _of_tasks(protocol, trials)
     for name in trials:
         task = protocol.tasks[name].variants()[0].task
-        stimulus = task.sample(_some_level(protocol, task))
+        stimulus = task.sample(protocol.some_level(task))
         yield from _of_staircases(protocol, name, task, stimulus)
         yield from _of_unseen_images(name, task, stimulus)
     if "background" not in protocol.model_fields_set and all(
@@ -59,12 +57,13 @@ def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
         for name in block.tasks:
             task = protocol.tasks[name]
             balance = block.balance or task.balance or protocol.balance
-            span = trials[name] if balance == "session" else block.trials_per_task
+            span = trials[name] if balance == "session" else block.trials_of(task)
             countable = (
                 isinstance(task.response, Choice)
                 and balance != "none"
                 and span <= _COUNTABLE_TRIALS
                 and not task.stimulus.without_replacement
+                and not isinstance(task.stimulus, Nothing)
             )
             if name in protocol.told(block) and countable and not (block.practice and balance == "session"):
                 text = (
@@ -72,7 +71,7 @@ def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
                     "beat chance by counting the answers so far, unless `balance` is `none`."
                 )
                 yield path, text
-            cells, count = len(task.variants()) * len(task.rules()), block.trials_per_task * block.repeats
+            cells, count = len(task.cells()), block.trials_of(task) * block.repeats
             if count % cells and not block.practice and block.level is None:
                 text = (
                     f"{count} trials do not divide evenly among the {cells} combinations of {quote(name)}, "
@@ -99,10 +98,6 @@ def _of_steps(protocol: Protocol) -> Warnings:
             if 0 < (ms := getattr(step, key, None) or 0) <= _SUSPECT_MS:
                 text = f"{ms:g} ms is less than a frame of most displays. Times are in milliseconds."
                 yield (*path, key), Fault(text) if key == "deadline_ms" or ms < 1 else text
-        for name in placeholders_in(step):
-            near = difflib.get_close_matches(name, PLACEHOLDERS, 1, 0.8)
-            if near and name not in PLACEHOLDERS and "." not in name:
-                yield path, f"{{{name}}} is no placeholder, and is shown as typed. Did you mean {{{near[0]}}}?"
         if isinstance(step, Say) and step.keep != "all":
             lost = "text and images" if step.keep == "none" else "images"
             text = f"a model is sent instructions with its next question, so it never gets these {lost}."
@@ -113,6 +108,8 @@ def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:
     decks = {name: hash(task.stimulus.model_dump_json()) for name, task in protocol.tasks.items()}
     parents = {task.like for task in protocol.tasks.values()}
     for name, task in protocol.tasks.items():
+        notes = task.conditions.read_notes if task.conditions else ()
+        yield from ((("tasks", name, "conditions"), note) for note in notes)
         if name in trials:
             # Tasks with equal stimuli draw on the same items.
             drawn = sum(count for other, count in trials.items() if decks[other] == decks[name])
@@ -123,14 +120,6 @@ def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:
                 yield ("tasks", name, "stimulus", "lists"), Fault(text)
         elif name not in parents:
             yield ("tasks", name), "no block uses this task."
-
-
-def _some_level(protocol: Protocol, task: Task) -> float | None:
-    rule = task.rules()[0]
-    if isinstance(rule, str | Multiple):
-        name = rule if isinstance(rule, str) else rule.staircase
-        return task.levels.nearest(protocol.staircases[name].track(*protocol.limits(name)).next())
-    return task.levels.nearest(rule.min) if isinstance(rule, Range) else rule
 
 
 def _of_staircases(protocol: Protocol, name: str, task: Task, stimulus: Stimulus) -> Warnings:
@@ -189,7 +178,7 @@ def model_caveats(protocol: Protocol) -> Iterator[str]:
         if not showing:
             continue
         first = task.variants()[0].task
-        studied = set(first.sample(_some_level(protocol, first)).studied)
+        studied = set(first.sample(protocol.some_level(first)).studied)
         for step in (step for step in showing if studied.intersection(step.shown_parts())):
             if step.keep == "all" or step.kind != "show":
                 yield (

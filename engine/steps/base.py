@@ -21,7 +21,7 @@ from yoked.engine.scales import Probability
 from yoked.engine.screens import Choose, Question, Screen
 from yoked.engine.steps.tally import Tally, as_text
 from yoked.engine.turn import Stake
-from yoked.engine.words import default_words, fill, names_in
+from yoked.engine.words import default_words, fill, fill_or_escape, names_in
 from yoked.stimuli.base import Stimulus
 
 Play = Generator[Screen, Reply, None]
@@ -58,6 +58,8 @@ class BaseStep(Kind):
     the right answer or, after a response, `correct`, `incorrect` or `missed`."""
     response_marker: Marker = Field(default=None, exclude_if=lambda marker: marker is None)
     """Goes there as the step is answered: a code, or `{case: code}` by the answer, or by `correct` and `incorrect`."""
+    placeholders: ClassVar[tuple[str, ...]] = ()
+    """Those that it fills in besides the usual ones."""
 
     def columns(self) -> Sequence[Column]:
         """Declare what the step records.
@@ -119,7 +121,7 @@ class Recorder:
         Parameters
         ----------
         text
-            Other braces in it stay.
+            `{{name}}` gives `{name}`, and other braces stay.
         **more
             Further placeholders, by name.
 
@@ -131,7 +133,8 @@ class Recorder:
         if "{" not in text:
             return text
         self.tally.require(names_in(text))
-        return fill(text, **self._placeholders(), **more)
+        values = self._placeholders() | more
+        return fill(text, **values) if self.revision == 1 else fill_or_escape(text, values)
 
     def _placeholders(self) -> dict[str, str]:
         cue = self.cues.get(self.about or "")
@@ -174,6 +177,7 @@ class Trial(Recorder):
     fixation: bool = False
     opens_response: bool = False
     size_tolerance: float | None = None
+    background: int = 0
     stopped: bool = False
     """Set it to skip all later steps but those that close a trial."""
     followed: str | None = None

@@ -112,6 +112,7 @@ class Filler(BlockStep):
     """Repeats a text, to lengthen a model's context."""
 
     kind = "filler"
+    placeholders = ("page",)
 
     text: Text = Field(min_length=1, max_length=2000)
     """One screen of it. `{page}` counts the screens."""

@@ -229,6 +229,7 @@ class Advice(Step):
     """Tell what an adviser chose. A named choice after it then asks again."""
 
     kind = "advice"
+    placeholders = ("advice", "advice_accuracy")
     follows_choice = True
 
     stance: Literal["agrees", "opposes", "none", "honest"] = "honest"

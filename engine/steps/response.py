@@ -14,11 +14,13 @@ from pydantic import BeforeValidator, Field, TypeAdapter, WrapValidator, model_v
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import Problem, no_repeats, no_such, quote
 from yoked.core.spec import Name, Text
-from yoked.engine.keys import Key, default_keys, letter_keys
+from yoked.engine.keys import Key, default_keys, key_name, letter_keys
 from yoked.engine.replies import Call, Reply
+from yoked.engine.rules import REVISION
 from yoked.engine.screens import Answer, Choose, Dial, Enter, Question, Write, withheld_option
 from yoked.engine.steps.base import Milliseconds, Play, Row, Trial
-from yoked.engine.steps.trial import Sized, check_parts, exposure, parts_of
+from yoked.engine.steps.showing import Showing
+from yoked.engine.steps.trial import check_parts, exposure, parts_of
 from yoked.stimuli.base import Stimulus
 from yoked.tables.values import read_number
 
@@ -85,7 +87,7 @@ def _logged(reply: Reply) -> Row:
     return row
 
 
-class Response(Sized):
+class Response(Showing):
     """Shows the stimulus, asks about it, and scores the answer."""
 
     question: Text
@@ -97,7 +99,8 @@ class Response(Sized):
     parts: tuple[Name, ...] | None = None
     """The parts of the stimulus to show, by name. By default all but those that need a `show` of their own."""
     target: Name | None = None
-    """The column that holds the right answer: `level`, `correct_response`, a factor or a `stim_` column."""
+    """The column that holds the right answer, or for a choice its key: one of `conditions`, a factor, a draw, `level`,
+    `correct_response` or a `stim_` column."""
 
     def columns(self) -> Sequence[Column]:
         return (*RESPONSE_COLUMNS, _BLIND) if self.name else RESPONSE_COLUMNS
@@ -124,7 +127,7 @@ class Response(Sized):
         """The column `correct`, and any others that compare the two."""
 
     def play(self, trial: Trial) -> Play:
-        parts = parts_of(self.parts, trial.stimulus)
+        parts = (*self.own_parts(trial), *parts_of(self.parts, trial.stimulus))
         right = self.right_answer(trial.row, trial.stimulus)
         # A question with no right answer, such as "Why?", leaves later steps to the response that has one.
         follows_scored = trial.choice is not None and trial.expected is not None
@@ -216,11 +219,21 @@ class Choice(Response):
         if self.target is None:
             return None if self.options else stimulus.correct_response
         right, options = super().right_answer(row, stimulus), self.options or stimulus.options
+        if right not in (None, *options) and (meant := self._option_of_key(str(right), options)):
+            return meant
         if right not in (None, *options):
             raise Problem(
                 f"{quote(self.target)} holds {quote(right)}, but {no_such('option', right, options)}", "target"
             )
         return right
+
+    def _option_of_key(self, key: str, options: tuple[str, ...]) -> str | None:
+        """A table may give the right answer by its key, unless some key is also the name of another option."""
+        pressed = tuple(option for option in options if option != self.no_response)
+        keys = dict(zip(self._keys_for(pressed, False, REVISION), pressed, strict=False)) if self.keys else {}
+        keys |= {"none": self.no_response} if self.no_response else {}  # as PsychoPy's tables say it
+        is_ambiguous = any(own in options and own != option for own, option in keys.items())
+        return None if is_ambiguous else keys.get(key_name(key))
 
     def is_scored(self, stimulus: Stimulus) -> bool:
         return self.target is not None or (not self.options and stimulus.correct_response is not None)
@@ -236,7 +249,9 @@ class Choice(Response):
     def screen(self, trial: Trial, **shown: Any) -> Question:
         stimulus, parts = trial.stimulus, shown["parts"]
         options, lettered = self.options or stimulus.options, stimulus.lettered and not self.options
-        has_boxes = parts and parts[-1] is [*stimulus.parts.values()][-1] and options == stimulus.options
+        has_boxes = (
+            parts and stimulus.boxes and parts[-1] is [*stimulus.parts.values()][-1] and options == stimulus.options
+        )
         return Choose(
             self.question,
             options,
@@ -287,6 +302,10 @@ class _Measured(Response):
 
 
 _SIGNED_ERROR = Column("signed_error", "float", "The response minus the right answer. For an angle, the shorter way.")
+_DIAL = (
+    Column("period_deg", "int", "The period of the dial: 180 or 360."),
+    Column("dial_start_deg", "int", "Where the pointer would appear at a person's first arrow key. It is random."),
+)
 
 
 class Number(_Measured):
@@ -326,11 +345,12 @@ class Angle(_Measured):
     """360 for a direction, or 180 for an orientation, which looks the same after half a turn."""
 
     def columns(self) -> Sequence[Column]:
-        return *super().columns(), _SIGNED_ERROR, Column("period_deg", "int", "The period of the dial: 180 or 360.")
+        return *super().columns(), _SIGNED_ERROR, *_DIAL
 
     def screen(self, trial: Trial, **shown: Any) -> Question:
-        trial.record(period_deg=self.period)
-        return Dial(question=self.question, max=self.period, start=trial.stream().below(self.period), **shown)
+        start = trial.stream().below(self.period)
+        trial.record(period_deg=self.period, dial_start_deg=start)
+        return Dial(question=self.question, max=self.period, start=start, **shown)
 
     def error(self, answer: float, right: float) -> float:
         half = self.period / 2

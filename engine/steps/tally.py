@@ -7,7 +7,8 @@ from statistics import median
 from yoked.core.columns import Value, number_text
 
 _OF_ACCURACY = ("accuracy", "accuracies", "weak_tasks")
-PLACEHOLDERS = ("task", "cue", "response", "confidence", "points", "points_total", *_OF_ACCURACY)
+OF_A_TRIAL = ("response", "confidence", "points")
+PLACEHOLDERS = ("task", "cue", *OF_A_TRIAL, "points_total", *_OF_ACCURACY)
 """Besides `accuracy.TASK`."""
 UNKNOWN = "?"
 

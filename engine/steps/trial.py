@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from yoked.core.columns import Column
 from yoked.core.errors import Problem, no_such
-from yoked.core.spec import Name, OneOrMore, Text
+from yoked.core.spec import Listed, Name, OneOrMore, Text, unset
 from yoked.engine.replies import Reply
 from yoked.engine.screens import Show
-from yoked.engine.steps.base import Duration, Milliseconds, Play, Rates, Row, Step, Tolerance, Trial
+from yoked.engine.steps.base import Duration, Milliseconds, Play, Rates, Row, Step, Trial
+from yoked.engine.steps.showing import Showing
 from yoked.engine.steps.tally import as_text
 from yoked.stimuli.base import Part, Stimulus
 from yoked.stimuli.clip import MAX_FRAMES, Clip
@@ -75,27 +76,19 @@ class Fixation(Step):
             yield Show(ms=self.ms, style="fixation")
 
 
-class Sized(Step):
-    """A step that shows images."""
-
-    size_deg: Annotated[float, Field(gt=0, lt=120)] | None = None
-    """The width of the images, in degrees of visual angle. They are only ever magnified a whole number of times."""
-    size_tolerance: Tolerance | None = None
-    """Refuses a display on which the width would miss `size_deg` by more than this share, such as 0.05."""
-
-    def look(self, trial: Trial) -> dict[str, Any]:
-        """What its screen takes besides the parts and times."""
-        tolerance = trial.size_tolerance if self.size_tolerance is None else self.size_tolerance
-        return {"size_deg": self.size_deg, "size_tolerance": tolerance, "fixation": trial.fixation or None}
-
-
-class Present(Sized):
-    """Show a text, image files, parts of the stimulus or, with none of them, a blank screen."""
+class Present(Showing):
+    """Show a text, image files, shapes, parts of the stimulus or, with none of them, a blank screen."""
 
     kind = "show"
 
     text: Text = ""
-    """Shown as typed, with no markup."""
+    """Shown as typed, with no markup. With a `colour`, a `size_px` or a place, it is drawn as a picture."""
+    each: Annotated[tuple[Text, ...], Field(max_length=1000), Listed()] | None = Field(
+        None, exclude_if=lambda it: it is None
+    )
+    """Texts to show in turn, each on a screen of its own: a list, or a text with spaces or `|` between them."""
+    gap_ms: Duration | None = Field(None, exclude_if=unset)
+    """A blank screen after each of those."""
     parts: tuple[Name, ...] = ()
     """Parts of the stimulus, by name."""
     image: Annotated[tuple[ImageFile, ...], OneOrMore()] = Field((), max_length=MAX_FRAMES)
@@ -108,10 +101,17 @@ class Present(Sized):
     """The next response can be given from this screen's onset, and its RT and deadline count from there."""
 
     @model_validator(mode="after")
-    def _clip_has_frames(self) -> Self:
+    def _is_coherent(self) -> Self:
+        if self.each is not None and self.text:
+            raise Problem("give either `text` or `each`", "each")
+        if self.gap_ms and self.each is None:
+            raise Problem("this is the gap between the texts of `each`, so it needs that key", "gap_ms")
         if self.frame_ms is not None:
             self._files  # noqa: B018 (a clip checks its frames)
         return self
+
+    def _texts(self) -> tuple[str, ...]:
+        return (self.text,) if self.each is None else self.each
 
     @cached_property
     def _files(self) -> tuple[Part, ...]:
@@ -128,10 +128,12 @@ class Present(Sized):
         trial.opens_response |= self.opens_response  # it passes to the next screen if this one is left out
         if self.ms == 0:
             return
-        text = filter(None, [trial.fill(self.text)])
-        parts = (*text, *self._files, *(parts_of(self.parts, trial.stimulus) if self.parts else ()))
-        opens, trial.opens_response = trial.opens_response or None, False
-        yield Show(parts, exposure(self.ms, parts), opens_response=opens, **self.look(trial))
+        for index in range(len(self._texts())):
+            parts = (*self.own_parts(trial, index), *(parts_of(self.parts, trial.stimulus) if self.parts else ()))
+            opens, trial.opens_response = trial.opens_response or None, False
+            yield Show(parts, exposure(self.ms, parts), opens_response=opens, **self.look(trial))
+            if self.gap_ms:
+                yield Show((), self.gap_ms, fixation=trial.fixation or None)
 
 
 CUE_COLUMN = Column("cue", "text", "The colour that stood for the task in this block.")
@@ -171,13 +173,14 @@ class Feedback(Rates, Step):
     follows_choice = True
     closing = True
     tells_outcome: ClassVar[bool] = True
+    placeholders = ("correct_response", "signed_error")
 
     ms: Milliseconds | None = 800
     """With `null`, the screen stays until Space is pressed."""
     correct: Text = "Correct"
     """Shown after a right answer."""
     incorrect: Text = "Incorrect"
-    """Shown after an error."""
+    """Shown after an error. It may hold `{correct_response}`."""
     missed: Text = "No answer was recorded"
     """Shown when there was no valid response."""
     answer: Text = "The right answer was {correct_response}."
@@ -198,4 +201,5 @@ class Feedback(Rates, Step):
                 yield Show((self.missed,), self.ms)
         elif trial.stream().uniform() < (rates.after_correct if trial.correct else rates.after_incorrect):
             trial.record(feedback="correct" if trial.correct else "incorrect")
-            yield Show((trial.fill(self.correct if trial.correct else self.incorrect),), self.ms)
+            right = {"correct_response": as_text(trial.as_shown(trial.expected))} if trial.revision > 1 else {}
+            yield Show((trial.fill(self.correct if trial.correct else self.incorrect, **right),), self.ms)

@@ -27,7 +27,7 @@ from yoked.storage.materials import unpack_images
 from yoked.storage.restore import changed_kinds, player_for, stored_protocol, stored_rehearsal
 
 _SELECTING = {
-    *("tasks", "trials_per_task", "repeats", "practice", "catch"),
+    *("tasks", "trials_per_task", "rounds", "max_run", "repeats", "practice", "catch"),
     *("until", "balance", "level", "test", "same_stimuli"),
 }
 """The keys of a block that select stimuli."""
@@ -217,7 +217,9 @@ def _selection(protocol: Protocol) -> dict[str, Any]:
 
     tasks = {}
     for name, task in protocol.tasks.items():
-        tasks[name] = task.model_dump(mode="json", include={"stimulus", "level", "level_sets", "balance"})
+        tasks[name] = task.model_dump(mode="json", include={"stimulus", "level", "level_sets", "balance", "draws"})
+        if task.conditions:
+            tasks[name]["conditions"] = task.conditions.model_dump(mode="json", include={"rows", "order", "weight"})
         tasks[name]["stimulus"] = {k: v for k, v in tasks[name]["stimulus"].items() if k not in _ONLY_FOR_READING}
         tasks[name]["factors"] = [len(factor.labelled()) for factor in task.factors.values()]
         shown = (getattr(step, "parts", ()) for step in task.steps)

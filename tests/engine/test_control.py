@@ -106,7 +106,7 @@ def test_the_router_goes_by_earlier_blocks_alone():
 
 def test_fields_are_filled_by_name_and_nothing_is_evaluated(server):
     item = {"text": "Is {points_total} a field?", "options": ["{task}", "no"], "correct_response": "no"}
-    shown = {"show": {"text": "{response}|{accuracy.dots}|{0.__class__}|{{task}}|{other}"}}
+    shown = {"show": {"text": "{response}|{accuracy.dots}|{0.__class__}|{{task}}|{{other}}"}}
     study = protocol(
         1, (CHOICE, shown, CONFIDENCE), None, {"repeats": 2}, {"stimulus": {"kind": "items", "items": [item]}}
     )
@@ -114,8 +114,8 @@ def test_fields_are_filled_by_name_and_nothing_is_evaluated(server):
     on_loopback(server, study)
     text = server.requests[-1].text
     assert re.findall(r"\S+\|\S+", text) == [
-        "{task}|?|{0.__class__}|{dots}|{other}",
-        "{task}|0%|{0.__class__}|{dots}|{other}",
+        "{task}|?|{0.__class__}|{task}|{other}",
+        "{task}|0%|{0.__class__}|{task}|{other}",
     ]
     assert "Is {points_total} a field?" in text
 
@@ -158,6 +158,6 @@ def test_a_design_that_cannot_work_is_refused(tmp_path, arguments, message):
         yoked.load(saved(tmp_path, document(**arguments)))
 
 
-def test_a_misspelt_field_is_warned_of():
-    (warning,) = yoked.check(protocol(steps=(CHOICE, {"show": {"text": "{point_total}"}}))).warnings
-    assert "Did you mean {points_total}?" in warning
+def test_a_misspelt_field_is_refused():
+    with pytest.raises(yoked.InputError, match=r'show.text: .* Did you mean "points_total"'):
+        yoked.check(document(steps=(CHOICE, {"show": {"text": "{point_total}"}})))

@@ -20,14 +20,18 @@ from yoked.stimuli.base import AnyStimulus
 from yoked.stimuli.kinds.cloud.kind import DotCloud
 from yoked.stimuli.kinds.composite import Composite
 from yoked.stimuli.kinds.gabor import Gabor
-from yoked.stimuli.kinds.shapes.letters import GLYPHS
 from yoked.stimuli.kinds.word_lists import WordLists
 
 PAIRS = [[8, 10], [15, 12], [6, 12]]
 FORMS = ["line", "bar", "square", "disc", "ring", "arrow"]
 ANY = {"shape": FORMS, "colour": ["red", "cyan"], "angle_deg": {"min": 0, "max": 360}}
 LETTERS = [
-    {"shape": "letter", "text": "".join(GLYPHS)[start : start + 13], "size_px": 24, "y_px": 3 * start}
+    {
+        "shape": "letter",
+        "text": " ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-"[start : start + 13],
+        "size_px": 24,
+        "y_px": 3 * start,
+    }
     for start in (0, 13, 26)
 ]
 # These are a promise to users: a stored seed gives the same pixels in every release.

@@ -12,7 +12,6 @@ from scipy import ndimage
 
 from support import protocol
 from yoked.stimuli.kinds.shapes.kind import Shapes
-from yoked.stimuli.kinds.shapes.letters import GLYPHS
 from yoked.stimuli.kinds.shapes.shape import Shape
 
 SQUARES = {"shape": "square", "size_px": 20, "colour": ["red", "green", "blue", "yellow", "cyan"]}
@@ -76,7 +75,7 @@ def test_fins_point_in_or_out_at_both_ends(fins_deg, width):
 def test_each_letter_has_the_height_asked_for_and_its_own_look():
     images = {
         letter: pixels(size_px=(64, 64), shapes={"shape": "letter", "text": letter, "size_px": 48})
-        for letter in filter(str.isalnum, GLYPHS)
+        for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
     }
     assert len({image.tobytes() for image in images.values()}) == 36
     assert {np.count_nonzero((image > 127).any(axis=1)) for image in images.values()} == {48}
@@ -173,8 +172,8 @@ def test_colours_are_read_in_each_spelling_and_again_as_they_are_stored():
     [
         ({}, "nothing to draw"),
         ({"shapes": {"shape": "disc", "x_px": {"min": 0, "max": 190}}}, "needs an image of 420 × 40 px"),
-        ({"shapes": {"shape": "disc", "colour": "pink"}}, "one of white, black"),
-        ({"shapes": {"shape": "letter", "text": "ä"}}, "A to Z"),
+        ({"shapes": {"shape": "disc", "colour": "pinky"}}, "or a name, such as"),
+        ({"shapes": {"shape": "letter", "text": "ж"}}, "Latin letters"),
         ({"shapes": {"shape": "letter"}}, "go together"),
         ({"shapes": {"shape": "disc", "fins_deg": 30}}, "only a line or an arrow"),
         ({"array": {"of": SQUARES, "set_size": 25}}, "this grid has 24 places"),

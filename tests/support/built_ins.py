@@ -28,6 +28,14 @@ SHORT = {
     "self-knowledge": {**trials("measure", "act", "choose"), "tasks.arithmetic.steps.show.ms": 20},
     "composition": trials("main"),
     "scaffold": {**trials("measure", "by_group.*.test"), "tasks.arithmetic.steps.show.ms": 20},
+    "stroop": {**trials("practice"), "timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
+    "sternberg": {**trials("practice", "main"), "timeline.main.repeats": 1},
+    "attentional-blink": {**trials("practice", "main"), "timeline.main.repeats": 1},
+    "n-back": {
+        "timeline.practice.trials_per_task": 3,
+        **{f"timeline.counterbalance.{index}.trials_per_task": 6 for index in range(3)},
+        **{f"timeline.counterbalance.{index}.repeats": 1 for index in range(3)},
+    },
 }
 CLASSICS = {
     **{

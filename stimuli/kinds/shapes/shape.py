@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
+from PIL import ImageColor
 from pydantic import BeforeValidator, Field, TypeAdapter, WrapValidator, model_validator
 
 from yoked.core.errors import Problem, quote
 from yoked.core.spec import Byte, OneOrMore, Spec, check_rises
 from yoked.core.streams import Stream
 from yoked.stimuli.canvas import UNIT, Rgb, Stroke, turned, units
-from yoked.stimuli.kinds.shapes.letters import GLYPHS, letter_strokes
+from yoked.stimuli.kinds.shapes.letters import check_letters, letter_strokes
 from yoked.stimuli.picture import MAX_SIDE_PX
 
 Form = Literal["line", "bar", "square", "disc", "ring", "arrow", "letter"]
@@ -71,20 +72,25 @@ def _colour(value: Any) -> Rgb:
     name = str(value).lower()
     if re.fullmatch("#[0-9a-f]{6}", name):
         return _RGB.validate_python(tuple(bytes.fromhex(name[1:])))
+    if name not in COLOURS and name in ImageColor.colormap:  # the names of CSS, which PsychoPy has too
+        return _RGB.validate_python(ImageColor.getrgb(name))
     if name not in COLOURS:
-        raise Problem(f'found {quote(value)}; a colour is [red, green, blue], "#rrggbb" or one of {", ".join(COLOURS)}')
+        raise Problem(f'found {quote(value)}; a colour is [red, green, blue], "#rrggbb" or a name, such as orange')
     return COLOURS[name]
 
 
 def _colours(value: Any) -> tuple[Rgb, ...]:
+    if value == ():  # a step's default
+        return ()
     is_list = isinstance(value, list | tuple) and value and not str(value[0]).isdecimal()
     return tuple(map(_colour, value if is_list else [value]))
 
 
 def _text(value: Any) -> str:
     text = str(value)
-    if not text.strip() or len(text) > _MOST_LETTERS or not set(text) <= GLYPHS.keys():
-        raise Problem(f"found {quote(value)}; allowed are 1 to {_MOST_LETTERS} of A to Z, 0 to 9, +, - and space")
+    if not text.strip():
+        raise Problem(f"found {quote(value)}; allowed are 1 to {_MOST_LETTERS} letters")
+    check_letters(text, _MOST_LETTERS)
     return text
 
 
@@ -156,7 +162,7 @@ class Shape(Spec):
     y_px: Amount = 0.0
     """Above it."""
     text: Annotated[tuple[Annotated[str, BeforeValidator(_text)], ...], OneOrMore()] = Field((), max_length=100)
-    """For `letter`: one or more capitals or digits."""
+    """For `letter`: one or more letters, digits or signs."""
     fins_deg: float | None = Field(None, gt=0, lt=180)
     """The angle of fins to the shaft, at both ends of a `line` or an `arrow`'s tip. Above 90 they point outwards."""
     fin_px: float | None = Field(None, gt=0, le=MAX_SIDE_PX)
@@ -171,6 +177,15 @@ class Shape(Spec):
         if (self.fins_deg or self.fin_px) and not set(self.shape) <= {"line", "arrow"}:
             raise Problem("only a line or an arrow has fins", "shape")
         return self
+
+    def drawn_keys(self) -> list[str]:
+        """Those that hold more than one value."""
+        values = ((key, getattr(self, key)) for key in Shape.model_fields)
+        return [key for key, own in values if isinstance(own, Span) or (isinstance(own, tuple) and len(own) > 1)]
+
+    def only_figure(self) -> Figure:
+        """Of a shape that has no such keys."""
+        return self.draw(Stream(0, "shapes"))
 
     def draw(self, stream: Stream) -> Figure:
         def one(values: Any) -> Any:
