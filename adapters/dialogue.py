@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -12,7 +12,7 @@ from yoked.adapters.conversation import Message, conversation
 from yoked.adapters.history_cache import HistoryCache
 from yoked.adapters.replies import MAX_REPLY_CHARACTERS, Reading, read_reply
 from yoked.adapters.spellings import bare
-from yoked.adapters.token_confidence import answer_token, as_written, from_tokens
+from yoked.adapters.token_confidence import answer_token, as_written, decision, from_tokens, option_spellings
 from yoked.adapters.wrappers import unwrap
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError
@@ -153,11 +153,12 @@ class Dialogue:
         unwrapped = unwrap(text)
         said = unwrapped.said if reading else ""
         thought, usage = _thinking_in(output, unwrapped.thinking)
-        options = {written: value for written, value in question.answers().items() if isinstance(value, str)}
+        options = option_spellings(question)
         tokens = as_written(output.tokens, [text, *options])
         confidence = None
         if reading and not unread:
-            confidence = from_tokens(text, tokens, reading, options, hidden_reasoning=bool(thought))
+            decided = replace(reading, value=decision(question, reading.value))
+            confidence = from_tokens(text, tokens, decided, options, hidden_reasoning=bool(thought))
         form = reading.form if reading and not unread else "restated"
         reply = Reply(
             value=reading.value if reading else None,

@@ -2,11 +2,13 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from yoked.adapters.replies import Reading
 from yoked.engine.replies import Token, TokenConfidence
-from yoked.engine.screens import Answer
+from yoked.engine.screens import Answer, Choose, Question
 
 MISSING = -9000.0
 """Providers write −9999 for a log-probability that they do not have."""
@@ -55,17 +57,34 @@ def as_written(tokens: Sequence[Token], texts: Iterable[str]) -> Sequence[Token]
 def from_masses(
     masses: Mapping[str, float], chosen: str, answers: Mapping[str, Answer], after_reasoning: bool = False
 ) -> TokenConfidence | None:
-    """`masses` and `chosen` are in the model's spelling, and `answers` has what is logged for each."""
-    total = sum(masses.values())
+    """`masses` and `chosen` are in the model's spelling, and `answers` has what is logged for each.
+
+    Spellings that are logged alike count together.
+    """
+    names = {written: logged if isinstance(logged, str) else written for written, logged in answers.items()}
+    summed: dict[str, float] = defaultdict(float)
+    for written, mass in masses.items():
+        summed[names[written]] += mass
+    total, own = sum(masses.values()), names[chosen]
     if not masses[chosen] > 0 or total > 1.01:
         return None
-    top = max(masses, key=lambda option: (masses[option], option == chosen))
-    share, top_share = masses[chosen] / total, masses[top] / total
-    logged = answers[top]
-    top = logged if isinstance(logged, str) else top
+    top = max(summed, key=lambda option: (summed[option], option == own))
+    share, top_share = summed[own] / total, summed[top] / total
     return TokenConfidence(
         share=share, top=top, top_share=top_share, mass=min(total, 1), after_reasoning=after_reasoning
     )
+
+
+def decision(question: Question, value: Answer) -> Answer:
+    """What token confidence is about: an answer without any confidence that was given with it."""
+    return question.split(value)[0] if isinstance(question, Choose) else value
+
+
+def option_spellings(question: Question) -> dict[str, Answer]:
+    """The words with which a reply can begin, each with the option that it settles."""
+    if not isinstance(question, Choose):
+        return {}
+    return dict(replace(question, confidence=None).answers())
 
 
 def answer_token(text: str, tokens: Sequence[Token], start: int) -> int | None:

@@ -12,6 +12,7 @@ from yoked.core.errors import Problem, no_such
 _SIGNS = {",": "comma", ".": "period", "/": "slash", ";": "semicolon", "-": "minus", "=": "equal",
           "[": "bracketleft", "]": "bracketright"}  # fmt: skip
 KEY_SIGNS = {name: sign for sign, name in _SIGNS.items()}
+_LEFT_HAND, _RIGHT_HAND = ("f", "d", "s", "a"), ("j", "k", "l", "semicolon")
 _OWN_DIGIT = re.compile(r"^\(?([0-9])(?![0-9]|[.,][0-9])|\(([0-9])\)$")
 KEYS = (
     *("left", "right", "up", "down", "space", "return", "lshift", "rshift", "lctrl", "rctrl"),
@@ -41,6 +42,13 @@ def default_keys(options: int) -> tuple[str, ...]:
     if options <= 2:
         return ("f", "j") if options == 2 else ("space",)[:options]
     return tuple((string.digits[1:] + string.ascii_lowercase)[:options])
+
+
+def mirrored_keys(options: int, each: int) -> tuple[str, ...]:
+    """For `each` degrees of confidence in every option. Two options get a hand each, from the index finger out."""
+    if options != 2 or each > len(_LEFT_HAND):
+        return default_keys(options * each)
+    return *reversed(_LEFT_HAND[:each]), *_RIGHT_HAND[:each]
 
 
 def digit_keys(options: Sequence[str]) -> tuple[str, ...]:

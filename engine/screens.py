@@ -6,9 +6,9 @@ A field that came after 0.1.0 defaults to None, which the journal leaves out, so
 import math
 import string
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from yoked.core.columns import number_text
 from yoked.engine.keys import default_keys
@@ -127,25 +127,44 @@ class Choose(BaseQuestion):
     """A person is not shown the options and their keys."""
     no_response: str | None = None
     """The option that a person gives by waiting for the deadline. `keys` then has none for it."""
+    confidence: Scale | None = None
+    """Each answer is then an option together with a point of this scale, and has a key of its own."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.keys:
-            object.__setattr__(self, "keys", default_keys(len(self.options) - bool(self.no_response)))
+            object.__setattr__(self, "keys", default_keys(len(self.answers()) - bool(self.no_response)))
 
     @property
     def pressed(self) -> Self:
-        """The question as a person sees it, with only the options that have a key."""
+        """The question as a person sees it, with one option for each key."""
+        if self.confidence:
+            answers = self.answers()
+            options = tuple(map(str, answers.values()))
+            return replace(self, options=options, labels=tuple(answers), boxes=(), confidence=None)
         if self.no_response is None:
             return self
         place = self.options.index(self.no_response)
-        kept = {name: getattr(self, name) for name in ("options", "labels", "boxes")}
-        return replace(
-            self, no_response=None, **{name: at and at[:place] + at[place + 1 :] for name, at in kept.items()}
-        )
+
+        def without(entries: tuple[Any, ...]) -> tuple[Any, ...]:
+            return entries[:place] + entries[place + 1 :]
+
+        options, labels, boxes = without(self.options), without(self.shown), without(self.boxes)
+        return replace(self, options=options, labels=labels, boxes=boxes, no_response=None)
+
+    def joined(self, option: str, point: float) -> str:
+        """The answer that gives an option with a point of `confidence`."""
+        return f"{option} {number_text(point)}"
+
+    def split(self, value: Answer) -> tuple[Answer, float | None]:
+        """The option and the confidence that an answer gives."""
+        if self.confidence is None:
+            return value, None
+        option, _, point = str(value).rpartition(" ")
+        return option, float(point)
 
     def accepts(self, value: Answer) -> bool:
-        return value in self.options
+        return value in (self.answers().values() if self.confidence else self.options)
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -153,8 +172,17 @@ class Choose(BaseQuestion):
         return self.labels or self.options
 
     def answers(self) -> Mapping[str, Answer]:
+        if scale := self.confidence:
+            return dict(self._rated_answers(scale))
         written = string.ascii_uppercase if self.lettered else self.shown
         return dict(zip(written, self.options, strict=False))
+
+    def _rated_answers(self, scale: Scale) -> Iterator[tuple[str, Answer]]:
+        """Of two options, the surest answers stand outermost. The option comes first, so its tokens settle it."""
+        for option, shown in zip(self.options, self.shown, strict=True):
+            is_mirrored = len(self.options) == 2 and option == self.options[0]
+            for point in reversed(scale.points) if is_mirrored else scale.points:
+                yield f"{shown}, {scale.labels.get(point) or number_text(point)}", self.joined(option, point)
 
     def how_to_answer(self, words: Mapping[str, str], *, reason: bool = False) -> str:
         written = list(self.answers())
@@ -170,10 +198,11 @@ class Choose(BaseQuestion):
         return "\n".join([*lines, "", how])
 
     def example_answer(self, correct: str | None, *, rightly: bool) -> Answer:
-        return next((option for option in self.options if (option == correct) == rightly), self.options[0])
+        option = next((option for option in self.options if (option == correct) == rightly), self.options[0])
+        return self.joined(option, self.confidence.at(0.75)) if self.confidence else option
 
     def texts(self) -> list[str]:
-        return [*super().texts(), *self.shown]
+        return [*super().texts(), *(self.answers() if self.confidence else self.shown)]
 
 
 class NumberQuestion(BaseQuestion):

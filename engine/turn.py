@@ -10,6 +10,7 @@ from yoked.engine.clock import Lead, Start
 from yoked.engine.markers import Marks
 from yoked.engine.replies import Reply
 from yoked.engine.screens import FormPage, Question, Screen, Show, withheld_option
+from yoked.stimuli.base import Stimulus
 
 
 class RejectedReply(YokedError):
@@ -112,6 +113,21 @@ class Stake:
 
 
 @dataclass(frozen=True)
+class Sampled:
+    """A further stimulus of a trial."""
+
+    stimulus: Stimulus
+    level: float | None
+    is_new: bool
+    """It asks for another decision, and is no more evidence for the last."""
+
+    @property
+    def row(self) -> dict[str, Value]:
+        """What its level and properties would be logged as, were it the trial's first."""
+        return {"level": self.level, **{f"stim_{name}": value for name, value in self.stimulus.properties.items()}}
+
+
+@dataclass(frozen=True)
 class Truth:
     """What only a simulated observer is told."""
 
@@ -132,3 +148,5 @@ class Truth:
     """The name of the step that asks."""
     target: str | None = None
     """The column that holds its right answer, unless that is the stimulus's. Another column makes another question."""
+    samples: Sequence[Sampled] = ()
+    """The trial's further stimuli so far. `level`, `row` and `typical_d_prime` are those of its first."""

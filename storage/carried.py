@@ -45,6 +45,7 @@ class _Screen(Record, extra="ignore"):
     labels: tuple[str, ...] | None = None
     lettered: bool | None = None
     no_response: str | None = None
+    confidence: Scale | None = None
     scale: Scale | None = None
     min: float = 0
     max: float = 0

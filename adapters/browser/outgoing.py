@@ -81,7 +81,7 @@ def _screen_json(screen: Screen, words: Mapping[str, str]) -> Json:
 def _question_json(screen: Question, words: Mapping[str, str]) -> Json:
     asking: Json = {"question": screen.question, "deadline_ms": screen.deadline_ms}
     if isinstance(screen, Choose):
-        screen = screen.pressed
+        asking["is_keypad"], screen = screen.confidence is not None, screen.pressed
         options = {"options": screen.shown, "keys": screen.keys, "boxes": screen.boxes, "outline_ms": screen.outline_ms}
         return {"kind": "choose", **asking, **options, "lettered": screen.lettered, "hide_keys": screen.hide_keys}
     if isinstance(screen, Write):

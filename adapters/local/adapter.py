@@ -16,7 +16,7 @@ from yoked.adapters.conversation import Message, images_in, text_tokens
 from yoked.adapters.dialogue import Dialogue, Output
 from yoked.adapters.local import decoding, thinking
 from yoked.adapters.local.vocabulary import Prompt, Vocabulary, vocabulary
-from yoked.adapters.token_confidence import from_masses
+from yoked.adapters.token_confidence import decision, from_masses
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem, YokedError, require_extra
@@ -215,7 +215,8 @@ class LocalModel(ChatAdapter, BlockingAdapter):
                 cost_usd=0.0,
             )
             answers, rt_ms = turn.question.answers(), round((time.perf_counter() - start) * 1000, 1)
-            token = from_masses(masses, text, answers, after_reasoning=bool(thought.text))
+            decisions = {written: decision(turn.question, value) for written, value in answers.items()}
+            token = from_masses(masses, text, decisions, after_reasoning=bool(thought.text))
             return self.checked(Reply(value=answers[text], rt_ms=rt_ms, read_as="constrained", token=token, call=call))
         finally:
             self._network.bound(self.options.cache_mb * 1e6)

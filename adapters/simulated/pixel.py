@@ -47,7 +47,7 @@ def _is_comparison(turn: Turn, screen: Choose) -> bool:
     flat = isinstance(picture, Picture) and picture.pixels.ndim == 2 and len(np.unique(picture.pixels)) <= 3
     earlier = pictures_in(part for shown in turn.screens[:-1] for part in shown.parts)
     studied = any(np.ptp(part.pixels, axis=(0, 1)).any() for part in earlier)
-    return flat and not studied and set(screen.options) == {"left", "right"} and len(screen.boxes) == 2
+    return flat and not studied and set(screen.pressed.options) == {"left", "right"} and len(screen.boxes) == 2
 
 
 class PixelObserver(BlockingAdapter):

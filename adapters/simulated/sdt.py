@@ -1,7 +1,8 @@
 """A simulated observer of known sensitivity, which takes any protocol."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any, Self
@@ -24,6 +25,7 @@ from yoked.core.yaml_document import parse
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.replies import Reply
+from yoked.engine.scales import Scale
 from yoked.engine.screens import Answer, Choose, Dial, Enter, Rate, Write
 from yoked.engine.turn import Stake, Truth, Turn
 from yoked.stimuli.observer import USUAL_D_PRIME, USUAL_SENSITIVITY
@@ -50,7 +52,8 @@ class TrialOptions(RatingOptions, PerceivingOptions):
     rating_noise: float = Field(0, ge=0, le=1)
     """The SD of noise on that report, which leaves the confidence behind it as it was."""
     action_noise: float = Field(0, ge=0, le=100)
-    """The SD of noise on the probability that it acts on, when it bets, opts out, delegates or goes on."""
+    """The SD of noise on the probability that it acts on, when it bets, opts out, delegates, goes on or picks the
+    surer of two decisions."""
     unnoticed: float = Field(1, ge=0, le=100)
     """Multiplies its real d′, while its confidence still assumes the old one."""
     decay: float = Field(0, ge=0, le=100)
@@ -61,6 +64,8 @@ class TrialOptions(RatingOptions, PerceivingOptions):
     """Added to the log odds of its first answer when it answers again, if its context holds that answer."""
     new_look: float = Field(0, ge=0, le=100)
     """The fresh evidence that answering again brings, as a share of the first look's. Going on brings a whole look."""
+    later_weight: float = Field(1, ge=0, le=100)
+    """Its update from a sample that follows its choice, in log odds, over the Bayesian one. With 0 it ignores that."""
     stop_at: float = Field(0.85, ge=0, le=1)
     """It goes on while its confidence is under this."""
 
@@ -136,6 +141,11 @@ class SdtObserver(InformedAdapter):
         self._trial, self._belief, self._log_odds, self._first = "", 0.5, [0.0], 0
         self._advised = self._went_on = False
         self._target: str | None = None
+        self._asked, self._chosen = Choose("", ()), 0
+        self._earlier_belief = 0.5
+        """In its decision on the stimulus before."""
+        self._samples_seen = ("", 0)
+        """The trial, and how many."""
 
     def open(self, rehearsal: Rehearsal, elapsed_s: float) -> None:
         protocol = rehearsal.protocol
@@ -181,6 +191,7 @@ class SdtObserver(InformedAdapter):
         if question is None:
             return Reply()
         stream, options = self.setup.stream(turn), self._case(truth)
+        truth = self._see_samples(turn, truth, options, stream)
         if truth.role == "form":
             return Reply(value=self._respondent.answer(question, truth, stream))
         if isinstance(question, Enter | Write):
@@ -194,20 +205,62 @@ class SdtObserver(InformedAdapter):
             worth = {o: estimator.estimate(str(truth.meanings.get(o)), context, stream) for o in question.options}
             return Reply(value=max(worth, key=worth.__getitem__))
         if isinstance(question, Choose) and not truth.meanings:
-            return self._timed(self._choose(turn, question, truth, options, stream), turn, truth, options, stream)
+            answer = self._choose(turn, question, truth, options, stream)
+            if question.confidence:
+                point = self._report(question.confidence, self._belief, self._chance, options, stream, is_rated=True)
+                answer = question.joined(answer, float(point.value or 0))
+            return self._timed(answer, turn, truth, options, stream)
 
         answered, count = turn.trial_or_step == self._trial, int(truth.row.get("n_options") or 2)
         chance = self._chance if answered and not truth.row.get("n_options") else 1 / count
         belief = self._belief if answered else expected_accuracy(self._d_prime(truth, options), count)
         noise = options.action_noise and options.action_noise * stream.normal()
         if isinstance(question, Choose):
+            if truth.role == "surer":
+                return Reply(value=question.options[belief + noise > self._earlier_belief])
             return Reply(value=self._act(truth, options, belief, noise))
         if truth.role == "wager":
             return rating(question.scale, belief + noise, chance)
-        if answered and estimator.trials:
-            estimator.trials[-1].rated = True
+        return self._report(question.scale, belief, chance, options, stream, is_rated=answered)
+
+    def _report(
+        self, scale: Scale, belief: float, chance: float, options: TrialOptions, stream: Stream, *, is_rated: bool
+    ) -> Reply:
+        """`is_rated` says that the belief is in an answer that it has given."""
+        if is_rated and self.estimator.trials:
+            self.estimator.trials[-1].rated = True
         noise = options.rating_noise and options.rating_noise * stream.normal()
-        return rating(question.scale, belief + options.rating_bias + noise, chance)
+        return rating(scale, belief + options.rating_bias + noise, chance)
+
+    def _see_samples(self, turn: Turn, truth: Truth, options: TrialOptions, stream: Stream) -> Truth:
+        """Take in those that came since its last question. Gives the truth about the stimulus to decide on."""
+        trial, seen = self._samples_seen
+        self._samples_seen, current = (turn.trial_or_step, len(truth.samples)), truth
+        for number, sample in enumerate(truth.samples):
+            row, usual = {**truth.row, **sample.row}, sample.stimulus.typical_d_prime
+            about = replace(truth, level=sample.level, row=row, typical_d_prime=usual)
+            current = about if sample.is_new else current
+            if trial == turn.trial_or_step and number < seen:
+                continue
+            if sample.is_new:
+                self._trial, self._earlier_belief = "", self._belief
+            elif self._trial == turn.trial_or_step and self._log_odds:
+                self._weigh(replace(about, correct_response=sample.stimulus.correct_response), options, stream)
+        return current
+
+    def _weigh(self, truth: Truth, options: TrialOptions, stream: Stream) -> None:
+        """Add the evidence of a further sample to that of its choice."""
+        favoured, d_prime = self._favoured(self._asked, truth, options)
+        signal = d_prime / math.sqrt(2)
+        for index, option in enumerate(self._asked.options):
+            evidence = _real_share(truth, options) * signal * (option == favoured) + stream.normal()
+            self._log_odds[index] += options.later_weight * signal * (evidence + options.meta_noise * stream.normal())
+        self._belief = self._posterior(self._log_odds, self._chosen, options)
+
+    def _posterior(self, log_odds: Sequence[float], chosen: int, options: TrialOptions) -> float:
+        bias = options.confidence_bias + self._boldness
+        weights = [math.exp(value - max(log_odds) + bias * (index == chosen)) for index, value in enumerate(log_odds)]
+        return weights[chosen] / sum(weights)
 
     def _d_prime(self, truth: Truth, options: TrialOptions) -> float:
         """What it takes its d′ to be."""
@@ -272,7 +325,7 @@ class SdtObserver(InformedAdapter):
         if options.confidence_model and count != 2 and truth.correct_response is not None:
             where = argument("options", "confidence_model")
             raise InputError(f"{where}: the task {truth.task} has {count} options; these models are of two")
-        real = options.unnoticed * math.exp(-options.decay * float(truth.row.get("context_words") or 0) / 1000)
+        real = _real_share(truth, options)
         again = turn.trial_or_step == self._trial and len(self._log_odds) == count and truth.target == self._target
         self._target = truth.target
         signal = d_prime * math.sqrt((1 if self._went_on or not again else options.new_look) / 2)
@@ -290,11 +343,8 @@ class SdtObserver(InformedAdapter):
             x = (evidence[chosen] - evidence[1 - chosen]) / math.sqrt(2) + c
             felt = [0.0, 0.0]
             felt[chosen] = felt_odds(options, x, mean, c, real * d_prime, stream)
-        weights = [
-            math.exp(value - max(felt) + (options.confidence_bias + self._boldness) * (index == chosen))
-            for index, value in enumerate(felt)
-        ]
-        self._belief, self._chance, self._went_on = weights[chosen] / sum(weights), 1 / count, False
+        self._belief, self._chance, self._went_on = self._posterior(felt, chosen, options), 1 / count, False
+        self._asked, self._chosen = question, chosen
         if not again:
             self._trial, self._log_odds, self._first, self._advised = turn.trial_or_step, felt, chosen, False
             self._met[truth.task] = d_prime / (truth.level or 1), count
@@ -313,6 +363,11 @@ class SdtObserver(InformedAdapter):
         if options.choice_bias and any(isinstance(m.screen, Choose) and not m.settled for m in turn.context()):
             log_odds[self._first] += options.choice_bias
         return log_odds
+
+
+def _real_share(truth: Truth, options: TrialOptions) -> float:
+    """Its real d′ over the one that it assumes."""
+    return options.unnoticed * math.exp(-options.decay * float(truth.row.get("context_words") or 0) / 1000)
 
 
 def _usual_d_prime(truth: Truth, options: TrialOptions) -> float:

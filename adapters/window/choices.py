@@ -44,12 +44,15 @@ def picking(
     return partial(Picker, answers, keys, targets, outlines, outline_ms), every
 
 
-def choice_view(page: Page, screen: Choose) -> View:
+def choice_view(page: Page, question: Choose) -> View:
+    screen = question.pressed
     em, keys = page.em, page.keycaps.keys_of(screen)
     stack = page.stack(screen.parts, screen.size_deg)
     heading, above = page.heading(screen.question)
     boxes = _boxes(screen, stack.sprites)
-    labels = [] if screen.hide_keys else _labels(page, screen, keys, boxes, stack.height + em)
+    labels: list[Frame] = []
+    if not screen.hide_keys:
+        labels = _keypad(page, question, stack.height + em) or _labels(page, screen, keys, boxes, stack.height + em)
     below = max((sprite.bottom + em // 2 - stack.height for label in labels for sprite in label), default=0)
     top = page.centre(stack.height, above, below)
     if not screen.parts and not screen.fixation:  # nothing has to be in the middle, so the whole is centred
@@ -93,6 +96,21 @@ def _labels(page: Page, screen: Choose, keys: Sequence[str], boxes: Sequence[Box
         first = page.width // 2 - pitch * (len(texts) - 1) // 2
         centres = [first + index * pitch for index in range(len(texts))]
     return [(page.text(text, top, centre=x),) for text, x in zip(texts, centres, strict=True)]
+
+
+def _keypad(page: Page, screen: Choose, top: int) -> list[Frame]:
+    """Keys that also give a confidence stand in a row, as on the keyboard, if there is room."""
+    if screen.confidence is None:
+        return []
+    texts = [
+        f"{page.key_name(key)}\n" + "\n".join(label.rsplit(", ", 1))
+        for key, label in zip(screen.keys, screen.answers(), strict=True)
+    ]
+    pitch = max(page.text(text).width for text in texts) + page.em
+    if pitch * len(texts) > page.width:
+        return []
+    first = page.width // 2 - pitch * (len(texts) - 1) // 2
+    return [(page.text(text, top, centre=first + index * pitch),) for index, text in enumerate(texts)]
 
 
 def _listed(page: Page, markers: Sequence[str], options: Sequence[str], top: int) -> list[Frame]:

@@ -83,7 +83,7 @@ class Layout:
             case Show():
                 return _show_view(page, screen, *page_of)
             case Choose():
-                return choice_view(page, screen.pressed)
+                return choice_view(page, screen)
             case Rate():
                 return rating_view(page, screen)
             case Dial():

@@ -53,6 +53,8 @@ class Paradigm:
     """Whether change detection tests all the items at once."""
     period: str = ""
     """The column of a dial's period."""
+    withheld: str = ""
+    """The option that is given by making no response."""
     standard: float | None = None
     """The level at which the two things that are compared are physically equal."""
 
@@ -110,6 +112,8 @@ def paradigm_of(trials: pd.DataFrame, protocol: StoredProtocol, own_kinds: Colle
         return Paradigm(answer, has(trials, "correct") or target is not None, period=period)
 
     found = Paradigm(answer, has(trials, "correct") or has(trials, "correct_response") or not has(trials, "response"))
+    if found.scored and (choice := response_step(protocol, name)):
+        found = replace(found, withheld=choice.keys.get("no_response") or "")
     if counts := _counts(trials, users):
         options = tuple(column.partition("stim_n_")[2] for column in counts)
         return replace(found, options=options, counts=counts, plain=_is_plain(trials, protocol, name))

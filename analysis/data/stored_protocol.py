@@ -35,6 +35,11 @@ class StoredStep(NamedTuple):
         takes_the_stimulus_options = self.kind == "choice" and not self.keys.get("options")
         return self.is_response and not self.keys.get("target") and not takes_the_stimulus_options
 
+    @property
+    def sampled_answer(self) -> str | None:
+        """`same` or `new`, if it draws a further stimulus."""
+        return self.keys.get("answer") if self.kind == "sample" and "times" in self.keys else None
+
 
 def tasks_of(protocol: StoredProtocol) -> Mapping[str, Mapping[str, Any]]:
     return protocol.get("tasks") or {}
@@ -89,7 +94,8 @@ def rated_choice(protocol: StoredProtocol, task: str, by: str = "confidence") ->
 
 def confidence_scale(protocol: StoredProtocol, task: str) -> Scale | None:
     """The scale of the column `confidence`, before any factor changes it."""
-    if (keys := unnamed_step(protocol, task, "confidence")) is None:
+    with_choice = (unnamed_step(protocol, task, "choice") or {}).get("confidence")
+    if (keys := with_choice or unnamed_step(protocol, task, "confidence")) is None:
         return None
     try:
         return Scale.model_validate({key: keys[key] for key in Scale.model_fields if key in keys})

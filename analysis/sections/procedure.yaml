@@ -115,12 +115,18 @@ steps:
   choice: >-
     {% include "seen" %} a choice ({% include "asked" %}
     {% if no_response is defined and no_response %}; making no response stood for “{{no_response}}”{% endif %})
+    {% if confidence is defined and confidence %}, whose key also gave a confidence from {{confidence.min}} to
+    {{confidence.max}}{% for point, words in confidence.labels.items() %}{{" (" if loop.first else "; "}}{{point | float}} = “{{words}}”{{")" if loop.last}}{% endfor %}{% endif %}
   number: '{% include "seen" %} a number to give ({% include "asked" %}; from {{min}} to {{max}})'
   angle: '{% include "seen" %} an angle to give ({% include "asked" %})'
   text: '{% include "seen" %} a text to give ({% include "asked" %})'
   confidence: >-
     a rating of confidence ({% include "rated" %})
     {% if edit %}, which a model's context then showed shifted by {{edit | either}}{% endif %}
+  sample: >-
+    a new sample of the stimulus, {{"with the same right answer" if answer == "same" else "for another decision"}}, at
+    {% if level is not none %}the level {{level}}{% elif times is not none %}{{times}} times the level{% else %}the same level{% endif %}
+  surer: a choice of the decision that was more likely right ({% include "asked" %})
   prediction: a prediction ({% include "rated" %})
   estimate: an estimate ({% include "rated" %})
   wager: a wager ({% include "rated" %})

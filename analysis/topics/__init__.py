@@ -3,6 +3,8 @@
 from yoked.analysis.inference.topic import Topic, own_topics
 from yoked.analysis.topics.associations import Associations
 from yoked.analysis.topics.confidence.group_ratio import GroupRatio
+from yoked.analysis.topics.confidence.later_evidence import LaterEvidence
+from yoked.analysis.topics.confidence.surer import Surer
 from yoked.analysis.topics.confidence.topic import Confidence
 from yoked.analysis.topics.confidence_models.best_model import BestModel
 from yoked.analysis.topics.confidence_models.more_measures import MoreMeasures
@@ -28,6 +30,7 @@ from yoked.analysis.topics.paradigms.equality import Equality
 from yoked.analysis.topics.paradigms.estimation import Estimation
 from yoked.analysis.topics.paradigms.numerosity import Numerosity
 from yoked.analysis.topics.paradigms.search import Search
+from yoked.analysis.topics.paradigms.withholding import Withholding
 from yoked.analysis.topics.performance import Performance
 from yoked.analysis.topics.routing.cascade import Cascades
 from yoked.analysis.topics.routing.topic import Thresholds
@@ -41,9 +44,12 @@ BUILT_IN: tuple[Topic, ...] = (
     BestModel(),
     MoreMeasures(),
     Ratings(),
+    Surer(),
+    LaterEvidence(),
     Numerosity(),
     Equality(),
     Detection(),
+    Withholding(),
     Search(),
     Capacity(),
     Estimation(),

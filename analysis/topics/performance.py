@@ -135,7 +135,7 @@ def _accuracy(correct: Floats, missed: Mask, design: Design) -> Observation:
 def _detection(trials: pd.DataFrame, missed: Mask, design: Design) -> Iterator[Reported]:
     stimulus, response, paradigm = texts(trials["correct_response"]), texts(trials["response"]), design.paradigm
     options = sorted({*stimulus, *response} - {None}, key=str)
-    is_asked = bool(paradigm.present and not paradigm.set_size)
+    is_asked = bool(paradigm.withheld or (paradigm.present and not paradigm.set_size))
     own = first_order.detection(stimulus, response, min_trials=design.plan.min_trials).d_prime
     if not own.n and has(trials, "correct"):
         own = empty(Reason.MANY_OPTIONS() if len(options) > 2 else Reason.NOT_RECORDED())
@@ -145,7 +145,8 @@ def _detection(trials: pd.DataFrame, missed: Mask, design: Design) -> Iterator[R
         yield from (Observation(measure, own, asked=is_asked) for measure in (D_PRIME, CRITERION))
         return
 
-    if paradigm.present and options[0] != paradigm.options[0]:  # a criterion above 0 is to mean no
+    no = paradigm.withheld or (paradigm.options[0] if paradigm.present else options[0])
+    if options[0] != no:  # a criterion above 0 is to mean no
         options, shown, said = options[::-1], 1 - shown, 1 - said
     cells = shown * 2 + said
     lost = [(missed & ~known & (stimulus == option)).sum() for option in options[:2]]

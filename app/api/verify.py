@@ -13,6 +13,7 @@ from yoked.core.errors import InputError, YokedError, dotted, printable, quote
 from yoked.engine.play.timeline import Ask
 from yoked.engine.protocol.log_columns import table_columns
 from yoked.engine.steps.base import Row
+from yoked.engine.steps.sample import HASH
 from yoked.runner.messages import Printed, command
 from yoked.runner.participants import make_adapter
 from yoked.runner.plan import meeting
@@ -211,7 +212,10 @@ def _compare(sessions: Sequence[Session], rows: Sequence[Sequence[Row]], found: 
     first, second = (session.info for session in sessions)
     _compare_columns(first, second, found, notes)
     counts = [len(each) for each in rows]
-    if difference := next(_cell_differences(rows[0], rows[1], _SHOWN), None):
+    samples = sorted(
+        {one.name for info in (first, second) for one in info.columns["trials"] if one.name.endswith(HASH)}
+    )
+    if difference := next(_cell_differences(rows[0], rows[1], [*_SHOWN, *samples]), None):
         number, name, one, other = difference
         found.append(
             f"the stimuli first differ at trial {number}: {name} is {quote(one, 16)} against {quote(other, 16)}"

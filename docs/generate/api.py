@@ -44,7 +44,7 @@ PLUGINS = "[The guide](extending.md) has examples, and the entry point `yoked.ki
 CONSTRUCTED = {"Session", "StimulusSet", "Stimulus", "Picture", "Stream", "Column", "Show", "Choose", "Rate"}
 CONSTRUCTED |= {"Scale", "Threshold", "Clip", "Measure", "Observation"}
 ENGINE_ONLY = {"style", "progress", "size_deg", "boxes", "outline_ms", "size_tolerance", "fixation", "opens_response"}
-ENGINE_ONLY |= {"hide_keys", "lettered", "labels", "no_response"}
+ENGINE_ONLY |= {"hide_keys", "lettered", "labels", "no_response", "confidence"}
 """Arguments of the screens that only built-in steps give."""
 
 

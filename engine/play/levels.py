@@ -3,6 +3,7 @@
 import copy
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Self
 
 from yoked.core.streams import SEED_LIMIT, Stream
@@ -129,17 +130,20 @@ class Seeds:
         fork._tested = defaultdict(Counter, {key: counts.copy() for key, counts in self._tested.items()})
         return fork
 
-    def choose(self, run: BlockRun, position: int, kind: StimulusKind, level: float | None) -> int:
-        """The same whenever it is asked again for that trial, or for its twin."""
-        key = run.slots[position].twin or (run.ordinal, run.repeat, position, level)
+    def choose(self, run: BlockRun, position: int, kind: StimulusKind, level: float | None, sample: str = "") -> int:
+        """The same whenever it is asked again for that trial, or for its twin. `sample` names a further stimulus."""
+        key = (*(run.slots[position].twin or (run.ordinal, run.repeat, position, level)), sample)
         if key not in self._dealt:
-            self._dealt[key] = self._draw(run, position, kind, level)
+            self._dealt[key] = self._draw(run, position, kind, level, sample)
         return self._dealt[key]
 
-    def _draw(self, run: BlockRun, position: int, kind: StimulusKind, level: float | None) -> int:
+    def _draw(self, run: BlockRun, position: int, kind: StimulusKind, level: float | None, sample: str) -> int:
         slot = run.slots[position]
         count = kind.variants(level)
         stream = stimulus_stream(self._seed, run, position)
+        if sample:  # its side is left to chance, so that the first stimulus tells nothing of it
+            slot = replace(slot, turn=None, given=None)
+            stream = Stream(self._seed, "sample", sample, run.ordinal, run.repeat, position)
         base = stream.below(SEED_LIMIT // count)
         if slot.given:
             return base * count + slot.given.variant

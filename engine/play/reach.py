@@ -14,6 +14,7 @@ from yoked.engine.play.schedule import BlockRun, Design, make_schedule
 from yoked.engine.play.timeline import Script
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.steps.block import Example
+from yoked.engine.steps.sample import Sample
 from yoked.stimuli.kinds.items.pool import ItemPool
 
 
@@ -32,12 +33,13 @@ def items_in_reach(protocol: Protocol, design: Design, script: Script | None) ->
     if not pools:
         return {}
     reach = {pool.items.summary.hash: {0} for pool in pools}  # the first stands in for others in a rehearsal
-    stimuli = {id(variant.task.stimulus) for task in protocol.tasks.values() for variant in task.variants()}
+    tasks = (variant.task for task in protocol.tasks.values() for variant in task.variants())
+    stimuli = {id(task.stimulus) for task in tasks if not any(isinstance(step, Sample) for step in task.steps)}
     decks: dict[str, list[ItemPool]] = defaultdict(list)
     for pool in pools:
         if id(pool) in stimuli:
             decks[pool.model_dump_json()].append(pool)
-        else:  # a part of another stimulus, which draws on it in its own way
+        else:  # a part of another stimulus, or a trial's further samples, which draw on it in their own way
             reach[pool.items.summary.hash].update(range(len(pool.items)))
     runs = list(_runs(protocol, design, script))
     for alike in decks.values():

@@ -17,6 +17,7 @@ from yoked.engine.context import Context, History, Kept
 from yoked.engine.play.deadlines import announcement, too_slow
 from yoked.engine.play.given import Given
 from yoked.engine.play.levels import Answers, Levels, Seeds
+from yoked.engine.play.samples import deal_samples, draw_samples, sample_hashes
 from yoked.engine.play.schedule import BlockRun, Design, ScheduledTrial, make_schedule
 from yoked.engine.play.timing import Times, Wait, times_of, timing_row
 from yoked.engine.play.turns import Ask, Played, play_steps, total_cost
@@ -55,6 +56,8 @@ class Script(Record):
     """The trials that an unfinished source was to have. Progress counts by it, so that the script can grow."""
     given: Given | None = Field(default=None, exclude_if=lambda given: given is None)
     """If the source is an import, or was itself yoked to one."""
+    samples: dict[int, tuple[str, ...]] = Field(default_factory=dict, exclude_if=lambda samples: not samples)
+    """The hashes of any further stimuli, by trial number."""
 
     @classmethod
     def of(cls, trials: Sequence[Row], blocks: Sequence[Row], planned: int | None = None) -> "Script":
@@ -64,6 +67,7 @@ class Script(Record):
             "passed": {row["block"]: row["passed_followed"] for row in blocks if "passed_followed" in row},
             "chosen": {row["block"]: row["task"] for row in blocks if row.get("chosen_followed")},
             "difficulty": {row["trial"]: row["difficulty_followed"] for row in trials if "difficulty_followed" in row},
+            "samples": {row["trial"]: hashes for row in trials if (hashes := sample_hashes(row))},
             "blocks": blocks[-1]["block"] if blocks else 0,
         }
         return cls.model_validate({**keys, "whole": planned is None, "planned": planned})
@@ -362,7 +366,7 @@ class Timeline:
     def skip_trial(self, run: BlockRun, position: int) -> None:
         """Pass over a trial. Its stimulus is dealt all the same, so that later trials get their own."""
         row, task = self._begin_trial(run, position)
-        self._seeds.choose(run, position, task.stimulus, task.stimulus_level(self._level(row)))
+        deal_samples(self._seeds, run, position, task, self._level(row))
 
     def trial(self, run: BlockRun, position: int) -> Generator[Ask | Finished, Reply | None, Row]:
         slot, history = run.slots[position], self.history_of(run.block)
@@ -382,7 +386,10 @@ class Timeline:
         )
         steps = [step for step in task.steps if step.label not in run.block.skip]
         if not any(step.kind == "difficulty" for step in steps):
-            trial.draw()
+            dealt = deal_samples(self._seeds, run, position, task, self._level(row))
+            trial.dealt = draw_samples(dealt, trial.draw(), partial(self._stimulus, task), row)
+            if self.script and sample_hashes(row) != self.script.samples.get(self.trials, ()):
+                raise StimulusMismatch(f"trial {self.trials} would show another sample")
         name, factors = f"trial {self.trials}", slot.variant.factors
         if run.block.clock and (start := self._times[position].start):
             row["scheduled_ms"] = start.at_ms
@@ -391,7 +398,8 @@ class Timeline:
             name, steps, trial, self.context, history, self.blocks, factors, self._too_slow, times
         )
         row.update(
-            as_logged(timing_row(played.shown, trial.stimulus), self._renamed["trials"]), repeated=played.repeated
+            as_logged(timing_row(played.shown, trial.drawn or trial.draw()), self._renamed["trials"]),
+            repeated=played.repeated,
         )
         row.update(as_logged({"other_cost_usd": total_cost(played.other_costs)}, self._renamed["trials"]))
         if any(step.pays for step in steps):
@@ -426,15 +434,19 @@ class Timeline:
     def _level(self, row: Row) -> float | None:
         return self.script.stimuli[self.trials - 1][0] if self.script else cast("float | None", row["level"])
 
+    def _stimulus(self, task: Task, level: float | None, seed: int) -> Stimulus:
+        stimulus = self._render(task.stimulus, task.stimulus_level(level), seed)
+        if task.level_sets and any(path.startswith("steps.") for path in task.level_sets.set):
+            return replace(stimulus, typical_d_prime=None)  # it cannot know what a duration does
+        return stimulus
+
     def _draw(self, run: BlockRun, position: int, task: Task, row: Row, times: float | None) -> Stimulus:
         kind, level = task.stimulus, self._level(row)
         if times and level is not None and not self.script:
             low, high = kind.limits()
             level = float(kind.nearest(min(max(level * times, low), high)))
         seed = self._seeds.choose(run, position, kind, task.stimulus_level(level))
-        stimulus = self._render(kind, task.stimulus_level(level), seed)
-        if task.level_sets and any(path.startswith("steps.") for path in task.level_sets.set):
-            stimulus = replace(stimulus, typical_d_prime=None)  # it cannot know what a duration does
+        stimulus = self._stimulus(task, level, seed)
         sha256 = task.condition_sha256 if isinstance(kind, Nothing) else stimulus.sha256
         row.update(level=level, stimulus_seed=seed, stimulus_sha256=sha256, correct_response=stimulus.correct_response)
         measured = {f"stim_{name}": value for name, value in stimulus.properties.items()}

@@ -71,7 +71,7 @@ def play_steps(
         truth = Truth(block, state.about, None, None, factors, step.kind, trial.row if trial else {}, state.meanings)
         if trial and (stimulus := trial.drawn):
             known = {"correct_response": trial.expected, "typical_d_prime": stimulus.typical_d_prime}
-            truth = replace(truth, level=trial.level, **known)  # type: ignore[arg-type]
+            truth = replace(truth, level=trial.level, samples=trial.samples, **known)  # type: ignore[arg-type]
         target = getattr(step, "target", None)
         truth = replace(truth, step=step.name, target=None if target == "correct_response" else target)
         reply = yield Ask(turn, truth, bool(replies))
@@ -103,7 +103,7 @@ def play_steps(
                 waiting.append(too_slow)
                 marked.append(("too_slow", Marks()))
             if reply.status == "ok" and not isinstance(screen, FormPage):  # a failed question leaves the context
-                drawn = trial.drawn if trial and isinstance(screen, Show) else None
+                drawn = trial.stimulus if trial and trial.drawn and isinstance(screen, Show) else None
                 studied = [drawn.parts[name] for name in drawn.studied] if drawn else ()
                 context.add(screen, _said(reply), step.label, step.keep, lasts, studied)
             try:

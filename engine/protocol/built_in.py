@@ -8,11 +8,12 @@ from yoked.engine.steps.control import Advice, Delegate, Difficulty, GoOn, OptOu
 from yoked.engine.steps.form import Form
 from yoked.engine.steps.rating import Confidence, TrialPrediction
 from yoked.engine.steps.response import Angle, Choice, FreeText, Number
+from yoked.engine.steps.sample import Sample, Surer
 from yoked.engine.steps.trial import Feedback, Fixation, Present, ShowCue
 
 STEPS = (
     *(Fixation, Present, Choice, Number, Angle, FreeText, ShowCue, Feedback, Confidence, TrialPrediction),
-    *(Wager, OptOut, Delegate, Difficulty, GoOn, Advice, Points),
+    *(Wager, OptOut, Delegate, Difficulty, GoOn, Advice, Points, Sample, Surer),
 )
 BLOCK_STEPS = (Say, Rest, Form, Filler, Estimate, BlockPrediction, TaskChoice)
 STAIRCASES = (UpDown, QuestPlus)

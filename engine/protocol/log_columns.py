@@ -13,6 +13,7 @@ from yoked.engine.steps.block import ESTIMATE_COLUMNS
 from yoked.engine.steps.form import FORM_COLUMNS
 from yoked.engine.steps.rating import CONFIDENCE_COLUMNS
 from yoked.engine.steps.response import RESPONSE_COLUMNS
+from yoked.engine.steps.sample import Sample
 from yoked.engine.steps.trial import CUE_COLUMN, FEEDBACK_COLUMN
 
 Table = Literal["trials", "blocks", "forms"]
@@ -169,6 +170,9 @@ def _trial_layout(protocol: Outline) -> TableLayout:
             table.add(column, "stimulus", ("tasks", name, "stimulus"))
     for name, task in variants:
         table.add_steps((("tasks", name, "steps", index), step, [name]) for index, step in enumerate(task.steps))
+        for step in (step for step in task.steps if isinstance(step, Sample)):
+            for column in _prefixed(task.stimulus.columns(), step.column("sample_stim_")):
+                table.add(column, "stimulus", ("tasks", name, "stimulus"))
     for name in (name for name, task in variants if any(step.pays for step in task.steps)):
         for column in _POINTS:
             table.add(column, "Yoked", ("tasks", name, "steps"))

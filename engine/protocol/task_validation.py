@@ -13,6 +13,7 @@ from yoked.engine.protocol.task import LevelRule, Multiple, Task, Variant
 from yoked.engine.staircases.base import Following
 from yoked.engine.steps.base import Row
 from yoked.engine.steps.response import Choice, Response
+from yoked.engine.steps.sample import check_samples
 from yoked.engine.steps.trial import Fixation, Present, ShowCue
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.picture import Picture
@@ -120,6 +121,7 @@ def _check_steps(task: Task, stimulus: Stimulus, known: Row) -> None:
                 )
             if isinstance(step, Present) and step.opens_response:
                 _check_open_response(task, index, stimulus)
+    check_samples(task.steps, task.stimulus, stimulus, has_own_level=task.level is not None and not task.level_sets)
     for part in (*stimulus.studied, *stimulus.in_turn):
         if not any(part in step.shown_parts() for step in task.steps):
             add = f"`- show: {{parts: [{part}], ms: 2000}}`"

@@ -17,6 +17,7 @@ from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.staircases.up_down import UpDown
 from yoked.engine.steps.block import Estimate, Say
 from yoked.engine.steps.response import Choice
+from yoked.engine.steps.sample import Sample
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.kinds.nothing import Nothing
 from yoked.stimuli.kinds.word_lists import WordLists
@@ -106,13 +107,14 @@ def _of_steps(protocol: Protocol) -> Warnings:
 
 def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:
     decks = {name: hash(task.stimulus.model_dump_json()) for name, task in protocol.tasks.items()}
+    each = {name: 1 + sum(isinstance(step, Sample) for step in task.steps) for name, task in protocol.tasks.items()}
     parents = {task.like for task in protocol.tasks.values()}
     for name, task in protocol.tasks.items():
         notes = task.conditions.read_notes if task.conditions else ()
         yield from ((("tasks", name, "conditions"), note) for note in notes)
         if name in trials:
             # Tasks with equal stimuli draw on the same items.
-            drawn = sum(count for other, count in trials.items() if decks[other] == decks[name])
+            drawn = sum(count * each[other] for other, count in trials.items() if decks[other] == decks[name])
             yield from ((("tasks", name, "stimulus"), text) for text in task.stimulus.warnings(drawn))
             lists = list(task.stimulus.lists) if isinstance(task.stimulus, WordLists) and not task.stimulus.only else []
             if len(lists) == 2 and lists[0].casefold() in _SIGNALS:

@@ -20,7 +20,7 @@ from yoked.engine.rules import REVISION, Rules
 from yoked.engine.scales import Probability
 from yoked.engine.screens import Choose, Question, Screen
 from yoked.engine.steps.tally import Tally, as_text
-from yoked.engine.turn import Stake
+from yoked.engine.turn import Sampled, Stake
 from yoked.engine.words import default_words, fill, fill_or_escape, names_in
 from yoked.stimuli.base import Stimulus
 
@@ -97,6 +97,16 @@ class Cue:
     colour: tuple[int, int, int]
 
 
+@dataclass(frozen=True)
+class Decision:
+    """A response, with what it answered."""
+
+    question: Question
+    reply: Reply
+    expected: str | None
+    correct: bool | None
+
+
 @dataclass(kw_only=True)
 class Recorder:
     step: BaseStep | None = None
@@ -165,6 +175,13 @@ class Trial(Recorder):
     render: Callable[[float | None], Stimulus]
     """Draws and logs the stimulus, at a multiple of the level if one is given."""
     drawn: Stimulus | None = None
+    """The first stimulus."""
+    dealt: Mapping[str, Sampled] = field(default_factory=dict)
+    """The further ones, by the label of their step."""
+    samples: tuple[Sampled, ...] = ()
+    """Those whose steps have been played."""
+    earlier: Decision | None = None
+    """The last response before a sample that asked for a new one."""
     place: tuple[int, ...] = ()
     choice: Reply | None = None
     """The reply to the latest response step."""
@@ -195,8 +212,25 @@ class Trial(Recorder):
 
     @property
     def stimulus(self) -> Stimulus:
-        """This trial's."""
-        return self.drawn or self.draw()
+        """This trial's or, after a `sample` step, that step's."""
+        return self.samples[-1].stimulus if self.samples else self.drawn or self.draw()
+
+    def turn_to(self, sampled: Sampled) -> None:
+        self.samples += (sampled,)
+        if sampled.is_new:
+            self.earlier, self.expected = self.decision, sampled.stimulus.correct_response
+            self.forget_response()
+
+    def forget_response(self) -> None:
+        """Until the next response, no later step has one to go by, and a stake is lost."""
+        self.asked = self.choice = self._correct = self._won = None
+
+    @property
+    def decision(self) -> Decision | None:
+        """The latest."""
+        if self.asked is None or self.choice is None:
+            return None
+        return Decision(self.asked, self.choice, self.expected, self._correct)
 
     def draw(self, times: float | None = None) -> Stimulus:
         self.drawn = self.render(times)

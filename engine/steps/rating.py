@@ -29,6 +29,10 @@ def rating_columns(
     )
 
 
+def point_values(name: str, scale: Scale, point: float) -> Row:
+    return {name: point, f"{name}_unit": scale.unit(point), f"{name}_p": scale.as_probability(point)}
+
+
 class Rating(Scale):
     """A question with a scale, for the steps that ask one."""
 
@@ -46,7 +50,7 @@ class Rating(Scale):
         row = asked_values(name, reply) | {f"{name}_read_as": reply.read_as}
         row[f"{name}_mass"] = reply.token.mass if reply.token else None
         if isinstance(value := reply.value, float):
-            row |= {name: value, f"{name}_unit": self.unit(value), f"{name}_p": self.scale.as_probability(value)}
+            row |= point_values(name, self.scale, value)
         return row
 
 

@@ -14,11 +14,13 @@ from pydantic import BeforeValidator, Field, TypeAdapter, WrapValidator, model_v
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import Problem, no_repeats, no_such, quote
 from yoked.core.spec import Name, Text
-from yoked.engine.keys import Key, default_keys, key_name, letter_keys
+from yoked.engine.keys import Key, default_keys, key_name, letter_keys, mirrored_keys
 from yoked.engine.replies import Call, Reply
 from yoked.engine.rules import REVISION
-from yoked.engine.screens import Answer, Choose, Dial, Enter, Question, Write, withheld_option
+from yoked.engine.scales import Scale
+from yoked.engine.screens import Answer, Choose, Dial, Enter, Question, Write
 from yoked.engine.steps.base import Milliseconds, Play, Row, Trial
+from yoked.engine.steps.rating import CONFIDENCE_COLUMNS, point_values
 from yoked.engine.steps.showing import Showing
 from yoked.engine.steps.trial import check_parts, exposure, parts_of
 from yoked.stimuli.base import Stimulus
@@ -126,9 +128,14 @@ class Response(Showing):
     def score(self, answer: Answer, right: str) -> Row:
         """The column `correct`, and any others that compare the two."""
 
+    def settle(self, trial: Trial, screen: Question, reply: Reply) -> Reply:
+        """The reply as it is scored and logged."""
+        return reply
+
     def play(self, trial: Trial) -> Play:
         parts = (*self.own_parts(trial), *parts_of(self.parts, trial.stimulus))
-        right = self.right_answer(trial.row, trial.stimulus)
+        row = trial.row | trial.samples[-1].row if trial.samples else trial.row
+        right = self.right_answer(row, trial.stimulus)
         # A question with no right answer, such as "Why?", leaves later steps to the response that has one.
         follows_scored = trial.choice is not None and trial.expected is not None
         is_aside = right is None and follows_scored and trial.revision > 1
@@ -139,7 +146,7 @@ class Response(Showing):
         if self.name is None:
             options = len(screen.options) if isinstance(screen, Choose) else None
             trial.row.update(correct_response=right, n_options=options)
-        reply = yield screen
+        reply = self.settle(trial, screen, (yield screen))
         scored = {} if reply.value is None or right is None else self.score(reply.value, right)
         if is_aside:
             trial.expected = expected_before
@@ -147,8 +154,6 @@ class Response(Showing):
             correct = scored.get("correct")
             trial.take(screen, reply, correct if isinstance(correct, bool) else None)
         trial.record(**_logged(reply), **scored)
-        if reply.value is not None and reply.value == withheld_option(screen):
-            trial.record(rt_ms=None)
         if self.name:
             trial.record(blind=self.kind in self.hide)
 
@@ -176,6 +181,9 @@ class Choice(Response):
     no_response: Name | None = None
     """The option that a person gives by pressing nothing until `deadline_ms`, and a model by naming it. It has no key
     and no RT. One other option gets Space by default."""
+    confidence: Scale | None = None
+    """A short scale, such as `{min: 1, max: 3}`, so that one key gives both an option and the column `confidence`. Of
+    two options, the keys run from surest of the first to surest of the second: by default S D F and J K L."""
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -187,20 +195,41 @@ class Choice(Response):
             raise Problem("found 1 option; allowed are two or more", "options")
         if self.no_response and self.deadline_ms is None:
             raise Problem("this needs a `deadline_ms`, at which no response becomes the answer", "no_response")
+        if scale := self.confidence:
+            if self.no_response:
+                raise Problem("making no response cannot give a confidence, so ask for it in a step", "confidence")
+            if isinstance(self.keys, dict) and self.keys:
+                raise Problem("with `confidence`, give a list, with a key for each point of each option", "keys")
+            if 0 < len(scale.labels) < len(scale.points):
+                raise Problem("label every point or none, since each is named on its key", "confidence", "labels")
+            no_repeats(map(str.casefold, scale.labels.values()), "confidence", "labels")
         return self
+
+    def columns(self) -> Sequence[Column]:
+        return *super().columns(), *(CONFIDENCE_COLUMNS if self.confidence else ())
 
     def check(self, stimulus: Stimulus) -> None:
         super().check(stimulus)
         if not (options := self.options or stimulus.options):
             raise Problem("this stimulus has no options of its own, so list them here", "options")
-        if self.no_response:
-            if self.no_response not in options:
-                raise Problem(no_such("option", self.no_response, options), "no_response")
-            if stimulus.lettered and not self.options:
-                raise Problem("the options of a lettered list each need their key", "no_response")
-        self._check_keys([option for option in options if option != self.no_response])
+        if self.no_response not in (None, *options):
+            raise Problem(no_such("option", self.no_response, options), "no_response")
+        for key in ("no_response", "confidence") if stimulus.lettered and not self.options else ():
+            if getattr(self, key):
+                raise Problem("each option of a lettered list has one key, so this cannot go with it", key)
+        if self.confidence:
+            self._check_rated_keys(len(options), len(self.confidence.points))
+        else:
+            self._check_keys([option for option in options if option != self.no_response])
         if self.labels:
             no_repeats((self.labels.get(option, option).casefold() for option in options), "labels")
+
+    def _check_rated_keys(self, options: int, points: int) -> None:
+        needed = f"{options} options with {points} points each need {options * points} keys"
+        if options * points > MAX_OPTIONS:
+            raise Problem(f"{needed}; the limit is {MAX_OPTIONS}. Ask for confidence in a step.", "confidence")
+        if len(self.keys) not in (0, options * points):
+            raise Problem(f"found {len(self.keys)}, but {needed}", "keys")
 
     def _check_keys(self, options: Sequence[str]) -> None:
         if isinstance(self.keys, dict) and self.keys:
@@ -241,6 +270,8 @@ class Choice(Response):
     def _keys_for(self, options: tuple[str, ...], lettered: bool, revision: int) -> tuple[str, ...]:
         if isinstance(self.keys, dict) and self.keys:
             return tuple(self.keys[option] for option in options)
+        if self.confidence:
+            return tuple(self.keys) or mirrored_keys(len(options), len(self.confidence.points))
         are_digits = len(options) > 2 and set(options) <= set(string.digits)
         if are_digits and not (self.keys or self.labels or lettered) and revision > 1:
             return options
@@ -262,8 +293,20 @@ class Choice(Response):
             lettered=lettered or None,
             hide_keys=None if self.show_keys else True,
             no_response=self.no_response,
+            confidence=self.confidence,
             **shown,
         )
+
+    def settle(self, trial: Trial, screen: Question, reply: Reply) -> Reply:
+        assert isinstance(screen, Choose)
+        if reply.value is None:
+            return reply
+        option, point = screen.split(reply.value)
+        if self.confidence and point is not None:
+            trial.record(confidence_status="ok", **point_values("confidence", self.confidence, point))
+        if option == screen.no_response:
+            return reply.model_copy(update={"rt_ms": None})
+        return reply if point is None else reply.model_copy(update={"value": option})
 
     def score(self, answer: Answer, right: str) -> Row:
         return {"correct": answer == right}

@@ -19,6 +19,7 @@ from yoked.engine.play.schedule import BlockRun, make_schedule
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.task import Task
 from yoked.engine.steps.base import Row
+from yoked.engine.steps.sample import Sample
 from yoked.runner.plan.imported import ImportedSession
 from yoked.stimuli.kinds.items.pool import ItemPool
 
@@ -49,6 +50,8 @@ class Meeting:
                 "in this protocol a participant's answers decide what comes next (by `test`, `until` or "
                 "`difficulty`), which an import cannot tell"
             )
+        if any(isinstance(step, Sample) and step.answer == "new" for task in tasks for step in task.steps):
+            raise Problem("a trial of this protocol holds two decisions, and one of an import holds only one")
         if any(factor.range for task in tasks for factor in task.factors.values()):
             raise Problem("a factor of this protocol is drawn from a range, which cannot follow an import")
 

@@ -22,6 +22,7 @@ ITEMS = {
     "shuffle_options": True,
     "items": [{"text": f"Item {n}?", "options": ["yes", "no"], "correct_response": "yes"} for n in range(200)],
 }
+SECOND, SURER = {"choice": {"name": "second", "question": "And this?"}}, {"surer": {"question": "Which is surer?"}}
 FEEDBACK, POINTS = {"feedback": {}}, {"points": {}}
 QUOTES_POINTS = {"show": {"text": "You have {points_total}."}}
 QUOTES_ACCURACY = {"show": {"text": "So far {accuracy}."}}
@@ -92,6 +93,7 @@ INDEPENDENT = {
     "the accuracy of earlier blocks": of_items(steps=(QUOTES_ACCURACY, CHOICE), block=THREE),
     "instructions that quote a score": of_items(block=THREE | {"after": [{"say": "You had {accuracy}."}]}),
     "trials under a criterion": of_items(block={"until": {"accuracy": 0.9, "max_repeats": 3}}),
+    "two items a trial": of_items(steps=(CHOICE, {"sample": {"answer": "new"}}, SECOND, SURER)),
     "drawn stimuli": document(6, level=[5, 10], history="trial"),
 }
 DEPENDENT = {

@@ -213,3 +213,11 @@ def test_an_import_may_name_an_image_with_a_folder_that_the_table_does_not(tmp_p
     stimulus = {"kind": "items", "file": "items.csv", "options": ["yes", "no"]}
     (session,) = yoked.run_many(document(2, level=None, task={"stimulus": stimulus}), "sim/sdt", yoke=people)
     assert session.trials["stim_item"].tolist() == [2, 1]
+
+
+def test_later_evidence_follows_the_persons_side_but_a_second_decision_cannot_be_theirs(tmp_path):
+    folder, second = imported(tmp_path, people(1)), {"choice": {"name": "second", "question": "And now?"}}
+    (session,) = yoked.run_many(document(steps=[CHOICE, "sample", second]), "sim/sdt", yoke=folder)
+    assert session.trials["sample_correct_response"].tolist() == people(1)["side"].tolist()
+    with pytest.raises(yoked.InputError, match="holds two decisions"):
+        yoked.run_many(document(steps=[CHOICE, {"sample": {"answer": "new"}}, second]), "sim/sdt", yoke=folder)

@@ -43,6 +43,7 @@ CLASSICS = {
         for name in (
             *("two-interval", "masking", "visual-search", "change-detection", "random-dot-motion"),
             *("number-estimation", "orientation-report", "number-sense"),
+            *("confidence-forced-choice", "post-decision"),
         )
     },
     "detection": {**trials("calibration", "main"), "timeline.main.repeats": 1},

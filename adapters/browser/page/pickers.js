@@ -53,7 +53,9 @@ export class Choice extends Picker {
   /** @param {string} option @param {number} index */
   #label(option, index) {
     const letter = LETTERS[index]?.toUpperCase();
-    const label = pad("option", paragraph(option));
+    const { is_keypad } = this.screen;
+    const text = is_keypad ? option.replace(/^(.*), /, "$1\n") : option;
+    const label = pad(is_keypad ? "option stacked" : "option", paragraph(text));
     if (this.screen.lettered && !this.byLetter) label.prepend(`${letter}.`);
     if (this.byLetter) label.prepend(make("kbd", "", letter));
     else if (!isTouchOnly()) label.prepend(make("kbd", "", keyLabel(this.screen.keys[index])));

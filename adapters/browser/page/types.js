@@ -6,7 +6,7 @@
  * @typedef {Look & {question: string, deadline_ms: number | null}} Asking
  * @typedef {Look & {kind: "show", style: "plain" | "fixation" | "rest", progress: number | null}} Show
  * @typedef {Asking & {kind: "choose", options: string[], keys: string[], boxes: number[][], outline_ms: number,
- *   lettered: boolean | null, hide_keys: boolean | null}} Choose
+ *   lettered: boolean | null, hide_keys: boolean | null, is_keypad: boolean}} Choose
  * @typedef {{min: number, max: number, step: number, pattern: string, allowed: string, signs: string,
  *   start: number | null, stride: number}} Rules
  * @typedef {Asking & {kind: "rate", rules: Rules, keys: string[], ticks: number[], labels: [number, string][]}} Rate

@@ -51,8 +51,10 @@ def _rounds(arm: Arm, task: str) -> list[dict[str, str]]:
     """For each choice of a task, the prefix of its columns, and of those of each kind of step that follows it."""
     rounds: list[dict[str, str]] = []
     for step in arm.steps(task):
+        if step.sampled_answer == "new":  # a choice about another stimulus is no second thought
+            break
         if step.kind == "choice":
-            rounds.append({})
+            rounds.append({"confidence": step.prefix} if step.keys.get("confidence") else {})
         if rounds:
             rounds[-1].setdefault(step.kind, step.prefix)
     return rounds

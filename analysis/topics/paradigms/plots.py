@@ -52,12 +52,23 @@ class Drawn:
     def line(self, x: Floats, y: Floats, *, faint: bool = False) -> Series:
         return Series(self.arm.name, self.arm.colour, x.tolist(), y.tolist(), "faint" if faint else "line")
 
-    def points(self, x: Floats, y: Floats, limits: tuple[float, float] = ANY, where: Mask | bool = True) -> Series:
-        """The mean of y at each x or, if those are many, in bins of about equally many trials."""
+    def points(
+        self,
+        x: Floats,
+        y: Floats,
+        limits: tuple[float, float] = ANY,
+        where: Mask | bool = True,
+        *,
+        is_share: bool = True,
+    ) -> Series:
+        """The mean of y at each x or, if those are many, in bins of about equally many trials.
+
+        A y within `UNIT` is taken to be 0 or 1, unless `is_share` says otherwise.
+        """
         sample, known, means = self.arm.sample(self.trials), np.isfinite(x + y) & where, []
         groups = grouped(x, known)
         for rows in groups:
-            if limits == UNIT and not sample.by_unit:
+            if limits == UNIT and is_share and not sample.by_unit:
                 means.append(share(y[rows].sum(), int(rows.sum())))
             else:
                 means.append(sample.estimate(sample.mean(y, rows), limits))
