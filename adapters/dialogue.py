@@ -12,13 +12,13 @@ from yoked.adapters.conversation import Message, conversation
 from yoked.adapters.history_cache import HistoryCache
 from yoked.adapters.replies import MAX_REPLY_CHARACTERS, Reading, read_reply
 from yoked.adapters.spellings import bare
-from yoked.adapters.token_confidence import answer_token, as_written, decision, from_tokens, option_spellings
+from yoked.adapters.token_confidence import answer_token, as_written, from_tokens, option_spellings
 from yoked.adapters.wrappers import unwrap
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError
 from yoked.core.spec import Spec, Text
 from yoked.engine.replies import Call, Reply, Status, Token, Usage
-from yoked.engine.screens import NumberQuestion, Question, Show, withheld_option
+from yoked.engine.screens import NumberQuestion, Question, Show, decision, withheld_option
 from yoked.engine.turn import Memory, Turn
 from yoked.engine.words import fill
 from yoked.stimuli.picture import MAX_SIDE_PX, Picture

@@ -75,11 +75,6 @@ def from_masses(
     )
 
 
-def decision(question: Question, value: Answer) -> Answer:
-    """What token confidence is about: an answer without any confidence that was given with it."""
-    return question.split(value)[0] if isinstance(question, Choose) else value
-
-
 def option_spellings(question: Question) -> dict[str, Answer]:
     """The words with which a reply can begin, each with the option that it settles."""
     if not isinstance(question, Choose):

@@ -368,6 +368,11 @@ class Write(_Entered):
 Question = Choose | Rate | Enter | Dial | Write
 
 
+def decision(question: Question, value: Answer) -> Answer:
+    """An answer without any confidence that was given with it."""
+    return question.split(value)[0] if isinstance(question, Choose) else value
+
+
 def withheld_option(question: Question | None) -> str | None:
     """The answer that it is to make no response, if that is one."""
     return question.no_response if isinstance(question, Choose) else None

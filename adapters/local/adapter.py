@@ -16,7 +16,7 @@ from yoked.adapters.conversation import Message, images_in, text_tokens
 from yoked.adapters.dialogue import Dialogue, Output
 from yoked.adapters.local import decoding, thinking
 from yoked.adapters.local.vocabulary import Prompt, Vocabulary, vocabulary
-from yoked.adapters.token_confidence import decision, from_masses
+from yoked.adapters.token_confidence import from_masses
 from yoked.core.arguments import argument
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem, YokedError, require_extra
@@ -24,7 +24,7 @@ from yoked.core.spec import Name
 from yoked.core.streams import Stream
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.replies import Call, Reply, Status, Token, Usage
-from yoked.engine.screens import Choose, NumberQuestion, Question
+from yoked.engine.screens import Choose, NumberQuestion, Question, decision
 from yoked.engine.turn import Turn
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from yoked.engine.context import Context, History
 from yoked.engine.markers import Marks, code_for
 from yoked.engine.play.timing import Shown, Times
 from yoked.engine.replies import Reply
-from yoked.engine.screens import FormPage, Question, Screen, Show
+from yoked.engine.screens import FormPage, Question, Screen, Show, decision
 from yoked.engine.steps.base import BaseStep, BlockState, BlockStep, Step, Trial, markers_of
 from yoked.engine.steps.form import Form
 from yoked.engine.steps.rating import Confidence
@@ -133,10 +133,10 @@ def _marks(step: BaseStep, screen: Screen, trial: Trial | None, *, is_first: boo
     code = code_for(onset, outcome, right) if is_first else None
     if not (isinstance(response, dict) and isinstance(screen, Question)):
         return Marks(code, code_for(response))
-    by_answer = {
-        answer: code_for(response, _as_case(answer), right and _OUTCOMES[answer == right])
-        for answer in screen.answers().values()
-    }
+    by_answer = {}
+    for answer in screen.answers().values():
+        option = decision(screen, answer)
+        by_answer[answer] = code_for(response, _as_case(option), right and _OUTCOMES[option == right])
     return Marks(code, by_answer=by_answer)
 
 

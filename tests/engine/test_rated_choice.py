@@ -8,11 +8,11 @@ from support.built_ins import on_loopback
 from support.playing import play
 from support.server import Say
 from support.simulation import covers, simulated_data
-from yoked.adapters.token_confidence import decision, from_masses
+from yoked.adapters.token_confidence import from_masses
 from yoked.analysis.data.stored_protocol import confidence_scale
 from yoked.analysis.inference.observations import Observations
 from yoked.analysis.topics.confidence.topic import Confidence
-from yoked.engine.screens import Choose
+from yoked.engine.screens import Choose, decision
 
 SCALE = {"min": 1, "max": 3, "labels": {1: "guess", 2: "fairly sure", 3: "sure"}, "probability": [0.5, 1]}
 RATED = {**CHOICE["choice"], "confidence": SCALE}
