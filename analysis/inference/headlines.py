@@ -25,7 +25,7 @@ def headlines(findings: Findings) -> list[Headline]:
         if finding.conclusion:
             groups.setdefault(finding.conclusion, []).append(finding)
         elif finding.outcome in (Outcome.CLEAR, Outcome.EQUIVALENT):
-            groups.setdefault((_question(finding.claim), _result(finding)), []).append(finding)
+            groups.setdefault((question(finding.claim), _result(finding)), []).append(finding)
     return [Headline(_sentence(group, findings), group) for group in groups.values()]
 
 
@@ -62,7 +62,7 @@ def _rank(finding: Finding) -> tuple[bool, ...]:
     return not claim.sides.varied, not finding.conclusion, not claim.own, not claim.against
 
 
-def _question(claim: Claim) -> object:
+def question(claim: Claim) -> object:
     """Equal for claims that ask the same of different arms or cases."""
     return claim.measure, replace(claim.sides, who="", case="")
 
@@ -74,7 +74,7 @@ def _result(finding: Finding) -> object:
 def _sentence(group: Sequence[Finding], findings: Findings) -> str:
     first = group[0]
     claim, sides = first.claim, first.claim.sides
-    who, case = _whom(group, [one for one in findings.primary if _question(one.claim) == _question(claim)])
+    who, case = _whom(group, [one for one in findings.primary if question(one.claim) == question(claim)])
     if first.conclusion:
         return f"In {claim.subject if first.outcome is Outcome.MIXED else who}, {first.conclusion}"
     label = f"the effect of {sides.change} on {claim.measure.phrase}" if sides.change else claim.measure.phrase

@@ -1,6 +1,6 @@
 """The usual figure of a measure: a row for each arm and task, with its mean and a dot for each participant."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -9,6 +9,7 @@ from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import by_unit
 from yoked.analysis.inference.results import Results
 from yoked.analysis.report.charts import Dots, Strip
+from yoked.analysis.stats.means import Measured
 
 _MOST_ROWS = 60
 
@@ -36,9 +37,19 @@ def _row(results: Results, arm: Arm, task: str, measure: Measure) -> Dots:
     label = arm.name
     if len(results.data.tasks) > 1:
         label = f"{task}: {arm.name}" if len(results.data.arms) > 1 else task
-    mean, entry = results.means.get(arm, task, measure), results.observed.entry(arm, task, measure)
-    sessions = results.observed.of(arm, task, measure) if mean and entry and not entry.is_pooled else {}
-    each = [fmean(one.estimate.value for one in unit) for unit in by_unit(sessions, arm.unit).values()]
+    mean = results.means.get(arm, task, measure)
+    sessions = _sessions(results, arm, task, measure) if mean else {}
+    each = each_participant(results, arm, task, measure) if mean else []
     valued = sum(bool(one.estimate) for one in sessions.values())
     note = f"{valued} of {len(sessions)} sessions" if valued < len(sessions) else ""
     return Dots(label, arm.colour, mean, each, note, group=task)
+
+
+def _sessions(results: Results, arm: Arm, case: str, measure: Measure) -> Mapping[str, Measured]:
+    entry = results.observed.entry(arm, case, measure)
+    return results.observed.of(arm, case, measure) if entry and not entry.is_pooled else {}
+
+
+def each_participant(results: Results, arm: Arm, case: str, measure: Measure) -> list[float]:
+    units = by_unit(_sessions(results, arm, case, measure), arm.unit)
+    return [fmean(one.estimate.value for one in unit) for unit in units.values()]

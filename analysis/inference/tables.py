@@ -125,7 +125,8 @@ class MeasureTable:
         )
 
     def panel(self, measure: Measure, x_label: str = "", cases: Sequence[str] | None = None) -> Panel:
-        return Panel(measure.label, x_label, "", list(self.series(measure, cases)), measure.reference)
+        series = list(self.series(measure, cases))
+        return Panel(measure.label, x_label, "", series, measure.reference, percent=measure.percent)
 
     def strip(self, measure: Measure, case: str = "", title: str = "") -> Strip:
         rows = [Dots(arm.name, arm.colour, self.get(arm, case, measure)) for arm in self.arms]

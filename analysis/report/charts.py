@@ -41,6 +41,8 @@ class Panel:
     """The axes that are logarithmic."""
     small: bool = False
     """Whether it is one of many on the same axes, each for one arm."""
+    percent: bool = False
+    """Whether y is a share, to be shown in percent."""
 
     def __bool__(self) -> bool:
         return any(np.isfinite(ends(series.y)[0]).any() for series in self.series)
@@ -64,6 +66,10 @@ class Dots:
     group: str = ""
     """The people's interval is a band behind the rows of their group, such as a task."""
     hollow: bool = False
+    bounds: tuple[float, float] | None = None
+    """Those of a test of equivalence."""
+    blank: bool = False
+    """Whether it only keeps the other rows beside those of the next strip."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +80,33 @@ class Strip:
     rows: Sequence[Dots]
     reference: float | None = None
     percent: bool = False
+    subtitle: str = ""
+    """Such as what a difference is between."""
+    scale: str = ""
+    """Strips that name the same one have the same limits."""
 
     def __bool__(self) -> bool:
         return any(row.mean for row in self.rows)
 
     @property
+    def is_long(self) -> bool:
+        """Its rows are then lower, and have no notes."""
+        return len(self.rows) > 8
+
+    @property
     def labels(self) -> list[str]:
         return [row.label for row in self.rows]
+
+    @property
+    def bands(self) -> list[tuple[int, int, Estimate]]:
+        """The first and last row of each group that has one arm of people among others, and their mean."""
+        bands = []
+        for group in dict.fromkeys(row.group for row in self.rows):
+            places = [n for n, row in enumerate(self.rows) if row.group == group and row.colour != PUBLISHED]
+            people = [self.rows[place].mean for place in places if is_people(self.rows[place].colour)]
+            if len(people) == 1 and len(places) > 1 and people[0].bounded:
+                bands.append((places[0], places[-1], people[0]))
+        return bands
 
 
 @dataclass(frozen=True)
@@ -125,7 +151,7 @@ def as_rows(panel: Panel) -> Iterator[Strip]:
             by_category: dict[object, Estimate | float] = dict(zip(series.x, series.y, strict=True))
             found = by_category.get(category, Estimate())
             rows.append(Dots(series.label, series.colour, found if isinstance(found, Estimate) else Estimate(found)))
-        yield Strip(f"{panel.title}: {category}", rows, reference)
+        yield Strip(f"{panel.title}: {category}", rows, reference, panel.percent)
 
 
 def as_small_panels(panel: Panel) -> Iterator[Panel]:

@@ -24,7 +24,7 @@ class _Laid:
 
 
 def write(page: Page, out: Path, *, all_figures: bool = False, transcribe: Transcribe | None = None) -> Path:
-    """The first screen's figure is also saved for a journal, and with `all_figures` each is, which takes longer."""
+    """The first figure and those of findings are also saved for a journal, and with `all_figures` each is."""
     laid = [_lay_out(section) for section in page.sections if section.parts]
     pictures = {}
     for name, chart in page.charts.items():
@@ -39,8 +39,7 @@ def write(page: Page, out: Path, *, all_figures: bool = False, transcribe: Trans
             links[trial] = f"{TRANSCRIPTS}/{len(links) + 1}.html"
             content[links[trial]] = transcript
 
-    for_journal = [chart for chart in page.charts.values() if all_figures or chart is page.summary.chart]
-    content |= paper.files(page, for_journal)
+    content |= paper.files(page, page.charts.values() if all_figures else page.for_paper)
     content[REPORT] = _html(page, laid, pictures, links, content.keys())
     return folder.save(out, content, page.record)
 

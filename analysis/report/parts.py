@@ -54,6 +54,8 @@ class Chart:
     name: str
     caption: str
     panels: Sequence[Panel | Strip] | Sequence[Among]
+    of_findings: bool = False
+    """Whether it is always saved for a paper."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Section:
     leading: list[str] = field(default_factory=list)
     """Sentences that open the findings, on the first screen and in print."""
     lead: Chart | None = None
-    """The first screen's figure, unless a study's effects are."""
+    """The first screen's figure, where the `leading` sentences come first."""
     cautions: list[str] = field(default_factory=list)
     """What could overturn a primary finding, for the first screen."""
     findings: list[str] = field(default_factory=list)
@@ -221,6 +223,13 @@ class Page:
     def charts(self) -> dict[str, Chart]:
         parts = (self.summary.chart, *(part for section in self.sections for part in section.parts))
         return {part.name: part for part in parts if isinstance(part, Chart)}
+
+    @property
+    def for_paper(self) -> list[Chart]:
+        """The first figure, and every other of findings."""
+        first = [self.summary.chart] if self.summary.chart else []
+        others = (chart for chart in self.charts.values() if chart.of_findings)
+        return [*first, *(chart for chart in others if not any(chart.panels is one.panels for one in first))]
 
     @property
     def tables(self) -> Mapping[str, pd.DataFrame]:

@@ -9,6 +9,7 @@ from yoked.analysis.sections import (
     contrasts,
     disagreements,
     effects,
+    finding_charts,
     findings,
     main_measures,
     methods,
@@ -30,9 +31,10 @@ def build(data: Data, tick: Callable[[int], None] = lambda _: None) -> Page:
     details = [one for one in of_topics if one.place is Place.FOLDED]
     details += [contrasts.section(results), reliability.section(results)]
     described = methods.section(results, judge.topics, questions)
+    first_chart, more_charts = finding_charts.charts(results, of_topics)
     sections = [
         quality.section(results),
-        findings.section(results.findings, [*questions, *details], data.plan.primary or ()),
+        findings.section(results.findings, [*questions, *details], more_charts, data.plan.primary or ()),
         *questions,
         main_measures.section(results),
         disagreements.section(results),
@@ -53,7 +55,7 @@ def build(data: Data, tick: Callable[[int], None] = lambda _: None) -> Page:
     text = [part for part in described.parts if isinstance(part, Text) and part.style != "note"]
     return Page(
         title=f"Yoked report: {data.dataset.study.name if data.dataset.study else protocols}",
-        summary=summary.summary(results, sections),
+        summary=summary.summary(results, sections, first_chart),
         sections=sections,
         record=record,
         mark=_mark(data),

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 from yoked.analysis.inference.claims import Finding, Findings, Outcome, p_text
 from yoked.analysis.inference.headlines import headlines, undecided
-from yoked.analysis.report.parts import MOST_ROWS, Section
+from yoked.analysis.report.parts import MOST_ROWS, Chart, Section
 from yoked.analysis.stats.estimates import shown
 from yoked.analysis.wording import counted, listed
 
 _MOST_ROUTINE, _MOST_UNDECIDED = 4, 8
 
 
-def section(findings: Findings, sections: Sequence[Section], named: Sequence[str] = ()) -> Section:
-    """`named` are the measures that a plan made primary."""
+def section(
+    findings: Findings, sections: Sequence[Section], charts: Sequence[Chart], named: Sequence[str] = ()
+) -> Section:
+    """`charts` are of the claims that the first figure lacks, and `named` are the measures that a plan made primary."""
     out = Section("All findings")
     summed_up = filter(None, [*headlines(findings), undecided(findings)])
     out.tables["findings"] = findings.frame({one: each.text for each in summed_up for one in each.findings})
@@ -25,6 +27,7 @@ def section(findings: Findings, sections: Sequence[Section], named: Sequence[str
         is_open = finding.outcome is Outcome.UNDECIDED and not finding.remark
         (out.routine if is_open else out.verdicts).append(finding.text)
     out.findings = _untested(findings, named)
+    out.parts += charts
     for text in out.verdicts:
         out.say(text)
     _list(out, "Primary claims that the data cannot decide", out.routine, _MOST_UNDECIDED)

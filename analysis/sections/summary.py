@@ -1,27 +1,22 @@
 """The first screen: what was asked, who took part, a stimulus, the findings, their figure and the warnings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.exclusions import NOT_PICKED
 from yoked.analysis.data.frames import equals
 from yoked.analysis.data.shown import shown_in
 from yoked.analysis.inference import headlines
-from yoked.analysis.inference.claims import Finding, Findings
-from yoked.analysis.inference.measure import Measure
+from yoked.analysis.inference.claims import Findings
 from yoked.analysis.inference.results import Results
-from yoked.analysis.inference.strips import strips, strips_caption
-from yoked.analysis.report.charts import Dots, Strip
 from yoked.analysis.report.parts import Chart, Example, Place, Section, Summary
 from yoked.analysis.sections import thinking
+from yoked.analysis.sections.finding_charts import effects_lead
 from yoked.analysis.sections.participants import whose
-from yoked.analysis.topics.performance import ACCURACY
 from yoked.analysis.wording import counted, listed
 from yoked.storage.study_record import MODEL
 
 _MOST_SENTENCES, _MOST_CAUTIONS, _MOST_ARMS_NAMED = 7, 5, 3
-_MOST_ROWS, _FEW_ROWS = 32, 5
 _TERMS = {
     "[": "Square brackets are 95% intervals.",
     "AUROC2": "AUROC2 is how well confidence tells right answers from errors: 0.5 is not at all.",
@@ -45,7 +40,7 @@ def banners(data: Data) -> Iterator[str]:
         yield f"Only {len(data.arms)} of {total} arms were picked. The tests are corrected over those alone."
 
 
-def summary(results: Results, sections: Sequence[Section]) -> Summary:
+def summary(results: Results, sections: Sequence[Section], chart: Chart | None) -> Summary:
     data, judged = results.data, results.findings
     found = headlines.headlines(judged)
     sentences = [headline.text for headline in found[:_MOST_SENTENCES]]
@@ -58,15 +53,15 @@ def summary(results: Results, sections: Sequence[Section]) -> Summary:
     if len(cautions) > _MOST_CAUTIONS:
         more = len(cautions) - _MOST_CAUTIONS + 1
         cautions[_MOST_CAUTIONS - 1 :] = [f"“All findings”, below, has {more} more warnings."]
-    ordered = [*(finding for headline in found for finding in headline.findings), *judged.primary]
+    in_order = [*sentences, *leading] if effects_lead(judged) else [*leading, *sentences]
     return Summary(
         asked=_asked(results, sections),
         who=" ".join([_who(data), *_left_out(data), *thinking.in_brief(data)]),
         cautions=[*banners(data), *thinking.cautions(data), *cautions],
-        findings=[*leading, *sentences] or ["These data give no primary claim anything to be tested against."],
+        findings=in_order or ["These data give no primary claim anything to be tested against."],
         rule=_rule(judged, " ".join(sentences)) if judged.primary else "",
         stimulus=_stimulus(data),
-        chart=_effects(results, judged.primary) or _leading(sections) or _arms(results, ordered),
+        chart=chart,
     )
 
 
@@ -149,53 +144,3 @@ def _stimulus(data: Data) -> Example | None:
         return None
     question = f"“{shown.question}”" if shown.question else ""
     return Example(shown, [f"Trial {trial} of {whose(data, arm, session)}. {question}"])
-
-
-def _leading(sections: Sequence[Section]) -> Chart | None:
-    return next((replace(section.lead, name="summary") for section in sections if section.lead), None)
-
-
-def _effects(results: Results, primary: Sequence[Finding]) -> Chart | None:
-    """A study's effects within each model."""
-    models = results.data.dataset.study.models if results.data.dataset.study else ()
-    by_measure: dict[Measure, list[Dots]] = {}
-    for finding in (one for one in primary if one.claim.sides.first and one.claim.sides.varied):
-        sides = finding.claim.sides
-        label = ", ".join(filter(None, [f"{sides.first}: {sides.who}", sides.case]))
-        row = Dots(label, models.index(sides.who), finding.claim.estimate, hollow=not finding.sign)
-        by_measure.setdefault(finding.claim.measure, []).append(row)
-    panels = [Strip(f"change in {measure.label}", rows, 0, measure.percent) for measure, rows in by_measure.items()]
-    caption = (
-        "Each condition minus its baseline, with 95% intervals. Filled markers are clear effects. A hollow one is "
-        "undecided after the correction, even if its interval leaves out 0."
-    )
-    return _chart(caption, panels)
-
-
-def _arms(results: Results, ordered: Sequence[Finding]) -> Chart | None:
-    """Each arm's value of the measures that the first sentences are about."""
-    colours = {arm.name: arm.colour for arm in results.data.arms}
-    usual = [ACCURACY, *results.asked(*results.observed.cells)]
-    panels: list[Strip] = []
-    for measure in dict.fromkeys([*(finding.claim.measure for finding in ordered), *usual]):
-        if results.means.only([measure]):
-            panels += strips(results, [measure])
-        elif alone := [
-            one.claim for one in dict.fromkeys(ordered) if one.claim.measure == measure and not one.claim.against
-        ]:
-            alone.sort(key=lambda claim: (claim.task, list(colours).index(claim.of)))
-            rows = [Dots(claim.subject, colours[claim.of], claim.estimate, group=claim.task) for claim in alone]
-            panels.append(Strip(measure.label, rows, alone[0].reference, measure.percent))
-    return _chart(strips_caption(results), [panel for panel in panels if panel])
-
-
-def _chart(caption: str, panels: Sequence[Strip]) -> Chart | None:
-    if not panels:
-        return None
-    rows = max(len(panel.rows) for panel in panels[:4])
-    if rows > _MOST_ROWS:
-        caption += f" The first {_MOST_ROWS} rows are drawn."
-    kept = panels[: 4 if rows <= _FEW_ROWS else 3]
-    if rows > _FEW_ROWS:  # there is room for the names only once
-        kept = [panel for panel in kept if panel.labels == kept[0].labels]
-    return Chart("summary", caption, [replace(panel, rows=panel.rows[:_MOST_ROWS]) for panel in kept])

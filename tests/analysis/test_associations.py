@@ -56,7 +56,7 @@ def test_texts_gaps_and_strangers_in_the_table_of_people(tmp_path):
     analysis = yoked.analyze("data", plan={"covariates": ["worry", "sex"], "controls": "site"}, out="report")
     found = analysis.tables["associations"].query("measure == 'mean_confidence_unit'").set_index("covariate")
     assert (found["n"].tolist(), found.loc["worry", "clear"], found.loc["worry", "beta"] < -0.9) == ([11, 11], 1, True)
-    assert any("Mean confidence (0–1) was lower with higher worry" in text for text in analysis.summary)
+    assert any("Mean confidence (rescaled to 0–1) was lower with higher worry" in text for text in analysis.summary)
     assert analysis.tables["participants"]["worry"].count() == 11
     for plan, message in (
         ({"covariates": "wory"}, 'Did you mean "worry"'),

@@ -7,7 +7,7 @@ import pytest
 import statsmodels.formula.api as formulas
 
 import yoked
-from support import CHOICE, ESTIMATE, document, estimators, protocol, saved, studies
+from support import CHOICE, ESTIMATE, document, estimators, figures, protocol, saved, studies
 from support.estimators import REAL_NOISE, SELECTIVE, Design, Observer, by_accuracy, by_both, by_confidence, learner
 from yoked.analysis.inference.claims import Outcome
 from yoked.analysis.inference.headlines import headlines
@@ -142,6 +142,7 @@ def test_the_report_compares_the_rivals_and_marks_a_parameter_that_lost():
     models = page.tables["global_models"].set_index("model")
     assert (list(models.index[models["best"]]), len(models), "global-models" in page.charts) == (["accuracy"], 13, True)
     assert "no finding" in page.tables["learning"].set_index("measure").loc["delta_confidence", "note"]
+    assert figures.faults_of(page) == {}
 
 
 def test_a_rivals_bic_is_that_of_statsmodels_mixed_model():

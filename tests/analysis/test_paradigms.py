@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ROOT, document, protocol
+from support import CHOICE, CONFIDENCE, ROOT, document, figures, protocol
 from yoked.analysis.data.paradigms import Answer, paradigm_of
 from yoked.analysis.report.parts import Chart
 from yoked.analysis.sections.assemble import build
@@ -26,6 +26,7 @@ def test_each_built_in_shows_its_figure_and_recovers_what_the_observers_were_giv
     page = build(BENCHMARK["simulated"](case, sessions))
     parts = [part for section in page.sections for part in section.parts]
     assert case.figure in [part.name for part in parts if isinstance(part, Chart)]
+    assert figures.faults_of(page, names=[case.figure]) == {}
     tables = {name: table for section in page.sections for name, table in section.tables.items()}
     assert set(tables["quality"]["check"]) <= {"unused scale"}
     for name, truth in case.truth.items():

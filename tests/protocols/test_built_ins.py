@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import yoked
-from support import ROOT, folders, saved, tables
+from support import ROOT, figures, folders, saved, tables
 from support.built_ins import CLASSICS, SHORT, TWO_BLOCKS, on_loopback
 
 
@@ -17,8 +17,9 @@ def test_each_is_valid_with_no_warning_and_a_model_can_be_yoked_to_a_simulated_p
     source = yoked.run(name, "sim/sdt", pilot=True, seed=1, set=SHORT.get(name, TWO_BLOCKS if "2019" in name else {}))
     model = on_loopback(server, source, yoke=source)
     assert (bool(yoked.verify(source, model)), set(model.trials["status"].dropna()) - {"opted_out"}) == (True, {"ok"})
-    if name in SHORT:  # a few trials are the hardest data that an analysis gets
-        assert yoked.analyze([source, model], set={"resamples": 100}).findings[1] == "This includes pilot sessions."
+    analysis = yoked.analyze([source, model], set={"resamples": 100})  # a few trials are the hardest data that it gets
+    assert analysis.findings[1] == "This includes pilot sessions."
+    assert figures.faults_of(analysis._page) == {}
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from support import (
     YOKED,
     cli_here,
     document,
+    figures,
     folders,
     lines_in,
     need_modules,
@@ -108,6 +109,10 @@ def test_a_study_killed_twice_ends_as_an_unbroken_one_and_finds_the_one_planted_
     assert clear[["level", "model", "measure"]].to_numpy().tolist() == [
         ["bold", model, "mean_confidence_unit"] for model in ("two", "two − one")
     ]
+    first = [marker for marker in figures.drawn_values(whole.analysis.figure(width_mm=89)) if marker[3]]
+    assert [values[0] for _, _, values, _ in first[:2]] == pytest.approx(clear["value"].tolist())
+    for_paper = [chart.name for chart in whole.analysis._page.for_paper]
+    assert figures.faults_of(whole.analysis._page, names=for_paper) == {}
     trials = pd.concat(session.trials for session in whole.sessions)
     means = trials.pivot_table("confidence_unit", "yoked_to", ["participant", "condition"])
     shifts = means.xs("wording=bold", axis=1, level=1) - means.xs("baseline", axis=1, level=1)

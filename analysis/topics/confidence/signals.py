@@ -92,7 +92,7 @@ class Signal:
         return self.mean, *sensitivity, self.overconfidence, self.brier, *self.calibration_parts.values()
 
 
-VERBAL = Signal("", "verbal", Measure("mean_confidence_unit", "mean confidence (0–1)", limits=UNIT))
+VERBAL = Signal("", "verbal", Measure("mean_confidence_unit", "mean confidence (rescaled to 0–1)", limits=UNIT))
 TOKEN = Signal("token_", "token", Measure("mean_token_confidence", "mean token confidence", limits=UNIT))
 SIGNALS = (VERBAL, TOKEN)
 RATING = Measure("mean_confidence", "mean rating, as given", is_compared=False)

@@ -1,6 +1,6 @@
 """Second order: which measures of confidence a design is judged by, and their section."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ from yoked.analysis.topics.confidence.signals import (
     SIGNALS,
     TOKEN,
     VERBAL,
+    Rated,
     Signal,
     rated,
 )
@@ -44,6 +45,7 @@ _AREAS = {measure for signal in SIGNALS for measure in (signal.auroc2, signal.au
 _FALLS_WITH_ACCURACY = (
     "This measure falls with accuracy even in an ideal observer, so by itself it is no verdict on metacognition."
 )
+_UNLIKE_SCALES = "One side stated probabilities and the other did not, so equal values need not mean equal confidence."
 
 
 class Confidence(Topic):
@@ -78,6 +80,8 @@ class Confidence(Topic):
             return _FALLS_WITH_ACCURACY, aside
         if measure in _INFLATED and any((design := observed.design(cell)) and design.levels_vary for cell in weights):
             return "The level varied, and confidence that follows only the level raises this measure too.", ""
+        if measure == VERBAL.mean and len({has(arm.tasks[task], "confidence_p") for arm, task in weights}) > 1:
+            return _UNLIKE_SCALES, ""
         return "", ""
 
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
@@ -156,7 +160,7 @@ class Confidence(Topic):
                 f"{signal.word}-calibration",
                 f"Accuracy at each level of {signal.word} confidence, in bins of {_FEWEST_IN_BIN} trials or more. "
                 "Where the scale means a probability, points under the diagonal are overconfident.",
-                [_curve(results, task, signal, curves) for task in results.data.tasks],
+                [panel for task in results.data.tasks for panel in _curves(results, task, signal, curves)],
             )
         if VERBAL not in signals:  # no response was right or wrong
             means.only([VERBAL.mean, RATING]).report(out, "Ratings: means with 95% intervals")
@@ -213,9 +217,16 @@ def _finding(results: Results, arm: Arm, task: str) -> Iterator[str]:
                 yield f"There is no {measure.label} ({found.note})."
 
 
-def _curve(results: Results, task: str, signal: Signal, table: list[Row]) -> Panel:
-    arms = {arm: rated(arm, arm.tasks[task], signal) for arm in results.data.arms if task in arm.tasks}
-    arms = {arm: given for arm, given in arms.items() if len(given.correct)}
+def _curves(results: Results, task: str, signal: Signal, table: list[Row]) -> Iterator[Panel]:
+    """Those who stated probabilities have one panel, and those who gave other ratings another."""
+    by_kind: dict[bool, dict[Arm, Rated]] = {}
+    for arm in (arm for arm in results.data.arms if task in arm.tasks):
+        if len((given := rated(arm, arm.tasks[task], signal)).correct):
+            by_kind.setdefault(bool(np.isfinite(given.probability).all()), {})[arm] = given
+    return (_curve(results, task, signal, arms, table) for arms in by_kind.values())
+
+
+def _curve(results: Results, task: str, signal: Signal, arms: Mapping[Arm, Rated], table: list[Row]) -> Panel:
     probable = all(np.isfinite(given.probability).all() for given in arms.values())
     scale = results.data.shared_scale(given.trials for given in arms.values()) if signal is VERBAL else None
     ends = (scale.min, scale.max) if scale and not probable and not scale.probability else (0, 1)
@@ -238,8 +249,10 @@ def _curve(results: Results, task: str, signal: Signal, table: list[Row]) -> Pan
                 | {"ci_low": accuracy.low, "ci_high": accuracy.high}
             )
         series.append(Series(arm.name, arm.colour, [x for x, _ in points], [y for _, y in points]))
-    label = "stated probability" if probable else f"confidence ({ends[0]:g} to {ends[1]:g}, ordinal)"
-    return Panel(task, label, "accuracy", series, "diagonal" if probable else None)
+    if probable:
+        return Panel(task, "stated probability", "accuracy", series, "diagonal")
+    label = "rating, rescaled to 0–1" if ends == (0, 1) else f"rating ({ends[0]:g} to {ends[1]:g})"
+    return Panel(task, label, "accuracy", series)
 
 
 def _scale_use(data: Data, task: str) -> Panel:
@@ -260,4 +273,4 @@ def _scale_use(data: Data, task: str) -> Panel:
             below = np.searchsorted(ratings, points, side="right") / len(ratings)
             series.append(Series(arm.name, arm.colour, [low, *points.tolist()], [0, *below.tolist()], "steps"))
     y_label = "share of ratings" if short else "share at or below"
-    return Panel(task, "rating" if shared else "rating (each scale as 0–1)", y_label, series, 0)
+    return Panel(task, "rating" if shared else "rating, each scale rescaled to 0–1", y_label, series, 0)

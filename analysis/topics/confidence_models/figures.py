@@ -33,7 +33,7 @@ def by_level(ranking: Ranking, title: str) -> Panel:
         curve = [float(total[inside].sum() / chance[inside].sum()) for inside in drawn]
         series.append(Series("", arm.colour, x, seen, "points", hollow=not outcome))
         series.append(Series("", arm.colour, x, curve, "fitted", hollow=not outcome))
-    return Panel(title, "level", "confidence (0–1)", series)
+    return Panel(title, "level", "rating, rescaled to 0–1", series)
 
 
 def _bands(level: Floats) -> list[Mask]:

@@ -24,7 +24,7 @@ from yoked.engine.steps.base import Row
 _MOST_LEADING, _MOST_ROWS = 3, 24
 _UNITS = {
     CRITERION: "criterion",
-    VERBAL.mean: "0–1",
+    VERBAL.mean: "rescaled to 0–1",
     RATINGS_USED: "points",
     VERBAL.m_ratio: "M-ratio",
     CARRY_OVER: "r",
@@ -147,7 +147,7 @@ def _chart(found: Sequence[Likeness], names_task: bool) -> Chart:
     )
     if len(found) > len(drawn) or len(rows) > len(panels):
         caption += " Not all is drawn; likeness.csv holds the rest."
-    return Chart("likeness", caption, panels)
+    return Chart("likeness", caption, panels, of_findings=True)
 
 
 def _placed(likeness: Likeness, place: Place) -> Placed:

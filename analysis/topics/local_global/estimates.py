@@ -140,7 +140,8 @@ class Estimates(Probing):
             "Each dot is one block. The dots mix differences between participants and between levels, which the tested "
             "slopes leave out."
         )
-        out.chart("global", caption, (_cloud(arms, name) for name in ("confidence", "token_confidence", "accuracy")))
+        predictors = ("confidence", "token_confidence", "accuracy")
+        out.chart("global", caption, (panel for name in predictors for panel in _clouds(arms, name)))
         for signal in _FILES:
             if cells := [(arm, task) for arm in arms if signal in signals_of(arm) for task in cases_of(arm)]:
                 _slopes(out, results, cells, signal)
@@ -274,16 +275,22 @@ def _differences(results: Results, signal: str) -> Iterator[tuple[str, str, str,
                 yield of.name, against.name, f"{term}, in {task}" if task else term, apart.estimate
 
 
-def _cloud(arms: Sequence[Arm], name: str) -> Panel:
-    blocks = [block_table(arm) for arm in arms]
-    shares = all(own.estimated_as_share and (name != "confidence" or own.rated_as_probability) for own in blocks)
-    tables = (own.table.dropna(subset=[name, "estimate"]).head(1500) for own in blocks)
-    series = [
-        Series(a.name, a.colour, t[name].tolist(), t["estimate"].tolist(), "cloud")
-        for a, t in zip(arms, tables, strict=True)
-        if len(t)
-    ]
+def _clouds(arms: Sequence[Arm], name: str) -> Iterator[Panel]:
+    """Arms share a panel only if its axes mean the same for each: a probability is not a rescaled rating."""
     words = name.replace("_", " ")
-    return Panel(
-        f"Estimate by {words}", f"the block's {words} (0–1)", "estimate (0–1)", series, "diagonal" if shares else None
-    )
+    alike: dict[tuple[bool, bool], list[Series]] = {}
+    for arm in arms:
+        blocks = block_table(arm)
+        if len(table := blocks.table.dropna(subset=[name, "estimate"]).head(1500)):
+            dots = Series(arm.name, arm.colour, table[name].tolist(), table["estimate"].tolist(), "cloud")
+            is_probability = name != "confidence" or blocks.rated_as_probability
+            alike.setdefault((is_probability, blocks.estimated_as_share), []).append(dots)
+    for (is_probability, is_share), series in alike.items():
+        x_label = "the block's accuracy" if name == "accuracy" else f"the block's {words}, as a probability"
+        yield Panel(
+            f"Estimate by {words}",
+            x_label if is_probability else "the block's ratings, rescaled to 0–1",
+            "estimated share correct" if is_share else "estimate, rescaled to 0–1",
+            series,
+            "diagonal" if is_probability and is_share else None,
+        )
