@@ -15,6 +15,16 @@ def listed(words: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
+def abridged(phrases: Iterable[str]) -> list[str]:
+    """Such as `the slope of x on a` and `on b`: what repeats the first phrase's start is left out."""
+    first, *others = (phrase.split(" ") for phrase in phrases)
+    short = [first]
+    for words in others:
+        shared = next((i for i, (a, b) in enumerate(zip(first, words, strict=False)) if a != b), 0)
+        short.append(words[shared - 1 :] if shared > 3 and words[shared - 1] in ("on", "of", "in") else words)
+    return [" ".join(words) for words in short]
+
+
 def one_of(words: Iterable[str]) -> str:
     """Such as `a, b or c`."""
     *first, last = words

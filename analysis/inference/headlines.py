@@ -1,10 +1,9 @@
 """The primary findings in a few sentences. Claims that came out alike share one."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from yoked.analysis.inference.claims import Claim, Finding, Findings, Obstacle, Outcome
+from yoked.analysis.inference.claims import Claim, Finding, Findings, Outcome
 from yoked.analysis.stats.estimates import number, shown
 from yoked.analysis.wording import counted, listed, one_of
 
@@ -43,8 +42,8 @@ def undecided(findings: Findings) -> Headline | None:
     if len(alike) <= _MOST_NAMED and len(left) <= 4 * _MOST_NAMED:
         sentences = (f"For {_several(who)}, the data cannot tell {what}." for what, who in alike.items())
         return Headline(" ".join(sentences), left)
-    other = "other " if len(left) < len(findings.primary) else ""
-    return Headline(f"The data cannot decide {len(left):,} {other}primary claims, of {len(findings.primary):,}.", left)
+    some = f"{len(left):,}" if len(left) < len(findings.primary) else "any"
+    return Headline(f"The data cannot decide {some} of the {len(findings.primary):,} primary claims.", left)
 
 
 def _several(subjects: Sequence[str]) -> str:
@@ -89,17 +88,17 @@ def _sentence(group: Sequence[Finding], findings: Findings) -> str:
     if sides.first:
         text = f"In {who}{case}, {label} was {higher} with {sides.first} than with {sides.second} ({differences})."
     elif claim.against:
-        text = f"{_capital(label)} was {higher} in {who} than in {sides.second}{case} ({differences})."
+        text = f"{capital(label)} was {higher} in {who} than in {sides.second}{case} ({differences})."
     elif meaning := claim.measure.means[first.sign < 0]:
         text = f"{meaning} in {who}{case} ({label} {values})."
     else:
         side = "above" if first.sign > 0 else "below"
-        text = f"{_capital(label)} was {side} {claim.no_effect} in {who}{case}: {values}."
+        text = f"{capital(label)} was {side} {claim.no_effect} in {who}{case}: {values}."
     small = f"That is less than the smallest effect that matters, {bound}." if first.negligible else ""
     return " ".join(filter(None, [text, small, *dict.fromkeys(one.claim.caveat for one in group)]))
 
 
-def _capital(text: str) -> str:
+def capital(text: str) -> str:
     """A symbol, such as d′ or β, keeps its case."""
     word = text.partition(" ")[0]
     return text[0].upper() + text[1:] if word.isascii() else text
@@ -130,25 +129,3 @@ def _values(group: Sequence[Finding]) -> str:
     if len(group) <= _MOST_NAMED:
         return listed(number(value, claim.spec) for value in values)
     return f"{number(min(values), claim.spec)} to {number(max(values), claim.spec)}"
-
-
-def cautions(findings: Findings) -> Iterator[str]:
-    """Of verdicts that are missing or fragile."""
-    if own := [claim for claim in findings.untested if claim.own]:
-        why = Counter(claim.estimate.note or "it has no interval" for claim in own).most_common(1)[0][0]
-        tested = any(finding.claim.own for finding in findings.primary)
-        what = "Part of the question above" if tested else "The question above"
-        yield f"{what} could not be tested for {_subjects(own)} ({why})."
-    withheld = [one for one in findings.primary if one.outcome is Outcome.WITHHELD and not one.conclusion]
-    for some, fault in (
-        *(([f.claim for f in withheld if f.obstacle is why], f"{why.value} no verdict on") for why in Obstacle),
-        ([claim for claim in findings.untested if not claim.own], "These data allow no test of"),
-        ([f.claim for f in findings.primary if f.near_limit], "Another seed could change the verdict on"),
-    ):
-        if some:
-            yield f"{fault} {listed(dict.fromkeys(claim.measure.phrase for claim in some), 4)}, for {_subjects(some)}."
-
-
-def _subjects(claims: Iterable[Claim]) -> str:
-    subjects = dict.fromkeys(claim.subject for claim in claims)
-    return listed(subjects) if len(subjects) <= 2 else f"{len(subjects)} arms or contrasts"

@@ -184,6 +184,8 @@ class Summary:
     asked: str = ""
     who: str = ""
     cautions: Sequence[str] = ()
+    more_cautions: Sequence[str] = ()
+    """Those for which it has no room, and which are folded."""
     findings: Sequence[str] = ()
     rule: str = ""
     """How the findings were judged."""

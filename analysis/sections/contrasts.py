@@ -5,13 +5,9 @@ import pandas as pd
 from yoked.analysis.inference.results import Contrast, Results
 from yoked.analysis.inference.tables import cell
 from yoked.analysis.report.parts import Section
+from yoked.analysis.sections import cautions
 from yoked.analysis.wording import counted
 from yoked.engine.steps.base import Row
-
-ALONE = (
-    "A side has under three participants. So a difference is about just those who took part, "
-    "and not about people or models in general."
-)
 
 
 def section(results: Results) -> Section:
@@ -29,13 +25,15 @@ def section(results: Results) -> Section:
     if within:
         out.tables["task_contrasts"] = pd.DataFrame(_row(one, _tasks(one)) for one in within)
 
-    if any(one.claim.primary and one.difference.alone and one.claim.estimate for one in results.contrasts):
-        out.caution(ALONE)
+    for text in cautions.of_few_participants(results):
+        out.warn(text)
+        out.caution(text)
     if out.tables:
         out.method(
             "A contrast is paired by participant if three or more are on both sides, or were yoked. With fewer, it is "
             "paired by trial or block where both saw the same stimuli. A paired contrast uses the pairs alone, on the "
-            f"trials that both took. Regressions are not paired. {ALONE} "
+            "trials that both took. Regressions are not paired. Where under three participants on a side have a value, "
+            "the interval rests on trials, and says nothing of other participants. "
             "These intervals are not corrected for their number. The verdicts are."
         )
     return out

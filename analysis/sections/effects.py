@@ -38,7 +38,7 @@ def section(results: Results) -> Section:
         rows.append({**row, **as_row(claim.estimate), **tested, "clear": abs(finding.sign) if finding else 0})
         if claim.primary:
             change = f"{effect.factor}: {effect.level} − {effect.against}"
-            verdict = finding.outcome.name.lower() if finding else ""
+            verdict = finding.outcome.name.lower() if finding else "not tested"
             shown.append([change, model, claim.task, claim.measure.label, cell(claim.estimate, claim.spec), verdict])
     out.tables["effects"] = pd.DataFrame(rows, columns=list(_COLUMNS))
     out.show(
@@ -47,10 +47,13 @@ def section(results: Results) -> Section:
         shown,
         fold_over=12,
     )
-    if parted := [f"{one.model} ({one.label})" for one in study.cells if len(arms_of(results.data, one)) != 1]:
+    sizes = {f"{one.model} ({one.label})": len(arms_of(results.data, one)) for one in study.cells}
+    if empty := [cell for cell, arms in sizes.items() if not arms]:
+        out.caution(f"No trial of {listed(empty, 6)} is analysed, so no effect is given that needs {_them(empty)}.")
+    if study.factors and (parted := [cell for cell, arms in sizes.items() if arms > 1]):
         out.caution(
-            f"No effect is given that needs {listed(parted, 4)}. Such a cell was not picked, has no trial yet, or is "
-            "parted by the plan or by a change of the model's version. The plan's `pool: version` joins versions."
+            f"The plan or a change of the model's version parts {listed(parted, 6)} into several arms, so no effect "
+            f"is given that needs {_them(parted)}. The plan's `pool: version` joins versions."
         )
     out.method(
         "An effect is a level minus its baseline within one model, as the mean over the levels of the factors that it "
@@ -58,6 +61,10 @@ def section(results: Results) -> Section:
         "model's effect minus the first model's. Models are compared at the baseline of every factor."
     )
     return out
+
+
+def _them(cells: list[str]) -> str:
+    return "it" if len(cells) == 1 else "one of them"
 
 
 def with_factors(data: Data, table: pd.DataFrame) -> pd.DataFrame:

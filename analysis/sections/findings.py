@@ -6,7 +6,7 @@ from yoked.analysis.inference.claims import Finding, Findings, Outcome, p_text
 from yoked.analysis.inference.headlines import headlines, undecided
 from yoked.analysis.report.parts import MOST_ROWS, Chart, Section
 from yoked.analysis.stats.estimates import shown
-from yoked.analysis.wording import counted, listed
+from yoked.analysis.wording import abridged, counted, listed
 
 _MOST_ROUTINE, _MOST_UNDECIDED = 4, 8
 
@@ -67,7 +67,7 @@ def _untested(findings: Findings, named: Sequence[str]) -> list[str]:
     for claim in findings.untested:
         why = claim.estimate.note or "it has no interval"
         by_subject.setdefault((claim.subject, why), []).append(claim.measure.phrase)
-    texts = [f"{subject}: no test of {listed(labels)} ({why})." for (subject, why), labels in by_subject.items()]
+    texts = [f"{who}: no test of {listed(abridged(labels))} ({why})." for (who, why), labels in by_subject.items()]
     claims = [*findings.untested, *(finding.claim for finding in findings.primary)]
     made = {name for claim in claims for name in (claim.measure.name, claim.measure.about)}
     if idle := [name for name in named if name not in made]:

@@ -34,8 +34,8 @@ def section(results: Results, topics: Sequence[Topic], questions: Sequence[Secti
     _under(out, "Exclusions", [_exclusions(data)])
     _under(out, "Measures", [(text for topic in topics for text in topic.methods(results)), *own])
     _under(out, "Statistics", [_analysis(data, results.findings), _plan(data)])
-    if any(info.protocol != arm.protocol for arm in data.arms for info in data.infos([arm])):
-        out.warn("Different protocols were pooled, and this text describes only the first session's of each arm.")
+    if mixed := [arm.name for arm in data.arms if any(info.protocol != arm.protocol for info in data.infos([arm]))]:
+        out.warn(f"Different protocols were pooled in {listed(mixed)}. This text describes only the first session's.")
     if changed := data.planned.changed:
         text = f"Set outside a plan file: {listed(changed, 20)}. analysis.json holds the values."
         (out.warn if data.planned.file else out.note)(text)

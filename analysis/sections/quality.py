@@ -18,10 +18,11 @@ from yoked.analysis.inference.topic import is_own
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.cases import FEW_TRIALS
 from yoked.analysis.stats.reasons import Reason
-from yoked.analysis.wording import counted, listed
+from yoked.analysis.wording import counted, listed, qualified
 from yoked.core.columns import number_text
 from yoked.core.errors import quote
 from yoked.engine.steps.base import Row
+from yoked.storage.folder import Info
 from yoked.storage.study_record import MODEL
 
 _MOST_NOTES = 20
@@ -87,9 +88,8 @@ def _flags(data: Data, out: Section) -> None:
             if info and (failed := checks.get(id, 0)) > 0:
                 flags.append(("attention checks failed", f"{counted(int(failed), 'attention check')} failed"))
             if info and info.state != "complete":
-                flags.append(
-                    ("unfinished", f"unfinished after {len(trials[id])} of {info.totals.planned_trials} trials")
-                )
+                ending = "failed" if info.state == "failed" else "unfinished"
+                flags.append((ending, f"{ending} after {len(trials[id])} of {info.totals.planned_trials} trials"))
             for check, text in flags:
                 sessions[check].add(id)
                 found.append((arm.name, id, data.identity[id]["participant"], check, text))
@@ -117,9 +117,14 @@ def _flags(data: Data, out: Section) -> None:
 def _in_brief(each_arm: list[str], found: Sequence[tuple[str, str, object, str, str]]) -> list[str]:
     if len(each_arm) <= 2:
         return each_arm
-    checks = Counter(check for _, check in {(session, check) for _, session, _, check, _ in found})
-    counts = [f"{check} ({counted(count, 'session')})" for check, count in sorted(checks.items())]
-    return [f"Check {len(each_arm)} arms, under “Data quality”: {listed(counts, 12)}."]
+    arms: dict[str, dict[str, None]] = defaultdict(dict)
+    for arm, _, _, check, _ in found:
+        arms[check][arm] = None
+    by_arms: dict[str, list[str]] = defaultdict(list)
+    for check, names in arms.items():
+        by_arms[listed(names, 4)].append(check)
+    each = (f"{listed(checks, 12)} in {names}" for names, checks in by_arms.items())
+    return [f"Check under “Data quality”: {'; '.join(each)}."]
 
 
 def _exclusions(results: Results, out: Section) -> None:
@@ -155,8 +160,31 @@ def _exclusions(results: Results, out: Section) -> None:
     out.tables["exclusions"] = counts
     if idle := data.sifted.idle:
         out.say(f"These rules of the plan excluded nothing: {'; '.join(idle)}.")
-    if empty := sorted(data.dataset.sessions.keys() - data.identity.keys()):
-        out.warn(f"{counted(len(empty), 'session')} had no finished trial: {listed(empty, 4)}.")
+    _without_results(data, out)
+
+
+def _without_results(data: Data, out: Section) -> None:
+    """Sessions that no rule excluded, and that ended before any trial which counts. A whole arm must not vanish."""
+    analysed = {id for arm in data.arms for id in arm.unit}
+    groups: dict[str, list[Info]] = defaultdict(list)
+    for id, info in data.dataset.sessions.items():
+        if id not in data.sifted.sessions_out:
+            who = "people" if info.participant.kind == "human" else info.participant.id
+            groups[qualified(who, [info.condition or ""])].append(info)
+    absent = []
+    for name, infos in sorted(groups.items()):
+        if not (empty := [info for info in infos if info.session not in analysed]):
+            continue
+        failed = sum(info.state == "failed" for info in empty)
+        how = f", and {failed} of those failed" if failed else ""
+        ids = listed(sorted(info.session for info in empty), 4)
+        out.warn(f"{counted(len(empty), 'session')} of {name} had no trial to analyse{how}: {ids}.")
+        if len(empty) == len(infos):
+            absent.append((name, failed))
+    if names := [name for name, failed in absent if failed]:
+        out.caution(f"There is no result for {listed(names, 6)}, which failed before any trial that counts.")
+    if names := [name for name, failed in absent if not failed]:
+        out.caution(f"There is no result for {listed(names, 6)}, with no finished trial that counts.")
 
 
 def _import_notes(data: Data) -> Iterator[str]:
@@ -189,8 +217,8 @@ def _pooled(data: Data, out: Section) -> None:
         factors = (name for name, factor in every if factor.get("values"))  # a range has too many values to part
         for name in ("group", "visit", "stim_condition", *factors):
             if name in arm.trials and any(trials[name].nunique() > 1 for trials in arm.tasks.values()):
-                values = arm.trials[name].dropna().unique()
-                words = sorted(number_text(value) if isinstance(value, float) else value for value in values)
+                values = sorted(arm.trials[name].dropna().unique(), key=_numbers_in_order)
+                words = (number_text(value) if isinstance(value, float) else value for value in values)
                 mixed[name] = f"{name} ({listed(words)})"
     if mixed:
         flag = f"--set split={next(iter(mixed))}"
@@ -198,6 +226,11 @@ def _pooled(data: Data, out: Section) -> None:
         out.say(text)
         if "stim_condition" in mixed:  # no other section looks at a set's conditions
             out.caution(text)
+
+
+def _numbers_in_order(value: object) -> tuple[float, str]:
+    number = pd.to_numeric(str(value), errors="coerce")
+    return 0 if pd.isna(number) else float(number), str(value)
 
 
 def _faults(data: Data) -> Iterator[str]:
@@ -228,10 +261,11 @@ def _evidence(data: Data, out: Section) -> None:
         )
     if short := [f"{len(arm.weights):,} of {arm.name}" for arm in data.arms if arm.weights]:
         out.say(f"Some sessions are much shorter than usual, and count by their share of trials: {listed(short)}.")
-    sizes = (
-        trials.groupby("session")[["correct", "response"]].count().max(axis=1)
-        for arm in data.arms
-        for trials in arm.tasks.values()
-    )
-    if any(own.between(1, FEW_TRIALS - 1).any() for own in sizes):
-        out.say(f"Some sessions have few trials of a task, and {Reason.ROUGH()}.")
+    if brief := [arm.name for arm in data.arms if any(map(_has_few_trials, arm.tasks.values()))]:
+        out.say(f"Sessions of {listed(brief, 6)} have few trials of a task, and {Reason.ROUGH()}.")
+
+
+def _has_few_trials(trials: pd.DataFrame) -> bool:
+    """In any session."""
+    sizes = trials.groupby("session")[["correct", "response"]].count().max(axis=1)
+    return bool(sizes.between(1, FEW_TRIALS - 1).any())

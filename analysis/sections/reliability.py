@@ -28,7 +28,7 @@ def section(results: Results) -> Section:
         if measure in ratios and reliability.value < _LOW:
             out.findings.append(
                 f"{results.subject(arm.name, entry.case)}: the {measure.label} has a split-half reliability of "
-                f"{reliability}, so one participant's value is largely noise."
+                f"{reliability}, so it is a poor guide to how its participants differ."
             )
     if found:
         MeasureTable("task", found).report(

@@ -10,7 +10,7 @@ from yoked.analysis.inference import headlines
 from yoked.analysis.inference.claims import Findings
 from yoked.analysis.inference.results import Results
 from yoked.analysis.report.parts import Chart, Example, Place, Section, Summary
-from yoked.analysis.sections import thinking
+from yoked.analysis.sections import asked_values, cautions, thinking
 from yoked.analysis.sections.finding_charts import effects_lead
 from yoked.analysis.sections.participants import whose
 from yoked.analysis.wording import counted, listed
@@ -33,11 +33,14 @@ def banners(data: Data) -> Iterator[str]:
         if len(simulated) > _MOST_ARMS_NAMED and all(arm.simulated or arm.human for arm in data.arms):
             which = "every arm" if len(simulated) == len(data.arms) else "every arm but the people"
         yield f"Simulated, not measured: {which}."
-    if any(equals(arm.trials["pilot"], True).any() for arm in data.arms):
-        yield "This includes pilot sessions."
+    if pilots := [arm.name for arm in data.arms if equals(arm.trials["pilot"], True).any()]:
+        yield f"This includes pilot sessions{f' of {listed(pilots, 4)}' * (len(pilots) < len(data.arms))}."
     if data.left_out:
         total = len(data.arms) + len(data.left_out)
-        yield f"Only {len(data.arms)} of {total} arms were picked. The tests are corrected over those alone."
+        yield (
+            f"Only {len(data.arms)} of {total} arms were picked, and not {listed(data.left_out, 4)}. "
+            "The tests are corrected over the picked ones alone."
+        )
 
 
 def summary(results: Results, sections: Sequence[Section], chart: Chart | None) -> Summary:
@@ -46,18 +49,18 @@ def summary(results: Results, sections: Sequence[Section], chart: Chart | None) 
     sentences = [headline.text for headline in found[:_MOST_SENTENCES]]
     if more := sum(len(headline.findings) for headline in found[_MOST_SENTENCES:]):
         sentences.append(f"“All findings”, below, has {counted(more, 'more verdict')}.")
+    sentences += asked_values.sentences(results)
     if rest := headlines.undecided(judged):
         sentences.append(rest.text)
     leading = [text for section in sections for text in section.leading]
-    cautions = [*(text for section in sections for text in section.cautions), *headlines.cautions(judged)]
-    if len(cautions) > _MOST_CAUTIONS:
-        more = len(cautions) - _MOST_CAUTIONS + 1
-        cautions[_MOST_CAUTIONS - 1 :] = [f"“All findings”, below, has {more} more warnings."]
+    warnings = [*(text for section in sections for text in section.cautions), *cautions.of_verdicts(judged)]
+    room = _MOST_CAUTIONS if len(warnings) <= _MOST_CAUTIONS else _MOST_CAUTIONS - 1
     in_order = [*sentences, *leading] if effects_lead(judged) else [*leading, *sentences]
     return Summary(
         asked=_asked(results, sections),
         who=" ".join([_who(data), *_left_out(data), *thinking.in_brief(data)]),
-        cautions=[*banners(data), *thinking.cautions(data), *cautions],
+        cautions=[*banners(data), *thinking.cautions(data), *warnings[:room]],
+        more_cautions=warnings[room:],
         findings=in_order or ["These data give no primary claim anything to be tested against."],
         rule=_rule(judged, " ".join(sentences)) if judged.primary else "",
         stimulus=_stimulus(data),

@@ -226,13 +226,15 @@ def _easiest(results: Results, arm: Arm, task: str) -> str:
     if not (design and design.chance and design.levels_vary and accuracy):
         return ""
     finding = results.findings.get(ACCURACY, task, arm.name)
-    if (finding and finding.sign) or (not finding and accuracy.low > design.chance):
+    is_far_above = accuracy.value > design.chance + (1 - design.chance) / 3
+    if (finding and finding.sign) or accuracy.low > design.chance or is_far_above:
         return ""
     scored = arm.once(design.trials).dropna(subset="correct")
     if not (found := quality_flags.seen_at_easiest(rows(scored, ["level", "correct"]), design.chance)):
         return ""
     return (
-        f"{results.subject(arm.name, task)} is near chance over all levels, but {found}. "
+        f"{results.subject(arm.name, task)}: accuracy over all levels, {accuracy.value:.0%}, is not clearly above "
+        f"chance, but {found}. "
         "`yoked titrate` finds the levels that suit it."
     )
 

@@ -48,7 +48,8 @@ class Report:
         if blocks is not None:
             blocks.to_csv(f"{path}/blocks.csv", index=False)
         data = organise(read_dataset(path), load_plan(None, {"resamples": 200, **plan}))
-        self.sections = assemble.build(data).sections
+        page = assemble.build(data)
+        self.sections, self.summary = page.sections, page.summary
         self.tables = {name: table for each in self.sections for name, table in each.tables.items()}
         self.parts = [part for each in self.sections for part in each.parts]
         cells = [cell for part in self.parts if isinstance(part, Grid) for row in part.rows for cell in row]
@@ -115,7 +116,7 @@ def test_one_yoked_pair_gets_newcombes_interval_for_paired_shares():
     (main,) = (each for each in report.sections if each.title == "Main measures")
     (grid,) = (part for part in main.parts if isinstance(part, Grid))
     assert [row[1].split("\n")[0] for row in grid.rows] == ["75.0%", "67.0% ▼"]
-    assert "is about just those who took part" in report.text
+    assert "With only 1 session of m and 1 person, the difference in accuracy, for m against people, is" in report.text
 
     apart = Report(session("P", person), model("m", follower, None))
     found = apart.row("contrasts", "accuracy")
@@ -250,3 +251,43 @@ def test_the_methods_say_what_a_set_or_a_table_showed():
     assert f"one of {count} items from the set “set” with condition = matched, each of 1 image, with the opt" in text
     assert "one of 2 items from the table “quiz.csv”, each of a text, with 2 to 3 options." in text
     assert not re.search("read_with|looks|types", text)
+
+
+def rated(id, correct, spread, **columns):
+    confidence = 3 + spread * (np.asarray(correct, int) + np.arange(len(correct)) % 3)
+    return session(id, correct, confidence=confidence, confidence_unit=(confidence - 1) / 5, **columns)
+
+
+def test_a_warning_of_few_participants_names_its_claim_and_does_not_shrink_the_arm():
+    few = [rated(f"a{n}", errors(10 + n), int(n < 2), condition="a") for n in range(4)]  # two give one rating only
+    many = [rated(f"b{n}", errors(12 + n), 1, condition="b") for n in range(4)]
+    report = Report(*few, *many, primary=["accuracy", "auroc2"])
+    rows = report.tables["contrasts"].set_index("measure")["interval_over"]
+    assert (rows["accuracy"], rows["auroc2"]) == ("participants", "trials")
+    (warning,) = (text for text in report.summary.cautions if "just those who took part" in text)
+    assert warning.startswith("Under three participants on a side have a value of AUROC2, for people (b) against")
+
+
+def test_a_warning_of_no_test_gives_each_arm_its_own_cause_and_spares_the_tested():
+    perfect = [rated(f"a{n}", errors(0), 1, condition="perfect") for n in range(3)]
+    steady = [rated(f"b{n}", errors(10), 0, condition="steady") for n in range(3)]
+    usual = [rated(f"c{n}", errors(10 + n), 1, condition="usual") for n in range(3)]
+    summary = Report(*perfect, *steady, *usual, primary=["auroc2"], contrasts=[]).summary
+    untested = [text for text in (*summary.cautions, *summary.more_cautions) if "no test" in text]
+    assert untested == [
+        "These data allow no test of AUROC2, for people (perfect) (no value in 3 of 3 sessions: no errors).",
+        "These data allow no test of AUROC2, for people (steady) (no value in 3 of 3 sessions: one rating throughout).",
+    ]
+
+
+def test_the_first_screen_gives_a_measure_that_was_asked_about_though_it_has_no_test():
+    people = [session(f"P{n}", errors(10), rt_ms=400 + 100 * n) for n in range(3)]
+    assert Report(*people, primary=["median_rt_ms"]).summary.findings[0].startswith("Median RT (ms) was 500")
+
+
+@pytest.mark.parametrize(("hard_errors", "is_warned"), [(0, False), (19, True)])
+def test_accuracy_is_called_near_chance_only_where_it_is(hard_errors, is_warned):
+    level = np.repeat([1, 2, 3, 9], 20)
+    correct = (level == 9) | (np.arange(80) % 30 >= hard_errors) & (np.arange(80) != 3)
+    cautions = Report(session("P", correct, level=level), primary=["d_prime"]).summary.cautions
+    assert any("right at the easiest" in text for text in cautions) == is_warned

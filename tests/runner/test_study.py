@@ -188,7 +188,8 @@ def test_a_model_that_fails_stops_only_its_own_cells(write, server, tmp_path):
     result = cli_here("study", write(), "--out", "out")
     assert (result.returncode, "6 session(s) of two did not finish" in result.stderr) == (1, True)
     assert {key[0] for key, (trials, _) in logs("out").items() if len(trials) == 4} == {"one"}
-    assert (tmp_path / "out/report/report.html").exists()
+    first_screen = (tmp_path / "out/report/report.html").read_text("utf-8").partition("</header>")[0]
+    assert re.search(r"There is no result for two \(baseline\).*, which failed", first_screen)
 
 
 def test_every_fault_of_every_cell_is_found_before_anything_is_sent(write, server, tmp_path):

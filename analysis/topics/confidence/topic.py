@@ -136,9 +136,11 @@ class Confidence(Topic):
                 "rated higher, which inflates plain AUROC2 and the M-ratio with levels pooled (Rahnev and Fleming "
                 "2019). They are here for comparison with papers. The other measures allow for the level."
             )
-        elif signals and any(not arm.protocol and arm.trials["level"].isna().all() for arm in results.data.arms):
+        unknown = [arm.name for arm in results.data.arms if not arm.protocol and arm.trials["level"].isna().all()]
+        if signals and unknown:
             out.warn(
-                "These data record no level. If it varied, as under a staircase, that inflates the measures below."
+                f"The data of {listed(unknown, 4)} record no level. If it varied, as under a staircase, that inflates "
+                "their AUROC2 and M-ratio."
             )
         caption = (
             f"How the confidence scale was used. On a scale of more than {_MOST_POINTS} points the shares are added "

@@ -144,7 +144,7 @@ class ChangesOfMind(Probing):
 
     def describe(self, out: Section, results: Results) -> None:
         table = results.probed(changes, "first answer")
-        if any(arm.human for arm in table.arms) and any(case == "hidden" for _, case, _ in table.found):
+        if any(arm.human and case == "hidden" for arm, case, _ in table.found):
             out.warn(
                 "A person cannot forget a first answer. For people, hidden only means that they were not reminded of "
                 "it."

@@ -64,7 +64,7 @@ class AmongPeople(Topic):
         for text in lacking:
             out.say(text)
         if lacking:
-            out.caution(lacking[0] + f" Nor are {len(lacking) - 1} more." * (len(lacking) > 1))
+            out.caution(lacking[0] + f" “{self.title}”, below, names {len(lacking) - 1} more." * (len(lacking) > 1))
         if not found:
             return
         names_task = len(results.data.tasks) > 1

@@ -152,8 +152,8 @@ class Estimates(Probing):
             out.warn(f"The regressions leave out what was not clearly above chance: {listed(chance, 6)}.")
         if unaware := [arm.name for arm in arms if _cannot_know_its_accuracy(results.data, arm)]:
             out.caution(
-                f"When it estimates a block, {listed(unaware, 3)} has neither the images nor any feedback in its "
-                "context. So it has almost no way to know its accuracy, and cannot be faulted for not following it."
+                f"At a block's estimate, the context of {listed(unaware, 4)} held neither the images nor any feedback. "
+                "That leaves almost no way to know one's accuracy, so estimates that do not follow it are no fault."
             )
         bias.report(out, "Over- and underconfidence in the estimates", "global_bias")
         if not arms:

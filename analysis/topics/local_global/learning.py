@@ -30,6 +30,7 @@ from yoked.analysis.stats.asymmetries import (
 from yoked.analysis.stats.estimates import Estimate, empty, noted
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.rivals import simple_rules
+from yoked.analysis.wording import listed
 from yoked.core.errors import no_such, quote
 from yoked.engine.steps.base import Row
 
@@ -216,9 +217,10 @@ class Learning(Probing):
         if not models and not results.data.plan.fit_learning:  # the table says why
             out.parts.clear()
             return
-        if results.data.plan.learning.rescale_confidence:
+        if rescaled := [arm.name for arm in fits if not block_table(arm).rated_as_probability]:
             out.caution(
-                "Ordinal scales were rescaled to 0–1. A guess then counts as an error, which inflates Δ confidence."
+                f"The ordinal ratings of {listed(rescaled, 4)} were rescaled to 0–1. A guess then counts as an error, "
+                "which inflates Δ confidence."
             )
         out.method(
             "In the model of Katyal, Huys, Dolan and Fleming (2025), each trial adds (1 + Δ/2) c to the evidence of "
