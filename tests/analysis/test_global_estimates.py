@@ -156,7 +156,7 @@ def test_the_report_says_when_a_model_could_not_know_its_accuracy(keep, is_warne
     choice = {"choice": {**CHOICE["choice"], "keep": keep}}
     study = protocol(3, [choice, PERCENT], level=10, block={"repeats": 2, "after": [ESTIMATE]})
     yoked.run(study, lambda messages: "left" if "left" in str(messages[-1].parts) else "70", seed=1)
-    assert any("almost no way to know its accuracy" in text for text in yoked.analyze("sessions").findings) == is_warned
+    assert any("almost no way to know one" in text for text in yoked.analyze("sessions").findings) == is_warned
 
 
 def test_the_power_of_a_study_is_that_of_a_t_test(tmp_path):
