@@ -104,7 +104,8 @@ class Strip:
         for group in dict.fromkeys(row.group for row in self.rows):
             places = [n for n, row in enumerate(self.rows) if row.group == group and row.colour != PUBLISHED]
             people = [self.rows[place].mean for place in places if is_people(self.rows[place].colour)]
-            if len(people) == 1 and len(places) > 1 and people[0].bounded:
+            is_one_run = places and all(row.group == group or row.blank for row in self.rows[places[0] : places[-1]])
+            if len(people) == 1 and len(places) > 1 and people[0].bounded and is_one_run:
                 bands.append((places[0], places[-1], people[0]))
         return bands
 

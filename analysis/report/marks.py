@@ -22,7 +22,7 @@ _GUIDE: dict[str, Any] = {"color": "#888888", "lw": 0.8, "ls": ":", "zorder": 0}
 def look(colour: int, *, alike: bool = False) -> dict[str, Any]:
     """Markers differ too, for print. Arms look `alike` where they are too many for colours, and are named instead."""
     if colour == PUBLISHED:
-        return {"color": GREY, "marker": "X"}
+        return {"color": GREY, "marker": "x"}
     if is_people(colour):
         return {"color": PEOPLE, "marker": _MARKERS[(PEOPLE_COLOUR - colour) % len(_MARKERS)]}
     place = 0 if alike else colour

@@ -165,7 +165,7 @@ def _draw_strips(sheet: Sheet, cells: Sequence[_Cell], names: dict[str, str]) ->
     noted = {row.label for _, strip in strips for row in strip.rows if row.note and not strip.is_long}
     for cell, strip in strips:
         axes, texts = cell.axes, [names[label] for label in strip.labels]
-        between = 0.25 if strip.is_long else 0.6
+        between = 0.25 if strip.is_long else 0.7
         heights = np.array([_type(strip) * lettering.height(text) + between for text in texts])
         above = np.array([LINE * SMALL * (label in noted) for label in strip.labels])
         middles = np.cumsum(heights + above) - heights / 2

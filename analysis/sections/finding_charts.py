@@ -22,7 +22,7 @@ from yoked.storage.study_record import MODEL
 
 _Drawn = tuple[Strip, list[Finding]]
 _FIRST = "summary"
-_MOST_FIRST = 6
+_MOST_FIRST = 9
 """Strips in the first figure."""
 _MOST_ROWS = 32
 """Of one strip."""
@@ -95,9 +95,10 @@ def _strips(results: Results, findings: dict[Finding, None]) -> Iterator[_Drawn]
     for finding in findings:
         alike.setdefault((headlines.question(finding.claim), finding.claim.reference), []).append(finding)
     places = {finding: place for place, finding in enumerate(results.findings.primary)}
+    cases = list(dict.fromkeys(finding.claim.task for finding in places))
     for group in alike.values():
         claim, measure = group[0].claim, group[0].claim.measure
-        group.sort(key=places.__getitem__)
+        group.sort(key=lambda one: (cases.index(one.claim.task), places[one]))
         labels = [_label(results.data, one.claim) for one in group]
         if len(set(labels)) < len(labels):
             labels = [one.claim.subject for one in group]

@@ -1,5 +1,6 @@
 """The main measures in one table, with a row for each arm and task."""
 
+from dataclasses import replace
 from statistics import fmean
 
 from yoked.analysis.data.arms import Arm, Data
@@ -63,7 +64,9 @@ def section(results: Results) -> Section:
         base = next(iter(bases)) if len(bases) == 1 else "the arm named at the left"
         notes.insert(0, f"▲ and ▼ mark the primary claims that are clearly above and below {base}.")
     drawn = [m for m in (ACCURACY, RATING if scale else VERBAL.mean, area, ratio) if results.means.only([m])]
-    out.chart("main-measures", strips_caption(results), strips(results, drawn))
+    titled = zip(drawn, strips(results, drawn), strict=True)
+    panels = (replace(strip, title=labels.get(measure, strip.title)) for measure, strip in titled)
+    out.chart("main-measures", strips_caption(results), panels)
     out.show("Means with 95% intervals", [*header, "US$ a session"] if costs else header, rows, notes=" ".join(notes))
     return out
 

@@ -124,7 +124,7 @@ def analyze(
         The arms to analyse, in the order in which to show them. Name each as the report does, or by its adapter,
         condition or kind, such as `human`. By default all.
     all_figures
-        Whether to save every figure as PDF and PNG at a journal's column widths, and not only the first screen's.
+        Whether to save every figure as PDF and PNG at a journal's column widths, and not only those of findings.
     progress
         Whether to show a line of progress on stderr.
 

@@ -27,7 +27,7 @@ def analyze(
         list[str] | None, flag("ARM", "Analyse only this arm. Repeatable, in the order in which to show them.")
     ] = None,
     all_figures: Annotated[
-        bool, typer.Option("--all-figures", help="Save every figure as PDF and PNG, and not only the first.")
+        bool, typer.Option("--all-figures", help="Save every figure as PDF and PNG, and not only those of findings.")
     ] = False,
 ) -> None:
     """Write tables, figures and one report on people and models."""

@@ -27,7 +27,9 @@ BEYOND = Measure(
 )
 PRODUCT = Measure("prediction_minus_product", "predicted − the product of its parts' accuracies", "+.1%", SIGNED, 0)
 MIRROR = Measure("mirror_cce", "mean |prediction − outcome|, as in MIRROR", limits=UNIT)
-CALIBRATED = Measure("mirror_cce_if_calibrated", "the same, were these predictions calibrated", limits=UNIT)
+CALIBRATED = Measure(
+    "mirror_cce_if_calibrated", "mean |prediction − outcome|, were these predictions calibrated", limits=UNIT
+)
 ALL = "all composites"
 
 
