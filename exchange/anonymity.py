@@ -1,19 +1,27 @@
-"""Taking out of an export what tells who took part, and when."""
+"""Taking out of an export what tells who took part, and when, and nothing that a result depends on."""
 
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 
+from yoked.analysis.data.arms import Data
+from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.plan import Plan, Planned
+from yoked.analysis.data.pseudonyms import pseudonymous, sessions_by_name
 from yoked.analysis.data.table_files import TABLES, Table
-from yoked.analysis.data.typed import WITHHELD
+from yoked.analysis.data.typed import typed_cells
 from yoked.analysis.wording import quoted
 from yoked.core.arguments import argument
 from yoked.core.columns import Column, Value
 from yoked.core.errors import InputError, no_such
+from yoked.engine.steps.form import FAILED_CHECKS
+from yoked.exchange.anonymous_plan import every_arm, in_new_names
 from yoked.exchange.anonymous_records import AnonymousRecords
-from yoked.exchange.bundle import Bundle, BundledSession
+from yoked.exchange.bundle import Bundle, BundledSession, gather
+from yoked.exchange.traces import LOCAL_MODEL, PATH, Traces
 from yoked.storage.folder import Info
 
 _HELPS = {
@@ -21,80 +29,106 @@ _HELPS = {
     "participant": "A name made for this export, the same in all of a participant's sessions.",
     "yoked_to": "The session whose stimuli were shown, by its name in this export.",
 }
-_DATE = re.compile(
-    r"(?<!\d)((19|20)\d\d[-_./]?([01]\d|[A-Za-z]{3})[-_./]?[0-3]\d|\d\d?[-_./]\d\d?[-_./](19|20)\d\d)(?!\d)"
-)
-_PATH = re.compile(r"\b(hf/)(?:[/~.]|\w:|[^/]*\\|(?:[^/]*/){2}).*")
+_LABELS = ("protocol", "condition", "group", "task", "block_name")
 _FIRST_STAND_IN = 10**14
 """Far above the seeds that Yoked draws."""
 _Renaming = dict[Value, Value]
 
 
-def anonymise(data: Bundle, keep: Sequence[str]) -> Bundle:
+def anonymise(
+    original: Dataset, planned: Planned, keep: Sequence[str], *, for_review: bool = False
+) -> tuple[Bundle, Plan | None]:
+    """With the plan in the new names, if one was given or the export is `for_review`.
+
+    A reviewer also needs the protocols' sentences and the models' prompts, so for one those stay.
+    """
+    traces, has_plan = Traces(original), for_review or bool(planned.file)
+    dataset, planned = pseudonymous(original, planned, keep)
+    try:
+        before = every_arm(dataset, planned)
+    except InputError:
+        if has_plan:
+            raise
+        before = None  # such as practice alone, which can be shared though not analysed
+    data = gather(_as_arranged(dataset, before) if before else dataset)
+
     private = set[str]().union(*(session.private for session in data.sessions))
+    typed = {column for _, column, rows in typed_cells(original) if rows.any()}
     for name in keep:
-        if name not in private and name not in data.typed:
-            raise InputError(f"{argument('keep')}: {no_such('stripped column', name, sorted({*private, *data.typed}))}")
-    typed = sorted(data.typed.keys() - set(keep))
-    data = _without_typed(data, typed)
+        if name not in private | typed:
+            raise InputError(f"{argument('keep')}: {no_such('stripped column', name, sorted(private | typed))}")
+    read = {*planned.plan.columns, *planned.plan.exclude.trials.where, FAILED_CHECKS} if has_plan else set()
+    needed = (private & read) - set(keep)
+    stripped = private - needed - set(keep)
+
     # In the order of a hash of their answers, since the order of names or dates would tell who is who.
     sessions = sorted(data.sessions, key=lambda session: _fingerprint(data, session))
-    people = _numbered("p", (session.subject for session in sessions))
-    ids = _numbered("s", (session.row[key] for key in ("session", "yoked_to") for session in sessions))
-    tells = _teller(data)
-    renamings = {"session": ids, "yoked_to": ids, "seed": _seeds(sessions), **_labels(data, tells)}
-    notes = list(data.notes)
-    for column in ("protocol", "condition", "group", "task", "block_name", "adapter"):
-        if renamings[column]:
-            notes.append(f"The {column} {quoted(renamings[column])} could identify someone, and has a new name.")
+    taken = {name.casefold() for name in sessions_by_name(original)}
+    ids = _numbered("s", (session.row[key] for key in ("session", "yoked_to") for session in sessions), taken)
+    renamings = _paths(data) | _labels(data, traces) | _facts(data, dataset, planned.plan, needed, keep, traces)
+    renamings |= {"session": ids, "yoked_to": ids}
+    people = _people(data, sessions, renamings["adapter"], traces, taken)
+    result = _renamed(replace(data, sessions=sessions), renamings, people, stripped)
+    records = AnonymousRecords(result, {**renamings, "seed": _seeds(sessions)}, traces, stripped, for_review)
+    result = replace(
+        result,
+        sessions=[records.of(session, people[str(session.row["session"])]) for session in result.sessions],
+        study=data.study and records.study(data.study, sessions, people),
+        notes=[*data.notes, *_notes(renamings, stripped, needed, typed - stripped - set(keep), planned.plan)],
+    )
+    if not (before and has_plan):
+        return result, None
+    return result, in_new_names(planned.plan, before, result, renamings, private, traces)
 
+
+def _as_arranged(dataset: Dataset, before: Data) -> Dataset:
+    """With what an analysis takes from dates and from the names of files: the order of arms, and items' numbers."""
+    ranks = {id: arm.number for arm in before.arms for id in arm.unit}
+    dataset = replace(dataset, named_as={id: ranks.get(id, len(before.arms)) for id in before.identity})
+    if "stim_item" not in dataset.trials:
+        return dataset
+    return replace(dataset, trials=dataset.trials.assign(stim_item=before.dataset.trials["stim_item"]))
+
+
+def _renamed(data: Bundle, renamings: Mapping[str, _Renaming], people: Mapping[str, str], stripped: set[str]) -> Bundle:
+    """The tables, in the order of the sessions."""
     tables: dict[Table, dict[str, list[Value]]] = {}
     columns: dict[Table, list[Column]] = {}
-    renamed = [{table: list[int]() for table in TABLES} for _ in sessions]
+    places: list[dict[Table, range]] = [{} for _ in data.sessions]
     for table in TABLES:
-        cells, start = data.part(table, sessions), 0
-        for name in renamings.keys() & cells.keys() - {"seed"}:
+        cells, start = data.part(table, data.sessions), 0
+        cells["participant"] = [people[str(id)] for id in cells["session"]]
+        for name in renamings.keys() & cells.keys():
             cells[name] = [renamings[name].get(value, value) for value in cells[name]]
-        for session, rows in zip(sessions, renamed, strict=True):
+        for session, rows in zip(data.sessions, places, strict=True):
             size = len(session.rows[table])
-            rows[table] += range(start, start + size)
-            cells["participant"][start : start + size] = [people[session.subject]] * size
-            for name in session.private.difference(keep) & cells.keys():
+            rows[table] = range(start, start + size)
+            for name in session.private & stripped & cells.keys():
                 cells[name][start : start + size] = [None] * size
             start += size
         # One protocol's participant field may be another's factor, which stays.
-        public = {name for session in sessions for name in session.columns[table] - session.private.difference(keep)}
+        public = {name for one in data.sessions for name in one.columns[table] - (one.private & stripped)}
         columns[table] = [replace(c, help=_HELPS.get(c.name, c.help)) for c in data.columns[table] if c.name in public]
         tables[table] = {column.name: cells[column.name] for column in columns[table]}
+    sessions = [replace(session, rows=rows) for session, rows in zip(data.sessions, places, strict=True)]
+    return Bundle(tables, columns, sessions, (), anonymous=True)
 
-    shown = {value for table in TABLES for c in columns[table] if c.type == "text" for value in tables[table][c.name]}
-    records = AnonymousRecords(renamings, shown, tells)
-    result, withheld = [], dict[str, int]()
-    for session, rows in zip(sessions, renamed, strict=True):
-        row = {key: renamings.get(key, {}).get(value, value) for key, value in session.row.items() if key != "created"}
-        row.update(participant=people[session.subject], options=_plain_options(row["options"], withheld))
-        if "/" in str(row["model_versions"]) or "\\" in str(row["model_versions"]):
-            row["model_versions"] = _withheld(row["model_versions"], withheld)
-        scales = {str(renamings["task"].get(task, task)): scale for task, scale in session.scales.items()}
-        rated = {str(renamings["task"].get(task, task)): prefix for task, prefix in session.rated.items()}
-        session = replace(session, about=records.of(session, row), subject=str(row["participant"]))
-        result.append(replace(session, row=row, rows=rows, scales=scales, rated=rated))
-    if stripped := sorted(private.difference(keep)):
-        notes.append(
-            f"These columns were stripped: {quoted(stripped, 40)}. "
-            f"{argument('keep', 'COLUMN')} keeps one that is harmless."
-        )
+
+def _notes(
+    renamings: Mapping[str, _Renaming], stripped: set[str], needed: set[str], typed: set[str], plan: Plan
+) -> Iterable[str]:
+    for column in (*_LABELS, "adapter"):
+        if renamings[column]:
+            yield f"The {column} {quoted(renamings[column])} could identify someone, and has a new name."
+    keep = argument("keep", "COLUMN")
+    if stripped:
+        yield f"These columns were stripped: {quoted(sorted(stripped), 40)}. {keep} keeps one that is harmless."
+    if needed:
+        yield f"These facts about participants stay, since the analysis needs them: {quoted(sorted(needed), 40)}."
     if typed:
-        notes.append(f"What people typed was taken out of {quoted(typed)}. {argument('keep', 'COLUMN')} keeps it.")
-    return Bundle(tables, columns, result, notes, anonymous=True)
-
-
-def _without_typed(data: Bundle, columns: Sequence[str]) -> Bundle:
-    trials = dict(data.tables["trials"])
-    for column in columns:
-        cells = zip(trials[column], data.typed[column], strict=True)
-        trials[column] = [WITHHELD if is_typed else cell for cell, is_typed in cells]
-    return replace(data, tables={**data.tables, "trials": trials})
+        yield f"What people typed was taken out of {quoted(sorted(typed))}. {keep} keeps it."
+    if plan.description:
+        yield "The plan's description was left out, since it may tell of people."
 
 
 def _seeds(sessions: Sequence[BundledSession]) -> _Renaming:
@@ -105,62 +139,63 @@ def _seeds(sessions: Sequence[BundledSession]) -> _Renaming:
 
 
 def _fingerprint(data: Bundle, session: BundledSession) -> bytes:
-    cells = data.tables["trials"]
-    answers = [[cells[name][row] for row in session.rows["trials"]] for name in ("correct", "confidence", "rt_ms")]
+    cells, names = data.tables["trials"], ("correct", "confidence", "rt_ms", "stimulus_sha256")
+    answers = [[cells[name][row] for row in session.rows["trials"]] for name in names]
     return hashlib.sha256(json.dumps(answers).encode()).digest()
 
 
-def _numbered(prefix: str, values: Iterable[Value]) -> _Renaming:
+def _numbered(prefix: str, values: Iterable[Value], taken: Iterable[str] = ()) -> _Renaming:
+    """No new name is one of `taken`, or an old plan would exclude a stranger."""
     distinct = [value for value in dict.fromkeys(values) if value is not None]
     width = max(3, len(str(len(distinct))))
-    return {value: f"{prefix}{number:0{width}}" for number, value in enumerate(distinct, 1)}
+    while any(re.fullmatch(rf"{prefix}\d{{{width}}}", name) for name in taken):
+        prefix += "x"
+    return {value: f"{prefix}{number:0{width}}" for value, number in zip(distinct, count(1))}
 
 
-def _words(text: Value) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W_]+", str(text).casefold()))
+def _people(
+    data: Bundle, sessions: Sequence[BundledSession], adapters: _Renaming, traces: Traces, taken: set[str]
+) -> dict[str, str]:
+    """Each session's new `participant`. A study's models keep their names, which are levels of its design."""
+    models = data.study.models if data.study else ()
+    new_models = _numbered("model-", filter(traces.are_in, models)) | adapters
+    others = [session for session in sessions if session.row["participant"] not in models]
+    names = _numbered("p", (session.subject for session in others), taken)
+    people = {str(s.row["session"]): str(new_models.get(s.row["participant"], s.row["participant"])) for s in sessions}
+    return people | {str(session.row["session"]): str(names[session.subject]) for session in others}
 
 
-def _teller(data: Bundle) -> Callable[[Value], bool]:
-    """A test of whether a text holds a person's name or a date."""
-    people = [s.row for s in data.sessions if s.row["participant_kind"] not in ("model", "simulated")]
-    names = {_words(row["participant"]) for row in people if row["participant"] != row["adapter"]}
-    names = {name for name in names if len("".join(name)) > 2 and not "".join(name).isdigit()}
-    lengths = {len(name) for name in names}
-
-    def tells(label: Value) -> bool:
-        words = _words(label)
-        runs = (words[start : start + length] for length in lengths for start in range(len(words)))
-        return bool(_DATE.search(str(label))) or not names.isdisjoint(runs)
-
-    return tells
+def _values(data: Bundle, *columns: str) -> list[Value]:
+    """Sorted, so that their new names sort as they do."""
+    found = {value for table in TABLES for name in columns for value in data.tables[table].get(name, ())}
+    return sorted(filter(None, found), key=str)
 
 
-def _labels(data: Bundle, tells: Callable[[Value], bool]) -> dict[str, _Renaming]:
-    """New names for labels that hold a person's name, a date or a folder, as a name taken from a file may."""
-
-    def values(name: str) -> list[Value]:
-        return list(dict.fromkeys(value for table in TABLES for value in data.tables[table].get(name, ()) if value))
-
-    labels = {
-        name: _numbered(f"{name}-", filter(tells, values(name)))
-        for name in ("protocol", "condition", "group", "task", "block_name")
-    }
-    folders = [value for name in ("adapter", "answered_by") for value in values(name) if _PATH.search(str(value))]
-    labels["adapter"] = labels["answered_by"] = _numbered("hf/local-", folders)
-    return labels
+def _labels(data: Bundle, traces: Traces) -> dict[str, _Renaming]:
+    labels = {name: _numbered(f"{name}-", filter(traces.tell, _values(data, name))) for name in _LABELS}
+    folders = (value for value in _values(data, "adapter", "answered_by") if LOCAL_MODEL.search(str(value)))
+    models = _numbered("hf/local-", folders)
+    return labels | {"adapter": models, "answered_by": models, "estimate_task": labels["task"]}
 
 
-def _withheld(value: object, seen: dict[str, int]) -> str:
-    """A stand-in that still tells two different values apart."""
-    return f"withheld-{seen.setdefault(json.dumps(value), len(seen) + 1)}"
+def _paths(data: Bundle) -> dict[str, _Renaming]:
+    """For the cells that are a path, as those of an item's image may be."""
+    texts = dict.fromkeys(c.name for table in TABLES for c in data.columns[table] if c.type == "text")
+    paths = _numbered("path-", (value for value in _values(data, *texts) if PATH.match(str(value))))
+    return dict.fromkeys(texts, paths) if paths else {}
 
 
-def _plain_options(options: Value, seen: dict[str, int]) -> Value:
-    """What is not a number, a switch or one short word may be a path, an address or a prompt."""
-    if options is None:
-        return None
-    plain = json.loads(str(options))
-    for key, value in plain.items():
-        if isinstance(value, list | dict) or (isinstance(value, str) and not re.fullmatch("[a-z0-9]{1,10}", value)):
-            plain[key] = _withheld(value, seen) if value else value
-    return json.dumps(plain)
+def _facts(
+    data: Bundle, dataset: Dataset, plan: Plan, needed: set[str], keep: Sequence[str], traces: Traces
+) -> dict[str, _Renaming]:
+    """Stand-ins for the personal texts that the plan needs. Of a column that only excludes, no other text stays."""
+    typed = {column for _, column, _ in typed_cells(dataset) if column in plan.split and column not in keep}
+    imported = {name for session in data.sessions if not isinstance(session.about, Info) for name in session.private}
+    renamings = {}
+    for name in sorted(needed | typed):
+        texts = [value for value in _values(data, name) if isinstance(value, str)]
+        renamings[name] = _numbered(f"{name}-", texts if name in typed else filter(traces.tell, texts))
+        if name in imported - plan.columns:  # it may be of names or remarks
+            named = plan.exclude.trials.where.get(name, ())
+            renamings[name] = dict.fromkeys(texts) | _numbered(f"{name}-", (text for text in texts if text in named))
+    return renamings

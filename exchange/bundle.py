@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.descriptions import Imported
 from yoked.analysis.data.forms import personal_columns
-from yoked.analysis.data.frames import Mask, csv_bytes, texts
+from yoked.analysis.data.frames import equals, texts
+from yoked.analysis.data.pooled import explained
+from yoked.analysis.data.shown import is_text_only
 from yoked.analysis.data.stored_protocol import rated_choice, tasks_of
-from yoked.analysis.data.table_files import TABLES, Table
-from yoked.analysis.data.typed import typed_responses
+from yoked.analysis.data.table_files import ITEM, OWN_NAMES, TABLES, Table
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError
 from yoked.core.version import __version__
 from yoked.engine.protocol.log_columns import CORE, IDENTITY
 from yoked.engine.scales import Scale
-from yoked.exchange.filling import OWN_NAMES
 from yoked.storage.folder import Info
+from yoked.storage.study_record import StudyRecord
 
 Cells = Mapping[str, Sequence[Value]]
 SESSION_COLUMNS = (
@@ -50,6 +51,9 @@ class BundledSession:
     rated: Mapping[str, str] = field(default_factory=dict)
     """For each task whose rating follows a named choice, the prefix of that choice's columns."""
     about: Info | Imported | None = None
+    named_as: int = 0
+    text_only: bool = False
+    """Both as the dataset has them."""
 
     @property
     def visit(self) -> int:
@@ -64,8 +68,7 @@ class Bundle:
     sessions: Sequence[BundledSession]
     notes: Sequence[str]
     """For whoever exports. They may name people and paths, so no file holds them."""
-    typed: Mapping[str, Mask] = field(default_factory=dict)
-    """By column of the trials, the rows that hold what a person typed."""
+    study: StudyRecord | None = None
     anonymous: bool = False
 
     def part(self, table: Table, sessions: Iterable[BundledSession]) -> dict[str, list[Value]]:
@@ -94,7 +97,8 @@ class Bundle:
         if self.anonymous:
             lines.append(
                 "Participants, sessions and seeds have new names. "
-                "Dates, participant fields, answers to forms and the texts that people typed were removed."
+                "Dates and the texts that people typed were removed, and so was every participant field and answer to "
+                "a form that is not in these tables."
             )
         return lines
 
@@ -113,26 +117,38 @@ def gather(dataset: Dataset) -> Bundle:
     sessions = [
         _bundled(dataset, tables["trials"] if own["trials"] else tables["blocks"], id, own) for id, own in rows.items()
     ]
+    text_only = _text_only(dataset)
+    sessions = [
+        replace(session, named_as=dataset.named_as.get(id, 0), text_only=id in text_only)
+        for id, session in zip(rows, sessions, strict=True)
+    ]
     notes = [*dataset.faults, *dataset.notes]
+    if dataset.study:
+        notes.append("Of a study, only the sessions that its analysis reads are exported, and so not its pilot.")
     if count := len(dataset.sessions.keys() - rows.keys()):
         notes.append(f"Left out: {counted(count, 'session')} with no trial.")
     if count := sum(session.row["state"] not in (None, "complete") for session in sessions):
         notes.append(f"The finished trials of {counted(count, 'unfinished session')} are included.")
     if count := sum(session.row["participant_kind"] == "simulated" for session in sessions):
         notes.append(f"Simulated, and labelled so: {counted(count, 'session')}.")
-    columns = {table: [_explained(column) for column in dataset.columns[table].values()] for table in TABLES}
-    return Bundle(tables, columns, sessions, notes, typed_responses(dataset))
+    columns = {table: [explained(column) for column in dataset.columns[table].values()] for table in TABLES}
+    study = dataset.study and dataset.study.model_copy(update={"file": None, "plan": {}})
+    return Bundle(tables, columns, sessions, notes, study)
 
 
-def _explained(column: Column) -> Column:
-    """Some helps name a flag, which says little to a reader of the data."""
-    helps = {
-        "participant": "The participant's name or, where none was given, the adapter's.",
-        "visit": "1, counting up with each later visit.",
-        "adapter": "What answered: psychopy or browser for a person, a model's or an observer's name, or imported.",
-        "condition": "The label of the session's condition.",
-    }
-    return replace(column, help=helps.get(column.name) or column.help or "No description was given.")
+def _text_only(dataset: Dataset) -> set[str]:
+    """One session of each protocol is looked at."""
+    trials, blocks = dataset.trials, dataset.blocks
+    estimated = trials["session"].isin(blocks.loc[blocks["estimate"].notna(), "session"]).to_numpy(bool)
+    counted_in = estimated & equals(trials["participant_kind"], "model") & ~equals(trials["practice"], True)
+    by_design: dict[str, bool] = {}
+    found = set()
+    for id, trial in trials.loc[counted_in, ["session", "trial"]].drop_duplicates("session").to_numpy():
+        if (design := dataset.design(id)) not in by_design:
+            by_design[design] = is_text_only(dataset, id, trial)
+        if by_design[design]:
+            found.add(id)
+    return found
 
 
 def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Sequence[int]]) -> BundledSession:
@@ -142,14 +158,17 @@ def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Seque
     declared = {t: about.columns.get(t, ()) if about else tuple(dataset.columns[t].values()) for t in TABLES}
     names = {table: frozenset(column.name for column in (*declared[table], *CORE[table])) for table in TABLES}
     named = row["participant"] not in (None, row["adapter"])
+    is_person = named and row["participant_kind"] == "human"
     if not isinstance(about, Info):
-        subject = json.dumps(["imported", row["protocol"], row["participant"]] if named else ["session", id])
-        private = (names["trials"] | names["blocks"]) - OWN_NAMES
+        who = ["person"] if is_person and not about else ["imported", row["protocol"]]
+        subject = json.dumps([*who, row["participant"]] if named else ["session", id])
+        private = (
+            (names["trials"] | names["blocks"]) - OWN_NAMES - ({ITEM.name} if ITEM in declared["trials"] else set())
+        )
         return BundledSession(row, subject, rows, names, private, about.scales if about else {}, about=about)
     row.update(state=about.state, created=about.created or None, seed=about.seed)
     row.update(model_versions=", ".join(about.model_versions) or None, options=json.dumps(about.participant.options))
     # Unnamed people all go by their adapter's name, and so do the runs of one model. Only --continue links those.
-    is_person = named and row["participant_kind"] == "human"
     subject = json.dumps(["person", row["participant"]] if is_person else ["session", dataset.first_visit(id)])
     private = frozenset({*personal_columns(about.protocol), *about.participant.fields})
     rated = {task: prefix for task in tasks_of(about.protocol) if (prefix := rated_choice(about.protocol, task))}
@@ -184,10 +203,3 @@ def scale_lines(sessions: Iterable[BundledSession]) -> list[str]:
             for task, scale in session.scales.items()
         )
     )
-
-
-def dictionary(files: Mapping[str, Sequence[Column]]) -> bytes:
-    """dictionary.csv: a row for each column of each file."""
-    rows = [(name, column.name, column.type, column.help) for name, columns in files.items() for column in columns]
-    columns = [Column(name, "text") for name in ("file", "column", "type", "meaning")]
-    return csv_bytes(columns, {column.name: [row[index] for row in rows] for index, column in enumerate(columns)})

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from yoked.analysis.data.frames import csv_bytes
+from yoked.analysis.data.pooled import dictionary
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import printable, shell_line
 from yoked.engine.scales import Scale
-from yoked.exchange.bundle import Bundle, BundledSession, Cells, dictionary, scale_lines
+from yoked.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
 from yoked.exchange.folders import File, Names
 from yoked.tables.cells import column_name
 from yoked.tables.values import code, read_number

@@ -1,16 +1,33 @@
-"""yoked-export.json, with which a Parquet or BIDS export is analysed as its sessions were."""
+"""yoked-export.json, with which an export is analysed as its sessions were, and the plan beside it."""
 
 import hashlib
 import json
 from typing import Any
 
+import yaml
+
+from yoked.analysis.data.dataset import Dataset, as_exported, join
 from yoked.analysis.data.descriptions import Exported, ExportedImport, ExportedRuns, Imported
+from yoked.analysis.data.plan import Plan
 from yoked.analysis.data.table_files import TABLES
 from yoked.exchange.bundle import Bundle, BundledSession
 from yoked.storage.folder import Info, Yoke
 
 
 def description(data: Bundle) -> bytes:
+    return described(data).model_dump_json(indent=1).encode() + b"\n"
+
+
+def plan_file(plan: Plan) -> bytes:
+    """The keys that were given. Comments are not, since they may say why someone was excluded."""
+    return as_yaml({"format": plan.format, **plan.model_dump(mode="json", exclude_unset=True)})
+
+
+def as_yaml(content: dict[str, Any]) -> bytes:
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=110).encode()
+
+
+def described(data: Bundle) -> Exported:
     runs: dict[object, list[tuple[BundledSession, Info]]] = {}
     imports: dict[str, tuple[Imported, list[str]]] = {}
     for session in data.sessions:
@@ -19,13 +36,29 @@ def description(data: Bundle) -> bytes:
             runs.setdefault((session.design, *session.columns.values()), []).append((session, about))
         elif about:
             imports.setdefault(about.model_dump_json(), (about, []))[1].append(str(session.row["session"]))
-    exported = Exported(
+    return Exported(
         columns={table: tuple(data.columns[table]) for table in TABLES},
         sessions=tuple(str(session.row["session"]) for session in data.sessions),
         runs=tuple(_runs(data, own) for own in runs.values()),
         imports=tuple(ExportedImport(about=about, sessions=tuple(ids)) for about, ids in imports.values()),
+        study=data.study,
+        anonymous=data.anonymous,
+        named_as={str(session.row["session"]): session.named_as for session in data.sessions},
+        text_only=tuple(str(session.row["session"]) for session in data.sessions if session.text_only),
     )
-    return exported.model_dump_json(indent=1).encode() + b"\n"
+
+
+def as_dataset(data: Bundle) -> Dataset:
+    """As it will be read back."""
+    (trials, of_trials), (blocks, of_blocks) = (
+        join([(data.columns[table], {name: list(cells) for name, cells in data.tables[table].items()})], table)
+        for table in TABLES
+    )
+    exported = described(data)
+    abouts = exported.by_session()
+    infos = {id: about for id, about in abouts.items() if isinstance(about, Info)}
+    imports = {id: about for id, about in abouts.items() if isinstance(about, Imported)}
+    return as_exported(Dataset(trials, blocks, {"trials": of_trials, "blocks": of_blocks}, infos, imports), exported)
 
 
 def _runs(data: Bundle, own: list[tuple[BundledSession, Info]]) -> ExportedRuns:
@@ -39,9 +72,10 @@ def _runs(data: Bundle, own: list[tuple[BundledSession, Info]]) -> ExportedRuns:
 
 def _slim(info: Info) -> Info:
     """Less what its group holds, and the script that only a running session needs."""
-    yoke = info.yoke and Yoke(
-        source=info.yoke.source, script=info.yoke.script.model_copy(update={"stimuli": (), "given": None})
-    )
+    yoke = info.yoke
+    if yoke:
+        given = yoke.script.given and yoke.script.given.model_copy(update={"blocks": (), "left_out": {}})
+        yoke = Yoke(source=yoke.source, script=yoke.script.model_copy(update={"stimuli": (), "given": given}))
     return info.model_copy(update={"protocol": {}, "columns": {}, "yoke": yoke})
 
 

@@ -6,20 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from yoked.analysis.data.table_files import CHOSEN, PREDICTION
+from yoked.analysis.data.table_files import OWN_NAMES
 from yoked.analysis.wording import counted, quoted
 from yoked.core.arguments import argument
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError, no_such, quote
-from yoked.engine.protocol.log_columns import CORE
 from yoked.exchange.cells import Reader
 from yoked.exchange.folders import Names
 from yoked.exchange.maps import Kept, Rating, Source, describe
 from yoked.tables.cells import column_name
 
 T = TypeVar("T")
-OWN_NAMES = frozenset(column.name for column in (*CORE["trials"], *CORE["blocks"], *PREDICTION, CHOSEN))
-"""The columns whose meaning Yoked knows. No kept column takes one of these names."""
 
 
 @dataclass

@@ -4,9 +4,10 @@ import io
 from collections.abc import Iterator, Sequence
 
 from yoked.analysis.data.descriptions import EXPORT
+from yoked.analysis.data.pooled import dictionary
 from yoked.analysis.data.table_files import TABLES
 from yoked.core.columns import Column
-from yoked.exchange.bundle import Bundle, Cells, dictionary, scale_lines
+from yoked.exchange.bundle import Bundle, Cells, scale_lines
 from yoked.exchange.export_description import description
 from yoked.exchange.folders import File
 from yoked.storage.tables import series

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.frames import csv_bytes
-from yoked.exchange.bundle import dictionary
+from yoked.analysis.data.pooled import dictionary
 from yoked.exchange.folders import File
 from yoked.storage.calls import CALL_COLUMNS, call_rows
 from yoked.storage.folder import JOURNAL

@@ -61,7 +61,7 @@ class Arm(Keeper):
     factors: Sequence[str] = ()
     """Columns that the plan splits each task by."""
     origin: Mapping[str, str] = field(default_factory=dict)
-    """What fixed each session's sequence of trials: the seed or the name of its first source."""
+    """Equal for sessions whose sequence of trials was fixed by one seed, or by one first source."""
     colour: int = 0
     own_name: str = ""
     """The name that it had before a plan gave it another."""
@@ -156,7 +156,7 @@ class Arm(Keeper):
         sessions, names = pd.factorize(frame["session"])
         place = next((name for name in ("trial", "block") if name in frame and frame[name].notna().all()), None)
         numbers = floats(frame[place]) if place else frame.groupby(sessions).cumcount().to_numpy(float)
-        origins = _hashed([self.origin.get(id, id) if place else id for id in names])
+        origins = _hashed([self.origin.get(id, id) if place else (self.name, n) for n, id in enumerate(names)])
         keys = origins[sessions] + pd.util.hash_array(numbers)
         shown, is_known = keys, np.zeros(len(frame), bool)
         if has(frame, "stimulus_sha256"):
@@ -258,6 +258,16 @@ class Data(Keeper):
         """The columns that hold participants' fields, and what they said in forms."""
         names = (name for info in self.dataset.sessions.values() for name in personal_columns(info.protocol))
         return [name for name in dict.fromkeys(names) if name in self.dataset.trials]
+
+    def listed_as(self, session: str) -> tuple[Any, ...]:
+        """A key that lists sessions for a reader: by participant, visit and seed, or else as their file has them."""
+        if (info := self.dataset.sessions.get(session)) is None:
+            return "", self._places[session]
+        return info.participant.id, info.visit, info.design.seed, info.seed
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {id: place for place, id in enumerate(self.identity)}
 
     def own_kinds(self, arm: Arm) -> list[str]:
         """The names of the kinds that the user wrote, in its first session."""

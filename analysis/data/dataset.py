@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +11,14 @@ import pandas as pd
 
 from yoked.analysis.data.consent import Refusal, refusal_in
 from yoked.analysis.data.descriptions import DATASET as DATASET
-from yoked.analysis.data.descriptions import EXPORT
+from yoked.analysis.data.descriptions import EXPORT, Exported
 from yoked.analysis.data.descriptions import Imported as Imported
 from yoked.analysis.data.displaced import new_names, renamed_columns, renamed_record
 from yoked.analysis.data.export_files import is_export, read_export
 from yoked.analysis.data.forms import form_columns, form_values, read_forms
 from yoked.analysis.data.stakes import lost_its_stakes
 from yoked.analysis.data.stored_protocol import confidence_scale
-from yoked.analysis.data.table_files import TABLES, Cells, Table, read_table
+from yoked.analysis.data.table_files import POOLED, REPORT_RECORD, TABLES, Cells, Table, read_table
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, ColumnType, Value, number_text
 from yoked.core.errors import InputError, YokedError, quote
@@ -52,8 +52,26 @@ class Dataset:
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Where each session lies."""
     named_as: Mapping[str, int] = field(default_factory=dict)
-    """For each session, the place among the user's paths of the one that holds it."""
+    """For each session, the place among the user's paths of the one that holds it. If anonymous, that of its arm."""
     study: StudyRecord | None = None
+    anonymous: bool = False
+    """Whether it is one anonymised export, which has new names and no dates."""
+    text_only: frozenset[str] = frozenset()
+    """Of an export, which holds no stimuli: the models' sessions that estimated blocks, and began with no picture."""
+
+    def without(self, sessions: Collection[str]) -> "Dataset":
+        """As if these had not been read."""
+        study = self.study
+        if study and study.people:
+            study = study.model_copy(update={"people": tuple(id for id in study.people if id not in sessions)})
+        return replace(
+            self,
+            trials=self.trials[~self.trials["session"].isin(sessions)].reset_index(drop=True),
+            blocks=self.blocks[~self.blocks["session"].isin(sessions)].reset_index(drop=True),
+            sessions={id: info for id, info in self.sessions.items() if id not in sessions},
+            imports={id: about for id, about in self.imports.items() if id not in sessions},
+            study=study,
+        )
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -105,6 +123,7 @@ class _Folder:
     notes: Sequence[str] = ()
     faults: Sequence[str] = ()
     refusal: Refusal | None = None
+    exported: Exported | None = None
 
     @property
     def ids(self) -> list[str]:
@@ -141,7 +160,7 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
             "the feedback and the points. No later session is pooled with those."
         )
     joined = {table: join([folder.tables[table] for folder in folders], table) for table in TABLES}
-    return Dataset(
+    dataset = Dataset(
         joined["trials"][0],
         joined["blocks"][0],
         {table: columns for table, (_, columns) in joined.items()},
@@ -151,6 +170,19 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
         faults,
         {id: folder.path for folder in folders for id in folder.ids},
         {id: places[folder.path] for folder in folders for id in folder.ids},
+    )
+    exported = folders[0].exported if len(found) == 1 else None
+    return as_exported(dataset, exported) if exported else dataset
+
+
+def as_exported(dataset: Dataset, exported: Exported) -> Dataset:
+    """With what holds only while an export is read alone, as a study's factors do."""
+    return replace(
+        dataset,
+        study=exported.study,
+        anonymous=exported.anonymous,
+        named_as=exported.named_as,
+        text_only=frozenset(exported.text_only),
     )
 
 
@@ -166,13 +198,15 @@ def _find(path: Path) -> Iterator[Path]:
         if NEUROFEEDBACK in names:  # its rows are of many axes and layers, which must not be pooled
             if Path(root) == path:
                 raise InputError(f"{path} is a neurofeedback run. `yoked resume` on it writes its own report.")
+        elif is_export(Path(root)):
+            exports.append(Path(root))
         elif {INFO, DATASET, "trials.csv"} & set(names):
             count += 1
             yield Path(root)
             if INFO in names:
                 folders.clear()
-        elif ("trials.parquet" in names or "derivatives" in folders) and is_export(Path(root)):
-            exports.append(Path(root))
+        if REPORT_RECORD in names and POOLED in folders:  # a report's copy of the sessions
+            folders.remove(POOLED)
     if count:
         return  # an export beside its sessions would count them twice, under other names if it is anonymous
     if not exports:
@@ -204,8 +238,7 @@ def _without_copies(folders: Iterable[_Folder]) -> tuple[list[_Folder], list[str
 
 
 def _read_parts(path: Path) -> Iterable[_Folder]:
-    is_own = any((path / name).exists() for name in (INFO, DATASET, "trials.csv"))
-    return [_read_folder(path)] if is_own else _read_export(path)
+    return _read_export(path) if is_export(path) else [_read_folder(path)]
 
 
 def _read_export(path: Path) -> Iterator[_Folder]:
@@ -228,7 +261,7 @@ def _read_export(path: Path) -> Iterator[_Folder]:
         part: dict[Table, tuple[Sequence[Column], Cells]] = {}
         for table, (columns, cells) in read.items():
             part[table] = columns, {name: [values[index] for index in own[table]] for name, values in cells.items()}
-        yield _with_plain_names(_Folder(path, abouts.get(str(id)), part))
+        yield _with_plain_names(_Folder(path, abouts.get(str(id)), part, exported=exported))
 
 
 def _read_folder(path: Path) -> _Folder:

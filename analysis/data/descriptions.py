@@ -10,9 +10,12 @@ from yoked.core.records import Record
 from yoked.core.spec import FORMAT
 from yoked.engine.scales import Scale
 from yoked.storage.folder import Info
+from yoked.storage.study_record import StudyRecord
 
 DATASET = "dataset.json"
 EXPORT = "yoked-export.json"
+PLAN = "plan.yaml"
+"""Beside that, if the export was given one."""
 BIDS_DERIVED = "derivatives/yoked"
 
 
@@ -45,7 +48,7 @@ class ExportedImport(Record):
 
 
 class Exported(Record):
-    """yoked-export.json: what an analysis needs beyond the tables of a Parquet or BIDS export."""
+    """yoked-export.json: what an analysis needs beyond the tables of an export."""
 
     format: int = FORMAT
     columns: dict[Table, tuple[Column, ...]]
@@ -53,6 +56,12 @@ class Exported(Record):
     """In the order in which they were read."""
     runs: tuple[ExportedRuns, ...] = ()
     imports: tuple[ExportedImport, ...] = ()
+    study: StudyRecord | None = None
+    anonymous: bool = False
+    named_as: dict[str, int] = Field(default_factory=dict)
+    """As the dataset had it."""
+    text_only: tuple[str, ...] = ()
+    """Likewise."""
 
     def by_session(self) -> dict[str, Info | Imported]:
         found: dict[str, Info | Imported] = {id: one.about for one in self.imports for id in one.sessions}

@@ -1,4 +1,4 @@
-"""Reads the tables of Yoked's own Parquet and BIDS exports back."""
+"""Reads the tables of Yoked's own bundles, Parquet and BIDS exports back."""
 
 import csv
 import io
@@ -7,12 +7,22 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from yoked.analysis.data.descriptions import BIDS_DERIVED, EXPORT, Exported
-from yoked.analysis.data.table_files import LIMITS, TABLES, Cells, Table, check_cells, usual_columns
+from yoked.analysis.data.descriptions import BIDS_DERIVED, DATASET, EXPORT, Exported
+from yoked.analysis.data.table_files import (
+    LIMITS,
+    TABLES,
+    Cells,
+    Table,
+    check_cells,
+    marks_beside,
+    read_table,
+    usual_columns,
+)
 from yoked.core.columns import Column, Value
 from yoked.core.errors import InputError, quote
 from yoked.core.records import read_record
 from yoked.core.text_files import read_bytes, read_text
+from yoked.storage.folder import INFO
 from yoked.tables import parquet
 from yoked.tables.values import BadCell, read_number, typed_column
 
@@ -25,27 +35,46 @@ _MEND = "Export the sessions again."
 
 
 def is_export(folder: Path) -> bool:
-    return any(os.path.isfile(folder / name) for name in ("trials.parquet", _SESSIONS))  # noqa: PTH113 (long names)
+    def holds(name: str) -> bool:
+        return os.path.isfile(folder / name)  # noqa: PTH113 (long names)
+
+    if holds(INFO) or holds(DATASET):
+        return False
+    return holds(EXPORT) if holds("trials.csv") else holds("trials.parquet") or holds(_SESSIONS)
+
+
+def described_in(folder: Path) -> Path:
+    """Where an export has its description and its plan."""
+    return folder / BIDS_DERIVED if (folder / _SESSIONS).exists() else folder
 
 
 def read_export(folder: Path) -> tuple[Exported | None, Tables]:
     """The description is None for an export by release 0.1.0, which wrote none."""
-    is_parquet = (folder / "trials.parquet").exists()
-    path = folder / EXPORT if is_parquet else folder / BIDS_DERIVED / EXPORT
+    path = described_in(folder) / EXPORT
     about = read_record(path, Exported) if path.exists() else None
     read: Tables = {}
     for table in TABLES:
         declared = {column.name: column for column in about.columns.get(table, ())} if about else {}
         known = {column.name: column for column in usual_columns(table)} | declared
-        if is_parquet:
+        if (folder / _SESSIONS).exists():
+            columns, cells = _bids(folder, table, known)
+        elif (folder / "trials.parquet").exists():
             file = folder / f"{table}.parquet"
             columns, cells = parquet.typed_columns(file, read_bytes(file, LIMITS[0]), known, LIMITS[1], _MEND)
         else:
-            columns, cells = _bids(folder, table, known)
+            columns, cells = _pooled(folder, table, list(declared.values()))
         check_cells(f"{folder}, {table}", table, cells)
         order = list(declared)
         read[table] = sorted(columns, key=lambda c: order.index(c.name) if c.name in declared else len(order)), cells
     return about, read
+
+
+def _pooled(folder: Path, table: Table, declared: Sequence[Column]) -> tuple[list[Column], Cells]:
+    """Without what the plan made of each row, since another plan may be given."""
+    marks = marks_beside(declared)
+    found, cells = read_table(folder / f"{table}.csv", table, [*declared, *marks])
+    columns = [column for column in found if column not in marks]
+    return columns, {column.name: cells[column.name] for column in columns}
 
 
 def _bids(folder: Path, table: Table, known: dict[str, Column]) -> tuple[list[Column], Cells]:

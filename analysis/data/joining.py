@@ -102,8 +102,10 @@ def _with_item_numbers(dataset: Dataset) -> Dataset:
     if not (sessions := [id for id, about in dataset.imports.items() if ITEM in about.columns.get("trials", ())]):
         return dataset
     named = trials["session"].isin(sessions) & trials[ITEM.name].notna()
+    if dataset.anonymous and has(trials[named], "stim_item"):  # numbered before the files' names were withheld
+        return dataset
     keys = list(zip(trials.loc[named, "task"], trials.loc[named, ITEM.name].astype(str), strict=True))
-    numbers = {key: -place for place, key in enumerate(dict.fromkeys(keys), 1)}
+    numbers = {key: -place for place, key in enumerate(sorted(set(keys)), 1)}
     if has(trials, "stim_item"):
         known = pd.DataFrame(_names_in_runs(dataset), columns=["task", "name", "item"]).drop_duplicates()
         known = known.drop_duplicates(["task", "name"], keep=False)

@@ -41,7 +41,7 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         raise InputError("No trial is left to analyse: " + ", ".join(f"{n} {rule}" for rule, n in taken.items()))
     names = [column.name for column in IDENTITY]
     identity = {str(row["session"]): row for row in rows(dataset.trials.drop_duplicates("session"), names)}
-    traits = {id: _traits(dataset, identity[id]) for id in _in_order(dataset, trials)}
+    traits = {id: _traits(dataset, identity[id]) for id in _in_order(trials)}
     _fill_later_options(dataset, traits)
     if dataset.study:
         _join_cells(dataset.study, identity, traits)
@@ -54,6 +54,7 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
     order = sorted(zip(shared, members.values(), strict=True), key=lambda arm: _rank(dataset, *arm))
     blocks = dataset.blocks[~equals(dataset.blocks["practice"], True)]
     places = [table.groupby("session").indices for table in (trials, blocks)]
+    origins = _origins(dataset, list(traits))
     arms = []
     for number, ((own, ids), name) in enumerate(zip(order, _names([own for own, _ in order]), strict=True)):
         tables = [
@@ -62,25 +63,21 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         ]
         unit = {id: _unit(dataset, identity[id]) for id in ids}
         protocol = dataset.sessions[ids[0]].protocol if ids[0] in dataset.sessions else {}
-        origin = {id: _origin(dataset, id) for id in ids}
+        origin = {id: origins[id] for id in ids}
         arms.append(Arm(name, number, own, unit, tables[0], tables[1], planned.plan, protocol, factors, origin))
     return _arranged(Data(dataset, planned, sifted, arms, identity))
 
 
-def _in_order(dataset: Dataset, trials: pd.DataFrame) -> list[str]:
-    """The sessions, in an order that their names have no part in, since the last digits of a fit follow the order.
+def _in_order(trials: pd.DataFrame) -> list[str]:
+    """The sessions, in the order of a hash of their trials.
 
-    Those that Yoked did not run stay as their file has them.
+    A jackknife's parts and a fit's last digits follow the order. Names, dates and seeds have no part in it, so that
+    anonymising changes no result.
     """
-    answers = pd.util.hash_pandas_object(trials[["trial", "response", "confidence"]], index=False) % 2**31
-    digests = answers.groupby(trials["session"], sort=False).sum()
-
-    def key(id: str) -> tuple[Any, ...]:
-        if (info := dataset.sessions.get(id)) is None:
-            return ()
-        return info.participant.id, info.visit, info.design.seed, info.seed, digests[id]
-
-    return sorted(digests.index, key=key)
+    answers = trials[["trial", "level", "stimulus_sha256", "response", "correct", "confidence"]]
+    times = trials["rt_ms"].mask(equals(trials["participant_kind"], "model"))  # a latency differs from run to run
+    hashes = pd.util.hash_pandas_object(answers.assign(rt_ms=times), index=False) % 2**40
+    return list(hashes.groupby(trials["session"], sort=False).sum().sort_values(kind="stable").index)
 
 
 def _arranged(data: Data) -> Data:
@@ -175,7 +172,8 @@ def _rank(dataset: Dataset, traits: Mapping[str, str], sessions: Sequence[str]) 
     began = min((datetime.fromisoformat(date).timestamp() for date in dates if date), default=0)
     rest = (value for key, value in traits.items() if key != "variant")
     kind = traits["protocol"], traits["kind"] != "human", traits["yoking"]
-    return place, *kind, named, began, *rest, traits["variant"]
+    rank = place, *kind, named, began, *rest, traits["variant"]
+    return (named, *rank) if dataset.anonymous else rank
 
 
 def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
@@ -206,10 +204,16 @@ def _names(arms: Sequence[Mapping[str, str]]) -> list[str]:
     return names
 
 
-def _origin(dataset: Dataset, session: str) -> str:
-    source = dataset.first_source(session)
-    info = dataset.sessions.get(source)
-    return f"seed {info.design.seed}, visit {info.visit}" if info else source
+def _origins(dataset: Dataset, sessions: Sequence[str]) -> dict[str, str]:
+    """Equal for sessions that had one seed, or one first source. It is a count, since it seeds random splits."""
+    numbers: dict[object, int] = {}
+    origins = {}
+    for id in sessions:
+        source = dataset.first_source(id)
+        info = dataset.sessions.get(source)
+        key = (info.design.seed, info.visit) if info else source
+        origins[id] = f"sequence {numbers.setdefault(key, len(numbers))}"
+    return origins
 
 
 def _unit(dataset: Dataset, row: Row) -> str:

@@ -15,6 +15,7 @@ from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
 from yoked.core.arguments import PathLike, argument
 from yoked.core.errors import InputError, Problem, quote
+from yoked.core.key_paths import texts_in
 from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
 from yoked.core.text_files import read_bytes
 from yoked.core.yaml_document import MAX_BYTES, Document, parse, read_document
@@ -30,6 +31,8 @@ class SessionRules(Spec):
 
     ids: Names = ()
     """Participants or sessions, by name."""
+    withdrew: Names = ()
+    """Those who withdrew their consent, by name. No table or export holds them, or what was yoked to them."""
     unfinished: bool = False
     """Those that did not run to the end."""
     pilot: bool = True
@@ -196,6 +199,12 @@ class Plan(Versioned):
         """Those that it names."""
         compared = (name for contrast in self.contrasts or () for name in contrast.measures)
         return {*(self.primary or ()), *self.equivalence, *compared}
+
+    @property
+    def columns(self) -> set[str]:
+        """Every word of it that may name a column, the exclusions aside."""
+        others = {"description", "exclude", "pool", "arms", "names", "same_tasks", "contrasts", "routing", "binning"}
+        return set(texts_in(self.model_dump(mode="json", exclude=others)))
 
     @property
     def settings(self) -> Settings:

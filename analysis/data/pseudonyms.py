@@ -5,22 +5,22 @@ ends as the person's first session does, so the experimenter can look them up, a
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
 import pandas as pd
 
 from yoked.analysis.data.dataset import Dataset, Imported
-from yoked.analysis.data.frames import Mask, equals
+from yoked.analysis.data.frames import equals
 from yoked.analysis.data.plan import Planned
-from yoked.analysis.data.typed import WITHHELD, typed_facts, typed_responses
+from yoked.analysis.data.typed import WITHHELD, typed_cells
 from yoked.storage.folder import Info
 
 _PROLIFIC = r"(?<![0-9A-Za-z])[0-9a-f]{24}(?![0-9A-Za-z])"
 _MECHANICAL_TURK = r"(?<![0-9A-Za-z])A(?=[A-Z]{0,12}\d)[0-9A-Z]{11,13}(?![0-9A-Za-z])"
 _EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[A-Za-z][\w-]{0,62}){1,4}"
-_RECRUITERS_ID = re.compile("|".join([_PROLIFIC, _MECHANICAL_TURK, _EMAIL]))
+RECRUITERS_ID = re.compile("|".join([_PROLIFIC, _MECHANICAL_TURK, _EMAIL]))
 _EXCLUDED = "(withheld, and named in the plan)"
 _NAMING_COLUMNS = ("session", "yoked_to", "protocol")
 
@@ -34,7 +34,7 @@ class _Names:
         for info in sorted(dataset.sessions.values(), key=lambda info: info.created):
             who = info.participant
             is_online = who.adapter == "browser" and bool(info.created)  # an anonymous export has no dates
-            if who.kind == "human" and (is_online or _RECRUITERS_ID.search(who.id)):
+            if who.kind == "human" and (is_online or RECRUITERS_ID.search(who.id)):
                 self._add(who.id, info.session[-6:])
                 self._sessions[info.session] = re.sub(r"_[^_]+(?=(_pilot)?_\w{6}$)", "_person", info.session, count=1)
         people = dataset.trials[~dataset.trials["participant_kind"].isin(["model", "simulated"])]
@@ -42,7 +42,7 @@ class _Names:
             people.loc[equals(people["adapter"], "browser") & ~people["session"].isin(dataset.sessions), "participant"]
         )
         for id in people["participant"].dropna().unique():
-            if id in online or _RECRUITERS_ID.search(id):
+            if id in online or RECRUITERS_ID.search(id):
                 self._add(id)
 
     def _add(self, id: str, ending: str = "") -> str:
@@ -59,16 +59,32 @@ class _Names:
 
     def in_text(self, text: str) -> str:
         """For a session's name, a file's or a note."""
-        return _RECRUITERS_ID.sub(lambda found: self._add(found[0]), self._sessions.get(text, text))
+        return RECRUITERS_ID.sub(lambda found: self._add(found[0]), self._sessions.get(text, text))
 
     def in_words(self, text: str) -> str:
         """For what the experimenter wrote, which may name anyone. A bare number is left alone."""
         return re.sub(r"[\w-]*[^\W\d][\w-]*", lambda word: self.of_person(word[0]), self.in_text(text))
 
 
-def pseudonymous(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
-    """The plan may name people by their real ids, and comes back with their new names."""
-    dataset, planned = _without_typed_texts(dataset, planned)
+def sessions_by_name(dataset: Dataset) -> dict[str, set[str]]:
+    """Under each name that a plan may use: the session's or its participant's, as stored or as a report has it."""
+    people = {id: info.participant.id for id, info in dataset.sessions.items()}
+    people |= dict(dataset.trials[["session", "participant"]].drop_duplicates("session").fillna("").to_numpy())
+    names = _Names(dataset)
+    found: dict[str, set[str]] = {}
+    for id, person in people.items():
+        found[id] = found[names.in_text(id)] = {id}
+        found[person] = found.setdefault(names.of_person(person), set())  # a recruiter's id counts in any letter case
+        found[person].add(id)
+    return found
+
+
+def pseudonymous(dataset: Dataset, planned: Planned, keep: Sequence[str] = ()) -> tuple[Dataset, Planned]:
+    """The plan may name people by their real ids, and comes back with their new names.
+
+    What was typed stays in the columns of `keep`.
+    """
+    dataset, planned = _without_typed_texts(dataset, planned, keep)
     if not (names := _Names(dataset)):
         return dataset, planned
     study = dataset.study
@@ -89,12 +105,12 @@ def pseudonymous(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
     return renamed, _plan(planned, names)
 
 
-def _without_typed_texts(dataset: Dataset, planned: Planned) -> tuple[Dataset, Planned]:
+def _without_typed_texts(dataset: Dataset, planned: Planned, keep: Sequence[str]) -> tuple[Dataset, Planned]:
     """A column stays if the plan splits by it. The texts by which it excludes trials get a stand-in of their own."""
     plan = planned.plan
     tables, where = {"trials": dataset.trials, "blocks": dataset.blocks}, dict(plan.exclude.trials.where)
-    for name, column, rows in _typed(dataset):
-        if column in plan.split:
+    for name, column, rows in typed_cells(dataset):
+        if column in (*plan.split, *keep):
             continue
         texts, named = tables[name][column], plan.exclude.trials.where.get(column, ())
         is_named = rows & texts.isin(named).to_numpy(bool)
@@ -105,20 +121,6 @@ def _without_typed_texts(dataset: Dataset, planned: Planned) -> tuple[Dataset, P
     rules = plan.exclude.model_copy(update={"trials": plan.exclude.trials.model_copy(update={"where": where})})
     planned = replace(planned, plan=plan.model_copy(update={"exclude": rules}))
     return replace(dataset, trials=tables["trials"], blocks=tables["blocks"]), planned
-
-
-def _typed(dataset: Dataset) -> Iterator[tuple[str, str, Mask]]:
-    """Each table and column that holds what people typed, with the rows that do."""
-    for column, rows in typed_responses(dataset).items():
-        yield "trials", column, rows
-    typists: dict[str, list[str]] = {}
-    for id, info in dataset.sessions.items():
-        for column in typed_facts(info.protocol) if info.participant.kind == "human" else ():
-            typists.setdefault(column, []).append(id)
-    for name, table in (("trials", dataset.trials), ("blocks", dataset.blocks)):
-        for column, ids in typists.items():
-            if column in table:
-                yield name, column, (table["session"].isin(ids) & table[column].notna()).to_numpy(bool)
 
 
 def _table(table: pd.DataFrame, names: _Names) -> pd.DataFrame:

@@ -79,3 +79,8 @@ def _thumbnail(path: Path) -> bytes | None:
     except (OSError, Image.DecompressionBombError):
         return None
     return out.getvalue()
+
+
+def is_text_only(dataset: Dataset, session: str, trial: int) -> bool:
+    shown = shown_in(dataset, session, trial)
+    return not shown.pictures if shown else session in dataset.text_only

@@ -28,13 +28,7 @@ def read_study_folder(folder: Path, record: StudyRecord) -> Dataset:
         raise InputError(f"{folder}: this study has no session yet. `yoked study` runs it.")
     imports = sorted(path.parent for path in (folder / PEOPLE).glob(f"*/{DATASET}"))
     dataset = read_dataset([*people, *imports, *counting])
-    if unsampled := dataset.imports.keys() - sample:
-        trials, blocks = (
-            table[~table["session"].isin(unsampled)].reset_index(drop=True)
-            for table in (dataset.trials, dataset.blocks)
-        )
-        sampled = {id: about for id, about in dataset.imports.items() if id not in unsampled}
-        dataset = replace(dataset, trials=trials, blocks=blocks, imports=sampled)
+    dataset = dataset.without(dataset.imports.keys() - sample)
     notes = list(dataset.notes)
     if left_out := len(stored) - len(counting):
         notes.append(f"The study's file no longer asks for {counted(left_out, 'session')}, which were left out.")

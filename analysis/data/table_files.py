@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,7 @@ from yoked.core.columns import Column, Value
 from yoked.core.errors import InputError, YokedError, quote
 from yoked.engine.protocol.log_columns import CORE
 from yoked.storage import tables
+from yoked.storage.folder import displaced_name
 from yoked.tables.cells import column_name
 from yoked.tables.sheets import read_sheet
 from yoked.tables.values import BadCell, is_missing, type_of, typed_column
@@ -17,6 +19,8 @@ LIMITS = (500_000_000, 2_000_000)
 """The most bytes and rows of one table."""
 Table = Literal["trials", "blocks"]
 TABLES: tuple[Table, ...] = ("trials", "blocks")
+POOLED, REPORT_RECORD = "pooled", "analysis.json"
+"""In a report's folder: where the tables of all its sessions lie, and the file that marks it as a report's."""
 Cells = dict[str, list[Value]]
 """A table by column."""
 PREDICTION = (
@@ -26,6 +30,12 @@ PREDICTION = (
 )
 ITEM = Column("item", "text", "The name of the item that was shown.")
 CHOSEN = Column("chosen", "bool", "Whether this task was the one chosen after the block.")
+OWN_NAMES = frozenset(column.name for column in (*CORE["trials"], *CORE["blocks"], *PREDICTION, CHOSEN))
+"""The columns whose meaning Yoked knows. No kept column of an import takes one of these names."""
+_MARKS = (
+    Column("arm", "text", "The arm, by its name in the report. Empty if the session was left out."),
+    Column("analysed", "bool", "Whether the row is left after practice, catch trials and the plan's exclusions."),
+)
 _NEEDED = {"trials": ("session", "task", "correct"), "blocks": ("session", "block", "task")}
 _SHARES = (
     "confidence_unit", "confidence_p", "token_confidence", "token_top_confidence", "estimate_unit", "estimate_p",
@@ -61,6 +71,12 @@ def read_table(
 def usual_columns(table: Table) -> tuple[Column, ...]:
     """Those whose type is known without a description."""
     return (*CORE[table], *PREDICTION, CHOSEN) if table == "blocks" else tuple(CORE[table])
+
+
+def marks_beside(columns: Sequence[Column]) -> list[Column]:
+    """The columns that end a pooled table. If the user has one of such a name, ours is `yoked_NAME`."""
+    taken = {column.name for column in columns}
+    return [replace(mark, name=displaced_name(mark.name)) if mark.name in taken else mark for mark in _MARKS]
 
 
 def check_cells(path: object, table: Table, cells: Cells, rows: Sequence[int] | None = None) -> None:

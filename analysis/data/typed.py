@@ -1,5 +1,7 @@
 """Finds the texts that people typed. They can hold anything, such as an address, so nothing that is shared has them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -15,7 +17,21 @@ _MOST_USES = 2
 """An imported response that comes more often, or from a second session, is one of its task's options."""
 
 
-def typed_responses(dataset: Dataset) -> dict[str, Mask]:
+def typed_cells(dataset: Dataset) -> Iterator[tuple[str, str, Mask]]:
+    """Each table and column that holds what people typed, with the rows that do."""
+    for column, rows in _typed_responses(dataset).items():
+        yield "trials", column, rows
+    typists: dict[str, list[str]] = {}
+    for id, info in dataset.sessions.items():
+        for column in _typed_facts(info.protocol) if info.participant.kind == "human" else ():
+            typists.setdefault(column, []).append(id)
+    for name, table in (("trials", dataset.trials), ("blocks", dataset.blocks)):
+        for column, ids in typists.items():
+            if column in table:
+                yield name, column, (table["session"].isin(ids) & table[column].notna()).to_numpy(bool)
+
+
+def _typed_responses(dataset: Dataset) -> dict[str, Mask]:
     """By column of the trials, the rows in which it holds what a person typed."""
     trials = dataset.trials
     rows_of = trials.groupby(["session", "task"]).indices
@@ -43,7 +59,7 @@ def _free_texts(trials: pd.DataFrame, is_imported: "pd.Series[bool]") -> Mask:
     return np.array(of_people & trials["response"].isin(free), bool)
 
 
-def typed_facts(protocol: StoredProtocol) -> list[str]:
+def _typed_facts(protocol: StoredProtocol) -> list[str]:
     """The fields and the items of forms that take any text."""
     fields = (protocol.get("fields") or {}).items()
     free_fields = [name for name, keys in fields if keys["type"] == "text" and not keys["options"]]

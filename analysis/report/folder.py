@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from yoked.analysis.data.table_files import POOLED, REPORT_RECORD
 from yoked.analysis.report.parts import AnalysisRecord
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
 from yoked.core.records import read_json, read_record
 from yoked.core.safe_writes import rename, replace_file
 
-REPORT, RECORD = "report.html", "analysis.json"
+REPORT, RECORD = "report.html", REPORT_RECORD
 FIGURES, PAPER, TRANSCRIPTS = "figures", "paper", "transcripts"
 _NEW, _OLD = ".new-report", ".old-report"
 
@@ -35,7 +36,7 @@ def _earlier_files(out: Path) -> list[str]:
         return []
     if not isinstance(found := read_json(out / RECORD), dict) or "format" not in found:
         raise InputError(f"{out / RECORD} is not the record of an analysis. Choose another {argument('out')}.")
-    patterns = (REPORT, "*.csv", f"{FIGURES}/*.*", f"{PAPER}/*.*", f"{TRANSCRIPTS}/*.html")
+    patterns = (REPORT, "*.csv", f"{POOLED}/*.csv", f"{FIGURES}/*.*", f"{PAPER}/*.*", f"{TRANSCRIPTS}/*.html")
     there = (path.relative_to(out).as_posix() for pattern in patterns for path in out.glob(pattern))
     listed = set(read_record(out / RECORD, AnalysisRecord).files)
     return [*(name for name in there if name in listed), RECORD]

@@ -23,7 +23,14 @@ class _Laid:
     folded: Sequence[Part]
 
 
-def write(page: Page, out: Path, *, all_figures: bool = False, transcribe: Transcribe | None = None) -> Path:
+def write(
+    page: Page,
+    out: Path,
+    *,
+    all_figures: bool = False,
+    transcribe: Transcribe | None = None,
+    beside: Mapping[str, bytes] | None = None,
+) -> Path:
     """The first figure and those of findings are also saved for a journal, and with `all_figures` each is."""
     laid = [_lay_out(section) for section in page.sections if section.parts]
     pictures = {}
@@ -31,7 +38,7 @@ def write(page: Page, out: Path, *, all_figures: bool = False, transcribe: Trans
         size = drawing.FIRST_SCREEN if chart is page.summary.chart else drawing.PAGE
         (pictures[name],) = drawing.files(chart.panels, size, page.mark, "svg")
     content = {f"{FIGURES}/{name}.svg": picture for name, picture in pictures.items()}
-    content |= {f"{name}.csv": as_csv(table) for name, table in page.tables.items()}
+    content |= {f"{name}.csv": as_csv(table) for name, table in page.tables.items()} | dict(beside or {})
 
     links: dict[tuple[str, int], str] = {}
     for section, trial in _model_trials(page):

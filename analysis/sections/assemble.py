@@ -44,12 +44,13 @@ def build(data: Data, tick: Callable[[int], None] = lambda _: None) -> Page:
         described,
     ]
     for section in sections:
-        section.tables.update({name: effects.with_factors(data, table) for name, table in section.tables.items()})
+        for name, table in section.tables.items():
+            section.tables[name] = effects.with_factors(data, participants.in_order(data, table))
 
     record = AnalysisRecord(
         plan=data.plan.model_dump(mode="json"),
         plan_sha256=data.planned.sha256,
-        arms={arm.name: list(arm.unit) for arm in data.arms},
+        arms={arm.name: sorted(arm.unit, key=data.listed_as) for arm in data.arms},
     )
     protocols = listed(dict.fromkeys(arm.traits["protocol"] or "unnamed data" for arm in data.arms), 3)
     text = [part for part in described.parts if isinstance(part, Text) and part.style != "note"]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
@@ -32,7 +33,7 @@ def section(results: Results) -> Section:
     shown = [one for one in dict.fromkeys([*results.asked(*observed.cells), *_SHOWN, *users]) if one in present]
     rows = []
     for (arm, task), sessions in observed.cells.items():
-        for scored in sessions:
+        for scored in sorted(sessions, key=lambda scored: results.data.listed_as(scored.session)):
             who = results.data.identity[scored.session]
             name = str(who["participant"] or scored.session)
             if who["visit"] not in (1, None):
@@ -57,6 +58,18 @@ def whose(data: Data, arm: Arm, session: str) -> str:
         return arm.name
     ending = session[-6:] if session in data.dataset.sessions else session
     return f"{arm.name}, session {ending}"
+
+
+def in_order(data: Data, table: pd.DataFrame) -> pd.DataFrame:
+    """With the rows of each arm and task as a reader looks them up. The analysis has them in the order of a hash."""
+    if "session" not in table:
+        return table
+    cells = [name for name in ("arm", "adapter", "condition", "task") if name in table]
+    keys = table["session"].map(data.listed_as).tolist()
+    order = np.arange(len(table))
+    for rows in table.groupby(cells, dropna=False).indices.values() if cells else ():
+        order[rows] = sorted(rows, key=keys.__getitem__)
+    return table.take(order).reset_index(drop=True)
 
 
 def _table(results: Results, measures: Sequence[Measure]) -> pd.DataFrame:

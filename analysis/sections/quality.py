@@ -82,7 +82,7 @@ def _flags(data: Data, out: Section) -> None:
     found, checks, before = [], failed_checks(data.dataset), len(out.findings)
     for arm in data.arms:
         sessions: dict[str, set[str]] = defaultdict(set)
-        for id in arm.unit:
+        for id in sorted(arm.unit, key=data.listed_as):
             info = data.dataset.sessions.get(id)
             flags = list(quality_flags.flags(trials[id], blocks[id], info))
             if info and (failed := checks.get(id, 0)) > 0:

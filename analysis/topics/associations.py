@@ -132,7 +132,7 @@ def _associations(observed: Observations, arm: Arm) -> list[_Association]:
     plan = arm.plan
     if not plan.covariates:
         return []
-    facts = arm.trials.groupby("session")[list(dict.fromkeys([*plan.covariates, *plan.controls]))].first()
+    facts = arm.trials.groupby("session", sort=False)[list(dict.fromkeys([*plan.covariates, *plan.controls]))].first()
     facts = facts.drop(index=list(arm.weights)).apply(_in_one_spelling)
     found = []
     for covariate in (name for name in plan.covariates if facts[name].count()):
@@ -168,7 +168,7 @@ def _beta(arm: Arm, terms: pd.DataFrame, covariate: str, values: "pd.Series[floa
     note = Reason.SESSIONS_LEFT_OUT(lacking, len(table), "see participants.csv") if lacking else None
     if lacking > len(table) * _LEAST_WITH_A_VALUE:
         return empty(note)
-    people = table.dropna().groupby(arm.unit.__getitem__).mean()
+    people = table.dropna().groupby(arm.unit.__getitem__, sort=False).mean()
     controls = {name: floats(people[name]) for name in terms.columns if name != covariate}
     return noted(standardised_slope(floats(people[""]), floats(people[covariate]), controls), note)
 

@@ -1,6 +1,5 @@
 """Analysing sessions: tables, figures and one report."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data import pooled
 from yoked.analysis.data.organising import organise
-from yoked.analysis.data.plan import load_plan, plan_of_keys
 from yoked.analysis.data.pseudonyms import pseudonymous
-from yoked.analysis.data.study_folder import find_study, read_study_folder
+from yoked.analysis.data.reading import as_places, plan_for, read_planned
 from yoked.analysis.report import drawing, folder, page
 from yoked.analysis.report.parts import Page
 from yoked.analysis.sections import assemble
@@ -26,7 +24,6 @@ from yoked.core.progress import Count, showing
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
 from yoked.runner.session.upgrade import as_current
-from yoked.storage.study_record import STUDY
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -112,8 +109,8 @@ def analyze(
     Parameters
     ----------
     paths
-        Sessions, imported data sets, or folders that hold them. A study's folder, named alone, brings its factors
-        and its plan.
+        Sessions, imported data sets, or folders that hold them. A study's folder or an export, named alone, brings
+        its factors and its plan.
     out
         A folder for the report, its figures and its tables. Without it nothing is saved.
     plan
@@ -133,19 +130,14 @@ def analyze(
     Analysis
         The tables, the findings in words, and the path of the report.
     """
-    places = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    study = find_study(places)
-    if study and study[1].plan and plan is None:
-        planned = plan_of_keys(study[1].plan, set, STUDY)
-    else:
-        planned = load_plan(plan, set)
+    places = as_places(paths)
+    planned = plan_for(places, plan, set)
     if picked := [arms] if isinstance(arms, str) else list(arms):
         planned = planned.picking(picked)
     if out is not None:
         folder.check(Path(out))
-    dataset = read_study_folder(*study) if study else read_dataset(places)
-    if len({info.versions.get("yoked") for info in dataset.sessions.values()}) > 1:
-        dataset = replace(dataset, sessions=as_current(dataset.sessions, dataset.folders))
+    dataset, planned = read_planned(places, planned)
+    dataset = replace(dataset, sessions=as_current(dataset.sessions, dataset.folders))
     data = organise(*pseudonymous(dataset, planned))
     count, report = Count(total=int(data.sifted.kept.sum())), None
     # The matrices are small, so further BLAS threads would only spin.
@@ -157,6 +149,7 @@ def analyze(
                 Path(out),
                 all_figures=all_figures,
                 transcribe=lambda session, trial, back: trial_page(data.dataset.folders[session], trial, back),
+                beside=pooled.for_report(data),
             )
     findings = [*banners(data), *(text for section in built.sections for text in section.leading)]
     brief = findings.copy()

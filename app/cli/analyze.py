@@ -94,14 +94,15 @@ def import_(
 
 
 def export(
-    format: Annotated[str, typer.Argument(metavar="FORMAT", help="bids, confidence-database or parquet.")],
+    format: Annotated[str, typer.Argument(metavar="FORMAT", help="bids, bundle, confidence-database or parquet.")],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Sessions, imports, or folders of them.")],
     out: NewFolder,
+    plan: Annotated[Path | None, flag("FILE", "Add this analysis plan, in any new names, and what it needs.")] = None,
     anonymise: Annotated[
         bool, typer.Option("--anonymise", help="Strip ids, dates, fields, typed texts and kept source columns.")
     ] = False,
     keep: Annotated[list[str] | None, flag("COLUMN", "Keep this column despite --anonymise. Repeatable.")] = None,
     replies: Annotated[bool, typer.Option("--replies", help="Add the models' raw replies and thinking.")] = False,
 ) -> None:
-    """Write sessions as a data set to share."""
-    print(yoked.export_data(format, paths, out, anonymise=anonymise, keep=keep or (), replies=replies))
+    """Write sessions as a data set to share, or as a bundle for a reviewer."""
+    print(yoked.export_data(format, paths, out, plan=plan, anonymise=anonymise, keep=keep or (), replies=replies))

@@ -16,6 +16,8 @@ def as_current(sessions: Mapping[str, Info], folders: Mapping[str, Path]) -> dic
 
     What cannot be loaded here stays as it is: analysis never imports a user's kind.
     """
+    if len({info.versions.get("yoked") for info in sessions.values()}) < 2:
+        return dict(sessions)
     protocols: dict[str, dict[str, Any]] = {}
     current = {}
     for id, info in sessions.items():

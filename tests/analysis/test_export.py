@@ -16,6 +16,7 @@ import pytest
 
 import yoked
 from support import CHOICE, CONFIDENCE, ESTIMATE, cli_here, missing, protocol, saved, table
+from support.recasting import recast
 from yoked.analysis.data.dataset import read_dataset
 
 FORMATS = ("bids", "confidence-database", "parquet")
@@ -27,30 +28,6 @@ SOURCE = [
     ["Quirin", 2, 2, 3, 0.6, "quirin@example.org", 19870412, "slow", "=1+1"],
 ]
 TRACES = ("Zoë", "Zoe", "Quirin", "example.org", "19870412", "Ulmenweg", "postcode", "90817263", "2024-05-01", "hedwig")
-
-
-def recast(session, kind, adapter):
-    """Turn a simulated session's record into that of another kind of participant, which needs no window or server."""
-    path = session.path / "session.json"
-    info = json.loads(path.read_text(encoding="utf-8"))
-    info["participant"].update(kind=kind, adapter=adapter, id=info["participant"]["id"].replace("sim/sdt", adapter))
-    path.write_text(json.dumps(info), encoding="utf-8")
-    for name in ("trials", "blocks"):
-        rows = table(session.path, name)
-        for number, row in enumerate(rows):
-            row.update(
-                participant_kind=kind, adapter=adapter, participant=row["participant"].replace("sim/sdt", adapter)
-            )
-            row.update({"rt_ms": 400.5 + number} if name == "trials" else {})
-        with (session.path / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
-    journal = session.path / "journal.jsonl"
-    entries = [json.loads(line) for line in journal.read_bytes().splitlines()]
-    for row in (row for entry in entries if entry["type"] == "trials" for row in entry["rows"]):
-        row["rt_ms"] = 399.5 + row["trial"]
-    journal.write_text("".join(json.dumps(entry) + "\n" for entry in entries), encoding="utf-8")
 
 
 @pytest.fixture(scope="module")

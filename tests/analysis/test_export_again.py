@@ -60,7 +60,7 @@ def test_an_anonymous_export_gives_each_session_the_same_measures(study):
     found = yoked.analyze(yoked.export_data("parquet", sessions, "export", anonymise=True), out="report", set=QUICK)
     assert values(found) == values(expected)
     described = Path("export/yoked-export.json").read_text(encoding="utf-8")
-    assert not [trace for trace in ("Ute", "bank.json", "data_old", CHOICE["choice"]["question"]) if trace in described]
+    assert not [trace for trace in ("Ute", "bank.json", "data_old", "Pick the fuller box.") if trace in described]
 
 
 def test_an_export_beside_its_sessions_does_not_count_them_twice(study):

@@ -87,6 +87,7 @@ def test_each_mark_stays_where_it_belongs(serve, server, second_server, monkeypa
     for format in ("bids", "confidence-database", "parquet"):
         printed += succeeds("export", format, "people", "models", "--anonymise", "--out", f"shared/{format}")
         printed += succeeds("export", format, "people", "models", "--out", f"own/{format}")
+    printed += succeeds("export", "bundle", "people", "models", "--plan", plan, "--out", "shared/bundle")
 
     assert marks_under("people") == set(PERSONAL)
     assert marks_under("own/parquet") == marks_under("own") == set(PERSONAL)

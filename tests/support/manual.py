@@ -132,11 +132,13 @@ def follow(page, run=yoked_command):
                 printed += [run(words) for words in commands(body) if words[0] == "yoked"]
             elif language == "python":
                 _python(page, body, names)
+            elif language == "r":
+                _r(body)
             elif title == "output":
                 assert body in printed[-1], f"{page} quotes what was not printed:\n{printed[-1][:2000]}"
             else:
                 printed += [run(w) for w in mentions(language, body) if w[0] == "yoked" and not is_pattern(w)]
-        if language not in ("prose", "sh", "python") and title != "output":
+        if language not in ("prose", "sh", "python", "r") and title != "output":
             _file(page, language, title, body)
     return "\n".join(printed)
 
@@ -171,3 +173,12 @@ def _python(page, body, names):
     (call,) = (node for node in calls if ast.unparse(node.func) == "yoked.run_many")  # there is no SLURM to run it on
     allowed = {*inspect.signature(yoked.run_many).parameters, *inspect.signature(yoked.run).parameters}
     assert {keyword.arg for keyword in call.keywords} <= allowed
+
+
+def _r(body):
+    """R is not among the tests' needs. The table must be there, with each column that the code uses."""
+    (path,) = re.findall(r'read.csv\("(.*?)"', body)
+    made = re.findall(r"\$(\w+) <-", body)
+    used = re.findall(r"\$(\w+)|, (\w+) ==", body)
+    terms = (name for formula in re.findall(r"mer\((.*?), ", body) for name in re.findall(r"[a-z_]+\b(?!\()", formula))
+    assert {*map("".join, used), *terms} <= {*Path(path).read_text("utf-8").partition("\n")[0].split(","), *made}

@@ -65,17 +65,17 @@ def stored() -> dict[str, Norms]:
 
 
 @cache
-def _built_in(name: str) -> StoredProtocol:
+def built_in(name: str) -> StoredProtocol:
     return loader.validate(Protocol, *loader.read(loader.built_ins()[name])).model_dump(mode="json")
 
 
 def norms_for(arm: Arm) -> tuple[Norms | None, str]:
     """Those of its protocol under any name. Or else, if it has the name of one with norms, why they do not hold."""
     name, tasks = str(arm.protocol.get("name")), tasks_of(arm.protocol).keys()
-    if name in stored() and (changed := next(_changes(arm.protocol, _built_in(name), ()), None)):
+    if name in stored() and (changed := next(_changes(arm.protocol, built_in(name), ()), None)):
         return None, f"its {dotted(changed)} is not that of the built-in protocol"
     alike = (one for one, norms in stored().items() if norms.cases[0].task in tasks)
-    if not (found := next((one for one in alike if not any(_changes(arm.protocol, _built_in(one), ()))), None)):
+    if not (found := next((one for one in alike if not any(_changes(arm.protocol, built_in(one), ()))), None)):
         return None, ""
     return (None, why) if (why := _unlike(arm)) else (stored()[found], "")
 

@@ -9,7 +9,7 @@ import pandas as pd
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.block_table import block_table
 from yoked.analysis.data.frames import floats, has
-from yoked.analysis.data.shown import shown_in
+from yoked.analysis.data.shown import is_text_only
 from yoked.analysis.data.stored_protocol import blocks_of
 from yoked.analysis.inference.claims import Finding, Findings
 from yoked.analysis.inference.comparisons import comparisons
@@ -257,9 +257,10 @@ def _cannot_know_its_accuracy(data: Data, arm: Arm) -> bool:
     if {block.get("history") or arm.protocol["history"] for block in blocks_of(arm.protocol)} == {"trial"}:
         return True
     first = arm.trials.iloc[0]
-    shown = shown_in(data.dataset, first["session"], first["trial"])
     keeps_images = any(step.keys.get("keep") == "all" for task in set(arm.trials["task"]) for step in arm.steps(task))
-    return not (keeps_images or has(arm.trials, "feedback") or (shown and not shown.pictures))
+    return not (
+        keeps_images or has(arm.trials, "feedback") or is_text_only(data.dataset, first["session"], first["trial"])
+    )
 
 
 def _over_all_noise(found: Estimate) -> str:

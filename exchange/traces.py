@@ -1,0 +1,46 @@
+"""What in a text could tell who took part, when, or on whose computer."""
+
+import re
+
+from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.pseudonyms import RECRUITERS_ID
+from yoked.analysis.data.typed import WITHHELD
+
+_DATE = re.compile(
+    r"(?<!\d)((19|20)\d\d[-_./]?([01]\d|[A-Za-z]{3})[-_./]?[0-3]\d|\d\d?[-_./]\d\d?[-_./](19|20)\d\d)(?!\d)"
+)
+LOCAL_MODEL = re.compile(r"\bhf/(?:[/~.]|\w:|[^/\s]*\\|(?:[^/\s]*/){2}).*")
+PATH = re.compile(r"(?<![\w/.<)])(?:(?:~|\.\.?|/[\w.-]+)/\w|[A-Za-z]:[\\/]\w|\\\\\w+\\).*")
+"""It runs to the end of its line, since it may hold spaces."""
+_ADDRESS = re.compile(r"\b[a-z]{2,10}://\S+")
+_SHORTEST_NAME = 3
+
+
+class Traces:
+    def __init__(self, dataset: Dataset) -> None:
+        trials = dataset.trials
+        people = trials.loc[~trials["participant_kind"].isin(["model", "simulated"]), ["participant", "adapter"]]
+        ids = {id for id, adapter in people.fillna("").drop_duplicates().to_numpy() if id != adapter}
+        infos = (info.participant for info in dataset.sessions.values())
+        ids |= {who.id for who in infos if who.kind == "human" and who.id != who.adapter}  # some have no trial
+        names = []
+        for id in sorted(ids, key=len, reverse=True):
+            words = re.findall(r"[^\W_]+", id)
+            if len("".join(words)) >= _SHORTEST_NAME and not "".join(words).isdigit():
+                names.append(r"[\W_]+".join(words))
+        self._patterns = [RECRUITERS_ID, _ADDRESS, LOCAL_MODEL, PATH]
+        if names:
+            self._patterns.append(re.compile(rf"(?<![^\W_])(?:{'|'.join(names)})(?![^\W_])", re.IGNORECASE))
+
+    def removed(self, text: str) -> str:
+        """Without people's names and ids, addresses and paths. A date stays, as in a model's version."""
+        for pattern in self._patterns:
+            text = pattern.sub(WITHHELD, text)
+        return text
+
+    def are_in(self, text: object) -> bool:
+        return self.removed(str(text)) != str(text)
+
+    def tell(self, label: object) -> bool:
+        """Whether a label holds any of those, or a date, as one that was taken from a file's name may."""
+        return self.are_in(label) or bool(_DATE.search(str(label)))
