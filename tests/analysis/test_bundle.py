@@ -13,6 +13,7 @@ from support import CHOICE, CONFIDENCE, ESTIMATE, ROOT, cli_here, document, ever
 from support.recasting import recast
 from yoked.adapters.simulated.forms import Respondent
 from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.report import drawing
 from yoked.exchange import anonymity
 
 pytestmark = pytest.mark.slow
@@ -43,7 +44,15 @@ TRACES = [
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def undrawn():
+    """Figures take most of a report's time, and none is looked at here."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(drawing, "files", lambda panels, size, mark, *formats: [b""] * len(formats))
+        yield
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, undrawn):
     """People with fields and forms, two arms yoked to them, an import, and those who may not count."""
     home = tmp_path_factory.mktemp("lab")
     content = document(24, [CHOICE, CONFIDENCE], block={"after": [ESTIMATE]}, fields=FIELDS)
