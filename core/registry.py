@@ -208,6 +208,9 @@ def json_schema(root: type[Spec]) -> JsonSchemaValue:
 
     def schema_of(model: type[Spec]) -> JsonSchemaValue:
         schema = model.model_json_schema()
+        if getattr(model, "family", None) in ("step", "stimulus kind"):
+            nested = {name: _or_name(own) for name, own in schema.get("$defs", {}).items()}
+            schema = {**_or_name(schema), "$defs": nested}
         definitions.update(link(schema.pop("$defs", {})))
         return dict(link(schema))
 
@@ -227,6 +230,16 @@ def json_schema(root: type[Spec]) -> JsonSchemaValue:
         return {**rest, "anyOf": [{"$ref": f"#/$defs/{name}"} for name in names]}
 
     return {**schema_of(root), "$defs": definitions}
+
+
+def _or_name(schema: JsonSchemaValue) -> JsonSchemaValue:
+    """Within a trial, `{name}` can stand for the value of any key."""
+    name = {"type": "string", "pattern": r"\{.+\}"}
+    keys = {
+        key: {"description": own.get("description", ""), "anyOf": [own, name]}
+        for key, own in schema.get("properties", {}).items()
+    }
+    return {**schema, "properties": keys} if keys else schema
 
 
 def _spelling(cls: type[Kind], own: JsonSchemaValue, keyed: bool) -> JsonSchemaValue:

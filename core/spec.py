@@ -28,6 +28,7 @@ from yoked.core.errors import KeyPath, Problem, nearest, no_such, quote
 FORMAT = 1
 MAX_TEXT = 50_000
 T = TypeVar("T")
+_PLAIN = {str, int, float, bool, type(None)}
 
 
 class Spec(BaseModel):
@@ -245,4 +246,5 @@ def find_all(value: object, wanted: type[T]) -> Iterator[T]:
         value = value.__dict__
     if isinstance(value, dict | list | tuple):
         for child in value.values() if isinstance(value, dict) else value:
-            yield from find_all(child, wanted)
+            if type(child) not in _PLAIN or type(child) is wanted:
+                yield from find_all(child, wanted)

@@ -41,6 +41,12 @@ class Scene:
     def _strokes(self) -> list[Stroke]:
         return self._word(COLOURS["white"]).strokes()
 
+    def check_size(self) -> None:
+        """Without the work of laying out a word that is sure to fit."""
+        reach = max(map(abs, self.place)) + self.size_px * (len(self.text) + 1)
+        if self.canvas_px or self.shapes or self.image or 2 * reach > MAX_SIDE_PX:
+            self.size()
+
     def size(self) -> tuple[int, int]:
         """Raises `Problem` if it does not hold all."""
         reaches = [shape.reach_px for shape in self.shapes]

@@ -80,7 +80,7 @@ def _task(name: str, protocol: StoredProtocol, key: str, own_kinds: Collection[s
     for factor, keys in task.get("factors", {}).items():
         how = f"was {_range(keys['range'])}" if keys.get("range") else f"took the values {_labels(keys['values'])}"
         yield f"The factor {factor} {how}" + (f", and set {_keys_set(keys['set'])}." if keys["set"] else ".")
-    steps = (_step(entry, own_kinds, clip=kind == "moving-dots") for entry in task["steps"])
+    steps = (_step(entry, own_kinds, kind) for entry in task["steps"])
     yield f"A trial of “{name}” consisted of {'; then '.join(steps)}."
 
 
@@ -176,12 +176,15 @@ def _level(level: Any, staircases: Keys, own_kinds: Collection[str]) -> str:
     return words.either([one(first), *others])
 
 
-def _step(entry: Keys, own_kinds: Collection[str], *, clip: bool = False) -> str:
+def _step(entry: Keys, own_kinds: Collection[str], stimulus: str = "") -> str:
     ((kind, keys),) = entry.items()
     if kind in own_kinds:
         text = words.by_settings(kind, keys, "a step")
     else:
-        text = words.worded(f"steps/{kind}", {**keys, "clip": clip}) or words.by_settings(kind, keys, "a step")
+        has_own = any(keys.get(key) for key in ("text", "each", "image", "shapes"))
+        shown = {"clip": stimulus == "moving-dots", "has_stimulus": stimulus != "none", "has_own": has_own}
+        unset = dict.fromkeys(("text", "image", "shapes", "colour", "x_px", "y_px"))
+        text = words.worded(f"steps/{kind}", {**unset, **keys, **shown}) or words.by_settings(kind, keys, "a step")
     if hidden := keys.get("hide"):
         text += f", for which a model's context lacked the steps {listed(f'“{name}”' for name in hidden)}"
     if keys.get("keep") == "none" and "question" in keys:

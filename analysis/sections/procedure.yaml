@@ -96,8 +96,15 @@ staircases:
 
 # Pieces that several steps share.
 timed: "{% if ms is defined and ms is not none %}for {{ms}} ms{% endif %}"
+own: >-
+  {% if each is defined %}the texts {{each | quoted if each is string else each | map("quoted") | listed}} in turn
+  {% elif text %}the text “{{text}}”{% elif image %}a picture{% else %}{{shapes | drawn if shapes is not string else shapes}}{% endif %}
+  {% if shapes and (text or image) %} among shapes{% endif %}{% if colour %} in the colour {{colour}}{% endif %}
+  {% if x_px or y_px %} at ({{x_px or 0}}, {{y_px or 0}}) px from the middle{% endif %}
 seen: >-
-  {% if parts != [] %}the {% if parts %}{{parts | map("quoted") | listed}} part of the {% endif %}stimulus
+  {% if has_own or (parts != [] and has_stimulus) %}
+  {% if has_own %}{% include "own" %}{{" and" if parts != [] and has_stimulus}}{% endif %}
+  {% if parts != [] and has_stimulus %}the {% if parts %}{{parts | map("quoted") | listed}} part of the {% endif %}stimulus{% endif %}
   {% if ms is not none %}for {{ms}} ms{% elif not clip %}until the response{% endif %}
   {% if size_deg %}, {{size_deg}}° wide,{% endif %} with{% endif %}
 asked: >-
@@ -109,8 +116,9 @@ rated: >-
 steps:
   fixation: a fixation cross {% include "timed" %}
   show: >-
-    {% if parts %}the {{parts | map("quoted") | listed}} part of the stimulus{% elif image is defined and image %}a picture
-    {% elif text %}the text “{{text}}”{% else %}a blank screen{% endif %} {% include "timed" %}
+    {% if parts %}the {{parts | map("quoted") | listed}} part of the stimulus{% elif has_own %}{% include "own" %}
+    {% else %}a blank screen{% endif %}{{", each" if each is defined and ms}} {% include "timed" %}
+    {% if gap_ms is defined %} and followed by a blank of {{gap_ms}} ms{% endif %}
   cue: a coloured cue to the task {% include "timed" %}
   choice: >-
     {% include "seen" %} a choice ({% include "asked" %}
@@ -158,6 +166,12 @@ block: >-
   {% if feedback %}; feedback came with a probability of {{feedback.after_correct}} after a right answer and
   {{feedback.after_incorrect}} after an error{% endif %}
   {% if catch %}; {{catch.trials}} catch trials at the level {{catch.level}} were added for each task{% endif %}
-  {% if until %}; it ran up to {{until.max_repeats}} times, until accuracy reached {{until.accuracy}}{% endif %}
+  {% if until and until.accuracy %}; it ran up to {{until.max_repeats}} times, until accuracy reached {{until.accuracy}}
+  {% elif until and until.max_repeats > 1 %}; it ran up to {{until.max_repeats}} times{% endif %}
+  {% for key, what in [("correct", "right answers"), ("errors", "errors"), ("reversals", "reversals")] if until and key in until %}
+  ; it ended at {{until[key]}} {{what}}{% if "last" in until and key != "reversals" %} among the last {{until["last"]}} trials{% endif %}
+  {% endfor %}
+  {% if max_run is defined %}{% for name, most in max_run.items() %}; at most {{most}} trials in a row had the same
+  {{name}}{% endfor %}{% endif %}
   {% if test %}; {{test.trials}} more trials of the chosen task followed{% endif %}
   {% if history %}; a model kept each trial until the end of the {{history}}{% endif %}

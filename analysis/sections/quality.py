@@ -215,7 +215,9 @@ def _pooled(data: Data, out: Section) -> None:
     for arm in data.arms:
         every = (entry for task in tasks_of(arm.protocol).values() for entry in task.get("factors", {}).items())
         factors = (name for name, factor in every if factor.get("values"))  # a range has too many values to part
-        for name in ("group", "visit", "stim_condition", *factors):
+        tables = (task.get("conditions") or {} for task in tasks_of(arm.protocol).values())
+        columns = (name for table in tables for name in table.get("factors") or ())
+        for name in ("group", "visit", "stim_condition", *factors, *columns):
             if name in arm.trials and any(trials[name].nunique() > 1 for trials in arm.tasks.values()):
                 values = sorted(arm.trials[name].dropna().unique(), key=_numbers_in_order)
                 words = (number_text(value) if isinstance(value, float) else value for value in values)

@@ -44,7 +44,17 @@ class Check(Printed):
             counted(count, "trial") + (f" in {group}" if group else "") for group, count in self.trials.items()
         )
         verdict = f"{self.protocol.name} is valid: {counts}; {len(self.columns)} columns."
-        return "\n".join([*(f"warning: {text}" for text in self.warnings), *_scales(self.protocol), verdict])
+        notes = [*_conditions(self.protocol), *_scales(self.protocol)]
+        return "\n".join([*(f"warning: {text}" for text in self.warnings), *notes, verdict])
+
+
+def _conditions(protocol: Protocol) -> Iterator[str]:
+    """What was read, and what the analysis will compare, so that a wrong default is seen."""
+    for name, task in protocol.tasks.items():
+        if table := task.conditions:
+            factors = ", ".join([*task.factors, *(table.factors or ())]) or "none"
+            read = f"{counted(len(table.rows), 'condition')} with {', '.join(table.columns)}"
+            yield printable(f"task {name}: {read}. Factors of the analysis: {factors}.")
 
 
 def _scales(protocol: Protocol) -> Iterator[str]:

@@ -71,6 +71,8 @@ def _block(scout: Timeline, run: BlockRun) -> Iterator[Part]:
 
 def _trials(scout: Timeline, run: BlockRun, tasks: Collection[str]) -> Iterator[Part]:
     """Pass over a block's trials. They are parts only where none is in the next one's context."""
+    if run.block.ends_early:
+        raise NotKnownYet
     for position in run.positions(tasks):
         if not scout.script and _is_steered(run.slots[position]):
             raise NotKnownYet

@@ -79,7 +79,7 @@ def _dealt(alike: Sequence[ItemPool], runs: Sequence[BlockRun], seed: int, *, fo
             is_chosen = is_offered and slot.rule is not None
             if task.level_sets or (isinstance(slot.rule, int | float | None) and not is_chosen):
                 level = task.stimulus_level(slot.rule if isinstance(slot.rule, int | float) else None)
-                is_certain = not (run.extra or run.repeat < 0 or slot.twin)
+                is_certain = not (run.extra or run.repeat < 0 or slot.twin or run.block.ends_early)
                 at_level[level].append(_Draw(run, position, is_certain))
             else:
                 at_any_level.append(_Draw(run, position, is_certain=False))

@@ -75,7 +75,7 @@ class BlockRun:
     @property
     def extra(self) -> bool:
         """It comes only if an earlier run missed the criterion."""
-        return self.block.until is not None and self.repeat > 0
+        return self.block.criterion is not None and self.repeat > 0
 
 
 def make_schedule(protocol: Protocol, design: Design, given: Given | None = None) -> list[BlockRun | BlockStep]:

@@ -50,6 +50,8 @@ class Script(Record):
     """The task of the test block that followed, by block number."""
     difficulty: dict[int, str] = Field(default_factory=dict)
     """The one that was followed, by trial number."""
+    ends: tuple[int, ...] = Field(default=(), exclude_if=lambda ends: not ends)
+    """The numbers of the trials at which an `until` ended their blocks."""
     blocks: int
     whole: bool
     planned: int | None = None
@@ -68,6 +70,7 @@ class Script(Record):
             "chosen": {row["block"]: row["task"] for row in blocks if row.get("chosen_followed")},
             "difficulty": {row["trial"]: row["difficulty_followed"] for row in trials if "difficulty_followed" in row},
             "samples": {row["trial"]: hashes for row in trials if (hashes := sample_hashes(row))},
+            "ends": [row["trial"] for row in trials if row.get("ended_block")],
             "blocks": blocks[-1]["block"] if blocks else 0,
         }
         return cls.model_validate({**keys, "whole": planned is None, "planned": planned})
@@ -264,7 +267,10 @@ class Timeline:
 
         trials: list[Row] = []
         for position in run.positions(rows):
-            trials.append((yield from self.trial(run, position)))
+            trials.append((yield from self.trial(run, position, trials)))
+            if trials[-1].get("ended_block"):
+                self._planned -= len(run.slots) - len(trials)
+                break
         if self.script and not self.script.whole and self.blocks > self.script.blocks:
             raise SessionEnd
         if (clock := block.clock) and clock.after_ms:
@@ -274,9 +280,8 @@ class Timeline:
             row.update(_summary([trial for trial in trials if trial["task"] == task]))
 
         after, followed, last_try = block.after, False, run.repeat + 1 == block.runs
-        if until := block.until:
-            scored = [trial.get("correct") is True for trial in trials if not trial["catch"]]
-            own = fmean(scored) >= until.accuracy - 1e-9
+        if until := block.criterion:
+            own = until.is_met(trials)
             followed = self.script.passed.get(self.blocks, True) if self.script else last_try if self._longest else own
             for row in rows.values():
                 row.update(passed=own, passed_followed=followed)
@@ -368,7 +373,10 @@ class Timeline:
         row, task = self._begin_trial(run, position)
         deal_samples(self._seeds, run, position, task, self._level(row))
 
-    def trial(self, run: BlockRun, position: int) -> Generator[Ask | Finished, Reply | None, Row]:
+    def trial(
+        self, run: BlockRun, position: int, earlier: Sequence[Row] = ()
+    ) -> Generator[Ask | Finished, Reply | None, Row]:
+        """`earlier` are the block's trials so far."""
         slot, history = run.slots[position], self.history_of(run.block)
         row, task = self._begin_trial(run, position)
         trial = Trial(
@@ -410,8 +418,17 @@ class Timeline:
         if isinstance(slot.rule, str) and trial.level is not None and steered:
             outcome = self.levels.outcome(slot.rule, row)
             row["reversal"] = None if outcome is None else self.levels.update(slot.rule, trial.level, outcome)
+        if run.block.ends_early:
+            row["ended_block"] = self._ends_block(run, [*earlier, row])
         yield Finished("trials", (row,))
         return row
+
+    def _ends_block(self, run: BlockRun, trials: Sequence[Row]) -> bool:
+        if self.script:  # a yoked session has as many trials as its source
+            return self.trials in self.script.ends
+        assert run.block.until
+        staircases = {slot.rule for slot in run.slots if isinstance(slot.rule, str)}
+        return not self._longest and run.block.until.has_ended(trials, staircases)
 
     def _task_now(self, slot: ScheduledTrial, row: Row, stream: Callable[[str], Stream]) -> Task:
         """The task with this trial's draws from its ranges, which are logged, and with its level where that goes."""

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -14,7 +15,7 @@ from yoked.core.spec import Name, OneOrMore, Spec, Text, first_problem, unset
 from yoked.engine.context import History
 from yoked.engine.protocol.clock import Clock
 from yoked.engine.protocol.task import Balance, Task
-from yoked.engine.steps.base import AnyBlockStep, BlockStep, Rates
+from yoked.engine.steps.base import AnyBlockStep, BlockStep, Rates, Row
 
 MAX_TRIALS = 100_000
 
@@ -37,16 +38,65 @@ class Catch(Spec):
 
 
 class Until(Spec):
-    """Repeats a block until enough of its trials are right. A trial with no response is not right."""
+    """Ends a block early at a count, or repeats it to a criterion. A trial with no response is not right."""
 
-    accuracy: float = Field(gt=0, le=1)
-    """The share that must be right, from 0 to 1."""
+    accuracy: float | None = Field(None, gt=0, le=1)
+    """A criterion: the share of the block's trials that must be right, from 0 to 1."""
+    correct: PositiveInt | None = Field(None, exclude_if=unset)
+    """A criterion that ends the block as soon as so many of its trials are right."""
+    errors: PositiveInt | None = Field(None, exclude_if=unset)
+    """Ends the block as soon as so many are not."""
+    last: PositiveInt | None = Field(None, exclude_if=unset)
+    """Counts those two among only so many of the latest trials. `{correct: 8, last: 8}` is eight in a row."""
+    reversals: PositiveInt | None = Field(None, exclude_if=unset)
+    """Ends the block as soon as each of its staircases has reversed so often in it."""
     max_repeats: int = Field(5, ge=1, le=100)
-    """The most times that the block runs."""
+    """The most times that the block runs to meet a criterion. Without `accuracy` the default is 1."""
     say: Text = ""
     """Shown before another try."""
     otherwise: Literal["continue", "stop"] = "continue"
     """What follows if the last try fails too."""
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if not (self.accuracy or self.ends_early):
+            raise Problem("give `accuracy`, `correct`, `errors` or `reversals`")
+        if self.last and not 1 <= max(self.correct or 0, self.errors or 0) <= self.last:
+            raise Problem("this needs `correct` or `errors`, and must be at least as large", "last")
+        if not self.accuracy and "max_repeats" not in self.model_fields_set:
+            self.__dict__["max_repeats"] = 1
+        if not self.is_criterion and (self.max_repeats > 1 or self.say or self.otherwise == "stop"):
+            raise Problem("`max_repeats`, `say` and `otherwise` need a criterion: `accuracy` or `correct`")
+        return self
+
+    @property
+    def is_criterion(self) -> bool:
+        return bool(self.accuracy or self.correct)
+
+    @property
+    def ends_early(self) -> bool:
+        return bool(self.correct or self.errors or self.reversals)
+
+    def _count(self, trials: Sequence[Row], *, right: bool) -> int:
+        scored = [row.get("correct") is True for row in trials if not row["catch"]]
+        return scored[-(self.last or 0) :].count(right)
+
+    def has_ended(self, trials: Sequence[Row], staircases: Collection[str]) -> bool:
+        """After these trials of a block that has those staircases."""
+        if self.correct and self._count(trials, right=True) >= self.correct:
+            return True
+        if self.errors and self._count(trials, right=False) >= self.errors:
+            return True
+        if not (self.reversals and staircases):
+            return False
+        reversals = Counter(row["staircase"] for row in trials if row.get("reversal"))
+        return all(reversals[name] >= self.reversals for name in staircases)
+
+    def is_met(self, trials: Sequence[Row]) -> bool:
+        """By a block that has ended with these trials."""
+        scored = [row.get("correct") is True for row in trials if not row["catch"]]
+        is_accurate = sum(scored) / max(len(scored), 1) >= (self.accuracy or 0) - 1e-9
+        return is_accurate and self._count(trials, right=True) >= (self.correct or 0)
 
 
 class TestBlock(Spec):
@@ -95,7 +145,7 @@ class Block(Entry):
     """`{column: n}`: the most trials in a row with one value of `correct_response`, `task`, `level`, `catch`, a factor
     or a column of the conditions."""
     until: Until | None = None
-    """Repeats the block to a criterion."""
+    """Ends the block early, or repeats it to a criterion."""
     balance: Balance | None = None
     """Overrides the task's and the protocol's."""
     history: History | None = None
@@ -108,7 +158,7 @@ class Block(Entry):
         no_repeats(self.tasks, "tasks")
         if self.trials_per_task and self.rounds:
             raise Problem("give either `trials_per_task` or `rounds`", "rounds")
-        if self.until and self.repeats > 1:
+        if self.criterion and self.repeats > 1:
             raise Problem("`until` decides how often the block runs; set until.max_repeats instead", "repeats")
         if self.test and (self.until or not any(step.kind == "task_choice" and not step.name for step in self.after)):
             raise Problem("a test block needs a `task_choice` with no name under `after`, and no `until`", "test")
@@ -119,9 +169,17 @@ class Block(Entry):
         return self.name or "+".join(self.tasks)
 
     @property
+    def criterion(self) -> Until | None:
+        return self.until if self.until and self.until.is_criterion else None
+
+    @property
+    def ends_early(self) -> bool:
+        return self.until is not None and self.until.ends_early
+
+    @property
     def runs(self) -> int:
         """The most times that the block runs."""
-        return self.until.max_repeats if self.until else self.repeats
+        return self.criterion.max_repeats if self.criterion else self.repeats
 
     def trials_of(self, task: Task) -> int:
         """In one run, catch trials aside."""

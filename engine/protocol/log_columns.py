@@ -8,6 +8,7 @@ from yoked.core.columns import Column
 from yoked.core.errors import KeyPath, Problem, quote
 from yoked.engine.protocol.clock import CLOCK_COLUMNS
 from yoked.engine.protocol.outline import Outline
+from yoked.engine.protocol.task import Task
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import ESTIMATE_COLUMNS
 from yoked.engine.steps.form import FORM_COLUMNS
@@ -108,7 +109,8 @@ _POINTS = (
     Column("points_total", "float", "The session's points so far, practice aside."),
 )
 _FOLLOWED = Column("chosen_followed", "bool", "Whether the test block had this task: the source's choice, when yoked.")
-SOMETIMES = (*_POINTS, CUE_COLUMN, _FOLLOWED, *CLOCK_COLUMNS)
+_ENDED = Column("ended_block", "bool", "Whether `until` ended the block at this trial: the source's, when yoked.")
+SOMETIMES = (_ENDED, *_POINTS, CUE_COLUMN, _FOLLOWED, *CLOCK_COLUMNS)
 """The columns that come with a step that pays, with cues, with a test block, and with a clock."""
 CORE = {"trials": (*_TRIAL_CORE, *_TRIAL_END), "blocks": (*_BLOCK_CORE, *_BLOCK_END)}
 """The columns that every protocol has."""
@@ -162,8 +164,14 @@ def _prefixed(columns: Iterable[Column], prefix: str) -> list[Column]:
     return [replace(column, name=prefix + column.name) for column in columns]
 
 
+def _own_columns(task: Task) -> tuple[object, ...]:
+    """The same for variants that need the same columns, as nearly all rows of a long table do."""
+    return tuple(task.stimulus.columns()), *((step.name, step.column_names) for step in task.steps)
+
+
 def _trial_layout(protocol: Outline) -> TableLayout:
-    variants = [(name, variant.task) for name, task in protocol.tasks.items() for variant in task.variants()]
+    every = ((name, variant.task) for name, task in protocol.tasks.items() for variant in task.variants())
+    variants = list({(name, *_own_columns(task)): (name, task) for name, task in every}.values())
     table = _Table(_TRIAL_CORE, _TRIAL_END, _OF_STEPS.values())
     for name, task in variants:
         for column in _prefixed(task.stimulus.columns(), "stim_"):
@@ -184,6 +192,8 @@ def _trial_layout(protocol: Outline) -> TableLayout:
     for path, block in protocol.blocks():
         for column in CLOCK_COLUMNS if block.clock else ():
             table.add(column, "Yoked", (*path, "clock"))
+        if block.ends_early:
+            table.add(_ENDED, "Yoked", (*path, "until"))
     return table.finish(protocol)
 
 

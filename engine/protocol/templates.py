@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -127,7 +128,7 @@ class Template:
     def uses(self) -> list[tuple[KeyPath, str]]:
         return [(path, name) for path, name in quoted_in(self.keys) if name in self.names]
 
-    @property
+    @cached_property
     def written(self) -> dict[str, Any]:
         """The keys that have something to fill in."""
         keys = {path[0] for path, name in quoted_in(self.keys) if not name or name in self.names}
@@ -135,14 +136,14 @@ class Template:
 
     def filled(self, values: Values) -> dict[str, Any]:
         """As a protocol would spell it."""
-        keys = {}
-        for key, node in self.keys.items():
+        keys = {key: node for key, node in self.keys.items() if key not in self.written}
+        for key, node in ((key, self.keys[key]) for key in self.written):
             field = self.kind.model_fields.get(key)
             if key == "target" and _whole(node, values) is not None:
                 keys[key] = node[1:-1]  # it names a column, with braces or without
             elif key == "each" and (whole := _whole(node, values)) is not None:
                 keys[key] = whole  # even a list of one entry, or of none
-            elif field and field.annotation is str and isinstance(node, str) and key not in _NEVER_FILLED:
+            elif field and field.annotation is str and isinstance(node, str):
                 keys[key] = fill_text(node, values, self._later)
             elif str(_whole(node, values)).casefold() not in NEVER_A_NAME - {"[]"}:
                 keys |= fill_node({key: node}, values, self._later)

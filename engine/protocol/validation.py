@@ -15,6 +15,7 @@ from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import Multiple, Task
 from yoked.engine.protocol.task_validation import check_task
 from yoked.engine.protocol.templates import quoted_in, unknown_name
+from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.steps.base import BaseStep, BlockStep
 from yoked.engine.steps.block import Estimate, Say, TaskChoice
 from yoked.engine.steps.form import FAILED_CHECKS, Form
@@ -22,6 +23,7 @@ from yoked.engine.steps.response import Response
 from yoked.engine.steps.tally import OF_A_TRIAL, PLACEHOLDERS
 from yoked.engine.steps.trial import Feedback
 from yoked.engine.words import names_in
+from yoked.stimuli.kinds.nothing import Nothing
 
 
 def check(protocol: Outline) -> None:
@@ -59,6 +61,8 @@ def check(protocol: Outline) -> None:
                 with at_key(*path, "pages", index, "example"):
                     if example.task not in protocol.tasks:
                         raise Problem(no_such("task", example.task, protocol.tasks), "task")
+                    if isinstance(protocol.tasks[example.task].stimulus, Nothing):
+                        raise Problem("this task has no `stimulus` to show. Give the page an `image`.", "task")
                     with at_key("level"):
                         protocol.tasks[example.task].variants()[0].task.levels.check_level(example.level)
                     protocol.example(example.task, example.level, example.correct_response)
@@ -158,6 +162,11 @@ def _check_block(protocol: Outline, block: Block) -> None:
         with at_key("clock"):
             trials = block.size(protocol.tasks) - (block.test.trials if block.test else 0)
             block.clock.listed_ms(block.clock.onsets_s, trials)
+    if block.until and block.until.reversals:
+        rules = [rule for name in block.tasks for rule in protocol.tasks[name].rules() if block.level is None]
+        staircases = [protocol.staircases[rule] for rule in rules if isinstance(rule, str)]
+        if not staircases or any(isinstance(staircase, QuestPlus) for staircase in staircases):
+            raise Problem("this needs a block whose staircases can reverse, as `up-down` does", "until", "reversals")
     with at_key("max_run"):
         _check_runs([protocol.tasks[name] for name in block.tasks], block)
     cued = protocol.cued(block)

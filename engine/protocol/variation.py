@@ -32,7 +32,7 @@ _SHOWING = {"text", "question", "each", "options", "labels", "keys", "image", "c
 class Recipe:
     """All that makes the keys of one variant."""
 
-    keys: dict[str, Any]
+    keys: dict[str, Any] = field(compare=False)
     """The task's, with a `Template` for each step or stimulus that has something to fill in."""
     values: Values = field(default_factory=dict)
     logged: dict[str, Value] = field(default_factory=dict)
@@ -228,7 +228,8 @@ class Variation:
     def recipes(self, stimulus: Kind, steps: Sequence[Kind]) -> Iterator[Recipe]:
         """For each combination of the factors, each row. What does not vary is taken from the task, to be shared."""
         keys = self._keys(stimulus, steps)
-        return self._recipes({key: value for key, value in keys.items() if key not in _Varying.model_fields})
+        whole_only = {*_Varying.model_fields, "fills_names"}
+        return self._recipes({key: value for key, value in keys.items() if key not in whole_only})
 
     def _recipes(self, keys: dict[str, Any]) -> Iterator[Recipe]:
         table, choices = self.conditions, [factor.labelled() for factor in self.factors.values()]

@@ -78,6 +78,8 @@ def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
                     f"{count} trials do not divide evenly among the {cells} combinations of {quote(name)}, "
                     "so they are balanced only across blocks."
                 )
+                if trials[name] < cells:
+                    text = f"{quote(name)} has {cells:,} combinations, and a session shows only {trials[name]:,}."
                 yield (*path, "trials_per_task"), text
             rule = task.rules()[0]
             if isinstance(rule, Multiple) and rule.staircase not in measured:
@@ -176,6 +178,10 @@ def _of_unseen_images(name: str, task: Task, stimulus: Stimulus) -> Warnings:
 def model_caveats(protocol: Protocol) -> Iterator[str]:
     """What a test of memory measures in a model, which has no memory but its context."""
     for name, task in protocol.tasks.items():
+        if any(draw.back != "0" for draw in task.draws.values()):
+            yield f"In {name}, a model can look back at the earlier trials that its `history` keeps. That is no memory."
+        if any(getattr(step, "each", None) is not None for step in task.steps):
+            yield f"In {name}, a model still has every item of a list when it answers. That tests reading, not memory."
         showing = [step for step in task.steps if step.shown_parts()]
         if not showing:
             continue

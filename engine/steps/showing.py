@@ -66,7 +66,7 @@ class Showing(Sized):
                 if self.size_deg and not self.canvas_px:
                     raise Problem("this is the width of the whole picture, so give `canvas_px` too", "size_deg")
                 with at_key("canvas_px"):
-                    scene.size()
+                    scene.check_size()
         return self
 
     def _texts(self) -> tuple[str, ...]:

@@ -29,11 +29,11 @@ tasks:
     steps:
       - fixation: {ms: 500}
       - show: {each: "{before} {t1} {between} {t2} {after}", ms: 100}
-      - choice: {name: first, question: "Which was the first digit?", options: *digits, target: t1}
-      - choice: {question: "Which was the second digit?", options: *digits, target: t2}
+      - choice: {name: first, question: "Which was the first digit?", options: *digits, show_keys: false, target: t1}
+      - choice: {question: "Which was the second digit?", options: *digits, show_keys: false, target: t2}
 
 timeline:
-  - say: "Letters will flash by, with two digits among them. Afterwards, give both digits. Guess if you missed one."
+  - say: "Letters will flash by, with two digits from 2 to 9 among them. Then type both. Guess if you missed one."
   - block: {name: practice, tasks: blink, trials_per_task: 10, practice: true}
   - say: "Now the test starts."
   - block: {name: main, tasks: blink, trials_per_task: 40, repeats: 3, after: [rest]}

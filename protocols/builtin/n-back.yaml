@@ -32,6 +32,13 @@ timeline:
   - say: "You will see letters, one at a time. For each, say whether it matches the letter some trials before."
   - block: {name: practice, tasks: 2-back, trials_per_task: 12, practice: true, before: [{say: "Practice: compare with 2 back."}]}
   - counterbalance:
-      - block: &block {tasks: 1-back, trials_per_task: 30, repeats: 2, skip: feedback, before: [{say: "Now 1 back."}], after: [rest]}
+      - block: &block
+          tasks: 1-back
+          trials_per_task: 30
+          repeats: 2
+          skip: feedback
+          clock: {every_ms: 3000, first_ms: 1000, wait: blank}
+          before: [{say: "Now 1 back."}]
+          after: [rest]
       - block: {<<: *block, tasks: 2-back, before: [{say: "Now 2 back."}]}
       - block: {<<: *block, tasks: 3-back, before: [{say: "Now 3 back."}]}

@@ -22,6 +22,7 @@ from yoked.engine.steps.base import Row
 from yoked.engine.steps.sample import Sample
 from yoked.runner.plan.imported import ImportedSession
 from yoked.stimuli.kinds.items.pool import ItemPool
+from yoked.stimuli.kinds.nothing import Nothing
 
 MATCHES: dict[Match, str] = {
     "item": "shows the very items that the person saw, in their order",
@@ -42,6 +43,7 @@ class Meeting:
         blocks = [block for _, block in protocol.blocks() if not block.practice]
         self._tasks = list(dict.fromkeys(task for block in blocks for task in block.tasks))
         self._sides: dict[tuple[int, float | None], dict[str | None, int]] = {}
+        self._variants: dict[tuple[str, tuple[str, ...]], dict[tuple[str, ...], int]] = {}
         self._items: dict[int, dict[str, int | None]] = {}
         tasks = [protocol.tasks[name] for name in self._tasks]
         chooses_level = any(step.kind == "difficulty" for task in tasks for step in task.steps)
@@ -54,6 +56,8 @@ class Meeting:
             raise Problem("a trial of this protocol holds two decisions, and one of an import holds only one")
         if any(factor.range for task in tasks for factor in task.factors.values()):
             raise Problem("a factor of this protocol is drawn from a range, which cannot follow an import")
+        if any(task.draws for task in tasks):
+            raise Problem("this protocol's `draws` are made at random, so they cannot follow an import")
 
     def given(self, source: ImportedSession) -> Given:
         rows = [row for row in source.trials if not row.get("practice")]
@@ -105,6 +109,8 @@ class Meeting:
             if index not in (places := pool.pool(task.stimulus_level(level))):
                 raise _NotShown("the task does not draw on the item")
             variant = places.index(index)
+        elif isinstance(task.stimulus, Nothing):  # its row of the conditions is all that it shows
+            match, level, variant, right = "item", _level(row, name, task), 0, None
         else:
             match, level = "level", _level(row, name, task)
             variant = self._side(name, task, level, right)
@@ -118,12 +124,14 @@ class Meeting:
         task = self._protocol.tasks[name]
         for factor in (factor for factor in task.factors if factor not in row):
             raise Problem(f"{quote(name)} varies {quote(factor)}. Keep that column in the map, under that name.")
-        theirs = {factor: as_typed(row[factor]) for factor in task.factors}
-        wanted = {factor: self._names.get(value, value) for factor, value in theirs.items()}
-        for place, variant in enumerate(task.variants()):
-            if {factor: as_typed(value) for factor, value in variant.factors.items()} == wanted:
-                return place
-        raise _NotShown("the protocol lacks that value of a factor")
+        columns = tuple(column for column in task.planned_columns() if column in row)
+        if (name, columns) not in self._variants:
+            self._variants[name, columns] = _variants_by(name, task, columns)
+        theirs = (as_typed(row[column]) for column in columns)
+        place = self._variants[name, columns].get(tuple(self._names.get(value, value) for value in theirs))
+        if place is None:
+            raise _NotShown(f"the protocol lacks that {'condition' if task.conditions else 'value of a factor'}")
+        return place
 
     def _item(self, row: Row, task: str, pool: ItemPool, right: str | None) -> int:
         if ITEM.name not in row:
@@ -273,3 +281,14 @@ def left_out_in_all(given: Mapping[str, Given]) -> str:
         f"{counted(reasons.total(), 'trial')} of the import cannot be shown, and no other takes their place: {why}. "
         f"They are of {listed(whose)}. Each session.json lists its own."
     )
+
+
+def _variants_by(name: str, task: Task, columns: Sequence[str]) -> dict[tuple[str, ...], int]:
+    """The places of a task's variants, by their values in the columns that an import has."""
+    places: dict[tuple[str, ...], int] = {}
+    variants = task.variants()
+    for place, variant in enumerate(variants):
+        first = places.setdefault(tuple(as_typed(variant.factors[column]) for column in columns), place)
+        for column in (column for column, value in variant.factors.items() if value != variants[first].factors[column]):
+            raise Problem(f"{quote(name)} varies {quote(column)}. Keep that column in the map, under that name.")
+    return places

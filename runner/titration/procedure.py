@@ -40,7 +40,9 @@ def tasks_to_titrate(protocol: Protocol, named: str | None) -> dict[str, list[st
     main = [name for _, block in protocol.blocks() if not block.practice for name in block.tasks]
     alike: dict[str, list[str]] = {}
     for name in dict.fromkeys([*main, *protocol.tasks]):
-        stimulus = protocol.tasks[name].model_dump_json(include={"stimulus", "level_sets", "factors"})
+        stimulus = protocol.tasks[name].model_dump_json(
+            include={"stimulus", "level_sets", "factors", "conditions", "draws"}
+        )
         alike.setdefault(stimulus, []).append(name)
     if named is not None:
         return {named: next(names for names in alike.values() if named in names)}

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import yoked
-from support import ROOT, cli_here, column, saved, shared
+from support import ROOT, cli_here, column, document, saved, shared
 from yoked.core.yaml_document import parse
 
 FIRST = (ROOT / "protocols/builtin/first.yaml").read_text(encoding="utf-8")
@@ -308,3 +308,14 @@ def test_set_reaches_the_tasks_that_start_from_another_also_in_a_saved_protocol(
         changed = yoked.load(source, set=["tasks.dots.stimulus.base=100", "timeline.3.repeats=1"])
         assert (changed.tasks["warm-up"].stimulus.base, changed.tasks["warm-up"].level) == (100, (120, 200))
         assert changed.timeline[3].repeats == 1
+
+
+def test_unknown_keys_hide_no_other_fault():
+    steps = [{"choice": {"questin": "Which?", "colr": "red", "ms": -1}}]
+    with pytest.raises(yoked.InputError) as error:
+        yoked.load(document(steps=steps, block={"repets": 2}, nme="x", sound=True))
+    faults = [line.split(": ")[1] for line in str(error.value).splitlines()]
+    choice = [f"tasks.dots.steps.0.choice.{key}" for key in ("questin", "colr", "ms")]
+    assert sorted(faults) == sorted(["nme", "sound", *choice, "timeline.1.block.repets"])
+    with pytest.raises(yoked.InputError, match=r'no key "sound".*\n.*there is no task "dot"'):
+        yoked.load(document(block={"tasks": ["dot"]}, sound=True))

@@ -1,5 +1,6 @@
 """The parameters of `shapes`, and what a trial shows with them."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yoked.core.columns import Column, Value
+from yoked.core.columns import Column, ColumnType, Value
 from yoked.core.errors import KeyPath, Problem, at_key
 from yoked.core.spec import Byte, Name
 from yoked.core.streams import Stream
@@ -27,6 +28,8 @@ _PLACE = (
     Column("x_px", "float", "How far right of the middle the target, or the shape asked about, was."),
     Column("y_px", "float", "How far above it."),
 )
+_ARRAY = Column("array", "text", "As JSON, for each part: each shape's x, y, form or text, colour, size and angle.")
+_DRAWN = "What was drawn for this key of a shape."
 _USUAL_CAPACITY, _USUAL_LAPSES = 3.5, 0.03
 _PLAIN_D_PRIME = 4.0
 _MOST_WORK_PX = 200_000_000
@@ -143,7 +146,18 @@ class Shapes(KindWithoutLevel):
             columns.append(ANGLE if self.report == "angle_deg" else _SIZE)
         if self._options or self.report:
             columns += _PLACE
-        return columns
+        columns += (Column(name, _type_of(key), _DRAWN) for name, _, key in self._drawn_keys())
+        return [*columns, _ARRAY] if self.array else columns
+
+    def _drawn_keys(self) -> list[tuple[str, int | None, str]]:
+        """The column, the place in `shapes` and the name of each key that is drawn. No place means the target."""
+        keys = [(place, key) for place, shape in enumerate(self.shapes) for key in shape.drawn_keys()]
+        if self.report and not self.array:  # that has its column already
+            keys = [found for found in keys if found != (len(self.shapes) - 1, self.report)]
+        drawn: list[tuple[str, int | None, str]] = [(f"shape{place + 1}_{key}", place, key) for place, key in keys]
+        targets = [self.target] if self.target else [shapes[-1] for shapes in self.one_of.values() if shapes]
+        of_targets = dict.fromkeys(key for shape in targets for key in shape.drawn_keys() if not self.array)
+        return drawn + [(f"target_{key}", None, key) for key in of_targets if key not in ("x_px", "y_px")]
 
     def render(self, level: float | None, seed: int) -> Stimulus:
         stream, variant = Stream(seed, "shapes"), seed % self.variants(level)
@@ -172,7 +186,7 @@ class Shapes(KindWithoutLevel):
             parts,
             self._options,
             self._options[variant] if self._options else None,
-            self._properties(scene),
+            self._properties(scene) | self._drawn(fixed, scene),
             studied=("study",) if "study" in parts else (),
             typical_d_prime=self._typical_d_prime(),
             in_turn=in_turn,
@@ -220,6 +234,16 @@ class Shapes(KindWithoutLevel):
                 properties["size_px"] = about.size_px
         return properties
 
+    def _drawn(self, fixed: Sequence[Figure], scene: _Scene) -> dict[str, Value]:
+        drawn: dict[str, Value] = {}
+        for name, place, key in self._drawn_keys():
+            figure = scene.about if place is None else fixed[place]
+            drawn[name] = figure.logged(key) if figure else None
+        if self.array:
+            views = {part: [_entry(figure) for figure in figures] for part, figures in scene.views.items()}
+            drawn["array"] = json.dumps(views, separators=(",", ":"))
+        return drawn
+
     def _picture(self, figures: Sequence[Figure]) -> Picture:
         canvas = Canvas(self.size_px, self.background)
         for figure in figures:
@@ -235,6 +259,15 @@ class Shapes(KindWithoutLevel):
         if self.mask or not self._options:
             return None
         return _PLAIN_D_PRIME / (1 + set_size / 100)
+
+
+def _type_of(key: str) -> ColumnType:
+    return "float" if key.endswith(("_px", "_deg")) else "text"
+
+
+def _entry(figure: Figure) -> list[Value]:
+    keys = ("x_px", "y_px", "text" if figure.shape == "letter" else "shape", "colour", "size_px", "angle_deg")
+    return [figure.logged(key) for key in keys]
 
 
 def _with(figure: Figure, key: str, value: object) -> Figure:

@@ -33,6 +33,7 @@ COLOURS: dict[str, Rgb] = {
     "purple": (110, 0, 170),
     "brown": (110, 60, 10),
 }
+_COLOUR_NAMES = {colour: name for name, colour in COLOURS.items()}
 _MOST_VALUES, _MOST_LETTERS = 360, 20
 _STEPS_IN_ONE = 100
 Number = Annotated[float, Field(ge=-MAX_SIDE_PX, le=MAX_SIDE_PX)]
@@ -118,6 +119,12 @@ class Figure:
     text: str
     fins_deg: float | None
     fin_px: float | None
+
+    def logged(self, key: str) -> str | float:
+        if key == "colour":
+            return _COLOUR_NAMES.get(self.colour) or "#{:02x}{:02x}{:02x}".format(*self.colour)
+        value = getattr(self, key)
+        return value if isinstance(value, str) else round(float(value), 2)
 
     def strokes(self) -> list[Stroke]:
         place = units(self.x_px), units(self.y_px)
