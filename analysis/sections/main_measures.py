@@ -42,7 +42,7 @@ def section(results: Results) -> Section:
     measures = [measure for measure in dict.fromkeys(wanted) if any((*cell, measure) in found for cell in cells)]
     cells = [cell for cell in cells if any((*cell, measure) in found for measure in measures)]
     labels = {RATING: f"confidence ({scale.min:g} to {scale.max:g})"} if scale else {}
-    labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate"}
+    labels |= {BIAS: "block estimate − accuracy", ESTIMATE: "block estimate (rescaled)"}
     first = {(one.comparison.sides[0], one.claim.task): one.comparison.sides[1] for one in reversed(contrasts)}
     costs = {arm: cost for arm in data.arms if (cost := _cost(data, arm))}
     bases = {other.name for other in first.values()}

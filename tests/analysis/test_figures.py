@@ -7,10 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import estimators, figures, studies
+from yoked.analysis.inference.contrast import contrast
+from yoked.analysis.inference.observations import Observations
 from yoked.analysis.report import drawing, lettering, ticks
 from yoked.analysis.report.charts import Among, Dots, Panel, Placed, Series, Strip
 from yoked.analysis.sections.assemble import build
 from yoked.analysis.stats.estimates import Estimate
+from yoked.analysis.topics.local_global.bias import ESTIMATE
+from yoked.analysis.topics.local_global.estimates import Estimates
 
 MODELS = [f"meta-llama/Llama-4-Maverick-17B-128E-Instruct-{end}" for end in ("FP8", "FP16", "FP8 (persona=bold)")]
 WORDY = "the slope of the estimate of a block on its mean confidence, beside token confidence and "
@@ -138,3 +142,13 @@ def test_a_probability_and_a_rescaled_rating_have_panels_of_their_own():
         "rating, rescaled to 0–1": ["people (b)"],
     }
     assert figures.faults_of(page, names=["global", "verbal-calibration"]) == {}
+
+
+def test_an_estimated_share_is_not_compared_with_a_rescaled_rating():
+    rng, design = np.random.default_rng(0), estimators.Design(4, 4)
+    observer = estimators.Observer(estimators.by_accuracy)
+    share, (trials, blocks) = (estimators.study(rng, design, observer, name) for name in "ab")
+    data = estimators.organised(share, (trials, blocks.assign(estimate_p=pd.NA)), resamples=100)
+    weights = {(data.arms[0], "dots"): 1, (data.arms[1], "dots"): -1}
+    difference = contrast(Observations(data, [Estimates()]), weights, ESTIMATE)
+    assert (bool(difference.estimate), difference.estimate.note) == (False, "the scales differ")

@@ -119,9 +119,11 @@ class Estimates(Probing):
         estimates = blocks.table.dropna(subset="estimate").groupby("session")["block"].nunique()
         is_the_question = bool(estimates.max() >= _BLOCKS_FOR_A_QUESTION)
         level = BIAS if blocks.estimated_as_share else ESTIMATE
+        scale = frozenset({"estimates": blocks.estimated_as_share}.items())
         for task, measure, mean in means:
             shared = luck(arm, task) if measure in (BIAS, PREDICTION) else 0
-            yield Observation(measure, mean, case=task, asked=is_the_question and measure == level, shared_error=shared)
+            is_asked = is_the_question and measure == level
+            yield Observation(measure, mean, case=task, asked=is_asked, shared_error=shared, scale=scale)
         for signal in signals_of(arm):
             for task in cases_of(arm):
                 yield from _observed(arm, signal, task, is_the_question)
@@ -156,6 +158,11 @@ class Estimates(Probing):
                 "That leaves almost no way to know one's accuracy, so estimates that do not follow it are no fault."
             )
         bias.report(out, "Over- and underconfidence in the estimates", "global_bias")
+        if rescaled := [arm.name for arm in bias.only([ESTIMATE]).arms if not block_table(arm).estimated_as_share]:
+            out.note(
+                f"The estimates of {listed(rescaled, 4)} are ratings, rescaled so that the scale's ends count as "
+                "0% and 100%. They are no shares, and are not compared with any."
+            )
         if not arms:
             return
         results.probed(weights, "case").report(out, "What else the estimate follows", "global_weights")
