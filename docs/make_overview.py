@@ -94,7 +94,7 @@ def main() -> None:
         assert analysis.report
         photograph(analysis.report, "report.png", (1280, 700))
         (IMAGES / "likeness.svg").write_bytes((folder / "demo/figures/summary.svg").read_bytes())
-        (folder / "result.svg").write_bytes((folder / "demo/yoked-pairs/figures/summary.svg").read_bytes())
+        analysis.figure("global", width_mm=112).savefig(folder / "result.svg")
         screens, stimulus = persons_screens(folder)
         findings = "".join(f"<p>{html.escape(text)}</p>" for text in analysis.summary[:2])
         page = PAGE.format(screens=screens, messages=models_messages(folder, stimulus), findings=findings)

@@ -5,7 +5,7 @@ order of those sentences, and fill one figure after another. So the first figure
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -90,25 +90,34 @@ def _further(left: Sequence[_Drawn]) -> list[Chart]:
     return made
 
 
-def _strips(results: Results, findings: dict[Finding, None]) -> Iterator[_Drawn]:
+def _strips(results: Results, findings: Iterable[Finding]) -> Iterator[_Drawn]:
+    """Of more rows than one strip holds, it gets those whose findings come first."""
     alike: dict[object, list[Finding]] = {}
     for finding in findings:
         alike.setdefault((headlines.question(finding.claim), finding.claim.reference), []).append(finding)
     places = {finding: place for place, finding in enumerate(results.findings.primary)}
     cases = list(dict.fromkeys(finding.claim.task for finding in places))
     for group in alike.values():
-        claim, measure = group[0].claim, group[0].claim.measure
-        group.sort(key=lambda one: (cases.index(one.claim.task), places[one]))
-        labels = [_label(results.data, one.claim) for one in group]
-        if len(set(labels)) < len(labels):
-            labels = [one.claim.subject for one in group]
-        rows = [_row(results, *pair) for pair in zip(group, labels, strict=True)]
-        scale = f"{measure.name} {bool(claim.against)}"
-        for start in range(0, len(group), _MOST_ROWS):
-            part = slice(start, start + _MOST_ROWS)
-            subtitle = ", ".join(filter(None, [_compared(claim), f"from row {start + 1}" * bool(start)]))
-            title = measure.phrase.removeprefix("the ")
-            yield Strip(title, rows[part], claim.reference, measure.percent, subtitle, scale), group[part]
+        parts = math.ceil(len(group) / _MOST_ROWS)
+        for part in range(parts):
+            own = group[part * _MOST_ROWS : (part + 1) * _MOST_ROWS]
+            own.sort(key=lambda one: (cases.index(one.claim.task), places[one]))
+            yield _strip(results, own, f"part {part + 1} of {parts}" if parts > 1 else ""), own
+
+
+def _strip(results: Results, findings: Sequence[Finding], part: str) -> Strip:
+    claim, measure = findings[0].claim, findings[0].claim.measure
+    labels = [_label(results.data, one.claim) for one in findings]
+    if len(set(labels)) < len(labels):
+        labels = [one.claim.subject for one in findings]
+    return Strip(
+        measure.phrase.removeprefix("the "),
+        [_row(results, finding, label) for finding, label in zip(findings, labels, strict=True)],
+        claim.reference,
+        measure.percent,
+        subtitle=", ".join(filter(None, [_compared(claim), part])),
+        scale=f"difference in {measure.name}" if claim.against else measure.name,
+    )
 
 
 def _compared(claim: Claim) -> str:
@@ -119,7 +128,10 @@ def _compared(claim: Claim) -> str:
         return f"effect of {sides.change}, minus that in {sides.second}"
     if claim.against:
         return f"difference from {sides.second or claim.against}"
-    return f"chance is {number(claim.reference, claim.spec)}" if claim.measure.reference is None else ""
+    if claim.measure.reference == claim.reference:
+        return ""
+    value = number(claim.reference, claim.spec)
+    return f"chance is {value}" if claim.measure.reference is None else f"against {value}"
 
 
 def _label(data: Data, claim: Claim) -> str:

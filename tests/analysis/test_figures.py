@@ -152,3 +152,15 @@ def test_an_estimated_share_is_not_compared_with_a_rescaled_rating():
     weights = {(data.arms[0], "dots"): 1, (data.arms[1], "dots"): -1}
     difference = contrast(Observations(data, [Estimates()]), weights, ESTIMATE)
     assert (bool(difference.estimate), difference.estimate.note) == (False, "the scales differ")
+
+
+@pytest.mark.slow
+def test_of_more_arms_than_a_strip_holds_the_first_figure_has_the_one_that_differs(monkeypatch):
+    monkeypatch.setattr("yoked.analysis.sections.finding_charts._MOST_ROWS", 2)
+    rng = np.random.default_rng(0)
+    models = (studies.people(rng, f"m{n}", 5, 40, bias=3 * (n == 3), kind="model") for n in range(4))
+    data = studies.organised(studies.people(rng, "lab", 8, 40), *models, resamples=100, primary="mean_confidence_unit")
+    page = build(data)
+    first = drawing.figure(page.summary.chart.panels, figures.SINGLE)
+    assert [name for _, name, _, is_filled in figures.drawn_values(first) if is_filled] == ["model (m3)"]
+    assert figures.faults_of(page, names=[chart.name for chart in page.for_paper]) == {}

@@ -3,6 +3,7 @@
 import copy
 import re
 import shutil
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import yoked
-from support import need_modules, saved, shared, table
+from support import figures, need_modules, saved, shared, table
 from support.decoders import tiny_decoder
+from yoked.analysis.report import page
 from yoked.neurofeedback.activations import ModelOptions, Subject
 from yoked.neurofeedback.axes import Axes, at
 from yoked.neurofeedback.dialogue import Dialogue
@@ -177,7 +179,8 @@ def test_a_planted_effect_is_recovered_and_shuffled_labels_sit_at_chance(models,
 
 
 @pytest.mark.slow
-def test_a_whole_run_with_another_models_labels_resumes_to_the_same_tables(models, tmp_path):
+def test_a_whole_run_with_another_models_labels_resumes_to_the_same_tables(models, tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "write", write := mock.Mock(wraps=page.write))
     changes = {"checks.other_model": models["gpt2"], "labels": 3}
     whole = run(models["llama"], **changes)
     trials, log = table("out"), tmp_path / "out" / "journal.jsonl"
@@ -203,6 +206,7 @@ def test_a_whole_run_with_another_models_labels_resumes_to_the_same_tables(model
         run(models["llama"], seed=1, **changes)
     with pytest.raises(yoked.InputError, match="is a neurofeedback run"):
         yoked.analyze("out")
+    assert figures.faults_of(write.call_args.args[0]) == {}
 
 
 @pytest.mark.slow

@@ -79,7 +79,7 @@ def faults_of(page, size=SINGLE, names=None):
     """Of each figure of a report, or of those named. If all for a paper are among them, also the findings they lack."""
     drawn = {name: drawing.figure(page.charts[name].panels, size, page.mark) for name in names or page.charts}
     found = {name: faults(figure) for name, figure in drawn.items()}
-    if all(chart.name in drawn for chart in page.for_paper):
+    if page.for_paper and all(chart.name in drawn for chart in page.for_paper):
         found["not drawn"] = not_drawn(page.tables["findings"], [drawn[chart.name] for chart in page.for_paper])
     return {name: own for name, own in found.items() if own}
 
