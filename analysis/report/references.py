@@ -34,8 +34,14 @@ def _works() -> list[Work]:
 
 
 def cited_in(text: str) -> list[Work]:
-    """Those whose first author is named shortly before their year."""
-    return [work for work in _works() if re.search(rf"\b{work.surnames[0]}\b[^\d;]{{0,50}}{work.year}", text)]
+    """Those whose first author is named shortly before their year. A year belongs to the first of its authors."""
+    mentions = [
+        (found.start(), found.end(), work)
+        for work in _works()
+        for found in re.finditer(rf"\b{work.surnames[0]}\b[^\d;]{{0,50}}{work.year}", text)
+    ]
+    by_year_at = {end: work for _, end, work in sorted(mentions, key=lambda mention: -mention[0])}
+    return [work for work in _works() if work in by_year_at.values()]
 
 
 def bibtex(text: str) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import has
 from yoked.analysis.data.stored_protocol import steps_of, tasks_of
-from yoked.analysis.sections import thinking
+from yoked.analysis.sections import order, replies, thinking
 from yoked.analysis.sections.kind_words import plain, span
-from yoked.analysis.wording import as_typed, counted, listed
+from yoked.analysis.wording import as_typed, counted, listed, one_of
 from yoked.core.model_names import ignored_options
 from yoked.engine.words import fill
 from yoked.storage.folder import Info
@@ -50,6 +50,7 @@ _SWITCHES = {
     ("logprobs", 0): "",
 }
 _FEWER_LOGPROBS = 5
+_PORTS = {"serial": "serial port", "parallel": "parallel port", "lsl": "Lab Streaming Layer"}
 _SPELLED_BY_PROVIDERS = {
     "temperature": ("temperature",),
     "top_p": ("top_p", "topP"),
@@ -69,7 +70,7 @@ def for_people(data: Data) -> Iterator[str]:
     for adapter, where in (("psychopy", "a PsychoPy window (Peirce et al. 2019)"), ("browser", "a web browser")):
         if not (infos := [info for info in people if info.participant.adapter == adapter]):
             continue
-        yield f"{counted(len(infos), 'session')} of people ran in {where}."
+        yield " ".join(filter(None, [f"{counted(len(infos), 'session')} of people ran in {where}", _when(infos)])) + "."
         browsers = Counter(str(name).rstrip("0123456789. ") for name in _settings(infos, "browser"))
         if browsers:
             yield f"The browsers were {listed(f'{name} ({count})' for name, count in sorted(browsers.items()))}."
@@ -84,6 +85,49 @@ def for_people(data: Data) -> Iterator[str]:
         if distances:
             yield f"The viewing distance was {span(distances)} cm."
         yield _luminance(infos)
+        yield from _recording(infos)
+    yield from _as_measured([arm for arm in data.arms if arm.human and arm.protocol])
+
+
+def _recording(infos: Sequence[Info]) -> Iterator[str]:
+    """A protocol's markers count only where they had somewhere to go."""
+
+    def having(option: str) -> list[Info]:
+        return [info for info in infos if _port(info.participant.options.get(option)) != "none"]
+
+    def where(some: Sequence[Info]) -> str:
+        return f" in {counted(len(some), 'session')}" if len(some) < len(infos) else ""
+
+    if marked := having("markers"):
+        ports = {_PORTS[_port(info.participant.options["markers"])] for info in marked}
+        events = dict.fromkeys(event for info in marked for event in order.markers(info.protocol))
+        yield f"Markers were sent by {one_of(sorted(ports))}{where(marked)}, for {listed(events, 20)}."
+    if lit := having("photodiode"):
+        yield f"A patch for a photodiode changed with each screen that had a marker{where(lit)}."
+    if boxed := having("button_box") or having("buttons"):
+        yield f"Responses came from a button box{where(boxed)}."
+
+
+def _port(address: object) -> str:
+    """Its kind, such as `serial`, or `none`."""
+    return re.split("[:@]", str(address or "none"))[0].strip().lower()
+
+
+def _as_measured(people: Sequence[Arm]) -> Iterator[str]:
+    def values(column: str) -> list[float]:
+        return [value for arm in people if column in arm.trials for value in arm.trials[column].dropna()]
+
+    if sizes := values("size_deg"):
+        yield f"The stimulus was {span([round(size, 1) for size in sizes])}° wide."
+    if dropped := values("dropped_frames"):
+        yield f"A frame was dropped on {sum(count > 0 for count in dropped):,} of {counted(len(dropped), 'trial')}."
+    for column, what in (("overrun_ms", "a screen stayed too long"), ("late_ms", "the start was late")):
+        if delays := [ms for ms in values(column) if ms]:
+            yield f"On {counted(len(delays), 'trial')}, {what}, by up to {max(delays):,.0f} ms."
+    steps = (step for arm in people for task in arm.in_order(arm.trials["task"]) for step in arm.steps(task))
+    keys = (step.keys.get("keys") for step in steps if step.kind == "choice")
+    if pairs := dict.fromkeys(pair for own in keys if isinstance(own, dict) for pair in own.items()):
+        yield f"The keys were {listed((f'{key} for “{option}”' for option, key in pairs), 12)}."
 
 
 def _luminance(infos: Sequence[Info]) -> str:
@@ -99,13 +143,16 @@ def _luminance(infos: Sequence[Info]) -> str:
 
 def for_models(data: Data) -> Iterator[Iterable[str]]:
     """Paragraphs."""
-    alike: dict[str, list[str]] = {}
+    alike: dict[tuple[str, str], list[str]] = {}
     for arm in data.arms:
         if arm.traits["kind"] == "model" and (infos := data.infos([arm])):
-            alike.setdefault(_set_up(arm, infos), []).append(arm.name)
-    yield (f"For {listed(names, 30)}, {text}" for text, names in alike.items())
+            alike.setdefault((arm.traits["adapter"], _set_up(arm, infos)), []).append(arm.name)
+    for (adapter, text), names in alike.items():
+        yield [f"The model {adapter} {text}" if names == [adapter] else f"For {listed(names, 30)}, {adapter} {text}"]
     if models := [arm for arm in data.arms if arm.traits["kind"] == "model" and arm.protocol]:
         yield _prompts(models)
+        yield replies.reading(models)
+        yield replies.token_confidence(models)
     yield thinking.in_full(data)
 
 
@@ -125,16 +172,21 @@ def _set_up(arm: Arm, infos: Sequence[Info]) -> str:
         ),
         60,
     )
-    facts = [f"the model was {arm.traits['adapter']}"]
-    if arm.traits["version"]:
-        facts.append(f"which reported the version {arm.traits['version']}")
+    facts = ["was run"]
     if types := dict.fromkeys(map(str, _settings(infos, "dtype"))):
-        facts.append(f"run locally in {listed(types)}")
-    days = sorted({info.created[:10] for info in infos})
-    when = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
+        facts.append(f"locally in {listed(types)}")
+    facts.append(_when(infos))
+    version = f", and reported the version {arm.traits['version']}" if arm.traits["version"] else ""
     ran = f" It ran with {settings}. All else was left at its default." if settings else ""
     ignored = f" It was also given {listed(idle)}, to no effect." if idle else ""
-    return f"{', '.join(facts)}. Its sessions began {when}.{ran}{ignored}"
+    return f"{' '.join(filter(None, facts))}{version}.{ran}{ignored}"
+
+
+def _when(infos: Sequence[Info]) -> str:
+    """Empty for an anonymous export, which has no dates."""
+    if not (days := sorted({info.created[:10] for info in infos if info.created})):
+        return ""
+    return f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
 
 
 def _sorted_options(info: Info, has_probabilities: bool) -> tuple[dict[str, object], dict[str, object]]:
@@ -211,9 +263,13 @@ def _prompts(models: Sequence[Arm]) -> Iterator[str]:
         contexts.setdefault(f"the instructions and {_HISTORY[history]}{earlier}", []).append(arm.name)
     for context, names in contexts.items():
         yield f"{f'For {listed(names, 30)}, its' if len(contexts) > 1 else 'Its'} context held {context}."
-    reasoning = [arm.traits.get("option reason_first") == "true" for arm in models]
-    names = ["answer_option"] * (not all(reasoning)) + ["reason_option"] * any(reasoning)
-    requests = dict.fromkeys(fill(arm.protocol["words"][name], options="…") for arm in models for name in names)
-    quoted = listed(f"“{request}”" for request in requests)
-    yield f"Each question ended with the form of its answer, which for a choice was {quoted}."
-    yield "An answer that could not be read, or restated within the requests allowed, counted as missing."
+    choosing = [arm for arm in models if has(arm.trials, "n_options")]
+    quoted = listed(f"“{request}”" for request in dict.fromkeys(map(_request, choosing)))
+    yield f"Each question ended with the form of its answer{f', which for a choice was {quoted}' * bool(quoted)}."
+
+
+def _request(arm: Arm) -> str:
+    words, reasons = arm.protocol["words"], arm.traits.get("option reason_first") == "true"
+    if arm.traits.get("option answer_format") == "schema":
+        return f"{words['reason_json' if reasons else 'answer_json']} {fill(words['answer_option'], options='…')}"
+    return fill(words["reason_option" if reasons else "answer_option"], options="…")

@@ -89,7 +89,7 @@ def worded(template: str, keys: Keys) -> str | None:
         text = _environment().get_template(template).render(keys)
     except (jinja2.TemplateError, LookupError, TypeError):
         return None
-    return re.sub(r" (?=[.,;)])", "", re.sub(" +", " ", text)).strip(" ").replace(_KEPT, " ")
+    return re.sub(r" (?=[.,;:)])", "", re.sub(" +", " ", text)).strip(" ").replace(_KEPT, " ")
 
 
 def described(group: str, kind: str, keys: Keys, noun: str) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeGuard
 
 from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import equals
 from yoked.analysis.inference.claims import Findings
 from yoked.analysis.inference.results import Results
 from yoked.analysis.inference.topic import Topic
 from yoked.analysis.report.parts import Section, Text, library_versions
-from yoked.analysis.sections import apparatus, procedure
+from yoked.analysis.sections import apparatus, cautions, procedure
+from yoked.analysis.stats.estimates import MIN_UNITS
 from yoked.analysis.wording import counted, listed, qualified
 from yoked.storage.study_record import MODEL
 
@@ -32,7 +34,7 @@ def section(results: Results, topics: Sequence[Topic], questions: Sequence[Secti
     _under(out, "Apparatus", [apparatus.for_people(data)])
     _under(out, "Models", apparatus.for_models(data))
     _under(out, "Exclusions", [_exclusions(data)])
-    _under(out, "Measures", [(text for topic in topics for text in topic.methods(results)), *own])
+    _under(out, "Measures", [*(topic.methods(results) for topic in topics), *own])
     _under(out, "Statistics", [_analysis(data, results.findings), _plan(data)])
     if mixed := [arm.name for arm in data.arms if any(info.protocol != arm.protocol for info in data.infos([arm]))]:
         out.warn(f"Different protocols were pooled in {listed(mixed)}. This text describes only the first session's.")
@@ -100,6 +102,8 @@ def _procedures(data: Data) -> Iterator[list[str]]:
             yield told
         elif other := [text for text in (*done, *told) if text not in first[name]]:
             yield [f"For {who}, the procedure differed as follows.", *other]
+        elif lacking := [text for text in first[name] if text not in (*done, *told)]:
+            yield [f"For {who}, the following did not apply.", *lacking]
 
 
 def _exclusions(data: Data) -> Iterator[str]:
@@ -118,15 +122,24 @@ def _exclusions(data: Data) -> Iterator[str]:
         yield f"All {counted(total, 'trial')} were analysed."
     else:
         yield f"That left {total - int(counts['trials'].sum()):,} of {counted(total, 'trial')}."
+    if late := sum(int(equals(arm.trials["status"], "timeout").sum()) for arm in data.arms):
+        yield f"On {late:,} of those, the time for a response ran out."
 
 
 def _analysis(data: Data, judged: Findings) -> Iterator[str]:
     plan = data.plan
-    yield (
-        "Intervals are 95% intervals. One session's rests on its trials. An arm's is by Student's t, with jackknife "
-        "errors over its people or a model's sessions, and over any stimuli that they shared. With under three of "
-        "those, an arm's interval rests on stimuli, and speaks of those participants alone."
-    )
+    yield "Intervals are 95% intervals. One session's rests on its trials."
+    small = [arm.name for arm in data.arms if len(set(arm.unit.values())) < MIN_UNITS]
+    if len(small) < len(data.arms):
+        yield (
+            "An arm's is by Student's t, with jackknife errors over its people or a model's sessions, and over any "
+            "stimuli that they shared."
+        )
+    if small:
+        yield (
+            f"With under three participants, the intervals of {listed(small, _MOST_NAMED)} rest on stimuli, and speak "
+            "of those participants alone."
+        )
     if any(arm.weights for arm in data.arms):
         yield "A session with under 80% of the usual number of trials counted in proportion to its trials."
     if data.dataset.sources:
@@ -134,12 +147,19 @@ def _analysis(data: Data, judged: Findings) -> Iterator[str]:
     if data.dataset.sources and plan.resamples:
         yield f"One pair's agreement has a bootstrap interval ({plan.resamples:,} resamples, seed {plan.seed})."
     phrases = {finding.claim.measure.name: finding.claim.measure.phrase for finding in judged.all}
-    if primary := dict.fromkeys(finding.claim.measure.phrase for finding in judged.primary):
-        yield (
-            f"There were {counted(len(judged.primary), 'primary test')}, on {listed(primary, _MOST_NAMED)}. They were "
-            "two-sided at 0.05, with the correction of Holm (1979) over all of them, and were repeated at the worst "
-            "case of any missing trials. All else is exploratory."
-        )
+    if primary := listed(dict.fromkeys(finding.claim.measure.phrase for finding in judged.primary), _MOST_NAMED):
+        if len(judged.primary) == 1:
+            yield f"There was one primary test, on {primary}, two-sided at 0.05."
+        else:
+            yield (
+                f"There were {len(judged.primary):,} primary tests, on {primary}. They were two-sided at 0.05, with "
+                "the correction of Holm (1979) over all of them."
+            )
+        if any(any(finding.claim.missing_slack) for finding in judged.primary):
+            yield "A verdict also had to hold with the missing trials at their worst."
+        yield "All else is exploratory."
+    if judged.untested:
+        yield f"The data allowed no test of {cautions.named(judged.untested)}."
     if bounds := [f"±{bound:g} for {phrases.get(name, name)}" for name, bound in plan.equivalence.items()]:
         yield f"Equivalence was tested by two one-sided tests (Schuirmann 1987), with bounds of {listed(bounds, 20)}."
     if any(arm.traits["kind"] == "model" for arm in data.arms):

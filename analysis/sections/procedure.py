@@ -10,6 +10,7 @@ from yoked.analysis.data.frames import equals
 from yoked.analysis.data.stored_protocol import StoredProtocol, blocks_of, entries_of, tasks_of
 from yoked.analysis.report.references import cited_in
 from yoked.analysis.sections import kind_words as words
+from yoked.analysis.sections import order
 from yoked.analysis.sections.kind_words import Keys
 from yoked.analysis.wording import counted, listed
 from yoked.core.errors import Problem
@@ -26,10 +27,13 @@ def sentences(arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
     protocol = arms[0].protocol
     yield from _sources(protocol)
     names = [name for name in protocol["tasks"] if any(equals(arm.trials["task"], name).any() for arm in arms)]
+    practised = (name for block in blocks_of(protocol) if block.get("practice") for name in block["tasks"])
+    names = list(dict.fromkeys([*names, *practised]))
     yield from _tasks(names[:_MOST_TASKS], protocol, own_kinds)
     if len(names) > _MOST_TASKS:
         yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
     yield from _blocks(protocol, arms, own_kinds)
+    yield from order.sentences(arms)
     yield from _between_blocks(protocol)
 
 
@@ -207,10 +211,6 @@ def _blocks(protocol: StoredProtocol, arms: Sequence[Arm], own_kinds: Collection
         steps = (step for block in blocks for step in block.get(when, ()) if "question" in next(iter(step.values())))
         if asked := dict.fromkeys(_step(step, own_kinds) for step in steps):
             yield f"{when.capitalize()} a block came {listed(asked, 4)}."
-    if entries_of(protocol, "counterbalance"):
-        yield "The order was counterbalanced over participants by a Latin square (Williams 1949)."
-    if entries_of(protocol, "shuffle"):
-        yield "The order of blocks was drawn at random for each session."
 
 
 def _special(block: Keys) -> str:

@@ -84,7 +84,7 @@ staircases:
     a {{down}}-down, {{up}}-up staircase (Levitt 1971){% if follows %} on the answer “{{follows}}”{% endif %}.
     It started at {{start}}, and moved by {{step_sizes | listed}}{{" in the natural log" if scale == "log"}}
     {% if step_trials %}, changing its step after the trials {{step_trials | listed}}
-    {% elif step_sizes | length > 1 %}, changing its step at each reversal{% endif %}
+    {% elif step_sizes | length > 1 %}, taking the next of these sizes at each reversal{% endif %}
     {% if up_factor != 1 %}. A step up was {{up_factor}} times a step down (Kaernbach 1991){% endif %}
     {% if initial_rule %}. Up to its first reversal it ran 1-down, 1-up{% endif %}
     {% if min is not none and max is not none %}. It stayed between {{min}} and {{max}}
@@ -158,6 +158,15 @@ steps:
   go_on: a choice to stop or to go on (“{{question}}”; going on cost {{cost}} in points)
   points: points ({{correct}} for a right answer and {{incorrect}} for an error){{", which were not shown" if not text}}
   task_choice: a choice between its tasks (“{{question}}”)
+
+clock: >-
+  began at set times from {% if start_key %}a press of the key {{start_key}}{% else %}the block's start{% endif %}
+  {% if onsets_s is string %}, which a column of the conditions gave
+  {% elif onsets_s %}, which the protocol lists ({{onsets_s | span}} s)
+  {% else %}: the first after {{first_ms}} ms, and the others at intervals
+  {% if every_ms is mapping %}drawn evenly{{" on a log scale" if every_ms.scale == "log"}} from {{every_ms | span}} ms
+  {% else %}of {{every_ms | either}} ms{{", in random order" if every_ms | length > 1}}{% endif %}{% endif %}
+  , with {{"a fixation cross" if wait == "fixation" else "a blank screen"}} in between
 
 # What a block does otherwise than its tasks. Empty if nothing.
 block: >-

@@ -37,15 +37,13 @@ D_PRIME = Measure(
 CRITERION = Measure("criterion", "criterion", reference=0)
 RT = Measure("median_rt_ms", "median RT (ms)", ".0f")
 LEVEL = Measure("mean_level", "mean level", ".3g", exact=True)
-THRESHOLD = Measure(
-    "psychometric_threshold",
-    "psychometric threshold",
-    ".3g",
-    selective=True,
-    method="Psychometric functions were cumulative normals in the level, or in its logarithm where the levels were "
-    f"spaced that way, with a lapse rate of up to {psychometrics.MAX_LAPSE}. Under a staircase, d′ was instead taken "
-    "as proportional to the level.",
-)
+THRESHOLD = Measure("psychometric_threshold", "psychometric threshold", ".3g", selective=True)
+_LAPSING = f"with a lapse rate of up to {psychometrics.MAX_LAPSE}"
+_CURVES = {
+    "normal": f"Psychometric functions were cumulative normals in the level, {_LAPSING}.",
+    "log": f"Where levels were spaced by ratios, the curves were cumulative normals in the log level, {_LAPSING}.",
+    "proportional": "Under a staircase, the threshold came from a fit in which d′ is proportional to the level.",
+}
 MOST_LINES = 30
 _MOST_LEVELS = 10
 _LOPSIDED = 0.005
@@ -93,6 +91,11 @@ class Performance(Topic):
         return (
             f"the right answers are lopsided, and the same responses in a random order would score {blind.mean():.1%}"
         )
+
+    def methods(self, results: Results) -> Iterator[str]:
+        yield from super().methods(results)
+        fitted = {one.facts.get("psychometric_model") for cell in results.observed.cells.values() for one in cell}
+        yield from (text for model, text in _CURVES.items() if model in fitted)
 
     def describe(self, out: Section, results: Results) -> None:
         tasks = results.data.tasks

@@ -4,15 +4,16 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 import yoked
-from support import CHOICE, document, missing
-from support.server import Server
+from support import CHOICE, document, missing, protocol, saved
+from support.server import Say, Server
 from yoked.analysis.report.references import bibtex
-from yoked.analysis.sections import procedure
+from yoked.analysis.sections import order, procedure
 from yoked.protocols.loader import built_ins
 
 AWKWARD = r"50% & a_b #1 {x} \input ~^"
@@ -87,13 +88,16 @@ def test_the_methods_are_words_and_their_references_compile(paper):
         "One box held 313 dots", "the stimulus for 300 ms", "2-down, 1-up staircase (Levitt 1971)",
         "“Which box holds more dots?”", "A page of instructions read", "the version gpt-4o-version-1",
         "a temperature of 0.3", "the system prompt “You are a volunteer.”", "Reply with exactly one of these options",
-        "among the first 2 of its task (4 trials)", "Holm (1979)",
+        "among the first 2 of its task (4 trials)", "Holm (1979)", "draws on Rouault et al. (2018).",
+        "The order of blocks was “practice” (warm-up); then “main” (dots) 3 times.", "none had to be restated",
+        "Token confidence was the probability", "it was known on 70 of 70 trials",
     ):  # fmt: skip
         assert words in text
+    assert not re.search("missing|To restate|cut into|regressed|cumulative normal", text)  # none of which took place
     assert not re.search(r"[a-z]_[a-z]|None|127\.0\.0\.1", text.replace(AWKWARD, ""))
     keys = re.findall(r"@\w+\{(\w+),", (paper / "references.bib").read_text("utf-8"))
     assert {"Yoked", "Levitt1971", "Holm1979", "Rouault2018", "Hautus1995"} <= set(keys)
-    assert not {"Watson2017", "Rouault2019", "Peirce2019"} & set(keys)
+    assert not {"Fleming2018", "Watson2017", "Rouault2019", "Peirce2019"} & set(keys)
 
     every = Path(procedure.__file__).parents[1] / "report" / "references.bib"
     (paper / "every.bib").write_text(bibtex("") + every.read_text("utf-8"), "utf-8")
@@ -109,7 +113,7 @@ def tasks_in_words(source):
 
 @pytest.mark.parametrize("name", built_ins())
 def test_every_built_in_is_told_without_keys(name):
-    assert not re.search("of the kind|None|[{][{%]", tasks_in_words(name))
+    assert not re.search("of the kind|None|[{][{%]", tasks_in_words(name) + order_in_words(name))
 
 
 def test_a_key_that_varies_is_never_told_as_its_stored_constant():
@@ -118,3 +122,41 @@ def test_a_key_that_varies_is_never_told_as_its_stored_constant():
     steps = [{"choice": CHOICE["choice"] | {"ms": 777}}]
     text = tasks_in_words(document(steps=steps, level=[50, 100], task=task))
     assert ("held 10 or 30 dots" in text, "for 50 or 100 ms" in text, "777" in text) == (True, True, False)
+
+
+@pytest.mark.slow
+def test_the_methods_count_the_replies_that_were_restated_asked_again_or_lost(server):
+    refusal = Say("No.", "refused")
+    server.queue = [Say("left or right"), Say("left"), refusal, Say("right"), refusal, refusal, refusal]
+    session = yoked.run(protocol(4, [CHOICE]), "openai/gpt-4o", base_url=server.url)
+    text = " ".join(part.text for part in yoked.analyze(session)._page.methods)
+    assert (
+        "Of the 4 analysed answers of openai/gpt-4o, 1 could be read only when restated; 1 response came only when the "
+        "question was put again; 1 counted as missing (1 refused)."
+    ) in text
+
+
+def order_in_words(source):
+    stored = yoked.load(source).model_dump(mode="json")
+    return " ".join(order.sentences([SimpleNamespace(protocol=stored, matches=set(), human=True)]))
+
+
+def test_the_methods_give_the_order_of_blocks_for_each_group():
+    text = order_in_words("katyal-2025")
+    assert "“baseline” (perception) and “baseline” (memory), in an order drawn at random for each session; then" in text
+    assert (
+        "The group memory-perception-negative had “negative” (memory), then “test” (perception), then “positive” "
+        "(memory), then “test” (perception)."
+    ) in text
+
+
+@pytest.mark.parametrize(
+    ("clock", "words"),
+    [
+        ({"every_ms": {"min": 5000, "max": 6000}, "first_ms": 20}, "after 20 ms, and the others at intervals drawn"),
+        ({"every_ms": [4000, 8000], "start_key": "t"}, "the key t: the first after 0 ms, and the others at intervals"),
+        ({"onsets_s": [1, 9], "wait": "blank"}, "the protocol lists (1 to 9 s), with a blank screen in between"),
+    ],
+)  # fmt: skip
+def test_the_methods_say_when_trials_were_due(clock, words):
+    assert words in order_in_words(saved(Path(), document(2, [CHOICE], block={"clock": clock})))

@@ -31,6 +31,7 @@ from yoked.analysis.topics.confidence.signals import (
     VERBAL,
     Rated,
     Signal,
+    binning,
     rated,
 )
 from yoked.analysis.topics.performance import ACCURACY, D_PRIME, equated
@@ -111,7 +112,8 @@ class Confidence(Topic):
             )
         how = "at each session's quantiles, keeping ties together" if plan.binning == "quantile" else "of equal width"
         which = "Confidence" if plan.bins else f"Confidence with more than {MAX_RATINGS} possible values"
-        yield f"{which} was first cut into {plan.bins or BINS} bins {how}; AUROC2 used the ratings as given."
+        if plan.bins or any(_has_many_values(results.data, arm) for arm in results.data.arms):
+            yield f"{which} was first cut into {plan.bins or BINS} bins {how}; AUROC2 used the ratings as given."
         yield (
             f"These measures were left empty with under {plan.min_trials} trials ({2 * plan.min_trials} for meta-d′). "
             f"AUROC2 and meta-d′ also needed {MIN_CASES} errors and {MIN_CASES} ratings other than the commonest, and "
@@ -181,6 +183,16 @@ class Confidence(Topic):
             )
         if TOKEN in signals:
             out.method("Token confidence is scored on the most probable option.")
+
+
+def _has_many_values(data: Data, arm: Arm) -> bool:
+    for trials in arm.tasks.values():
+        for signal in SIGNALS:
+            if len((given := rated(arm, trials, signal)).confidence):
+                points = binning(data, signal, given)["points"]
+                if len(set(given.confidence) if points is None else points) > MAX_RATINGS:
+                    return True
+    return False
 
 
 def _finding(results: Results, arm: Arm, task: str) -> Iterator[str]:

@@ -175,15 +175,18 @@ class Estimates(Probing):
             for t in ("confidence", "accuracy")
         )
         out.chart("global-between", "Slopes between participants, with 95% intervals.", strips)
-        out.method(
-            "The model is estimate ~ confidence + accuracy + level + task + time + earlier blocks, by least squares "
-            "with jackknife errors over participants. Each session has its own mean and trend, and its first block "
+        was_fitted = any(fit(arm, "confidence").terms["accuracy"].slope for arm in arms)
+        tell = out.method if was_fitted else out.note
+        tell(
+            "Block estimates are regressed on confidence, accuracy, level, task, time and earlier blocks, by least "
+            "squares with jackknife errors over participants. "
+            "Each session has its own mean and trend, and its first block "
             "serves only as an earlier one. Earlier blocks enter by their estimates and by all the terms, which keeps "
             "the bias of short series (Nickell 1981) out of the slopes. Level enters as a cubic. A slope is in shares "
             "of the estimate for a share of confidence or accuracy; an ordinal scale counts as 0 to 1, and running "
             "out of time as an error."
         )
-        out.method(
+        tell(
             "A claim on a slope had to hold both for ratings free of noise and for the noisiest that the data allow. "
             "A term was not followed if a test of equivalence put its slope under "
             f"{LARGEST_ABSENT_SLOPE}, and its semipartial correlation under {results.data.plan.smallest_effect}."
