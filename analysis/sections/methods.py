@@ -155,7 +155,7 @@ def _analysis(data: Data, judged: Findings) -> Iterator[str]:
                 f"There were {len(judged.primary):,} primary tests, on {primary}. They were two-sided at 0.05, with "
                 "the correction of Holm (1979) over all of them."
             )
-        if any(any(finding.claim.missing_slack) for finding in judged.primary):
+        if any(finding.claim.missing for finding in judged.primary):
             yield "A verdict also had to hold with the missing trials at their worst."
         yield "All else is exploratory."
     if judged.untested:

@@ -81,7 +81,9 @@ def _within_blocks(protocol: StoredProtocol) -> Iterator[str]:
     if any(_has_cells(task) for _, task in used):
         yield "The listed levels and values of factors were crossed, and came in random order and about equally often."
     balances = {
-        block.get("balance") or task.get("balance") or protocol["balance"] for block, task in used if _has_sides(task)
+        block.get("balance") or task.get("balance") or protocol.get("balance")
+        for block, task in used
+        if _has_sides(task)
     }
     if ways := [text for balance, text in _BALANCES.items() if balance in balances]:
         yield f"The right answers were {' or '.join(ways)}."
