@@ -8,7 +8,7 @@ from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import has
 from yoked.analysis.data.stored_protocol import steps_of, tasks_of
 from yoked.analysis.sections import order, replies, thinking
-from yoked.analysis.sections.kind_words import plain, span
+from yoked.analysis.sections.kind_words import Keys, either, plain, span
 from yoked.analysis.wording import as_typed, counted, listed, one_of
 from yoked.core.model_names import ignored_options
 from yoked.engine.words import fill
@@ -125,9 +125,17 @@ def _as_measured(people: Sequence[Arm]) -> Iterator[str]:
         if delays := [ms for ms in values(column) if ms]:
             yield f"On {counted(len(delays), 'trial')}, {what}, by up to {max(delays):,.0f} ms."
     steps = (step for arm in people for task in arm.in_order(arm.trials["task"]) for step in arm.steps(task))
-    keys = (step.keys.get("keys") for step in steps if step.kind == "choice")
-    if pairs := dict.fromkeys(pair for own in keys if isinstance(own, dict) for pair in own.items()):
-        yield f"The keys were {listed((f'{key} for “{option}”' for option, key in pairs), 12)}."
+    pairs = (pair for step in steps if step.kind == "choice" for pair in _keys(step.keys))
+    if named := dict.fromkeys(f"{either(key)} for “{option}”" for option, key in pairs):
+        yield f"The protocol set the keys {listed(named, 12)}."
+
+
+def _keys(choice: Keys) -> Iterable[tuple[str, object]]:
+    keys = choice.get("keys") or ()
+    if isinstance(keys, dict):
+        return keys.items()
+    options = [option for option in choice.get("options") or () if option != choice.get("no_response")]
+    return zip(options, keys, strict=True) if len(options) == len(keys) else ()
 
 
 def _luminance(infos: Sequence[Info]) -> str:

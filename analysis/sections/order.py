@@ -1,12 +1,13 @@
 """For the methods text: the order of blocks and trials, the times at which trials were due, and their markers."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.stored_protocol import StoredProtocol, blocks_of, tasks_of
 from yoked.analysis.sections.kind_words import Keys, worded
-from yoked.analysis.wording import counted, listed
+from yoked.analysis.wording import listed
 
 _MOST_LISTED = 12
 _ORDERS = {
@@ -50,7 +51,7 @@ def _entry(entry: Keys, protocol: StoredProtocol) -> str:
     """Empty if it holds no block."""
     ((kind, keys),) = entry.items()
     if kind == "block":
-        tasks = listed(keys["tasks"], 4)
+        tasks = listed(keys["tasks"], 4).replace(" and ", " with ")
         label = f"“{keys.get('name') or tasks}”"
         if keys.get("name") not in (None, tasks) and len(tasks_of(protocol)) > 1:
             label += f" ({tasks})"
@@ -59,10 +60,9 @@ def _entry(entry: Keys, protocol: StoredProtocol) -> str:
         return ""
     if kind == "by_group":
         return "the blocks of the participant's group"
-    parts = [_sequence(branch, protocol, " followed by ") for branch in keys["of"]]
-    if len(set(parts)) == 1:  # they differ in something other than their names and tasks
-        return f"{counted(len(parts), 'variant')} of {parts[0]}, {_ORDERS[kind]}"
-    return f"{listed(filter(None, parts), _MOST_LISTED)}, {_ORDERS[kind]}"
+    parts = Counter(filter(None, (_sequence(branch, protocol, " followed by ") for branch in keys["of"])))
+    each = (f"{count} runs of {text}" if count > 1 else text for text, count in parts.items())
+    return f"{listed(each, _MOST_LISTED)}, {_ORDERS[kind]}"
 
 
 def _by_group(entry: Keys, protocol: StoredProtocol) -> Iterator[str]:
@@ -78,8 +78,8 @@ def _within_blocks(protocol: StoredProtocol) -> Iterator[str]:
     if any(len(block["tasks"]) > 1 for block in blocks):
         yield "The tasks of a block were interleaved at random."
     used = [(block, tasks[name]) for block in blocks for name in block["tasks"]]
-    if any(_has_cells(task) for _, task in used):
-        yield "The listed levels and values of factors were crossed, and came in random order and about equally often."
+    if varied := dict.fromkeys(name for _, task in used for name in _crossed(task)):
+        yield f"The values of {listed(varied)} came in random order, and about equally often."
     balances = {
         block.get("balance") or task.get("balance") or protocol.get("balance")
         for block, task in used
@@ -89,9 +89,13 @@ def _within_blocks(protocol: StoredProtocol) -> Iterator[str]:
         yield f"The right answers were {' or '.join(ways)}."
 
 
-def _has_cells(task: Keys) -> bool:
-    has_values = any(factor.get("values") for factor in task.get("factors", {}).values())
-    return not task.get("conditions") and (has_values or isinstance(task.get("level"), list))
+def _crossed(task: Keys) -> list[str]:
+    """A table of conditions has an order of its own."""
+    level = task.get("level")
+    lists = {"the level": level.get("times") if isinstance(level, dict) else level}
+    lists |= {name: keys.get("values") for name, keys in task.get("factors", {}).items()}
+    varied = [name for name, values in lists.items() if isinstance(values, list | dict) and len(values) > 1]
+    return [] if task.get("conditions") else varied
 
 
 def _has_sides(task: Keys) -> bool:

@@ -55,6 +55,9 @@ def _tasks(names: Sequence[str], protocol: StoredProtocol, own_kinds: Collection
         differing = {other: [text for text in own if text not in texts] for other, texts in alike.items()}
         nearest = min(differing, key=lambda other: len(differing[other]), default=None)
         if nearest is None or len(differing[nearest]) > len(own) / 2:
+            same = (other for other, texts in zip(names, earlier, strict=False) if texts[0] == own[0])
+            if protocol["tasks"][name]["stimulus"]["kind"] != "none" and (other := next(same, None)):
+                own[0] = f"In the task “{name}”, the stimulus was as in “{other}”."
             yield from own
         elif differing[nearest]:
             yield from (f"The task “{name}” differed from “{nearest}” as follows.", *differing[nearest])
@@ -82,7 +85,7 @@ def _task(name: str, protocol: StoredProtocol, key: str, own_kinds: Collection[s
             yield f"The level stood for {meaning}."
         yield f"The level was {_level(task['level'], protocol.get('staircases', {}), own_kinds)}."
     for factor, keys in task.get("factors", {}).items():
-        how = f"was {_range(keys['range'])}" if keys.get("range") else f"took the values {_labels(keys['values'])}"
+        how = f"was {_range(keys['range'])}" if keys.get("range") else _took(keys["values"])
         yield f"The factor {factor} {how}" + (f", and set {_keys_set(keys['set'])}." if keys["set"] else ".")
     steps = (_step(entry, own_kinds, kind) for entry in task["steps"])
     yield f"A trial of “{name}” consisted of {'; then '.join(steps)}."
@@ -96,15 +99,19 @@ def _conditions(name: str, task: Keys) -> Iterator[str]:
     if table := task.get("conditions"):
         orders = {"as-written": "in their order", "shuffled-rounds": "in a random order within each round"}
         order = orders.get(table["order"], "in a random order")
-        weighted = f", each as often as its column {table['weight']} said" if table.get("weight") else ""
+        weighted = f", each as often as its column “{table['weight']}” said" if table.get("weight") else ""
         yield f"The task “{name}” went through {counted(len(table['rows']), 'condition')} {order}{weighted}."
         for column in table.get("factors") or ():
             values = dict.fromkeys(row[column] for row in table["rows"] if row[column])
-            yield f"The factor {column} took the values {_labels(values)}."
+            yield f"The factor {column} {_took(values)}."
+        texts = " ".join(find_all([task["stimulus"], task["steps"]], str))
+        for column in (column for column in table["rows"][0] if f"{{{column}}}" in texts):
+            values = dict.fromkeys(words.value(row[column]) for row in table["rows"] if row[column])
+            yield from [f"Over the conditions, {{{column}}} {_took(values)}."] * bool(values)
     for draw, keys in task.get("draws", {}).items():
         text = f"For {{{draw}}}, each trial drew {_number_or_name(keys['count'])} of {_labels(keys['from'])}"
         if other := keys.get("matches"):
-            back = f" of {_number_or_name(keys['back'])} trial(s) before" if keys["back"] != "0" else ""
+            back = f" from {_number_or_name(keys['back'])} trials before" if keys["back"] != "0" else ""
             when = f" only where {keys['when']} said so" if keys.get("when") else ""
             text += f", which {'matched' if when else 'never matched'} {{{other}}}{back}{when}"
         yield f"{text}."
@@ -149,6 +156,10 @@ def _keys_set(paths: Sequence[str]) -> str:
     return listed(
         " of ".join(f"{'entry' if p.isdecimal() else 'the'} {words.plain(p)}" for p in parts) for parts in each
     )
+
+
+def _took(values: Any) -> str:
+    return f"{'was' if len(values) == 1 else 'took the values'} {_labels(values)}"
 
 
 def _labels(values: Any) -> str:
@@ -218,7 +229,7 @@ def _special(block: Keys) -> str:
     if not differences and not block.get("practice"):
         return ""
     name = f" “{block['name']}”" if block.get("name") else ""
-    which = f"The {'practice ' * bool(block.get('practice'))}block{name}"
+    which = f"{'The' if name else 'A'} {'practice ' * bool(block.get('practice'))}block{name}"
     count = block.get("trials_per_task")
     amount = counted(count, "trial") if count else f"{counted(block.get('rounds') or 1, 'round')} of the conditions"
     size = f"{amount} of {listed(f'“{task}”' for task in block['tasks'])}"

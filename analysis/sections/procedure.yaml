@@ -31,7 +31,7 @@ stimuli:
     {% if judge != "presence" %}. The Michelson contrast of the {{"weaker" if judge != "tilt"}} patch was
     {{contrast}}{% endif %}
     {% if tilt_deg is not none and judge != "tilt" %}. The stripes lay {{tilt_deg}}° from vertical{% endif %}
-    . Grey levels were linear in contrast, with no correction for gamma
+    . The pixels' values were linear in contrast
   moving-dots: >-
     a clip of {{frames}} frames of {{frame_ms}} ms, with about {{dots}} dots of {{dot_px}} px behind a round window of
     {{size_px}} px. Signal dots, chosen anew for each frame, stepped {{step_px}} px
@@ -114,7 +114,8 @@ rated: >-
   {% for point, words in labels.items() %}; {{point | float}} = “{{words}}”{% endfor %}
 
 steps:
-  fixation: a fixation cross {% include "timed" %}
+  fixation: >-
+    a fixation cross {% if ms != 0 %}{% include "timed" %}{% endif %}{{", which then stayed" if stay is defined and stay}}
   show: >-
     {% if parts %}the {{parts | map("quoted") | listed}} part of the stimulus{% elif has_own %}{% include "own" %}
     {% else %}a blank screen{% endif %}{{", each" if each is defined and ms}} {% include "timed" %}

@@ -3,6 +3,7 @@
 
 import itertools
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -242,7 +243,7 @@ def test_the_methods_state_only_what_took_effect(run, server):
     dropping = run("openai/llava", study=protocol(2), temperature=0, extra_body={"temperature": 1}, max_tokens=2)
     assert any("ignores `temperature`" in text for text in ignoring[0].info.caveats)
     first_screen, methods = report(*ignoring, heeding, dropping)
-    told = {text.partition(",")[0]: text for text in methods.split("For ")}
+    told = {re.split(",| was run", text)[0]: text for text in re.split("For |The model ", methods) if "was run" in text}
     took_effect, _, idle = told["google/gemini-3.8-flash (temperature = 0)"].partition("It was also given")
     assert ("temperature of" in took_effect, "likeliest" in took_effect) == (False, False)
     assert idle.strip() == "a temperature of 0, to no effect."
