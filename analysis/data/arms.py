@@ -79,6 +79,11 @@ class Arm(Keeper):
         return self.traits["kind"] == "human"
 
     @property
+    def whole(self) -> "Arm":
+        """The arm that it is a part of, through any number of steps, or else itself."""
+        return self.parent.whole if self.parent else self
+
+    @property
     def its(self) -> str:
         return "their" if self.human else "its"
 

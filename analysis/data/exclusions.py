@@ -11,11 +11,11 @@ from yoked.analysis.data.forms import has_checks
 from yoked.analysis.data.frames import Mask, equals, floats
 from yoked.analysis.data.plan import Planned
 from yoked.analysis.wording import counted
-from yoked.core.errors import no_such, quote
-from yoked.engine.protocol.factors import as_number
+from yoked.core.errors import no_such
 from yoked.engine.steps.form import FAILED_CHECKS
 
 NOT_PICKED = "arm not picked"
+_MAD_AS_SD = 1.4826
 _FOLLOWING = "yoked to an excluded session"
 _BY_DEFAULT = ("pilot", "practice", "catch trial", "shown twice", _FOLLOWING)
 
@@ -132,7 +132,7 @@ def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tupl
         dropped = floats(trials["dropped_frames"]) > rules.dropped_frames_above
         yield f"over {rules.dropped_frames_above} dropped frames", dropped
     answered = trials["correct"].notna() | equals(trials["status"], "ok")
-    rt = trials["rt_ms"].where(~trials["participant_kind"].isin(["model", "simulated"]) & main & answered)
+    rt = trials["rt_ms"].where(~equals(trials["participant_kind"], "model") & main & answered)
     if rules.rt_below_ms is not None:
         yield f"RT under {rules.rt_below_ms:g} ms", floats(rt) < rules.rt_below_ms
     if rules.rt_above_ms is not None:
@@ -141,14 +141,14 @@ def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tupl
         sessions = rt.groupby(trials["session"])
         far = (rt - sessions.transform("mean")).abs() > rules.rt_sd_above * sessions.transform("std")
         yield f"RT over {rules.rt_sd_above:g} SD from the session's mean", far.to_numpy(bool)
+    if rules.rt_mad_above is not None:
+        tasks = [trials["session"], trials["task"]]
+        distance = (rt - rt.groupby(tasks).transform("median")).abs()
+        spread = floats(distance.groupby(tasks).transform("median")) * _MAD_AS_SD
+        is_far = (floats(distance) > rules.rt_mad_above * spread) & (spread > 0)
+        yield f"RT over {rules.rt_mad_above:g} MAD from the median of the session's task", is_far
     for name, values in rules.where.items():
-        place = ("exclude", "trials", "where", name)
-        if name not in trials:
-            raise planned.refusal(no_such("column", name, trials.columns), *place)
-        if not pd.api.types.is_numeric_dtype(trials[name]):
-            yield f"{name} is {' or '.join(values)}", trials[name].isin(values).to_numpy(bool)
-            continue
-        numbers = [{"true": 1.0, "false": 0.0}.get(value.casefold(), as_number(value)) for value in values]
-        if None in numbers:
-            raise planned.refusal(f"found {quote(values[numbers.index(None)])}; this column holds numbers", *place)
-        yield f"{name} is {' or '.join(values)}", np.isin(floats(trials[name]), np.array(numbers, dtype=float))
+        yield (
+            f"{name} is {' or '.join(values)}",
+            planned.holds(trials, name, values, "exclude", "trials", "where", name),
+        )

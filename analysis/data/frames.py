@@ -1,5 +1,6 @@
 """Between data frames with missing values, plain arrays and CSV."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -70,6 +71,14 @@ def earlier_success(trials: pd.DataFrame, offered: Mask, domain: "pd.Series[Any]
     first = trials["block"].where(offered).groupby(trials["session"]).transform("min")
     success = pd.Series(succeeded(trials), trials.index).where(equals(trials["block"] < first, True))
     return success.groupby([trials["session"], domain]).mean()
+
+
+def as_response(trials: pd.DataFrame, step: str) -> pd.DataFrame:
+    """With the columns of the step of this name in place of those of the task's own response."""
+    if not step:
+        return trials
+    own = {name: trials[f"{step}_{name}"] for name in trials.columns if f"{step}_{name}" in trials}
+    return trials.assign(**{"correct_response": None, "n_options": math.nan} | own)
 
 
 def rising(unit: NDArray[np.float64], probability: NDArray[np.float64]) -> NDArray[np.float64]:

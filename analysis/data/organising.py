@@ -12,6 +12,7 @@ import pandas as pd
 
 from yoked.analysis.data.arms import PEOPLE_COLOUR, Arm, Data
 from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.derived import with_derived
 from yoked.analysis.data.exclusions import NOT_PICKED, sift
 from yoked.analysis.data.frames import equals, rows
 from yoked.analysis.data.joining import joined
@@ -33,7 +34,7 @@ _POOLED_BY = {
 def organise(dataset: Dataset, planned: Planned) -> Data:
     if dataset.trials.empty:
         raise InputError("These sessions have no finished trial yet.")
-    dataset = joined(dataset, planned)
+    dataset = with_derived(joined(dataset, planned), planned)
     sifted = sift(dataset, planned)
     trials = dataset.trials[sifted.kept]
     if trials.empty:

@@ -7,18 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict
 
+import numpy as np
+import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
+from yoked.analysis.data.frames import Mask, floats
 from yoked.analysis.stats.cases import MIN_TRIALS
 from yoked.analysis.stats.global_estimates import SMALLEST_EFFECT
 from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
 from yoked.core.arguments import PathLike, argument
-from yoked.core.errors import InputError, Problem, quote
+from yoked.core.errors import InputError, Problem, no_such, quote
 from yoked.core.key_paths import texts_in
-from yoked.core.spec import Name, OneOrMore, Spec, Text, Versioned
+from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, Text, Versioned
 from yoked.core.text_files import read_bytes
 from yoked.core.yaml_document import MAX_BYTES, Document, parse, read_document
+from yoked.engine.protocol.task import as_number
 from yoked.engine.scales import Probability
 from yoked.protocols.loader import Overrides, validate
 
@@ -50,7 +54,7 @@ class SessionRules(Spec):
 
 
 class TrialRules(Spec):
-    """Trials to leave out, besides practice and catch trials. The rules on RT apply to people alone."""
+    """Trials to leave out, besides practice and catch trials. The rules on RT leave a model's trials alone."""
 
     first: int = Field(default=0, ge=0)
     """So many from the start of each session's task, while a staircase settles."""
@@ -64,6 +68,8 @@ class TrialRules(Spec):
     """Slower ones."""
     rt_sd_above: float | None = Field(default=None, gt=0)
     """Those more SDs from the session's mean RT."""
+    rt_mad_above: float | None = Field(default=None, gt=0)
+    """Those more MADs from the median RT of the session's task. A MAD is scaled to equal a normal SD; 2.5 is usual."""
     where: dict[Name, Names] = Field(default_factory=dict)
     """`{column: value or values}`: those in which any of these columns holds such a value."""
 
@@ -86,6 +92,48 @@ class Contrast(Spec):
     """Such as `human`."""
     measures: Names = ()
     """Any that the report has. They are primary claims. By default the plan's primary measures."""
+
+
+class Derived(Spec):
+    """A column from an earlier trial of the same block. It is made before any trial is excluded."""
+
+    previous: Name | None = None
+    """The column whose earlier value it holds, such as `correct`."""
+    changed: Name | None = None
+    """Or the column, such as `task`, that it compares with its earlier value. It then holds `repeat` or `switch`."""
+    back: int = Field(default=1, ge=1, le=100)
+    """How many trials earlier."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.previous is None) == (self.changed is None):
+            raise Problem("give either `previous` or `changed`")
+        return self
+
+
+class PlannedEffect(Spec):
+    """How a measure depends on columns that vary within a session. It is a primary claim."""
+
+    of: Names = Field(default=("mean_rt_ms",), min_length=1)
+    """Any measures that a single session has, such as `accuracy` or `d_prime`."""
+    by: Names = Field(default=(), max_length=3)
+    """A column whose values are compared or, for an interaction, several."""
+    per: Name | None = None
+    """A column of numbers, for a slope. With `by`, the effect is the difference between slopes."""
+    where: dict[Name, Names] = Field(default_factory=dict)
+    """`{column: value or values}`: only the trials that hold these. For a column of `by`, this also gives the order."""
+    response: Name | None = None
+    """The name of a step, whose response is analysed in place of the task's own."""
+    name: ColumnName | None = None
+    """What to call it in tables and in the rest of the plan, if it is a single effect."""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not (self.by or self.per or self.where or self.response):
+            raise Problem("give a column in `by` or `per`")
+        if len({*self.by, self.per}) <= len(self.by):
+            raise Problem("a column may come only once in `by` and `per`")
+        return self
 
 
 class LearningPlan(Spec):
@@ -149,6 +197,10 @@ class Plan(Versioned):
     """Differences between sessions to ignore: `protocol`, `condition`, `options`, model `version`, `yoking`."""
     split: Names = ()
     """Columns whose values are to be analysed apart: `group` or `visit` parts the arms, and a factor the tasks."""
+    derive: dict[ColumnName, Derived] = Field(default_factory=dict, max_length=100)
+    """`{name: {previous: COLUMN}}`: new columns, for `effects`, `split` and `exclude`."""
+    effects: tuple[PlannedEffect, ...] | None = Field(default=None, max_length=100)
+    """By default those of each factor and condition column on RT and accuracy. `[]` asks for none."""
     arms: Annotated[tuple[Names, ...], OneOrMore()] = ()
     """The arms to analyse, in the order in which to show them. Name each as in a contrast. By default all."""
     names: dict[Name, Name] = Field(default_factory=dict)
@@ -198,7 +250,8 @@ class Plan(Versioned):
     def measures(self) -> set[str]:
         """Those that it names."""
         compared = (name for contrast in self.contrasts or () for name in contrast.measures)
-        return {*(self.primary or ()), *self.equivalence, *compared}
+        affected = (name for effect in self.effects or () for name in effect.of)
+        return {*(self.primary or ()), *self.equivalence, *compared, *affected}
 
     @property
     def columns(self) -> set[str]:
@@ -229,6 +282,22 @@ class Planned:
 
     def picking(self, arms: Sequence[str]) -> "Planned":
         return replace(self, plan=self.plan.model_copy(update={"arms": tuple((name,) for name in arms)}), picked=True)
+
+    def column(self, trials: pd.DataFrame, name: str, *path: str | int) -> "pd.Series[Any]":
+        """One that the plan names at this place."""
+        if name not in trials:
+            raise self.refusal(no_such("column", name, trials.columns), *path)
+        return trials[name]
+
+    def holds(self, trials: pd.DataFrame, name: str, values: Sequence[str], *path: str | int) -> Mask:
+        """The trials whose column holds one of these values, as the plan spells them."""
+        column = self.column(trials, name, *path)
+        if not pd.api.types.is_numeric_dtype(column):
+            return column.isin(values).to_numpy(bool)
+        numbers = [{"true": 1.0, "false": 0.0}.get(value.casefold(), as_number(value)) for value in values]
+        if None in numbers:
+            raise self.refusal(f"found {quote(values[numbers.index(None)])}; this column holds numbers", *path)
+        return np.isin(floats(column), np.array(numbers, dtype=float))
 
     def refusal(self, message: str, *path: str | int) -> InputError:
         if self.picked and path[:1] == ("arms",):

@@ -124,3 +124,10 @@ def spellings(file: str) -> set[str]:
     """The names by which an import may know an image: with or without its folder and its ending."""
     path = PurePosixPath(file.replace("\\", "/"))
     return {str(path), path.name, path.stem}
+
+
+def listed_values(protocol: StoredProtocol, task: str, column: str) -> list[Any]:
+    """Those that a factor or the conditions give a column, in their order."""
+    keys = tasks_of(protocol).get(task, {})
+    rows = (keys.get("conditions") or {}).get("rows") or ()
+    return list(keys.get("factors", {}).get(column, {}).get("values") or dict.fromkeys(row.get(column) for row in rows))

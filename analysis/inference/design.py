@@ -1,7 +1,7 @@
 """What one arm's task was meant to be. All of it follows from the design, and none from how anyone did."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,21 +9,24 @@ import pandas as pd
 
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.data.frames import Mask, equals, floats, has, rows
+from yoked.analysis.data.frames import Mask, as_response, equals, floats, has, rows
+from yoked.analysis.data.keeping import Keeper, kept
 from yoked.analysis.data.paradigms import Answer, Paradigm, paradigm_of
 from yoked.analysis.data.plan import Plan
-from yoked.analysis.data.stored_protocol import StoredProtocol, factors_of
+from yoked.analysis.data.stored_protocol import StoredProtocol, factors_of, tasks_of
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.stats.estimates import Floats, Integers
 
 _FEWEST_OF_A_VALUE = 8
 """A column parts a session's trials into conditions only if its values have so many trials, on average."""
+MOST_LEVELS = 12
+"""A column with more values holds items, or a number that varies freely."""
 _BANDS = 3
 """Into which a factor is cut if it is drawn from a range."""
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Design(Keeper):
     """What a topic is told about the task whose trials it gets."""
 
     data: Data
@@ -56,6 +59,11 @@ class Design:
 
     def plan_names(self, measures: Iterable[Measure]) -> bool:
         return any(measure.name in self.plan.measures for measure in measures)
+
+    @kept
+    def _of_response(self, step: str) -> "Design":
+        """As if the step of this name were the task's own response."""
+        return replace(self, trials=as_response(self.trials, step)) if step else self
 
     @cached_property
     def paradigm(self) -> Paradigm:
@@ -107,6 +115,16 @@ class Design:
             if (recurs or name in named) and not self._gives_the_answer(name):
                 found.append(name)
         return found
+
+    @cached_property
+    def asked_columns(self) -> list[str]:
+        """The task's factors that vary. One from a range is often just a jitter, so it counts only if it is alone."""
+        trials, task = self.whole_task, tasks_of(self.protocol).get(self.task, {})
+        names = [name for name in factors_of(self.protocol, self.task) if name in trials and trials[name].nunique() > 1]
+        names = [name for name in names if _holds_amounts(trials[name]) or trials[name].nunique() <= MOST_LEVELS]
+        names = [name for name in names if not task.get("factors", {}).get(name, {}).get("range")] or names
+        patterns = {pd.factorize(trials[name])[0].tobytes(): name for name in reversed(names)}
+        return [name for name in names if name in patterns.values()]  # two columns may say the same
 
     def _gives_the_answer(self, column: str) -> bool:
         if not self.has("correct_response") or _is_a_range(self.trials[column]):

@@ -26,8 +26,8 @@ from yoked.storage.study_record import BASELINE, MODEL
 
 class Judge:
     def __init__(self, data: Data, topics: Sequence[Topic], tick: Callable[[int], None] = lambda _: None) -> None:
-        self.data, self.topics = data, topics
-        self.observed = Observations(data, topics, tick)
+        self.data, self.topics = data, [topic._for(data, topics) for topic in topics]
+        self.observed = Observations(data, self.topics, tick)
 
     def results(self, *, exploratory: bool = True) -> Results:
         """Without `exploratory`, the other claims are left out, which saves time."""
@@ -67,9 +67,9 @@ class Judge:
 
     def _is_primary_alone(self, entry: Entry, usual: Sequence[Measure]) -> bool:
         named, study = self.data.plan.primary, self.data.dataset.study
-        is_asked = (
-            entry.is_asked("arm") if named is None else not {entry.measure.name, entry.measure.about}.isdisjoint(named)
-        )
+        is_asked = entry.is_asked("arm")
+        if named is not None and not entry.measure.is_planned:
+            is_asked = not {entry.measure.name, entry.measure.about}.isdisjoint(named)
         if not (study and study.factors):
             return is_asked or (named is None and entry.measure in usual)
         # What a cell shares with its baseline is judged as an effect.
@@ -119,8 +119,10 @@ class Judge:
                 yield Contrast(comparison, difference, self._worded(comparison, claim))
 
     def _main(self, comparison: Comparison, entries: Sequence[Entry]) -> list[Entry]:
-        if (named := comparison.named or self.data.plan.primary) is not None:
-            return [entry for entry in entries if entry.measure.name in named]
+        if comparison.named:
+            return [entry for entry in entries if entry.measure.name in comparison.named]
+        if (named := self.data.plan.primary) is not None:
+            return [entry for entry in entries if entry.measure.name in named or entry.measure.is_planned]
         own = [entry for entry in entries if entry.is_asked("contrast") and self._has_values(comparison, entry)]
         if comparison.is_of_a_factor and not all(is_own(entry.topic) for entry in own):
             return own

@@ -51,6 +51,8 @@ class Measure:
     """Of trials that are each 0 or 1."""
     about: str = ""
     """Another measure's name, by which a plan can make this one primary too."""
+    is_planned: bool = False
+    """Whether a plan defined it, which makes it primary whatever else that plan names."""
 
     def __post_init__(self) -> None:
         try:

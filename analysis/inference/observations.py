@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from statistics import fmean
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -36,10 +36,14 @@ _MOST_EMPTY, _MOST_EMPTY_OF_SELECTIVE = 0.5, 0.1
 class Measuring:
     """The part of a topic that makes observations."""
 
-    measures: ClassVar[Sequence[Measure]] = ()
+    measures: Sequence[Measure] = ()
     """All that `compute` reports."""
     unit: ClassVar[Literal["session", "participant", "arm"]] = "session"
     """Whose trials `compute` gets at a time: one `session`'s, all of one `participant`'s, or a whole `arm`'s."""
+
+    def _for(self, data: Data, topics: Sequence["Measuring"]) -> Self:
+        """The topic for these data, if its measures depend on them."""
+        return self
 
     def applies(self, design: Design) -> bool:
         """Whether a task has this topic. Where it has not, nothing is computed or written. By default every task."""
@@ -100,6 +104,7 @@ def scales_differ(entries: Iterable[Entry]) -> bool:
 class Observations(Keeper):
     def __init__(self, data: Data, topics: Sequence[Measuring], tick: Callable[[int], None] = lambda _: None) -> None:
         """`tick` is told of each number of trials that has been scored."""
+        topics = [topic._for(data, topics) for topic in topics]
         self.data, self.topics, self._tick = data, topics, tick
         self._of_sessions = tuple(topic for topic in topics if topic.unit != "arm")
         self._declaring = {measure: topic for topic in topics for measure in topic.measures}

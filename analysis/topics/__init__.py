@@ -15,6 +15,7 @@ from yoked.analysis.topics.control.same_stimuli import Framing, LongContext
 from yoked.analysis.topics.control.scaffold import Scaffolding
 from yoked.analysis.topics.control.second_thoughts import ChangesOfMind, Stepwise
 from yoked.analysis.topics.control.shift import Shift
+from yoked.analysis.topics.effects.topic import Effects
 from yoked.analysis.topics.likeness.ratings import Ratings
 from yoked.analysis.topics.likeness.topic import AmongPeople
 from yoked.analysis.topics.local_global.estimates import Estimates
@@ -54,6 +55,7 @@ BUILT_IN: tuple[Topic, ...] = (
     Capacity(),
     Estimation(),
     Angles(),
+    Effects(),
     TaskChoice(),
     Intervention(),
     Estimates(),

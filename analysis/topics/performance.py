@@ -11,11 +11,13 @@ from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import Mask, equals, floats, has, rows, texts
 from yoked.analysis.data.paradigms import Answer
+from yoked.analysis.inference import rivals
 from yoked.analysis.inference.contrast import Weights
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import UNIT, Curve, Fact, Measure, Observation, Reported
 from yoked.analysis.inference.observations import Cell, Observations
 from yoked.analysis.inference.results import Results
+from yoked.analysis.inference.scored import mean_over_trials
 from yoked.analysis.inference.strips import strips, strips_caption
 from yoked.analysis.inference.topic import Topic
 from yoked.analysis.report.charts import Panel, Series
@@ -35,7 +37,15 @@ D_PRIME = Measure(
     "or one response has none of its own, but counts towards a mean with the value that this correction gives.",
 )
 CRITERION = Measure("criterion", "criterion", reference=0)
-RT = Measure("median_rt_ms", "median RT (ms)", ".0f")
+RT = Measure(
+    "mean_rt_ms",
+    "mean RT (ms)",
+    ".0f",
+    words="mean RT",
+    method="Response times are those of right answers or, where no answer is right, of all valid ones. None was "
+    "trimmed but by the rules of exclusion above.",
+)
+MEDIAN_RT = Measure("median_rt_ms", "median RT (ms)", ".0f", words="median RT")
 LEVEL = Measure("mean_level", "mean level", ".3g", exact=True)
 THRESHOLD = Measure("psychometric_threshold", "psychometric threshold", ".3g", selective=True)
 _LAPSING = f"with a lapse rate of up to {psychometrics.MAX_LAPSE}"
@@ -53,7 +63,7 @@ _ANSWERS = ("response", "correct_response")
 class Performance(Topic):
     title = "Performance"
     place = Place.FOLDED
-    measures = (ACCURACY, D_PRIME, CRITERION, RT, LEVEL, THRESHOLD)
+    measures = (ACCURACY, D_PRIME, CRITERION, RT, MEDIAN_RT, LEVEL, THRESHOLD)
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         missed, correct = design.missed(trials), floats(trials["correct"])
@@ -61,15 +71,19 @@ class Performance(Topic):
         yield Fact("trials_missing", int(missed.sum()))
         if design.paradigm.scored:
             yield _accuracy(correct, missed, design)
+        yield from _response_time(np.where(correct == 0, np.nan, design.times(trials)))
         if design.paradigm.scored and design.paradigm.answer is Answer.CHOICE:
             yield from _detection(trials, missed, design)
-        yield from _response_time(design.times(trials))
         yield from _levels(trials, missed, design)
 
     def usual(self, observed: Observations, cells: Sequence[Cell]) -> Sequence[Measure]:
-        if len(cells) == 1 or not (equated(observed, *cells) and observed.entry(*cells[0], ACCURACY)):
+        if len(cells) == 1:
             return [ACCURACY]
-        return [THRESHOLD if all(observed.mean(*cell, THRESHOLD) for cell in cells) else LEVEL]
+        design = observed.design(cells[0])
+        speed = [RT] if design and (design.asked_columns or _are_parts(cells)) else []
+        if not (equated(observed, *cells) and observed.entry(*cells[0], ACCURACY)):
+            return [ACCURACY, *speed]
+        return [THRESHOLD if all(observed.mean(*cell, THRESHOLD) for cell in cells) else LEVEL, *speed]
 
     def caveats(self, observed: Observations, weights: Weights, measure: Measure) -> tuple[str, str]:
         if measure in (THRESHOLD, LEVEL) and len(weights) == 2 and equated(observed, *weights):
@@ -77,9 +91,11 @@ class Performance(Topic):
         return "", ""
 
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
-        """Where one answer is right more often than the others, giving it often beats chance with no look at all."""
+        if measure in (RT, MEDIAN_RT) and _are_parts(list(weights)):
+            return rivals.objection_to_split(observed, weights, measure)
         if measure != ACCURACY or len(weights) > 1 or not (design := observed.design(next(iter(weights)))):
             return ""
+        # Where one answer is right more often than the others, giving it often beats chance with no look at all.
         trials = design.whole_task.dropna(subset=["correct", "response", "correct_response"])
         said, right = (trials.groupby("session")[name].value_counts(normalize=True) for name in _ANSWERS)
         blind = trials["session"].map((said * right.rename_axis(said.index.names)).groupby("session").sum())
@@ -126,6 +142,11 @@ class Performance(Topic):
         out.chart("psychometric", caption, (_curves(results, task) for task in tasks))
 
 
+def _are_parts(cells: Sequence[Cell]) -> bool:
+    """Whether they are two parts of one arm's task, which the plan splits."""
+    return len(cells) == 2 and len({(arm, arm.tasks[case]["task"].iloc[0]) for arm, case in cells}) == 1
+
+
 def _accuracy(correct: Floats, missed: Mask, design: Design) -> Observation:
     scored = np.isfinite(correct)
     if not scored.any():
@@ -165,10 +186,11 @@ def _detection(trials: pd.DataFrame, missed: Mask, design: Design) -> Iterator[R
 
 def _response_time(times: Floats) -> Iterator[Observation]:
     if (timed := np.isfinite(times)).any():
+        yield mean_over_trials(RT, times)
         median = first_order.median(times[timed])
         sides = np.sign(times[timed] - median.value)
         moved = sides * standard_error(median) / math.sqrt(len(sides))
-        yield Observation(RT, replace(median, _influence=moved), rows=timed)
+        yield Observation(MEDIAN_RT, replace(median, _influence=moved), rows=timed)
 
 
 def _levels(trials: pd.DataFrame, missed: Mask, design: Design) -> Iterator[Reported]:

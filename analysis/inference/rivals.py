@@ -1,0 +1,132 @@
+"""Dull explanations of an effect within sessions. Each is tested by working the effect out again without it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import floats, rows
+from yoked.analysis.inference.contrast import Weights, contrast
+from yoked.analysis.inference.design import MOST_LEVELS, Design
+from yoked.analysis.inference.measure import Measure, Observation
+from yoked.analysis.inference.observations import Measuring, Observations
+from yoked.analysis.inference.within import Effect, Level, Part, Session, Summing, weighted_sum
+from yoked.analysis.stats.estimates import Estimate, Floats, shown
+from yoked.analysis.stats.influence import from_influence
+
+_TIME = {"trial", "block", "block_name", "onset_ms"}
+"""An effect of one of these is one of time."""
+_TRIALS_A_KNOT, _MOST_KNOTS = 20, 100
+_NEARLY_EQUAL, _MOST_SAMPLES = 1.2, 8
+
+
+@dataclass(frozen=True)
+class _Again(Measuring):
+    """Works an effect out in another way. Equal ones share their scores, as the studies of a simulation need."""
+
+    measures: tuple[Measure]
+    effects: tuple[tuple[Arm, str, Effect], ...]
+    """That of each arm and task."""
+    summed: Summing
+    topics: Sequence[Measuring] = field(compare=False)
+
+    def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Observation]:
+        effect = next((one for arm, task, one in self.effects if (arm, task) == (design.arm, design.task)), None)
+        if effect and (found := Session(trials, design, self.topics).observed(effect, self.summed)):
+            yield found
+
+
+def objection(observed: Observations, weights: Weights, effects: Sequence[Effect]) -> str:
+    """To a clear claim on the effect that each cell of `weights` has. Empty if it holds without either explanation."""
+    measure, tasks = effects[0].measure, (arm.tasks[case]["task"].iloc[0] for arm, case in weights)
+    own = tuple(zip((arm.whole for arm, _ in weights), tasks, effects, strict=True))
+
+    def worked_out(summed: Summing) -> Estimate:
+        again = Observations(observed.data, [_Again((measure,), own, summed, observed.topics)])
+        if len(weights) == 1:
+            return again.mean(*next(iter(weights)), measure) or Estimate()
+        difference = contrast(again, weights, measure)
+        return difference.estimate if difference else Estimate()
+
+    side = math.copysign(1, worked_out(weighted_sum).value)
+    for summed, how in (
+        (_held_equal, "the conditions differ in when they came, or in what else they held. With that held equal"),
+        (_equally_many, "the conditions have unequal numbers of trials, which biases this measure. With equal numbers"),
+    ):
+        if (found := worked_out(summed)).bounded and found.sign != side:
+            return f"{how}, it is {shown(found, measure.spec)}"
+    return ""
+
+
+def objection_to_split(observed: Observations, weights: Weights, measure: Measure) -> str:
+    """The same for a contrast of two parts of a task. They are one effect if they differ in a single column."""
+    (arm, case), (_, other) = sorted(weights, key=weights.__getitem__, reverse=True)
+    first, second = (rows(arm.tasks[name].head(1), arm.factors)[0] for name in (case, other))
+    pairs = tuple(
+        (Level(name, first[name]), Level(name, second[name])) for name in first if first[name] != second[name]
+    )
+    if len(pairs) > 1:
+        return ""
+    where = tuple((Level(name, value),) for name, value in first.items() if value == second[name])
+    effect = Effect(Measure("difference", "difference", "+" + measure.spec), measure, pairs, where=where)
+    whole = replace(arm, factors=(), parent=None), arm.tasks[case]["task"].iloc[0]
+    return objection(observed, {whole: 1}, [effect])
+
+
+def _held_equal(session: Session, effect: Effect, parts: Sequence[Part]) -> Estimate:
+    """By least squares on the parts and on all else that might differ between them.
+
+    A trial counts as its pseudo-value (Tukey 1958), which for a mean is its own value. This removes the slowing after
+    errors that a drift gives if errors are made in slow stretches (Dutilh and others 2012).
+    """
+    influences = [part.influence for part in parts if part.influence is not None]
+    if len(influences) < len(parts):
+        return weighted_sum(session, effect, parts)
+    used, sizes = np.concatenate([part.used for part in parts]), list(map(len, influences))
+    values = np.repeat([part.observation.estimate.value for part in parts], sizes)
+    values += np.repeat(sizes, sizes) * np.concatenate(influences)
+    terms, weights = np.repeat(np.eye(len(parts)), sizes, axis=0), np.array([part.weight for part in parts])
+    inverse = np.linalg.pinv(terms)
+    for more in _rivals(session.trials.take(used), session.design, effect):
+        wider = np.column_stack([terms, more])
+        trying, padded = np.linalg.pinv(wider, 1e-9), np.pad(weights, (0, wider.shape[1] - len(weights)))
+        if 2 * wider.shape[1] <= len(used) and np.allclose(padded @ trying @ wider, padded):  # else it is the effect
+            terms, inverse = wider, trying
+    shares, leverage = weights @ inverse[: len(parts)], np.einsum("ij,ji->i", terms, inverse)
+    moved = np.zeros(len(session.trials))
+    moved[used] = shares * (values - terms @ (inverse @ values)) / np.sqrt(np.maximum(1 - leverage, 1e-9))
+    return replace(from_influence(float(shares @ values), moved[used]), _influence=moved)
+
+
+def _rivals(trials: pd.DataFrame, design: Design, effect: Effect) -> Iterator[Floats]:
+    """Time, as a line that may bend every so many trials and falls fast at first; the level; the other conditions."""
+    if _TIME.isdisjoint(effect.columns):
+        time = floats(trials["trial"].fillna(pd.Series(trials.index, trials.index)))
+        knots = np.quantile(time, np.linspace(0, 1, min(len(time) // _TRIALS_A_KNOT + 2, _MOST_KNOTS)))
+        yield np.column_stack(
+            [np.log1p(time - time.min()), *(np.interp(time, knots, one) for one in np.eye(len(knots)))]
+        )
+    if "level" not in effect.columns and np.ptp(levels := floats(trials["level"])) > 0:
+        yield (levels - levels.mean()) / levels.std()
+    for name in design.asked_columns:
+        if name not in effect.columns and 1 < trials[name].nunique() <= MOST_LEVELS:
+            yield pd.get_dummies(trials[name]).to_numpy(float)
+
+
+def _equally_many(session: Session, effect: Effect, parts: Sequence[Part]) -> Estimate:
+    """With each part's value as the mean over samples of the smallest part's size.
+
+    A median of skewed times is too high in a small sample (Miller 1988), and d′ and others have such a bias too.
+    """
+    found, size, change = weighted_sum(session, effect, parts), min(len(part.used) for part in parts), 0.0
+    for part in (part for part in parts if len(part.used) > size * _NEARLY_EQUAL and not effect.of.is_share):
+        count = len(part.used)
+        starts = range(min(math.ceil(count / size), _MOST_SAMPLES))
+        samples = (np.sort(part.used[(np.arange(size) * count // size + start) % count]) for start in starts)
+        values = [one.estimate.value for used in samples if (one := session.measured(effect, used)) and one.estimate]
+        change += part.weight * (fmean(values) - part.observation.estimate.value) if values else 0
+    return replace(found, value=found.value + change, low=found.low + change, high=found.high + change)
