@@ -30,8 +30,9 @@ def with_derived(dataset: Dataset, planned: Planned) -> Dataset:
 
 def _earlier(trials: pd.DataFrame, back: int) -> list[int]:
     """The row of the trial so many before each in its block. −1 if the table lacks it, or a pause came between."""
-    numbers = floats(trials["trial"].fillna(trials.groupby("session").cumcount()))
-    pauses = pd.Series(equals(trials["repeated"], True), trials.index).groupby(trials["session"]).cumsum()
+    numbers = trials["trial"].fillna(trials.groupby("session").cumcount())
+    in_order = trials.loc[numbers.sort_values(kind="stable").index]
+    pauses = in_order["repeated"].fillna(False).astype(int).groupby(in_order["session"]).cumsum()
     runs = trials.groupby(["session", "block", pauses], dropna=False).ngroup().tolist()
-    rows = {place: row for row, place in enumerate(zip(runs, numbers, strict=True))}
-    return [rows.get(place, -1) for place in zip(runs, numbers - back, strict=True)]
+    rows = {place: row for row, place in enumerate(zip(runs, floats(numbers), strict=True))}
+    return [rows.get(place, -1) for place in zip(runs, floats(numbers) - back, strict=True)]

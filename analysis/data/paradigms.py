@@ -20,6 +20,7 @@ from yoked.analysis.data.stored_protocol import (
 from yoked.analysis.stats.estimates import Floats
 
 _PLAIN_STEPS = {"fixation", "show", "cue", "choice", "feedback", "say", "rest"}
+_GLANCE_MS = 500
 
 
 class Answer(Enum):
@@ -48,7 +49,13 @@ class Paradigm:
     present: str = ""
     """The column that says whether a yes/no trial had the signal."""
     set_size: str = ""
+    is_detection: bool = False
+    """Whether the question is if the signal was there, and no set size asks more."""
     is_search: bool = False
+    is_change_detection: bool = False
+    """Of a display that cannot be rehearsed, so that errors show a limit of capacity."""
+    is_exact: bool = False
+    """Whether a number must be just right, as in a sum or a recall. It is then no estimate."""
     whole_display: bool = False
     """Whether change detection tests all the items at once."""
     period: str = ""
@@ -61,10 +68,6 @@ class Paradigm:
     @property
     def is_opinion(self) -> bool:
         return self.answer is Answer.CHOICE and not self.scored
-
-    @property
-    def is_change_detection(self) -> bool:
-        return bool(self.present and self.set_size) and not self.is_search
 
     def said_second(self, trials: pd.DataFrame) -> Floats:
         """1 or 0 for each trial, and NaN without a response."""
@@ -109,7 +112,7 @@ def paradigm_of(trials: pd.DataFrame, protocol: StoredProtocol, own_kinds: Colle
         answer = Answer(step.kind if step else None)
         target = step and step.keys.get("tolerance" if answer in (Answer.NUMBER, Answer.ANGLE) else "target")
     if answer is not Answer.CHOICE:
-        return Paradigm(answer, has(trials, "correct") or target is not None, period=period)
+        return Paradigm(answer, has(trials, "correct") or target is not None, is_exact=target == 0, period=period)
 
     found = Paradigm(answer, has(trials, "correct") or has(trials, "correct_response") or not has(trials, "response"))
     if found.scored and (choice := response_step(protocol, name)):
@@ -122,14 +125,32 @@ def paradigm_of(trials: pd.DataFrame, protocol: StoredProtocol, own_kinds: Colle
     stimulus = (task or {}).get("stimulus", {})
     if stimulus.get("kind") in own_kinds or not (options := _no_and_yes(trials, present := built_in("stim_present"))):
         return found
+    set_size = built_in("stim_set_size")
+    is_search = bool(built_in("stim_search") and trials["stim_search"].any())
+    is_change = _is_change_detection(protocol, name) if task else "same" in options
     return replace(
         found,
         options=options,
         present=present,
-        set_size=built_in("stim_set_size"),
-        is_search=bool(built_in("stim_search")),
+        set_size=set_size,
+        is_detection=not set_size and not _sorts_words(protocol, stimulus),
+        is_search=is_search and bool(set_size),
+        is_change_detection=is_change and bool(set_size) and not is_search,
         whole_display=stimulus.get("test") == "all",
     )
+
+
+def _is_change_detection(protocol: StoredProtocol, task: str) -> bool:
+    """Letters or digits that stay long enough to be read are rehearsed, as in Sternberg's task."""
+    change = tasks_of(protocol)[task]["stimulus"].get("change")
+    times = [step.keys.get("ms") for step in steps_of(protocol, task) if "study" in (step.keys.get("parts") or ())]
+    return bool(change) and (change != "text" or all(ms and ms <= _GLANCE_MS for ms in times))
+
+
+def _sorts_words(protocol: StoredProtocol, stimulus: Mapping[str, Any]) -> bool:
+    """Two lists of words are categories, and neither is a signal, unless a task shows one of them for study."""
+    studied = (task.get("stimulus", {}).get("only") for task in tasks_of(protocol).values())
+    return stimulus.get("kind") == "word-lists" and not any(studied)
 
 
 def _holds_numbers(trials: pd.DataFrame, column: str) -> bool:

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import has
 from yoked.analysis.data.keeping import kept
 from yoked.analysis.inference.observations import Cell
 from yoked.core.errors import quote
@@ -114,8 +115,10 @@ def _of_tasks(data: Data) -> Iterator[Comparison]:
     """The parts of each task that the plan splits, and so asks for, or else the tasks. Later minus earlier."""
     for arm in data.arms:
         by_task: dict[str, list[str]] = defaultdict(list)
+        derived = [name for name in arm.factors if name in data.plan.derive]
         for name, trials in arm.tasks.items():
-            by_task[trials["task"].iloc[0]].append(name)
+            if not derived or has(trials, *derived):  # the first trials of blocks are no condition
+                by_task[trials["task"].iloc[0]].append(name)
         parts = [own for own in by_task.values() if len(own) > 1]
         for names in parts or [list(arm.tasks)]:
             for first, second in combinations(names, 2):

@@ -65,6 +65,15 @@ def contrast(observed: Observations, weights: Weights, measure: Measure) -> Diff
     return replace(found, estimate=noted(estimate, *(note for mean in means for note in partial(mean))))
 
 
+def value_of(observed: Observations, weights: Weights, measure: Measure) -> Estimate:
+    """The mean of a single cell, or the contrast of several. It is empty if the measure does not apply."""
+    if len(weights) == 1:
+        mean = observed.mean(*next(iter(weights)), measure)
+        return Estimate() if mean is None else mean
+    difference = contrast(observed, weights, measure)
+    return difference.estimate if difference else Estimate()
+
+
 @kept
 def on_common_trials(data: Data, arms: Sequence[Arm]) -> dict[Arm, Arm]:
     """Each arm, or the part of it on the trials and blocks that its partners in the other arms took too."""

@@ -13,7 +13,7 @@ from functools import partial
 from yoked.analysis.data.arms import Data
 from yoked.analysis.inference.claims import Claim, Findings, Sides
 from yoked.analysis.inference.comparisons import Comparison, comparisons
-from yoked.analysis.inference.contrast import Weights, contrast
+from yoked.analysis.inference.contrast import Weights, contrast, value_of
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import Cell, Entry, Observations
 from yoked.analysis.inference.results import Contrast, Results, named_case, subject
@@ -198,12 +198,7 @@ class Judge:
             if not all(name in own for own in groups):
                 continue
             within = {(arm.groups[name], case): weight for (arm, case), weight in weights.items()}
-            if len(within) == 1:
-                estimate = self.observed.mean(*next(iter(within)), measure)
-            else:
-                difference = contrast(self.observed, within, measure)
-                estimate = difference.estimate if difference else None
-            if estimate:
+            if estimate := value_of(self.observed, within, measure):
                 found[name] = estimate
         return found
 

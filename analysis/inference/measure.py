@@ -49,6 +49,8 @@ class Measure:
     """If not, it gets a contrast only where a plan names it."""
     is_share: bool = False
     """Of trials that are each 0 or 1."""
+    is_mean: bool = False
+    """Of a number that each trial has. Such a measure, like a share, has no bias in few trials."""
     about: str = ""
     """Another measure's name, by which a plan can make this one primary too."""
     is_planned: bool = False

@@ -10,7 +10,7 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import floats, rows
-from yoked.analysis.inference.contrast import Weights, contrast
+from yoked.analysis.inference.contrast import Weights, value_of
 from yoked.analysis.inference.design import MOST_LEVELS, Design
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Measuring, Observations
@@ -22,17 +22,19 @@ _TIME = {"trial", "block", "block_name", "onset_ms"}
 """An effect of one of these is one of time."""
 _TRIALS_A_KNOT, _MOST_KNOTS = 20, 100
 _NEARLY_EQUAL, _MOST_SAMPLES = 1.2, 8
+_CONFOUNDED = "the conditions differ in when they came, or in what else they held. With that held equal"
+_UNEQUAL = "the conditions have unequal numbers of trials, which biases this measure. With equal numbers"
 
 
 @dataclass(frozen=True)
 class _Again(Measuring):
     """Works an effect out in another way. Equal ones share their scores, as the studies of a simulation need."""
 
-    measures: tuple[Measure]
     effects: tuple[tuple[Arm, str, Effect], ...]
     """That of each arm and task."""
     summed: Summing
     topics: Sequence[Measuring] = field(compare=False)
+    measures: tuple[Measure, ...] = ()
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Observation]:
         effect = next((one for arm, task, one in self.effects if (arm, task) == (design.arm, design.task)), None)
@@ -40,24 +42,18 @@ class _Again(Measuring):
             yield found
 
 
-def objection(observed: Observations, weights: Weights, effects: Sequence[Effect]) -> str:
-    """To a clear claim on the effect that each cell of `weights` has. Empty if it holds without either explanation."""
-    measure, tasks = effects[0].measure, (arm.tasks[case]["task"].iloc[0] for arm, case in weights)
+def objection(observed: Observations, weights: Weights, effects: Sequence[Effect], side: int) -> str:
+    """To a clear claim of this sign on the effects that the cells of `weights` have. Empty if it holds all the same."""
+    measure, of = effects[0].measure, effects[0].of
+    tasks = (arm.tasks[case]["task"].iloc[0] for arm, case in weights)
     own = tuple(zip((arm.whole for arm, _ in weights), tasks, effects, strict=True))
-
-    def worked_out(summed: Summing) -> Estimate:
-        again = Observations(observed.data, [_Again((measure,), own, summed, observed.topics)])
-        if len(weights) == 1:
-            return again.mean(*next(iter(weights)), measure) or Estimate()
-        difference = contrast(again, weights, measure)
-        return difference.estimate if difference else Estimate()
-
-    side = math.copysign(1, worked_out(weighted_sum).value)
-    for summed, how in (
-        (_held_equal, "the conditions differ in when they came, or in what else they held. With that held equal"),
-        (_equally_many, "the conditions have unequal numbers of trials, which biases this measure. With equal numbers"),
-    ):
-        if (found := worked_out(summed)).bounded and found.sign != side:
+    ways: dict[Summing, str] = {_held_equal: _CONFOUNDED}
+    if not (of.is_mean or of.is_share):
+        ways[_equally_many] = _UNEQUAL
+    for summed, how in ways.items():
+        again = Observations(observed.data, [_Again(own, summed, observed.topics, (measure,))])
+        found = value_of(again, weights, measure)
+        if found.bounded and found.sign != side:
             return f"{how}, it is {shown(found, measure.spec)}"
     return ""
 
@@ -74,7 +70,7 @@ def objection_to_split(observed: Observations, weights: Weights, measure: Measur
     where = tuple((Level(name, value),) for name, value in first.items() if value == second[name])
     effect = Effect(Measure("difference", "difference", "+" + measure.spec), measure, pairs, where=where)
     whole = replace(arm, factors=(), parent=None), arm.tasks[case]["task"].iloc[0]
-    return objection(observed, {whole: 1}, [effect])
+    return objection(observed, {whole: 1}, [effect], value_of(observed, weights, measure).sign)
 
 
 def _held_equal(session: Session, effect: Effect, parts: Sequence[Part]) -> Estimate:
@@ -123,7 +119,7 @@ def _equally_many(session: Session, effect: Effect, parts: Sequence[Part]) -> Es
     A median of skewed times is too high in a small sample (Miller 1988), and d′ and others have such a bias too.
     """
     found, size, change = weighted_sum(session, effect, parts), min(len(part.used) for part in parts), 0.0
-    for part in (part for part in parts if len(part.used) > size * _NEARLY_EQUAL and not effect.of.is_share):
+    for part in (part for part in parts if len(part.used) > size * _NEARLY_EQUAL):
         count = len(part.used)
         starts = range(min(math.ceil(count / size), _MOST_SAMPLES))
         samples = (np.sort(part.used[(np.arange(size) * count // size + start) % count]) for start in starts)

@@ -126,9 +126,9 @@ class Session:
 
     def observed(self, effect: Effect, summed: "Summing | None" = None) -> Observation | None:
         """None if the session does not have the measure at all, as a model has no RT."""
-        if not self.measured(effect, np.arange(len(self.trials))):
-            return None
         parts = list(self.parts(effect))
+        if not any(self.measured(effect, part.rows) for part in parts):
+            return None
         own = [part.observation for part in parts]
         if lacking := [one.estimate for one in own if not one.estimate]:
             return Observation(effect.measure, empty(next(iter(notes_of(lacking[0])), None)))

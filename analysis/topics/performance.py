@@ -42,6 +42,7 @@ RT = Measure(
     "mean RT (ms)",
     ".0f",
     words="mean RT",
+    is_mean=True,
     method="Response times are those of right answers or, where no answer is right, of all valid ones. None was "
     "trimmed but by the rules of exclusion above.",
 )
@@ -159,7 +160,7 @@ def _accuracy(correct: Floats, missed: Mask, design: Design) -> Observation:
 def _detection(trials: pd.DataFrame, missed: Mask, design: Design) -> Iterator[Reported]:
     stimulus, response, paradigm = texts(trials["correct_response"]), texts(trials["response"]), design.paradigm
     options = sorted({*stimulus, *response} - {None}, key=str)
-    is_asked = bool(paradigm.withheld or (paradigm.present and not paradigm.set_size))
+    is_asked = bool(paradigm.withheld) or paradigm.is_detection
     own = first_order.detection(stimulus, response, min_trials=design.plan.min_trials).d_prime
     if not own.n and has(trials, "correct"):
         own = empty(Reason.MANY_OPTIONS() if len(options) > 2 else Reason.NOT_RECORDED())

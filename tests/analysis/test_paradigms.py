@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ROOT, document, figures, protocol
+from support import CHOICE, CONFIDENCE, ROOT, document, figures, protocol, studies
 from yoked.analysis.data.paradigms import Answer, paradigm_of
 from yoked.analysis.report.parts import Chart
 from yoked.analysis.sections.assemble import build
@@ -124,6 +124,32 @@ def test_a_users_column_makes_no_paradigm():
     assert not paradigm_of(yes_no_trials(stim_present=["0", "1"]), stored).present  # as an item table gives it
     assert paradigm_of(yes_no_trials(stim_n_no=[9, 5], stim_n_yes=[5, 9]), stored).counts
     assert not paradigm_of(yes_no_trials(stim_n_no=[5, 9], stim_n_yes=[9, 5]), stored).counts
+
+
+def test_a_paradigms_measure_appears_only_where_it_fits():
+    def measures(stimulus, steps, plan=None, **task):
+        study = yoked.Protocol.model_validate(document(24, steps, None, task={"stimulus": stimulus, **task}))
+        return {entry.measure.name for entry in studies.results(studies.simulated(study, plan=plan)).entries}
+
+    def memory(change, ms, plan=None):
+        values = {"text": list("1234567"), "colour": ["red", "green", "blue", "white", "cyan"]}[change]
+        array = {"of": {"shape": "letter", "text": "1", change: values}, "set_size": 4}
+        stimulus = {"kind": "shapes", "array": array, "change": change, "test": "one"}
+        return measures(stimulus, [{"show": {"parts": ["study"], "ms": ms}}, CHOICE], plan)
+
+    assert "capacity_k" in memory("colour", 1500) & memory("text", 200) & memory(
+        "text", 1500, {"primary": "capacity_k"}
+    )
+    assert "capacity_k" not in memory("text", 1500)
+    words = {"kind": "word-lists", "lists": {"animal": ["cat", "dog"], "tool": ["saw", "axe"]}}
+    assert "hit_rate" not in measures(words, [CHOICE])
+    for tolerance in (0, 2):
+        step = {"number": {**NUMBER["number"], "tolerance": tolerance}}
+        assert ("exponent" in measures({"kind": "dot-grid"}, [step], level=LEVELS)) == bool(tolerance)
+    imported = yes_no_trials(stim_set_size=4)
+    assert not paradigm_of(imported, {}).is_change_detection
+    same_or_not = imported.assign(correct_response=["same", "different"], response="same")
+    assert paradigm_of(same_or_not, {}).is_change_detection
 
 
 def test_without_a_protocol_a_signed_error_must_be_one():

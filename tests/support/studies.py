@@ -4,15 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from scipy.special import expit
 
 import yoked
+from yoked.adapters.simulated.sdt import SdtOptions
 from yoked.analysis.data.dataset import Dataset, join
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
 from yoked.analysis.inference.judging import Judge
 from yoked.analysis.inference.observations import Observations
 from yoked.analysis.topics import BUILT_IN
+from yoked.runner.simulate import SimulatedArm, simulate
 
 SENSITIVITY = 0.025
 """d′ for each unit of level, which puts the 75% threshold at 54."""
@@ -91,7 +94,7 @@ def on_a_bank(rng, name, sessions, common, own=0.5, d_prime=1.3, kind="model"):
 def _joined(table, name):
     cells = {column: table[column].astype(object).where(table[column].notna(), None).tolist() for column in table}
     own = [yoked.Column(column, "text", "") for column in cells if column.startswith("stim_")]
-    own += [yoked.Column("symptom", "float")] if "symptom" in cells else []
+    own += [yoked.Column(column, "float") for column in ("symptom", "size") if column in cells]
     return join([(own, cells)] if cells else [], name)
 
 
@@ -102,6 +105,31 @@ def organised(*tables, blocks=None, **plan):
     blocks, block_columns = _joined(pd.DataFrame() if blocks is None else blocks, "blocks")
     dataset = Dataset(trials, blocks, {"trials": columns, "blocks": block_columns})
     return organise(dataset, load_plan(None, plan))
+
+
+def simulated(study, sessions=1, plan=None, first_seed=0, **options):
+    """Sessions of `sim/sdt` as one arm. No stimulus is drawn, and nothing is written."""
+    dataset = simulate([SimulatedArm(study, SdtOptions(**options))], range(first_seed, first_seed + sessions))[0]
+    data = organise(dataset, load_plan(plan))
+    return replace(data, arms=[replace(data.arms[0], protocol=study.model_dump(mode="json"))])
+
+
+def timed(rng, sessions, trials=200, effect=0.0, after_error=0.0, drift=0.0, rare=0.2, name="a"):
+    """People with ex-Gaussian times, who differ in speed. The `cue` is invalid on the share `rare` of their trials.
+
+    With `drift`, they start so many ms slower and less accurate, and both also wander together through the session.
+    """
+    shape = sessions, trials
+    side, invalid, size = rng.integers(2, size=shape), rng.random(shape) < rare, rng.integers(1, 5, shape)
+    wander = lfilter([0.28], [1, -0.96], rng.normal(size=shape))
+    state = (np.exp(-np.arange(trials) / 40) + 0.3 * wander) * bool(drift)
+    evidence = _looks(rng, side, np.maximum(2.4 - 2 * state, 0))
+    erred = np.pad((evidence > 0) != side, ((0, 0), (1, 0)))[:, :-1]
+    rt = rng.normal(400, 50, (sessions, 1)) + rng.normal(0, 40, shape) + rng.exponential(150, shape)
+    rt += effect * invalid + after_error * erred + drift * state
+    columns = {"rt_ms": rt, "block": 1 + np.arange(trials) // 50, "stim_cue": np.where(invalid, "invalid", "valid")}
+    found = table(name, side, evidence, np.ones(shape), size=size, **columns)
+    return found.drop(columns=["confidence", "confidence_unit", "confidence_p"])
 
 
 def scored(*tables, **plan):

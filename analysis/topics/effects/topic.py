@@ -9,7 +9,7 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.inference import rivals
-from yoked.analysis.inference.contrast import Weights
+from yoked.analysis.inference.contrast import Weights, value_of
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Measuring, Observations
@@ -73,7 +73,8 @@ class Effects(Topic):
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
         designs = filter(None, map(observed.design, weights))
         effects = [self._effects(design)[measure] for design in designs]
-        return rivals.objection(observed, weights, effects) if effects[0].columns else ""
+        side = value_of(observed, weights, measure).sign
+        return rivals.objection(observed, weights, effects, side) if effects[0].columns else ""
 
     def _shown(self, results: Results) -> Iterator[tuple[Arm, str, Question]]:
         for (arm, task), sessions in results.observed.cells.items():

@@ -27,7 +27,8 @@ class Capacity(Topic):
     measures = (CAPACITY,)
 
     def applies(self, design: Design) -> bool:
-        return design.paradigm.is_change_detection
+        paradigm = design.paradigm
+        return paradigm.is_change_detection or (bool(paradigm.set_size) and design.plan_names(self.measures))
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         paradigm, least = design.paradigm, design.plan.min_trials

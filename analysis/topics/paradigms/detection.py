@@ -11,7 +11,7 @@ from yoked.analysis.inference.measure import UNIT, Measure, Observation, Reporte
 from yoked.analysis.inference.results import Results
 from yoked.analysis.inference.topic import Topic
 from yoked.analysis.report.charts import Panel, Series
-from yoked.analysis.report.parts import Section
+from yoked.analysis.report.parts import Place, Section
 from yoked.analysis.stats.probability import probability_bins
 from yoked.analysis.stats.yes_no import yes_rates
 from yoked.analysis.topics.paradigms.plots import Drawn, by_task, close, panels_of
@@ -27,7 +27,10 @@ class Detection(Topic):
     measures = (HITS, FALSE_ALARMS)
 
     def applies(self, design: Design) -> bool:
-        return bool(design.paradigm.present)
+        paradigm = design.paradigm
+        return bool(
+            paradigm.present and (paradigm.is_detection or paradigm.set_size or design.plan_names(self.measures))
+        )
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         present, said = floats(trials[design.paradigm.present]), design.paradigm.said_second(trials)
@@ -35,6 +38,13 @@ class Detection(Topic):
         rates = yes_rates(present[rows], said[rows])
         yield Observation(HITS, rates.hits, rows=rows)
         yield Observation(FALSE_ALARMS, rates.false_alarms, rows=rows)
+
+    def section(self, results: Results) -> Section:
+        """With a set size, hits and false alarms only support another measure."""
+        section = super().section(results)
+        if not any(cell.paradigm.is_detection for cells in by_task(results, HITS).values() for cell in cells):
+            section.place = Place.FOLDED
+        return section
 
     def describe(self, out: Section, results: Results) -> None:
         def draw(cell: Drawn) -> Iterator[Series]:

@@ -38,7 +38,8 @@ class Estimation(Topic):
     measures = (EXPONENT, SCATTER, SIGNED_ERROR, ABSOLUTE_ERROR, GAIN, RESPONSE)
 
     def applies(self, design: Design) -> bool:
-        return design.paradigm.answer is Answer.NUMBER
+        paradigm = design.paradigm
+        return paradigm.answer is Answer.NUMBER and (not paradigm.is_exact or design.plan_names(self.measures))
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         targets, said = numeric(trials["correct_response"]), numeric(trials["response"])

@@ -29,8 +29,7 @@ class Search(Topic):
     measures = (SEARCH_SLOPE, ABSENT_SLOPE, SEARCH_INTERCEPT, ACCURACY_SLOPE)
 
     def applies(self, design: Design) -> bool:
-        set_size = design.paradigm.set_size
-        return design.paradigm.is_search and bool(set_size) and design.trials[set_size].nunique() > 1
+        return design.paradigm.is_search and design.trials[design.paradigm.set_size].nunique() > 1
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         paradigm, least, times = design.paradigm, design.plan.min_trials, design.times(trials)

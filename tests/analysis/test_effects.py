@@ -1,0 +1,189 @@
+"""Response times, and the effects of what varies within a session."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as formulas
+from scipy import stats
+
+import yoked
+from support import CHOICE, document, studies
+
+pytestmark = pytest.mark.slow
+
+CUE = {"by": "stim_cue", "where": {"stim_cue": ["valid", "invalid"]}}
+CUE_EFFECT = "mean_rt_ms_stim_cue_invalid_vs_valid"
+AFTER_ERROR = {"derive": {"last": {"previous": "correct"}}, "effects": [{"by": "last", "name": "slowing"}]}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def found(*tables, **plan):
+    """The primary findings on effects, by name. One on two arms comes last."""
+    primary = studies.judged(studies.organised(*tables, **plan)).primary
+    return {one.claim.measure.name: one for one in primary if one.claim.measure.name != "accuracy"}
+
+
+def ends(finding):
+    estimate = finding.claim.estimate
+    return estimate.value, estimate.low, estimate.high
+
+
+def by_t_test(values):
+    return pytest.approx((np.mean(values), *stats.ttest_1samp(values, 0).confidence_interval()))
+
+
+def test_a_difference_a_slope_and_their_interactions_are_those_of_each_persons_regression(rng):
+    trials = studies.timed(rng, 5, effect=100, rare=0.4)
+    trials["stim_half"] = np.where(trials["trial"] % 2, "odd", "even")
+    asked = {"cue": CUE, "slope": {"per": "size"}, "slopes": {**CUE, "per": "size"}}
+    asked["both"] = {**CUE, "by": ["stim_cue", "stim_half"]}
+    results = found(trials, effects=[{**effect, "name": name} for name, effect in asked.items()])
+    right = trials[trials["correct"]].assign(invalid=lambda own: (own["stim_cue"] == "invalid").astype(int))
+    models = {"cue": "invalid", "slope": "size", "slopes": "invalid * size", "both": "invalid * stim_half"}
+    for name, terms in models.items():
+        fits = [formulas.ols(f"rt_ms ~ {terms}", own).fit().params for _, own in right.groupby("session")]
+        each = [
+            next(value for term, value in reversed(list(fit.items())) if ":" in term or "*" not in terms)
+            for fit in fits
+        ]
+        assert ends(results[name]) == by_t_test(each), name
+    assert [name for name, finding in results.items() if finding.sign] == ["cue"]
+
+
+def test_an_effect_is_the_contrast_of_the_parts_that_a_split_makes(rng):
+    trials = studies.timed(rng, 4, effect=150)
+    effect, split = found(trials, effects=[CUE])[CUE_EFFECT], found(trials, split="stim_cue")["mean_rt_ms"]
+    assert sorted(ends(effect)) == pytest.approx(sorted(-end for end in ends(split)))
+    assert (effect.sign, split.sign) == (1, -1)
+
+
+def test_one_persons_effect_has_welchs_interval_or_a_slightly_wider_one(rng):
+    trials = studies.timed(rng, 1, effect=100, rare=0.5)
+    invalid, valid = (own["rt_ms"] for _, own in trials[trials["correct"]].groupby("stim_cue"))
+    welch = stats.ttest_ind(invalid, valid, equal_var=False).confidence_interval()
+    finding = found(trials, effects=[CUE])[CUE_EFFECT]
+    value, low, high = ends(finding)
+    assert value == pytest.approx(invalid.mean() - valid.mean())
+    assert 1 <= (high - low) / (welch.high - welch.low) < 1.05
+    assert finding.sign == 1
+
+
+def test_two_groups_are_compared_in_their_effects(rng):
+    groups = studies.timed(rng, 4, effect=0), studies.timed(rng, 4, effect=150, name="b")
+    effects = []
+    for trials in groups:
+        means = trials[trials["correct"]].pivot_table("rt_ms", "session", "stim_cue")
+        effects.append(means["invalid"] - means["valid"])
+    finding = found(*groups, effects=[CUE])[CUE_EFFECT]
+    welch = stats.ttest_ind(effects[1], effects[0], equal_var=False).confidence_interval()
+    assert ends(finding) == pytest.approx((effects[1].mean() - effects[0].mean(), *welch))
+    assert finding.sign == 1
+
+
+def test_any_measure_of_a_session_can_be_asked_about(rng):
+    trials = studies.timed(rng, 5, rare=0.5)
+    each = [
+        np.diff(
+            [
+                yoked.stats.detection(part["correct_response"], part["response"]).d_prime.value
+                for _, part in own.groupby("stim_cue")
+            ]
+        )
+        for _, own in trials.groupby("session")
+    ]
+    (finding,) = found(trials, effects=[{"of": "d_prime", "by": "stim_cue"}]).values()
+    assert ends(finding) == by_t_test(np.ravel(each))
+
+
+def test_a_derived_column_stops_at_a_block_a_gap_and_a_pause_and_comes_before_exclusions():
+    trials = pd.DataFrame({
+        "trial": [1, 2, 3, 4, 5, 7, 8, 9, 1], "block": [1, 1, 1, 2, 2, 2, 2, 2, 2], "session": [*"aaaaaaaab"],
+        "task": [*"xxyyxxxyy"], "correct": [False, True, True, False, True, True, False, True, True],
+        "repeated": np.arange(9) == 6, "rt_ms": [50, *[500] * 8], "response": "a", "correct_response": "a",
+    })  # fmt: skip
+    derive = {"last": {"previous": "correct"}, "shift": {"changed": "task"}, "two": {"previous": "task", "back": 2}}
+    data = studies.organised(
+        trials.sample(frac=1, random_state=1), derive=derive, exclude={"trials": {"rt_below_ms": 99}}
+    )
+    kept = data.arms[0].trials.sort_values(["session", "trial"])[list(derive)].astype(object).fillna("")
+    assert kept["last"].tolist() == [False, True, "", False, "", False, ""]
+    assert kept["shift"].tolist() == ["repeat", "switch", "", "switch", "", "switch", ""]
+    assert kept["two"].tolist() == ["", "x", "", "", "x", "", ""]
+
+
+def test_slowing_after_errors_is_found_unless_a_drift_explains_it(rng):
+    real = found(studies.timed(rng, 6, after_error=80), **AFTER_ERROR)["slowing"]
+    assert real.sign == -1
+    assert real.claim.estimate.low < -80 < real.claim.estimate.high
+    drifting = studies.timed(rng, 8, drift=400)
+    for false in (
+        found(drifting, **AFTER_ERROR)["slowing"],
+        found(drifting, derive=AFTER_ERROR["derive"], split="last")["mean_rt_ms"],
+    ):
+        assert false.p_adjusted < 0.01
+        assert not false.sign
+        assert "when they came" in false.text
+
+
+def test_the_bias_of_a_median_of_few_trials_is_no_finding(rng):
+    trials = studies.timed(rng, 30, trials=24).assign(correct=True)
+    trials["stim_cue"] = np.where(trials["trial"] % 12, "valid", "invalid")
+    trials["rt_ms"] = rng.normal(400, 10, len(trials)) + 800 * (rng.random(len(trials)) < 0.3)
+    median = found(trials, effects=[{**CUE, "of": "median_rt_ms", "name": "median"}])["median"]
+    assert median.p_adjusted < 0.05
+    assert "unequal numbers" in median.text
+    assert not median.sign
+
+
+def test_trimming_by_the_mad_is_counted_and_said(rng):
+    trials = studies.timed(rng, 2)
+    data = studies.organised(trials, exclude={"trials": {"rt_mad_above": 2.5}})
+    far = [
+        (np.abs(own - own.median()) > 2.5 * stats.median_abs_deviation(own, scale="normal")).sum()
+        for _, own in trials.groupby("session")["rt_ms"]
+    ]
+    assert data.sifted.counts["trials"].tolist() == far
+    assert set(data.sifted.counts["rule"]) == {"RT over 2.5 MAD from the median of the session's task"}
+
+
+def test_a_models_latency_is_no_response_time(rng):
+    trials = studies.timed(rng, 3, effect=200).assign(participant_kind="model")
+    assert list(found(trials, effects=[{**CUE, "of": ["mean_rt_ms", "accuracy"]}])) == [
+        "accuracy_stim_cue_invalid_vs_valid"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("plan", "fault"),
+    [
+        ({"effects": [{"by": "stim_cu"}]}, r'effects.*by: there is no column "stim_cu". Did you mean "stim_cue"'),
+        ({"effects": [{"by": "rt_ms"}]}, r"takes 40 values; the limit is 12. For a slope on a number, use `per`"),
+        ({"effects": [{"per": "stim_cue"}]}, "holds words"),
+        ({"effects": [{"by": "size", "of": "mean_rt"}]}, 'Did you mean "mean_rt_ms"'),
+        ({"effects": [{"by": "size", "name": "x"}]}, "several effects"),
+        ({"effects": [{**CUE, "name": "accuracy"}]}, "is taken"),
+        ({"effects": [{"by": "size", "where": {"stim_cue": "vaild"}}]}, 'Did you mean "valid"'),
+        ({"effects": [{"by": "size", "response": "second"}]}, "no response with a name"),
+        ({"derive": {"correct": {"previous": "task"}}}, "already"),
+        ({"derive": {"last": {}}}, "either `previous` or `changed`"),
+    ],
+)
+def test_a_plans_faults_are_named(plan, fault, rng):
+    with pytest.raises(yoked.InputError, match=fault):
+        found(studies.timed(rng, 1, trials=40), **plan)
+
+
+def test_by_default_a_factor_is_asked_about_unless_it_acts_after_the_response():
+    factors = {
+        "wait": {"set": "steps.fixation.ms", "values": {"short": 100, "long": 300}},
+        "told_ms": {"set": "steps.feedback.ms", "values": [200, 400]},
+        "jitter": {"set": "steps.choice.outline_ms", "range": {"min": 0, "max": 99}},
+    }
+    study = yoked.Protocol.model_validate(document(96, ["fixation", CHOICE, "feedback"], 40, task={"factors": factors}))
+    primary = studies.judged(studies.simulated(study, rt_ms=500, when={"long": {"rt_ms": 600}})).primary
+    signs = {finding.claim.measure.name: finding.sign for finding in primary}
+    assert signs == {"accuracy": 1, "mean_rt_ms_wait_long_vs_short": 1, "accuracy_wait_long_vs_short": 0}
