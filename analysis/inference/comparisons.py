@@ -9,6 +9,7 @@ from typing import NamedTuple
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import has
 from yoked.analysis.data.keeping import kept
+from yoked.analysis.data.stored_protocol import factors_of
 from yoked.analysis.inference.observations import Cell
 from yoked.core.errors import quote
 from yoked.storage.study_record import BASELINE, HUMAN, MODEL, CellRecord, StudyRecord
@@ -112,7 +113,10 @@ def _planned(data: Data) -> Iterator[Comparison]:
 
 
 def _of_tasks(data: Data) -> Iterator[Comparison]:
-    """The parts of each task that the plan splits, and so asks for, or else the tasks. Later minus earlier."""
+    """The parts of each task that the plan splits, and so asks for, or else the tasks. Later minus earlier.
+
+    Two tasks are asked about if each has its own value of a factor.
+    """
     for arm in data.arms:
         by_task: dict[str, list[str]] = defaultdict(list)
         derived = [name for name in arm.factors if name in data.plan.derive]
@@ -123,7 +127,17 @@ def _of_tasks(data: Data) -> Iterator[Comparison]:
         for names in parts or [list(arm.tasks)]:
             for first, second in combinations(names, 2):
                 if len(names) <= _MOST_IN_ALL_PAIRS or first == names[0]:
-                    yield Comparison({arm: 1}, bool(parts), tasks=(second, first))
+                    is_asked = bool(parts or factors_between(arm, first, second))
+                    yield Comparison({arm: 1}, is_asked, tasks=(second, first))
+
+
+def factors_between(arm: Arm, *tasks: str) -> list[str]:
+    """Those that have one value in each of these tasks, and not the same. A plan's `effects` replace them."""
+    trials = [arm.tasks[task] for task in tasks]
+    first, *others = (factors_of(arm.protocol, own["task"].iloc[0]) for own in trials)
+    shared = [name for name in first if all(name in own for own in others) and arm.plan.effects is None]
+    fixed = [name for name in shared if all(own[name].nunique() == 1 for own in trials)]
+    return [name for name in fixed if len({own[name].iloc[0] for own in trials}) > 1]
 
 
 def _of_models(data: Data, study: StudyRecord) -> Iterator[Comparison]:

@@ -120,7 +120,7 @@ class Design(Keeper):
     def asked_columns(self) -> list[str]:
         """The task's factors that vary. One from a range is often just a jitter, so it counts only if it is alone."""
         trials, task = self.whole_task, tasks_of(self.protocol).get(self.task, {})
-        names = [name for name in task.get("factors", ()) if name in trials and trials[name].nunique() > 1]
+        names = [name for name in factors_of(self.protocol, self.task) if name in trials and trials[name].nunique() > 1]
         names = [name for name in names if _holds_amounts(trials[name]) or trials[name].nunique() <= MOST_LEVELS]
         names = [name for name in names if not task.get("factors", {}).get(name, {}).get("range")] or names
         patterns = {pd.factorize(trials[name])[0].tobytes(): name for name in reversed(names)}

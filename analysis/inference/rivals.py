@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm
-from yoked.analysis.data.frames import floats, rows
+from yoked.analysis.data.frames import equals, floats
 from yoked.analysis.inference.contrast import Weights, value_of
 from yoked.analysis.inference.design import MOST_LEVELS, Design
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Measuring, Observations
 from yoked.analysis.inference.within import Effect, Level, Part, Session, Summing, weighted_sum
-from yoked.analysis.stats.estimates import Estimate, Floats, shown
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, shown
 from yoked.analysis.stats.influence import from_influence
 
 _TIME = {"trial", "block", "block_name", "onset_ms"}
 """An effect of one of these is one of time."""
+_CASE = "task or part"
+_MOST_LEAD = 0.15
+"""As a share of the trials. It is 0.5 if one of two conditions always comes first."""
 _TRIALS_A_KNOT, _MOST_KNOTS = 20, 100
 _NEARLY_EQUAL, _MOST_SAMPLES = 1.2, 8
 _CONFOUNDED = "the conditions differ in when they came, or in what else they held. With that held equal"
@@ -47,7 +50,7 @@ def objection(observed: Observations, weights: Weights, effects: Sequence[Effect
     measure, of = effects[0].measure, effects[0].of
     tasks = (arm.tasks[case]["task"].iloc[0] for arm, case in weights)
     own = tuple(zip((arm.whole for arm, _ in weights), tasks, effects, strict=True))
-    ways: dict[Summing, str] = {_held_equal: _CONFOUNDED}
+    ways: dict[Summing, str] = {} if all(_is_counterbalanced(*each) for each in own) else {_held_equal: _CONFOUNDED}
     if not (of.is_mean or of.is_share):
         ways[_equally_many] = _UNEQUAL
     for summed, how in ways.items():
@@ -58,19 +61,31 @@ def objection(observed: Observations, weights: Weights, effects: Sequence[Effect
     return ""
 
 
-def objection_to_split(observed: Observations, weights: Weights, measure: Measure) -> str:
-    """The same for a contrast of two parts of a task. They are one effect if they differ in a single column."""
-    (arm, case), (_, other) = sorted(weights, key=weights.__getitem__, reverse=True)
-    first, second = (rows(arm.tasks[name].head(1), arm.factors)[0] for name in (case, other))
-    pairs = tuple(
-        (Level(name, first[name]), Level(name, second[name])) for name in first if first[name] != second[name]
-    )
-    if len(pairs) > 1:
+def objection_to_tasks(observed: Observations, weights: Weights, measure: Measure) -> str:
+    """The same for a contrast of two tasks of one arm, or of two parts of a task. They are taken as one task."""
+    (arm, first), (_, second) = sorted(weights, key=weights.__getitem__, reverse=True)
+    if not _TIME.isdisjoint(arm.factors):
         return ""
-    where = tuple((Level(name, value),) for name, value in first.items() if value == second[name])
-    effect = Effect(Measure("difference", "difference", "+" + measure.spec), measure, pairs, where=where)
-    whole = replace(arm, factors=(), parent=None), arm.tasks[case]["task"].iloc[0]
-    return objection(observed, {whole: 1}, [effect], value_of(observed, weights, measure).sign)
+    both = pd.concat([arm.tasks[case].assign(**{_CASE: case}) for case in (first, second)]).sort_index()
+    task = arm.tasks[first]["task"].iloc[0]
+    joined = replace(arm, trials=both.assign(task=task), factors=(), parent=None)
+    difference = Measure("difference", "difference", "+" + measure.spec)
+    effect = Effect(difference, measure, ((Level(_CASE, first), Level(_CASE, second)),))
+    return objection(observed, {(joined, task): 1}, [effect], value_of(observed, weights, measure).sign)
+
+
+def _is_counterbalanced(arm: Arm, task: str, effect: Effect) -> bool:
+    """Whether its conditions had blocks of their own, each of which came about equally early over the participants."""
+    trials = arm.trials[equals(arm.trials["task"], task)]
+    if effect.slope or len(set(arm.unit.values())) < MIN_UNITS or not _is_blocked(trials, effect):
+        return False
+    time = floats(trials.groupby("session")["trial"].rank(pct=True))
+    leads = (time[first.holds(trials)].mean() - time[second.holds(trials)].mean() for first, second in effect.differences)
+    return all(abs(lead) < _MOST_LEAD for lead in leads)
+
+
+def _is_blocked(trials: pd.DataFrame, effect: Effect) -> bool:
+    return bool(trials.groupby(["session", "block"], dropna=False)[effect.columns].nunique().max().max() == 1)
 
 
 def _held_equal(session: Session, effect: Effect, parts: Sequence[Part]) -> Estimate:
@@ -99,10 +114,15 @@ def _held_equal(session: Session, effect: Effect, parts: Sequence[Part]) -> Esti
 
 
 def _rivals(trials: pd.DataFrame, design: Design, effect: Effect) -> Iterator[Floats]:
-    """Time, as a line that may bend every so many trials and falls fast at first; the level; the other conditions."""
+    """Time, the level and the other conditions.
+
+    Time is a curve that falls fast at first, and a line. That may bend every so many trials, unless the conditions have
+    blocks of their own, where it would take up any effect.
+    """
     if _TIME.isdisjoint(effect.columns):
         time = floats(trials["trial"].fillna(pd.Series(trials.index, trials.index)))
-        knots = np.quantile(time, np.linspace(0, 1, min(len(time) // _TRIALS_A_KNOT + 2, _MOST_KNOTS)))
+        bends = 0 if _is_blocked(trials, effect) else min(len(time) // _TRIALS_A_KNOT, _MOST_KNOTS)
+        knots = np.quantile(time, np.linspace(0, 1, bends + 2))
         yield np.column_stack(
             [np.log1p(time - time.min()), *(np.interp(time, knots, one) for one in np.eye(len(knots)))]
         )

@@ -80,8 +80,8 @@ class Performance(Topic):
     def usual(self, observed: Observations, cells: Sequence[Cell]) -> Sequence[Measure]:
         if len(cells) == 1:
             return [ACCURACY]
-        design = observed.design(cells[0])
-        speed = [RT] if design and (design.asked_columns or _are_parts(cells)) else []
+        design, is_within = observed.design(cells[0]), cells[0][0] is cells[1][0]
+        speed = [RT] if is_within or (design and design.asked_columns) else []
         if not (equated(observed, *cells) and observed.entry(*cells[0], ACCURACY)):
             return [ACCURACY, *speed]
         return [THRESHOLD if all(observed.mean(*cell, THRESHOLD) for cell in cells) else LEVEL, *speed]
@@ -92,8 +92,10 @@ class Performance(Topic):
         return "", ""
 
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
-        if measure in (RT, MEDIAN_RT) and _are_parts(list(weights)):
-            return rivals.objection_to_split(observed, weights, measure)
+        (arm, _), *others = weights
+        is_within = [other for other, _ in others] == [arm]
+        if is_within and (measure in (RT, MEDIAN_RT) or (measure == ACCURACY and not arm.factors)):
+            return rivals.objection_to_tasks(observed, weights, measure)
         if measure != ACCURACY or len(weights) > 1 or not (design := observed.design(next(iter(weights)))):
             return ""
         # Where one answer is right more often than the others, giving it often beats chance with no look at all.
@@ -141,11 +143,6 @@ class Performance(Topic):
             "flattens the curve."
         )
         out.chart("psychometric", caption, (_curves(results, task) for task in tasks))
-
-
-def _are_parts(cells: Sequence[Cell]) -> bool:
-    """Whether they are two parts of one arm's task, which the plan splits."""
-    return len(cells) == 2 and len({(arm, arm.tasks[case]["task"].iloc[0]) for arm, case in cells}) == 1
 
 
 def _accuracy(correct: Floats, missed: Mask, design: Design) -> Observation:

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.data.frames import floats, has, texts
+from yoked.analysis.data.frames import as_response, floats, has, texts
 from yoked.analysis.data.plan import PlannedEffect
 from yoked.analysis.data.stored_protocol import StoredStep, listed_values, steps_of, tasks_of
 from yoked.analysis.inference.design import MOST_LEVELS, Design
@@ -41,7 +41,7 @@ def questions(design: Design, measures: Mapping[str, Measure]) -> list[Question]
 
 
 def _usual(design: Design) -> Iterator[Question]:
-    """On the RT and the accuracy of the task's response, and on the accuracy of each further one."""
+    """On the RT and the accuracy of each response, in the trials where any earlier ones were right."""
     steps = steps_of(design.protocol, design.task)
     responses = _scored_responses(steps) or [step for step in steps if step.is_response and not step.prefix]
     for place, step in enumerate(responses):
@@ -51,12 +51,12 @@ def _usual(design: Design) -> Iterator[Question]:
                 continue
             trials = design.whole_task
             is_slope = pd.api.types.is_numeric_dtype(trials[column]) and trials[column].nunique() > 2
-            for measure in (ACCURACY,) if step.prefix else (RT, ACCURACY):
+            for measure in (RT, ACCURACY):
                 blank = Effect(replace(measure, primary=True), measure, where=given, response=step.prefix[:-1])
                 levels = _levels(design, trials, column)
                 if measure == RT and not is_slope:  # as on trials where the right answer is to press nothing
-                    timed = trials[np.isfinite(design.times(trials)) & (floats(trials["correct"]) != 0)]
-                    levels = _levels(design, timed, column)
+                    own = as_response(trials, blank.response)
+                    levels = _levels(design, own[np.isfinite(design.times(own)) & (floats(own["correct"]) != 0)], column)
                 if len(levels) < 2:
                     continue
                 if is_slope and place and levels[0].up_to is None:
@@ -89,8 +89,8 @@ def _acts_later(design: Design, column: str, response: StoredStep) -> bool:
     later = tuple(
         f"steps.{name}." for index in after for name in (index, steps[index].prefix[:-1] or steps[index].kind)
     )
-    factor = tasks_of(design.protocol)[design.task].get("factors", {}).get(column)
-    return bool(factor) and all(path.startswith(later) for path in factor["set"])
+    paths = tasks_of(design.protocol)[design.task].get("factors", {}).get(column, {}).get("set")
+    return bool(paths) and all(path.startswith(later) for path in paths)
 
 
 def _planned(

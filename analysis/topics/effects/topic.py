@@ -9,6 +9,7 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.inference import rivals
+from yoked.analysis.inference.comparisons import factors_between
 from yoked.analysis.inference.contrast import Weights, value_of
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import Measure, Observation
@@ -84,7 +85,9 @@ class Effects(Topic):
 
     def section(self, results: Results) -> Section:
         out, shown = super().section(results), [question for _, _, question in self._shown(results)]
-        if columns := dict.fromkeys(name for question in shown for name in question.effects[0].columns):
+        between = (name for arm in results.data.arms for name in factors_between(arm, *arm.tasks))
+        within = (name for question in shown for name in question.effects[0].columns)
+        if columns := dict.fromkeys([*between, *within]):
             out.question = f"What is the effect of {listed(columns)}?"
         made = {(one.of.name, one.response, *one.columns) for question in shown for one in question.effects}
         for asked in results.data.plan.effects or ():
