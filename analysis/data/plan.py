@@ -22,7 +22,7 @@ from yoked.core.key_paths import texts_in
 from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, Text, Versioned
 from yoked.core.text_files import read_bytes
 from yoked.core.yaml_document import MAX_BYTES, Document, parse, read_document
-from yoked.engine.protocol.task import as_number
+from yoked.engine.protocol.factors import as_number
 from yoked.engine.scales import Probability
 from yoked.protocols.loader import Overrides, validate
 

@@ -13,7 +13,7 @@ from yoked.analysis.data.frames import Mask, as_response, equals, floats, has, r
 from yoked.analysis.data.keeping import Keeper, kept
 from yoked.analysis.data.paradigms import Answer, Paradigm, paradigm_of
 from yoked.analysis.data.plan import Plan
-from yoked.analysis.data.stored_protocol import StoredProtocol, tasks_of
+from yoked.analysis.data.stored_protocol import StoredProtocol, factors_of, tasks_of
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.stats.estimates import Floats, Integers
 
@@ -118,11 +118,17 @@ class Design(Keeper):
 
     @cached_property
     def asked_columns(self) -> list[str]:
-        """The task's factors that vary. One from a range is often just a jitter, so it counts only if it is alone."""
-        trials, task = self.whole_task, tasks_of(self.protocol).get(self.task, {})
+        """The task's factors that vary.
+
+        One from a range is often just a jitter, and one that holds the right answer just balances the keys. So these
+        count only if there is no other.
+        """
+        trials, factors = self.whole_task, tasks_of(self.protocol).get(self.task, {}).get("factors", {})
         names = [name for name in factors_of(self.protocol, self.task) if name in trials and trials[name].nunique() > 1]
         names = [name for name in names if _holds_amounts(trials[name]) or trials[name].nunique() <= MOST_LEVELS]
-        names = [name for name in names if not task.get("factors", {}).get(name, {}).get("range")] or names
+        incidental = {name for name, factor in factors.items() if factor.get("range")}
+        incidental |= {step.keys.get("target") for step in self.arm.steps(self.task) if step.is_response}
+        names = [name for name in names if name not in incidental] or names
         patterns = {pd.factorize(trials[name])[0].tobytes(): name for name in reversed(names)}
         return [name for name in names if name in patterns.values()]  # two columns may say the same
 

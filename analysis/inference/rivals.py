@@ -80,7 +80,9 @@ def _is_counterbalanced(arm: Arm, task: str, effect: Effect) -> bool:
     if effect.slope or len(set(arm.unit.values())) < MIN_UNITS or not _is_blocked(trials, effect):
         return False
     time = floats(trials.groupby("session")["trial"].rank(pct=True))
-    leads = (time[first.holds(trials)].mean() - time[second.holds(trials)].mean() for first, second in effect.differences)
+    leads = (
+        time[first.holds(trials)].mean() - time[second.holds(trials)].mean() for first, second in effect.differences
+    )
     return all(abs(lead) < _MOST_LEAD for lead in leads)
 
 

@@ -56,7 +56,8 @@ def _usual(design: Design) -> Iterator[Question]:
                 levels = _levels(design, trials, column)
                 if measure == RT and not is_slope:  # as on trials where the right answer is to press nothing
                     own = as_response(trials, blank.response)
-                    levels = _levels(design, own[np.isfinite(design.times(own)) & (floats(own["correct"]) != 0)], column)
+                    is_timed = np.isfinite(design.times(own)) & (floats(own["correct"]) != 0)
+                    levels = _levels(design, own[is_timed], column)
                 if len(levels) < 2:
                     continue
                 if is_slope and place and levels[0].up_to is None:
