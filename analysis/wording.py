@@ -31,6 +31,12 @@ def one_of(words: Iterable[str]) -> str:
     return f"{', '.join(first)} or {last}" if first else last
 
 
+def capital(text: str) -> str:
+    """A symbol, such as d′ or β, keeps its case."""
+    word = text.partition(" ")[0]
+    return text[0].upper() + text[1:] if word.isascii() else text
+
+
 def qualified(name: str, details: Iterable[str]) -> str:
     """Such as `a (b; c)`, which has no comma to break a list."""
     return f"{name} ({inside})" if (inside := "; ".join(filter(None, details))) else name

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from yoked.analysis.inference.claims import Claim, Finding, Findings, Outcome
 from yoked.analysis.stats.estimates import number, shown
-from yoked.analysis.wording import counted, listed, one_of
+from yoked.analysis.wording import capital, counted, listed, one_of
 
 _MOST_NAMED = 3
 """More arms or cases than this are counted."""
@@ -90,18 +90,12 @@ def _sentence(group: Sequence[Finding], findings: Findings) -> str:
     elif claim.against:
         text = f"{capital(label)} was {higher} in {who} than in {sides.second}{case} ({differences})."
     elif meaning := claim.measure.means[first.sign < 0]:
-        text = f"{meaning} in {who}{case} ({label} {values})."
+        text = f"{meaning} in {who}{case} ({claim.measure.brief or label} {values})."
     else:
         side = "above" if first.sign > 0 else "below"
         text = f"{capital(label)} was {side} {claim.no_effect} in {who}{case}: {values}."
     small = f"That is less than the smallest effect that matters, {bound}." if first.negligible else ""
     return " ".join(filter(None, [text, small, *dict.fromkeys(one.claim.caveat for one in group)]))
-
-
-def capital(text: str) -> str:
-    """A symbol, such as d′ or β, keeps its case."""
-    word = text.partition(" ")[0]
-    return text[0].upper() + text[1:] if word.isascii() else text
 
 
 def _whom(group: Sequence[Finding], tested: Sequence[Finding]) -> tuple[str, str]:

@@ -124,6 +124,8 @@ class Judge:
         if (named := self.data.plan.primary) is not None:
             return [entry for entry in entries if entry.measure.name in named or entry.measure.is_planned]
         own = [entry for entry in entries if entry.is_asked("contrast") and self._has_values(comparison, entry)]
+        if comparison.tasks and not comparison.sides[0].factors:
+            own = []  # each task is asked those by itself
         if comparison.is_of_a_factor and not all(is_own(entry.topic) for entry in own):
             return own
         of, against = comparison.sides

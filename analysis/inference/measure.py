@@ -41,6 +41,8 @@ class Measure:
     """For a sentence, if the label leans on the row above it."""
     means: tuple[str, str] = ("", "")
     """What it means if it is clearly above the reference, and below."""
+    brief: str = ""
+    """What to call its value after one of those sentences, if that has said the rest."""
     selective: bool = False
     """Whether a session has one depends on how large it is, so that the mean of the rest is soon biased."""
     exact: bool = False

@@ -41,12 +41,11 @@ RT = Measure(
     "mean_rt_ms",
     "mean RT (ms)",
     ".0f",
-    words="mean RT",
     is_mean=True,
     method="Response times are those of right answers or, where no answer is right, of all valid ones. None was "
     "trimmed but by the rules of exclusion above.",
 )
-MEDIAN_RT = Measure("median_rt_ms", "median RT (ms)", ".0f", words="median RT")
+MEDIAN_RT = Measure("median_rt_ms", "median RT (ms)", ".0f")
 LEVEL = Measure("mean_level", "mean level", ".3g", exact=True)
 THRESHOLD = Measure("psychometric_threshold", "psychometric threshold", ".3g", selective=True)
 _LAPSING = f"with a lapse rate of up to {psychometrics.MAX_LAPSE}"

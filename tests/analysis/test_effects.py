@@ -187,3 +187,33 @@ def test_by_default_a_factor_is_asked_about_unless_it_acts_after_the_response():
     primary = studies.judged(studies.simulated(study, rt_ms=500, when={"long": {"rt_ms": 600}})).primary
     signs = {finding.claim.measure.name: finding.sign for finding in primary}
     assert signs == {"accuracy": 1, "mean_rt_ms_wait_long_vs_short": 1, "accuracy_wait_long_vs_short": 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "sessions", "options", "measure", "truth"),
+    [
+        ("stroop", 1, {"when": {"incongruent": {"rt_ms": 600}}}, "mean_rt_ms_congruency_incongruent_vs_congruent", 100),
+        ("posner", 1, {"when": {"invalid": {"rt_ms": 570}}}, "mean_rt_ms_validity_invalid_vs_valid", 70),
+        ("sternberg", 1, {"rt_per": {"set_size": 38}}, "mean_rt_ms_per_set_size", 38),
+        ("n-back", 3, {"rt_per": {"load": 200}, "rt_scatter": 0.05}, "mean_rt_ms", 200),
+        (
+            "attentional-blink",
+            1,
+            {"d_prime": 6, "when": {"lag=2": {"d_prime": 0}, "first": {"d_prime": 4}}},
+            "accuracy_lag_2_vs_8_at_first_correct_true",
+            1 / 8 - 1,
+        ),
+    ],
+)
+def test_a_built_ins_default_report_finds_the_effect_that_was_given(name, sessions, options, measure, truth):
+    timed = {} if measure.startswith("accuracy") else {"rt_ms": 500}
+    data = studies.simulated(yoked.load(name), sessions, **{"d_prime": 3.5, **timed, **options})
+    effects = [finding for finding in studies.judged(data).primary if finding.sign and finding.claim.reference == 0]
+    assert {finding.claim.measure.name for finding in effects} == {measure}
+    assert any(finding.claim.estimate.low < truth < finding.claim.estimate.high for finding in effects)
+
+
+def test_one_persons_blocks_in_one_order_do_not_pass_practice_off_as_load():
+    data = studies.simulated(yoked.load("n-back"), d_prime=3.5, rt_ms=900, rt_scatter=0.1, rt_per={"trial": -2})
+    times = [finding for finding in studies.judged(data).primary if finding.claim.measure.name == "mean_rt_ms"]
+    assert [finding.outcome.name for finding in times] == ["WITHHELD"] * 3

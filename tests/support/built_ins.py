@@ -29,6 +29,7 @@ SHORT = {
     "composition": trials("main"),
     "scaffold": {**trials("measure", "by_group.*.test"), "tasks.arithmetic.steps.show.ms": 20},
     "stroop": {**trials("practice"), "timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
+    "posner": {**trials("practice"), "timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
     "sternberg": {**trials("practice", "main"), "timeline.main.repeats": 1},
     "attentional-blink": {**trials("practice", "main"), "timeline.main.repeats": 1},
     "n-back": {

@@ -90,8 +90,12 @@ def _acts_later(design: Design, column: str, response: StoredStep) -> bool:
     later = tuple(
         f"steps.{name}." for index in after for name in (index, steps[index].prefix[:-1] or steps[index].kind)
     )
-    paths = tasks_of(design.protocol)[design.task].get("factors", {}).get(column, {}).get("set")
-    return bool(paths) and all(path.startswith(later) for path in paths)
+    task = tasks_of(design.protocol)[design.task]
+    if column not in task.get("factors", {}):
+        return False
+    if paths := task["factors"][column].get("set"):
+        return all(path.startswith(later) for path in paths)
+    return column not in str([task.get("stimulus"), task.get("draws"), steps[: after.start]])
 
 
 def _planned(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.within import Effect
-from yoked.analysis.wording import listed, one_of
+from yoked.analysis.wording import capital, listed, one_of
 
 
 def about(effect: Effect, label: str) -> str:
@@ -34,21 +34,28 @@ def named(effect: Effect) -> Effect:
         "+.3g" if per and not of.percent else spec,
         reference=0,
         primary=asked.primary,
+        words=_words(effect),
         means=(_meaning(effect, "higher", "rose"), _meaning(effect, "lower", "fell")),
+        brief="difference" if effect.differences else "slope",
         is_planned=asked.is_planned,
     )
     return replace(effect, measure=measure)
 
 
+def _words(effect: Effect) -> str:
+    words = about(effect, effect.of.phrase)
+    if effect.slope:
+        words = f"the slope on {effect.slope[0].column} of {words}"
+    for first, second in effect.differences:
+        words = f"the effect of {first.column} ({first} − {second}) on {words}"
+    return words
+
+
 def _meaning(effect: Effect, higher: str, rose: str) -> str:
-    what, differences = about(effect, effect.of.phrase), list(effect.differences)
-    if effect.slope and not differences:
-        text = f"{what} {rose} with {effect.slope[0].column}"
-    else:
-        first, second = differences.pop()
-        if effect.slope:
-            what = f"the slope of {what} on {effect.slope[0].column}"
-        for one, other in differences:
-            what = f"the effect of {one.column} ({one} − {other}) on {what}"
+    if effect.differences:
+        *inner, (first, second) = effect.differences
+        what = _words(replace(effect, differences=tuple(inner)))
         text = f"{what} was {higher} with {first.column} = {first} than with {second}"
-    return text[0].upper() + text[1:] if text.partition(" ")[0].isascii() else text
+    else:
+        text = f"{about(effect, effect.of.phrase)} {rose} with {effect.slope[0].column}"
+    return capital(text)
