@@ -112,5 +112,5 @@ def _results(rows: Sequence[Row], estimates: Sequence[float], errors: Sequence[f
     ):
         if values:
             yield f"{label} {fmean(values):.3g}"
-    if human and (times := numbers(rows, "rt_ms")):
+    if human and (times := numbers([row for row in rows if row["correct"] is not False], "rt_ms")):
         yield f"median RT {median(times):.0f} ms"
