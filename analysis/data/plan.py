@@ -257,7 +257,8 @@ class Plan(Versioned):
     def columns(self) -> set[str]:
         """Every word of it that may name a column, the exclusions aside."""
         others = {"description", "exclude", "pool", "arms", "names", "same_tasks", "contrasts", "routing", "binning"}
-        return set(texts_in(self.model_dump(mode="json", exclude=others)))
+        held = (name for effect in self.effects or () for name in effect.where)
+        return {*texts_in(self.model_dump(mode="json", exclude=others)), *held}
 
     @property
     def settings(self) -> Settings:

@@ -36,6 +36,13 @@ class StoredStep(NamedTuple):
         return self.is_response and not self.keys.get("target") and not takes_the_stimulus_options
 
     @property
+    def subject(self) -> object:
+        """Equal for two responses that answer one question: the column of its right answer, or else its options."""
+        if self.is_unscored:
+            return frozenset(self.keys.get("options") or ())
+        return self.keys.get("target") or "correct_response"
+
+    @property
     def sampled_answer(self) -> str | None:
         """`same` or `new`, if it draws a further stimulus."""
         return self.keys.get("answer") if self.kind == "sample" and "times" in self.keys else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from yoked.analysis.inference.claims import Outcome
-from yoked.analysis.inference.headlines import capital
+from yoked.analysis.wording import capital
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import Entry
 from yoked.analysis.inference.results import Results, named_case

@@ -12,7 +12,7 @@ from yoked.analysis.report.parts import Place, Section
 from yoked.analysis.stats.estimates import Estimate, shown
 from yoked.analysis.topics.confidence.signals import ERROR_INSIGHT, RATING, TOKEN, VERBAL
 from yoked.analysis.topics.local_global.bias import BIAS, ESTIMATE, biases
-from yoked.analysis.topics.performance import ACCURACY, D_PRIME, LEVEL, THRESHOLD
+from yoked.analysis.topics.performance import ACCURACY, D_PRIME, LEVEL, RT, THRESHOLD
 from yoked.analysis.topics.routing import cascade
 
 _MARKS = {1: " ▲", 0: "", -1: " ▼"}
@@ -34,9 +34,10 @@ def section(results: Results) -> Section:
     if all((*cell, VERBAL.auroc2_within_level) in found for cell in cells if (*cell, area) in found):
         area = VERBAL.auroc2_within_level
     ratio = VERBAL.hierarchical_m_ratio if grouped else VERBAL.m_ratio
+    speed = [RT] * any(RT.name in (one.claim.measure.name, one.claim.measure.about) for one in findings.primary)
     wanted = (
-        ACCURACY, D_PRIME, *on_level, *results.asked(*cells), RATING if scale else VERBAL.mean, area, ERROR_INSIGHT,
-        ratio, TOKEN.auroc2,
+        ACCURACY, D_PRIME, *speed, *on_level, *results.asked(*cells), RATING if scale else VERBAL.mean, area,
+        ERROR_INSIGHT, ratio, TOKEN.auroc2,
         BIAS if any(key[2] == BIAS for key in found) else ESTIMATE,
     )  # fmt: skip
     measures = [measure for measure in dict.fromkeys(wanted) if any((*cell, measure) in found for cell in cells)]
@@ -63,7 +64,7 @@ def section(results: Results) -> Section:
     if marks & {"▲", "▼"}:
         base = next(iter(bases)) if len(bases) == 1 else "the arm named at the left"
         notes.insert(0, f"▲ and ▼ mark the primary claims that are clearly above and below {base}.")
-    drawn = [m for m in (ACCURACY, RATING if scale else VERBAL.mean, area, ratio) if results.means.only([m])]
+    drawn = [m for m in (ACCURACY, *speed, RATING if scale else VERBAL.mean, area, ratio) if results.means.only([m])]
     titled = zip(drawn, strips(results, drawn), strict=True)
     panels = (replace(strip, title=labels.get(measure, strip.title)) for measure, strip in titled)
     out.chart("main-measures", strips_caption(results), panels)

@@ -8,6 +8,7 @@ from scipy import stats
 
 import yoked
 from support import CHOICE, document, studies
+from yoked.analysis.sections.assemble import build
 
 pytestmark = pytest.mark.slow
 
@@ -208,9 +209,16 @@ def test_by_default_a_factor_is_asked_about_unless_it_acts_after_the_response():
 def test_a_built_ins_default_report_finds_the_effect_that_was_given(name, sessions, options, measure, truth):
     timed = {} if measure.startswith("accuracy") else {"rt_ms": 500}
     data = studies.simulated(yoked.load(name), sessions, **{"d_prime": 3.5, **timed, **options})
-    effects = [finding for finding in studies.judged(data).primary if finding.sign and finding.claim.reference == 0]
-    assert {finding.claim.measure.name for finding in effects} == {measure}
-    assert any(finding.claim.estimate.low < truth < finding.claim.estimate.high for finding in effects)
+    page = build(data)
+    effects = page.tables["findings"].query("clear == 1 and reference == 0")
+    assert set(effects["measure"]) == {measure}
+    first = effects.iloc[0]
+    assert first["value"] == pytest.approx(truth, abs=0.75 * (first["ci_high"] - first["ci_low"]))  # three errors
+    assert first["summary"] == page.summary.findings[0]
+    assert [section.title for section in page.sections if section.question and section.parts] == [
+        "Effects of the conditions"
+    ]
+    assert "conditions" in page.charts
 
 
 def test_one_persons_blocks_in_one_order_do_not_pass_practice_off_as_load():

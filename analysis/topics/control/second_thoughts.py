@@ -50,8 +50,10 @@ _SUREST = 0.97
 def _rounds(arm: Arm, task: str) -> list[dict[str, str]]:
     """For each choice of a task, the prefix of its columns, and of those of each kind of step that follows it."""
     rounds: list[dict[str, str]] = []
+    first = next((step for step in arm.steps(task) if step.kind == "choice"), None)
     for step in arm.steps(task):
-        if step.sampled_answer == "new":  # a choice about another stimulus is no second thought
+        is_other_question = first and step.kind == "choice" and step.subject != first.subject
+        if step.sampled_answer == "new" or is_other_question:  # a choice about something else is no second thought
             break
         if step.kind == "choice":
             rounds.append({"confidence": step.prefix} if step.keys.get("confidence") else {})

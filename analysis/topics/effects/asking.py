@@ -69,9 +69,9 @@ def _usual(design: Design) -> Iterator[Question]:
 
 def _scored_responses(steps: Sequence[StoredStep]) -> list[StoredStep]:
     """Without those that answer an earlier question again."""
-    found: dict[str, StoredStep] = {}
+    found: dict[object, StoredStep] = {}
     for step in (step for step in steps if step.is_response and not step.is_unscored):
-        found.setdefault(step.keys.get("target") or "correct_response", step)
+        found.setdefault(step.subject, step)
     return list(found.values())
 
 

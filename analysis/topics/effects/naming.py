@@ -4,7 +4,11 @@ from dataclasses import replace
 
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.within import Effect
+from yoked.analysis.topics.performance import RT
 from yoked.analysis.wording import capital, listed, one_of
+
+_SHORTEST_WORDS = 10
+"""Shorter values, such as yes and no, say nothing without their column."""
 
 
 def about(effect: Effect, label: str) -> str:
@@ -26,7 +30,9 @@ def named(effect: Effect) -> Effect:
         return replace(effect, measure=replace(own, primary=asked.is_planned, is_planned=asked.is_planned))
 
     terms = [f"per unit of {per}"] * bool(per)
-    terms += (f"{first.column} {first} − {second}" for first, second in effect.differences)
+    for first, second in effect.differences:
+        is_telling = isinstance(first.value, str) and len(f"{first}{second}") >= _SHORTEST_WORDS
+        terms.append(f"{first} − {second}" if is_telling else f"{first.column} {first} − {second}")
     spec = "+" + of.spec.lstrip("+")
     measure = Measure(
         name,
@@ -37,6 +43,7 @@ def named(effect: Effect) -> Effect:
         words=_words(effect),
         means=(_meaning(effect, "higher", "rose"), _meaning(effect, "lower", "fell")),
         brief="difference" if effect.differences else "slope",
+        about=of.name if of == RT else "",
         is_planned=asked.is_planned,
     )
     return replace(effect, measure=measure)

@@ -14,7 +14,7 @@ from yoked.analysis.inference.contrast import Weights, value_of
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Measuring, Observations
-from yoked.analysis.inference.results import Results
+from yoked.analysis.inference.results import Results, named_case
 from yoked.analysis.inference.strips import strips, strips_caption
 from yoked.analysis.inference.topic import Topic
 from yoked.analysis.inference.within import Effect, Session
@@ -22,7 +22,7 @@ from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.topics.effects.asking import Question, questions
 from yoked.analysis.topics.effects.naming import about
-from yoked.analysis.wording import listed
+from yoked.analysis.wording import listed, qualified
 from yoked.core.errors import quote
 
 _MOST_DRAWN = 6
@@ -39,13 +39,13 @@ class Effects(Topic):
 
     def _for(self, data: Data, topics: Sequence[Measuring]) -> Self:
         others = tuple(topic for topic in topics if topic.unit != "arm" and not isinstance(topic, Effects))
-        by_task = (_questions(data, arm.whole, others) for arm in data.arms)
-        asked = [one for own in by_task for each in own.values() for one in each]
-        effects = [
-            *(one for each in asked for one in each.effects),
-            *(one for each in asked for one in each.cells.values()),
-        ]
-        return replace(self, measures=tuple(dict.fromkeys(effect.measure for effect in effects)), topics=others)
+        asked = [one for arm in data.arms for own in _questions(data, arm.whole, others).values() for one in own]
+        effects = [effect for question in asked for effect in question.effects]
+        effects += (cell for question in asked for cell in question.cells.values())
+        measures = tuple(dict.fromkeys(effect.measure for effect in effects))
+        if (measures, others) == (self.measures, self.topics):
+            return self
+        return replace(self, measures=measures, topics=others)
 
     def asked(self, design: Design) -> list[Question]:
         return _questions(design.data, design.arm.whole, self.topics)[design.task]
@@ -101,16 +101,21 @@ class Effects(Topic):
 
     def describe(self, out: Section, results: Results) -> None:
         shown = list(self._shown(results))
-        panels: dict[tuple[str, str, str], list[Series]] = {}
+        panels: dict[tuple[str, str, str, bool], list[Series]] = {}
         for arm, task, question in (each for each in shown if each[2].columns):
+            effect = question.effects[0]
+            axes = effect.columns[0], about(effect, effect.of.label), effect.of.percent
             for title, series in _series(results, arm, task, question):
-                effect = question.effects[0]
-                panels.setdefault((title, effect.columns[0], about(effect, effect.of.label)), []).append(series)
+                panels.setdefault((title, *axes), []).append(series)
         caption = (
             "The mean in each condition, with its 95% interval. These intervals include the differences between "
             "participants, which an effect does not."
         )
-        out.chart("conditions", caption, (Panel(*labels, series) for labels, series in panels.items()))
+        drawn = (
+            Panel(qualified(f"{y} by {x}", [title]), x, y, series, percent=percent)
+            for (title, x, y, percent), series in panels.items()
+        )
+        out.chart("conditions", caption, drawn)
         effects = list(dict.fromkeys(one.measure for _, _, question in shown for one in question.effects))
         out.chart("condition-effects", strips_caption(results), strips(results, effects[:_MOST_DRAWN]))
         results.means.only(effects).report(out, "Effects, with 95% intervals")
@@ -142,7 +147,7 @@ def _series(results: Results, arm: Arm, task: str, question: Question) -> Iterat
         x = [float(trials[level.column][level.holds(trials)].astype(float).mean()) for level in levels]
     for rest in product(*others):
         y = [results.means.get(arm, task, question.cells[level, *rest].measure) for level in levels]
-        title = ", ".join([task, *(f"{level.column} = {level}" for level in rest)])
+        title = ", ".join(filter(None, [named_case(results.data, task), *(f"{one.column} = {one}" for one in rest)]))
         yield title, Series(arm.name, arm.colour, x, y)
 
 
