@@ -1,6 +1,6 @@
 """How often does a report find an effect on response time that is not there, and one that is?
 
-    python benchmarks/effects.py [--studies 200]
+    python benchmarks/effects.py [--studies 100]
 
 The observers are written without Yoked. Their times are ex-Gaussian, and a fifth of their 200 trials are invalid. Those
 who drift start 150 ms slower and less accurate, and their speed and accuracy then wander together. Each study asks for
@@ -46,9 +46,9 @@ def study(rng, people, effect, observers, truth):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--studies", type=int, default=200)
+    parser.add_argument("--studies", type=int, default=100)
     count = parser.parse_args().studies
-    print("| effect | truth | people | found | by its interval alone | covered |\n|", " --- |" * 6)
+    print("| effect | truth | people | found | by its interval alone | covered |\n|" + " --- |" * 6)
     for number, (name, *case) in enumerate(CASES):
         for people in (1, 12):
             rng = np.random.default_rng([number, people])
