@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from yoked.analysis.inference.claims import Outcome
-from yoked.analysis.wording import capital
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import Entry
 from yoked.analysis.inference.results import Results, named_case
 from yoked.analysis.inference.tables import stated
 from yoked.analysis.stats.estimates import Estimate, number
 from yoked.analysis.topics.performance import THRESHOLD
-from yoked.analysis.wording import listed, qualified
+from yoked.analysis.wording import capital, listed, qualified
 
 _MOST_MEASURES, _MOST_VALUES = 3, 3
 
