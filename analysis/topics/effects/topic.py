@@ -160,6 +160,7 @@ def _method(effects: Sequence[Effect]) -> str:
         if any(levels[0].up_to is not None for levels in slopes):
             text += " A column with many values was first cut into bands of equally many trials."
     return (
-        f"{text} An effect counted as found only if it also held with equal numbers of trials in its conditions, and "
-        "in a regression that held equal the time in the session, the level and the other conditions."
+        f"{text} An effect counted as found only if it also held in a regression that held equal the time in the "
+        "session, the level and the other conditions, unless its conditions had blocks of their own in a balanced "
+        "order. One on any measure but a mean or a share also had to hold with equal numbers of trials."
     )
