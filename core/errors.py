@@ -12,6 +12,7 @@ from contextlib import contextmanager
 KeyPath = tuple[str | int, ...]
 EXTRAS = {
     "lab": ("psychopy",),
+    "lsl": ("pylsl",),
     "local": ("torch", "transformers"),
     "cluster": ("distributed",),
     "web": ("starlette", "uvicorn"),

@@ -33,14 +33,9 @@ class Lead:
 
     shows: Filling
     ms: float | None = None
-    """How long it is to stay, if it is the next trial's first screen."""
+    """How long it is to stay, if it is the next turn's first screen."""
     until_ms: float | None = None
     """The next trial's time, if it waits for that."""
     marker: int | str | None = None
     after_timeout: bool = True
     """False if a missed deadline brings another screen first."""
-
-    @property
-    def is_end(self) -> bool:
-        """No trial follows at once."""
-        return self.ms is None and self.until_ms is None

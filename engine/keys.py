@@ -26,7 +26,7 @@ def key_name(name: str) -> str:
     return _SIGNS.get(name, name.lower().removeprefix("num_").replace("enter", "return"))
 
 
-def _key(name: str) -> str:
+def known_key(name: str) -> str:
     key = key_name(name)
     if key == "escape":
         raise Problem("Escape pauses the session, so it cannot be a response key")
@@ -35,7 +35,7 @@ def _key(name: str) -> str:
     return key
 
 
-Key = Annotated[str, AfterValidator(_key)]
+Key = Annotated[str, AfterValidator(known_key)]
 
 
 def default_keys(options: int) -> tuple[str, ...]:

@@ -61,6 +61,10 @@ class Turn:
         return self.place.startswith("trial ")
 
     @property
+    def opens_trial(self) -> bool:
+        return self.in_trial and self.place.endswith("/0")
+
+    @property
     def question(self) -> Question | None:
         last = self.screens[-1]
         return last if isinstance(last, Question) else None

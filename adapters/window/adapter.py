@@ -12,6 +12,7 @@ from yoked.adapters.base import BlockingAdapter, Setup
 from yoked.adapters.people import Exposures, keys_to_check
 from yoked.adapters.window.clips import speed_warnings
 from yoked.adapters.window.display import Display, check_display
+from yoked.adapters.window.equipment import Equipment, check_equipment
 from yoked.adapters.window.inputs import Inputs
 from yoked.adapters.window.keycaps import read_keycaps
 from yoked.adapters.window.layout import Layout
@@ -36,7 +37,10 @@ class Window(BlockingAdapter):
     kind = "human"
     Options = WindowOptions
     options: WindowOptions
-    adjustable = ("screen", "fullscreen", "size_px", "monitor_width_cm", "distance_cm", "key_check")
+    adjustable = (
+        "screen", "fullscreen", "size_px", "monitor_width_cm", "distance_cm", "key_check",
+        "markers", "marker_ms", "photodiode", "photodiode_px", "button_box", "buttons",
+    )  # fmt: skip
     libraries = ("psychopy-lib", "psychopy", "psychtoolbox", "pyglet")
 
     def __init__(self, setup: Setup) -> None:
@@ -45,6 +49,7 @@ class Window(BlockingAdapter):
         self._display: Display | None = None
         self._stage: Stage | None = None
         self._inputs: Inputs | None = None
+        self._equipment: Equipment | None = None
         self._exposures = Exposures()
         self._settings: dict[str, Value] = {}
 
@@ -61,6 +66,7 @@ class Window(BlockingAdapter):
             )
             self._exposures.add(screen)
         self._screens = list(distinct.values())
+        check_equipment(rehearsal.protocol, self._screens, self.options)
         layout = Layout((16_384, 16_384), 16_384, self.options.model_copy(update={"text_px": 12}), self.setup.words)
         own = [text for key, text in for_people(self.setup.words).items() if not key.startswith("web_")]
         layout.type.check([*own, *rehearsal.texts(), *(text for screen in self._screens for text in screen.texts())])
@@ -79,8 +85,9 @@ class Window(BlockingAdapter):
         choices = [screen.pressed for screen in self._screens if isinstance(screen, Choose)]
         warnings = list(layout.sizes.misses(self._screens, has_begun=elapsed_s > 0))
         warnings += filter(None, [keycaps.warning(choices)])
-        for screen in self._screens:
-            layout.view(screen)
+        self._equipment = equipment = Equipment(rehearsal.protocol, self.options, display, keycaps, self.setup.notify)
+        for view in map(layout.view, self._screens):
+            equipment.check_patch([view.parts, view.around, view.after])
         if period := measure_period(display, ()):
             warnings += speed_warnings(self._screens, period)
         else:
@@ -89,13 +96,14 @@ class Window(BlockingAdapter):
             )
         for warning in warnings:
             self.setup.notify(warning)
-        self._inputs = Inputs(display)
-        stage = Stage(display, self._inputs, layout, period)
+        self._inputs = Inputs(display, equipment.buttons)
+        stage = Stage(display, self._inputs, layout, period, equipment.signals)
         stage.zero = zero
         for screen in self._screens[:50]:  # so that the first trials do not pay for their text
             stage.prepare([screen])
         uses = (use for screen in choices for use in zip(keycaps.keys_of(screen), screen.shown, strict=True))
         checked = self.options.key_check and stage.notices.check_keys(keys_to_check(uses))
+        stage.notices.wait_for_recorder(equipment.is_heard)
         if elapsed_s:  # a resumed session would otherwise start in the middle of a timed trial
             stage.notices.wait_until_ready()
         self._settings = {
@@ -127,6 +135,8 @@ class Window(BlockingAdapter):
         finally:
             if collecting:
                 gc.enable()
+            if self._equipment and not self._equipment.is_heard():
+                self.setup.notify("For a time no recorder took the stream of markers, so some may be missing there.")
             if self._inputs.ignored_keys:
                 self._inputs.ignored_keys = False
                 self.setup.notify("Another window had the keyboard for a time, and the keys typed there were ignored.")
@@ -138,6 +148,8 @@ class Window(BlockingAdapter):
                 with contextlib.suppress(YokedError, KeyboardInterrupt):
                     stage.notices.say_goodbye()
         finally:
+            if self._equipment:
+                self._equipment.close()
             if display:
                 gc.unfreeze()
                 display.close()

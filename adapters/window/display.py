@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -132,6 +132,10 @@ class Display:
             self._stim(sprite).draw()
         if finish:
             self._gl.glFinish()
+
+    def call_on_flip(self, function: Callable[..., None], *arguments: object) -> None:
+        """Once, as soon as the next flip has happened."""
+        self.window.callOnFlip(function, *arguments)
 
     def flip(self) -> float:
         return float(self.window.flip())

@@ -6,6 +6,7 @@ from collections import deque
 from typing import Any
 
 from yoked.adapters.controls import DOUBLE_CLICK_MS, DOUBLE_CLICK_PX
+from yoked.adapters.window.buttons import PULSE, Buttons
 from yoked.adapters.window.display import Display
 from yoked.adapters.window.view import BACKSPACE, CLICK, DRAG, ENTER, SCROLL, TAB, TYPED, Press
 from yoked.core.errors import YokedError
@@ -33,7 +34,7 @@ def _let_dead_keys_compose(handle: Any) -> None:
 
 
 class Inputs:
-    def __init__(self, display: Display) -> None:
+    def __init__(self, display: Display, buttons: Buttons | None = None) -> None:
         from psychopy.hardware import keyboard
         from pyglet.window import key
 
@@ -45,6 +46,7 @@ class Inputs:
         if self._keyboard.getBackend() != "ptb":
             raise YokedError("PsychoPy's psychtoolbox keyboard is not available, so response times would be wrong.")
         self._keyboard.clearEvents()
+        self.buttons = buttons or Buttons()
         self._display, self._handle = display, display.window.winHandle
         self._motions = {key.MOTION_BACKSPACE: BACKSPACE, key.MOTION_DELETE: BACKSPACE}
         self._motions |= {key.LEFT: "left", key.RIGHT: "right", key.UP: "up", key.DOWN: "down"}
@@ -131,7 +133,8 @@ class Inputs:
 
     def _add_typed(self, text: str) -> None:
         repeat, self._last_typed = self._is_repeating and text == self._last_typed, text
-        self._presses.append(Press(self._display.now(), TYPED, text=text, shift=self._shift, repeat=repeat))
+        typed = Press(self._display.now(), TYPED, text=text, shift=self._shift, repeat=repeat)
+        self._presses += self.buttons.of_keyboard(typed)
 
     def _activate(self) -> None:
         self._focused = True
@@ -168,7 +171,8 @@ class Inputs:
             elif key.name in ("escape", "pause"):
                 self.escaped = True
             else:
-                self._presses.append(Press(key.tDown, key_name(key.name, key.code)))
+                self._presses += self.buttons.of_keyboard(Press(key.tDown, key_name(key.name, key.code)))
+        self._presses += self.buttons.of_box()
 
     def take(self, since: float, until: float = math.inf) -> Press | None:
         """The next press that went down between these times. A key held from before is no press."""
@@ -179,7 +183,7 @@ class Inputs:
                 return None
             self._presses.remove(first)
             if first.time >= since and not self._ends_double_click(first, since):
-                if first.key not in (CLICK, DRAG, SCROLL):
+                if not first.key.startswith((CLICK, DRAG, SCROLL, PULSE)):
                     self.show_pointer(False)
                 return first
         return None

@@ -107,8 +107,9 @@ class Layout:
 
     def notice(self, text: str, footer: str) -> Frame:
         page = self._pages[0]
-        sprite = page.text(text)
-        return *moved([sprite], (self.height - sprite.height) // 2), page.footer(footer)
+        middle = [page.text(text)] if text.strip() else []
+        top = (self.height - sum(sprite.height for sprite in middle)) // 2
+        return *moved(middle, top), *([page.footer(footer)] if footer else [])
 
     def paint(self, frame: Frame) -> Image.Image:
         """The pixels that a window should show for a frame."""

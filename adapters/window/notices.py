@@ -1,9 +1,10 @@
 """The window's own screens: the key check, the pause, and the start and end of a sitting."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from yoked.adapters.base import Stopped
+from yoked.adapters.window.buttons import PULSE, pulse_of
 from yoked.adapters.window.display import Display
 from yoked.adapters.window.inputs import Inputs
 from yoked.adapters.window.layout import Layout
@@ -14,6 +15,7 @@ from yoked.adapters.window.view import CLICK, DRAG, SCROLL, TYPED
 from yoked.engine.words import fill
 
 _CLOSING_S = 4
+_LOOK_AGAIN_S = 0.2
 
 
 class Notices:
@@ -22,7 +24,6 @@ class Notices:
         self._words = layout.words
 
     def _keys_at(self, text: str, footer: str, limit_s: float = math.inf) -> Iterator[str]:
-        self._pacer.cut_short()
         onset = self._pacer.show(self._layout.notice(text, footer)).onset
         return (press.key for press in presses(self._display, self._inputs, onset, onset + limit_s) if press)
 
@@ -31,6 +32,7 @@ class Notices:
 
     def pause(self, *, seen: bool = False) -> None:
         """Return if the session is to go on. `seen` is whether anything of the pending turn was shown."""
+        self._pacer.cut_short()
         while True:
             self._inputs.escaped = False
             try:
@@ -61,10 +63,23 @@ class Notices:
         for pressed in self._keys_at(text, footer):
             if pressed in (key, *skip):
                 return pressed == key
-            if pressed not in (TYPED, DRAG, SCROLL):  # in silence, the keyboard would seem dead
+            if not pressed.startswith((TYPED, DRAG, SCROLL, PULSE)):  # in silence, the keyboard would seem dead
                 other = fill(words["key_check_other"], key=self._layout.key_name(pressed))
                 self._pacer.redraw(self._layout.notice(text, f"{other}\n{footer}"))
         return False
+
+    def wait_for_pulse(self, text: str, key: str) -> float:
+        """When a clock's `start_key` next goes down."""
+        onset = self._pacer.show(self._layout.notice(text, "")).onset
+        pressed = filter(None, presses(self._display, self._inputs, onset))
+        return next(press.time for press in pressed if press.key == pulse_of(key))
+
+    def wait_for_recorder(self, is_heard: Callable[[], bool]) -> None:
+        while not is_heard():
+            try:
+                self._ask(self._words["no_recorder"], "", (), _LOOK_AGAIN_S)
+            except Paused:
+                self.pause()
 
     def wait_until_ready(self) -> None:
         while True:

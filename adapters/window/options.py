@@ -1,13 +1,16 @@
 """The options of the window."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from yoked.adapters.window.luminance import GUNS, stored_monitor
-from yoked.core.errors import Problem
+from yoked.adapters.window.ports import address_of
+from yoked.core.errors import Problem, quote
 from yoked.core.spec import Spec
+from yoked.engine.keys import Key, known_key
 
 Side = Annotated[int, Field(ge=240, le=16_384)]
 Gamma = Annotated[float, Field(ge=0.5, le=5)]
@@ -27,6 +30,32 @@ def _for_each_gun(value: Any) -> Any:
     if len(values) not in (1, GUNS):
         raise Problem(f"found {len(values)} values; expected one, such as 2.2, or one each for red, green and blue")
     return values
+
+
+def _any_port(text: str) -> str:
+    address_of(text)
+    return text
+
+
+def _serial_port(text: str) -> str:
+    address_of(text, "serial")
+    return text
+
+
+def _pairs(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [[side.strip() for side in pair.split(":")] for pair in value.strip("{} ").split(",")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise Problem(f"found {quote(value)}; expected pairs of a button and a key, such as 1:f,2:j")
+    return dict(pairs)
+
+
+def _button(name: str) -> str:
+    return name.lower() if re.fullmatch("0x[0-9a-f]{2}", name.lower()) else known_key(name)
+
+
+Button = Annotated[str, AfterValidator(_button)]
 
 
 class WindowOptions(Spec):
@@ -56,6 +85,18 @@ class WindowOptions(Spec):
     """The height of text. By default a 32nd of the window's."""
     key_check: bool = True
     """Starts by asking for each response key once."""
+    markers: Annotated[str, AfterValidator(_any_port)] | None = None
+    """Where a protocol's markers go: `serial:PORT`, `serial:PORT@BAUD`, `parallel:ADDRESS`, `lsl[:NAME]` or `none`."""
+    marker_ms: float = Field(10, ge=0, le=100)
+    """After so long, a port is set back to 0. Give 0 for a device that ends each pulse by itself."""
+    photodiode: Literal["top-left", "top-right", "bottom-left", "bottom-right"] | None = None
+    """The corner of a patch that changes with each screen that has a marker."""
+    photodiode_px: int = Field(40, ge=4, le=400)
+    """The side of that patch."""
+    button_box: Annotated[str, AfterValidator(_serial_port)] | None = None
+    """`serial:PORT` or `serial:PORT@BAUD`, on which a box or a scanner sends a byte for each press."""
+    buttons: Annotated[dict[Button, Key], BeforeValidator(_pairs)] | None = None
+    """The key that each of a box's keys or bytes stands for, such as `1:f,2:j,0x04:space`."""
 
     @classmethod
     def expand(cls, data: Any, folder: Path) -> Any:

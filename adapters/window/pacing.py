@@ -1,16 +1,20 @@
 """When each frame is shown: by counting refreshes, or by the clock where there is no vsync."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 F = TypeVar("F")
 F_contra = TypeVar("F_contra", contravariant=True)
 _SPIN_S = 0.002
 _DRAW_S = 0.04
 """Without vsync, the end of a timed frame is kept free for drawing the next."""
+_USUAL_REFRESH_S = 1 / 60
+_SLACK = 0.6
+"""Of a refresh. Rounding to the nearest one is off by up to half, and one that is missed by a whole."""
 
 
 class Surface(Protocol[F_contra]):
@@ -56,6 +60,8 @@ class Showing(Generic[F]):
     offset: float | None = None
     dropped: int | None = None
     """Refreshes missed while a timed frame was up."""
+    due_s: float | None = None
+    """For how long it was to stay."""
 
 
 def refreshes(seconds: float, period: float) -> int:
@@ -64,8 +70,18 @@ def refreshes(seconds: float, period: float) -> int:
 
 
 class Pacer(Generic[F]):
-    def __init__(self, surface: Surface[F], period: float | None, poll: Callable[[], object]) -> None:
-        self._surface, self._period, self._poll = surface, period, poll
+    def __init__(
+        self,
+        surface: Surface[F],
+        period: float | None,
+        poll: Callable[[], object],
+        announce: Callable[[Any], None] = lambda onset: None,
+    ) -> None:
+        """`announce` gets the `onset` of each new screen, just before that is drawn."""
+        self._surface, self._period, self._poll, self._announce = surface, period, poll, announce
+        self.refresh_s = period or _USUAL_REFRESH_S
+        self._flip_s = math.inf
+        """The least time that a flip has taken."""
         self._current: Showing[F] | None = None
         self._hold_s: float | None = None
         self._asked = 0.0
@@ -76,7 +92,7 @@ class Pacer(Generic[F]):
         self._passed = 0
         """Refreshes since the current frame's onset."""
 
-    def show(self, frame: F, ms: float | None = None, *, in_step: bool = False) -> Showing[F]:
+    def show(self, frame: F, ms: float | None = None, *, in_step: bool = False, onset: object = None) -> Showing[F]:
         """Wait until the last frame's time is up, and then show this one, for `ms` if given.
 
         With `in_step` it is a clip's next frame: by the clock, later frames then give up to half their time
@@ -85,6 +101,8 @@ class Pacer(Generic[F]):
         surface, last = self._surface, self._current
         while self._period and self.hold():
             pass
+        if not in_step:
+            self._announce(onset)
         spare_s = self._asked + (self._hold_s or 0) - self._late_s - surface.now()
         surface.draw(frame, finish=not in_step or (self._period is None and spare_s > _SPIN_S))
         if self._period is None and self._hold_s is not None:
@@ -95,11 +113,43 @@ class Pacer(Generic[F]):
             self._late_s = 0
         self._asked = surface.now()
         self._flip()
+        self._flip_s = min(self._flip_s, self._flipped - self._asked)
         if last is not None:
             last.offset = self._flipped
         self._current, self._passed = Showing(frame, self._flipped), 0
-        self._hold_s = None if ms is None else ms / 1000
+        self.hold_for(ms)
         return self._current
+
+    @property
+    def frame(self) -> F | None:
+        """What is on view."""
+        return self._current.frame if self._current else None
+
+    def hold_for(self, ms: float | None) -> None:
+        """Say how long the current frame stays, from its onset."""
+        assert self._current
+        self._hold_s = self._current.due_s = None if ms is None else ms / 1000
+        if self._hold_s and self._period:
+            self._current.due_s = refreshes(self._hold_s, self._period) * self._period
+
+    def hold_until(self, due: float) -> bool:
+        """As `hold`, so that the next frame comes at `due`. It goes by the clock, since a measured period would drift."""
+        if self._period:
+            self._hold_s = self._passed * self._period + due - self._flipped
+        else:
+            self._hold_s, self._late_s = due - self._flip_s - self._asked, 0
+        return self.hold()
+
+    def catch_up(self) -> None:
+        """Count the refreshes that passed during other work. The frame stayed on view, so none of them was dropped."""
+        if self._period and self._current:
+            passed = int((self._surface.now() - self._flipped) / self._period)
+            self._passed += passed
+            self._flipped += passed * self._period
+
+    def beyond_slack(self, seconds: float) -> float:
+        """A delay, or 0 if it is no more than the display's own."""
+        return seconds if seconds > _SLACK * self.refresh_s else 0
 
     def hold(self, frame: F | None = None) -> bool:
         """Let a moment of a timed frame pass, changed to `frame` if given. False once the next must be drawn."""
@@ -133,10 +183,13 @@ class Pacer(Generic[F]):
     def next_onset(self) -> float:
         """When the next frame would appear."""
         now = self._surface.now()
-        if self._current is None or self._hold_s is None:
+        if self._current is None:
             return now
-        held_s = refreshes(self._hold_s, self._period) * self._period if self._period else self._hold_s
-        return max(self._current.onset + held_s, now)
+        if self._period:
+            soonest = self._flipped + (int((now - self._flipped) / self._period) + 1) * self._period
+        else:
+            soonest = now + self._flip_s
+        return max(self._current.onset + (self._current.due_s or 0), soonest) if self._hold_s else soonest
 
     def cut_short(self) -> None:
         self._hold_s = None

@@ -13,7 +13,7 @@ COLUMNS = (
     "task", "practice", "catch", "status", "confidence_status", "correct", "response", "correct_response", "repeated",
     "dropped_frames", "rt_ms", "confidence", "option_mass", "confidence_mass", "token_after_reasoning", "level",
     "staircase", "threshold_times", "yoked_to", "participant_kind", "n_options",
-    "focus_losses", "fullscreen_exits", "resizes",
+    "focus_losses", "fullscreen_exits", "resizes", "overrun_ms", "late_ms",
 )  # fmt: skip
 """What the checks read of a trial."""
 Flag = tuple[str, str]
@@ -26,6 +26,10 @@ _LOSSES = (
     ("focus_losses", "lost focus", "the page lost the focus"),
     ("fullscreen_exits", "left full screen", "the full screen was left"),
     ("resizes", "resized", "the window's size or zoom changed"),
+)
+_DELAYS = (
+    ("overrun_ms", "overruns", "on {} a screen or a frame stayed too long"),
+    ("late_ms", "late trials", "{} began late"),
 )
 _FAST_MS = 150
 _ENOUGH = 20
@@ -69,6 +73,9 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool) -> Ite
         yield "trials shown twice", f"{counted(repeated, 'trial')} shown again after a pause or a resume"
     if dropped := [count for count in numbers(trials, "dropped_frames") if count]:
         yield "dropped frames", f"{counted(int(sum(dropped)), 'dropped frame')}, on {counted(len(dropped), 'trial')}"
+    for column, check, what in _DELAYS:
+        if delays := [ms for ms in numbers(trials, column) if ms]:
+            yield check, f"{what.format(counted(len(delays), 'trial'))}, by up to {max(delays):,.0f} ms ({column})"
     for column, check, what in _LOSSES:
         if affected := sum(count > 0 for count in numbers(trials, column)):
             yield check, f"{what} on {counted(affected, 'trial')}"

@@ -106,6 +106,7 @@ class Rehearsal:
         yield from (page.text for page in find_all(self.protocol.timeline, Page))
         yield from (until.say for until in find_all(self.protocol.timeline, Until))
         yield from (*self.protocol.cue_colours, *(test.say for test in find_all(self.protocol.timeline, TestBlock)))
+        yield from (block.clock.say for _, block in self.protocol.blocks() if block.clock)
         yield from (text for form in self.protocol.forms() for text in find_all(form.items, str))
         for task in self.protocol.tasks.values():
             for variant in task.variants():

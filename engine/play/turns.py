@@ -13,7 +13,7 @@ from yoked.engine.context import Context, History
 from yoked.engine.markers import Marks, code_for
 from yoked.engine.play.timing import Shown, Times
 from yoked.engine.replies import Reply
-from yoked.engine.screens import FormPage, Question, Screen, Show, decision
+from yoked.engine.screens import FormPage, Question, Screen, Show, decision, withheld_option
 from yoked.engine.steps.base import BaseStep, BlockState, BlockStep, Step, Trial, markers_of
 from yoked.engine.steps.form import Form
 from yoked.engine.steps.rating import Confidence
@@ -121,7 +121,7 @@ def _lead(times: Times, turn: Turn, step: BaseStep, is_last: bool, too_slow: Sho
     if turn.question is None:
         return times.then
     if times.then and is_last and isinstance(step, Response | Confidence) and is_built_in(type(step)):
-        return replace(times.then, after_timeout=too_slow is None)
+        return replace(times.then, after_timeout=too_slow is None or bool(withheld_option(turn.question)))
     return None
 
 

@@ -13,6 +13,7 @@ from yoked.runner.progress import SessionProgress
 from yoked.runner.session.summary import summarise
 from yoked.storage import tables
 from yoked.storage.calls import CALL_COLUMNS, call_rows
+from yoked.storage.events import EVENT_COLUMNS, event_rows
 from yoked.storage.folder import JOURNAL, Info, State, find_sessions, read_info, session_state
 from yoked.storage.journal import read_journal
 
@@ -82,6 +83,11 @@ class Session:
     def replies(self) -> "pd.DataFrame":
         """Each request that a model answered, with its raw text, its thinking and what was read."""
         return tables.frame(list(call_rows(self.info, read_journal(self.path / JOURNAL))), CALL_COLUMNS)
+
+    @property
+    def events(self) -> "pd.DataFrame":
+        """Each screen, response and marker, with a person's onsets and durations."""
+        return tables.frame(event_rows(read_journal(self.path / JOURNAL)), EVENT_COLUMNS)
 
     def summary(self) -> str:
         """Sum up the results and the quality of the data.

@@ -10,6 +10,7 @@ from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.stage import Stage
 from yoked.adapters.window.view import TYPED, Press
+from yoked.engine.clock import Lead
 from yoked.engine.screens import Choose, Dial, Enter, Show, Write
 from yoked.engine.turn import Turn
 from yoked.engine.words import default_words
@@ -66,7 +67,7 @@ class Rig:
         return self.presses.pop(0) if self.presses and self.presses[0].time <= min(until, self.time) else None
 
     def play(self, *screens):
-        return Stage(self, self, LAYOUT, self.hz and 1 / self.hz).play(Turn("trial 1/0", screens))
+        return Stage(self, self, LAYOUT, self.hz and 1 / self.hz).play(Turn("trial 1/0", screens, then=Lead("blank")))
 
     def greys(self):
         """The images on each flip."""
