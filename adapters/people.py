@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from yoked.engine.screens import FormPage, Rate, Screen, Show
 
 _LONGEST_CHECKED_OPTION = 40
-NO_MARKERS = "The protocol has markers, but none was sent, since the option `markers` is `none`."
+NO_MARKERS = "No marker was sent to a recording, since the option `markers` is `none`."
 
 
 def keys_to_check(uses: Iterable[tuple[str, str]]) -> tuple[tuple[str, str | None], ...]:

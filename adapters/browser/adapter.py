@@ -6,9 +6,13 @@ from typing import Literal
 from pydantic import Field
 
 from yoked.adapters.base import Adapter, Setup
+from yoked.adapters.people import NO_MARKERS
+from yoked.core.arguments import argument
 from yoked.core.columns import Value
 from yoked.core.errors import InputError
 from yoked.core.spec import Spec
+from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.marking import marker_codes, start_keys
 
 BROWSER = "browser"
 
@@ -24,6 +28,18 @@ class BrowserOptions(Spec):
     """Whether the distance comes from the blind spot, or is typed. Those who cannot find their blind spot type it."""
     key_check: bool = True
     """Asks for each response key once, after consent."""
+    markers: Literal["none"] | None = None
+    """With `none`, a protocol that has markers is served without them. A browser can send none."""
+
+
+def check_needs_no_lab(protocol: Protocol, options: BrowserOptions) -> None:
+    if start_keys(protocol):
+        raise InputError("A block's clock waits for a `start_key`, which nothing gives online. Take that key out.")
+    if marker_codes(protocol) and not options.markers:
+        raise InputError(
+            "This protocol has markers, which a browser cannot send. "
+            f"To serve it without them, give {argument('options', 'markers=none')}."
+        )
 
 
 class Browser(Adapter):
@@ -46,4 +62,4 @@ class Browser(Adapter):
         return self._display
 
     def caveats(self) -> list[str]:
-        return list(self._caveats)
+        return [*self._caveats, NO_MARKERS] if self.options.markers else list(self._caveats)

@@ -32,6 +32,10 @@ class Shown(Message):
     focus_losses: Count = 0
     fullscreen_exits: Count = 0
     resizes: Count = 0
+    overrun_ms: Milliseconds | None = None
+    late_ms: Milliseconds | None = None
+    zero_ms: Milliseconds | None = None
+    wait_ms: Milliseconds | None = None
 
 
 class Entered(Message):
@@ -130,6 +134,8 @@ def reply_to(turn: Turn, answer: Answer) -> Reply:
     """Raises `RejectedReply` for an answer that the page could not have given to this turn."""
     if len(answer.timings) != len(turn.screens):
         raise RejectedReply(f"{turn.place} needs a timing for each screen")
+    if not turn.start and any(shown.zero_ms is not None for shown in answer.timings):
+        raise RejectedReply(f"{turn.place} has no clock")
     timings = tuple(Timing(**dict(shown)) for shown in answer.timings)
     question = turn.question
     if answer.value is None:

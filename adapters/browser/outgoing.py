@@ -45,10 +45,17 @@ def turn_json(turn: Turn, words: Mapping[str, str], sizes: Sizes) -> Json:
     return {
         "place": turn.place,
         "in_trial": turn.in_trial,
+        "opens_trial": turn.opens_trial,
+        "start": turn.start and _fields(turn.start, "block", "at_ms", "first_ms", "wait"),
+        "lead": turn.then and _fields(turn.then, "shows", "ms", "until_ms", "after_timeout"),
         "screens": screens,
         "images": [encoded(picture) for picture in images.values()],
         "response_from": turn.response_from,
     }
+
+
+def _fields(record: object, *names: str) -> Json:
+    return {name: getattr(record, name) for name in names}
 
 
 def encoded(picture: Picture) -> str:
@@ -67,7 +74,7 @@ def _size_json(screen: Screen, sizes: Sizes) -> Json:
 
 def _screen_json(screen: Screen, words: Mapping[str, str]) -> Json:
     if isinstance(screen, FormPage):
-        place = {key: getattr(screen, key) for key in ("page", "pages", "has_back", "is_final")}
+        place = _fields(screen, "page", "pages", "has_back", "is_final")
         groups = [_group_json(group, words) for group in groups_of(screen.items)]
         return {"kind": "form", **place, "groups": groups, "hint": form_hint(screen.items, words)}
     if isinstance(screen, Rate):

@@ -133,7 +133,7 @@ class Pacer(Generic[F]):
             self._current.due_s = refreshes(self._hold_s, self._period) * self._period
 
     def hold_until(self, due: float) -> bool:
-        """As `hold`, so that the next frame comes at `due`. It goes by the clock, since a measured period would drift."""
+        """As `hold`, so that the next frame comes at `due`. It goes by the clock, since counting would drift."""
         if self._period:
             self._hold_s = self._passed * self._period + due - self._flipped
         else:

@@ -131,6 +131,8 @@ def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tupl
     if rules.dropped_frames_above is not None:
         dropped = floats(trials["dropped_frames"]) > rules.dropped_frames_above
         yield f"over {rules.dropped_frames_above} dropped frames", dropped
+    if rules.overrun_ms_above is not None:
+        yield f"an overrun of over {rules.overrun_ms_above:g} ms", floats(trials["overrun_ms"]) > rules.overrun_ms_above
     answered = trials["correct"].notna() | equals(trials["status"], "ok")
     rt = trials["rt_ms"].where(~equals(trials["participant_kind"], "model") & main & answered)
     if rules.rt_below_ms is not None:

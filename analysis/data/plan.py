@@ -62,6 +62,8 @@ class TrialRules(Spec):
     """Those that a person may have seen twice, after a pause or a reload."""
     dropped_frames_above: int | None = Field(default=None, ge=0)
     """Those with more dropped frames."""
+    overrun_ms_above: float | None = Field(default=None, ge=0)
+    """Those on which a screen or a frame stayed too long by more than this."""
     rt_below_ms: float | None = Field(default=None, ge=0)
     """Faster ones."""
     rt_above_ms: float | None = Field(default=None, ge=0)

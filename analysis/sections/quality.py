@@ -103,7 +103,8 @@ def _flags(data: Data, out: Section) -> None:
     if not found:
         out.say(
             "No check found anything. They cover timeouts, invalid replies, side bias, chance performance, a stuck "
-            "staircase, an unused scale, dropped frames, very fast responses and missed catch trials, as far as the "
+            "staircase, an unused scale, dropped frames, overruns, late trials, very fast responses and missed catch "
+            "trials, as far as the "
             "data record them."
         )
     table = pd.DataFrame(found, columns=["arm", "session", "participant", "check", "found"])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from yoked.engine.clock import Start
 from yoked.engine.screens import Choose, Enter, FormPage, Rate, Screen, Show, Write
 
 _WORDS_PER_S = 4
@@ -14,6 +15,11 @@ class Length:
     def __init__(self) -> None:
         self._seconds: float = _SETTING_UP_S
         self._read: set[str] = set()
+        self._zeros: dict[int, float] = {}
+
+    def wait_for(self, start: Start | None) -> None:
+        if start:
+            self._seconds = max(self._seconds, self._zeros.setdefault(start.block, self._seconds) + start.at_ms / 1000)
 
     def add(self, screens: Iterable[Screen]) -> None:
         for screen in screens:

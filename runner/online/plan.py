@@ -8,7 +8,7 @@ from datetime import datetime
 from urllib.parse import quote as quote_url
 from urllib.parse import urlsplit
 
-from yoked.adapters.browser.adapter import BROWSER
+from yoked.adapters.browser.adapter import BROWSER, BrowserOptions, check_needs_no_lab
 from yoked.adapters.browser.incoming import ID_PATTERN
 from yoked.adapters.browser.needs import needs_of
 from yoked.adapters.browser.outgoing import Json, check_pattern, encoded
@@ -112,6 +112,7 @@ class Plan:
         )
         self._templates = plan_sessions(source, ["sim/sdt"], request)
         self.protocol = self._templates[0].protocol
+        check_needs_no_lab(self.protocol, BrowserOptions.model_validate(self._who.options))
         self.stored_protocol = self._templates[0].info.protocol
         for bank in self.protocol.find_all(StoredBank) if terms.yoke is None else ():
             raise InputError(bank.lack())  # each person would get other items
@@ -128,6 +129,7 @@ class Plan:
         first = replace(self._templates[0].rehearsal, rules=Rules(participant="human"))
         unpack_images([first])
         for turn in first.whole():
+            self._length.wait_for(turn.start)
             self._length.add(turn.screens)
             yield from turn.screens
         yield from first.item_screens()

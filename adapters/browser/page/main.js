@@ -92,6 +92,7 @@ class Visit {
     return send(address, { token: this.token, tab: this.tab, sizes: sizesToSend(), ...message }, () => {
       this.hasWaited = true;
       watch.counting = false;
+      this.stage.breakOff();
     });
   }
 

@@ -9,13 +9,22 @@ import { View } from "./view.js";
 import { isAway, takeLosses, watch } from "./watch.js";
 
 /** @import { Responder } from "./responder.js" */
-/** @import { Answer, Timing, Turn } from "./types.js" */
+/** @import { Answer, Filling, Lead, Start, Timing, Turn } from "./types.js" */
+
+/** @typedef {{block: number, time: number, skipped: number}} Zero */
 
 /** A press can take a moment to reach the page. */
 const LATE_PRESS_MS = 10;
+/** Of a refresh. Rounding to the nearest one is off by up to half, and one that is missed by a whole. */
+const SLACK = 0.6;
 const NEVER = Number.POSITIVE_INFINITY;
 /** @type {Record<string, number>} */
 const PAGE_KEYS = { space: 1, left: -1, backspace: -1 };
+
+/** A delay, or 0 if it is no more than the display's own. @param {number} ms */
+function beyondSlack(ms) {
+  return ms > SLACK * period ? rounded(ms, 2) : 0;
+}
 
 /** Its message is the word that says why. */
 export class Paused extends Error {}
@@ -44,7 +53,7 @@ class Prepared {
     this.responder = this.views[screens.length - 1].responder;
     this.deadlineMs = last.kind === "show" || last.kind === "form" ? null : last.deadline_ms;
     /** Whether it would be spoilt by someone who looks away. */
-    this.isTimed = this.deadlineMs !== null || screens.some((screen) => screen.ms);
+    this.isTimed = this.deadlineMs !== null || turn.start !== null || screens.some((screen) => screen.ms);
     byId("stage").append(...this.views.map((view) => view.element));
     for (const view of this.views) view.layOut();
   }
@@ -67,6 +76,14 @@ export class Stage {
   #playing = null;
   /** @type {Set<Prepared>} */
   #prepared = new Set();
+  /** The cross that stands between trials. @type {View | null} */
+  #cross = null;
+  /** What was shown ahead of the turn that is on its way. @type {(Lead & {onset: number}) | null} */
+  #lead = null;
+  /** When the last turn ended, if a trial was to follow at once. @type {number | null} */
+  #ended = null;
+  /** `skipped` is how much of the block's schedule was played before a pause. @type {Zero | null} */
+  #clock = null;
 
   /** @param {number} background */
   constructor(background) {
@@ -83,6 +100,13 @@ export class Stage {
 
   layOutAgain() {
     for (const { views } of this.#prepared) for (const view of views) view.layOut();
+    this.#cross?.layOut();
+  }
+
+  /** After a pause nothing is due, and a clock needs a new zero. */
+  breakOff() {
+    if (this.#lead) this.#put(null);
+    this.#lead = this.#ended = this.#clock = null;
   }
 
   /** For good. The turn that is playing takes no more answers. */
@@ -127,9 +151,14 @@ export class Stage {
     try {
       responder?.reset();
       this.#heedPause(true);
-      for (let index = 0; index < views.length; ) index += await this.#playScreen(prepared, index);
+      const { onset, ...began } = await this.#begin(turn);
+      for (let index = await this.#playScreen(prepared, 0, onset); index < views.length; ) {
+        index += await this.#playScreen(prepared, index, this.#now);
+      }
+      if (turn.opens_trial) Object.assign(timings[0], began);
     } catch (error) {
       responder?.reset();
+      this.breakOff();
       this.#put(null);
       throw error;
     } finally {
@@ -149,22 +178,67 @@ export class Stage {
   }
 
   /**
-   * Returns in the frame in which the screen must give way, with how many screens to go on by.
-   * @param {Prepared} prepared @param {number} index
+   * Returns in the frame of the turn's first screen, with its onset. That is earlier if it was shown ahead.
+   * @param {Turn} turn
    */
-  async #playScreen(prepared, index) {
+  async #begin({ start, screens: [first] }) {
+    const lead = this.#lead;
+    this.#lead = null;
+    if (start) return this.#waitFor(start, lead?.until_ms ? lead.onset : null);
+    const isFilling = first.kind === "show" && first.ms && first.parts.length === 0;
+    if (lead?.ms && isFilling && first.style === (lead.shows === "blank" ? "plain" : lead.shows)) {
+      return { onset: lead.onset, late_ms: 0 };
+    }
+    return { onset: this.#now, late_ms: beyondSlack(this.#now - (this.#ended ?? this.#now)) };
+  }
+
+  /** @param {Start} start @param {number | null} since When the clock's own screen appeared, if it has. */
+  async #waitFor({ block, at_ms, first_ms, wait }, since) {
+    if (this.#clock?.block !== block) this.#clock = { block, time: this.#now, skipped: at_ms - first_ms };
+    const { time, skipped } = this.#clock;
+    const due = time + at_ms - skipped;
+    while (this.#now < due - period / 2) {
+      if (since === null) this.#fill(wait);
+      since ??= this.#now;
+      this.#now = await nextFrame();
+      this.#heedPause(true);
+    }
+    return {
+      onset: this.#now,
+      late_ms: beyondSlack(this.#now - due),
+      zero_ms: rounded(Math.max(time - this.zero, 0), 2),
+      wait_ms: since === null || since >= this.#now ? null : rounded(this.#now - since, 2),
+    };
+  }
+
+  /** @param {Filling} filling */
+  #fill(filling) {
+    if (filling === "fixation" && !this.#cross) {
+      const look = { parts: [], times: 1, degrees: null, ms: NEVER, progress: null };
+      const page = { page: 1, pages: 1 };
+      this.#cross = new View({ kind: "show", style: "fixation", ...look }, [], page, this.background, false);
+      byId("stage").append(this.#cross.element);
+      this.#cross.layOut();
+    }
+    this.#put(filling === "fixation" ? this.#cross : null);
+  }
+
+  /**
+   * Returns in the frame in which the screen must give way, with how many screens to go on by.
+   * @param {Prepared} prepared @param {number} index @param {number} onset
+   */
+  async #playScreen(prepared, index, onset) {
     const { responder, turn, timings } = prepared;
     const view = prepared.views[index];
-    const onset = this.#now;
     prepared.seen ||= view.screen.parts.length > 0 || view.responder !== null;
     this.#put(view);
     if (index === turn.response_from) responder?.open(onset, prepared.deadlineMs && prepared.deadlineMs + period);
     let by = 1;
-    let shown = { offset: onset, dropped: /** @type {number | null} */ (null) };
+    let shown = { offset: onset, dropped: /** @type {number | null} */ (null), overrun: 0 };
     if (view.responder) {
       shown = await this.#ask(view, view.responder);
     } else if (view.screen.ms) {
-      shown = await this.#expose(view, view.exposure);
+      shown = await this.#expose(view, view.exposure, () => false, onset);
     } else {
       by = await this.#turnPage(view, prepared.arePages && index > 0, responder);
       shown.offset = this.#now;
@@ -176,6 +250,7 @@ export class Stage {
       onset_ms: rounded(Math.max(onset - this.zero, 0), 2),
       duration_ms: rounded(shown.offset - onset, 2),
       dropped_frames: shown.dropped,
+      overrun_ms: rounded(shown.overrun * period, 2),
       size_deg: view.screen.degrees,
       focus_losses: earlier.focus_losses + focus_losses,
       fullscreen_exits: earlier.fullscreen_exits + fullscreen_exits,
@@ -201,20 +276,22 @@ export class Stage {
 
   /**
    * Hold a screen for so many refreshes, or until `isDone`. They are counted by the frames' times, so that one that
-   * is dropped does not lengthen the screen.
+   * is dropped does not lengthen the screen. The `overrun` is the most by which it, or a clip's frame, stayed too long.
    * @param {View} view @param {number} count
    */
-  async #expose(view, count, isDone = () => false) {
-    const onset = this.#now;
+  async #expose(view, count, isDone = () => false, onset = this.#now) {
+    const since = () => Math.round((this.#now - onset) / period);
     let dropped = 0;
-    for (let passed = 0; passed < count && !isDone(); passed = Math.round((this.#now - onset) / period)) {
+    let overrun = Math.max(since() - count, 0);
+    for (let passed = since(); passed < count && !isDone(); passed = since()) {
       view.advance(passed);
       const previous = this.#now;
       this.#now = await nextFrame();
       dropped += refreshes(this.#now - previous) - 1;
+      overrun = Math.max(overrun, since() - Math.min(view.nextChange(passed), count));
       this.#heedPause(count === NEVER && !isDone());
     }
-    return { offset: this.#now, dropped: count === NEVER ? null : dropped };
+    return { offset: this.#now, dropped: count === NEVER ? null : dropped, overrun };
   }
 
   /** @param {Responder | null} responder */
@@ -243,7 +320,7 @@ export class Stage {
   async #ask(view, responder) {
     const isSettled = () => this.#isSettled(responder);
     const leftMs = responder.due - period - this.#now;
-    let shown = { offset: this.#now, dropped: /** @type {number | null} */ (null) };
+    let shown = { offset: this.#now, dropped: /** @type {number | null} */ (null), overrun: 0 };
     if (leftMs <= 0) {
       this.#put(responder.value === null ? null : view);
     } else if (view.screen.ms && view.screen.parts.length > 0) {
@@ -264,17 +341,27 @@ export class Stage {
     return time < this.#heldUntil - period / 2;
   }
 
-  /** Mark the answer for its time. The screen is then blank, unless the next turn has begun. @param {Prepared} prepared */
+  /**
+   * Mark the answer for its time. Then show how the next trial begins, if that is known, so that the network leaves
+   * no gap. Otherwise the screen is blank until the next turn comes.
+   * @param {Prepared} prepared
+   */
   async #linger(prepared) {
-    const { responder } = prepared;
+    const { responder, turn } = prepared;
     const view = this.#view;
+    let now = this.#now;
     if (responder?.lingerMs && responder.value !== null) {
       view?.removeParts();
       responder.mark();
       this.#heldUntil = this.#now + refreshes(responder.lingerMs) * period;
-      for (let now = this.#now; this.#isHeld(now); ) now = await nextFrame();
+      while (this.#isHeld(now)) now = await nextFrame();
     }
-    if (this.#view === view) this.#put(null);
+    if (this.#view === view) {
+      const isSure = turn.lead && watch.counting && (turn.lead.after_timeout || responder?.value !== null);
+      this.#lead = turn.lead && isSure ? { ...turn.lead, onset: now } : null;
+      this.#ended = turn.in_trial && watch.counting && !this.#lead ? now : null;
+      this.#fill(this.#lead?.shows ?? "blank");
+    }
     this.#prepared.delete(prepared);
     prepared.discard();
   }

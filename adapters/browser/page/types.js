@@ -23,8 +23,12 @@
  */
 
 /**
+ * @typedef {"fixation" | "blank"} Filling
+ * @typedef {{block: number, at_ms: number, first_ms: number, wait: Filling}} Start
+ * @typedef {{shows: Filling, ms: number | null, until_ms: number | null, after_timeout: boolean}} Lead
  * @typedef {{kind: "turn", place: string, screens: Screen[], images: string[], response_from: number,
- *   in_trial: boolean, midway: boolean, progress: number}} Turn
+ *   in_trial: boolean, opens_trial: boolean, start: Start | null, lead: Lead | null, midway: boolean,
+ *   progress: number}} Turn
  * @typedef {{name: string, options: string[], required: boolean}} Field
  * @typedef {{kind: "details", first: boolean, fields: Field[], wrong?: string, complaint?: string}} Details
  * @typedef {{code: string | null, return_url: string | null}} WayBack
@@ -48,7 +52,8 @@
 /**
  * @typedef {{focus_losses: number, fullscreen_exits: number, resizes: number}} Losses
  * @typedef {Losses & {onset_ms: number, duration_ms: number, dropped_frames: number | null,
- *   size_deg: number | null}} Timing
+ *   size_deg: number | null, overrun_ms: number, late_ms?: number, zero_ms?: number,
+ *   wait_ms?: number | null}} Timing
  * @typedef {{place: string, value: number | string | null, rt_ms: number | null, repeated: boolean,
  *   timings: Timing[], answers?: Record<string, Entered>, back?: boolean}} Answer
  * @typedef {{value: Given, rt_ms: number | null}} Entered

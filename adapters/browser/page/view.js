@@ -213,6 +213,16 @@ export class View {
     this.#paint();
   }
 
+  /** The refresh at which a clip is next to move on. @param {number} passed Refreshes since the onset. */
+  nextChange(passed) {
+    const running = this.pictures.filter(
+      ({ frames, frameMs }) => frameMs && passed < frames.length * refreshes(frameMs),
+    );
+    return Math.min(
+      ...running.map(({ frameMs }) => (Math.floor(passed / refreshes(frameMs)) + 1) * refreshes(frameMs)),
+    );
+  }
+
   /** The question and its controls stay. A rating keeps its parts too. */
   removeParts() {
     if (this.screen.kind === "rate") return;
