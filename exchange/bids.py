@@ -1,4 +1,4 @@
-"""The export to the Brain Imaging Data Structure, as behavioural data without timed events."""
+"""The export to the Brain Imaging Data Structure, as behavioural data with each person's timed events."""
 
 import json
 import re
@@ -10,10 +10,15 @@ from dataclasses import replace
 from yoked.analysis.data.descriptions import BIDS_DERIVED, EXPORT
 from yoked.core.columns import Column, Value
 from yoked.core.version import __version__
+from yoked.engine.protocol.clock import CLOCK_COLUMNS
+from yoked.engine.protocol.log_columns import CORE
+from yoked.engine.steps.base import Row
 from yoked.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
 from yoked.exchange.export_description import description
 from yoked.exchange.folders import File, Names
 from yoked.storage import tables
+from yoked.storage.events import EVENT_COLUMNS, event_rows
+from yoked.storage.journal import read_journal
 
 BIDS_VERSION = "1.10.0"
 _ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
@@ -26,7 +31,20 @@ _ADDED = (
     Column("trial_type", "text", "The task's name."),
     Column("response_time", "float", "A person's response time, in seconds. n/a for models and simulated observers."),
 )
-_UNITS = {"_ms": "ms", "_deg": "deg", "response_time": "s"}
+_OF_EVENTS = [column for column in EVENT_COLUMNS if column.name not in ("onset_ms", "duration_ms", "rt_ms")]
+_EVENTS = (
+    Column("onset", "float", "From the zero of the block's clock. On no clock, from the session's start."),
+    Column("duration", "float", "How long it really stayed. For a question with a timed stimulus, how long that did."),
+    Column("trial_type", "text", "The step that showed the screen, with _response for its answer. Or as `event`."),
+    Column("response_time", "float", "Of a response, on its own row and on its question's."),
+    *_OF_EVENTS,
+)
+_OF_TRIALS = {
+    "block", "task", "practice", "catch", "level", "correct_response", "response", "correct", "status", "confidence",
+    "repeated",
+}  # fmt: skip
+_MADE_BY = {"StimulusPresentation": {"SoftwareName": "Yoked", "SoftwareVersion": __version__}}
+_UNITS = {".*_ms": "ms", ".*_deg": "deg", "response_time|onset|duration": "s"}
 
 
 def label(text: Value, default: str) -> str:
@@ -47,6 +65,7 @@ def files(data: Bundle) -> Iterator[File]:
     headers = {protocol: _free(own) for protocol, own in columns.items()}
 
     paths = {}
+    described: dict[Value, list[Column]] = defaultdict(list)
     for subject, own in subjects.items():
         places = [(session.visit, session.row["protocol"]) for session in own]
         counts, runs = Counter(places), Counter[tuple[int, Value]]()
@@ -61,17 +80,71 @@ def files(data: Bundle) -> Iterator[File]:
             times = [round(float(rt) / 1000, 12) if is_person and rt is not None else None for rt in cells["rt_ms"]]
             values = (cells[column.name] for column in columns[protocol])
             yield path, _tsv([*_ADDED, *headers[protocol]], [cells["task"], times, *values])
+            if runs_of_events := _runs(session) if is_person else {}:
+                of_trials = _of_trials(columns[protocol], session)
+                described[protocol] += _free(of_trials, _EVENTS)
+                for number, rows in runs_of_events.items():
+                    entities = _entities(number, runs[place] if run else None, has_clock=any(runs_of_events))
+                    name = f"{path.removesuffix(f'{run}_beh.tsv')}{entities}_events.tsv"
+                    yield name, _events_tsv(rows, of_trials, cells)
     for protocol, own in protocols.items():
         about = {"TaskName": protocol or tasks[protocol], "TaskDescription": " ".join(data.summary(own))}
         sidecar = _sidecar([*_ADDED, *headers[protocol]])
         sidecar["confidence"]["Description"] = " ".join([sidecar["confidence"]["Description"], *scale_lines(own)])
         yield f"task-{tasks[protocol]}_beh.json", _json({**sidecar, **about})
+        if protocol in described:
+            yield f"task-{tasks[protocol]}_events.json", _json(_sidecar([*_EVENTS, *described[protocol]]) | _MADE_BY)
 
     yield from _participants(data, subjects, labels)
     yield from _derived(data, labels, paths)
     yield "README", _readme(data)
     name = ", ".join(str(protocol or tasks[protocol]) for protocol in protocols)
     yield "dataset_description.json", _description(name, "raw")
+
+
+def _runs(session: BundledSession) -> dict[int, list[Row]]:
+    """A person's events under the number of their clock's zero, from 1. Those on no clock are under 0."""
+    numbers: dict[Value, int] = {None: 0}
+    runs = defaultdict(list)
+    for row in event_rows(read_journal(session.journal)) if session.journal else ():
+        if row.get("onset_ms") is not None:
+            runs[numbers.setdefault(row["zero_ms"], len(numbers))].append(row)
+    return runs
+
+
+def _entities(run: int, repeat: int | None, *, has_clock: bool) -> str:
+    """Each zero makes a run, as in the recording. `repeat` tells apart the sessions of one visit."""
+    if not has_clock:
+        return f"_run-{repeat}" if repeat else ""
+    acquisition = f"{repeat or ''}{'' if run else 'noclock'}"
+    return (f"_acq-{acquisition}" if acquisition else "") + (f"_run-{run}" if run else "")
+
+
+def _of_trials(columns: Sequence[Column], session: BundledSession) -> list[Column]:
+    """The columns of a trial that each of its events repeats: what was shown, and what was answered."""
+    left_out = {column.name for column in (*CORE["trials"], *CLOCK_COLUMNS)} - _OF_TRIALS | session.private
+    return [column for column in columns if column.name not in left_out]
+
+
+def _events_tsv(rows: Sequence[Row], of_trials: Sequence[Column], trials: Cells) -> bytes:
+    def seconds(ms: Value, since: Value = None) -> float | None:
+        return None if ms is None else round((float(ms) - float(since or 0)) / 1000, 5)
+
+    def kind(row: Row) -> Value:
+        name = row.get("step") or row.get("screen")
+        return {"screen": name, "response": f"{name}_response"}.get(str(row["event"]), row["event"])
+
+    values: list[Sequence[Value]] = [
+        [seconds(row["onset_ms"], row["zero_ms"]) for row in rows],
+        [seconds(row.get("duration_ms")) for row in rows],
+        list(map(kind, rows)),
+        [seconds(row.get("rt_ms")) for row in rows],
+        *([row.get(column.name) for row in rows] for column in _OF_EVENTS),
+    ]
+    for column in of_trials:
+        by_trial = dict(zip(trials["trial"], trials[column.name], strict=True))
+        values.append([by_trial.get(row.get("trial")) for row in rows])
+    return _tsv([*_EVENTS, *_free(of_trials, _EVENTS)], values)
 
 
 def _participants(
@@ -104,10 +177,10 @@ def _derived(data: Bundle, labels: Mapping[str, str], paths: Mapping[Value, str]
     yield f"{BIDS_DERIVED}/dataset_description.json", _description("Blocks and sessions", "derivative")
 
 
-def _free(columns: Sequence[Column]) -> list[Column]:
+def _free(columns: Sequence[Column], beside: Sequence[Column] = ()) -> list[Column]:
     """Rename the columns whose names BIDS reserves, in a table or in its sidecar."""
     names = Names("_", (column.name for column in columns))
-    taken = (*_RESERVED, "taskname", "taskdescription", "instructions")
+    taken = (*_RESERVED, "taskname", "taskdescription", "instructions", *(column.name for column in beside))
     return [replace(c, name=names.claim(f"yoked_{c.name}")) if c.name.casefold() in taken else c for c in columns]
 
 
@@ -134,7 +207,7 @@ def _sidecar(columns: Sequence[Column]) -> dict[str, dict[str, str]]:
     for column in columns:
         words = f"{column.help} 1 is true and 0 false." if column.type == "bool" else column.help
         sidecar[column.name] = {"Description": words}
-        if unit := next((unit for ending, unit in _UNITS.items() if column.name.endswith(ending)), None):
+        if unit := next((unit for name, unit in _UNITS.items() if re.fullmatch(name, column.name)), None):
             sidecar[column.name] |= {"Units": unit} if column.type in ("int", "float") else {}
     return sidecar
 
@@ -154,6 +227,7 @@ def _readme(data: Bundle) -> bytes:
         "",
         "Each _beh.tsv holds one session, with a row a trial. A BIDS task is a protocol, and a BIDS session a visit.",
         "Each task's _beh.json explains its columns. participants.tsv says which participants are people.",
+        "A person's _events.tsv has a row for each screen and response. Each zero of a block's clock begins a run.",
         f"{BIDS_DERIVED} holds a row for each block and task, with its estimates, and a row for each session.",
         f"`yoked analyze` reads this folder, with the designs in {BIDS_DERIVED}/{EXPORT}.",
         r"In text, \t, \n and \r stand for a tab and line ends, \\ for a backslash, and n\/a for the text n/a.",

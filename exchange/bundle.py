@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.descriptions import Imported
@@ -19,7 +20,7 @@ from yoked.core.errors import InputError
 from yoked.core.version import __version__
 from yoked.engine.protocol.log_columns import CORE, IDENTITY
 from yoked.engine.scales import Scale
-from yoked.storage.folder import Info
+from yoked.storage.folder import JOURNAL, Info
 from yoked.storage.study_record import StudyRecord
 
 Cells = Mapping[str, Sequence[Value]]
@@ -54,6 +55,8 @@ class BundledSession:
     named_as: int = 0
     text_only: bool = False
     """Both as the dataset has them."""
+    journal: Path | None = None
+    """If it was read from its own folder."""
 
     @property
     def visit(self) -> int:
@@ -173,7 +176,9 @@ def _bundled(dataset: Dataset, cells: Cells, id: str, rows: Mapping[Table, Seque
     private = frozenset({*personal_columns(about.protocol), *about.participant.fields})
     rated = {task: prefix for task in tasks_of(about.protocol) if (prefix := rated_choice(about.protocol, task))}
     scales = _scales(dataset, id, cells, rows["trials"])
-    return BundledSession(row, subject, rows, names, private, scales, dataset.design(id), rated, about)
+    session = BundledSession(row, subject, rows, names, private, scales, dataset.design(id), rated, about)
+    journal = dataset.folders[id] / JOURNAL if id in dataset.folders else None
+    return replace(session, journal=journal) if journal and journal.is_file() else session
 
 
 def _scales(dataset: Dataset, id: str, cells: Cells, rows: Sequence[int]) -> dict[str, Scale]:

@@ -16,6 +16,7 @@ from yoked.stimuli.kinds.moving_dots import MovingDots
 from yoked.stimuli.kinds.shapes.kind import Shapes
 from yoked.stimuli.kinds.stored_set import MANIFEST_COLUMNS, SPLIT_COLUMN, file_column
 from yoked.stimuli.sets import audit
+from yoked.storage.events import EVENT_COLUMNS
 
 ITEMS = Items(items=[{"text": "?", "options": ["a", "b"], "correct_response": "a", "level": 1}])
 OTHER_STIMULI = [
@@ -55,6 +56,10 @@ def page():
         table(page, name, columns)
     page.add("## `forms.csv`", "A protocol with a `form` writes it. These follow the columns that name the session.")
     table(page, "forms", FORM_COLUMNS)
+    page.add(
+        "## Events", "`Session.events` has these, and a BIDS export most of them. See [Events](recording.md#events)."
+    )
+    table(page, "events", EVENT_COLUMNS)
     page.add("## From the design")
     table(page, "design", SOMETIMES)
     used = [*OTHER_STIMULI, *find_all([yoked.load(name) for name in yoked.list_protocols()], Kind)]

@@ -244,7 +244,7 @@ class Timeline:
         self.levels.start_block(run)
         tasks = [task for task in run.block.tasks if only in (None, task)]
         if self._is_person or run.block.clock:
-            self._times = times_of(run, run.positions(tasks), self.blocks, self._design.seed)
+            self._times = times_of(self.protocol, run, run.positions(tasks), self.blocks, self._design.seed)
         rows: dict[str, Row] = {task: {**self._head(run.block), "task": task} for task in tasks}
         for task, cue in self._cues.items():
             rows.get(task, {})["cue"] = cue.name

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from yoked.core.errors import Problem, YokedError
+from yoked.core.errors import InputError, Problem
 from yoked.core.streams import Stream
 from yoked.engine.clock import Lead, Start
 from yoked.engine.play.schedule import BlockRun
 from yoked.engine.protocol.clock import Clock
+from yoked.engine.protocol.definition import Protocol
 from yoked.engine.replies import Timing
 from yoked.engine.screens import Screen, Show
 from yoked.engine.steps.base import BlockState, BlockStep, Play, Row
@@ -15,6 +16,7 @@ from yoked.engine.steps.trial import Fixation, Present
 from yoked.stimuli.base import Stimulus
 
 Shown = list[tuple[Screen, Timing | None]]
+_SHOWS_NOTHING = {"ms", "name", "keep", "hide", "marker", "opens_response"}
 _COUNTED = ("dropped_frames", "focus_losses", "fullscreen_exits", "resizes")
 
 
@@ -36,7 +38,7 @@ class Times(NamedTuple):
     then: Lead | None = None
 
 
-def times_of(run: BlockRun, positions: Sequence[int], block: int, seed: int) -> dict[int, Times]:
+def times_of(protocol: Protocol, run: BlockRun, positions: Sequence[int], block: int, seed: int) -> dict[int, Times]:
     """For the trials that a run plays, by position. `block` is its number in the session."""
     starts: list[Start | None] = [None] * len(positions)
     end = Lead("blank")
@@ -45,20 +47,23 @@ def times_of(run: BlockRun, positions: Sequence[int], block: int, seed: int) -> 
         try:
             onsets = clock.onsets_ms([run.slots[position].variant.factors for position in positions], stream)
         except Problem as problem:
-            raise YokedError(problem.at(f"the clock of block {block}")) from None
+            raise InputError(problem.at(f"{protocol.name}: the clock of block {block}")) from None
         starts = [Start(block, at, onsets[0], clock.wait, clock.start_key, clock.say, clock.marker) for at in onsets]
         end = Lead(clock.wait, clock.after_ms) if clock.after_ms else end
-    leads = [_lead(run, position, start) for position, start in zip(positions, starts, strict=True)]
+    leads = [_lead(protocol, run, position, start) for position, start in zip(positions, starts, strict=True)]
     return dict(zip(positions, map(Times, starts, [*leads[1:], end]), strict=False))
 
 
-def _lead(run: BlockRun, position: int, start: Start | None) -> Lead | None:
+def _lead(protocol: Protocol, run: BlockRun, position: int, start: Start | None) -> Lead | None:
     """How a trial begins, if that needs no stimulus."""
     if start:
         return Lead(start.wait, until_ms=start.at_ms)
-    steps = (step for step in run.slots[position].variant.task.steps if step.label not in run.block.skip)
-    first = next(steps, None)
+    slot = run.slots[position]
+    first = next((step for step in slot.variant.task.steps if step.label not in run.block.skip), None)
     if not isinstance(first, Fixation | Present) or not first.ms or isinstance(first.marker, dict):
+        return None
+    may_change = protocol.tasks[slot.task].draws or slot.variant.task.quotes("level")
+    if first.marker and may_change:
         return None
     if type(first) is Fixation:
         return Lead("fixation", first.ms, marker=first.marker)
@@ -76,6 +81,9 @@ def timing_row(shown: Shown, stimulus: Stimulus) -> Row:
     if not parts:  # the steps hold the stimulus, so it is where the response opens
         opening = (timing for screen, timing in timed if not isinstance(screen, Show) or screen.opens_response)
         first = next(opening, None) or next((timing for screen, timing in timed if screen.parts), None)
+    if not parts:  # the steps hold the stimulus, so it is what the response time counts from
+        asking = (timing for screen, timing in timed if not isinstance(screen, Show) or screen.opens_response)
+        first = next(asking, None)
     row: Row = {name: getattr(first, name, None) for name in ("onset_ms", "duration_ms", "size_deg")}
     for name in _COUNTED:
         counts = [count for timing in timings if (count := getattr(timing, name)) is not None]

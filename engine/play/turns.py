@@ -130,7 +130,8 @@ def _marks(step: BaseStep, screen: Screen, trial: Trial | None, *, is_first: boo
     right, outcome = trial.expected if trial else None, None
     if trial and trial.choice:
         outcome = _OUTCOMES.get(trial.correct) if trial.answered else "missed"
-    code = code_for(onset, outcome, right) if is_first else None
+    is_gap = isinstance(screen, Show) and not screen.parts and not is_first
+    code = None if is_gap else code_for(onset, outcome, right)
     if not (isinstance(response, dict) and isinstance(screen, Question)):
         return Marks(code, code_for(response))
     by_answer = {}

@@ -169,6 +169,9 @@ def _check_block(protocol: Outline, block: Block) -> None:
             raise Problem("this needs a block whose staircases can reverse, as `up-down` does", "until", "reversals")
     with at_key("max_run"):
         _check_runs([protocol.tasks[name] for name in block.tasks], block)
+    if block.clock and block.clock.column:
+        with at_key("clock", "onsets_s"):
+            _check_onsets(protocol.tasks[block.tasks[0]], block, block.clock.column)
     cued = protocol.cued(block)
     if cued and len(cued) < len(block.tasks):
         raise Problem(f"{quote(cued[0])} has a `cue` step, so every task of this block needs one", "tasks")
@@ -193,6 +196,13 @@ def _check_block(protocol: Outline, block: Block) -> None:
                 raise Problem(
                     "a `prediction` goes under `before`, and an `estimate` under `after`", key, index, step.kind
                 )
+
+
+def _check_onsets(task: Task, block: Block, column: str) -> None:
+    if not task.conditions or column not in task.conditions.columns:
+        raise Problem(no_such("column of conditions", column, task.conditions.columns if task.conditions else ()))
+    if task.conditions.order == "shuffled" or len(block.tasks) > 1 or block.catch:
+        raise Problem("onsets in a column need one task, conditions with `order: as-written`, and no catch trials")
 
 
 def _check_runs(tasks: Sequence[Task], block: Block) -> None:

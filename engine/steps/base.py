@@ -54,7 +54,7 @@ class BaseStep(Kind):
     hide: tuple[Name, ...] = ()
     """Steps, by name or else by kind, that a model does not have in its context while it answers this one."""
     marker: Marker = Field(default=None, exclude_if=lambda marker: marker is None)
-    """Goes to a recording as the step's first screen appears: a code from 1 to 255, or `{case: code}`, where a case is
+    """Goes to a recording as each of its screens appears: a code from 1 to 255, or `{case: code}`, where a case is
     the right answer or, after a response, `correct`, `incorrect` or `missed`."""
     response_marker: Marker = Field(default=None, exclude_if=lambda marker: marker is None)
     """Goes there as the step is answered: a code, or `{case: code}` by the answer, or by `correct` and `incorrect`."""

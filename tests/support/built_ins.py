@@ -28,6 +28,7 @@ SHORT = {
     "self-knowledge": {**trials("measure", "act", "choose"), "tasks.arithmetic.steps.show.ms": 20},
     "composition": trials("main"),
     "scaffold": {**trials("measure", "by_group.*.test"), "tasks.arithmetic.steps.show.ms": 20},
+    "dots-meg": {"timeline.run.trials_per_task": 2, "timeline.run.repeats": 1},
     "stroop": {**trials("practice"), "timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
     "posner": {**trials("practice"), "timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
     "sternberg": {**trials("practice", "main"), "timeline.main.repeats": 1},
