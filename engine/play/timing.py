@@ -67,7 +67,7 @@ def _lead(protocol: Protocol, run: BlockRun, position: int, start: Start | None)
         return None
     if type(first) is Fixation:
         return Lead("fixation", first.ms, marker=first.marker)
-    is_blank = type(first) is Present and not (first.text or first.parts or first.image or first.shapes or first.each)
+    is_blank = type(first) is Present and first.model_dump(exclude_defaults=True).keys() <= _SHOWS_NOTHING
     return Lead("blank", first.ms, marker=first.marker) if is_blank else None
 
 

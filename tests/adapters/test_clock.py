@@ -148,7 +148,7 @@ def scanning(lab, start_s):
 
 
 def test_a_pulse_gives_the_zero_and_later_ones_answer_nothing(monkeypatch):
-    lab = Lab(monkeypatch, person=lambda turn: [(0.4, "f"), (0.6, "7"), (0.9, "return")])
+    lab = Lab(monkeypatch, person=lambda turn: [(0.4, "f")] if turn.start else [(0.6, "7"), (0.9, "return")])
     scanning(lab, 3.01)
     slider = {"confidence": {"question": "How sure?", "min": 0, "max": 100}}
     session = lab.run(study(3, [BRIEF, slider], {"every_ms": 2000, "first_ms": 1000, "start_key": 5}))
@@ -174,7 +174,7 @@ def test_a_resume_waits_for_a_new_zero_and_every_marker_that_went_out_is_an_even
     monkeypatch.setattr("yoked.runner.session.opening.datetime", later)
     lab.press(100.5, "space")
     scanning(lab, 102)
-    (session,) = yoked.resume("sessions")
+    (session,) = yoked.resume(*folders("sessions"))
     trials, events = session.trials, session.events
     assert (trials["zero_ms"].nunique(), trials["scheduled_ms"].tolist()) == (2, [500, 1500, 2500, 3500, 4500])
     assert starts(session) == pytest.approx([500, 1500, 500, 1500, 2500], abs=REFRESH / 2)
@@ -216,7 +216,8 @@ def test_no_marker_reaches_a_model(server):
     for out, steps in (("marked", MARKED), ("plain", [CROSS, BRIEF, {"feedback": {"ms": 100}}])):
         on_loopback(server, study(2, steps), seed=1, out=out)
     first, second = (yoked.Session(*folders(out)).events for out in ("marked", "plain"))
-    assert server.requests[:2] == server.requests[2:]
+    bodies = [request.body for request in server.requests]
+    assert bodies[:2] == bodies[2:]
     assert (first.equals(second), len(first), first["onset_ms"].count()) == (True, 7, 0)
 
 
@@ -226,7 +227,7 @@ def test_no_marker_reaches_a_model(server):
         ({"steps": MARKED}, {}, "This protocol has markers. Say where they go"),
         ({"steps": MARKED}, {"markers": "serial:./absent"}, 'The serial port "./absent" cannot be opened'),
         ({"steps": MARKED}, {"markers": "COM3"}, "expected serial:PORT"),
-        ({"steps": MARKED}, {"markers": "none", "photodiode": "top-left", "photodiode_px": 400, "magnification": 3}, "would cover"),
+        ({"steps": MARKED}, {"markers": "none", "photodiode": "top-left", "photodiode_px": 400}, "would cover"),
         ({}, {"markers": "serial:./absent"}, "nothing would be sent"),
         ({"steps": [{"fixation": {"marker": "go"}}, CHOICE]}, {"markers": "serial:./absent"}, '"go" is a text'),
         ({"steps": [CHOICE, CONFIDENCE], "clock": {"every_ms": 900, "start_key": 5}}, {}, 'to answer "How sure'),

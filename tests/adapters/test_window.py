@@ -206,7 +206,7 @@ show = pacing.Pacer.show
 
 def showing(self, frame, ms=None, **more):
     shown = show(self, frame, ms, **more)
-    timed[0] = bool(frame)
+    timed[0] = any(sprite.is_stimulus for sprite in frame) and more.get("onset") is not None
     return shown
 
 def watch(owner, name):
@@ -228,7 +228,7 @@ finally:
 """
 
 
-def test_own_images_pages_and_translations_with_no_work_while_a_screen_is_up(desktop, tmp_path):
+def test_own_images_pages_and_translations_with_no_work_while_a_stimulus_is_up(desktop, tmp_path):
     rgba = np.random.default_rng(1).integers(0, 256, (31, 45, 4), np.uint8)
     rgba[..., 3] = np.where(rgba[..., 3] < 100, 0, 255)
     exif = Image.Exif()

@@ -419,3 +419,39 @@ def test_the_page_is_typed_and_linted(command):
     found = shutil.which(program) or missing(f"{program} is not on the PATH")
     result = subprocess.run([found, *arguments], cwd=ROOT / "adapters/browser", capture_output=True, encoding="utf-8")
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+STALL = """const until = performance.now() + 700;
+while (performance.now() < until);"""
+
+
+@pytest.mark.parametrize("visitor", ["chromium"], indirect=True)
+def test_set_times_a_cross_that_hides_the_network_and_an_overrun(visitor, serve):
+    steps = [{"fixation": {"ms": 200}}, {"show": {"text": "Now", "ms": 600}}, CHOICE]
+    study = document(2, steps)
+    clock = {"onsets_s": [0.2, 0.4, 4]}  # the first trial outlasts its time
+    study["timeline"].append({"block": {"tasks": "quick", "trials_per_task": 3, "clock": clock}})
+    study["tasks"]["quick"] = {"like": "dots", "steps": [{"choice": {"question": "Quick", "outline_ms": 0}}]}
+    begin(visitor, serve(study, options=PLAIN))
+    visitor.browser.execute_script(f"""new MutationObserver((_, observer) => {{
+        if (!document.querySelector(".shown")?.textContent.includes("Now")) return;
+        observer.disconnect();
+        setTimeout(() => {{ {STALL} }});
+    }}).observe(document.body, {{attributes: true, subtree: true}})""")
+    for done, question in enumerate(["Which box"] * 2 + ["Quick"] * 3, 1):
+        visitor.see(question, "choose")
+        time.sleep(0.3)
+        visitor.press("f")
+        wait_until(lambda done=done: len(trials("trial")) == done, "the trial's row")
+    visitor.see("That was the end")
+    session = yoked.Session(*folders("online"))
+    rows, events = session.trials, session.events
+    assert (rows["overrun_ms"][:2].max() > 80, "stayed too long" in session.summary()) == (True, True)
+    assert (rows["late_ms"][1], rows["late_ms"][3] > 80) == (0, True)
+    began = (rows["onset_ms"] - rows["zero_ms"] - rows["late_ms"])[2:].tolist()
+    assert began == pytest.approx([200, 400, 4000], abs=11)
+    assert (events["event"].tolist().count("zero"), events.query("event == 'wait'")["duration_ms"].max() > 1000) == (
+        1,
+        True,
+    )
+    assert yoked.verify(session).differences == ()

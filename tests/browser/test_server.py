@@ -51,7 +51,7 @@ def test_a_session_online_is_an_ordinary_one_to_which_a_model_can_be_yoked(serve
 @pytest.mark.slow
 def test_every_built_in_runs_to_its_end_as_a_pilot(serve):
     for name in yoked.list_protocols():
-        with serve(name, name, pilot=True) as server:
+        with serve(name, name, pilot=True, options={"markers": "none"}) as server:
             assert Client(server.url, "someone").play()["kind"] == "end", name
         assert yoked.status(name).table["trials"].item() > 0, name
 
@@ -70,6 +70,21 @@ def test_the_browser_gets_the_pixels_and_nothing_that_tells_the_answer(serve):
         received.append([{**step, "elapsed_ms": 0} for step in steps])
     assert column(*folders("easy"), "correct_response") != column(*folders("hard"), "correct_response")
     assert received[0] == received[1]
+
+
+def test_markers_and_a_scanner_are_refused_online_and_no_marker_reaches_the_page(serve):
+    choice = {**CHOICE["choice"], "marker": {"left": "told-left", "right": "told-right"}}
+    steps = [{"fixation": {"marker": "told"}}, {"choice": {**choice, "response_marker": {"correct": "told-so"}}}]
+    with pytest.raises(yoked.InputError, match="a browser cannot send"):
+        serve(document(2, steps))
+    with pytest.raises(yoked.InputError, match="nothing gives online"):
+        serve(document(block={"clock": {"every_ms": 900, "start_key": "t"}}))
+    client = Client(serve(document(2, steps), options={"markers": "none"}).url, "anna")
+    received = [client.request("GET", "study").content.decode(), client.hello(), client.start()]
+    while client.step["kind"] == "turn":
+        received.append(client.answer())
+    assert not re.search(r"told-|'told'", str(received))
+    assert "No marker was sent" in " ".join(yoked.Session(*folders("online")).info.caveats)
 
 
 def test_only_the_pages_own_files_are_served(serve):

@@ -10,6 +10,7 @@ import pytest
 import yoked
 from yoked.adapters.window.adapter import Window
 from yoked.adapters.window.keycaps import Keycaps
+from yoked.adapters.window.notices import Notices
 from yoked.adapters.window.view import TYPED, Press
 
 
@@ -47,12 +48,18 @@ class Lab:
     def __init__(self, monkeypatch, hz=60, person=lambda turn: [(0.4, "f")], work_s=lambda turn: 0.045):
         self.hz, self.time, self.flips, self.presses, self.stalls = hz, 0.0, [], [], {}
         self._on_flip, self._coming, self.prepared = [], [], set()
-        respond = Window.respond
+        respond, wait_for_pulse = Window.respond, Notices.wait_for_pulse
 
         def responding(window, turn):
             self.time += work_s(turn)
             self._coming = list(person(turn)) if turn.question else [(0.1, "space")] * (not turn.in_trial)
             return respond(window, turn)
+
+        def waiting(notices, *arguments):
+            coming, self._coming = self._coming, []
+            zero = wait_for_pulse(notices, *arguments)
+            self._coming = coming
+            return zero
 
         def inputs(display, buttons):
             self.buttons = buttons
@@ -63,6 +70,7 @@ class Lab:
         for name, stand_in in stand_ins.items():
             monkeypatch.setattr(f"yoked.adapters.window.adapter.{name}", stand_in)
         monkeypatch.setattr(Window, "respond", responding)
+        monkeypatch.setattr(Notices, "wait_for_pulse", waiting)
 
     def run(self, study, **options):
         return yoked.run(study, "psychopy", seed=1, options={"key_check": False, **options})
@@ -88,6 +96,7 @@ class Lab:
 
     def sleep(self, seconds):
         self.time += seconds or 1e-4
+        assert self.time < 150, "the window waits for a key that never comes"
 
     def prepare(self, frames):
         self.prepared = {id(sprite.image) for frame in frames for sprite in frame}
