@@ -43,6 +43,7 @@ nav:
           - power.md
       - Run:
           - lab.md
+          - recording.md
           - online.md
           - likeness.md
           - models.md

@@ -23,7 +23,7 @@ def play(visitor, name, shots):
             visitor.shot().save(shots / f"{name}-{len(seen_before):02}-{seen['kind']}.png")
 
     with tempfile.TemporaryDirectory() as out:
-        options = {"distance": "stated", "key_check": False}
+        options = {"distance": "stated", "key_check": False, "markers": "none"}
         with yoked.serve(name, out, port=0, pilot=True, seed=1, options=options) as server:
             visitor.enter(f"{server.url}?id=pilot")
             visitor.play_to_the_end(keep_one_of_each, seconds=3600)

@@ -1,8 +1,8 @@
-"""RT error, the work between trials and a clip's frame intervals, in Yoked's window and in a plain PsychoPy loop.
+"""RT error, the gap between trials and a clip's frame intervals, in Yoked's window and in a plain PsychoPy loop.
 
 It needs an X display (try `xvfb-run -s "-screen 0 1024x768x24"`). A second process presses a real key through
 XTEST a set time after each stimulus flip, and notes when. The RT error is the logged RT minus that interval.
-The work between trials runs from the flip that blanks the screen to the next fixation's flip.
+The gap between trials runs from the key, or from the stimulus's end if that is later, to the next fixation's flip.
 
 Clips are measured in one window: after each of Yoked's trials the plain loop plays the same frames, from textures that
 it made beforehand. They run at 60 frames a second, and then as fast as they can be drawn, which shows the cost of one.
@@ -71,14 +71,13 @@ def with_psychopy(trials, out):
         core.wait(STIMULUS_MS / 1000, 0.002)
         window.flip()
         times.append(keys.waitKeys(keyList=["f"], clear=False)[0].rt * 1000)
-        window.flip()
         keys.clearEvents()
     window.close()
     return times
 
 
 def measure(loop, trials, out):
-    """Both loops flip four times a trial: fixation, stimulus, stimulus off, blank."""
+    """Both loops flip three times a trial: fixation, stimulus, stimulus off."""
     ours, theirs = multiprocessing.Pipe()
     multiprocessing.Process(target=press_keys, args=(theirs,), daemon=True).start()
     from psychopy import visual
@@ -100,8 +99,11 @@ def measure(loop, trials, out):
 
     visual.Window.flip, visual.ImageStim.draw = flipping, drawing
     logged = {"yoked": with_yoked, "psychopy": with_psychopy}[loop](trials, out)
-    errors = [rt - (ours.recv() - flips[onset]) * 1000 for rt, onset in zip(logged, onsets, strict=True)]
-    gaps = [(flips[onset - 1] - flips[onset - 2]) * 1000 for onset in onsets[1:]]
+    pressed = [ours.recv() for _ in onsets]
+    errors = [rt - (key - flips[onset]) * 1000 for rt, key, onset in zip(logged, pressed, onsets, strict=True)]
+    gaps = [
+        (flips[onset + 2] - max(key, flips[onset + 1])) * 1000 for key, onset in zip(pressed, onsets[:-1], strict=False)
+    ]
     print(json.dumps([median(map(abs, errors)), max(map(abs, errors)), median(gaps), quantiles(gaps, n=20)[-1]]))
 
 

@@ -62,7 +62,7 @@ def _lead(protocol: Protocol, run: BlockRun, position: int, start: Start | None)
     first = next((step for step in slot.variant.task.steps if step.label not in run.block.skip), None)
     if not isinstance(first, Fixation | Present) or not first.ms or isinstance(first.marker, dict):
         return None
-    may_change = protocol.tasks[slot.task].draws or slot.variant.task.quotes("level")
+    may_change = protocol.tasks[slot.task].draws or slot.variant.task.quotes("level") or run.block.ends_early
     if first.marker and may_change:
         return None
     if type(first) is Fixation:

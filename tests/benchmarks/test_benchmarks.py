@@ -85,6 +85,10 @@ def test_the_window_benchmark(desktop):
     assert len(re.findall("RT error median", output_of("window_timing", ["--trials", "4"], desktop.env))) == 2
 
 
+def test_the_marker_benchmark(desktop):
+    assert output_of("markers", ["--trials", "4"], desktop.env).count("flip to marker median") == 2
+
+
 def test_the_recovery_benchmark(run):
     parts = ["calibrated", "yoked", "bank", "reliability", "hierarchy", "levels", "local-global"]
     output = run("recovery", *parts, "--studies", 6, "--pool", 16)

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
