@@ -4,7 +4,7 @@
 # Run it with --option markers=serial:PORT, parallel:ADDRESS or lsl. To try it out, give markers=none.
 format: 1
 name: dots-meg
-description: "Dots and confidence for MEG or EEG: 240 trials at jittered times, with a marker on each screen and response."
+description: "Dots and confidence for MEG or EEG: 240 trials at jittered times, with a marker on each question and response."
 
 words: {too_slow: ""}   # a further screen would make the next trial late
 
@@ -12,8 +12,8 @@ tasks:
   dots:
     stimulus: {kind: dot-grid, grid: 25, base: 312, cell_px: 10, dot_px: 4, surround: 100}
     level: [15, 30, 60]
-    steps:   # together at most 5,350 ms
-      - fixation: {ms: 500, stay: true, marker: 1}
+    steps:   # together at most 4,850 ms
+      - fixation: {ms: 0, stay: true}   # the clock shows the cross, and the dots come at the set time
       - choice:
           question: "Which box holds more dots?"
           ms: 300
@@ -37,5 +37,5 @@ timeline:
       tasks: dots
       trials_per_task: 60
       repeats: 4
-      clock: {first_ms: 2000, every_ms: {min: 5500, max: 6500}, after_ms: 2000, marker: 100}
+      clock: {first_ms: 2000, every_ms: {min: 5000, max: 6000}, after_ms: 2000, marker: 100}
       after: [rest]

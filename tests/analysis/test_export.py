@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import yoked
-from support import CHOICE, CONFIDENCE, ESTIMATE, cli_here, missing, protocol, saved, table
+from support import CHOICE, CONFIDENCE, ESTIMATE, ROOT, cli_here, missing, protocol, saved, table
+from support.lab import Lab
 from support.recasting import recast
 from yoked.analysis.data.dataset import read_dataset
 
@@ -89,6 +90,25 @@ def test_the_bids_export_passes_the_validator(study, anonymise):
         with next(out.glob("sub-*/*/beh/*.tsv")).open("a", encoding="utf-8") as file:
             file.write("too\tfew\n")
         assert validate(out)[1] == {"TSV_EQUAL_ROWS"}
+
+
+@pytest.mark.slow
+def test_the_validator_accepts_the_events_of_new_sessions_and_of_a_stored_one(monkeypatch):
+    steps = [{"fixation": {"ms": 100}}, CHOICE, CONFIDENCE]
+    lab = Lab(monkeypatch, person=lambda turn: [(0.4, "f"), (0.41, "3")])
+    lab.run(protocol(2, steps, block={"clock": {"every_ms": 2000}, "repeats": 2}))
+    lab.run(protocol(2, steps, name="unclocked"))
+    stored = ROOT / "tests/fixtures/0.2.0/online"
+    out = yoked.export_data("bids", ["sessions", stored], "out", anonymise=True).path
+    files = sorted(out.glob("sub-*/*/beh/*_events.tsv"), key=lambda path: path.name.partition("task-")[2])
+    endings = [path.name.partition("task-")[2].removesuffix("_events.tsv") for path in files]
+    assert list(dict.fromkeys(endings)) == ["small_acq-noclock", "small_run-1", "small_run-2", "storedtoo", "unclocked"]
+    assert {"fixation", "choose", "choose_response"} <= set(tsv(files[3])["trial_type"])
+    code, errors, issues = validate(out)
+    assert (code, errors) == (0, set())
+    assert {issue["code"] for issue in issues if "events" in issue.get("location", "")} == set()
+    files[1].write_text(files[1].read_text("utf-8").replace("\n0\t", "\nsoon\t"), "utf-8")
+    assert validate(out)[1] == {"TSV_VALUE_INCORRECT_TYPE"}
 
 
 def test_bids_keeps_every_trial_under_its_own_participant_and_visit(study):
