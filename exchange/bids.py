@@ -93,7 +93,10 @@ def files(data: Bundle) -> Iterator[File]:
         sidecar["confidence"]["Description"] = " ".join([sidecar["confidence"]["Description"], *scale_lines(own)])
         yield f"task-{tasks[protocol]}_beh.json", _json({**sidecar, **about})
         if protocol in described:
-            yield f"task-{tasks[protocol]}_events.json", _json(_sidecar([*_EVENTS, *described[protocol]]) | _MADE_BY)
+            yield (
+                f"task-{tasks[protocol]}_events.json",
+                _json(_sidecar([*_EVENTS, *described[protocol]]) | about | _MADE_BY),
+            )
 
     yield from _participants(data, subjects, labels)
     yield from _derived(data, labels, paths)

@@ -62,11 +62,15 @@ class Transitions:
     def begin(self, turn: Turn, first: Still, marker: Code) -> Beginning:
         """Return when the turn's first screen is to be drawn."""
         (lead, showing), self._lead = self._lead or (None, None), None
-        if turn.start:
-            return self._wait_for(turn.start, marker, showing if lead and lead.until_ms is not None else None)
-        if lead and showing and lead.ms and first.ms and (first.frame, marker) == (showing.frame, lead.marker):
+        is_awaited = lead and lead.ms and lead.marker == marker and not turn.start
+        if is_awaited and showing and first.ms and first.frame == showing.frame:
             self._pacer.hold_for(first.ms)
             return Beginning(Onset(), showing.onset, showing)
+        while self._pacer.hold():
+            pass
+        heed_escape(self._inputs)  # before anything new is seen
+        if turn.start:
+            return self._wait_for(turn.start, marker, showing if lead and lead.until_ms is not None else None)
         return Beginning(Onset(marker), self._ended if turn.opens_trial else None)
 
     def zero_of(self, start: Start, onset: float) -> float:

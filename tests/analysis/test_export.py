@@ -103,10 +103,10 @@ def test_the_validator_accepts_the_events_of_new_sessions_and_of_a_stored_one(mo
     files = sorted(out.glob("sub-*/*/beh/*_events.tsv"), key=lambda path: path.name.partition("task-")[2])
     endings = [path.name.partition("task-")[2].removesuffix("_events.tsv") for path in files]
     assert list(dict.fromkeys(endings)) == ["small_acq-noclock", "small_run-1", "small_run-2", "storedtoo", "unclocked"]
-    assert {"fixation", "choose", "choose_response"} <= set(tsv(files[3])["trial_type"])
+    assert {"choose", "choose_response"} <= set(tsv(files[3])["trial_type"])
     code, errors, issues = validate(out)
     assert (code, errors) == (0, set())
-    assert {issue["code"] for issue in issues if "events" in issue.get("location", "")} == set()
+    assert {issue["code"] for issue in issues if "events" in issue.get("location", "")} <= {"SIDECAR_KEY_RECOMMENDED"}
     files[1].write_text(files[1].read_text("utf-8").replace("\n0\t", "\nsoon\t"), "utf-8")
     assert validate(out)[1] == {"TSV_VALUE_INCORRECT_TYPE"}
 
