@@ -47,6 +47,38 @@ def yes_no(protocol, d_prime, criterion):
     return Case(protocol, "roc", given, given | rates)
 
 
+def go_no_go(d_prime, criterion):
+    """The observer's own criterion favours its first option, go, and the report's favours withholding."""
+    rates = {"commission_rate": PHI(criterion - d_prime / 2), "omission_rate": PHI(-criterion - d_prime / 2)}
+    options = {"d_prime": d_prime, "criterion": criterion}
+    return Case("go-no-go", "withholding-participants", options, {"d_prime": d_prime, **rates})
+
+
+def ideal_looks(d_primes, looks, count=400_000):
+    """Each look's d′, and the log odds that it gives the right answer."""
+    rng = np.random.default_rng(0)
+    d_prime = rng.choice(d_primes, (looks, count))
+    return d_prime, d_prime * rng.normal(d_prime / 2)
+
+
+def ideal_picks(sensitivity):
+    d_prime, odds = ideal_looks(sensitivity * np.array([0.6, 1.2, 2.4]), 2)
+    pick, better = np.sign(np.abs(odds[1]) - np.abs(odds[0])), 1.0 * (odds[1] > 0) - (odds[0] > 0)
+    pair = np.unique(100 * d_prime[0] + d_prime[1], return_inverse=True)[1]
+    usual_pick = (np.bincount(pair, pick) / np.bincount(pair))[pair]
+    truth = {"surer_gain_adjusted": np.mean((pick - usual_pick) * better), "surer_gain": np.mean(pick * better)}
+    return Case("confidence-forced-choice", "surer", {"sensitivity": sensitivity}, truth)
+
+
+def ideal_ratings(sensitivity):
+    d_prime, odds = ideal_looks(sensitivity * np.array([0.06, 0.12, 0.24]), 2)
+    rating = np.round(5 / (1 + np.exp(-np.sign(odds[0]) * odds.sum(0)))) / 5
+    strength, truth = d_prime[1] / np.ptp(d_prime[1]), {}
+    for name, rows in (("correct", odds[0] > 0), ("error", odds[0] < 0)):
+        truth[f"later_confidence_{name}"] = np.polyfit(strength[rows], rating[rows], 1)[0]
+    return Case("post-decision", "later-evidence", {"sensitivity": sensitivity}, truth)
+
+
 def as_given(protocol, figure, **options):
     return Case(protocol, figure, options, options)
 
@@ -74,6 +106,16 @@ CASES = (
     yes_no("old-new", 1.5, -0.2),
     as_given("number-sense", "weber", weber=0.2),
     as_given("number-sense", "weber", number_weight=2.5, size_weight=0.4, spacing_weight=0),
+    go_no_go(2.5, 0.6),
+    ideal_picks(0.7),
+    Case(
+        "confidence-forced-choice",
+        "surer",
+        {"confidence_model": "weighted-evidence", "w": 1, "sigma": 0.3, "criterion": 0.3},
+        {"surer_gain_adjusted": 0},
+    ),
+    ideal_ratings(9),
+    Case("post-decision", "later-evidence", {"later_weight": 0}, dict.fromkeys(ideal_ratings(9).truth, 0)),
 )
 
 

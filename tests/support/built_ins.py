@@ -31,6 +31,7 @@ SHORT = {
     "dots-meg": {"timeline.run.trials_per_task": 2, "timeline.run.repeats": 1},
     "stroop": {**trials("practice"), "timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
     "posner": {**trials("practice"), "timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
+    "go-no-go": {**trials("practice"), "timeline.main.trials_per_task": 5, "timeline.main.repeats": 1},
     "sternberg": {**trials("practice", "main"), "timeline.main.repeats": 1},
     "attentional-blink": {**trials("practice", "main"), "timeline.main.repeats": 1},
     "n-back": {
