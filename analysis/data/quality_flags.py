@@ -22,6 +22,7 @@ _FAILURES = {
     "timeout": "ran out of time", "invalid": "could not be read", "truncated": "got a reply that was cut off",
     "refused": "met with a refusal",
 }  # fmt: skip
+_OF_A_PERSON = {"invalid": "got no key while another window had the keyboard"}
 _LOSSES = (
     ("focus_losses", "lost focus", "the page lost the focus"),
     ("fullscreen_exits", "left full screen", "the full screen was left"),
@@ -43,7 +44,8 @@ def flags(trials: Sequence[Row], blocks: Sequence[Row], info: Info | None) -> It
     """`info` is None for a session that Yoked did not run."""
     steps = {task: response_step(info.protocol, task) for task in tasks_of(info.protocol)} if info else {}
     entered = {task for task, step in steps.items() if step and step.kind != "choice"}
-    yield from _session(trials, blocks, bool(entered))
+    is_person = info is not None and info.participant.kind == "human"
+    yield from _session(trials, blocks, bool(entered), _FAILURES | _OF_A_PERSON if is_person else _FAILURES)
     if info and len(info.model_versions) > 1:
         yield "model version", f"several model versions answered: {', '.join(info.model_versions)}"
     tasks: dict[object, list[Row]] = {}
@@ -55,7 +57,7 @@ def flags(trials: Sequence[Row], blocks: Sequence[Row], info: Info | None) -> It
         yield from ((name, f"{task}: {text}") for check in checks for name, text in check)
 
 
-def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool) -> Iterator[Flag]:
+def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool, failures: dict[str, str]) -> Iterator[Flag]:
     asked = (
         (trials, "status", "response" if entered else "choice"),
         (trials, "confidence_status", "rating"),
@@ -64,7 +66,7 @@ def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool) -> Ite
     for rows, column, what in asked:
         failed = Counter(row[column] for row in rows if row[column] not in ("ok", "opted_out", None))
         for status, count in failed.items():
-            how = _FAILURES.get(str(status), f"had the status {status}")
+            how = failures.get(str(status), f"had the status {status}")
             yield "timeouts" if status == "timeout" else "invalid replies", f"{counted(count, what)} {how}"
     caught = [row["correct"] is True for row in trials if row["catch"]]
     if not all(caught):

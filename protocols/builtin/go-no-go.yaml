@@ -17,6 +17,7 @@ tasks:
         - [M, go, 4]
         - [W, nogo, 1]
     steps:
+      - fixation: {ms: 400}
       - choice:
           question: ""
           text: "{letter}"
@@ -34,6 +35,13 @@ timeline:
   - say: >-
       You will see letters, one at a time. M means go: respond as fast as you can, within a second. W means nogo: make
       no response. First comes practice, with feedback.
-  - block: {name: practice, tasks: letters, trials_per_task: 15, practice: true, clock: &pace {every_ms: 1500, first_ms: 1000}}
+  - block: {name: practice, tasks: letters, trials_per_task: 15, practice: true, clock: {every_ms: 2000, first_ms: 1000}}
   - say: "Now the test starts, without feedback. Be as fast as you can."
-  - block: {name: main, tasks: letters, trials_per_task: 100, repeats: 2, skip: feedback, clock: *pace, after: [rest]}
+  - block:
+      name: main
+      tasks: letters
+      trials_per_task: 100
+      repeats: 2
+      skip: feedback
+      clock: {every_ms: 1500, first_ms: 1000}
+      after: [rest]

@@ -103,6 +103,8 @@ def _results(rows: Sequence[Row], estimates: Sequence[float], errors: Sequence[f
         yield f"{counted(len(rows), 'trial')} with no response"
     else:
         yield f"{answered} of {len(rows)} answered"
+    if chosen := [float(right) for row in rows if isinstance(right := row.get("surer_correct"), bool)]:
+        yield f"{fmean(chosen):.1%} of the {len(chosen)} picked as surer"
     for label, values in (
         ("mean absolute error", errors),
         ("mean level", numbers(rows, "level")),

@@ -14,7 +14,7 @@ TOPICS = [topic for topic in BUILT_IN if type(topic).__name__ in ("Surer", "Late
 SHORTER = {"timeline.main.repeats": 2}
 
 
-def analysed(name, sessions=8, changes=SHORTER, **options):
+def analysed(name, sessions=6, changes=SHORTER, **options):
     """The arm's trials, its means by name, and the sign of each primary finding."""
     data = simulated_data(name, sessions, changes, **options)
     results = Judge(data, TOPICS).results(exploratory=False)

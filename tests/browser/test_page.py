@@ -455,3 +455,19 @@ def test_set_times_a_cross_that_hides_the_network_and_an_overrun(visitor, serve)
         True,
     )
     assert yoked.verify(session).differences == ()
+
+
+def test_waiting_withholds_unless_the_page_is_left_and_one_key_gives_a_confidence(visitor, serve):
+    browser = visitor.browser
+    wait = {"choice": {"question": "Press for right", "no_response": "left", "deadline_ms": 1500}}
+    rated = {"choice": {"name": "then", "question": "And now?", "confidence": {"min": 1, "max": 3}}}
+    begin(visitor, serve(document(1, [wait, rated], words={"time_limit": ""}), options=PLAIN))
+    assert "left" not in visitor.see("Press for right")["text"]
+    browser.execute_script("document.hasFocus = () => false; dispatchEvent(new Event('blur'))")
+    visitor.see("another window or tab was in front")
+    browser.execute_script("delete document.hasFocus; dispatchEvent(new Event('focus'))")
+    visitor.press(" ")
+    visitor.answer("And now?", "k")
+    visitor.see("That was the end")
+    names = ("response", "status", "rt_ms", "repeated", "then_response", "then_confidence")
+    assert trials(*names) == [["left", "ok", "", "1", "right", "2"]]

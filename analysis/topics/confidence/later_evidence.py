@@ -31,11 +31,11 @@ _SUPPORTS = {"confidence": "confidence", "kept": "keeping the choice"}
 EFFECTS = {
     (support, right): Measure(
         f"later_{support}_{name}",
-        f"{what}, after {outcome}",
+        f"later evidence on {what}, after {outcome}",
         "+.1%",
         reference=0,
         primary=True,
-        words="its change from the weakest to the strongest",
+        words=f"the effect of later evidence on {what} after {outcome}",
         means=(
             f"After {outcome}, {what} rose with the strength of later evidence",
             f"After {outcome}, {what} fell with the strength of later evidence",
@@ -100,7 +100,7 @@ class LaterEvidence(Topic):
                 for right in _OUTCOMES:
                     rows = floats(cell.trials["correct"]) == right
                     points = cell.points(x, y, UNIT, rows, is_share=support == "kept")
-                    yield replace(points, hollow=not right)
+                    yield replace(points, style="joined", hollow=not right)
 
             blank = Panel("", "strength of the later evidence", _SUPPORTS[support], ())
             return panels_of(results, EFFECTS[support, 1], blank, draw)

@@ -33,10 +33,10 @@ INSIGHT = Measure(
     "+.1%",
     reference=0,
     primary=True,
-    words="the gain in accuracy that the levels do not explain",
+    words="the surer decision's gain in accuracy beyond level",
     means=(
-        "The decision picked as surer was right more often",
-        "The decision picked as surer was right less often",
+        "At equal levels, the decision picked as surer was right more often",
+        "At equal levels, the decision picked as surer was right less often",
     ),
 )
 GAIN = Measure("surer_gain", "accuracy, chosen − declined", "+.1%", SIGNED)
@@ -132,19 +132,19 @@ class Surer(Topic):
                 for name in ACCURACY:
                     right, level = (pairs.taken(first, second, name) for first, second in both)
                     if np.isfinite(level).any():
-                        yield replace(cell.points(level, right, UNIT), hollow=name == "declined")
+                        yield replace(cell.points(level, right, UNIT), style="joined", hollow=name == "declined")
 
         caption = (
             "Accuracy by level, for the decisions that were picked as surer (filled) and for the others (hollow), with "
-            "95% intervals. A gap at one level cannot come from picking the easier stimulus."
+            "95% intervals. A gap at one level cannot come from picking the easier stimulus. This section has both "
+            "decisions of a trial, and the others only the first."
         )
         out.chart("surer", caption, panels_of(results, GAIN, Panel("", "level", "accuracy", ()), draw))
         for cell in (cell for cells in by_task(results, OF_ALL).values() for cell in cells):
             for fact, what in (("decisions_missing", "decision"), ("picks_missing", "pick")):
                 if count := sum(int(one.facts.get(fact) or 0) for one in cell.sessions):
                     out.caution(f"{results.subject(cell.arm.name, cell.task)} lacks {counted(count, what)}.")
-        out.note("The report's other sections are about each trial's first decision.")
-        method = "A trial held decisions on several stimuli."
+        method = "A trial held decisions on several stimuli. Unless a measure says otherwise, it is of the first."
         if by_task(results, GAIN):
             method += (
                 " The gain is the accuracy of the decisions that were picked as surer, less that of the others "

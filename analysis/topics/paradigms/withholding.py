@@ -14,8 +14,18 @@ from yoked.analysis.stats.yes_no import yes_rates
 from yoked.analysis.topics.paradigms.plots import close
 from yoked.analysis.topics.performance import CRITERION, D_PRIME
 
-COMMISSIONS = Measure("commission_rate", "commission errors", ".1%", UNIT, primary=True, primary_for="contrast")
-OMISSIONS = Measure("omission_rate", "omission errors", ".1%", UNIT, primary=True, primary_for="contrast")
+COMMISSIONS, OMISSIONS = (
+    Measure(
+        f"{kind}_rate",
+        f"{kind} errors",
+        ".1%",
+        UNIT,
+        primary=True,
+        primary_for="contrast",
+        words=f"rate of {kind} errors",
+    )
+    for kind in ("commission", "omission")
+)
 
 
 class Withholding(Topic):
