@@ -271,5 +271,5 @@ def _constrain(protocol: Protocol, design: Design, run: BlockRun, answers: _Answ
         needs += ["has enough trials before each match of a draw"] * any(card.after for card in cards)
         raise InputError(
             f"{protocol.name}: the block {quote(block.label)} has no order of its {len(cards):,} trials that "
-            f"{' and '.join(needs)}, as far as a search could find. Allow longer runs, or change the trials."
+            f"{' and '.join(needs)}, as far as a search could find. Change that, or the trials."
         )
