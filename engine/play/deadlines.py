@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from yoked.core.columns import number_text
+from yoked.core.registry import written_keys
 from yoked.engine.protocol.blocks import Block
 from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.templates import quoted_in
 from yoked.engine.screens import Show
 from yoked.engine.words import fill
 
@@ -33,6 +35,8 @@ def _limits_ms(protocol: Protocol, block: Block) -> Iterator[float | None]:
         steps += (step for each in task.variants() for step in each.task.steps if step.label not in block.skip)
         paths = [path for factor in task.factors.values() if factor.range for path in factor.set]
         paths += task.level_sets.set if task.level_sets else ()
-        if any(path.endswith("deadline_ms") for path in paths):
+        drawn = {"level", *task.draws, *(name for name, factor in task.factors.items() if factor.range)}
+        quoted = {name for step in task.steps for _, name in quoted_in(written_keys(step).get("deadline_ms"))}
+        if quoted & drawn or any(path.endswith("deadline_ms") for path in paths):
             yield None
     yield from filter(None, (getattr(step, "deadline_ms", None) for step in steps))

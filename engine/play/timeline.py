@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 
 from pydantic import Field
 
+from yoked.core.columns import number_text
 from yoked.core.errors import Problem, YokedError
 from yoked.core.records import Record
 from yoked.core.registry import is_built_in
@@ -163,6 +164,7 @@ class Timeline:
         """Of the questions outside trials since the last block ended."""
         self._planned = sum(run.planned for run in self.schedule if isinstance(run, BlockRun))
         self._cues: dict[str, Cue] = {}
+        self._texts = protocol.text_columns()
         self._drawn: Mapping[str, tuple[Drawn, ...]] = {}
         """For each task, the draws of its latest trials in this block. It is replaced, so that forks can share it."""
         self._rules = rules or Rules()
@@ -352,7 +354,8 @@ class Timeline:
         slot = run.slots[position]
         self.trials += 1
         row: Row = {**self._head(run.block), "trial": self.trials, "task": slot.task, "catch": slot.cell < 0}
-        row.update(slot.variant.factors)
+        for name, value in slot.variant.factors.items():
+            row[name] = number_text(value) if name in self._texts and isinstance(value, float) else value
         place = slot.twin or (run.ordinal, run.repeat, position)
 
         def stream(name: str) -> Stream:

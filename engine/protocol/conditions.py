@@ -9,12 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from yoked.core.columns import Value, number_text
-from yoked.core.errors import InputError, Problem, no_repeats, no_such, quote
+from yoked.core.errors import InputError, Problem, at_key, no_repeats, no_such, quote
 from yoked.core.spec import Name, OneOrMore, Spec, Text, unset
 from yoked.stimuli.image_files import locate
 from yoked.tables.cells import column_name
 from yoked.tables.sheets import MAX_TABLE_BYTES, NoHeader, Reading, Sheet, read_sheet
-from yoked.tables.values import code, is_missing, read_number
+from yoked.tables.values import as_number, code, is_missing, read_number
 
 MAX_ROWS = 10_000
 MAX_WEIGHT = 10_000
@@ -97,8 +97,9 @@ class Conditions(Spec):
         rows: Sequence[Mapping[str, str]] = self.rows
         numbers: Sequence[int] = self.row_numbers or range(1, len(rows) + 1)
         if self.file:
-            sheet = self._sheet(locate(folder, self.file), [*wanted, *self.rename, *self.where, self.weight or ""])
-            rows, numbers = _rows_of(sheet), [number for number, _ in sheet.rows]
+            named = list(filter(None, [*wanted, *self.rename, *self.where, *(self.factors or ()), self.weight]))
+            sheet = self._sheet(locate(folder, self.file), named)
+            rows, numbers = _rows_of(sheet, named), [number for number, _ in sheet.rows]
             found = {"read_from": self.file, "read_notes": sheet.notes}
         names = self._names(list(dict.fromkeys(name for row in rows for name in row)))
         renamed = [{new: row.get(old, "") for old, new in names.items()} for row in rows]
@@ -109,12 +110,12 @@ class Conditions(Spec):
         return settled
 
     def _sheet(self, path: Path, wanted: Collection[str]) -> Sheet:
-        names = set(map(column_name, wanted))
+        names = {_bare(name) for name in wanted if not name.isdecimal()}
         mend = "Save it as UTF-8, or name its encoding with `encoding`."
         how, limits = Reading(self.sheet, self.encoding, mend, margins=True), (MAX_TABLE_BYTES, MAX_ROWS)
         try:
             try:
-                sheet = read_sheet(path, lambda found: bool(found & names), "", how, limits)
+                sheet = read_sheet(path, lambda found: not names.isdisjoint(map(_bare, found)), "", how, limits)
             except NoHeader:  # the caller then says which name is missing, and which there are
                 sheet = read_sheet(path, any, "a row of names", how, limits)
         except InputError as error:
@@ -205,9 +206,14 @@ def _holds_numbers(cells: Collection[str]) -> bool:
     return bool(filled) and not any(read_number(cell) is None or _LOGGED_AS_TYPED.match(cell) for cell in filled)
 
 
-def _rows_of(sheet: Sheet) -> list[dict[str, str]]:
-    """Under the names as they are spelled, and with a decimal point in every number."""
-    spelled = {column_name(name): name for name in sheet.header}
+def _bare(name: str) -> str:
+    return column_name(name).replace("_", "")
+
+
+def _rows_of(sheet: Sheet, wanted: Collection[str]) -> list[dict[str, str]]:
+    """Under the names as the protocol or else the file spells them, and with a decimal point in every number."""
+    meant = {_bare(name): name for name in wanted if name not in sheet.header}
+    spelled = {column_name(name): name if name in wanted else meant.get(_bare(name), name) for name in sheet.header}
     rows: list[dict[str, str]] = [{} for _ in sheet.rows]
     for column in sheet.columns:
         cells = [row[column] for _, row in sheet.rows]
@@ -216,6 +222,10 @@ def _rows_of(sheet: Sheet) -> list[dict[str, str]]:
         if None not in numbers.values():
             pointed = {cell: number_text(number or 0) for cell, number in numbers.items() if "," in cell}
             cells = [pointed.get(cell, cell) for cell in cells]
+        elif None not in map(read_number, numbers):  # such as 1.250 beside 850
+            with at_key("file"):
+                for cell in numbers:
+                    as_number(cell, read)
         for row, cell in zip(rows, cells, strict=True):
             row[spelled.get(column, column)] = cell
     return rows

@@ -184,11 +184,12 @@ def _trial_layout(protocol: Outline) -> TableLayout:
     for name in (name for name, task in variants if any(step.pays for step in task.steps)):
         for column in _POINTS:
             table.add(column, "Yoked", ("tasks", name, "steps"))
-    texts = {one.name for task in protocol.tasks.values() for _, one in task.varied_columns() if one.type == "text"}
+    texts = protocol.text_columns()
     for name, task in protocol.tasks.items():
         for path, column in task.varied_columns():
-            is_mixed = column.name in texts and path == ("conditions",)  # a number in one table, a word in another
-            table.add(replace(column, type="text") if is_mixed else column, "factor", ("tasks", name, *path))
+            table.add(
+                replace(column, type="text") if column.name in texts else column, "factor", ("tasks", name, *path)
+            )
     for path, block in protocol.blocks():
         for column in CLOCK_COLUMNS if block.clock else ():
             table.add(column, "Yoked", (*path, "clock"))

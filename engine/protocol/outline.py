@@ -79,6 +79,12 @@ class Outline(Versioned):
         """Its tables of items and stored sets, each once."""
         return list({id(kind): kind for kind in self.find_all(Kind) if isinstance(kind, ItemPool)}.values())
 
+    def text_columns(self) -> set[str]:
+        """Those of its conditions that hold words in some task, and so are logged as text in all."""
+        varied = [found for task in self.tasks.values() for found in task.varied_columns()]
+        of_tables = {column.name for path, column in varied if path == ("conditions",)}
+        return {column.name for _, column in varied if column.type == "text"} & of_tables
+
     def blocks(self) -> Iterator[tuple[KeyPath, Block]]:
         return ((path, entry) for path, entry in walk(self.timeline) if isinstance(entry, Block))
 

@@ -137,7 +137,10 @@ class Task(Spec):
         if not (given or varied.templates):
             return handler(data)
         with knowing(varied.images):
-            task = handler(varied.first())
+            try:
+                task = handler(varied.first())
+            except ValidationError as error:
+                raise varied.blame_first(error) from None
             varied.keep_written(task.stimulus, task.steps)
             task._variants = tuple(task._cross(varied))
         task._level_written = varied.level

@@ -14,7 +14,6 @@ from yoked.core.registry import Kind, is_built_in, kinds_of, load_plugins, writt
 from yoked.core.spec import as_list
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.tally import PLACEHOLDERS
-from yoked.tables.values import NEVER_A_NAME
 
 Values = Mapping[str, str | tuple[str, ...]]
 """What each name stands for in one trial."""
@@ -145,6 +144,6 @@ class Template:
                 keys[key] = whole  # even a list of one entry, or of none
             elif field and field.annotation is str and isinstance(node, str):
                 keys[key] = fill_text(node, values, self._later)
-            elif str(_whole(node, values)).casefold() not in NEVER_A_NAME - {"[]"}:
+            else:
                 keys |= fill_node({key: node}, values, self._later)
         return {self.kind.kind: keys} if issubclass(self.kind, BaseStep) else {"kind": self.kind.kind, **keys}

@@ -14,7 +14,7 @@ from yoked.core.columns import Value, number_text
 from yoked.core.errors import KeyPath, Problem, at_key, no_repeats, no_such, quote
 from yoked.core.key_paths import set_path
 from yoked.core.registry import Kind, is_recorded, keep_written
-from yoked.core.spec import ColumnName, Spec, find_all, first_problem
+from yoked.core.spec import ColumnName, Spec, find_all, first_problem, problems
 from yoked.engine.protocol.conditions import MAX_ROWS, Conditions
 from yoked.engine.protocol.draws import Draw, check_draws, draw_all, in_turn
 from yoked.engine.protocol.factors import Factor, as_cell, as_number
@@ -24,7 +24,10 @@ from yoked.stimuli.image_files import ImageFile, KnownImages, by_file
 
 MAX_COMBINATIONS = 256
 _STIMULUS = TypeAdapter[Kind](AnyStimulus)
-_SHOWING = {"text", "question", "each", "options", "labels", "keys", "image", "colour", "x_px", "y_px", "target"}
+_SHOWING = {
+    *("text", "question", "each", "options", "labels", "keys", "image", "colour", "x_px", "y_px"),
+    *("target", "marker", "response_marker"),
+}
 """A column that stands in one of these keys is a material, and by default no factor of the analysis."""
 
 
@@ -214,6 +217,14 @@ class Variation:
         keys = self._keys(self.data.get("stimulus"), self._steps())
         keys |= {"conditions": conditions, "images": (), "fills_names": fills_names}
         return replace(next(self._recipes(keys)), sets=()).data()
+
+    def blame_first(self, error: ValidationError) -> Exception:
+        """Names the first row, if all faults of `first` come from keys that it filled."""
+        filled = {(*_path(place), path[0]) for place, one in self.templates.items() for path, _ in one.uses()}
+        keys = {(*path[:2], *path[3:4]) if path[:1] == ("steps",) else path[:2] for path, _ in problems(error)}
+        if not (self.conditions and keys <= filled):
+            return error
+        return Recipe({}, place=self.conditions.place(0)).blame(first_problem(error))
 
     def keep_written(self, stimulus: Kind, steps: Sequence[Kind]) -> None:
         for place, template in self.templates.items():

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 
 from yoked.core.arguments import argument
 from yoked.core.errors import KeyPath, quote
-from yoked.core.registry import is_built_in
+from yoked.core.registry import is_built_in, written_keys
+from yoked.engine.protocol.conditions import Conditions
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.task import LevelRule, Multiple, Task
 from yoked.engine.protocol.validation import all_steps
 from yoked.engine.staircases.base import Following
 from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.staircases.up_down import UpDown
+from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import Estimate, Say
 from yoked.engine.steps.response import Choice
 from yoked.engine.steps.sample import Sample
@@ -98,7 +100,7 @@ def _of_steps(protocol: Protocol) -> Warnings:
         if isinstance(step, Estimate) and step.scale.probability is None and not step.ordinal:
             yield path, "this scale is no plain share, so it counts as ordinal. Set `probability` or `ordinal: true`."
         for key in ("ms", "deadline_ms"):
-            if 0 < (ms := getattr(step, key, None) or 0) <= _SUSPECT_MS:
+            if 0 < (ms := _shortest(protocol, path, step, key)) <= _SUSPECT_MS:
                 text = f"{ms:g} ms is less than a frame of most displays. Times are in milliseconds."
                 yield (*path, key), Fault(text) if key == "deadline_ms" or ms < 1 else text
         if isinstance(step, Say) and step.keep != "all":
@@ -107,12 +109,32 @@ def _of_steps(protocol: Protocol) -> Warnings:
             yield (*path, "keep"), text
 
 
+def _shortest(protocol: Protocol, path: KeyPath, step: BaseStep, key: str) -> float:
+    """Of the times above 0 that a key has, in any row of its task's conditions."""
+    steps = [step]
+    if path[0] == "tasks" and key in written_keys(step):
+        steps = [variant.task.steps[int(path[3])] for variant in protocol.tasks[str(path[1])].variants()]
+    return min(filter(None, (getattr(one, key, None) for one in steps)), default=0)
+
+
+def _of_conditions(task: Task, table: Conditions) -> Iterator[str]:
+    """An empty cell can be meant, or be what is left of a row of totals."""
+    yield from table.read_notes
+    for step in task.steps:
+        needed = {str(getattr(step, "target", None)): "no right answer"}
+        needed[str(written_keys(step).get("ms")).strip("{}")] = f"the default `ms` for its {step.label}"
+        for column in sorted(needed.keys() & table.columns):
+            if empty := [index for index, row in enumerate(table.rows) if not row[column]]:
+                more = f", and in {len(empty) - 1:,} more" if len(empty) > 1 else ""
+                yield f"{quote(column)} is empty in {table.place(empty[0])}{more}. Such a trial has {needed[column]}."
+
+
 def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:
     decks = {name: hash(task.stimulus.model_dump_json()) for name, task in protocol.tasks.items()}
     each = {name: 1 + sum(isinstance(step, Sample) for step in task.steps) for name, task in protocol.tasks.items()}
     parents = {task.like for task in protocol.tasks.values()}
     for name, task in protocol.tasks.items():
-        notes = task.conditions.read_notes if task.conditions else ()
+        notes = _of_conditions(task, task.conditions) if task.conditions else ()
         yield from ((("tasks", name, "conditions"), note) for note in notes)
         if name in trials:
             # Tasks with equal stimuli draw on the same items.

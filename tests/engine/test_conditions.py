@@ -62,6 +62,12 @@ def test_the_factors_of_the_analysis_are_the_columns_that_are_neither_shown_nor_
     assert "Factors of the analysis: prime." in str(yoked.check(lexical({"rows": ROWS, "factors": "prime"})))
 
 
+def test_a_column_with_numbers_in_one_task_and_words_in_another_is_text():
+    data = lexical([{"word": 6, "answer": "word"}], [DECIDE], {"tasks": ["lexical", "other"]})
+    data["tasks"]["other"] = {"like": "lexical", "conditions": [{"word": "six", "answer": "word"}]}
+    assert sorted(row["word"] for row in trials_of(data)) == ["6", "six"]
+
+
 def test_weights_and_orders():
     rows = [["word", "answer", "n"], *([word, "word", n] for word, n in zip("abcd", (2, 0, 1, 1), strict=True))]
 
@@ -103,6 +109,7 @@ def test_a_column_can_give_the_level_and_keys_of_the_stimulus():
         (lexical(steps=[{"show": {"text": "{level}"}}, DECIDE]), 'there is no column, factor or placeholder "level"'),
         ({**lexical(), "timeline": [{"say": "{word}"}, {"block": {"tasks": "lexical"}}]}, 'outside a trial "word"'),
         (lexical([*ROWS, ["a", "b", "word", "soon", "no"]]), 'ms: row 5 of the conditions: found "soon"'),
+        (lexical([ROWS[0], ["a", "b", "word", "NaN", "no"]]), 'ms: row 1 of the conditions: found "NaN"'),
         (lexical([*ROWS, ["a", "b", "wrd", 1, "no"]]), 'row 5 of the conditions: "answer" holds "wrd"'),
         (lexical([{"word": "a", "answer": "word", "condition": 1}], [DECIDE]), "rename: {condition: my_condition}"),
         (lexical({"rows": ROWS, "weight": "word"}), 'row 1 of the conditions: found "dog"; a weight is'),
@@ -122,6 +129,29 @@ def test_a_column_can_give_the_level_and_keys_of_the_stimulus():
 def test_faults_are_named_before_any_trial(data, message):
     with pytest.raises(yoked.InputError, match=message):
         yoked.check(data)
+
+
+def test_a_file_is_read_as_people_save_it_and_doubtful_cells_are_named(tmp_path):
+    def checked(*lines):
+        saved(tmp_path, "\n".join(["Priming, version 2,,", "PRIME,Word,Ans wer,SOA", *lines]), "rows.csv")
+        return yoked.check(saved(tmp_path, lexical("rows.csv")))
+
+    clean = checked("a,b,word,850", "c,d,word,900")
+    assert (clean.warnings, clean.protocol.tasks["lexical"].conditions.columns) == ((), ROWS[0][:4])
+    seconds, empty = checked("a,b,word,850", "c,d,word,0.2", "Total,,,850.2").warnings
+    assert "0.2 ms is less than a frame" in seconds
+    assert '"answer" is empty in row 5 of rows.csv. Such a trial has no right answer.' in empty
+    with pytest.raises(yoked.InputError, match="may group thousands"):
+        checked("a,b,word,850", "c,d,word,1.250")
+
+
+def test_a_model_can_be_yoked_to_an_import_by_its_conditions(tmp_path):
+    data = lexical(steps=[DECIDE])
+    saved(tmp_path, "who,word,prime,said\na,dag,cat,word\na,dog,cat,word\na,dag,cat,nonword\n", "people.csv")
+    columns = {"participant": "who", "response": "said", "keep": ["word"]}
+    yoked.import_data("csv", tmp_path / "people.csv", "imported", map=saved(tmp_path, columns, "map.yaml"))
+    (session,) = yoked.run_many(data, "sim/sdt", yoke="imported")
+    assert list(session.trials["word"]) == ["dag", "dog", "dag"]
 
 
 def test_a_key_is_taken_for_the_answer_only_where_it_cannot_be_an_option():

@@ -66,6 +66,7 @@ SIZED = {
     "combinations of a task's factors": lambda n: document(
         task={"factors": {"ms": {"set": "steps.choice.ms", "values": [*range(1, n + 1)]}}}
     ),
+    "rows of a task's conditions, times those": lambda n: document(task={"conditions": [["a"], *[["x"]] * n]}),
     "blocks from one `vary`": lambda n: document(timeline=[{"shuffle": {"block": BLOCK, "vary": {"level": [1] * n}}}]),
     "groups": lambda n: document(groups=[f"g{k}" for k in range(n)]),
     "staircases": lambda n: document(staircases={f"s{k}" if k else "main": STAIRCASE for k in range(n)}),
