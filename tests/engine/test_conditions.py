@@ -145,6 +145,7 @@ def test_a_file_is_read_as_people_save_it_and_doubtful_cells_are_named(tmp_path)
         checked("a,b,word,850", "c,d,word,1.250")
 
 
+@pytest.mark.slow
 def test_a_model_can_be_yoked_to_an_import_by_its_conditions(tmp_path):
     data = lexical(steps=[DECIDE])
     saved(tmp_path, "who,word,prime,said\na,dag,cat,word\na,dog,cat,word\na,dag,cat,nonword\n", "people.csv")
@@ -381,6 +382,7 @@ def test_psychopys_sternberg_table_drives_its_task():
         assert (next(screens).question in digits) == (row["correct_response"] == "yes") == (row["present"] == "y")
 
 
+@pytest.mark.slow
 def test_psychopys_navon_table_puts_its_images_at_their_places():
     choice = {"question": "", "image": psychopy("navon") + "/{stimFile}", "x_px": "{xPos}", "y_px": "{yPos}"}
     choice |= {"options": ["s", "h"], "keys": ["s", "h"], "target": "corrAns"}
