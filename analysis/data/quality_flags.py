@@ -1,10 +1,10 @@
 """What may be wrong with one session's data. The summary of a run and the report both print these."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import NormalDist, fmean, median
 
-from yoked.analysis.data.stored_protocol import response_step, tasks_of
+from yoked.analysis.data.stored_protocol import StoredProtocol, response_step, steps_of, tasks_of
 from yoked.analysis.wording import counted
 from yoked.engine.steps.base import Row
 from yoked.storage.folder import Info
@@ -15,7 +15,7 @@ COLUMNS = (
     "staircase", "threshold_times", "yoked_to", "participant_kind", "n_options",
     "focus_losses", "fullscreen_exits", "resizes", "overrun_ms", "late_ms",
 )  # fmt: skip
-"""What the checks read of a trial."""
+"""What the checks read of a trial, besides the statuses of `later_questions`."""
 Flag = tuple[str, str]
 """The check's name, and what it found."""
 _FAILURES = {
@@ -45,7 +45,12 @@ def flags(trials: Sequence[Row], blocks: Sequence[Row], info: Info | None) -> It
     steps = {task: response_step(info.protocol, task) for task in tasks_of(info.protocol)} if info else {}
     entered = {task for task, step in steps.items() if step and step.kind != "choice"}
     is_person = info is not None and info.participant.kind == "human"
-    yield from _session(trials, blocks, bool(entered), _FAILURES | _OF_A_PERSON if is_person else _FAILURES)
+    asked = {"status": "response" if entered else "choice", "confidence_status": "rating"}
+    asked |= later_questions(info.protocol) if info else {}
+    failures = _FAILURES | _OF_A_PERSON if is_person else _FAILURES
+    yield from _failed(trials, asked, failures)
+    yield from _failed(blocks, {"estimate_status": "estimate"}, failures)
+    yield from _session(trials, blocks)
     if info and len(info.model_versions) > 1:
         yield "model version", f"several model versions answered: {', '.join(info.model_versions)}"
     tasks: dict[object, list[Row]] = {}
@@ -57,17 +62,24 @@ def flags(trials: Sequence[Row], blocks: Sequence[Row], info: Info | None) -> It
         yield from ((name, f"{task}: {text}") for check in checks for name, text in check)
 
 
-def _session(trials: Sequence[Row], blocks: Sequence[Row], entered: bool, failures: dict[str, str]) -> Iterator[Flag]:
-    asked = (
-        (trials, "status", "response" if entered else "choice"),
-        (trials, "confidence_status", "rating"),
-        (blocks, "estimate_status", "estimate"),
-    )
-    for rows, column, what in asked:
-        failed = Counter(row[column] for row in rows if row[column] not in ("ok", "opted_out", None))
+def later_questions(protocol: StoredProtocol) -> dict[str, str]:
+    """The status column of each further decision of a trial, with a name for it."""
+    steps = [step for task in tasks_of(protocol) for step in steps_of(protocol, task)]
+    named = {
+        f"{step.prefix}status": f"“{step.keys['name']}” response" for step in steps if step.is_response and step.prefix
+    }
+    return named | {f"{step.prefix}surer_status": "pick" for step in steps if step.kind == "surer"}
+
+
+def _failed(rows: Sequence[Row], asked: Mapping[str, str], failures: Mapping[str, str]) -> Iterator[Flag]:
+    for column, what in asked.items():
+        failed = Counter(status for row in rows if (status := row.get(column)) not in ("ok", "opted_out", None))
         for status, count in failed.items():
             how = failures.get(str(status), f"had the status {status}")
             yield "timeouts" if status == "timeout" else "invalid replies", f"{counted(count, what)} {how}"
+
+
+def _session(trials: Sequence[Row], blocks: Sequence[Row]) -> Iterator[Flag]:
     caught = [row["correct"] is True for row in trials if row["catch"]]
     if not all(caught):
         yield "catch trials missed", f"{caught.count(False)} of {len(caught)} catch trials missed"

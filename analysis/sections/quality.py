@@ -77,7 +77,8 @@ def _by_session(table: pd.DataFrame, names: list[str]) -> dict[Any, list[Row]]:
 
 
 def _flags(data: Data, out: Section) -> None:
-    trials = _by_session(data.dataset.trials, list(quality_flags.COLUMNS))
+    statuses = [name for name in data.dataset.trials.columns if name.endswith("_status")]
+    trials = _by_session(data.dataset.trials, list(dict.fromkeys([*quality_flags.COLUMNS, *statuses])))
     blocks = _by_session(data.dataset.blocks, ["estimate_status", "estimate_mass"])
     found, checks, before = [], failed_checks(data.dataset), len(out.findings)
     for arm in data.arms:

@@ -16,6 +16,7 @@ from yoked.core.errors import InputError, Problem, no_such, quote
 from yoked.core.key_paths import fields_of
 from yoked.core.spec import find_all, first_problem
 from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.factors import Factor
 from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import Multiple, Task
 from yoked.engine.steps.base import BlockStep, Step
@@ -105,7 +106,7 @@ def _keys(protocol: Protocol, name: str, easier: float) -> dict[str, Any]:
         "background": protocol.background,
         "words": protocol.words,
         "staircases": staircases,
-        "tasks": {name: {**fields_of(task), **own, "steps": _steps(task)}},
+        "tasks": {name: {**fields_of(task), **own, "steps": _steps(task), "factors": _factors(task)}},
         "timeline": [*_instructions(protocol, name), *({"block": block} for block in blocks)],
     }
 
@@ -140,6 +141,17 @@ def _steps(task: Task) -> list[Step]:
     kept = [*(step for step in before if isinstance(step, Present)), *filter(None, [task.response]), *_rating(task)]
     labels = {step.label for step in kept}
     return [step.model_copy(update={"hide": tuple(name for name in step.hide if name in labels)}) for step in kept]
+
+
+def _factors(task: Task) -> dict[str, Factor]:
+    """Without what they set in the steps that are left out. One that set nothing else goes too."""
+    gone = {step.label for step in task.steps} - {step.label for step in _steps(task)}
+    of_those, factors = tuple(f"steps.{label}." for label in gone), {}
+    for name, factor in task.factors.items():
+        paths = tuple(path for path in factor.set if not path.startswith(of_those))
+        if paths or not factor.set:
+            factors[name] = factor.model_copy(update={"set": paths})
+    return factors
 
 
 def _rating(task: Task) -> list[Step]:

@@ -1,9 +1,12 @@
 """Withholding, the surer of two decisions, and evidence after a choice: what was given is found, and nothing else."""
 
+import re
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 
+import yoked
 from support.simulation import simulated_data
 from yoked.analysis.inference.judging import Judge
 from yoked.analysis.topics import BUILT_IN
@@ -58,3 +61,13 @@ def test_the_slope_on_later_evidence_is_that_of_least_squares_with_hc3():
     y = 0.2 * x + level + rng.normal(0, 0.1 + x)
     fit, found = sm.OLS(y, sm.add_constant(np.column_stack([x, level]))).fit(cov_type="HC3"), _slope(y, x, level)
     assert [found.value, found.low, found.high] == pytest.approx([fit.params[1], *fit.conf_int()[1]], abs=0.005)
+
+
+def test_missed_second_decisions_are_flagged_and_bound_the_gain():
+    changes = SHORTER | {"tasks.tilt.steps.second.deadline_ms": 500}
+    slow = {"when": {"second": {"rt_ms": 500}}}
+    assert (
+        analysed("confidence-forced-choice", 3, changes, d_prime=1.5, **slow)[1]["surer_gain_adjusted"]._slack[0] > 0.3
+    )
+    session = yoked.run("confidence-forced-choice", "sim/sdt", pilot=True, set=changes, options=slow, seed=1)
+    assert re.search(r"\d “second” responses? ran out of time", session.summary())

@@ -8,6 +8,7 @@ import yoked
 from support import CHOICE, cli_here, document, folders, saved
 from support.server import Say, error, fuller_side
 from yoked.runner.titration import advice
+from yoked.runner.titration.procedure import titrating
 
 pytestmark = pytest.mark.slow
 SMALL = document(history="trial")
@@ -64,6 +65,11 @@ def test_the_advice_keeps_the_ratios_of_fixed_levels_and_opens_a_staircases_limi
         "staircases.main.start=8",
         "staircases.main.min=1",
     ]
+
+
+def test_a_factor_of_a_step_that_a_titration_leaves_out_is_no_fault():
+    (task,) = titrating(yoked.load("confidence-forced-choice"), "tilt").tasks.values()
+    assert [step.label for step in task.steps] == ["choice"]
 
 
 def test_a_task_with_no_right_option_is_refused():

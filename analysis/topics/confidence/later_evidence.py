@@ -87,10 +87,12 @@ class LaterEvidence(Topic):
         every = floats(_strength(design.trials, design))
         strength = floats(_strength(trials, design)) / (np.nanmax(every) - np.nanmin(every))
         for name, support in _supports(trials, design).items():
+            is_lacking = np.isfinite(strength) & np.isnan(support)
+            bounds = [np.nan] if is_lacking.any() else None  # what is missing could move a slope any way
             for right in _OUTCOMES:
                 rows = np.isfinite(strength + support) & (floats(trials["correct"]) == right)
                 slope = _slope(support[rows], strength[rows], floats(trials["level"])[rows])
-                yield Observation(EFFECTS[name, right], slope, rows=rows)
+                yield Observation(EFFECTS[name, right], slope, rows=rows, bounds=bounds)
 
     def describe(self, out: Section, results: Results) -> None:
         def panels(support: str) -> list[Panel]:

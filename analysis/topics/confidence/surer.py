@@ -14,7 +14,7 @@ import pandas as pd
 from yoked.analysis.data.frames import Mask, floats, texts
 from yoked.analysis.data.stored_protocol import StoredStep
 from yoked.analysis.inference.design import Design, joint
-from yoked.analysis.inference.measure import SIGNED, UNIT, Fact, Measure, Observation, Reported
+from yoked.analysis.inference.measure import SIGNED, UNIT, Measure, Observation, Reported
 from yoked.analysis.inference.results import Results
 from yoked.analysis.inference.scored import mean_over_trials
 from yoked.analysis.inference.topic import Topic
@@ -25,7 +25,6 @@ from yoked.analysis.stats.cases import too_few
 from yoked.analysis.stats.estimates import Floats, Integers, empty
 from yoked.analysis.stats.regression import independent, residuals
 from yoked.analysis.topics.paradigms.plots import Drawn, by_task, close, panels_of
-from yoked.analysis.wording import counted
 
 INSIGHT = Measure(
     "surer_gain_adjusted",
@@ -77,6 +76,8 @@ class _Pairs(NamedTuple):
     second: _Decision
     picks: Floats
     """1 where the second was picked, 0 for the first, and NaN without a pick or a right answer."""
+    lacking: Mask
+    """The trials on which a decision or the pick was asked for and not given."""
 
     def taken(self, first: Floats, second: Floats, name: str) -> Floats:
         """Of each trial's two values, that of the `chosen` or of the `declined` decision."""
@@ -91,7 +92,9 @@ def _pairs(trials: pd.DataFrame, design: Design) -> _Pairs | None:
     first, second = decisions[-2:]
     picked = texts(trials[f"{steps[place].prefix}surer"])
     is_known = pd.notna(picked) & np.isfinite(first.of(trials)[0] + second.of(trials)[0])
-    return _Pairs(first, second, np.where(is_known, picked == "second", np.nan))
+    statuses = trials[[f"{prefix}status" for prefix in (first.prefix, second.prefix, f"{steps[place].prefix}surer_")]]
+    lacking = (statuses.notna() & ~statuses.isin(["ok", "opted_out"])).any(axis=1).to_numpy(bool)
+    return _Pairs(first, second, np.where(is_known, picked == "second", np.nan), lacking)
 
 
 class Surer(Topic):
@@ -106,16 +109,12 @@ class Surer(Topic):
         decisions = _decisions(design.arm.steps(design.task))
         rights = np.array([decision.of(trials)[0] for decision in decisions])
         yield _accuracy_of_all(rights)
-        statuses = trials[[f"{decision.prefix}status" for decision in decisions]]
-        is_missed = (statuses.notna() & ~statuses.isin(["ok", "opted_out"])).to_numpy(bool)
-        yield Fact("decisions_missing", int(is_missed.sum()))
         if (pairs := _pairs(trials, design)) is None:
             return
         (right1, level1), (right2, level2) = pairs.first.of(trials), pairs.second.of(trials)
-        yield Fact("picks_missing", int(np.isnan(pairs.picks).sum()))
         yield _insight(trials, design, pairs)
         right = {name: pairs.taken(right1, right2, name) for name in ACCURACY}
-        yield mean_over_trials(GAIN, right["chosen"] - right["declined"], np.isnan(pairs.picks), SIGNED)
+        yield mean_over_trials(GAIN, right["chosen"] - right["declined"], pairs.lacking, SIGNED)
         for name, measure in ACCURACY.items():
             yield Observation(measure, first_order.accuracy(right[name]), rows=np.isfinite(right[name]))
         if design.has_sides and design.chance == 0.5:
@@ -140,10 +139,6 @@ class Surer(Topic):
             "decisions of a trial, and the others only the first."
         )
         out.chart("surer", caption, panels_of(results, GAIN, Panel("", "level", "accuracy", ()), draw))
-        for cell in (cell for cells in by_task(results, OF_ALL).values() for cell in cells):
-            for fact, what in (("decisions_missing", "decision"), ("picks_missing", "pick")):
-                if count := sum(int(one.facts.get(fact) or 0) for one in cell.sessions):
-                    out.caution(f"{results.subject(cell.arm.name, cell.task)} lacks {counted(count, what)}.")
         method = "A trial held decisions on several stimuli. Unless a measure says otherwise, it is of the first."
         if by_task(results, GAIN):
             method += (
@@ -176,7 +171,7 @@ def _insight(trials: pd.DataFrame, design: Design, pairs: _Pairs) -> Observation
         return Observation(INSIGHT, empty(note))
     products = np.full(len(trials), np.nan)
     products[rows] = residuals(2 * pairs.picks[rows] - 1, dull).round(12) * residuals(right2 - right1, dull).round(12)
-    return mean_over_trials(INSIGHT, products * len(kept) / (len(kept) - len(dull)))
+    return mean_over_trials(INSIGHT, products * len(kept) / (len(kept) - len(dull)), pairs.lacking, SIGNED)
 
 
 def _bands(levels: Floats) -> Integers:
