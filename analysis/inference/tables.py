@@ -14,7 +14,7 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, as_row, notes_of, number, shown
 from yoked.analysis.stats.reasons import Note, Reason
 
-_MOST_COLUMNS = 6
+_MOST_COLUMNS, _MOST_MEASURES = 6, 7
 _PARTIAL = (Reason.SESSIONS_LEFT_OUT, Reason.SESSIONS_CORRECTED, Reason.RATERS_LEFT_OUT, Reason.FROM_ALL_TRIALS)
 
 
@@ -87,9 +87,17 @@ class MeasureTable:
             published = [number(theirs[source], measure.spec) if source in theirs else "" for source in sources]
             table.append([case, measure.label, *own, *published])
         header, *rows = table if any(cases) else [row[1:] for row in table]
-        if len(arms) > _MOST_COLUMNS:
-            header, rows = self._by_arm(lines)
-        section.show(title, header, rows, fold_over=fold_over)
+        if len(arms) <= _MOST_COLUMNS:
+            section.show(title, header, rows, fold_over=fold_over)
+        elif any(self.found.values()):
+            measures = list(dict.fromkeys(measure for _, measure in lines))
+            for start in range(0, len(measures), _MOST_MEASURES):  # a wider table would not fit on paper
+                some = [line for line in lines if line[1] in measures[start : start + _MOST_MEASURES]]
+                section.show(title + " (continued)" * bool(start), *self._by_arm(some), fold_over=fold_over)
+        else:
+            reasons = dict.fromkeys(estimate.note for estimate in self.found.values() if estimate.note)
+            section.note(f"{title}: no arm has a value ({'; '.join(reasons)}).")
+            sources = []
         for source in sources:
             section.note(f"{source.label}: {source.credit}")
         if file and self.found:

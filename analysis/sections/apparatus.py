@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import has
+from yoked.analysis.data.shown import shown_in
 from yoked.analysis.data.stored_protocol import steps_of, tasks_of
 from yoked.analysis.sections import order, replies, thinking
 from yoked.analysis.sections.kind_words import Keys, either, plain, span
@@ -158,7 +159,7 @@ def for_models(data: Data) -> Iterator[Iterable[str]]:
     for (adapter, text), names in alike.items():
         yield [f"The model {adapter} {text}" if names == [adapter] else f"For {listed(names, 30)}, {adapter} {text}"]
     if models := [arm for arm in data.arms if arm.traits["kind"] == "model" and arm.protocol]:
-        yield _prompts(models)
+        yield _prompts(models, _has_images(data, models))
         yield replies.reading(models)
         yield replies.token_confidence(models)
     yield thinking.in_full(data)
@@ -260,12 +261,21 @@ def _option(key: str, found: object) -> str:
     return _OPTIONS.get(key, plain(key) + " {}").replace("{}", as_typed(found))
 
 
-def _prompts(models: Sequence[Arm]) -> Iterator[str]:
-    yield "A model got the words and images of a person's screens, one question a turn, with no limit on time."
+def _has_images(data: Data, models: Sequence[Arm]) -> bool:
+    """Unless the first trial of each task is known to have had none."""
+    firsts = (trials.iloc[0] for arm in models for trials in arm.tasks.values())
+    shown = (shown_in(data.dataset, first["session"], first["trial"]) for first in firsts)
+    return any(one is None or one.pictures for one in shown)
+
+
+def _prompts(models: Sequence[Arm], has_images: bool) -> Iterator[str]:
+    what = "words and images" if has_images else "words"
+    yield f"A model got the {what} of a person's screens, one question a turn, with no limit on time."
     contexts: dict[str, list[str]] = {}
     for arm in models:
         steps = (step for task in tasks_of(arm.protocol) for step in steps_of(arm.protocol, task) if step.is_response)
-        kept = " or ".join(dict.fromkeys(_KEPT[step.keys.get("keep", "text")] for step in steps))
+        keeps = dict.fromkeys(step.keys.get("keep", "text") for step in steps)
+        kept = " or ".join(_KEPT[keep] for keep in keeps) if has_images or "none" in keeps else ""
         history = arm.protocol.get("history", "session")
         earlier = f", with earlier trials {kept}" if kept and history != "trial" else ""
         contexts.setdefault(f"the instructions and {_HISTORY[history]}{earlier}", []).append(arm.name)

@@ -32,11 +32,13 @@ def of_verdicts(findings: Findings) -> Iterator[str]:
     for claim in sorted(findings.untested, key=lambda claim: not claim.own):
         untested.setdefault(claim.estimate.note or "it has no interval", []).append(claim)
     for why, claims in untested.items():
-        yield f"These data allow no test of {named(claims)} ({why})."
+        yield f"These data allow no test of {named(claims)}. The reason: {why}."
     withheld = [one for one in findings.primary if one.outcome is Outcome.WITHHELD and not one.conclusion]
     for obstacle in Obstacle:
-        if claims := [one.claim for one in withheld if one.obstacle is obstacle]:
-            yield f"{obstacle.value} no verdict on {named(claims)}."
+        if some := [one for one in withheld if one.obstacle is obstacle]:
+            objection, *others = {one.objection for one in some}
+            why = f": {objection}" if objection and not others else ""
+            yield f"{obstacle.value} no verdict on {named(one.claim for one in some)}{why}."
     if claims := [one.claim for one in findings.primary if one.near_limit]:
         yield f"Another seed could change the verdict on {named(claims)}."
 

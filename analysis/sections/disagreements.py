@@ -17,7 +17,7 @@ from yoked.core.columns import number_text
 
 _SHOWN = 4
 _CAPTION = (
-    "These are the trials on which the two answers, weighed by their confidence, lay furthest apart. They were picked "
+    "These are the trials on which the two answers, weighed by any confidence, lay furthest apart. They were picked "
     "as extremes, so they are examples and no evidence."
 )
 

@@ -266,7 +266,8 @@ def _evidence(data: Data, out: Section) -> None:
     if short := [f"{len(arm.weights):,} of {arm.name}" for arm in data.arms if arm.weights]:
         out.say(f"Some sessions are much shorter than usual, and count by their share of trials: {listed(short)}.")
     if brief := [arm.name for arm in data.arms if any(map(_has_few_trials, arm.tasks.values()))]:
-        out.say(f"Sessions of {listed(brief, 6)} have few trials of a task, and {Reason.ROUGH()}.")
+        whose = "every arm" if 1 < len(brief) == len(data.arms) else listed(brief, 6)
+        out.say(f"Sessions of {whose} have few trials of a task, and {Reason.ROUGH()}.")
 
 
 def _has_few_trials(trials: pd.DataFrame) -> bool:

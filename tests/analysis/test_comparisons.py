@@ -275,8 +275,8 @@ def test_a_warning_of_no_test_gives_each_arm_its_own_cause_and_spares_the_tested
     summary = Report(*perfect, *steady, *usual, primary=["auroc2"], contrasts=[]).summary
     untested = [text for text in (*summary.cautions, *summary.more_cautions) if "no test" in text]
     assert untested == [
-        "These data allow no test of AUROC2, for people (perfect) (no value in 3 of 3 sessions: no errors).",
-        "These data allow no test of AUROC2, for people (steady) (no value in 3 of 3 sessions: one rating throughout).",
+        f"These data allow no test of AUROC2, for people ({arm}). The reason: no value in 3 of 3 sessions: {why}."
+        for arm, why in (("perfect", "no errors"), ("steady", "one rating throughout"))
     ]
 
 

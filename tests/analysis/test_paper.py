@@ -13,7 +13,7 @@ import yoked
 from support import CHOICE, document, missing, protocol, saved
 from support.server import Say, Server
 from yoked.analysis.report.references import bibtex
-from yoked.analysis.sections import order, procedure
+from yoked.analysis.sections import apparatus, order, procedure
 from yoked.protocols.loader import built_ins
 
 AWKWARD = r"50% & a_b #1 {x} \input ~^"
@@ -160,3 +160,15 @@ def test_the_methods_give_the_order_of_blocks_for_each_group():
 )  # fmt: skip
 def test_the_methods_say_when_trials_were_due(clock, words):
     assert words in order_in_words(saved(Path(), document(2, [CHOICE], block={"clock": clock})))
+
+
+def test_the_methods_list_markers_only_where_they_were_sent():
+    stored = yoked.load("dots-meg").model_dump(mode="json")
+    sent, tried = (
+        SimpleNamespace(protocol=stored, participant=SimpleNamespace(options={"markers": port}))
+        for port in ("serial:COM3@9600", "none")
+    )
+    assert list(apparatus._recording([tried])) == []
+    (text,) = apparatus._recording([sent, tried])
+    assert text.startswith("Markers were sent by serial port in 1 session, for a block's zero (100), the onset of")
+    assert "the answer to the step “choice” (21 for correct and 22 for incorrect)" in text

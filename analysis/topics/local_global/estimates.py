@@ -168,7 +168,7 @@ class Estimates(Probing):
         results.probed(weights, "case").report(out, "What else the estimate follows", "global_weights")
         apart = results.probed(between)
         apart.report(out, "Between participants: standardised slopes of the mean estimate", "global_between")
-        cases = dict.fromkeys(case for _, case, _ in apart.found)
+        cases = dict.fromkeys(case for (_, case, _), slope in apart.found.items() if slope)
         strips = (
             apart.strip(BETWEEN[t, False], case, f"{case}: β of {t}")
             for case in cases
