@@ -64,7 +64,7 @@ class Topic(Measuring):
 
     def methods(self, results: Results) -> Iterable[str]:
         """Its sentences in the methods, besides those of its section."""
-        present = {measure for _, _, measure in results.of_topic(self).found}
+        present = {measure for (_, _, measure), value in results.of_topic(self).found.items() if value}
         return [measure.method for measure in self.measures if measure.method and measure in present]
 
     def is_shown(self, results: Results) -> bool:

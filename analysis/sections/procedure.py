@@ -20,6 +20,8 @@ from yoked.engine.protocol.factors import as_number
 from yoked.protocols.loader import built_ins
 
 _MOST_TASKS, _MOST_BLOCKS, _MOST_PAGES = 8, 8, 12
+_LONGEST_TABLE = 700
+"""In characters, for a table of conditions to be given in full."""
 
 
 def sentences(arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
@@ -104,10 +106,7 @@ def _conditions(name: str, task: Keys) -> Iterator[str]:
         for column in table.get("factors") or ():
             values = dict.fromkeys(row[column] for row in table["rows"] if row[column])
             yield f"The factor {column} {_took(values)}."
-        texts = " ".join(find_all([task["stimulus"], task["steps"]], str))
-        for column in (column for column in table["rows"][0] if f"{{{column}}}" in texts):
-            values = dict.fromkeys(words.value(row[column]) for row in table["rows"] if row[column])
-            yield from [f"Over the conditions, {{{column}}} {_took(values)}."] * bool(values)
+        yield from _rows(task, table["rows"])
     for draw, keys in task.get("draws", {}).items():
         text = f"For {{{draw}}}, each trial drew {_number_or_name(keys['count'])} of {_labels(keys['from'])}"
         if other := keys.get("matches"):
@@ -117,6 +116,18 @@ def _conditions(name: str, task: Keys) -> Iterator[str]:
         yield f"{text}."
     if task.get("fills_names"):
         yield "A name in braces stands for its value in the trial."
+
+
+def _rows(task: Keys, rows: Sequence[Keys]) -> Iterator[str]:
+    """A small table in full, and of a large one the values of each column that a trial shows."""
+    whole = "; ".join(", ".join(f"{column} = {cell}" for column, cell in row.items() if cell) for row in rows)
+    if len(whole) <= _LONGEST_TABLE:
+        yield f"The conditions were: {whole}."
+        return
+    texts = " ".join(find_all([task["stimulus"], task["steps"]], str))
+    for column in (column for column in rows[0] if f"{{{column}}}" in texts):
+        if values := dict.fromkeys(words.value(row[column]) for row in rows if row[column]):
+            yield f"Over the conditions, {{{column}}} {_took(values)}."
 
 
 def _number_or_name(text: str) -> str:

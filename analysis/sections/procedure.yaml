@@ -108,7 +108,8 @@ seen: >-
   {% if ms is not none %}for {{ms}} ms{% elif not clip %}until the response{% endif %}
   {% if size_deg %}, {{size_deg}}° wide,{% endif %} with{% endif %}
 asked: >-
-  “{{question}}”{% if deadline_ms is defined and deadline_ms %}; within {{deadline_ms}} ms{% endif %}
+  {% if question %}“{{question}}”{% else %}with no question shown{% endif %}
+  {% if deadline_ms is defined and deadline_ms %}; within {{deadline_ms}} ms{% endif %}
 rated: >-
   {% include "asked" %}; from {{min}} to {{max}}
   {% for point, words in labels.items() %}; {{point | float}} = “{{words}}”{% endfor %}

@@ -51,7 +51,7 @@ THRESHOLD = Measure("psychometric_threshold", "psychometric threshold", ".3g", s
 _LAPSING = f"with a lapse rate of up to {psychometrics.MAX_LAPSE}"
 _CURVES = {
     "normal": f"Psychometric functions were cumulative normals in the level, {_LAPSING}.",
-    "log": f"Where levels were spaced by ratios, the curves were cumulative normals in the log level, {_LAPSING}.",
+    "log": f"Over levels spaced by ratios, psychometric functions were normal in the log level, {_LAPSING}.",
     "proportional": "Under a staircase, the threshold came from a fit in which d′ is proportional to the level.",
 }
 MOST_LINES = 30
