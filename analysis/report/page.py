@@ -8,7 +8,7 @@ from pathlib import Path
 
 from yoked.analysis.data.frames import as_csv
 from yoked.analysis.report import drawing, folder, paper
-from yoked.analysis.report.folder import FIGURES, PAPER, REPORT, TRANSCRIPTS
+from yoked.analysis.report.folder import FIGURES, REPORT, TRANSCRIPTS
 from yoked.analysis.report.parts import MOST_ROWS, Chart, Examples, Page, Part, Place, Section, Text
 from yoked.core.errors import printable
 
@@ -92,6 +92,5 @@ def _html(
         links=links,
         saved_files=saved_files,
         table_files=paper.table_files(page),
-        paper=PAPER,
         most_rows=MOST_ROWS,
     ).encode()

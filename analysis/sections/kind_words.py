@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from yoked.analysis.wording import counted, listed, one_of
+from yoked.analysis.wording import counted, listed, one_of, qualified
 from yoked.core.columns import number_text
 from yoked.stimuli.kinds.items.bank import Summary
 
@@ -102,7 +102,13 @@ def by_settings(kind: str, keys: Keys, noun: str) -> str:
 
 def _drawn(shapes: Iterable[Keys] | Keys) -> str:
     each = [shapes] if isinstance(shapes, Mapping) else shapes
-    return listed(dict.fromkeys(worded("shape", shape) or "a shape" for shape in each))
+    return listed(dict.fromkeys(worded("shape", shape) or _as_written(shape) for shape in each))
+
+
+def _as_written(shape: Keys) -> str:
+    """One that takes a value from the trial is stored without its defaults."""
+    others = settings({key: found for key, found in shape.items() if key != "shape"})
+    return qualified(f"a {either(shape.get('shape', 'shape'))}", [others])
 
 
 def stimulus(keys: Keys) -> str:

@@ -93,7 +93,7 @@ def test_the_largest_disagreements_are_shown_and_lead_to_the_transcript(pair, br
     assert browser.current_url == f"{analysis.report.as_uri()}#where-they-differ-most"
 
 
-ONLY_ON_SCREEN = ("In full", "Details and", "The transcript of", "This browser prints only", "Files for", "paper/")
+ONLY_ON_SCREEN = ("In full", "Details and", "The transcript of", "This browser", "Files for", "paper/", "pooled/")
 
 
 def test_a_printed_report_holds_all_the_pages_text(pair, browser):
