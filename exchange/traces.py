@@ -13,7 +13,8 @@ LOCAL_MODEL = re.compile(r"\bhf/(?:[/~.]|\w:|[^/\s]*\\|(?:[^/\s]*/){2}).*")
 PATH = re.compile(r"(?<![\w/.<)])(?:(?:~|\.\.?|/[\w.-]+)/\w|[A-Za-z]:[\\/]\w|\\\\\w+\\).*")
 """It runs to the end of its line, since it may hold spaces."""
 _ADDRESS = re.compile(r"\b[a-z]{2,10}://\S+")
-_SHORTEST_NAME = 3
+_TOO_COMMON = re.compile(r"\D{0,2}|\d{1,4}")
+"""Initials and small numbers stand in many a label that tells of nobody."""
 
 
 class Traces:
@@ -26,7 +27,7 @@ class Traces:
         names = []
         for id in sorted(ids, key=len, reverse=True):
             words = re.findall(r"[^\W_]+", id)
-            if len("".join(words)) >= _SHORTEST_NAME and not "".join(words).isdigit():
+            if not _TOO_COMMON.fullmatch("".join(words)):
                 names.append(r"[\W_]+".join(words))
         self._patterns = [RECRUITERS_ID, _ADDRESS, LOCAL_MODEL, PATH]
         if names:

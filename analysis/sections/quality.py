@@ -83,7 +83,7 @@ def _flags(data: Data, out: Section) -> None:
     found, checks, before = [], failed_checks(data.dataset), len(out.findings)
     for arm in data.arms:
         sessions: dict[str, set[str]] = defaultdict(set)
-        for id in sorted(arm.unit, key=data.listed_as):
+        for id in arm.unit:
             info = data.dataset.sessions.get(id)
             flags = list(quality_flags.flags(trials[id], blocks[id], info))
             if info and (failed := checks.get(id, 0)) > 0:
@@ -100,6 +100,8 @@ def _flags(data: Data, out: Section) -> None:
                 faults = [f"{name} ({len(ids)} of {len(arm.unit)} sessions)" for name, ids in sessions.items()]
             out.warn(text := f"Check {arm.name}: {listed(faults, 12)}.")
             out.findings.append(text)
+    places = {arm.name: arm.number for arm in data.arms}
+    found.sort(key=lambda flag: (places[flag[0]], data.listed_as(flag[1])))
     out.cautions += _in_brief(out.findings[before:], found)
     if not found:
         out.say(
