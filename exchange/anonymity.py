@@ -132,9 +132,13 @@ def _notes(
 
 
 def _seeds(sessions: Sequence[BundledSession]) -> _Renaming:
-    """People's seeds may count arrivals, or repeat the digits of an id. Their stand-ins keep equal seeds equal."""
-    people = [s.about for s in sessions if isinstance(s.about, Info) and s.about.participant.kind == "human"]
-    seeds = dict.fromkeys(seed for info in people for seed in (info.seed, info.design.seed))
+    """People's seeds, and those of the sessions yoked to them, may count arrivals or repeat the digits of an id.
+
+    Their stand-ins keep equal seeds equal.
+    """
+    infos = (session.about for session in sessions if isinstance(session.about, Info))
+    telling = (info for info in infos if info.participant.kind == "human" or info.yoke)
+    seeds = dict.fromkeys(seed for info in telling for seed in (info.seed, info.design.seed))
     return {seed: _FIRST_STAND_IN + number for number, seed in enumerate(seeds)}
 
 
