@@ -29,6 +29,9 @@ def in_new_names(
     """`before` has every arm of the data from which `result` was made."""
     keys = plan.model_dump(mode="json", exclude_unset=True, exclude={"description"})
     keys |= {key: _translated(keys[key], renamings["task"]) for key in _NAMING_TASKS if key in keys}
+    for effect in keys.get("effects") or ():
+        for column, values in effect.get("where", {}).items():
+            effect["where"][column] = _translated(values, renamings.get(column, {}))
     people = {session.row["session"]: str(session.row["participant"]) for session in result.sessions}
     new_ids = {id: str(renamings["session"][id]) for id in before.identity}
 

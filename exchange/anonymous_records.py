@@ -20,7 +20,7 @@ from yoked.storage.study_record import StudyRecord
 
 _WORD = re.compile(r"[\w.+-]{0,40}")
 _SHORT_WORD = re.compile("[a-z0-9]{1,10}")
-_PLACES = ("file", "folder", "sheet")
+_PLACES = ("file", "folder", "sheet", "read_from")
 _ACCOUNTS = ("base_url", "headers", "project", "api_key_env")
 """The options that tell whose account or server was used."""
 
