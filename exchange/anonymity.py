@@ -20,7 +20,7 @@ from yoked.core.errors import InputError, no_such
 from yoked.engine.steps.form import FAILED_CHECKS
 from yoked.exchange.anonymous_plan import every_arm, in_new_names
 from yoked.exchange.anonymous_records import AnonymousRecords
-from yoked.exchange.bundle import Bundle, BundledSession, gather
+from yoked.exchange.contents import Contents, SessionContents, gather
 from yoked.exchange.traces import LOCAL_MODEL, PATH, Traces
 from yoked.storage.folder import Info
 
@@ -37,7 +37,7 @@ _Renaming = dict[Value, Value]
 
 def anonymise(
     original: Dataset, planned: Planned, keep: Sequence[str], *, for_review: bool = False
-) -> tuple[Bundle, Plan | None]:
+) -> tuple[Contents, Plan | None]:
     """With the plan in the new names, if one was given or the export is `for_review`.
 
     A reviewer also needs the protocols' sentences and the models' prompts, so for one those stay.
@@ -90,7 +90,9 @@ def _as_arranged(dataset: Dataset, before: Data) -> Dataset:
     return replace(dataset, trials=dataset.trials.assign(stim_item=before.dataset.trials["stim_item"]))
 
 
-def _renamed(data: Bundle, renamings: Mapping[str, _Renaming], people: Mapping[str, str], stripped: set[str]) -> Bundle:
+def _renamed(
+    data: Contents, renamings: Mapping[str, _Renaming], people: Mapping[str, str], stripped: set[str]
+) -> Contents:
     """The tables, in the order of the sessions."""
     tables: dict[Table, dict[str, list[Value]]] = {}
     columns: dict[Table, list[Column]] = {}
@@ -111,7 +113,7 @@ def _renamed(data: Bundle, renamings: Mapping[str, _Renaming], people: Mapping[s
         columns[table] = [replace(c, help=_HELPS.get(c.name, c.help)) for c in data.columns[table] if c.name in public]
         tables[table] = {column.name: cells[column.name] for column in columns[table]}
     sessions = [replace(session, rows=rows) for session, rows in zip(data.sessions, places, strict=True)]
-    return Bundle(tables, columns, sessions, (), anonymous=True)
+    return Contents(tables, columns, sessions, (), anonymous=True)
 
 
 def _notes(
@@ -131,7 +133,7 @@ def _notes(
         yield "The plan's description was left out, since it may tell of people."
 
 
-def _seeds(sessions: Sequence[BundledSession]) -> _Renaming:
+def _seeds(sessions: Sequence[SessionContents]) -> _Renaming:
     """People's seeds, and those of the sessions yoked to them, may count arrivals or repeat the digits of an id.
 
     Their stand-ins keep equal seeds equal.
@@ -142,7 +144,7 @@ def _seeds(sessions: Sequence[BundledSession]) -> _Renaming:
     return {seed: _FIRST_STAND_IN + number for number, seed in enumerate(seeds)}
 
 
-def _fingerprint(data: Bundle, session: BundledSession) -> bytes:
+def _fingerprint(data: Contents, session: SessionContents) -> bytes:
     cells, names = data.tables["trials"], ("correct", "confidence", "rt_ms", "stimulus_sha256")
     answers = [[cells[name][row] for row in session.rows["trials"]] for name in names]
     return hashlib.sha256(json.dumps(answers).encode()).digest()
@@ -158,7 +160,7 @@ def _numbered(prefix: str, values: Iterable[Value], taken: Iterable[str] = ()) -
 
 
 def _people(
-    data: Bundle, sessions: Sequence[BundledSession], adapters: _Renaming, traces: Traces, taken: set[str]
+    data: Contents, sessions: Sequence[SessionContents], adapters: _Renaming, traces: Traces, taken: set[str]
 ) -> dict[str, str]:
     """Each session's new `participant`. A study's models keep their names, which are levels of its design."""
     models = data.study.models if data.study else ()
@@ -169,20 +171,20 @@ def _people(
     return people | {str(session.row["session"]): str(names[session.subject]) for session in others}
 
 
-def _values(data: Bundle, *columns: str) -> list[Value]:
+def _values(data: Contents, *columns: str) -> list[Value]:
     """Sorted, so that their new names sort as they do."""
     found = {value for table in TABLES for name in columns for value in data.tables[table].get(name, ())}
     return sorted(filter(None, found), key=str)
 
 
-def _labels(data: Bundle, traces: Traces) -> dict[str, _Renaming]:
+def _labels(data: Contents, traces: Traces) -> dict[str, _Renaming]:
     labels = {name: _numbered(f"{name}-", filter(traces.tell, _values(data, name))) for name in _LABELS}
     folders = (value for value in _values(data, "adapter", "answered_by") if LOCAL_MODEL.search(str(value)))
     models = _numbered("hf/local-", folders)
     return labels | {"adapter": models, "answered_by": models, "estimate_task": labels["task"]}
 
 
-def _paths(data: Bundle) -> dict[str, _Renaming]:
+def _paths(data: Contents) -> dict[str, _Renaming]:
     """For the cells that are a path, as those of an item's image may be."""
     texts = dict.fromkeys(c.name for table in TABLES for c in data.columns[table] if c.type == "text")
     paths = _numbered("path-", (value for value in _values(data, *texts) if PATH.match(str(value))))
@@ -190,7 +192,7 @@ def _paths(data: Bundle) -> dict[str, _Renaming]:
 
 
 def _facts(
-    data: Bundle, dataset: Dataset, plan: Plan, needed: set[str], keep: Sequence[str], traces: Traces
+    data: Contents, dataset: Dataset, plan: Plan, needed: set[str], keep: Sequence[str], traces: Traces
 ) -> dict[str, _Renaming]:
     """Stand-ins for the personal texts that the plan needs. Of a column that only excludes, no other text stays."""
     typed = {column for _, column, _ in typed_cells(dataset) if column in plan.split and column not in keep}

@@ -9,7 +9,7 @@ from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import Plan, Planned, plan_of_keys
 from yoked.core.columns import Value
-from yoked.exchange.bundle import Bundle
+from yoked.exchange.contents import Contents
 from yoked.exchange.export_description import as_dataset
 from yoked.exchange.traces import Traces
 
@@ -24,7 +24,7 @@ def every_arm(dataset: Dataset, planned: Planned) -> Data:
 
 
 def in_new_names(
-    plan: Plan, before: Data, result: Bundle, renamings: _Renamings, private: set[str], traces: Traces
+    plan: Plan, before: Data, result: Contents, renamings: _Renamings, private: set[str], traces: Traces
 ) -> Plan:
     """`before` has every arm of the data from which `result` was made."""
     keys = plan.model_dump(mode="json", exclude_unset=True, exclude={"description"})

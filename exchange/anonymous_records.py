@@ -12,7 +12,7 @@ from yoked.analysis.data.typed import WITHHELD
 from yoked.analysis.topics.likeness import norms
 from yoked.core.columns import Value
 from yoked.core.key_paths import texts_in
-from yoked.exchange.bundle import Bundle, BundledSession
+from yoked.exchange.contents import Contents, SessionContents
 from yoked.exchange.export_description import without_items
 from yoked.exchange.traces import Traces
 from yoked.storage.folder import Info, Participant, Yoke
@@ -28,7 +28,7 @@ _ACCOUNTS = ("base_url", "headers", "project", "api_key_env")
 class AnonymousRecords:
     def __init__(
         self,
-        data: Bundle,
+        data: Contents,
         renamings: Mapping[str, Mapping[Value, Value]],
         traces: Traces,
         stripped: set[str],
@@ -44,7 +44,7 @@ class AnonymousRecords:
         self._absent: dict[str, str] = {}
         self._withheld: dict[str, int] = {}
 
-    def of(self, session: BundledSession, participant: str) -> BundledSession:
+    def of(self, session: SessionContents, participant: str) -> SessionContents:
         row = {key: self._renamings.get(key, {}).get(value, value) for key, value in session.row.items()}
         row["participant"] = participant
         del row["created"]
@@ -63,7 +63,7 @@ class AnonymousRecords:
             rated={self._renamed(task, "task"): prefix for task, prefix in session.rated.items()},
         )
 
-    def study(self, study: StudyRecord, sessions: Sequence[BundledSession], people: Mapping[str, str]) -> StudyRecord:
+    def study(self, study: StudyRecord, sessions: Sequence[SessionContents], people: Mapping[str, str]) -> StudyRecord:
         """`sessions` are as they were, and `people` has the new `participant` of each."""
         named = {session.row["participant"]: people[str(session.row["session"])] for session in sessions}
         models = {model: named.get(model) or self._label(model) for model in study.models}

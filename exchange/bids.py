@@ -13,7 +13,7 @@ from yoked.core.version import __version__
 from yoked.engine.protocol.clock import CLOCK_COLUMNS
 from yoked.engine.protocol.log_columns import CORE
 from yoked.engine.steps.base import Row
-from yoked.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
+from yoked.exchange.contents import Cells, Contents, SessionContents, scale_lines
 from yoked.exchange.export_description import description
 from yoked.exchange.folders import File, Names
 from yoked.storage import tables
@@ -52,9 +52,9 @@ def label(text: Value, default: str) -> str:
     return re.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", str(text or "")))[:40] or default
 
 
-def files(data: Bundle) -> Iterator[File]:
-    subjects: dict[str, list[BundledSession]] = defaultdict(list)
-    protocols: dict[Value, list[BundledSession]] = defaultdict(list)
+def files(data: Contents) -> Iterator[File]:
+    subjects: dict[str, list[SessionContents]] = defaultdict(list)
+    protocols: dict[Value, list[SessionContents]] = defaultdict(list)
     for session in data.sessions:
         subjects[session.subject].append(session)
         protocols[session.row["protocol"]].append(session)
@@ -105,7 +105,7 @@ def files(data: Bundle) -> Iterator[File]:
     yield "dataset_description.json", _description(name, "raw")
 
 
-def _runs(session: BundledSession) -> dict[int, list[Row]]:
+def _runs(session: SessionContents) -> dict[int, list[Row]]:
     """A person's events under the number of their clock's zero, from 1. Those on no clock are under 0."""
     numbers: dict[Value, int] = {None: 0}
     runs = defaultdict(list)
@@ -123,7 +123,7 @@ def _entities(run: int, repeat: int | None, *, has_clock: bool) -> str:
     return (f"_acq-{acquisition}" if acquisition else "") + (f"_run-{run}" if run else "")
 
 
-def _of_trials(columns: Sequence[Column], session: BundledSession) -> list[Column]:
+def _of_trials(columns: Sequence[Column], session: SessionContents) -> list[Column]:
     """The columns of a trial that each of its events repeats: what was shown, and what was answered."""
     left_out = {column.name for column in (*CORE["trials"], *CLOCK_COLUMNS)} - _OF_TRIALS | session.private
     return [column for column in columns if column.name not in left_out]
@@ -151,7 +151,7 @@ def _events_tsv(rows: Sequence[Row], of_trials: Sequence[Column], trials: Cells)
 
 
 def _participants(
-    data: Bundle, subjects: Mapping[str, Sequence[BundledSession]], labels: Mapping[str, str]
+    data: Contents, subjects: Mapping[str, Sequence[SessionContents]], labels: Mapping[str, str]
 ) -> Iterator[File]:
     rows = [own[0].row for own in subjects.values()]
     shown = [c for c in data.columns["trials"] if c.name in ("participant", "participant_kind", "adapter")]
@@ -163,7 +163,7 @@ def _participants(
     yield "participants.json", _json(_sidecar([species, *shown]))
 
 
-def _derived(data: Bundle, labels: Mapping[str, str], paths: Mapping[Value, str]) -> Iterator[File]:
+def _derived(data: Contents, labels: Mapping[str, str], paths: Mapping[Value, str]) -> Iterator[File]:
     """BIDS has no place for a row a block, nor for two sessions of one visit, so these tables stand apart."""
     columns, cells = data.session_table()
     file = Column("filename", "text", "The session's trials, from the top of the data set.")
@@ -224,7 +224,7 @@ def _description(name: str, kind: str) -> bytes:
     return _json({"Name": name, "BIDSVersion": BIDS_VERSION, "DatasetType": kind, "GeneratedBy": made})
 
 
-def _readme(data: Bundle) -> bytes:
+def _readme(data: Contents) -> bytes:
     lines = [
         *data.summary(),
         "",

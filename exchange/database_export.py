@@ -10,7 +10,7 @@ from yoked.analysis.data.pooled import dictionary
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import printable, shell_line
 from yoked.engine.scales import Scale
-from yoked.exchange.bundle import Bundle, BundledSession, Cells, scale_lines
+from yoked.exchange.contents import Cells, Contents, SessionContents, scale_lines
 from yoked.exchange.folders import File, Names
 from yoked.tables.cells import column_name
 from yoked.tables.values import code, read_number
@@ -35,9 +35,9 @@ _UNRATED = "unrated "
 _Codes = Mapping[tuple[Value, Value], str]
 
 
-def files(data: Bundle) -> Iterator[File]:
+def files(data: Contents) -> Iterator[File]:
     """The database has one experiment a file, so nothing that an analysis keeps apart shares one."""
-    groups: dict[tuple[object, ...], list[BundledSession]] = defaultdict(list)
+    groups: dict[tuple[object, ...], list[SessionContents]] = defaultdict(list)
     for session in data.sessions:
         row = session.row
         setup = () if row["participant_kind"] == "human" else (row["model_versions"], row["options"])
@@ -88,7 +88,7 @@ def _codes(cells: Cells) -> _Codes:
 
 
 def _table(
-    data: Bundle, sessions: Sequence[BundledSession], cells: Cells, codes: _Codes
+    data: Contents, sessions: Sequence[SessionContents], cells: Cells, codes: _Codes
 ) -> dict[Column, Sequence[Value]]:
     numbers: dict[str, int] = {}
     visits: dict[Value, int] = {}
@@ -146,7 +146,12 @@ def _import_command(name: str, scales: Mapping[str, Scale], cells: Cells) -> str
 
 
 def _readme(
-    data: Bundle, name: str, sessions: Sequence[BundledSession], columns: Sequence[Column], cells: Cells, codes: _Codes
+    data: Contents,
+    name: str,
+    sessions: Sequence[SessionContents],
+    columns: Sequence[Column],
+    cells: Cells,
+    codes: _Codes,
 ) -> bytes:
     options = defaultdict(list)
     for (task, option), number in codes.items():

@@ -10,11 +10,11 @@ from yoked.analysis.data.dataset import Dataset, as_exported, join
 from yoked.analysis.data.descriptions import Exported, ExportedImport, ExportedRuns, Imported
 from yoked.analysis.data.plan import Plan
 from yoked.analysis.data.table_files import TABLES
-from yoked.exchange.bundle import Bundle, BundledSession
+from yoked.exchange.contents import Contents, SessionContents
 from yoked.storage.folder import Info, Yoke
 
 
-def description(data: Bundle) -> bytes:
+def description(data: Contents) -> bytes:
     return described(data).model_dump_json(indent=1).encode() + b"\n"
 
 
@@ -27,8 +27,8 @@ def as_yaml(content: dict[str, Any]) -> bytes:
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=110).encode()
 
 
-def described(data: Bundle) -> Exported:
-    runs: dict[object, list[tuple[BundledSession, Info]]] = {}
+def described(data: Contents) -> Exported:
+    runs: dict[object, list[tuple[SessionContents, Info]]] = {}
     imports: dict[str, tuple[Imported, list[str]]] = {}
     for session in data.sessions:
         about = session.about
@@ -48,7 +48,7 @@ def described(data: Bundle) -> Exported:
     )
 
 
-def as_dataset(data: Bundle) -> Dataset:
+def as_dataset(data: Contents) -> Dataset:
     """As it will be read back."""
     (trials, of_trials), (blocks, of_blocks) = (
         join([(data.columns[table], {name: list(cells) for name, cells in data.tables[table].items()})], table)
@@ -61,7 +61,7 @@ def as_dataset(data: Bundle) -> Dataset:
     return as_exported(Dataset(trials, blocks, {"trials": of_trials, "blocks": of_blocks}, infos, imports), exported)
 
 
-def _runs(data: Bundle, own: list[tuple[BundledSession, Info]]) -> ExportedRuns:
+def _runs(data: Contents, own: list[tuple[SessionContents, Info]]) -> ExportedRuns:
     first, info = own[0]
     return ExportedRuns(
         protocol=without_items(info.protocol),

@@ -7,13 +7,13 @@ from yoked.analysis.data.descriptions import EXPORT
 from yoked.analysis.data.pooled import dictionary
 from yoked.analysis.data.table_files import TABLES
 from yoked.core.columns import Column
-from yoked.exchange.bundle import Bundle, Cells, scale_lines
+from yoked.exchange.contents import Cells, Contents, scale_lines
 from yoked.exchange.export_description import description
 from yoked.exchange.folders import File
 from yoked.storage.tables import series
 
 
-def files(data: Bundle) -> Iterator[File]:
+def files(data: Contents) -> Iterator[File]:
     tables: dict[str, tuple[Sequence[Column], Cells]] = {"sessions.parquet": data.session_table()}
     tables |= {f"{table}.parquet": (data.columns[table], data.tables[table]) for table in reversed(TABLES)}
     lines = [

@@ -59,7 +59,7 @@ def export_data(
     from yoked.analysis.data.organising import organise
     from yoked.analysis.data.pseudonyms import pseudonymous
     from yoked.analysis.data.reading import as_places, plan_for, read_planned
-    from yoked.exchange import anonymity, bids, bundle, database_export, folders, parquet, review
+    from yoked.exchange import anonymity, bids, bundle, contents, database_export, folders, parquet
     from yoked.exchange.export_description import plan_file
     from yoked.exchange.replies import files as reply_files
     from yoked.runner.session.upgrade import as_current
@@ -82,7 +82,7 @@ def export_data(
         dataset = replace(dataset, sessions=as_current(dataset.sessions, dataset.folders))
         data, own_plan = anonymity.anonymise(dataset, planned, several(keep), for_review=for_review)
     else:
-        data, own_plan = bundle.gather(dataset), planned.plan if planned.file else None
+        data, own_plan = contents.gather(dataset), planned.plan if planned.file else None
         if own_plan:
             organise(*pseudonymous(dataset, planned))  # refuses a plan that does not fit
 
@@ -91,7 +91,7 @@ def export_data(
         added.append((f"{BIDS_DERIVED}/{PLAN}" if format == "bids" else PLAN, plan_file(own_plan)))
     notes = tuple(data.notes)
     if for_review and own_plan:
-        notes += (_write_checked(Path(out), chain(added, review.files(data, own_plan)), places, plan),)
+        notes += (_write_checked(Path(out), chain(added, bundle.files(data, own_plan)), places, plan),)
     else:
         writer = {"bids": bids.files, "confidence-database": database_export.files, "parquet": parquet.files}[format]
         folders.write_folder(Path(out), chain(added, writer(data)))
@@ -104,11 +104,11 @@ def _write_checked(
     """Write a bundle, and analyse both it and the sessions. The note says that they agree."""
     from yoked.analysis.wording import counted, listed
     from yoked.api.analyze import analyze
-    from yoked.exchange import folders, review
+    from yoked.exchange import bundle, folders
 
     theirs = analyze(places, plan=plan).tables
     folders.write_folder(out, files)
-    if differing := review.differing(theirs, analyze(out).tables):
+    if differing := bundle.differing(theirs, analyze(out).tables):
         raise YokedError(
             f"{out} was written, but it does not give the sessions' numbers in {listed(differing, 8)}. "
             f"If the analysis needs a column that was stripped, name it with {argument('keep', 'COLUMN')}."
