@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from yoked.analysis.data.table_files import CHOSEN, PREDICTION
 from yoked.analysis.wording import counted, quoted
-from yoked.core.columns import Column, Value, number_text
+from yoked.core.columns import Value, number_text
 from yoked.core.errors import InputError, quote
 from yoked.engine.protocol.log_columns import CORE
 from yoked.exchange.cells import Reader
-from yoked.exchange.filling import Draft, kept_help, rated, spelled_as
+from yoked.exchange.filling import Draft, rated, rows_by_key
 from yoked.exchange.maps import BlockMap, Chosen, Rating, Source, describe
 
 T = TypeVar("T")
@@ -46,8 +46,7 @@ class BlockRows:
             self.table.add(CHOSEN, self._chosen(spec.chosen))
         for kept in spec.keep:
             kind, values = reader.kept(kept)
-            column = Column(self.table.name_for(kept, notes), kind, kept_help(kept))
-            self.table.add(column, self._each(kept, values, self._rows))
+            self.table.keep(kept, kind, self._each(kept, values, self._rows), notes)
 
     def _summarise(self, trials: Draft, members: Sequence[Sequence[int]]) -> None:
         """As the engine sums up a block: catch trials stand apart, and a missed one counts as failed."""
@@ -68,14 +67,8 @@ class BlockRows:
         reader, cells = self._reader, self._cells
         sources = {"participant": spec.participant, "visit": spec.visit, "block_name": spec.block, "task": spec.task}
         keys = {name: source for name, source in sources.items() if source}
-        theirs = [spelled_as(cells[name], reader, source, self._notes) for name, source in keys.items()]
-        index: dict[tuple[str, ...], int] = {}
-        for row, key in enumerate(zip(*theirs, strict=True)):
-            if index.setdefault(key, row) != row:
-                raise InputError(
-                    f"{reader.place(None, row)}: {quoted(key)} is also in {reader.place(None, index[key])}. "
-                    "Under `blocks`, map the `task`, `block` or `visit` that tells the two apart."
-                )
+        mend = "Under `blocks`, map the `task`, `block` or `visit` that tells the two apart."
+        index = rows_by_key(self.table, keys, reader, self._notes, mend)
         rows: list[list[int]] = []
         owners: dict[int, tuple[Value, Value]] = {}
         unanswered = 0
@@ -89,7 +82,7 @@ class BlockRows:
                 )
             rows.append([] if found is None else [found])
             unanswered += found is None and not practice
-        spare = [row for row in range(reader.size) if row not in owners]
+        spare = [key for key, row in index.items() if row not in owners]
         if not owners:
             example = quoted(str(cells[name][0]) for name in keys)
             raise InputError(
@@ -99,7 +92,7 @@ class BlockRows:
         if spare:
             self._notes.append(
                 f"Left out: {counted(len(spare), 'row')} of {spec.file} that fit no block, such as that of "
-                f"{quoted(column[spare[0]] for column in theirs)}."
+                f"{quoted(spare[0])}."
             )
         if unanswered:
             self._notes.append(f"{counted(unanswered, 'row')} of blocks.csv had no row in {spec.file}.")

@@ -13,7 +13,7 @@ from yoked.analysis.data.frames import equals, texts
 from yoked.analysis.data.pooled import explained
 from yoked.analysis.data.shown import is_text_only
 from yoked.analysis.data.stored_protocol import rated_choice, tasks_of
-from yoked.analysis.data.table_files import ITEM, OWN_NAMES, TABLES, Table
+from yoked.analysis.data.table_files import ITEM, OWN_NAMES, TABLES, Table, rows_by_session
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import InputError
@@ -113,10 +113,7 @@ def gather(dataset: Dataset) -> Contents:
         table: {str(name): texts(column).tolist() for name, column in frame.items()}
         for table, frame in zip(TABLES, (dataset.trials, dataset.blocks), strict=True)
     }
-    rows: dict[str, dict[Table, list[int]]] = {}
-    for table in TABLES:
-        for index, session in enumerate(tables[table]["session"]):
-            rows.setdefault(str(session), {"trials": [], "blocks": []})[table].append(index)
+    rows = rows_by_session(tables)
     sessions = [
         _of_session(dataset, tables["trials"] if own["trials"] else tables["blocks"], id, own)
         for id, own in rows.items()

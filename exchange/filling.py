@@ -2,14 +2,14 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from yoked.analysis.data.table_files import OWN_NAMES
 from yoked.analysis.wording import counted, quoted
 from yoked.core.arguments import argument
-from yoked.core.columns import Column, Value, number_text
+from yoked.core.columns import Column, ColumnType, Value, number_text
 from yoked.core.errors import InputError, no_such, quote
 from yoked.exchange.cells import Reader
 from yoked.exchange.folders import Names
@@ -26,21 +26,17 @@ class Draft:
     columns: list[Column]
     cells: dict[str, Sequence[Value]] = field(default_factory=dict)
 
-    def name_for(self, kept: Kept, notes: list[str]) -> str:
+    def keep(self, kept: Kept, kind: ColumnType, values: Sequence[Value], notes: list[str]) -> None:
         wanted = kept.name or column_name(kept.names[0])
         taken = [*OWN_NAMES, *(column.name for column in self.columns)]
         name = Names("_", taken).claim(f"source_{wanted}" if wanted.casefold() in taken else wanted)
         if name != wanted:
             notes.append(f"The column {quote(wanted)} is kept as {quote(name)}, since its name has another use.")
-        return name
+        self.add(Column(name, kind, kept.help or f"From the source: {describe(kept)}."), values)
 
     def add(self, column: Column, values: Sequence[Value]) -> None:
         self.columns.append(column)
         self.cells[column.name] = values
-
-
-def kept_help(kept: Kept) -> str:
-    return kept.help or f"From the source: {describe(kept)}."
 
 
 def required(reader: Reader, source: Source, values: Sequence[T | None], what: str) -> list[T]:
@@ -122,7 +118,7 @@ def rated(
     return values, list(map(units.get, pairs)), list(map(shares.get, pairs))
 
 
-def spelled_as(values: Sequence[Value], reader: Reader, source: Source, notes: list[str]) -> list[str]:
+def _spelled_as(values: Sequence[Value], reader: Reader, source: Source, notes: list[str]) -> list[str]:
     """A column of a further file. A name that fits only one of the trials' `values`, but for its case, is that one."""
     names, ours = required(reader, source, reader.names(source), "this to be joined on"), set(map(str, values))
     unmatched = defaultdict(list)
@@ -132,3 +128,16 @@ def spelled_as(values: Sequence[Value], reader: Reader, source: Source, notes: l
     if chosen:
         notes.append(f"In the second file, {quoted(sorted(chosen))} was joined whatever its letter case.")
     return [chosen.get(name, name) for name in names]
+
+
+def rows_by_key(
+    table: Draft, keys: Mapping[str, Source], reader: Reader, notes: list[str], mend: str
+) -> dict[tuple[str, ...], int]:
+    """The rows of a further file, by their values of these columns of `table`. `mend` is for two that are alike."""
+    columns = [_spelled_as(table.cells[name], reader, source, notes) for name, source in keys.items()]
+    index: dict[tuple[str, ...], int] = {}
+    for row, key in enumerate(zip(*columns, strict=True)):
+        if index.setdefault(key, row) != row:
+            twin = reader.place(None, index[key])
+            raise InputError(f"{reader.place(None, row)}: {quoted(key)} is also in {twin}. {mend}")
+    return index

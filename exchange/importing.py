@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from yoked.analysis.data.dataset import DATASET, Imported
+from yoked.analysis.data.descriptions import DATASET, Imported
 from yoked.analysis.data.frames import csv_bytes
 from yoked.analysis.data.plan import read_keys
 from yoked.analysis.data.table_files import LIMITS, Table

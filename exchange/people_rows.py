@@ -1,24 +1,17 @@
 """Joins a table with a row for each participant to the trials of an import."""
 
 from yoked.analysis.wording import counted, quoted
-from yoked.core.columns import Column
 from yoked.core.errors import InputError
 from yoked.exchange.cells import Reader
-from yoked.exchange.filling import Draft, kept_help, spelled_as
+from yoked.exchange.filling import Draft, rows_by_key
 from yoked.exchange.maps import Kept, PeopleMap
 
 
 def join_people(spec: PeopleMap, reader: Reader, trials: Draft, notes: list[str]) -> None:
     """Without `keep`, every other column is kept."""
     keys = {name: source for name in ("participant", "visit") if (source := getattr(spec, name))}
-    theirs = zip(*(spelled_as(trials.cells[name], reader, source, notes) for name, source in keys.items()), strict=True)
-    index: dict[tuple[str, ...], int] = {}
-    for row, key in enumerate(theirs):
-        if index.setdefault(key, row) != row:
-            raise InputError(
-                f"{reader.place(None, row)}: {quoted(key)} is also in {reader.place(None, index[key])}. "
-                "Delete one of them or, under `participants`, map the `visit` that tells them apart."
-            )
+    mend = "Delete one of them or, under `participants`, map the `visit` that tells them apart."
+    index = rows_by_key(trials, keys, reader, notes, mend)
     ours = list(zip(*(map(str, trials.cells[name]) for name in keys), strict=True))
     if index.keys().isdisjoint(ours):
         raise InputError(
@@ -33,5 +26,4 @@ def join_people(spec: PeopleMap, reader: Reader, trials: Draft, notes: list[str]
     others = (name for name in sheet.columns if name not in sheet.found.values())
     for kept in spec.keep or map(Kept.model_validate, others):
         kind, values = reader.kept(kept)
-        column = Column(trials.name_for(kept, notes), kind, kept_help(kept))
-        trials.add(column, [values[index[key]] if key in index else None for key in ours])
+        trials.keep(kept, kind, [values[index[key]] if key in index else None for key in ours], notes)

@@ -130,9 +130,7 @@ class Scoring:
             for target in targets - responses - set(self._spec.options)
             if (word := folded(target).removesuffix(".")) in usual
         }
-        for option, response, score in zip(right, given, scores, strict=True) if chosen else ():
-            if score is False and option in chosen and chosen[option] == response:
-                del chosen[option]
+        _drop_scored_apart(chosen, right, given, scores)
         if not chosen:
             return right
         self._notes.append(f"The right response {quoted(sorted(map(str, chosen)))} was read in its usual spelling.")
@@ -146,9 +144,7 @@ class Scoring:
         chosen: dict[str | None, str] = {
             other: in_any_case[folded(other)] for other in others if folded(other) in in_any_case
         }
-        for response, option, score in zip(given, right, scores, strict=True) if chosen else ():
-            if score is False and response in chosen and chosen[response] == option:
-                del chosen[response]
+        _drop_scored_apart(chosen, given, right, scores)
         if twins := [target for target in sorted(targets) if folded(target) not in in_any_case]:
             self._notes.append(f"The right responses {quoted(twins)} differ only in letter case, and were kept apart.")
         if not chosen:
@@ -226,6 +222,13 @@ class Scoring:
             )
         if count := sum(ok and score is None for ok, score in zip(self.answered, scores, strict=True)):
             self._notes.append(f"`correct` is empty for {counted(count, 'response')} with nothing to be scored by.")
+
+
+def _drop_scored_apart(chosen: dict[str | None, str], own: _Options, others: _Options, scores: _Scores) -> None:
+    """Two spellings are not one if the source scored a trial that has both as wrong."""
+    for spelling, other, score in zip(own, others, scores, strict=True) if chosen else ():
+        if score is False and spelling in chosen and chosen[spelling] == other:
+            del chosen[spelling]
 
 
 def _only_spellings(options: Iterable[str]) -> dict[str, str]:

@@ -9,13 +9,13 @@ from typing import get_args
 
 from yoked.analysis.data.table_files import ITEM
 from yoked.analysis.wording import counted, quoted
-from yoked.core.columns import Column, Value
+from yoked.core.columns import Value
 from yoked.core.errors import InputError, quote
 from yoked.engine.protocol.log_columns import CORE
 from yoked.engine.rules import ParticipantKind
 from yoked.engine.scales import Scale
 from yoked.exchange.cells import Reader
-from yoked.exchange.filling import Draft, among, kept_help, one_spelling, rated, required
+from yoked.exchange.filling import Draft, among, one_spelling, rated, required
 from yoked.exchange.folders import Names
 from yoked.exchange.maps import Item, Level, Rating, Source, Time, TrialMap, describe
 from yoked.exchange.scoring import Scoring
@@ -51,8 +51,7 @@ class TrialRows:
         if spec.item:
             self.table.add(ITEM, self._items(spec.item))
         for kept in spec.keep:
-            kind, values = reader.kept(kept)
-            self.table.add(Column(self.table.name_for(kept, notes), kind, kept_help(kept)), values)
+            self.table.keep(kept, *reader.kept(kept), notes)
 
     def _flags(self, source: Source | None) -> list[bool]:
         return list(map(bool, self._reader.truths(source))) if source else [False] * self._reader.size

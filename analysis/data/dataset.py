@@ -10,15 +10,22 @@ from pathlib import Path
 import pandas as pd
 
 from yoked.analysis.data.consent import Refusal, refusal_in
-from yoked.analysis.data.descriptions import DATASET as DATASET
-from yoked.analysis.data.descriptions import EXPORT, Exported
-from yoked.analysis.data.descriptions import Imported as Imported
+from yoked.analysis.data.descriptions import DATASET, EXPORT, Exported, Imported
 from yoked.analysis.data.displaced import new_names, renamed_columns, renamed_record
 from yoked.analysis.data.export_files import is_export, read_export
 from yoked.analysis.data.forms import form_columns, form_values, read_forms
 from yoked.analysis.data.stakes import lost_its_stakes
 from yoked.analysis.data.stored_protocol import confidence_scale
-from yoked.analysis.data.table_files import POOLED, REPORT_RECORD, TABLES, Cells, Table, read_table
+from yoked.analysis.data.table_files import (
+    POOLED,
+    REPORT_RECORD,
+    TABLES,
+    Cells,
+    Table,
+    Tables,
+    read_table,
+    rows_by_session,
+)
 from yoked.analysis.wording import counted
 from yoked.core.columns import Column, ColumnType, Value, number_text
 from yoked.core.errors import InputError, YokedError, quote
@@ -119,7 +126,7 @@ def _follow(links: Mapping[str, str], session: str) -> str:
 class _Folder:
     path: Path
     about: Info | Imported | None
-    tables: dict[Table, tuple[Sequence[Column], Cells]]
+    tables: Tables
     notes: Sequence[str] = ()
     faults: Sequence[str] = ()
     refusal: Refusal | None = None
@@ -250,25 +257,22 @@ def _read_export(path: Path) -> Iterator[_Folder]:
         )
         yield _Folder(path, None, read, faults=[fault])
         return
-    rows: dict[Value, dict[Table, list[int]]] = {id: {"trials": [], "blocks": []} for id in exported.sessions}
-    for table in TABLES:
-        for index, id in enumerate(read[table][1]["session"]):
-            if id not in rows:
-                raise InputError(f"{path}: its {table} hold the session {quote(id)}, which {EXPORT} does not list")
-            rows[id][table].append(index)
+    rows = rows_by_session({table: cells for table, (_, cells) in read.items()})
+    if unlisted := sorted(rows.keys() - exported.sessions):
+        raise InputError(f"{path}: its tables hold the session {quote(unlisted[0])}, which {EXPORT} does not list")
     abouts = exported.by_session()
     for id, own in rows.items():
-        part: dict[Table, tuple[Sequence[Column], Cells]] = {}
+        part: Tables = {}
         for table, (columns, cells) in read.items():
             part[table] = columns, {name: [values[index] for index in own[table]] for name, values in cells.items()}
-        yield _with_plain_names(_Folder(path, abouts.get(str(id)), part, exported=exported))
+        yield _with_plain_names(_Folder(path, abouts.get(id), part, exported=exported))
 
 
 def _read_folder(path: Path) -> _Folder:
     if (path / INFO).exists():
         return _read_session(path)
     about = read_record(path / DATASET, Imported) if (path / DATASET).exists() else None
-    read: dict[Table, tuple[Sequence[Column], Cells]] = {"blocks": ((), {})}
+    read: Tables = {"blocks": ((), {})}
     assumed: list[str] = []
     for table in TABLES:
         if table == "trials" or (path / "blocks.csv").exists():
@@ -307,7 +311,7 @@ def _read_session(path: Path) -> _Folder:
         folder = _Folder(path, info, alone, [f"{path} has no journal, so its tables could not be checked."])
         return _with_forms(folder, info, read_forms(path / "forms.csv", info))
     journal, head, changed = read_journal(path / JOURNAL), info.identity(), False
-    read: dict[Table, tuple[Sequence[Column], Cells]] = {}
+    read: Tables = {}
     for table in TABLES:
         rows, columns = [head | row for row in journal.rows(table)], info.columns[table]
         read[table] = columns, {column.name: [row.get(column.name) for row in rows] for column in columns}
@@ -329,7 +333,7 @@ def _read_session(path: Path) -> _Folder:
 def _with_plain_names(folder: _Folder) -> _Folder:
     if not isinstance(folder.about, Info) or not (names := new_names(folder.about)):
         return folder
-    renamed: dict[Table, tuple[Sequence[Column], Cells]] = {}
+    renamed: Tables = {}
     for table, (columns, cells) in folder.tables.items():
         renamed[table] = renamed_columns(columns, names), {names.get(name, name): cells[name] for name in cells}
     return replace(folder, about=renamed_record(folder.about, names), tables=renamed)

@@ -13,6 +13,7 @@ from yoked.analysis.data.table_files import (
     TABLES,
     Cells,
     Table,
+    Tables,
     check_cells,
     marks_beside,
     read_table,
@@ -26,7 +27,6 @@ from yoked.storage.folder import INFO
 from yoked.tables import parquet
 from yoked.tables.values import BadCell, read_number, typed_column
 
-Tables = dict[Table, tuple[Sequence[Column], Cells]]
 _Texts = dict[str, list[str]]
 _SESSIONS = f"{BIDS_DERIVED}/sessions.tsv"
 _ADDED_BY_BIDS = ("trial_type", "response_time", "participant_id")

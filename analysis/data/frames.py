@@ -119,9 +119,14 @@ def csv_bytes(columns: Sequence[Column], cells: Mapping[str, Sequence[Value]], e
     return tables.header(columns) + "".join(",".join(row) + "\n" for row in zip(*formatted, strict=True)).encode()
 
 
+def column_of(frame: pd.DataFrame, name: str) -> Column:
+    """With the type of its values."""
+    return Column(name, _TYPES.get(pd.api.types.infer_dtype(frame[name]), "text"))
+
+
 def as_csv(frame: pd.DataFrame) -> bytes:
     """With numbers at ten digits."""
-    columns = [Column(name, _TYPES.get(pd.api.types.infer_dtype(frame[name]), "text")) for name in frame.columns]
+    columns = [column_of(frame, name) for name in frame.columns]
     cells = {
         name: [float(f"{cell:.10g}") if isinstance(cell, float) else cell for cell in texts(frame[name]).tolist()]
         for name in frame.columns

@@ -7,12 +7,11 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Data
 from yoked.analysis.data.dataset import Dataset
-from yoked.analysis.data.frames import csv_bytes, equals, texts
+from yoked.analysis.data.frames import column_of, csv_bytes, equals, texts
 from yoked.analysis.data.table_files import ITEM, OWN_NAMES, POOLED, marks_beside
-from yoked.core.columns import Column, ColumnType
+from yoked.core.columns import Column
 from yoked.engine.protocol.log_columns import IDENTITY
 
-_TYPES: dict[str, ColumnType] = {"b": "bool", "i": "int", "f": "float"}
 _EXCLUDED = Column("excluded_as", "text", "The first rule of the plan that left the whole session out.")
 _HELPS = {
     "participant": "The participant's name or, where none was given, the adapter's.",
@@ -48,8 +47,7 @@ def files(dataset: Dataset, data: Data) -> dict[str, bytes]:
     headers, content = {}, {}
     for name, (frame, is_analysed) in tables.items():
         known = {_EXCLUDED.name: _EXCLUDED, **dataset.columns["blocks" if name == "blocks.csv" else "trials"]}
-        types = {own: _TYPES.get(frame[own].dtype.kind, "text") for own in frame.columns}
-        columns = [explained(known.get(own) or Column(own, kind)) for own, kind in types.items()]
+        columns = [explained(known.get(own) or column_of(frame, own)) for own in frame.columns]
         cells = {column.name: texts(frame[column.name]).tolist() for column in columns}
         arm, analysed = marks_beside(columns)
         cells |= {arm.name: list(map(arms.get, cells["session"])), analysed.name: is_analysed.tolist()}

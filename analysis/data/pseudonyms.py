@@ -11,7 +11,8 @@ from itertools import count
 
 import pandas as pd
 
-from yoked.analysis.data.dataset import Dataset, Imported
+from yoked.analysis.data.dataset import Dataset
+from yoked.analysis.data.descriptions import Imported
 from yoked.analysis.data.frames import equals
 from yoked.analysis.data.plan import Planned
 from yoked.analysis.data.typed import WITHHELD, typed_cells

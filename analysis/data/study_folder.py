@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from yoked.analysis.data.dataset import DATASET, Dataset, read_dataset
+from yoked.analysis.data.dataset import Dataset, read_dataset
+from yoked.analysis.data.descriptions import DATASET
 from yoked.analysis.wording import counted
 from yoked.core.errors import InputError
 from yoked.storage.folder import find_sessions, read_info

@@ -1,7 +1,8 @@
 """Reads trials.csv or blocks.csv where no journal stands behind it, also after another program has saved it."""
 
 import contextlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -23,6 +24,7 @@ POOLED, REPORT_RECORD = "pooled", "analysis.json"
 """In a report's folder: where the tables of all its sessions lie, and the file that marks it as a report's."""
 Cells = dict[str, list[Value]]
 """A table by column."""
+Tables = dict[Table, tuple[Sequence[Column], Cells]]
 PREDICTION = (
     Column("prediction", "float", "The estimate that was made before the block, as given."),
     Column("prediction_unit", "float", "The prediction rescaled to 0–1."),
@@ -66,6 +68,14 @@ def read_table(
             raise InputError(f"{path}, row {rows[index]}: trial {trial} of {quote(session)} comes twice. Delete one.")
     order = [places[place] for place in sorted(places)]
     return columns, {name: [values[index] for index in order] for name, values in cells.items()}
+
+
+def rows_by_session(tables: Mapping[Table, Mapping[str, Sequence[Value]]]) -> dict[str, dict[Table, list[int]]]:
+    rows: dict[str, dict[Table, list[int]]] = defaultdict(lambda: {table: [] for table in TABLES})
+    for table in TABLES:
+        for index, session in enumerate(tables[table]["session"]):
+            rows[str(session)][table].append(index)
+    return dict(rows)
 
 
 def usual_columns(table: Table) -> tuple[Column, ...]:
