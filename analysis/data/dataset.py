@@ -261,10 +261,11 @@ def _read_export(path: Path) -> Iterator[_Folder]:
     if unlisted := sorted(rows.keys() - exported.sessions):
         raise InputError(f"{path}: its tables hold the session {quote(unlisted[0])}, which {EXPORT} does not list")
     abouts = exported.by_session()
-    for id, own in rows.items():
+    for id in exported.sessions:
         part: Tables = {}
         for table, (columns, cells) in read.items():
-            part[table] = columns, {name: [values[index] for index in own[table]] for name, values in cells.items()}
+            own = rows[id][table] if id in rows else ()
+            part[table] = columns, {name: [values[index] for index in own] for name, values in cells.items()}
         yield _with_plain_names(_Folder(path, abouts.get(id), part, exported=exported))
 
 
