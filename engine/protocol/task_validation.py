@@ -18,6 +18,7 @@ from yoked.engine.steps.trial import Fixation, Present, ShowCue
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.picture import Picture
 
+_FARTHEST = 1e9
 _Shown = dict[tuple[str, float | None], Sequence[Stimulus]]
 
 
@@ -82,7 +83,11 @@ def _cases(
         yield from cases
     else:
         for one in _levels_shown(protocol, name, task) if task.quotes("level") else [level]:
-            yield case_at(one, {})
+            try:
+                yield case_at(one, {})
+            except Problem as problem:
+                mend = ". Give its staircase a `min` and a `max`." if abs(one or 0) == _FARTHEST else ""
+                raise Problem(f"{problem}{mend}", *problem.path) from None
     for factor_name, factor in whole.factors.items():
         for sample in factor.range.samples() if factor.range else ():
             with at_key("factors", factor_name, "range"):
@@ -100,7 +105,7 @@ def _levels_shown(protocol: Outline, name: str, task: Task) -> Iterator[float]:
         if isinstance(rule, str | Multiple):
             staircase = rule if isinstance(rule, str) else rule.staircase
             ends = protocol.staircases[staircase].reach(*task.levels.limits())
-            yield from (task.levels.nearest(min(max(end, -1e9), 1e9)) for end in ends)
+            yield from (task.levels.nearest(min(max(end, -_FARTHEST), _FARTHEST)) for end in ends)
         elif rule is not None:
             yield from rule.samples() if isinstance(rule, Range) else [rule]
     for _, block in protocol.blocks():

@@ -30,6 +30,7 @@ ROWS = [
     ["", "{soa}", "nonword", 200, "yes"],
 ]
 PRIME = {"show": {"text": "{prime}", "ms": "{soa}"}}
+UNBOUNDED = {"kind": "up-down", "start": 50, "step_sizes": 5}
 DECIDE = {"choice": {"question": "{word}", "options": ["word", "nonword"], "target": "answer"}}
 
 
@@ -123,6 +124,10 @@ def test_a_column_can_give_the_level_and_keys_of_the_stimulus():
         (lexical(steps=[{"show": {"text": "a", "x_px": 90, "canvas_px": [99, 99]}}, DECIDE]), "needs a picture of 2"),
         (lexical(task={"draws": {"x": {"from": "a b", "count": "soa"}}}), "count: row 1 .* from 0 to 2"),
         (lexical(block={"until": {"errors": 2, "max_repeats": 3}}), "need a criterion"),
+        (
+            lexical(steps=[{"show": {"ms": "{level}"}}, DECIDE], task={"level": "m"}, staircases={"m": UNBOUNDED}),
+            "`min`",
+        ),
         (document(block={"trials_per_task": None}), "required, unless each task has `conditions`"),
     ],
 )
