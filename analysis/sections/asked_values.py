@@ -17,12 +17,16 @@ _MOST_MEASURES, _MOST_VALUES = 3, 3
 
 def sentences(results: Results) -> Iterator[str]:
     """A threshold or a Weber fraction has no value of no effect, and so no claim of its own."""
+    return (_sentence(measure, own) for measure, own in by_measure(results).items())
+
+
+def by_measure(results: Results) -> dict[Measure, dict[str, Estimate]]:
     values: dict[Measure, dict[str, Estimate]] = {}
     for entry in _left_unsaid(results):
         if mean := results.observed.mean(entry.arm, entry.case, entry.measure):
             who = qualified(entry.arm.name, [named_case(results.data, entry.case)])
             values.setdefault(entry.measure, {})[who] = mean
-    return (_sentence(measure, own) for measure, own in islice(values.items(), _MOST_MEASURES))
+    return dict(islice(values.items(), _MOST_MEASURES))
 
 
 def _left_unsaid(results: Results) -> Iterator[Entry]:

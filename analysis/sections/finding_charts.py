@@ -5,22 +5,23 @@ order of those sentences, and fill one figure after another. So the first figure
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from yoked.analysis.data.arms import Data
 from yoked.analysis.inference import headlines
 from yoked.analysis.inference.claims import Claim, Finding, Findings, Outcome
+from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.results import Results
 from yoked.analysis.inference.strips import each_participant, strips, strips_caption
 from yoked.analysis.report.charts import MOST_OVERLAID, Dots, Strip
 from yoked.analysis.report.parts import Chart, Section, slug
+from yoked.analysis.sections import asked_values
 from yoked.analysis.stats.estimates import Estimate, number
 from yoked.analysis.topics.performance import ACCURACY
 from yoked.storage.study_record import MODEL
 
-_Drawn = tuple[Strip, list[Finding]]
 _FIRST = "summary"
 _MOST_FIRST = 9
 """Strips in the first figure."""
@@ -31,6 +32,13 @@ _SHORT_NAME = 16
 _AROUND = 3
 """The height in rows of a strip's title and axis."""
 _NOTES = {Outcome.WITHHELD: "verdict withheld", Outcome.MIXED: "no pooled verdict"}
+
+
+class _Drawn(NamedTuple):
+    strip: Strip
+    measure: Measure
+    is_said: bool
+    """Whether a sentence of the first screen gives a verdict or a value that it holds."""
 
 
 class _Room(NamedTuple):
@@ -54,16 +62,26 @@ def charts(results: Results, sections: Sequence[Section]) -> tuple[Chart | None,
     decided = [finding for headline in headlines.headlines(results.findings) for finding in headline.findings]
     measures = list(dict.fromkeys(finding.claim.measure for finding in results.findings.primary))
     rest = sorted(results.findings.primary, key=lambda one: (_kind(one.claim), measures.index(one.claim.measure)))
-    drawn = list(_strips(results, dict.fromkeys([*decided, *rest])))
+    tested = list(_strips(results, decided, rest))
+    drawn = sorted([*tested, *_untested(results)], key=lambda one: not one.is_said)
     lead = next((section.lead for section in sections if section.lead), None)
     if lead and not effects_lead(results.findings):
         return replace(lead, name=_FIRST), _further(drawn)
-    if not drawn:
+    if not tested:
         return _without_claims(results), []
-    count = _fitting([strip for strip, _ in drawn[:_MOST_FIRST]], _FIRST_SCREEN)
-    if decided and count < len(drawn):  # what the data cannot tell does not crowd what they can
-        count = sum(not set(own).isdisjoint(decided) for _, own in drawn[:count])
+    count = _fitting([one.strip for one in drawn[:_MOST_FIRST]], _FIRST_SCREEN)
+    if drawn[0].is_said and count < len(drawn):  # what the data cannot tell does not crowd what they can
+        count = sum(one.is_said for one in drawn[:count])
     return _chart(_FIRST, drawn[:count], is_last=count == len(drawn)), _further(drawn[count:])
+
+
+def _untested(results: Results) -> Iterator[_Drawn]:
+    """The first screen also gives values that have nothing to be tested against, such as a Weber fraction."""
+    tested = {finding.claim.measure for finding in results.findings.primary if not finding.claim.against}
+    for measure in (measure for measure in asked_values.by_measure(results) if measure not in tested):
+        for strip in filter(None, strips(results, [measure])):
+            rows = [replace(row, hollow=True) for row in strip.rows]
+            yield _Drawn(replace(strip, rows=rows, subtitle="not tested"), measure, is_said=True)
 
 
 def _kind(claim: Claim) -> tuple[bool, ...]:
@@ -72,7 +90,7 @@ def _kind(claim: Claim) -> tuple[bool, ...]:
 
 
 def _without_claims(results: Results) -> Chart | None:
-    measures = dict.fromkeys([ACCURACY, *results.asked(*results.observed.cells)])
+    measures = dict.fromkeys([*asked_values.by_measure(results), *results.asked(*results.observed.cells), ACCURACY])
     panels = [strip for measure in measures for strip in strips(results, [measure]) if strip]
     return Chart(_FIRST, strips_caption(results), panels[: _fitting(panels, _FIRST_SCREEN)]) if panels else None
 
@@ -81,8 +99,8 @@ def _further(left: Sequence[_Drawn]) -> list[Chart]:
     """Each is named for its first measure."""
     made: list[Chart] = []
     while left:
-        count = _fitting([strip for strip, _ in left], _ONE_COLUMN)
-        first, *others = dict.fromkeys(own[0].claim.measure.name for _, own in left[:count])
+        count = _fitting([one.strip for one in left], _ONE_COLUMN)
+        first, *others = dict.fromkeys(one.measure.name for one in left[:count])
         name = slug(f"findings {first[:60]}" + " and more" * bool(others))
         earlier = sum(chart.name.startswith(name) for chart in made)
         made.append(_chart(f"{name}-{earlier + 1}" if earlier else name, left[:count], is_last=True))
@@ -90,19 +108,22 @@ def _further(left: Sequence[_Drawn]) -> list[Chart]:
     return made
 
 
-def _strips(results: Results, findings: Iterable[Finding]) -> Iterator[_Drawn]:
+def _strips(results: Results, decided: Sequence[Finding], rest: Sequence[Finding]) -> Iterator[_Drawn]:
     """Of more rows than one strip holds, it gets those whose findings come first."""
     alike: dict[object, list[Finding]] = {}
-    for finding in findings:
+    for finding in dict.fromkeys([*decided, *rest]):
         alike.setdefault((headlines.question(finding.claim), finding.claim.reference), []).append(finding)
     places = {finding: place for place, finding in enumerate(results.findings.primary)}
     cases = list(dict.fromkeys(finding.claim.task for finding in places))
+    valued = asked_values.by_measure(results)
     for group in alike.values():
         parts = math.ceil(len(group) / _MOST_ROWS)
         for part in range(parts):
             own = group[part * _MOST_ROWS : (part + 1) * _MOST_ROWS]
+            is_said = own[0] in decided or (not own[0].claim.against and own[0].claim.measure in valued)
             own.sort(key=lambda one: (cases.index(one.claim.task), places[one]))
-            yield _strip(results, own, f"part {part + 1} of {parts}" if parts > 1 else ""), own
+            strip = _strip(results, own, f"part {part + 1} of {parts}" if parts > 1 else "")
+            yield _Drawn(strip, own[0].claim.measure, is_said)
 
 
 def _strip(results: Results, findings: Sequence[Finding], part: str) -> Strip:
@@ -184,7 +205,7 @@ def _aligned(panels: Sequence[Strip]) -> Sequence[Strip]:
 
 
 def _chart(name: str, drawn: Sequence[_Drawn], *, is_last: bool) -> Chart:
-    panels = [strip for strip, _ in drawn]
+    panels = [one.strip for one in drawn]
     rows = [row for strip in panels for row in strip.rows]
     sentences = {
         "Primary claims with 95% intervals, each tested against its dotted line.": True,

@@ -17,6 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_journal_figures")]
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/paradigms.py"))
 NUMBER = {"number": {"question": "How many more?", "max": 999, "target": "level"}}
 OPINION = {"choice": {"question": "Is it many?", "options": ["few", "many"]}}
+WEBER_VALUES = "Weber fraction not tested"
 LEVELS = [4, 8, 12, 16]
 
 
@@ -100,6 +101,8 @@ def test_there_is_a_weber_fraction_only_where_nothing_else_is_asked_or_the_plan_
         assert ("weber" in found.tables["participants"], "weber" in primary(tmp_path / name).index) == (
             name == "plain",
         ) * 2
+        drawn = [value for title, _, (value, *_), _ in figures.drawn_values(found.figure()) if title == WEBER_VALUES]
+        assert drawn == found.tables["arms"].query("measure == 'weber'")["value"].tolist()
         assert yoked.analyze(where, plan={"primary": "weber"}).tables["participants"]["weber"].is_monotonic_increasing
 
 
