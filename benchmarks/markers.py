@@ -1,8 +1,9 @@
 """The delay from a flip to its marker, and the drift of scheduled trials, in Yoked's window and a plain PsychoPy loop.
 
 It needs an X display (try `xvfb-run -s "-screen 0 1024x768x24"`). A pseudo-terminal stands for the serial port, and a
-second process notes when each byte arrives. The delay runs from the time that PsychoPy gives for the flip. The drift
-is taken from those arrivals too, and not from Yoked's log.
+second process notes when each byte arrives. The delay runs from the time that PsychoPy gives for the flip, until the
+system has taken the byte, and until it has arrived. The second also holds the time that the reader needs to wake. The
+drift is taken from the arrivals too, and not from Yoked's log.
 
 The plain loop writes with `callOnFlip`, waits for each trial's absolute time, and shows one ready texture.
 """
@@ -73,19 +74,26 @@ def measure(loop, trials):
     from psychopy import logging, visual
 
     offset = min(-logging.defaultClock.getTime() + time.monotonic() for _ in range(1000))
-    flip, flips = visual.Window.flip, []
+    flip, write, flips, writes = visual.Window.flip, os.write, [], []
 
     def flipping(self, *args):
         flipped = flip(self, *args)
         flips.append(flipped + offset)
         return flipped
 
-    visual.Window.flip = flipping
+    def writing(file, data):
+        count = write(file, data)
+        if data == b"\x01":
+            writes.append(time.monotonic())
+        return count
+
+    visual.Window.flip, os.write = flipping, writing
     {"yoked": with_yoked, "psychopy": with_psychopy}[loop](trials, os.ttyname(other))
     arrivals = ours.recv()
-    delays = [(arrival - flips[bisect.bisect(flips, arrival) - 1]) * 1000 for arrival in arrivals]
+    marked = [flips[bisect.bisect(flips, written) - 1] for written in writes]
+    delays = [[(end - start) * 1000 for start, end in zip(marked, ends, strict=True)] for ends in (writes, arrivals)]
     errors = [abs((arrival - arrivals[0]) * 1000 - trial * EVERY_MS) for trial, arrival in enumerate(arrivals)]
-    print(json.dumps([delays, errors]))
+    print(json.dumps([*delays, errors]))
 
 
 def main():
@@ -102,17 +110,18 @@ def main():
             command = [sys.executable, __file__, "--trials", str(args.trials), "--loop", loop]
             output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
             rounds.append(json.loads(next(line for line in output.splitlines() if line.startswith("[["))))
-    medians = []
+    for index, end in enumerate(("written", "arrived")):
+        medians = []
+        for loop, rounds in results.items():
+            delays = [delay for one in rounds for delay in one[index]]
+            medians.append(median(delays))
+            high = quantiles(delays, n=20, method="inclusive")[-1]
+            print(f"{loop}: flip to marker {end}, median {median(delays):.3f} ms, 95th percentile {high:.3f} ms")
+        print(f"ratio of the medians: {medians[0] / medians[1]:.2f}")
     for loop, rounds in results.items():
-        delays = [delay for own, _ in rounds for delay in own]
-        medians.append(median(delays))
-        print(
-            f"{loop}: flip to marker median {median(delays):.3f} ms, "
-            f"95th percentile {quantiles(delays, n=20)[-1]:.3f} ms, largest {max(delays):.3f} ms; "
-            f"last onset off by up to {max(errors[-1] for _, errors in rounds):.1f} ms, "
-            f"any by up to {max(max(errors) for _, errors in rounds):.1f} ms"
-        )
-    return print(f"ratio of the median delays: {medians[0] / medians[1]:.2f}")
+        last, worst = max(one[2][-1] for one in rounds), max(max(one[2]) for one in rounds)
+        print(f"{loop}: the last onset is off by up to {last:.1f} ms, and any by up to {worst:.1f} ms")
+    return None
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ EVENT_COLUMNS = (
     Column("late_ms", "float", "As in trials.csv, on a trial's first screen."),
     Column("dropped_frames", "int", "As in trials.csv, for this screen."),
     Column("marker", "text", "The code that was sent."),
-    Column("marker_delay_ms", "float", "From the onset until the code was handed to the port."),
+    Column("marker_delay_ms", "float", "From the onset until the port had taken the code."),
     Column("patch", "bool", "Whether the patch for a photodiode was white."),
 )
 _ON_THE_CLOCK = ("trial ", "end of block ", "after block ")

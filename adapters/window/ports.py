@@ -1,9 +1,11 @@
 """The devices of a lab: a serial port, a parallel port and a stream of the Lab Streaming Layer (LSL)."""
 
+import os
 import re
 import socket
 import sys
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, NamedTuple
 
 from yoked.core.errors import InputError, Problem, YokedError, quote, require_extra
@@ -66,10 +68,12 @@ class SerialPort(Port):
             raise InputError(
                 f"The serial port {quote(address.name)} cannot be opened: {error}. Found here: {found}."
             ) from error
+        # pyserial's own write first sets up a timeout, which a single byte does not need.
+        self._write = self._port.write if sys.platform == "win32" else partial(os.write, self._port.fileno())
 
     def write(self, code: int | str, age_s: float = 0) -> None:
         try:
-            self._port.write(bytes((int(code),)))
+            self._write(bytes((int(code),)))
         except OSError as error:
             raise YokedError(f"The marker {code} could not be sent to {quote(self._name)}: {error}") from error
 

@@ -15,6 +15,8 @@ from yoked.engine.replies import Sent
 
 Code = int | str | None
 Marked = Literal["screen", "response", "zero"]
+_HAND_OVER_S = 0.0002
+"""The system's own thread passes a marker on, and on a busy machine it would wait for ours to rest."""
 
 
 @dataclass
@@ -51,8 +53,9 @@ class Markers:
         self._log.append(marker)
 
     def _write(self, marker: _Marker) -> None:
+        self._port.write(marker.code, 0 if marker.event is None else self._now() - marker.event)
         marker.sent = self._now()
-        self._port.write(marker.code, 0 if marker.event is None else marker.sent - marker.event)
+        time.sleep(_HAND_OVER_S)
 
     def _end_pulse(self) -> None:
         time.sleep(self._pulse_s)

@@ -86,7 +86,7 @@ def test_the_window_benchmark(desktop):
 
 
 def test_the_marker_benchmark(desktop):
-    assert output_of("markers", ["--trials", "4"], desktop.env).count("flip to marker median") == 2
+    assert output_of("markers", ["--trials", "4"], desktop.env).count("flip to marker written") == 2
 
 
 def test_the_recovery_benchmark(run):
