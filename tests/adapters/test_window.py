@@ -1,6 +1,8 @@
 """A real PsychoPy window under Xvfb, with real key presses and clicks."""
 
+import contextlib
 import json
+import os
 import sys
 import time
 
@@ -26,6 +28,7 @@ from support import (
     wait_until,
 )
 from support.desktop import find
+from support.lab import Terminal
 from yoked.runner.participants import make_adapter
 from yoked.runner.plan.sessions import Request, plan_sessions
 
@@ -279,6 +282,21 @@ def test_own_images_pages_and_translations_with_no_work_while_a_stimulus_is_up(d
     assert (float(last["size_deg"]), last["response"], last["correct"]) == (pytest.approx(3.65, abs=0.005), "grün", "1")
     assert np.array_equal(Image.open(folder / "stimuli" / f"{last['stimulus_sha256']}.png"), settled)
     assert json.loads((tmp_path / "watched.json").read_text()) == [["flush", "fsync", "prepare", "render"], []]
+
+
+def test_a_pulse_a_serial_box_markers_and_the_patch(desktop, tmp_path):
+    with contextlib.closing(Terminal()) as port:
+        choice = {"choice": {**CHOICE["choice"], "marker": 11, "response_marker": {"left": 21, "right": 22}}}
+        clock = {"every_ms": 1000, "first_ms": 300, "start_key": "f", "marker": 100}
+        choice["choice"]["keys"] = ["1", "2"]
+        options = [f"markers={port.address}", f"button_box={port.address}", "buttons=b:2", "photodiode=top-left"]
+        start(desktop, tmp_path, document(1, [choice], block={"clock": clock}), *(f"--option={one}" for one in options))
+        assert desktop.answer("Waiting for the scanner", "f").getpixel((39, 39))[:3] == (0, 0, 0)
+        screen = desktop.answer(QUESTION, "f")
+        assert [screen.getpixel((at, at))[:3] for at in (39, 40)] == [(255, 255, 255), (0, 0, 0)]
+        os.write(port.end, b"b")
+        folder, _ = desktop.complete()
+        assert (port.received(), column(folder, "response")) == ([100, 0, 11, 0, 22, 0], ["right"])
 
 
 BLURRED = """
