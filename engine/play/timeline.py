@@ -405,9 +405,8 @@ class Timeline:
         if run.block.clock and (start := self._times[position].start):
             row["scheduled_ms"] = start.at_ms
         times = self._times[position] if self._is_person else None
-        played = yield from play_steps(
-            name, steps, trial, self.context, history, self.blocks, factors, self._too_slow, times
-        )
+        slow = None if run.block.clock else self._too_slow  # that screen would make the next trial late
+        played = yield from play_steps(name, steps, trial, self.context, history, self.blocks, factors, slow, times)
         row.update(
             as_logged(timing_row(played.shown, trial.drawn or trial.draw()), self._renamed["trials"]),
             repeated=played.repeated,

@@ -6,8 +6,6 @@ format: 1
 name: dots-meg
 description: "Dots and confidence for MEG or EEG: 240 trials at jittered times, with a marker on each question and response."
 
-words: {too_slow: ""}   # a further screen would make the next trial late
-
 tasks:
   dots:
     stimulus: {kind: dot-grid, grid: 25, base: 312, cell_px: 10, dot_px: 4, surround: 100}

@@ -80,6 +80,12 @@ def test_a_late_trial_is_flagged_and_the_next_is_on_time_again(monkeypatch):
     assert f"1 trial began late, by up to {late[2]:.0f} ms" in session.summary()
 
 
+def test_a_missed_deadline_brings_no_screen_that_would_make_the_next_trial_late(monkeypatch):
+    choice = {"choice": {**BRIEF["choice"], "deadline_ms": 500}}
+    trials = Lab(monkeypatch, person=lambda turn: []).run(study(2, [choice], {"every_ms": 600})).trials
+    assert (trials["status"].tolist(), trials["late_ms"].max()) == (["timeout"] * 2, 0)
+
+
 def test_a_list_of_intervals_is_used_evenly_and_onsets_and_markers_can_be_columns(monkeypatch, terminal):
     simulated = yoked.run(study(7, clock={"every_ms": [1000, 2000, 4000]}), "sim/sdt", out="models")
     assert sorted(simulated.trials["scheduled_ms"].diff().dropna()) == [1000, 1000, 2000, 2000, 4000, 4000]
