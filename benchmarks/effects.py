@@ -1,6 +1,6 @@
 """How often does a report find an effect on response time that is not there, and one that is?
 
-    python benchmarks/effects.py [--studies 100]
+    python benchmarks/effects.py [--studies 100] [--people 1 12] [WORD OF AN EFFECT]
 
 The observers are written without Yoked. Their times are ex-Gaussian, and a fifth of their 200 trials are invalid. Those
 who drift start 150 ms slower and less accurate, and their speed and accuracy then wander together. Each study asks for
@@ -47,12 +47,14 @@ def study(rng, people, effect, observers, truth):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--studies", type=int, default=100)
-    count = parser.parse_args().studies
+    parser.add_argument("--people", type=int, nargs="+", default=[1, 12])
+    parser.add_argument("word", nargs="?", default="")
+    arguments = parser.parse_args()
     print("| effect | truth | people | found | by its interval alone | covered |\n|" + " --- |" * 6)
     for number, (name, *case) in enumerate(CASES):
-        for people in (1, 12):
+        for people in arguments.people if arguments.word in name else ():
             rng = np.random.default_rng([number, people])
-            rates = np.nanmean([study(rng, people, *case) for _ in range(count)], axis=0)
+            rates = np.nanmean([study(rng, people, *case) for _ in range(arguments.studies)], axis=0)
             print(f"| {name} | {case[-1]} | {people} |", " | ".join(f"{rate:.1%}" for rate in rates), "|", flush=True)
 
 

@@ -1,5 +1,7 @@
 """Response times, and the effects of what varies within a session."""
 
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ import statsmodels.formula.api as formulas
 from scipy import stats
 
 import yoked
-from support import CHOICE, document, studies
+from support import CHOICE, ROOT, document, studies
 from yoked.analysis.sections.assemble import build
 
 pytestmark = pytest.mark.slow
@@ -225,3 +227,9 @@ def test_one_persons_blocks_in_one_order_do_not_pass_practice_off_as_load():
     data = studies.simulated(yoked.load("n-back"), d_prime=3.5, rt_ms=900, rt_scatter=0.1, rt_per={"trial": -2})
     times = [finding for finding in studies.judged(data).primary if finding.claim.measure.name == "mean_rt_ms"]
     assert [finding.outcome.name for finding in times] == ["WITHHELD"] * 3
+
+
+def test_the_benchmark_finds_one_persons_effect_of_100_ms_under_drift(rng):
+    benchmark = runpy.run_path(str(ROOT / "benchmarks/effects.py"))
+    case = next(case for _, *case in benchmark["CASES"] if case[-1] == 100)
+    assert benchmark["study"](rng, 1, *case) == (True, True, True)

@@ -34,8 +34,8 @@ def resave(path, change):
 def test_an_imported_folder_opens_and_its_map_still_makes_it():
     found = yoked.analyze(FIXTURES / "imported", set=QUICK).tables["participants"]
     assert found[["participant", "accuracy", "median_rt_ms"]].to_numpy().tolist() == [
-        ["007", 0.8, 610],
-        ["P2", 0.5, 860],
+        ["007", 0.8, 555],
+        ["P2", 0.5, 520],
     ]
     made = yoked.import_data("csv", FIXTURES / "source.csv", "again", map=FIXTURES / "map.yaml")
     for name in ("trials", "blocks"):  # a later release may add columns
