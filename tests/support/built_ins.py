@@ -53,6 +53,7 @@ CLASSICS = {
     "muller-lyer": {"timeline.main.trials_per_task": 2, "timeline.main.repeats": 1},
     "old-new": {**trials("study"), "timeline.test.trials_per_task": 2},
 }
+CLASSICS["confidence-forced-choice"]["tasks.tilt.steps.surer.keys"] = ["f", "j"]  # among those pressed blindly
 SHORT |= CLASSICS
 
 
