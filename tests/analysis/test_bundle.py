@@ -178,3 +178,19 @@ def test_a_bundle_that_gave_other_numbers_would_be_reported(lab, monkeypatch):
     monkeypatch.setattr(anonymity, "in_new_names", lambda plan, *more: type(plan).model_validate({}))
     with pytest.raises(yoked.YokedError, match=r"does not give the sessions' numbers in .*arms\.csv"):
         yoked.export_data("bundle", lab[0][3], "out", plan={"exclude": {"sessions": {"ids": "Ute"}}})
+
+
+def test_a_bundle_carries_conditions_derived_columns_and_effects(tmp_path):
+    rows = saved(
+        tmp_path, "word,answer,kind\ncat,yes,short\nxq,no,short\ngiraffe,yes,long\nxqzzvw,no,long\n", "rows.csv"
+    )
+    step = {"choice": {"question": "Is {word} a word?", "options": ["yes", "no"], "target": "answer"}}
+    content = {"name": "words", "tasks": {"words": {"conditions": str(rows), "steps": [step]}}}
+    content["timeline"] = [{"block": {"tasks": ["words"], "trials_per_task": 48}}]
+    session = yoked.run(saved(tmp_path, content), "sim/sdt", seed=1, out="sessions")
+    plan = {"derive": {"after": {"changed": "kind"}}, "effects": [{"of": "accuracy", "by": ["kind", "after"]}]}
+    yoked.export_data("bundle", session, "out", plan=plan)
+    assert "after" in " ".join(yoked.analyze("out").tables["findings"]["text"])
+    assert not any(b"rows.csv" in content for content in everything_under("out").values())
+    again = yoked.run("out/protocols/words.yaml", "sim/sdt", seed=1, out="again")
+    assert again.trials["word"].tolist() == session.trials["word"].tolist()
