@@ -78,6 +78,7 @@ def _environment() -> "jinja2.Environment":
     )
     environment.filters |= {"span": span, "either": either, "plain": plain, "stimulus": stimulus, "drawn": _drawn}
     environment.filters |= {"listed": lambda every: listed(map(value, every), 12), "quoted": "“{}”".format}
+    environment.filters["with_article"] = _with_article
     return environment
 
 
@@ -105,10 +106,14 @@ def _drawn(shapes: Iterable[Keys] | Keys) -> str:
     return listed(dict.fromkeys(worded("shape", shape) or _as_written(shape) for shape in each))
 
 
+def _with_article(noun: str) -> str:
+    return f"{'an' if noun.startswith(tuple('aeio')) else 'a'} {noun}"
+
+
 def _as_written(shape: Keys) -> str:
     """One that takes a value from the trial is stored without its defaults."""
     others = settings({key: found for key, found in shape.items() if key != "shape"})
-    return qualified(f"a {either(shape.get('shape', 'shape'))}", [others])
+    return qualified(_with_article(either(shape.get("shape", "shape"))), [others])
 
 
 def stimulus(keys: Keys) -> str:

@@ -74,7 +74,7 @@ levels:
   temporal: 10 minus the number of intervals
 
 shape: >-
-  a {{shape | either}}{% if text %} ({{text | either}}){% endif %} of {{size_px | either}} px
+  {{shape | either | with_article}}{% if text %} ({{text | either}}){% endif %} of {{size_px | either}} px
   {% if angle_deg and angle_deg | either != "0" %}at {{angle_deg | either}}°{% endif %}
   {% if fins_deg %}with fins at {{fins_deg}}°{% endif %}
   {% if colour != [[255, 255, 255]] %}in the RGB colour {{colour | either}}{% endif %}
