@@ -99,7 +99,7 @@ def main() -> None:
         findings = "".join(f"<p>{html.escape(text)}</p>" for text in analysis.summary[:2])
         page = PAGE.format(screens=screens, messages=models_messages(folder, stimulus), findings=findings)
         (folder / "overview.html").write_text(page, encoding="utf-8")
-        photograph(folder / "overview.html", "overview.png", (1200, 412))
+        photograph(folder / "overview.html", "overview.png", (1200, 424))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import statsmodels.formula.api as formulas
 from scipy import stats
 
 import yoked
-from support import CHOICE, ROOT, document, studies
+from support import CHOICE, ROOT, document, figures, studies
 from yoked.analysis.sections.assemble import build
 
 pytestmark = pytest.mark.slow
@@ -221,6 +221,7 @@ def test_a_built_ins_default_report_finds_the_effect_that_was_given(name, sessio
         "Effects of the conditions"
     ]
     assert "conditions" in page.charts
+    assert figures.faults_of(page, names=["conditions", *(chart.name for chart in page.for_paper)]) == {}
 
 
 def test_one_persons_blocks_in_one_order_do_not_pass_practice_off_as_load():

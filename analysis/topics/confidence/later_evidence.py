@@ -28,6 +28,7 @@ from yoked.analysis.topics.paradigms.plots import Drawn, by_task, close, panels_
 _OUTCOMES = {1: ("correct", "a right answer"), 0: ("error", "an error")}
 _SUPPORTS = {"confidence": "confidence", "kept": "keeping the choice"}
 """What shows how far a participant still holds to its choice."""
+_AXES = {"confidence": "rating, rescaled to 0–1", "kept": "share of choices kept"}
 EFFECTS = {
     (support, right): Measure(
         f"later_{support}_{name}",
@@ -104,10 +105,10 @@ class LaterEvidence(Topic):
                     points = cell.points(x, y, UNIT, rows, is_share=support == "kept")
                     yield replace(points, style="joined", hollow=not right)
 
-            blank = Panel("", "strength of the later evidence", _SUPPORTS[support], ())
+            blank = Panel("", "strength of the later evidence", _AXES[support], ())
             return panels_of(results, EFFECTS[support, 1], blank, draw)
 
-        caption = "After right answers (filled) and after errors (hollow), with 95% intervals. Scales run from 0 to 1."
+        caption = "After right answers (filled) and after errors (hollow), with 95% intervals."
         out.chart("later-evidence", caption, [panel for support in _SUPPORTS for panel in panels(support)])
         if by_task(results, EFFECTS["confidence", 1]):
             out.note("A rating that follows more evidence can know more than the choice did, so an M-ratio may pass 1.")
