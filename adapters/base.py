@@ -9,7 +9,7 @@ from yoked.core.columns import Value
 from yoked.core.spec import Spec
 from yoked.core.streams import Stream
 from yoked.engine.play.rehearsal import Rehearsal
-from yoked.engine.replies import Interruption, Reply
+from yoked.engine.replies import Reply, Sent
 from yoked.engine.rules import ParticipantKind
 from yoked.engine.turn import Turn
 
@@ -37,7 +37,8 @@ class Stopped(KeyboardInterrupt):
 
     def __init__(self, seen: bool) -> None:
         super().__init__()
-        self.interruption = Interruption(seen=seen)
+        self.seen = seen
+        """Whether anything of the pending turn was shown."""
 
 
 class Adapter(ABC):
@@ -57,6 +58,8 @@ class Adapter(ABC):
     """What sessions of release 0.2.0 and before hold for options that are now empty by default."""
     outlasts_process: ClassVar[bool] = False
     """The participant's screen stays when this process dies, and reports its own interruptions."""
+    markers_left: tuple[Sent, ...] = ()
+    """Those that went to a recording in a turn that got no reply."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.options = setup, setup.options

@@ -12,7 +12,7 @@ EVENT_COLUMNS = (
     Column(
         "event",
         "text",
-        "screen; response; zero, of a clock; wait, for a set time; or marker, if a pause broke off what it marked.",
+        "screen; response; zero, of a clock; wait, for a set time; or marker, if what it marked was broken off.",
     ),
     Column("step", "text", "For a person, the step's name or else its kind. Empty up to release 0.2.0."),
     Column("screen", "text", "fixation, blank, show, rest, choose, rate, enter, dial, write or formpage."),
@@ -67,7 +67,8 @@ def _rows_of(turn: TurnEntry, timings: Sequence[Timing]) -> Iterator[Row]:
     name, _, number = trial_or_step_of(turn.place).partition(" ")
     trial = int(number) if name == "trial" and number.isdecimal() else None
     if timings and (wait_ms := timings[0].wait_ms):
-        yield {"event": "wait", "onset_ms": round(timings[0].onset_ms - wait_ms, 2), "duration_ms": wait_ms}
+        onset_ms = max(round(timings[0].onset_ms - wait_ms, 2), timings[0].zero_ms or 0)  # each of these is rounded
+        yield {"event": "wait", "onset_ms": onset_ms, "duration_ms": wait_ms}
     rt_ms = turn.reply.rt_ms if timings else None
     row: Row = {}
     for index, screen in enumerate(turn.screens):
@@ -92,12 +93,16 @@ def _unmatched(rows: Sequence[Row], sent: Sequence[Sent]) -> list[Row]:
     by_time = {(row["event"], round(float(row.get("onset_ms") or 0) * 100)): row for row in rows}
     zeros = [float(row["zero_ms"] or 0) for row in rows if row["event"] == "zero"]
     strays: list[Row] = []
-    for marker in sent:
+    for marker in sorted(sent, key=lambda marker: (marker.event_ms, marker.marks != "zero")):
         values: Row = {"marker": str(marker.code), "marker_delay_ms": round(marker.sent_ms - marker.event_ms, 2)}
         near = ((marker.marks, round(marker.event_ms * 100) + rounding) for rounding in (0, -1, 1))
         if row := next(filter(None, map(by_time.get, near)), None):
             row.update(values)
-        else:
-            zero = max((zero for zero in zeros if zero <= marker.event_ms), default=None)
-            strays.append({"event": "marker", "onset_ms": marker.event_ms, "duration_ms": 0, "zero_ms": zero, **values})
+            continue
+        event = "marker"
+        if marker.marks == "zero":  # its first trial was broken off
+            event = "zero"
+            zeros.append(marker.event_ms)
+        zero = max((zero for zero in zeros if zero <= marker.event_ms), default=None)
+        strays.append({"event": event, "onset_ms": marker.event_ms, "duration_ms": 0, "zero_ms": zero, **values})
     return strays

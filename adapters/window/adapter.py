@@ -132,6 +132,9 @@ class Window(BlockingAdapter):
         gc.disable()
         try:
             return self._stage.play(turn)
+        except BaseException:
+            self.markers_left = self._stage.markers_left()
+            raise
         finally:
             if collecting:
                 gc.enable()

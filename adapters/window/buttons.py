@@ -71,9 +71,11 @@ class Buttons:
         self._not_typed = {types[key] for key in (*self._keys, *start_keys) if key in types}
         self.is_typing = False
         """On a form, every key is itself."""
+        self.is_paused = False
+        """A pause is the experimenter's to end, so every key is itself and the box is not heard."""
 
     def of_keyboard(self, press: Press) -> list[Press]:
-        if self.is_typing:
+        if self.is_typing or self.is_paused:
             return [press]
         if press.key == TYPED:
             return [] if press.text.lower() in self._not_typed else [press]
@@ -90,7 +92,7 @@ class Buttons:
                 presses += self._pressed(time, code)
             elif chr(byte).isprintable() and (key := _KEYS.get(chr(byte).lower())):
                 presses += self._pressed(time, key)
-        return presses
+        return [] if self.is_paused else presses
 
     def _pressed(self, time: float, button: str) -> list[Press]:
         key = self._keys.get(button, button)

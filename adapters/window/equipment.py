@@ -31,12 +31,16 @@ def check_equipment(protocol: Outline, screens: Sequence[Screen], options: Windo
         unused = "the patch for a photodiode would never change" if kind == "none" else "nothing would be sent"
         raise InputError(f"No step of this protocol has a `marker`, so {unused}.")
     if kind in ("serial", "parallel") and (texts := sorted(code for code in codes if isinstance(code, str))):
-        raise InputError(f"The marker {quote(texts[0])} is a text, but a {kind} port carries only 1 to 255.")
+        raise InputError(
+            f"The marker {quote(texts[0])} is a text, but a {kind} port carries only 1 to 255. "
+            f"For a column of that name, write {quote('{' + texts[0] + '}')}."
+        )
     for key in start_keys(protocol):
         if screen := next((screen for screen in screens if _needs(screen, key)), None):
+            question = getattr(screen, "question", "")
             raise InputError(
                 f"The clock's start_key is {quote(key)}, which is also needed to answer "
-                f"{quote(getattr(screen, 'question', ''))}. Every pulse would answer it. Choose other keys."
+                f"{quote(question) if question else 'a question'}. Every pulse would answer it. Choose other keys."
             )
 
 

@@ -33,6 +33,7 @@ class Notices:
     def pause(self, *, seen: bool = False) -> None:
         """Return if the session is to go on. `seen` is whether anything of the pending turn was shown."""
         self._pacer.cut_short()
+        self._inputs.buttons.is_paused = True
         while True:
             self._inputs.escaped = False
             try:
@@ -41,6 +42,7 @@ class Notices:
                 continue
             if key in ("y", "z"):  # keys go by position, and a German keyboard has its Y where a US one has Z
                 raise Stopped(seen)
+            self._inputs.buttons.is_paused = False
             return
 
     def check_keys(self, keys: Sequence[tuple[str, str | None]]) -> bool:

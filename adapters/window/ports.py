@@ -65,8 +65,9 @@ class SerialPort(Port):
             from serial.tools.list_ports import comports
 
             found = ", ".join(port.device for port in comports()) or "none"
+            reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
             raise InputError(
-                f"The serial port {quote(address.name)} cannot be opened: {error}. Found here: {found}."
+                f"The serial port {quote(address.name)} cannot be opened: {reason}. Found here: {found}."
             ) from error
         # pyserial's own write first sets up a timeout, which a single byte does not need.
         self._write = self._port.write if sys.platform == "win32" else partial(os.write, self._port.fileno())

@@ -43,6 +43,7 @@ class Markers:
         self._log: list[_Marker] = []
 
     def send(self, marker: _Marker) -> None:
+        self._log.append(marker)
         if not self._pulse.done():
             self._pulse = self._thread.submit(self._after, self._pulse, marker)
         else:
@@ -50,7 +51,6 @@ class Markers:
             self._pulse.result()  # raises what went wrong in the thread
             if self._pulse_s:
                 self._pulse = self._thread.submit(self._end_pulse)
-        self._log.append(marker)
 
     def _write(self, marker: _Marker) -> None:
         self._port.write(marker.code, 0 if marker.event is None else self._now() - marker.event)
@@ -67,11 +67,12 @@ class Markers:
         self._write(marker)
         self._end_pulse()
 
-    def take(self, zero: float) -> tuple[Sent, ...]:
+    def take(self, zero: float, *, may_have_failed: bool = False) -> tuple[Sent, ...]:
         """Those that were sent since the last call, timed from the session's zero."""
+        is_waiting = any(marker.sent is None for marker in self._log)
+        if is_waiting and (failure := self._pulse.exception()) and not may_have_failed:
+            raise failure
         log, self._log = self._log, []
-        if any(marker.sent is None for marker in log):
-            self._pulse.result()
         return tuple(
             Sent(code=each.code, marks=each.marks, event_ms=ms(each.event, zero), sent_ms=ms(each.sent, zero))
             for each in log
@@ -142,5 +143,5 @@ class Signals:
         if code and self._markers:
             self._markers.send(_Marker(code, marks, event))
 
-    def sent(self, zero: float) -> tuple[Sent, ...]:
-        return self._markers.take(zero) if self._markers else ()
+    def sent(self, zero: float, *, may_have_failed: bool = False) -> tuple[Sent, ...]:
+        return self._markers.take(zero, may_have_failed=may_have_failed) if self._markers else ()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from yoked.adapters.viewing import Size, Viewing
 from yoked.adapters.window.options import WindowOptions
 from yoked.core.arguments import argument
-from yoked.core.errors import InputError
+from yoked.core.errors import InputError, quote
 from yoked.engine.screens import FormPage, Rate, Screen
 
 _UNREMARKED_MISS = 0.02
@@ -14,7 +14,7 @@ _UNREMARKED_MISS = 0.02
 
 class Sizes:
     def __init__(self, options: WindowOptions, screen_width_px: int) -> None:
-        self._magnification = options.magnification
+        self._magnification, self._monitor = options.magnification, options.monitor
         self._known = None
         if options.monitor_width_cm and options.distance_cm:
             self._known = Viewing(screen_width_px / options.monitor_width_cm, options.distance_cm)
@@ -22,8 +22,9 @@ class Sizes:
     @property
     def _viewing(self) -> Viewing:
         if self._known is None:
+            lacking = f"and the monitor {quote(self._monitor)} has no width and distance, " if self._monitor else ""
             raise InputError(
-                "The protocol sets size_deg, "
+                f"The protocol sets size_deg, {lacking}"
                 f"so it needs {argument('options', 'monitor_width_cm=…')} {argument('options', 'distance_cm=…')}"
             )
         return self._known

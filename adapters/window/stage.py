@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from yoked.adapters.base import Stopped
 from yoked.adapters.window.clips import Still, held_ms
 from yoked.adapters.window.display import Display
 from yoked.adapters.window.fields import TextField
@@ -20,12 +19,14 @@ from yoked.adapters.window.sprites import Frame
 from yoked.adapters.window.transitions import Beginning, Transitions
 from yoked.adapters.window.view import CLICK, DRAG, Press, Responder, View
 from yoked.engine.markers import Marks
-from yoked.engine.replies import Reply, Timing
+from yoked.engine.replies import Reply, Sent, Timing
 from yoked.engine.screens import Answer, Screen, Show, withheld_option
 from yoked.engine.turn import Turn
 
 Shown = list[Showing[Frame]]
 """The frames of one screen's exposure."""
+_STALL_S = 0.05
+"""The keys are looked at every frame at least, so a longer gap means that the process stood still."""
 
 
 @dataclass
@@ -38,6 +39,7 @@ class _Played:
     outline: Shown = field(default_factory=list)
     """The mark of its answer."""
     patch: bool | None = None
+    stalled_s: float = 0
     of_trial: dict[str, Any] = field(default_factory=dict)
     """What a trial's first screen adds to its timing."""
 
@@ -56,6 +58,8 @@ class _Response:
     opened: float = math.inf
     visible: float = math.inf
     """Since when there has been something to click on."""
+    _looked: float = -math.inf
+    _stall: tuple[float, float] = (0, 0)
 
     @property
     def is_open(self) -> bool:
@@ -68,6 +72,19 @@ class _Response:
     @property
     def is_answered(self) -> bool:
         return self.responder.answer is not None
+
+    def look(self, now: float) -> None:
+        """Note that the keys are being looked at."""
+        since, self._looked = max(self._looked, self.opened), now
+        if now - since > _STALL_S and not self.is_answered:
+            self._stall = (since, now)
+
+    @property
+    def stalled_s(self) -> float:
+        """Of a stall in which the answer or the deadline came. A key that went down in it is timed at its end."""
+        began, ended = self._stall
+        closed = self.responder.time if self.is_answered else self.due
+        return ended - began if began < closed < ended + _STALL_S else 0
 
     def take(self, press: Press) -> None:
         if press.key not in (CLICK, DRAG) or press.time >= self.visible:
@@ -113,12 +130,12 @@ class Stage:
         """After a pause the turn starts again, and the reply says if anything had been seen."""
         prepared, self._seen = self.prepare(turn.screens), False
         self._pacer.catch_up()
-        try:
-            reply = self._fill_in(turn, prepared[-1][0]) if turn.form_page else self._until_played(turn, prepared)
-        except Stopped as stop:
-            stop.interruption = stop.interruption.model_copy(update={"markers": self._signals.sent(self.zero)})
-            raise
+        reply = self._fill_in(turn, prepared[-1][0]) if turn.form_page else self._until_played(turn, prepared)
         return reply.model_copy(update={"markers": self._signals.sent(self.zero)})
+
+    def markers_left(self) -> tuple[Sent, ...]:
+        """Those that went out in a turn that was broken off."""
+        return self._signals.sent(self.zero, may_have_failed=True)
 
     def _until_played(self, turn: Turn, prepared: Sequence[tuple[View, Frames]]) -> Reply:
         make, responder = prepared[-1][0].responder, None
@@ -175,6 +192,7 @@ class Stage:
             if not isinstance(screen, Show):
                 assert response
                 self._ask(this, frames, response)
+                this.stalled_s = response.stalled_s
                 break
             if index == 0 and beginning.taken_over:
                 this.frames, this.patch = [beginning.taken_over], self._signals.patch
@@ -233,7 +251,7 @@ class Stage:
             duration_ms=None if offset is None else ms(offset, onset),
             dropped_frames=sum(dropped) if dropped else None,
             size_deg=played.view.size_deg,
-            overrun_ms=ms(max(overruns, default=0)),
+            overrun_ms=ms(max([played.stalled_s, *overruns])),
             patch=played.patch,
             **played.of_trial,
         )
@@ -257,6 +275,7 @@ class Stage:
 
     def _catch_up(self, response: _Response) -> None:
         """Hand over the presses that are waiting."""
+        response.look(self._display.now())
         while not response.is_answered and (press := self._inputs.take(response.opened, response.due)):
             response.take(press)
 
@@ -326,12 +345,14 @@ class Stage:
         if response.is_answered:
             return
         for press in presses(self._display, self._inputs, response.opened, response.due):
+            response.look(self._display.now())
             if press:
                 response.take(press)
                 if response.is_answered:
                     return
             elif frame is not None:
                 self._pacer.redraw(frame + response.responder.drawing())
+        response.look(self._display.now())
 
 
 def _marks(turn: Turn, index: int) -> Marks:

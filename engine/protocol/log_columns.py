@@ -83,7 +83,12 @@ _TRIAL_END = (
     *_of_steps("thinking_tokens model_thought confidence_thinking_tokens confidence_model_thought"),
     Column("yoke_match", "text", "When yoked, what is as the source had it: pixels, item, or level (and side)."),
     Column("imported_trial", "int", "When yoked to an import, the number of the trial there."),
-    Column("overrun_ms", "float", "The most by which a timed screen or frame stayed too long. 0 if within a refresh."),
+    Column(
+        "overrun_ms",
+        "float",
+        "The most by which a timed screen or frame stayed too long, or the window stalled as an answer or a deadline "
+        "came. 0 if within a refresh.",
+    ),
     Column("late_ms", "float", "How long after its set time, or the trial before, it began. 0 if within a refresh."),
 )
 _BLOCK_CORE = (

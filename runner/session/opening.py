@@ -324,8 +324,10 @@ class OpenSession:
 
     def abandon(self, error: BaseException) -> None:
         """Save all that can be saved. The error that ended the work is the one to report."""
-        if isinstance(error, Stopped) and self._info.state == "running":
-            self.interrupt(error.interruption)
+        markers = self.adapter.markers_left
+        with contextlib.suppress(OSError):
+            if (isinstance(error, Stopped) or markers) and self._info.state == "running":
+                self.interrupt(Interruption(seen=not isinstance(error, Stopped) or error.seen, markers=markers))
         with contextlib.suppress(OSError):
             if isinstance(error, HistoryCut):
                 self.note_lost(self.early.delete())  # any of them may have been cut too
