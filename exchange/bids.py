@@ -35,7 +35,12 @@ _OF_EVENTS = [column for column in EVENT_COLUMNS if column.name not in ("onset_m
 _EVENTS = (
     Column("onset", "float", "From the zero of the block's clock. On no clock, from the session's start."),
     Column("duration", "float", "How long it really stayed. For a question with a timed stimulus, how long that did."),
-    Column("trial_type", "text", "The step that showed the screen, with _response for its answer. Or as `event`."),
+    Column(
+        "trial_type",
+        "text",
+        "The step that showed the screen, with _response for its answer. Or as `event`. "
+        "A trial's stimulus has the trial's own trial_type, if its conditions have such a column.",
+    ),
     Column("response_time", "float", "Of a response, on its own row and on its question's."),
     *_OF_EVENTS,
 )
@@ -133,7 +138,15 @@ def _events_tsv(rows: Sequence[Row], of_trials: Sequence[Column], trials: Cells)
     def seconds(ms: Value, since: Value = None) -> float | None:
         return None if ms is None else round((float(ms) - float(since or 0)) / 1000, 5)
 
+    own_types: dict[tuple[Value, Value], Value] = {}
+    if any(column.name == "trial_type" for column in of_trials):
+        stimuli = zip(trials["trial"], trials["onset_ms"], strict=True)
+        own_types = dict(zip(stimuli, trials["trial_type"], strict=True))
+
     def kind(row: Row) -> Value:
+        own = own_types.get((row.get("trial"), row["onset_ms"]))
+        if row["event"] == "screen" and own not in (None, ""):
+            return own
         name = row.get("step") or row.get("screen")
         return {"screen": name, "response": f"{name}_response"}.get(str(row["event"]), row["event"])
 

@@ -81,9 +81,6 @@ def timing_row(shown: Shown, stimulus: Stimulus) -> Row:
     if not parts:  # the steps hold the stimulus, so it is where the response opens
         opening = (timing for screen, timing in timed if not isinstance(screen, Show) or screen.opens_response)
         first = next(opening, None) or next((timing for screen, timing in timed if screen.parts), None)
-    if not parts:  # the steps hold the stimulus, so it is what the response time counts from
-        asking = (timing for screen, timing in timed if not isinstance(screen, Show) or screen.opens_response)
-        first = next(asking, None)
     row: Row = {name: getattr(first, name, None) for name in ("onset_ms", "duration_ms", "size_deg")}
     for name in _COUNTED:
         counts = [count for timing in timings if (count := getattr(timing, name)) is not None]
