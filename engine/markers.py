@@ -28,6 +28,8 @@ def _code(value: Any) -> int | str:
 def _marker(value: Any, _: Any) -> Any:
     if not isinstance(value, dict):
         return None if value in (None, "") else _code(value)
+    if len(value) == 1 and None in value.values():
+        raise Problem(f'to name a column, put quotes around it: "{{{next(iter(value))}}}"')
     codes = {}
     for case, code in value.items():
         with at_key(str(case)):

@@ -203,6 +203,8 @@ def _check_onsets(task: Task, block: Block, column: str) -> None:
         raise Problem(no_such("column of conditions", column, task.conditions.columns if task.conditions else ()))
     if task.conditions.order == "shuffled" or len(block.tasks) > 1 or block.catch:
         raise Problem("onsets in a column need one task, conditions with `order: as-written`, and no catch trials")
+    if (trials := block.trials_of(task)) > (rows := len(task.conditions.round)):
+        raise Problem(f"found {rows:,} onsets for {trials:,} trials. For several runs, give the block `repeats`.")
 
 
 def _check_runs(tasks: Sequence[Task], block: Block) -> None:

@@ -5,12 +5,16 @@ One that is a `Fault` could only give a wrong result. No new session starts with
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from yoked.core.arguments import argument
 from yoked.core.errors import KeyPath, quote
 from yoked.core.registry import is_built_in, written_keys
+from yoked.engine.protocol.blocks import Block
+from yoked.engine.protocol.clock import Clock
 from yoked.engine.protocol.conditions import Conditions
 from yoked.engine.protocol.definition import Protocol
+from yoked.engine.protocol.ranges import Range
 from yoked.engine.protocol.task import LevelRule, Multiple, Task
 from yoked.engine.protocol.validation import all_steps
 from yoked.engine.staircases.base import Following
@@ -20,12 +24,14 @@ from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import Estimate, Say
 from yoked.engine.steps.response import Choice
 from yoked.engine.steps.sample import Sample
+from yoked.engine.steps.showing import Showing
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.kinds.nothing import Nothing
 from yoked.stimuli.kinds.word_lists import WordLists
 
 _COUNTABLE_TRIALS = 40
 _SUSPECT_MS = 5
+_SUSPECT_GAP_MS = 300_000
 _SIGNALS = ("old", "yes", "present", "target", "signal", "seen", "studied")
 
 
@@ -48,6 +54,7 @@ def warnings(protocol: Protocol) -> Warnings:
         stimulus = task.sample(protocol.some_level(task))
         yield from _of_staircases(protocol, name, task, stimulus)
         yield from _of_unseen_images(name, task, stimulus)
+        yield from _of_sizes(name, protocol.tasks[name], stimulus)
     if "background" not in protocol.model_fields_set and all(
         t.stimulus.kind == "gabor" for t in protocol.tasks.values()
     ):
@@ -93,6 +100,34 @@ def _of_blocks(protocol: Protocol, trials: Counter[str]) -> Warnings:
         measured.update(rule for name in block.tasks for rule in protocol.tasks[name].rules())
         if (block.history or protocol.history) == "trial" and any(isinstance(s, Estimate) for s in block.after):
             yield path, "with `history: trial`, a model has none of the block's trials when it gives its estimate."
+        if block.clock:
+            yield from (((*path, "clock"), text) for text in _of_clock(protocol, block, block.clock))
+
+
+def _of_clock(protocol: Protocol, block: Block, clock: Clock) -> Iterator[str]:
+    variants = [variant for name in block.tasks for variant in protocol.tasks[name].variants()]
+    if isinstance(clock.every_ms, Range):
+        gaps = [clock.every_ms.min]
+    elif isinstance(clock.every_ms, tuple):
+        gaps = list(clock.every_ms)
+    else:
+        given = [variant.factors.get(clock.column) for variant in variants] if clock.column else clock.onsets_s or ()
+        onsets = [onset for onset in given if isinstance(onset, int | float)]
+        gaps = [round(1000 * (later - earlier), 3) for earlier, later in pairwise(onsets) if later > earlier]
+    if not gaps:
+        return
+    gap, needed = min(gaps), min(_time_needed(variant.task, block) for variant in variants)
+    if gap < needed:
+        yield f"a trial can take {needed:g} ms or more, but the next is due after {gap:g} ms, so it may start late."
+    elif clock.onsets_s and gap >= _SUSPECT_GAP_MS:
+        yield f"these trials are {gap / 60_000:.0f} minutes or more apart. Onsets are in seconds."
+
+
+def _time_needed(task: Task, block: Block) -> float:
+    """No more than a trial takes if no answer comes. A deadline may run while other screens are up."""
+    steps = [step for step in task.steps if step.label not in block.skip and step.kind != "feedback"]
+    shown = sum(getattr(step, "ms", None) or 0 for step in steps)
+    return max([shown, *(getattr(step, "deadline_ms", None) or 0 for step in steps)])
 
 
 def _of_steps(protocol: Protocol) -> Warnings:
@@ -175,6 +210,16 @@ def _of_staircases(protocol: Protocol, name: str, task: Task, stimulus: Stimulus
 
 def _grows_harder(task: Task) -> bool:
     return task.level_sets is not None and all(path.endswith(".set_size") for path in task.level_sets.set)
+
+
+def _of_sizes(name: str, task: Task, stimulus: Stimulus) -> Warnings:
+    if not all(isinstance(part, str) for part in stimulus.parts.values()):
+        return
+    for index, step in enumerate(task.steps):
+        filled = (variant.task.steps[index] for variant in task.variants())
+        if all(isinstance(one, Showing) and one.size_deg and one.has_only_plain_text for one in filled):
+            text = "this does nothing to a plain text. Give `size_px` and `canvas_px`, to have it drawn as a picture."
+            yield ("tasks", name, "steps", index, step.kind, "size_deg"), text
 
 
 def _of_unseen_images(name: str, task: Task, stimulus: Stimulus) -> Warnings:

@@ -77,6 +77,10 @@ class Showing(Sized):
     def _is_placed(self) -> bool:
         return self.x_px is not None or self.y_px is not None
 
+    @property
+    def has_only_plain_text(self) -> bool:
+        return any(self._texts()) and not (self.image or self.shapes or self._draws_text())
+
     @cached_property
     def _files(self) -> tuple[Part, ...]:
         return tuple(image.picture() for image in self.image)

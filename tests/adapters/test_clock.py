@@ -1,5 +1,7 @@
 """Set times, gaps, overruns, markers and events: whole sessions in the window's adapter, on a simulated display."""
 
+import json
+import math
 import os
 import shutil
 import subprocess
@@ -21,6 +23,7 @@ from yoked.adapters.window.buttons import Buttons, SerialBox
 from yoked.adapters.window.ports import ParallelPort, SerialPort, address_of
 from yoked.adapters.window.signals import Markers, Signals
 from yoked.adapters.window.view import TYPED, Press
+from yoked.engine.protocol.warnings import warnings
 
 REFRESH = 1000 / 60
 CROSS = {"fixation": {"ms": 100}}
@@ -148,6 +151,19 @@ def test_one_frame_of_a_clip_that_stays_too_long_marks_its_trial(monkeypatch, hz
     assert f"on 1 trial a screen or a frame stayed too long, by up to {second:.0f} ms" in session.summary()
 
 
+@pytest.mark.parametrize(("press_s", "flagged_ms"), [(None, 900), (1.2, 900), (0.2, 0), (1.4, 0)])
+def test_a_stall_marks_its_trial_if_the_answer_or_the_deadline_came_in_it(monkeypatch, press_s, flagged_ms):
+    def take(since, until=math.inf):
+        if 0.3 <= lab.time - since < 0.31 and until < math.inf:
+            lab.time += 0.9
+        return Lab.take(lab, since, until)
+
+    lab = Lab(monkeypatch, person=lambda turn: [(press_s, "f")] if press_s else [])
+    lab.take = take
+    choice = {"choice": {**BRIEF["choice"], "deadline_ms": 2000 if press_s else 1000}}
+    assert lab.run(study(1, [choice])).trials["overrun_ms"][0] == pytest.approx(flagged_ms, abs=2)
+
+
 def scanning(lab, start_s):
     for pulse in range(40):
         lab.press(start_s + 0.25 * pulse, "5")
@@ -199,6 +215,70 @@ def test_a_resume_waits_for_a_new_zero_and_every_marker_that_went_out_is_an_even
     assert choices["onset"].tolist() == pytest.approx([0.6, 1.6, 2.6], abs=0.009)
     assert choices[["duration", "response_time"]].to_numpy().tolist() == [[0.1, 0.3]] * 3
     assert choices["correct"].tolist() == trials["correct"][2:].tolist()
+
+
+@pytest.mark.parametrize("error", [yoked.YokedError("the port is gone"), KeyboardInterrupt()])
+def test_a_failure_keeps_the_zero_and_the_markers_of_the_trial_that_it_broke_off(monkeypatch, terminal, error):
+    def write(port, code, age_s):
+        if code in (21, 22) and len(written) > 5:
+            raise error
+        written.append(code)
+
+    written = []
+    monkeypatch.setattr(SerialPort, "write", write)
+    clock = {"every_ms": 1000, "first_ms": 500, "marker": 100}
+    with pytest.raises((yoked.YokedError, KeyboardInterrupt)):
+        Lab(monkeypatch).run(study(1, MARKED, clock, repeats=2), markers=terminal.address, marker_ms=0)
+    marked = yoked.Session(*folders("sessions")).events.dropna(subset="marker")
+    assert marked["marker"].astype(int).tolist() == written
+    assert marked["event"].tolist()[-3:] == ["zero", "marker", "marker"]
+    assert (marked["onset_ms"] - marked["zero_ms"]).tolist()[-3:] == pytest.approx([0, 500, 600], abs=0.1)
+
+
+def test_a_pause_hears_no_box_and_takes_each_key_as_itself(monkeypatch):
+    lab = Lab(monkeypatch, person=lambda turn: [(0.15, "escape"), (0.5, "y")])
+    with pytest.raises(KeyboardInterrupt):
+        lab.run(study(1, [BRIEF]), buttons="y:f")
+    buttons = Buttons(box=mock.Mock(take=lambda: [(0, ord("y"))]))
+    assert buttons.of_box()[0].key == "y"
+    buttons.is_paused = True
+    assert buttons.of_box() == []
+
+
+def from_table(step, clock, **block):
+    rows = [["word", "onset", "trial_type"], ["dog", 0.5, "animal"], ["saw", 1.5, "tool"]]
+    tasks = {"words": {"conditions": {"rows": rows, "order": "as-written"}, "steps": [CROSS, step]}}
+    return {"name": "w", "tasks": tasks, "timeline": [{"block": {"tasks": "words", "clock": clock, **block}}]}
+
+
+def test_a_stimulus_that_is_only_watched_has_its_onset_and_its_own_trial_type_in_bids(monkeypatch):
+    session = Lab(monkeypatch).run(from_table({"show": {"text": "{word}", "ms": 200}}, {"onsets_s": "{onset}"}))
+    assert session.trials["duration_ms"].tolist() == [200, 200]
+    (path,) = yoked.export_data("bids", "sessions", "bids").path.glob("sub-*/*/beh/*run-1_events.tsv")
+    events = pd.read_csv(path, sep="\t").dropna(subset="trial")
+    assert events["trial_type"].tolist() == ["fixation", "animal", "fixation", "tool"]
+    assert events["onset"].tolist() == pytest.approx([0.5, 0.6, 1.5, 1.6])
+
+
+@pytest.mark.parametrize(
+    ("keys", "clock", "block", "message"),
+    [
+        ({}, {"every_ms": 2}, {}, "can take 900 ms or more, but the next is due after 2 ms"),
+        ({"deadline_ms": 1500}, {"onsets_s": "{onset}"}, {}, "due after 1000 ms"),
+        ({}, {"onsets_s": [1000, 3000]}, {}, "Onsets are in seconds"),
+        ({}, {"onsets_s": "{onset}"}, {"rounds": 2}, "found 2 onsets for 4 trials"),
+        ({"size_deg": 3}, None, {}, "does nothing to a plain text"),
+        ({"marker": {"code": None}}, None, {}, 'put quotes around it: "{code}"'),
+    ],
+)
+def test_check_names_a_newcomers_slips(keys, clock, block, message):
+    step = {"choice": {"question": "?", "text": "{word}", "options": ["a", "b"], "deadline_ms": 900, **keys}}
+    Path("w.yaml").write_text(json.dumps(from_table(step, clock, **block)), encoding="utf-8")
+    try:
+        said = [text for _, text in warnings(yoked.load("w.yaml"))]
+    except yoked.InputError as error:
+        said = [str(error)]
+    assert [message in text for text in said] == [True]
 
 
 def test_markers_go_out_on_the_flip_and_at_the_key_and_the_patch_changes_with_them(monkeypatch, terminal):
