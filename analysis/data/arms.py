@@ -16,7 +16,14 @@ from yoked.analysis.data.forms import personal_columns
 from yoked.analysis.data.frames import equals, floats, has, places, succeeded
 from yoked.analysis.data.keeping import Keeper
 from yoked.analysis.data.plan import Plan, Planned
-from yoked.analysis.data.stored_protocol import StoredProtocol, StoredStep, rated_choice, steps_of, tasks_of
+from yoked.analysis.data.stored_protocol import (
+    StoredProtocol,
+    StoredStep,
+    material_columns_of,
+    rated_choice,
+    steps_of,
+    tasks_of,
+)
 from yoked.analysis.stats.sample import Sample
 from yoked.analysis.wording import as_typed, listed, qualified
 from yoked.core.errors import quote
@@ -166,6 +173,10 @@ class Arm(Keeper):
         shown, is_known = keys, np.zeros(len(frame), bool)
         if has(frame, "stimulus_sha256"):
             shown, is_known = _hashed(frame["stimulus_sha256"]), frame["stimulus_sha256"].notna().to_numpy()
+            for task in tasks_of(self.protocol) if "task" in frame else ():  # a word is the same at any time or place
+                if (columns := material_columns_of(self.protocol, task)) and {*columns} <= {*frame.columns}:
+                    materials = pd.util.hash_pandas_object(frame[columns], index=False).to_numpy()
+                    shown = np.where(equals(frame["task"], task), materials, shown)
         if has(frame, "stim_item", "task"):  # an item is the same in any order of its options, and in an import
             is_item = frame["stim_item"].notna().to_numpy()
             shown = np.where(is_item, _hashed(frame["task"]) + _hashed(frame["stim_item"]), shown)

@@ -11,6 +11,7 @@ from yoked.engine.scales import Scale
 
 StoredProtocol = Mapping[str, Any]
 """Empty for data that Yoked did not run."""
+_MATERIALS = {"text", "question", "each", "image", "shapes", "colour", "options", "labels"}
 
 
 class StoredStep(NamedTuple):
@@ -63,6 +64,17 @@ def own_columns_of(protocol: StoredProtocol, task: str) -> list[str]:
     keys = tasks_of(protocol).get(task, {})
     rows = (keys.get("conditions") or {}).get("rows") or [{}]
     return [*keys.get("factors", ()), *rows[0], *keys.get("draws", ())]
+
+
+def material_columns_of(protocol: StoredProtocol, task: str) -> list[str]:
+    """Those that make the words and pictures of a task whose table is its only stimulus. A time or a place does not."""
+    keys = tasks_of(protocol).get(task, {})
+    if not keys.get("conditions") or keys.get("draws") or keys["stimulus"]["kind"] != "none":
+        return []
+    shown = str([step.keys.get(key) for step in steps_of(protocol, task) for key in _MATERIALS])
+    paths = {name: factor.get("set", ()) for name, factor in keys.get("factors", {}).items()}
+    setting = {name for name, own in paths.items() if any(_MATERIALS & {*path.split(".")} for path in own)}
+    return sorted(name for name in own_columns_of(protocol, task) if f"{{{name}}}" in shown or name in setting)
 
 
 def steps_of(protocol: StoredProtocol, task: str) -> list[StoredStep]:

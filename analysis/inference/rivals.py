@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from statistics import fmean
 
 import numpy as np
@@ -10,13 +11,16 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import equals, floats
+from yoked.analysis.data.plan import Plan
+from yoked.analysis.data.stored_protocol import blocks_of
 from yoked.analysis.inference.contrast import Weights, value_of
 from yoked.analysis.inference.design import MOST_LEVELS, Design
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Measuring, Observations
 from yoked.analysis.inference.within import Effect, Level, Part, Session, Summing, weighted_sum
-from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, shown
+from yoked.analysis.stats.estimates import MIN_UNITS, Estimate, Floats, empty, shown
 from yoked.analysis.stats.influence import from_influence
+from yoked.analysis.stats.reasons import Reason
 
 _TIME = {"trial", "block", "block_name", "onset_ms"}
 """An effect of one of these is one of time."""
@@ -27,6 +31,8 @@ _TRIALS_A_KNOT, _MOST_KNOTS = 20, 100
 _NEARLY_EQUAL, _MOST_SAMPLES = 1.2, 8
 _CONFOUNDED = "the conditions differ in when they came, or in what else they held. With that held equal"
 _UNEQUAL = "the conditions have unequal numbers of trials, which biases this measure. With equal numbers"
+_STOPPED = "a block ends by its answers, which decides what its last trials hold. Without those"
+_LAGGED = "a trial cannot follow itself, which biases an effect of earlier trials in a short session. Without that bias"
 
 
 @dataclass(frozen=True)
@@ -53,11 +59,17 @@ def objection(observed: Observations, weights: Weights, effects: Sequence[Effect
     ways: dict[Summing, str] = {} if all(_is_counterbalanced(*each) for each in own) else {_held_equal: _CONFOUNDED}
     if not (of.is_mean or of.is_share):
         ways[_equally_many] = _UNEQUAL
+    if _lags(observed.data.plan, effects[0]):
+        ways[_without_lag_bias] = _LAGGED
+    if not of.name.endswith("rt_ms") and any(_deciding_trials(arm, task) for arm, task, _ in own):
+        ways[_before_the_end] = _STOPPED
     for summed, how in ways.items():
         again = Observations(observed.data, [_Again(own, summed, observed.topics, (measure,))])
         found = value_of(again, weights, measure)
         if found.bounded and found.sign != side:
             return f"{how}, it is {shown(found, measure.spec)}"
+        if not found.bounded and summed is _before_the_end:
+            return f"{how}, too few are left"
     return ""
 
 
@@ -147,4 +159,44 @@ def _equally_many(session: Session, effect: Effect, parts: Sequence[Part]) -> Es
         samples = (np.sort(part.used[(np.arange(size) * count // size + start) % count]) for start in starts)
         values = [one.estimate.value for used in samples if (one := session.measured(effect, used)) and one.estimate]
         change += part.weight * (fmean(values) - part.observation.estimate.value) if values else 0
+    return _shifted(found, change)
+
+
+def _shifted(found: Estimate, change: float) -> Estimate:
     return replace(found, value=found.value + change, low=found.low + change, high=found.high + change)
+
+
+def _lags(plan: Plan, effect: Effect) -> set[int]:
+    """How far back its columns look."""
+    return {one.back for name, one in plan.derive.items() if one.previous and name in effect.columns}
+
+
+def _without_lag_bias(session: Session, effect: Effect, parts: Sequence[Part]) -> Estimate:
+    """In a random order, a trial is followed by any but itself. So right answers seem to follow errors.
+
+    The bias is the same effect on the earlier trials themselves, over 1 − n (Miller and Sanjurjo 2018).
+    """
+    found, numbers, change = weighted_sum(session, effect, parts), floats(session.trials["trial"]), 0.0
+    for back, part in product(_lags(session.design.plan, effect), parts):
+        earlier = session.measured(effect, np.flatnonzero(np.isin(numbers, numbers[part.used] - back)))
+        if not (earlier and earlier.estimate):  # as errors have no RT
+            return found
+        change += part.weight * earlier.estimate.value / (len(numbers) - 1)
+    return _shifted(found, change)
+
+
+def _deciding_trials(arm: Arm, task: str) -> int:
+    """How many of a block's last trials can end it by being right or wrong."""
+    blocks = (block for block in blocks_of(arm.protocol) if task in block["tasks"] and not block.get("practice"))
+    rules = (block.get("until") or {} for block in blocks)
+    return max((rule.get("last", 1) for rule in rules if rule.get("correct") or rule.get("errors")), default=0)
+
+
+def _before_the_end(session: Session, effect: Effect, parts: Sequence[Part]) -> Estimate:
+    """Whoever is stopped after two errors has erred on their longest lists, even if length does not matter."""
+    trials, design = session.trials, session.design
+    to_come = trials.groupby("block", dropna=False).cumcount(ascending=False).to_numpy()
+    rest = list(session.parts(effect, among=to_come >= _deciding_trials(design.arm, design.task)))
+    if not all(part.observation.estimate for part in rest):
+        return empty(Reason.NO_SUCH_TRIAL())
+    return weighted_sum(session, effect, rest)

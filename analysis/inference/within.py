@@ -8,6 +8,7 @@ parts, and `contrast` compares it between arms.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.frames import Mask, as_response, equals, floats
-from yoked.analysis.inference.design import Design
+from yoked.analysis.data.stored_protocol import own_columns_of
+from yoked.analysis.inference.design import Design, joint
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Measuring
 from yoked.analysis.inference.scored import with_intervals
@@ -24,6 +26,10 @@ from yoked.analysis.stats.estimates import Estimate, Floats, Integers, empty, in
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.wording import as_typed
 from yoked.core.columns import Value
+
+_CROSSED = 0.8
+"""The share of trials whose value of a column must come in every part. Exclusions take some."""
+_MOST_CROSSED_VALUES, _MOST_FITTED = 250, 2 / 3
 
 
 class Level(NamedTuple):
@@ -87,6 +93,10 @@ class Session:
         self._topics = {measure: topic for topic in topics for measure in topic.measures}
         self._measured: dict[tuple[Measure, str, bytes], Observation | None] = {}
 
+    @cached_property
+    def stimuli(self) -> Integers:
+        return pd.factorize(self.design.arm.stimuli(self.trials))[0]
+
     def measured(self, effect: Effect, rows: Integers) -> Observation | None:
         if (key := (effect.of, effect.response, rows.tobytes())) not in self._measured:
             topic, design = self._topics[effect.of], self.design._of_response(effect.response)
@@ -96,9 +106,9 @@ class Session:
             self._measured[key] = next(own, None) if len(rows) and topic.applies(design) else None
         return self._measured[key]
 
-    def parts(self, effect: Effect) -> Iterator[Part]:
+    def parts(self, effect: Effect, among: Mask | None = None) -> Iterator[Part]:
         """A part that the session lacks has an empty value."""
-        counts = np.ones(len(self.trials), bool)
+        counts = np.ones(len(self.trials), bool) if among is None else among.copy()
         for levels in effect.where:
             counts &= np.any([level.holds(self.trials) for level in levels], axis=0)
         for sides in product(*(zip((1, -1), pair, strict=True) for pair in effect.differences)):
@@ -159,4 +169,38 @@ def weighted_sum(session: Session, effect: Effect, parts: Sequence[Part]) -> Est
     moved = np.zeros(len(session.trials))
     for part in parts:
         moved[part.used] = math.nan if part.influence is None else part.weight * part.influence
+    if np.isfinite(moved).all():
+        moved -= _cancelling(session, effect, parts)
     return flagged(replace(found, _influence=moved))
+
+
+def _cancelling(session: Session, effect: Effect, parts: Sequence[Part]) -> Floats:
+    """What each trial's influence owes to a column that is crossed with the parts, and so cancels between them.
+
+    That nonwords are slow, or one target word, is no chance difference between the stimuli of two parts that both
+    hold them. Such columns are fitted to each stimulus's mean in each part, and the rest is scaled for the fit.
+    """
+    trials, design, found = session.trials, session.design, np.zeros(len(session.trials))
+    names = [name for name in own_columns_of(design.protocol, design.task) if name in trials]
+    if len(parts) < 2 or not names:
+        return found
+    used, sizes = np.concatenate([part.used for part in parts]), [len(part.used) for part in parts]
+    part_of, size = np.repeat(np.arange(len(parts)), sizes), np.repeat(sizes, sizes)
+    cell = joint(part_of, session.stimuli[used])
+    first = np.unique(cell, return_index=True)[1]
+    terms = np.eye(len(parts))[part_of[first]]
+    for name in sorted(set(names) - set(effect.columns), key=lambda name: (trials[name].nunique(), name)):
+        codes = pd.factorize(trials[name], use_na_sentinel=False)[0]
+        everywhere = np.all([np.isin(codes[used], codes[part.rows]) for part in parts], axis=0)
+        if everywhere.mean() >= _CROSSED and codes.max() < _MOST_CROSSED_VALUES:
+            wider = np.column_stack([terms, np.eye(codes.max() + 1)[codes[used][first]]])
+            if np.linalg.matrix_rank(wider) <= _MOST_FITTED * len(first):
+                terms = wider
+    if terms.shape[1] == len(parts):
+        return found
+    influences = np.concatenate([part.influence for part in parts if part.influence is not None])
+    means = np.bincount(cell, influences * size) / np.bincount(cell)
+    slopes, _, rank, _ = np.linalg.lstsq(terms, means)
+    rest = (means - terms @ slopes) * math.sqrt((len(first) - len(parts)) / (len(first) - rank))
+    found[used] = (means - rest)[cell] / size * np.repeat([part.weight for part in parts], sizes)
+    return found

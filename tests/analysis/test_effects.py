@@ -1,6 +1,8 @@
 """Response times, and the effects of what varies within a session."""
 
 import runpy
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -140,6 +142,72 @@ def test_the_bias_of_a_median_of_few_trials_is_no_finding(rng):
     assert median.p_adjusted < 0.05
     assert "unequal numbers" in median.text
     assert not median.sign
+
+
+def test_that_right_answers_seem_to_follow_errors_in_short_sessions_is_no_finding(rng):
+    trials = studies.timed(rng, 40, trials=6)
+    orders = [order for order in product([True, False], repeat=6) if sum(order) == 3]
+    trials["correct"] = np.ravel(orders * 2)
+    plan = {"derive": AFTER_ERROR["derive"], "effects": [{"by": "last", "of": "accuracy", "name": "streak"}]}
+    false = found(trials, **plan)["streak"]
+    assert false.claim.estimate.value == pytest.approx(-1 / 5)
+    assert false.p_adjusted < 0.05
+    assert "cannot follow itself" in false.text
+    trials = trials[:36].assign(correct=trials["trial"] % 2 == 0)
+    trials.loc[::11, "correct"] = True
+    assert found(trials, **plan)["streak"].sign == -1
+
+
+def from_table(rows, sessions, order="shuffled", block=None, **options):
+    steps = [{"choice": {"question": "", "text": "{word}", "options": ["a", "b"], "target": "answer"}}]
+    task = {"conditions": {"rows": rows, "order": order}, "steps": steps}
+    study = {"name": "table", "tasks": {"t": task}, "timeline": [{"block": {"tasks": "t", **(block or {})}}]}
+    return studies.simulated(yoked.load(study), sessions, **options)
+
+
+def effect_in(data, name):
+    return next(one for one in studies.judged(data).primary if one.claim.measure.name == name)
+
+
+def test_the_errors_that_end_a_block_are_no_effect_of_what_came_last():
+    rows = [{"word": f"w{n}", "answer": "ab"[n % 2], "length": 3 + n // 2} for n in range(14)]
+    data = from_table(rows, 24, "as-written", {"until": {"errors": 2, "last": 2}}, d_prime=0.8)
+    finding = effect_in(data, "accuracy_per_length")
+    assert finding.claim.estimate.high < 0
+    assert "ends by its answers" in finding.text
+
+
+def words_by(soas, count=24):
+    cells = product(range(count), soas)
+    return [{"word": f"w{n}", "answer": "a", "kind": "xy"[n % 2], "rare": n // 2 % 2, "soa": soa} for n, soa in cells]
+
+
+def with_times(data, rng, **ms):
+    """Each session's trials differ only by chance, and by so many ms for each step of these columns."""
+    trials = data.arms[0].trials
+    steps = sum(size * pd.factorize(trials[name], sort=True)[0] for name, size in ms.items())
+    trials = trials.assign(stimulus_sha256=trials["word"] + trials["soa"].astype(str), correct=True)
+    trials = trials.assign(rt_ms=rng.normal(500, 20, len(trials)) + steps)
+    return replace(data, arms=[replace(data.arms[0], trials=trials)])
+
+
+@pytest.mark.parametrize(("column", "name"), [("soa", "soa_600_vs_200"), ("rare", "rare_1_vs_0")])
+def test_a_large_effect_of_one_column_is_no_noise_in_that_of_another(column, name, rng):
+    data = with_times(from_table(words_by([200, 600]), 6), rng, kind=200, **{column: 20})
+    means = data.arms[0].trials.pivot_table("rt_ms", "session", column)
+    paired = stats.ttest_rel(means.iloc[:, 1], means.iloc[:, 0]).confidence_interval()
+    finding = effect_in(data, f"mean_rt_ms_{name}")
+    _, low, high = ends(finding)
+    assert high - low < 1.5 * (paired.high - paired.low)
+    assert finding.sign == 1
+
+
+def test_a_word_that_comes_at_several_times_is_one_stimulus(rng):
+    data = with_times(from_table(words_by([1, 2, 3, 4], 12), 4), rng, word=30)
+    words = data.arms[0].trials.groupby(["rare", "word"])["rt_ms"].mean()
+    by_items = stats.ttest_ind(words[1], words[0]).confidence_interval()
+    _, low, high = ends(effect_in(data, "mean_rt_ms_rare_1_vs_0"))
+    assert high - low == pytest.approx(by_items.high - by_items.low, rel=0.2)
 
 
 def test_trimming_by_the_mad_is_counted_and_said(rng):
