@@ -25,6 +25,7 @@ _OTHER_WORDS = {
     "break": "rest",
     "instructions": "say",
     "rating": "confidence",
+    "nreps": "rounds",
 }
 
 

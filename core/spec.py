@@ -229,6 +229,8 @@ def problems(error: ValidationError) -> list[tuple[KeyPath, str]]:
             expected = "text" if kind == "string_type" else _EXPECTED.get(kind.split("_")[0])
             rule = item["msg"].removeprefix("Input ").removeprefix("String ")
             message = f"found {quote(item['input'])}; " + (f"expected {expected}" if expected else f"it {rule}")
+            if isinstance(item["input"], dict) and list(item["input"].values()) == [None]:
+                message += ". A name in braces needs quotes around it."
         found.append((path, message))
     return found
 

@@ -20,6 +20,7 @@ MAX_ROWS = 10_000
 MAX_WEIGHT = 10_000
 MOST_VALUES_OF_A_FACTOR = 8
 _COLUMN = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,39}")
+_BUILDERS_ORDERS = {"sequential": "as-written", "random": "shuffled-rounds", "fullrandom": "shuffled"}
 _LOGGED_AS_TYPED = re.compile(r"[+-]?0\d")
 
 
@@ -44,6 +45,13 @@ def _under_header(rows: Any) -> Any:
     return [dict(zip(map(str, header), row, strict=True)) for row in body]
 
 
+def _not_builders(order: Any) -> Any:
+    if own := _BUILDERS_ORDERS.get(str(order).casefold()):
+        raise Problem(f"PsychoPy's {quote(order)} is {quote(own)} here")
+    return order
+
+
+Order = Annotated[Literal["shuffled", "shuffled-rounds", "as-written"], BeforeValidator(_not_builders)]
 Cells = dict[str, Annotated[Text, BeforeValidator(_cell, json_schema_input_type=Any)]]
 Rows = Annotated[tuple[Cells, ...], BeforeValidator(_under_header, json_schema_input_type=list[Any])]
 
@@ -57,7 +65,7 @@ class Conditions(Spec):
     """A CSV, xlsx, JSON or Parquet file, named from the protocol's folder. A session keeps its own copy of the rows."""
     rows: Rows = Field((), max_length=MAX_ROWS)
     """In place of a file: `{column: value}` for each row, or lists of cells under a list of names."""
-    order: Literal["shuffled", "shuffled-rounds", "as-written"] = "shuffled"
+    order: Order = "shuffled"
     """`shuffled` mixes all of a block's trials. With `shuffled-rounds`, each row comes before any comes again."""
     weight: Name | None = None
     """The column that says how often each row comes in a round: 0, 1, 2 and so on."""

@@ -22,22 +22,22 @@ _NEVER_FILLED = ("items", "name")
 """A stimulus's items are its own data, and the log's columns are the same in every trial."""
 
 
-def _texts(node: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+def texts_in(node: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
     if isinstance(node, str):
         yield path, node
     elif isinstance(node, dict):
         for key, child in node.items():
             if key not in _NEVER_FILLED:
-                yield from _texts(str(key), (*path, key))
-                yield from _texts(child, (*path, key))
+                yield from texts_in(str(key), (*path, key))
+                yield from texts_in(child, (*path, key))
     elif isinstance(node, list | tuple):
         for index, child in enumerate(node):
-            yield from _texts(child, (*path, index))
+            yield from texts_in(child, (*path, index))
 
 
 def quoted_in(node: Any) -> Iterator[tuple[KeyPath, str]]:
     """Each name in braces, with its place. One in double braces comes as an empty name."""
-    return ((path, found[2] or "") for path, text in _texts(node) if "{" in text for found in _NAME.finditer(text))
+    return ((path, found[2] or "") for path, text in texts_in(node) if "{" in text for found in _NAME.finditer(text))
 
 
 def unknown_name(name: str, allowed: Collection[str], what: str = "column, factor or placeholder") -> str:

@@ -18,7 +18,7 @@ from yoked.core.spec import ColumnName, Spec, find_all, first_problem, problems
 from yoked.engine.protocol.conditions import MAX_ROWS, Conditions
 from yoked.engine.protocol.draws import Draw, check_draws, draw_all, in_turn
 from yoked.engine.protocol.factors import Factor, as_cell, as_number
-from yoked.engine.protocol.templates import Template, Values, fill_node, fill_text, quoted_in
+from yoked.engine.protocol.templates import Template, Values, fill_node, fill_text, quoted_in, texts_in
 from yoked.stimuli.base import AnyStimulus
 from yoked.stimuli.image_files import ImageFile, KnownImages, by_file
 
@@ -135,6 +135,7 @@ class Variation:
             check_draws(own.draws)
         no_repeats(varied._names())
         if not is_recorded() or data.get("fills_names"):
+            varied._refuse_dollars()
             varied._find_templates()
             varied._check_uses()
         return varied
@@ -157,6 +158,13 @@ class Variation:
             *self._targets(),
             *(name for one in self.draws.values() for name in (one.count, one.back, one.when) if name),
         ]
+
+    def _refuse_dollars(self) -> None:
+        """PsychoPy's Builder writes a column as `$name`, which would be shown as typed on every trial."""
+        columns = {f"${name.casefold()}" for name in self.conditions.columns} if self.conditions else ()
+        for path, text in texts_in(self._steps()) if not is_recorded() else ():
+            if text.casefold() in columns:
+                raise Problem(f'found {quote(text)}. To use that column, write "{{{text[1:]}}}".', "steps", *path)
 
     def _find_templates(self) -> None:
         fixed = [name for name in self._names() if name not in self.draws]

@@ -3,6 +3,7 @@
 One that is a `Fault` could only give a wrong result. No new session starts with it, though stored ones still open.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -22,7 +23,7 @@ from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.staircases.up_down import UpDown
 from yoked.engine.steps.base import BaseStep
 from yoked.engine.steps.block import Estimate, Say
-from yoked.engine.steps.response import Choice
+from yoked.engine.steps.response import Choice, Response
 from yoked.engine.steps.sample import Sample
 from yoked.engine.steps.showing import Showing
 from yoked.stimuli.base import Stimulus
@@ -32,6 +33,8 @@ from yoked.stimuli.kinds.word_lists import WordLists
 _COUNTABLE_TRIALS = 40
 _SUSPECT_MS = 5
 _SUSPECT_GAP_MS = 300_000
+_RIGHT_ANSWERS = re.compile(r"answer|corr(ect)?_?(ans|resp|key)\w*", re.IGNORECASE)
+_SPREADSHEET_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!")
 _SIGNALS = ("old", "yes", "present", "target", "signal", "seen", "studied")
 
 
@@ -55,6 +58,7 @@ def warnings(protocol: Protocol) -> Warnings:
         yield from _of_staircases(protocol, name, task, stimulus)
         yield from _of_unseen_images(name, task, stimulus)
         yield from _of_sizes(name, protocol.tasks[name], stimulus)
+        yield from _of_colours(protocol, name)
     if "background" not in protocol.model_fields_set and all(
         t.stimulus.kind == "gabor" for t in protocol.tasks.values()
     ):
@@ -158,10 +162,45 @@ def _of_conditions(task: Task, table: Conditions) -> Iterator[str]:
     for step in task.steps:
         needed = {str(getattr(step, "target", None)): "no right answer"}
         needed[str(written_keys(step).get("ms")).strip("{}")] = f"the default `ms` for its {step.label}"
+        for key in ("text", "image") if isinstance(step, Response) else ():
+            needed[str(written_keys(step).get(key)).strip("{}")] = f"no {key} in its {step.label}"
+        if (text := getattr(step, "text", "")) in table.columns and "text" not in written_keys(step):
+            yield f'every trial shows the word {quote(text)}. To show that column, write "{{{text}}}".'
         for column in sorted(needed.keys() & table.columns):
             if empty := [index for index, row in enumerate(table.rows) if not row[column]]:
                 more = f", and in {len(empty) - 1:,} more" if len(empty) > 1 else ""
                 yield f"{quote(column)} is empty in {table.place(empty[0])}{more}. Such a trial has {needed[column]}."
+    targets = {step.target for step in task.steps if isinstance(step, Response)}
+    if targets == {None} and isinstance(task.stimulus, Nothing):
+        for column in (column for column in table.columns if _RIGHT_ANSWERS.fullmatch(column)):
+            yield f"no response is scored. If {quote(column)} holds the right answer, give it `target: {column}`."
+    yield from _of_cells(task, table)
+
+
+def _of_cells(task: Task, table: Conditions) -> Iterator[str]:
+    """What a spreadsheet or a slip of the hand leaves in a table."""
+    for column in table.columns:
+        spellings: dict[str, str] = {}
+        for index, cell in enumerate(row[column] for row in table.rows):
+            first = spellings.setdefault(cell.casefold(), cell)
+            if cell in _SPREADSHEET_ERRORS and task.variants()[0].task.quotes(column):
+                yield Fault(f"{quote(column)} holds a spreadsheet's error, {quote(cell)}, in {table.place(index)}.")
+                break
+            if cell != first and column in (table.factors or ()):
+                both = f"{quote(first)} and, in {table.place(index)}, {quote(cell)}"
+                yield f"{quote(column)} has {both}. They count as two conditions."
+                break
+
+
+def _of_colours(protocol: Protocol, name: str) -> Warnings:
+    variants = protocol.tasks[name].variants()
+    for index, step in enumerate(protocol.tasks[name].steps):
+        own = (variant.task.steps[index] for variant in variants)
+        alone = (one for one in own if isinstance(one, Showing) and not (one.shapes or one.image))
+        for colour in dict.fromkeys(colour for one in alone for colour in one.colour):
+            if all(abs(channel - protocol.background) <= 1 for channel in colour):
+                text = f"{list(colour)} cannot be seen on the `background`. Colours go from 0 to 255."
+                yield ("tasks", name, "steps", index, step.kind, "colour"), Fault(text) if max(colour) == 1 else text
 
 
 def _of_tasks(protocol: Protocol, trials: Counter[str]) -> Warnings:

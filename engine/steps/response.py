@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, WrapValidator, model_v
 from yoked.core.columns import Column, Value, number_text
 from yoked.core.errors import Problem, no_repeats, no_such, quote
 from yoked.core.spec import Name, Text
-from yoked.engine.keys import Key, default_keys, key_name, letter_keys, mirrored_keys
+from yoked.engine.keys import KEYS, Key, default_keys, key_name, letter_keys, mirrored_keys
 from yoked.engine.replies import Call, Reply
 from yoked.engine.rules import REVISION
 from yoked.engine.scales import Scale
@@ -125,7 +125,7 @@ class Response(Showing):
         """`shown` has what every question about the stimulus takes."""
 
     @abstractmethod
-    def score(self, answer: Answer, right: str) -> Row:
+    def score(self, answer: Answer, right: str, revision: int) -> Row:
         """The column `correct`, and any others that compare the two."""
 
     def settle(self, trial: Trial, screen: Question, reply: Reply) -> Reply:
@@ -147,7 +147,7 @@ class Response(Showing):
             options = len(screen.options) if isinstance(screen, Choose) else None
             trial.row.update(correct_response=right, n_options=options)
         reply = self.settle(trial, screen, (yield screen))
-        scored = {} if reply.value is None or right is None else self.score(reply.value, right)
+        scored = {} if reply.value is None or right is None else self.score(reply.value, right, trial.revision)
         if is_aside:
             trial.expected = expected_before
         else:
@@ -251,15 +251,18 @@ class Choice(Response):
         if right not in (None, *options) and (meant := self._option_of_key(str(right), options)):
             return meant
         if right not in (None, *options):
-            raise Problem(
-                f"{quote(self.target)} holds {quote(right)}, but {no_such('option', right, options)}", "target"
+            fault = f"{quote(self.target)} holds {quote(right)}, but {no_such('option', right, options)}"
+            mend = " If that is a key, list each option's under `keys`." * (
+                key_name(str(right)) in KEYS and not self.keys
             )
+            raise Problem(fault + mend, "target")
         return right
 
     def _option_of_key(self, key: str, options: tuple[str, ...]) -> str | None:
         """A table may give the right answer by its key, unless some key is also the name of another option."""
         pressed = tuple(option for option in options if option != self.no_response)
-        keys = dict(zip(self._keys_for(pressed, False, REVISION), pressed, strict=False)) if self.keys else {}
+        is_known = self.keys or len(pressed) == 1  # default keys could stand for the options in another order
+        keys = dict(zip(self._keys_for(pressed, False, REVISION), pressed, strict=False)) if is_known else {}
         keys |= {"none": self.no_response} if self.no_response else {}  # as PsychoPy's tables say it
         is_ambiguous = any(own in options and own != option for own, option in keys.items())
         return None if is_ambiguous else keys.get(key_name(key))
@@ -308,7 +311,7 @@ class Choice(Response):
             return reply.model_copy(update={"rt_ms": None})
         return reply if point is None else reply.model_copy(update={"value": option})
 
-    def score(self, answer: Answer, right: str) -> Row:
+    def score(self, answer: Answer, right: str, revision: int) -> Row:
         return {"correct": answer == right}
 
 
@@ -339,7 +342,7 @@ class _Measured(Response):
     @abstractmethod
     def error(self, answer: float, right: float) -> float: ...
 
-    def score(self, answer: Answer, right: str) -> Row:
+    def score(self, answer: Answer, right: str, revision: int) -> Row:
         error = round(self.error(float(answer), float(right)), 9)
         return {"signed_error": error, "correct": None if self.tolerance is None else abs(error) <= self.tolerance}
 
@@ -411,6 +414,8 @@ class FreeText(Response):
     def screen(self, trial: Trial, **shown: Any) -> Question:
         return Write(question=self.question, max_length=self.max_length, **shown)
 
-    def score(self, answer: Answer, right: str) -> Row:
+    def score(self, answer: Answer, right: str, revision: int) -> Row:
         given, wanted = (unicodedata.normalize("NFKC", str(text)).casefold().split() for text in (answer, right))
+        if revision > 1 and all(len(word) == 1 for word in max(given, wanted, key=len)):  # as "2 1 4" for "214"
+            return {"correct": "".join(given) == "".join(wanted)}
         return {"correct": given == wanted}

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -56,6 +57,50 @@ def test_columns_fill_texts_and_durations_and_are_logged():
     logged = [[row[name] for name in ("prime", "soa", "correct_response", "correct")] for row in rows["trials"]]
     assert logged[1::2] == [["sun", 200, "word", True], [None, 200, "nonword", True]]
     assert len({row["stimulus_sha256"] for row in rows["trials"]}) == 4
+
+
+def deciding(cell="dog", related="no", **keys):
+    choice = {"question": "", "text": "{word}", "options": ["word", "nonword"], "target": "answer", **keys}
+    return lexical([*ROWS[:2], ["sun", cell, "word", 200, related]], [{"choice": choice}])
+
+
+@pytest.mark.parametrize(
+    ("data", "fault"),
+    [
+        (deciding(text="$word"), 'text: found "$word". To use that column, write "{word}".'),
+        (deciding(target="$answer"), 'write "{answer}"'),
+        (deciding(text={"word": None}), "needs quotes around it"),
+        (deciding("#NAME?"), 'error, "#NAME?", in row 2'),
+        (deciding(colour=[1, 1, 1]), "Colours go from 0 to 255"),
+        (lexical({"rows": ROWS, "order": "random"}), 'is "shuffled-rounds" here'),
+        (lexical(block={"nReps": 2}), 'Did you mean "rounds"'),
+        (lexical([{"word": "dog", "answer": "j"}], [DECIDE]), "list each option's under `keys`"),
+    ],
+)
+def test_habits_from_builder_and_spreadsheets_are_refused_with_the_way_to_write_them(data, fault):
+    with pytest.raises(yoked.InputError, match=re.escape(fault)):
+        yoked.run(data, "sim/sdt")
+
+
+@pytest.mark.parametrize(
+    ("data", "warning"),
+    [
+        (deciding(text="word"), 'every trial shows the word "word"'),
+        (deciding(target=None), "give it `target: answer`"),
+        (deciding(""), "Such a trial has no text in its choice"),
+        (deciding(related="Yes"), "They count as two conditions"),
+        (deciding(colour="black"), "cannot be seen"),
+    ],
+)
+def test_likely_slips_in_a_table_or_its_use_get_a_warning(data, warning):
+    (found,) = yoked.check(data).warnings
+    assert warning in found
+
+
+def test_a_table_may_name_the_one_default_key_of_go_trials():
+    step = {"question": "", "options": ["go", "stop"], "no_response": "stop", "deadline_ms": 500, "target": "key"}
+    table = {"rows": [{"key": "space"}, {"key": "None"}], "order": "as-written"}
+    assert [row["correct_response"] for row in trials_of(lexical(table, [{"choice": step}]))] == ["go", "stop"]
 
 
 def test_the_factors_of_the_analysis_are_the_columns_that_are_neither_shown_nor_the_answer():

@@ -9,6 +9,7 @@ from support import CHOICE, CONFIDENCE, ESTIMATE, document, protocol
 from support.playing import play
 from yoked.engine.replies import Call, Reply
 from yoked.engine.screens import Choose, Show
+from yoked.engine.steps.response import FreeText
 from yoked.engine.turn import Turn
 
 
@@ -31,6 +32,15 @@ def test_a_number_logs_its_signed_error_and_is_right_within_its_tolerance():
 def test_an_angles_error_goes_the_shorter_way(period, answer, error):
     (row,), _ = trials({"angle": {"question": "Where?", "period": str(period), "target": "level"}}, [float(answer)])
     assert (row["signed_error"], row["correct"], row["period_deg"]) == (error, None, period)
+
+
+@pytest.mark.parametrize(
+    ("typed", "right", "correct"),
+    [("2 1 4", "214", True), ("214", "2 1 4", True), ("2 4 1", "214", False), ("1 23", "12 3", False)],
+)
+def test_a_list_of_single_signs_is_right_with_spaces_or_without(typed, right, correct):
+    step = FreeText(question="Which?")
+    assert [step.score(typed, right, revision)["correct"] for revision in (1, 2)] == [False, correct]
 
 
 def test_a_text_is_right_in_any_case_and_spacing_and_needs_no_right_answer():
