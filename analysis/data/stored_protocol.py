@@ -56,7 +56,9 @@ def tasks_of(protocol: StoredProtocol) -> Mapping[str, Mapping[str, Any]]:
 def factors_of(protocol: StoredProtocol, task: str) -> list[str]:
     """The columns that the task varies on purpose: its factors, and those of its conditions that count as such."""
     keys = tasks_of(protocol).get(task, {})
-    return [*keys.get("factors", ()), *((keys.get("conditions") or {}).get("factors") or ())]
+    columns = (keys.get("conditions") or {}).get("factors") or ()
+    onsets = [(block.get("clock") or {}).get("onsets_s") for block in blocks_of(protocol)] if columns else []
+    return [*keys.get("factors", ()), *(name for name in columns if f"{{{name}}}" not in onsets)]
 
 
 def own_columns_of(protocol: StoredProtocol, task: str) -> list[str]:

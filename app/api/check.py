@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from yoked.analysis.data.stored_protocol import factors_of
 from yoked.analysis.wording import counted
 from yoked.core.columns import number_text
 from yoked.core.errors import printable
@@ -50,9 +51,10 @@ class Check(Printed):
 
 def _conditions(protocol: Protocol) -> Iterator[str]:
     """What was read, and what the analysis will compare, so that a wrong default is seen."""
+    stored = protocol.model_dump(mode="json") if any(task.conditions for task in protocol.tasks.values()) else {}
     for name, task in protocol.tasks.items():
         if table := task.conditions:
-            factors = ", ".join([*task.factors, *(table.factors or ())]) or "none"
+            factors = ", ".join(factors_of(stored, name)) or "none"
             read = f"{counted(len(table.rows), 'condition')} with {', '.join(table.columns)}"
             yield printable(f"task {name}: {read}. Factors of the analysis: {factors}.")
 

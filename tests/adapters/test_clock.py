@@ -251,6 +251,11 @@ def from_table(step, clock, **block):
     return {"name": "w", "tasks": tasks, "timeline": [{"block": {"tasks": "words", "clock": clock, **block}}]}
 
 
+def test_a_column_of_onsets_is_no_factor_of_the_analysis():
+    checked = yoked.check(from_table({"show": {"text": "{word}", "ms": 200}}, {"onsets_s": "{onset}"}))
+    assert "Factors of the analysis: trial_type." in str(checked)
+
+
 def test_a_stimulus_that_is_only_watched_has_its_onset_and_its_own_trial_type_in_bids(monkeypatch):
     session = Lab(monkeypatch).run(from_table({"show": {"text": "{word}", "ms": 200}}, {"onsets_s": "{onset}"}))
     assert session.trials["duration_ms"].tolist() == [200, 200]

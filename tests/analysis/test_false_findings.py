@@ -1,7 +1,7 @@
 """benchmarks/false_findings.py at a small size: whole studies with and without a true effect."""
 
+import importlib
 import re
-import runpy
 import sys
 
 import pytest
@@ -15,7 +15,9 @@ def test_few_reports_state_a_false_finding_and_true_ones_are_found(monkeypatch, 
     sizes = ["--studies", "8", "--true-studies", "4", "--pool", "72"]
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr(sys, "argv", [str(script), *sizes, "--people", str(people)])
-    runpy.run_path(str(script), run_name="__main__")
+    benchmark = importlib.import_module(script.stem)
+    monkeypatch.setattr(benchmark, "TRAPS", {})  # test_traps.py has them
+    benchmark.main()
     output = capsys.readouterr().out
     false, found = ([float(x) for x in re.findall(rf"{words} ([\d.]+)%", output)] for words in ("finding in", "power"))
     assert len(false) == 8

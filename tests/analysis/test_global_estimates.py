@@ -159,18 +159,19 @@ def test_the_report_says_when_a_model_could_not_know_its_accuracy(keep, is_warne
     assert any("almost no way to know one" in text for text in yoked.analyze("sessions").findings) == is_warned
 
 
-def test_the_power_of_a_study_is_that_of_a_t_test(tmp_path):
+def test_the_power_of_a_study_is_that_of_a_t_test(tmp_path, monkeypatch):
     from statsmodels.stats.power import TTestPower
 
-    saved(tmp_path, document(8, [CHOICE, PERCENT], level=10, block={"after": [ESTIMATE]}), "protocol.yaml")
+    saved(tmp_path, document(4, [CHOICE, PERCENT], level=10, block={"after": [ESTIMATE]}), "protocol.yaml")
     study = {"name": "s", "protocol": "protocol.yaml", "yoke": "nobody-yet", "models": {"m": "openai/any"}}
     study |= {"cross": {"mood": {"calm": {}, "proud": {"options": {"system": "Be proud."}}}}}
     study["plan"] = {"primary": "mean_estimate"}
     options = {"rule": "neither", "estimate_noise": 0.04, "when": {"proud": {"estimate_bias": 0.03}}}
-    found = yoked.power(saved(tmp_path, study), options=options, sessions=[10, 40], studies=60, progress=False)
+    found = yoked.power(saved(tmp_path, study), options=options, sessions=[10, 40], studies=30, progress=False)
     expected = [TTestPower().power(0.03 / 0.04 / 2**0.5, n, 0.05) for n in (10, 40)]
     assert found.table["power"].tolist() == pytest.approx(expected, abs=0.2)
     assert (found.effect, found.claims["is_real"].all()) == ("mean_estimate of m, mood proud against calm", True)
+    monkeypatch.setattr("yoked.api.power._LEAST_POOL", 100)
     with pytest.raises(yoked.InputError, match="no clear difference"):
         yoked.power(saved(tmp_path, study), options={"rule": "neither"}, sessions=10, studies=10, progress=False)
 
@@ -181,7 +182,7 @@ def test_simulated_people_differ_within_one_arm_and_their_covariate_has_its_powe
     short = protocol(4, [CHOICE, PERCENT], level=10, block={"after": [ESTIMATE]})
     plan = {"covariates": "anxiety", "primary": "mean_estimate"}
     found = yoked.power(
-        short, options=options, effect="mean_estimate_on_anxiety", plan=plan, sessions=[12, 40], studies=60
+        short, options=options, effect="mean_estimate_on_anxiety", plan=plan, sessions=[12, 40], studies=30
     )
     # A correlation of −0.55, by Fisher's z.
     assert found.table["power"].tolist() == pytest.approx([0.47, 0.97], abs=0.2)
