@@ -224,7 +224,8 @@ def problems(error: ValidationError) -> list[tuple[KeyPath, str]]:
         elif kind in ("too_short", "too_long"):
             limits = item["ctx"]
             bound = f"at least {limits['min_length']}" if kind == "too_short" else f"at most {limits['max_length']}"
-            message = f"found {limits['actual_length'] or 'too many or no'} entries; allowed is {bound}"
+            count = limits["actual_length"] or ("no" if kind == "too_short" else "too many")
+            message = f"found {count} entries; allowed is {bound}"
         else:
             expected = "text" if kind == "string_type" else _EXPECTED.get(kind.split("_")[0])
             rule = item["msg"].removeprefix("Input ").removeprefix("String ")

@@ -212,7 +212,7 @@ class OpenSession:
         """Note that a person left the pending turn. It stays pending, and all before it stands."""
         seen = interruption.seen or bool(self._interruption and self._interruption.seen)
         self._interruption = Interruption(seen=seen)
-        self._writer.note(type="stop", **interruption.model_dump(exclude_defaults=True) | {"seen": seen})
+        self._writer.note(type="stop", seen=seen, **interruption.model_dump(include={"markers"}, exclude_defaults=True))
         self._due = True
 
     def note_lost(self, usd: float) -> None:

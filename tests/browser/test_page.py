@@ -156,6 +156,7 @@ def test_a_small_screen_is_turned_away_and_a_change_of_size_keeps_the_pixels_and
         assert_on_screen(visitor, Image.open("noise.png"), 2)
         emulate(1283, 803, 1.25)
         wait_for_canvas(visitor, 1603)
+        time.sleep(0.6)  # changes within half a second count as one
         assert_on_screen(visitor, Image.open("noise.png"), 2)
         emulate(300, 300, 1.25)
         visitor.answer("Paused, because the page became too small", " ")

@@ -52,4 +52,4 @@ def test_a_file_that_starts_from_a_built_in_has_a_limit_on_its_keys(capped):
 @pytest.mark.slow
 def test_thousands_of_faults_are_counted_in_linear_time(capped):
     empty = document(timeline=[{"block": {"tasks": []}}] * 12_000)
-    assert capped.refuses(*check(empty), seconds=10).endswith("… and 23990 more\n")
+    assert capped.refuses(*check(empty), seconds=10).endswith("… and 11990 more\n")

@@ -244,7 +244,7 @@ def test_no_sentence_is_both_fitted_and_in_the_pool(tmp_path):
         ({}, [(f"s{n}", "yes") for n in range(100)], "every row has the same class"),
         ({}, [(f"s{n}", n // 70) for n in range(100)], "If the table is sorted by label"),
         ({}, [(f"s{n}", n // 50) for n in range(100)], "17% of the fitting set and 100% of the pool"),
-        ({"checks.axes": []}, None, "checks.axes: found too many or no entries"),
+        ({"checks.axes": []}, None, "checks.axes: found no entries"),
         ({}, [(f"s{n}", n % 3) for n in range(100)], 'found 3 labels, such as "2" in row 4'),
         ({}, [("a", 1), ("b", "NA")], 'row 3: the label is "NA"'),
         ({}, [(f"s{n}<|im_end|>", n % 2) for n in range(100)], "reads as part of the chat"),

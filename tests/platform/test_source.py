@@ -23,6 +23,7 @@ DISTRIBUTIONS = {
     "psychopy": "psychopy-lib",
     "pydantic_core": "pydantic",
     "pyglet": "psychopy-lib",
+    "serial": "pyserial",
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }
@@ -48,7 +49,8 @@ def imported(nodes):
 @pytest.mark.slow
 def test_the_declared_libraries_are_exactly_the_imported_ones(source):
     project = SETTINGS["project"]
-    extras = [line for name in ("lab", "local", "cluster", "web") for line in project["optional-dependencies"][name]]
+    names = "lab", "lsl", "local", "cluster", "web"
+    extras = [line for name in names for line in project["optional-dependencies"][name]]
     declared = {re.match(r"[\w-]+", line)[0].lower() for line in project["dependencies"] + extras}
     declared.remove("torchvision")  # transformers imports it, for most image processors
     declared.remove("requests")  # google-genai imports it, and older ones warn about chardet

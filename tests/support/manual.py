@@ -115,7 +115,8 @@ def smaller():
 
     def read(path, name):
         found = read_whole(path, name)
-        _shrink(found.data)
+        if "'back':" not in str(found.data):  # a draw that looks back needs more trials
+            _shrink(found.data)
         return found
 
     return mock.patch.object(loader, "read_document", read)
@@ -157,10 +158,10 @@ def _file(page, language, title, body):
 
 def _part_of_a_task(page, body):
     task = {"level": None, **yaml.safe_load(body)}
-    assert task.keys() <= {"stimulus", "level", "factors", "level_sets", "steps"}, (
+    assert task.keys() <= {"stimulus", "level", "factors", "level_sets", "steps", "draws"}, (
         f"{page}: start this block with `# NAME.yaml`:\n{body}"
     )
-    if "kind: dot-cloud" in body and "pairs:" not in body:
+    if "draws" in task or ("kind: dot-cloud" in body and "pairs:" not in body):
         task["level"] = 5
     yoked.run(document(2, [CHOICE], task=task), "sim/sdt", out="fragments")
 
