@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import os
+import random
 import subprocess
 import sys
 
@@ -25,7 +26,8 @@ TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Each test works in its own folder, and with no real key or address in reach."""
+    """Each test works in its own folder, with no real key or address in reach, and gets the same fresh seeds."""
+    monkeypatch.setattr("secrets.randbelow", random.Random(0).randrange)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # for the pipes only: files keep the encoding of the locale
     monkeypatch.setenv("YOKED_CACHE", str(tmp_path / ".cache"))

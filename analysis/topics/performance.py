@@ -198,7 +198,11 @@ def _levels(trials: pd.DataFrame, missed: Mask, design: Design) -> Iterator[Repo
     if count := pd.Series(design.levels(trials)).nunique():
         yield Fact("levels", count)
     if len(distinct) >= 3 and np.isfinite(correct).any():
-        yield from _threshold(levels, correct, missed, design)
+        said, right = (trials[name].nunique() for name in _ANSWERS)
+        if said == 1 < right:  # it is right only by luck, which can still look like a curve
+            yield Observation(THRESHOLD, empty(Reason.ONE_RESPONSE(), int(np.isfinite(correct).sum())))
+        else:
+            yield from _threshold(levels, correct, missed, design)
     steered = trials["staircase"][trials["threshold_times"].isna()].dropna().unique()
     info = design.data.dataset.sessions.get(trials["session"].iloc[0])
     if info and len(steered) == 1 and (settled := info.thresholds.get(steered[0])):

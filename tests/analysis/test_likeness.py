@@ -4,6 +4,7 @@ import hashlib
 import json
 import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -130,6 +131,16 @@ def test_the_figure_and_the_sentence_lead_the_report_of_a_model_alone(tmp_path, 
     assert "It has no value of threshold" in analysis.summary[0]
     assert table.set_index("measure").loc["mean_confidence_unit", "percentile"] > 99
     assert "side bias (criterion)" in (tmp_path / "report/figures/summary.svg").read_text("utf-8")
+
+
+def test_one_response_throughout_gives_no_threshold_however_lucky_it_was():
+    level = np.resize([10, 20, 40], 60)
+    right = np.where((level == 40) | (np.arange(60) % 2 == 0), "left", "right")
+    table = pd.DataFrame({"session": "a", "task": "dots", "level": level, "correct_response": right})
+    Path("data").mkdir()
+    table.assign(response="left", correct=(right == "left") * 1).to_csv("data/trials.csv", index=False)
+    (person,) = yoked.analyze("data").tables["participants"].to_dict("records")
+    assert (pd.isna(person["psychometric_threshold"]), person["accuracy"]) == (True, pytest.approx(2 / 3))
 
 
 @pytest.fixture(scope="module")
