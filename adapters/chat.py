@@ -147,8 +147,9 @@ def never_thinks(adapter: str, level: str) -> InputError:
     )
 
 
-def no_room_to_think(adapter: str, budget: int, cap: int) -> InputError:
-    return InputError(
-        f"{argument('options', 'thinking')}: that level gives {adapter} {budget:,} tokens to think, and a reply may "
-        f"have {cap:,} in all. Raise {argument('options', 'max_tokens')}, or leave it out."
-    )
+def check_room_to_think(adapter: str, budget: int | None, cap: int | None) -> None:
+    if budget and cap and cap <= budget:
+        raise InputError(
+            f"{argument('options', 'thinking')}: that level gives {adapter} {budget:,} tokens to think, and a reply "
+            f"may have {cap:,} in all. Raise {argument('options', 'max_tokens')}, or leave it out."
+        )

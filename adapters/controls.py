@@ -15,7 +15,7 @@ from yoked.core.errors import Problem
 from yoked.engine.keys import digit_keys
 from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Answer, Choose, Dial, Enter, PageItem, Rate, Write
+from yoked.engine.screens import Answer, Choose, Dial, Enter, PageItem, Rate, Write, point_keys
 from yoked.engine.words import fill
 from yoked.tables.values import read_number
 
@@ -106,12 +106,6 @@ def field_complaint(field: ParticipantField, text: str, words: Mapping[str, str]
         ]
         return " ".join(filter(None, [fill(words["entry_outside"], entry=text), *limits]))
     return ""
-
-
-def point_keys(scale: Scale) -> tuple[str, ...]:
-    """One key picks a point only if each point is a digit. Others are typed, so that 3 never means −1."""
-    points = tuple(map(number_text, scale.points))
-    return points if all(len(point) == 1 for point in points) else ()
 
 
 def ticks(scale: Scale) -> tuple[float, ...]:

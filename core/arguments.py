@@ -10,7 +10,7 @@ from yoked.core.errors import InputError, printable, quote
 
 PathLike = str | os.PathLike[str]
 Spelling = Callable[[str, object], str]
-_MAPPINGS = ("options", "set", "fields")
+_MAPPINGS = ("options", "set", "fields", "yoke_as")
 
 
 def _in_python(name: str, value: object) -> str:

@@ -19,6 +19,7 @@ EXTRAS = {
 }
 """The modules by which each is known to be installed."""
 
+_PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _OTHER_WORDS = {
     "human": "psychopy",
     "person": "psychopy",
@@ -85,6 +86,8 @@ def nearest(found: object, allowed: Iterable[str]) -> str | None:
     """The name that was probably meant."""
     names = {name.casefold(): name for name in allowed}
     typed = str(found)[:100].casefold()
+    if alike := [name for name in names if _PADDING.sub("", name) == _PADDING.sub("", typed)]:
+        return names[alike[0]]  # P3 is P03, though P23 looks as near
     close = difflib.get_close_matches(
         _OTHER_WORDS[typed] if _OTHER_WORDS.get(typed) in names else typed, names, 1, 0.65
     )

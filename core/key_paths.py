@@ -1,6 +1,5 @@
 """Setting one value in a nested document by its dotted path, for `--set` and for factors."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
@@ -78,12 +77,3 @@ def _find(entries: list[Any], parts: list[str], every: bool) -> list[tuple[int, 
         places = ", ".join(str(index) for index, _ in matches)
         raise Problem(f"{quote(head)} matches the entries {places}; give the position of one")
     return [(index, rest if rest[:1] == [kind] else [kind, *rest]) for index, kind in matches]
-
-
-def texts_in(node: Any) -> Iterator[str]:
-    """Every value that is a text, however deep in lists and mappings."""
-    if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from texts_in(child)
-    elif isinstance(node, str):
-        yield node

@@ -19,9 +19,9 @@ class Busy(YokedError):
 @contextlib.contextmanager
 def locked(folder: Path, wait_s: float = 0, name: str = LOCK) -> Iterator[None]:
     """A folder has a lock for each `name`."""
-    lock = FileLock(folder / name, timeout=wait_s, poll_interval=0.005, thread_local=False)
+    lock = FileLock(folder / name, timeout=wait_s, thread_local=False)
     try:
-        lock.acquire()
+        lock.acquire(poll_interval=0.005)
     except Timeout:
         raise Busy(f"{folder}: another process is writing here") from None
     try:

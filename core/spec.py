@@ -230,6 +230,8 @@ def problems(error: ValidationError) -> list[tuple[KeyPath, str]]:
             expected = "text" if kind == "string_type" else _EXPECTED.get(kind.split("_")[0])
             rule = item["msg"].removeprefix("Input ").removeprefix("String ")
             message = f"found {quote(item['input'])}; " + (f"expected {expected}" if expected else f"it {rule}")
+            if kind == "string_type" and type(item["input"]) in (int, float):
+                message = f"found the number {item['input']}; expected text, so put it in quotes"
             if isinstance(item["input"], dict) and list(item["input"].values()) == [None]:
                 message += ". A name in braces needs quotes around it."
         found.append((path, message))
@@ -242,7 +244,7 @@ def first_problem(error: ValidationError) -> Problem:
 
 
 def find_all(value: object, wanted: type[T]) -> Iterator[T]:
-    """Every instance of `wanted` in a tree of parameter models."""
+    """Every instance of `wanted` in a tree of parameter models, lists and mappings."""
     if isinstance(value, wanted):
         yield value
     if isinstance(value, BaseModel):

@@ -11,7 +11,8 @@ In revision 1, a later response that could not be scored voided the trial's stak
 unanswered attention check passed if it expected "None", and points that were shown were not logged as feedback.
 A person got a form one item at a time, was not told of deadlines, and a form's rows were written only at its end.
 A small table was always dealt round by round, so that the last item of each round could be foreseen.
-A text that was spelled out with spaces was wrong.
+A text that was spelled out with spaces was wrong. Feedback filled in the right answer and the error only in its text
+`answer`, always with the error of the response that has no name, and nothing at all in `missed`.
 """
 ParticipantKind = Literal["human", "model", "simulated"]
 

@@ -283,6 +283,12 @@ class Rate(NumberQuestion):
         return [*super().texts(), *self.scale.labels.values()]
 
 
+def point_keys(scale: Scale) -> tuple[str, ...]:
+    """One key picks a point only if each point is a digit. Others are typed, so that 3 never means −1."""
+    points = tuple(map(number_text, scale.points))
+    return points if all(len(point) == 1 for point in points) else ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Entered(BaseQuestion):
     """A question whose answer is entered and then confirmed. `ms` limits the parts, and `deadline_ms` the response."""

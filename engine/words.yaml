@@ -48,6 +48,7 @@ rest: "Take a short break."
 progress: "{percent}% done"
 paused: "Paused, because Escape was pressed. Stop the session?"
 paused_keys: "Y: stop. Answers so far are saved.     Space or N: go on."
+paused_keys_backspace: "Backspace: stop. Answers so far are saved.     Space: go on."
 closing: "That was the end. Thank you!"
 closing_keys: "Press Space to close"
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from yoked.adapters.wrappers import holds_thinking, unwrap
 from yoked.core.errors import InputError, quote
 from yoked.engine.words import fill
 
@@ -29,6 +31,19 @@ class Dialogue:
         if len(set(self.label_ids)) < labels:
             raise InputError(f"{name}: its tokenizer gives no token of its own to each label")
 
+    @cached_property
+    def thought_marks(self) -> str:
+        """Those with which the template starts a new reply when thinking is off, and which an earlier reply lacks."""
+        earlier = self._frames(3)[1]
+        new = self._frames(1, add_generation_prompt=True, enable_thinking=False, thinking=False)[1]
+        marks = new.removeprefix(earlier) if new.startswith(earlier) else ""
+        return marks if holds_thinking(marks) else ""
+
+    @property
+    def always_thinks(self) -> bool:
+        """Whether those marks leave a thought open, so that what follows them is no reply."""
+        return not unwrap(self.thought_marks + "Hello.").said
+
     def special_in(self, text: str) -> str | None:
         """A token in `text` that would act as part of the chat's frame."""
         frame = (token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special)
@@ -42,7 +57,7 @@ class Dialogue:
         return self._encode(*self._turns(examples), last=False)
 
     def asked(self, examples: Sequence[Example], label: int, sentence: str) -> Passage:
-        """The examples, the request for a label, and the reply. With no sentence, it ends where the reply starts."""
+        """The examples, the request for a label, and the reply as far as it is given."""
         texts, marks = self._turns(examples)
         target = fill(self._words["target"], label=label)
         return self._encode(
@@ -60,16 +75,20 @@ class Dialogue:
             marks.append(len(sentence) + len(before))
         return texts, marks
 
-    def _encode(self, texts: Sequence[str], marks: Sequence[int], *, last: bool) -> Passage:
-        # The template gets stand-ins, so that each text's offset is known whatever the text says.
-        # One more turn follows, since some templates frame the last reply differently, and the date is fixed.
-        count = len(texts) + 1
-        slots = [{"role": ("user", "assistant")[i % 2], "content": f"\ue000{i}\ue001"} for i in range(count)]
-        pieces = _SLOT.split(self.tokenizer.apply_chat_template(slots, tokenize=False, date_string="1 Jan 2025"))
-        if pieces[1::2] != [str(index) for index in range(count)]:
+    def _frames(self, turns: int, **variables: object) -> list[str]:
+        """What the template puts before each of so many turns, and after the last."""
+        # It gets stand-ins, so that each text's offset is known whatever the text says, and the date is fixed.
+        slots = [{"role": ("user", "assistant")[i % 2], "content": f"\ue000{i}\ue001"} for i in range(turns)]
+        chat = self.tokenizer.apply_chat_template(slots, tokenize=False, date_string="1 Jan 2025", **variables)
+        pieces = _SLOT.split(chat)
+        if pieces[1::2] != [str(index) for index in range(turns)]:
             raise InputError(f"{self.name}: its chat template drops or repeats turns")
+        return pieces[::2]
+
+    def _encode(self, texts: Sequence[str], marks: Sequence[int], *, last: bool) -> Passage:
+        # One more turn follows, since some templates frame the last reply differently.
         text, starts = "", []
-        for frame, own in zip(pieces[::2], texts, strict=False):
+        for frame, own in zip(self._frames(len(texts) + 1), texts, strict=False):
             starts.append(len(text) + len(frame))
             text += frame + own
         # A space before a reply belongs to that reply's first token.

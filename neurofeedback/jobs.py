@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from yoked.adapters.wrappers import holds_thinking
 from yoked.analysis.stats.estimates import Integers
 from yoked.core.streams import Stream
 from yoked.engine.steps.base import Row
@@ -71,6 +72,7 @@ def count_tokens(spec: Experiment, corpus: Corpus, subject: Subject, job: Job) -
     if job.part == "reporting":
         return (size := dialogue.examples(examples).labels[-1]), size
     trunk, total, longest = dialogue.examples(examples).ids, 0, 0
+    written = len(dialogue.tokenizer.tokenize(dialogue.thought_marks)) + spec.control.max_tokens
     for count in part.examples:
         passage = dialogue.asked(examples[:count], 0, examples[-1][0])
         start, writes = shared(trunk, passage.ids), count in written_at(spec, job)
@@ -78,8 +80,8 @@ def count_tokens(spec: Experiment, corpus: Corpus, subject: Subject, job: Job) -
         if "implicit" in spec.control.modes:
             total += 4 * (len(passage.ids) - start)  # low and high, true and flipped
         if writes:
-            total += 8 * (passage.sentence[0] - start + spec.control.max_tokens)  # each is written, and then read
-            longest = max(longest, passage.sentence[0] + spec.control.max_tokens)
+            total += 8 * (passage.sentence[0] - start + written)  # each is written, and then read
+            longest = max(longest, passage.sentence[0] + written)
     return total + 2 * start, longest
 
 
@@ -203,8 +205,8 @@ class Bench:
             """At the end of its turn or line, or where it starts on a score of its own."""
             return token in stops or any(mark in tokenizer.decode([token]) for mark in marks)
 
-        passages = [dialogue.asked(examples, label, "") for label in asked]
+        passages = [dialogue.asked(examples, label, dialogue.thought_marks) for label in asked]
         written = reader.write(passages, trunk, streams, spec.control.temperature, spec.control.max_tokens, ends)
         whole = (tokenizer.decode([token for token in ids if token not in stops]) for ids in written)
         texts = (" ".join(re.split(f"[{re.escape(marks)}]", text)[0].split()) for text in whole)
-        return ["" if dialogue.special_in(text) else text for text in texts]
+        return ["" if dialogue.special_in(text) or holds_thinking(text) else text for text in texts]

@@ -121,6 +121,9 @@ def check(spec: Experiment, corpus: Corpus, subject: Subject, options: ModelOpti
             raise Problem(
                 f"{quote(sentence)} holds {quote(token)}, which this model reads as part of the chat", "sentences"
             )
+    if "control" in spec.parts and "explicit" in spec.control.modes and subject.dialogue.always_thinks and not prepared:
+        fault = f"{subject.name} always thinks first, so it cannot write just a sentence, as explicit control asks"
+        raise Problem(f"{fault}. Allowed is implicit.", "control", "modes")
     tokens: dict[tuple[str, bool, int], int] = {}
     longest = 0
     for job in all_jobs(spec, subject.depth):

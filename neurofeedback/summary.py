@@ -153,7 +153,7 @@ def _quality(folder: Path, setup: Setup, tables: Mapping[str, pd.DataFrame]) -> 
     if mass < 0.5:
         out.warn(f"The labels held a median of only {mass:.0%} of the model's probability where it was to report.")
     if "control" in tables and (invalid := tables["control"]["invalid"].sum()):
-        out.warn(f"{invalid:.0f} written replies were empty, and have no score.")
+        out.warn(f"{invalid:.0f} written replies were empty or only began a thought, and have no score.")
     return out
 
 

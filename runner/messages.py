@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from yoked.adapters.base import Stopped
-from yoked.core.errors import YokedError, printable, shell_line
+from yoked.core.arguments import argument
+from yoked.core.errors import InputError, YokedError, printable, quote, shell_line
 
 log = logging.getLogger("yoked")
 
@@ -40,6 +41,15 @@ def command(*words: object) -> str:
         f".{os.sep}{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words
     ]
     return shell_line(texts)
+
+
+def not_allowed(name: str, found: object, allowed: str) -> InputError:
+    """For the value of an argument. A web address is quoted whole."""
+    return InputError(f"{argument(name)}: found {quote(found, 200)}; allowed is {allowed}")
+
+
+def no_folder(out: Path, error: OSError) -> InputError:
+    return InputError(f"{argument('out', out)}: no folder can be made here: {error.strerror}")
 
 
 def reason_of(error: BaseException) -> str:

@@ -61,9 +61,8 @@ def participants(
             f"{argument('participant')}: name at least one, and each once. "
             f"{argument('sessions', 'N')} runs one several times."
         )
-    options = {
-        key: name_of(value) if callable(value) else value for key, value in options.items()
-    }  # a cascade's members
+    # A cascade's member may be a function.
+    options = {key: name_of(value) if callable(value) else value for key, value in options.items()}
     for name in names:
         adapter_class(name)
     providers = [name.partition("/")[0] for name in names]
@@ -143,8 +142,7 @@ def members(who: Participant) -> list[Participant]:
 def deciding_options(who: Participant) -> dict[str, object]:
     """The options that can change what a participant answers. Another server may hold another model."""
     found: dict[str, object] = {}
-    asked = members(who)
-    for prefix, one in zip(("", *_OF_MEMBERS), [who, *asked] if len(asked) > 1 else asked, strict=False):
+    for prefix, one in {"": who, **_by_prefix(who)}.items():
         reaching = set(adapter_class(one.adapter).adjustable) - {"base_url"}
         options = _options(one.adapter, one.options).model_dump(mode="json", exclude=reaching)
         found |= {prefix + key: value for key, value in options.items()}

@@ -22,10 +22,12 @@ class SessionProgress:
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, *, is_remote: bool = False) -> None:
+        """One that `is_remote` is in another process than the command's, which is sent the `notes` to say."""
         self.stopping = False
         self.sessions: dict[str, SessionProgress] = {}
-        self._said: set[str] = set()
+        self.notes: list[str] = []
+        self._is_remote = is_remote
         self._lock = threading.Lock()
 
     def report(self, session: str, progress: SessionProgress) -> None:
@@ -38,9 +40,10 @@ class Progress:
             raise Halted("the run was interrupted")
 
     def notify(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            log.warning(text)
+        if text not in self.notes:
+            self.notes.append(text)
+            if not self._is_remote:
+                log.warning(text)
 
     def totals(self) -> tuple[int, int, str]:
         """Trials done and planned, and the spending in words."""
@@ -51,15 +54,3 @@ class Progress:
         if any(session.unpriced for session in sessions):
             spending = f"{spending} and some at an unknown price" if spending else "cost unknown"
         return sum(session.trials for session in sessions), sum(session.planned for session in sessions), spending
-
-
-class RemoteProgress(Progress):
-    """In another process than the command's, which is sent the notes to say."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.notes: list[str] = []
-
-    def notify(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)

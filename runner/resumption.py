@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError, printable
 from yoked.runner.execute.budget import nearest_budget
@@ -15,7 +14,7 @@ from yoked.runner.participants import addressed, adjusted, secrets_to_give, serv
 from yoked.runner.plan.followers import Followers
 from yoked.runner.plan.lay_out import Job
 from yoked.runner.plan.yoke import extend
-from yoked.runner.session.reading import Session
+from yoked.runner.session.reading import Session, check_consent
 from yoked.runner.studies.folder import StoredStudy
 from yoked.storage.folder import Info, Yoke
 from yoked.storage.study_record import PEOPLE, read_study, study_holding
@@ -79,8 +78,7 @@ class Resumption:
         """None for a session that goes on only if it is named alone."""
         job = Job(session.path, session.info.participant)
         if self._is_alone:
-            if refusal_in(session.path, session.info) is Refusal.IGNORED:
-                raise InputError(ignored_refusal(session.path))
+            check_consent(session.path, session.info)
             return job
         if study_holding(session.path, PEOPLE):  # a copy
             return None

@@ -41,12 +41,11 @@ def call_rows(info: Info, journal: Journal) -> Iterator[Row]:
             continue
         reply, request = entry.reply, request + 1
         attempts[entry.place] += 1
-        name, _, number = entry.place.partition("/")[0].partition(" ")
         private = reply.route.private if reply.route else None
         yield {
             "session": info.session,
             "request": request,
-            "trial": int(number) if name == "trial" and number.isdecimal() else None,
+            "trial": entry.trial,
             "place": entry.place,
             "attempt": attempts[entry.place],
             "question": private or entry.screens[-1].get("question"),

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from yoked.core.columns import Column
 from yoked.engine.replies import Sent, Timing
 from yoked.engine.steps.base import Row
-from yoked.engine.turn import trial_or_step_of
 from yoked.storage.journal import Journal, StopEntry, TurnEntry, scan
 
 EVENT_COLUMNS = (
@@ -64,8 +63,6 @@ def _whole_timings(turns: Sequence[TurnEntry]) -> list[list[Timing]]:
 
 
 def _rows_of(turn: TurnEntry, timings: Sequence[Timing]) -> Iterator[Row]:
-    name, _, number = trial_or_step_of(turn.place).partition(" ")
-    trial = int(number) if name == "trial" and number.isdecimal() else None
     if timings and (wait_ms := timings[0].wait_ms):
         onset_ms = max(round(timings[0].onset_ms - wait_ms, 2), timings[0].zero_ms or 0)  # each of these is rounded
         yield {"event": "wait", "onset_ms": onset_ms, "duration_ms": wait_ms}
@@ -77,7 +74,7 @@ def _rows_of(turn: TurnEntry, timings: Sequence[Timing]) -> Iterator[Row]:
             "event": "screen",
             "step": turn.steps[index] if turn.steps else None,
             "screen": kind if kind != "plain" else "show" if screen.get("parts") else "blank",
-            "trial": trial,
+            "trial": turn.trial,
             "asked_ms": screen.get("ms"),
             "rt_ms": rt_ms if index == len(turn.screens) - 1 else None,
         }

@@ -17,7 +17,7 @@ from yoked.core.spec import problems
 from yoked.engine.replies import Interruption, Reply
 from yoked.engine.scales import Scale
 from yoked.engine.screens import PageItem, Screen
-from yoked.engine.turn import Turn
+from yoked.engine.turn import Turn, trial_or_step_of
 from yoked.stimuli.base import describe
 
 AHEAD = "ahead.jsonl"
@@ -34,6 +34,12 @@ class TurnEntry(Record):
     steps: list[str] = Field(default_factory=list)
     """For a person, the step that each screen comes from."""
     reply: Reply
+
+    @property
+    def trial(self) -> int | None:
+        """Its number. None outside a trial."""
+        name, _, number = trial_or_step_of(self.place).partition(" ")
+        return int(number) if name == "trial" and number.isdecimal() else None
 
 
 class RowsEntry(Record):

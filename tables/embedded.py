@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from yoked.core.errors import InputError
-from yoked.tables.cells import MAX_UNPACKED_BYTES, check_shape
+from yoked.tables.cells import MAX_UNPACKED_BYTES
+from yoked.tables.parquet import checked_names, opened
 
 MAX_FILE_BYTES = 50_000_000_000
 MARK = re.compile(r"<embedded (\d+)>")
@@ -55,7 +56,7 @@ def without_images(path: Path, found: Found, limits: tuple[int, int], most_colum
         found(place, image)
         return f"<embedded {next(numbers)}>"
 
-    with _opened(path) as file:
+    with _as_bytes(path) as file:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: the file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
         start = file.read(5)
@@ -79,7 +80,7 @@ def without_images(path: Path, found: Found, limits: tuple[int, int], most_colum
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
+def _as_bytes(path: Path) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
             yield file
@@ -111,21 +112,6 @@ def _text_pieces(file: BinaryIO, mark: Callable[[Place, bytes], str]) -> Iterato
     yield rest if len(rest) > _MOST_ENCODED_BYTES else _IN_TEXT.sub(replace, rest)
 
 
-@contextmanager
-def _parquet(path: Path) -> Iterator[Any]:
-    """With a buffer, so that a row group is read page by page."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pa.OSFile(str(path)) as file:  # Python's own file would copy each page once more
-            yield pq.ParquetFile(file, buffer_size=_PIECE_BYTES, pre_buffer=False)
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(f"{path}: this is not a readable Parquet file. Download or save it again.") from error
-    finally:
-        pa.default_memory_pool().release_unused()
-
-
 def _rows(parquet: Any, group: int, columns: list[str]) -> Iterator[dict[str, Any]]:
     for batch in parquet.iter_batches(_ROWS_AT_ONCE, [group], columns, use_threads=False):
         yield from batch.to_pylist()
@@ -135,9 +121,8 @@ def _parquet_pieces(
     path: Path, mark: Callable[[Place, bytes], str], most_rows: int, most_columns: int
 ) -> Iterator[bytes]:
     """As JSON Lines."""
-    with _parquet(path) as parquet:
-        names = [name for name in parquet.schema_arrow.names if not name.startswith("__index_level_")]
-        check_shape(path, parquet.metadata.num_rows, len(names), most_rows, most_columns)
+    with opened(path) as parquet:
+        names = checked_names(path, parquet, most_rows, most_columns)
         rows = (row for group in range(parquet.num_row_groups) for row in _rows(parquet, group, names))
         for number, row in enumerate(rows):
             for name, value in row.items():
@@ -162,7 +147,7 @@ def _marked(value: Any, mark: Callable[[bytes], Any]) -> Any:
 def fetch(path: Path, places: Collection[Place]) -> Iterator[tuple[Place, bytes]]:
     """The images at these places, in one pass. One that the file no longer has is left out."""
     in_rows: dict[int, list[Place]] = defaultdict(list)
-    with _opened(path) as file:
+    with _as_bytes(path) as file:
         for place in sorted(places):
             if place.column is None:
                 file.seek(place.start)
@@ -174,7 +159,7 @@ def fetch(path: Path, places: Collection[Place]) -> Iterator[tuple[Place, bytes]
 
 
 def _from_parquet(path: Path, in_rows: dict[int, list[Place]]) -> Iterator[tuple[Place, bytes]]:
-    with _parquet(path) as parquet:
+    with opened(path) as parquet:
         end = 0
         for group in range(parquet.num_row_groups):
             start, end = end, end + parquet.metadata.row_group(group).num_rows

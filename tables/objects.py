@@ -11,14 +11,7 @@ from typing import Any
 
 from yoked.core.columns import number_text
 from yoked.core.errors import InputError, quote
-from yoked.tables.cells import (
-    Rows,
-    Unreadable,
-    cell_text,
-    check_shape,
-    check_size,
-    column_name,
-)
+from yoked.tables.cells import Rows, Unreadable, cell_text, check_shape, check_size, column_name
 
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _BLANK = re.compile(r"\s*")

@@ -21,7 +21,7 @@ MAX_TABLE_BYTES = 20_000_000
 MAX_ROWS = 20_000
 MAX_COLUMNS = 200
 _MOST_SHARED_CELLS = 100_000
-_GRID_ENDINGS, _OBJECT_ENDINGS = (".csv", ".tsv", ".xlsx"), (".json", ".jsonl", ".ndjson", ".parquet")
+GRID_ENDINGS, _OBJECT_ENDINGS = (".csv", ".tsv", ".xlsx"), (".json", ".jsonl", ".ndjson", ".parquet")
 _TEXT_ENDINGS = (".txt", ".dat")
 _END_MARKS = ("END OF FILE", "```")
 """Gorilla's, and that of a table which was copied from a page."""
@@ -137,8 +137,8 @@ def tables_in(folder: Path, but: Sequence[Path] = ()) -> tuple[list[Path], list[
     entries = [path for path in folder.iterdir() if not path.name.lower().startswith((".", "~$", "readme.txt"))]
     entries = [path for path in entries if not (path.exists() and any(map(path.samefile, but)))]
     entries.sort(key=lambda path: path.name)  # paths themselves sort otherwise on Windows
-    known = _GRID_ENDINGS + _OBJECT_ENDINGS + _TEXT_ENDINGS
-    for endings in (_GRID_ENDINGS, _OBJECT_ENDINGS, _TEXT_ENDINGS):
+    known = GRID_ENDINGS + _OBJECT_ENDINGS + _TEXT_ENDINGS
+    for endings in (GRID_ENDINGS, _OBJECT_ENDINGS, _TEXT_ENDINGS):
         if tables := {path: None for path in entries if path.suffix.lower() in endings and path.is_file()}:
             others = [path for path in entries if path.is_dir() or path.suffix.lower() in known]
             return list(tables), [path for path in others if path not in tables]

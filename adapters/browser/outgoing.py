@@ -12,9 +12,21 @@ from functools import cache
 import numpy as np
 
 from yoked.adapters.browser.incoming import Sizes
-from yoked.adapters.controls import Group, NumberRules, form_hint, groups_of, point_keys, ticks
+from yoked.adapters.controls import Group, NumberRules, form_hint, groups_of, ticks
 from yoked.adapters.viewing import Viewing
-from yoked.engine.screens import Choose, Dial, Enter, FormPage, PageItem, Question, Rate, Screen, Show, Write
+from yoked.engine.screens import (
+    Choose,
+    Dial,
+    Enter,
+    FormPage,
+    PageItem,
+    Question,
+    Rate,
+    Screen,
+    Show,
+    Write,
+    point_keys,
+)
 from yoked.engine.turn import Turn
 from yoked.stimuli.base import Part
 from yoked.stimuli.clip import Clip

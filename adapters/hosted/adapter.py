@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from yoked.adapters.base import Setup
-from yoked.adapters.chat import THINKING_BUDGETS, always_thinks, never_thinks, no_room_to_think, too_long
+from yoked.adapters.chat import THINKING_BUDGETS, always_thinks, check_room_to_think, never_thinks, too_long
 from yoked.adapters.conversation import Message, images_in, settled_count
 from yoked.adapters.dialogue import Output
 from yoked.adapters.errors import HistoryCut, NeedsOtherOptions
@@ -219,9 +219,7 @@ class HostedAdapter(WaitingAdapter):
             raise always_thinks(self.setup.adapter)
         if level and level in THINKING_BUDGETS and thinks == "never":
             raise never_thinks(self.setup.adapter, level)
-        budget, cap = self.thinking_budget, self.max_tokens
-        if budget and cap and cap <= budget:
-            raise no_room_to_think(self.setup.adapter, budget, cap)
+        check_room_to_think(self.setup.adapter, self.thinking_budget, self.max_tokens)
         self._tell_of_ignored()
 
     def _tell_of_ignored(self, version: str = "") -> None:
@@ -290,7 +288,7 @@ class HostedAdapter(WaitingAdapter):
                     http = limiter.http(self.access.unsent_headers())
                     limiter.client = self.connect(self.access.key(), self.access.url, http)
                 request = Request(messages, schema, limiter.refused)
-                successes = limiter.successes
+                successes = limiter.pace.successes
                 try:
                     return await self._metered(turn, request, limiter, meter)
                 except Fault as fault:
@@ -301,7 +299,7 @@ class HostedAdapter(WaitingAdapter):
                     limited = fault.remedy == "slow down"
             await asyncio.sleep(wait_s)
             # Waiting in line behind sessions that do get through is no failure.
-            failures += not (limited and limiter.successes > successes)
+            failures += not (limited and limiter.pace.successes > successes)
 
     async def _metered(self, turn: Turn, request: Request, limiter: RateLimiter, meter: Meter) -> Reply:
         """One request, which counts against the budget however it ends."""
@@ -387,7 +385,7 @@ class HostedAdapter(WaitingAdapter):
         if fault.wait_s is not None:
             wait_s = max(fault.wait_s, wait_s if failures else 0)
         if fault.remedy == "slow down":
-            limiter.slow_down(wait_s)
+            limiter.pace.slow_down(wait_s)
         return wait_s
 
     def _tell_of_differences(self, turn: Turn, request: Request, output: Output) -> None:

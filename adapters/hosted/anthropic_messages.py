@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -18,7 +18,6 @@ from yoked.adapters.hosted.bodies import count, dig, ending_of, entries, text
 from yoked.adapters.hosted.faults import Extra
 from yoked.adapters.hosted.options import HostedOptions
 from yoked.core.arguments import argument
-from yoked.core.columns import Value
 from yoked.core.errors import InputError, Problem
 from yoked.core.model_names import version_in
 from yoked.core.spec import Name
@@ -71,10 +70,7 @@ class AnthropicMessages(HostedAdapter):
         "anthropic", ("ANTHROPIC_API_KEY",), "ANTHROPIC_BASE_URL", r"api\.anthropic\.com", "https://api.anthropic.com"
     )
     price_list = "anthropic"
-    former_defaults: ClassVar[Mapping[str, tuple[Value, ...]]] = {
-        **HostedAdapter.former_defaults,
-        "max_tokens": (4096,),
-    }
+    former_defaults: ClassVar = {**HostedAdapter.former_defaults, "max_tokens": (4096,)}
 
     @cached_property
     def family(self) -> families.Family:
@@ -190,11 +186,10 @@ class AnthropicMessages(HostedAdapter):
         if own := self.options.max_image_px:
             allowed, fits = f"{own:,} px a side", max(picture.size) <= own
         if not fits:
+            width, height = picture.size
             raise InputError(
-                "{}: an image of {} × {} px would be shrunk, so it is refused. ".format(
-                    self.setup.adapter, *picture.size
-                )
-                + f"The limit is {allowed} ({argument('options', 'max_image_px')} sets it). "
+                f"{self.setup.adapter}: an image of {width} × {height} px would be shrunk, so it is refused. "
+                f"The limit is {allowed} ({argument('options', 'max_image_px')} sets it). "
                 "Make the stimulus smaller, as max_side_px does for your own images, "
                 f"or lower {argument('options', 'image_scale')}."
             )

@@ -1,7 +1,6 @@
 """Reading a server's JSON, in which any level may be null, missing or of another type."""
 
 import heapq
-import math
 from collections.abc import Collection
 from typing import Any
 
@@ -57,7 +56,7 @@ def ending_of(finish: str, normal: Collection[str], said: str) -> Ending:
 def token(chosen: Any, alternatives: list[Any], key: str) -> Token:
     def logprob(entry: Any) -> float | None:
         found = dig(entry, key)
-        return float(found) if isinstance(found, int | float) and abs(found) < 1e300 and math.isfinite(found) else None
+        return float(found) if isinstance(found, int | float) and abs(found) < 1e300 else None
 
     listed = ((text(entry, "token"), logprob(entry)) for entry in alternatives)
     scored = [(piece, value) for piece, value in listed if piece and value is not None]

@@ -133,9 +133,10 @@ class OpenAI(HostedAdapter):
         return [*extras, "cache marks"] if self._marks_the_cache(without) else extras
 
     def _marks_the_cache(self, without: Collection[Extra]) -> bool:
-        if "cache marks" in without or self.options.prompt_cache is not None:
-            return "cache marks" not in without and bool(self.options.prompt_cache)
-        return self._version >= _FIRST_WITH_BREAKPOINTS
+        if "cache marks" in without:
+            return False
+        chosen = self.options.prompt_cache
+        return self._version >= _FIRST_WITH_BREAKPOINTS if chosen is None else chosen
 
     def _marked(self, messages: Sequence[Message]) -> set[int]:
         """The end of the settled history, and its last few ends, since a cache is read only at a mark.

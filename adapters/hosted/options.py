@@ -46,11 +46,12 @@ class HostedOptions(ThinkingOptions, OwnPrice):
 
     def check_one_way_to_think(self, *others: str) -> None:
         """`others` are the provider's own options for the same thing."""
-        for other in others if self.thinking in get_args(Level) else ():
-            value = getattr(self, other)
-            if value is not None and value is not False:
+        if self.thinking not in get_args(Level):
+            return
+        for other in others:
+            if getattr(self, other) is not None:
                 raise Problem(f"it cannot go with thinking={self.thinking}. Give one of the two", other)
-        if self.thinking in get_args(Level) and (key := _SETS_THINKING.search(json.dumps(self.extra_body))):
+        if key := _SETS_THINKING.search(json.dumps(self.extra_body)):
             raise Problem(f"its {key[1]} would override thinking={self.thinking}. Give one of the two", "extra_body")
 
     @field_validator("base_url")

@@ -61,7 +61,7 @@ class RateLimiter:
 
     def __init__(self, pace: Pace, *, first_alone: bool = False) -> None:
         """With `first_alone`, one request at a time is sent until a reply has shown what they cost."""
-        self._pace, self._goes_alone, self._alone = pace, first_alone, asyncio.Lock()
+        self.pace, self._goes_alone, self._alone = pace, first_alone, asyncio.Lock()
         self.dearest_usd = 0.0
         self._failure: YokedError | None = None
         self.refused: frozenset[Extra] = frozenset()
@@ -92,20 +92,13 @@ class RateLimiter:
         if self._goes_alone:
             async with self._alone:
                 if self._goes_alone:
-                    async with self._pace.slot():
+                    async with self.pace.slot():
                         yield
                     return
-        async with self._pace.slot():
+        async with self.pace.slot():
             yield
-
-    @property
-    def successes(self) -> int:
-        return self._pace.successes
 
     def succeeded(self, cost_usd: float) -> None:
         self._goes_alone = False
         self.dearest_usd = max(self.dearest_usd, cost_usd)
-        self._pace.succeeded()
-
-    def slow_down(self, wait_s: float) -> None:
-        self._pace.slow_down(wait_s)
+        self.pace.succeeded()

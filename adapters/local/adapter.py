@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import Field, model_validator
 
 from yoked.adapters.base import BlockingAdapter, Setup
-from yoked.adapters.chat import ChatAdapter, ThinkingOptions, no_room_to_think, too_long
+from yoked.adapters.chat import ChatAdapter, ThinkingOptions, check_room_to_think, too_long
 from yoked.adapters.conversation import Message, images_in, text_tokens
 from yoked.adapters.dialogue import Dialogue, Output
 from yoked.adapters.local import decoding, thinking
@@ -119,9 +119,7 @@ class LocalModel(ChatAdapter, BlockingAdapter):
     def check_protocol(self, rehearsal: Rehearsal) -> None:
         require_extra("local")
         words, exact_at = self._words, 0.0
-        budget, cap = self._thinking.budget, self.options.max_tokens
-        if budget and cap and cap <= budget:
-            raise no_room_to_think(self.setup.adapter, budget, cap)
+        check_room_to_think(self.setup.adapter, self._thinking.budget, self.options.max_tokens)
         largest: tuple[int, Turn, list[Message]] | None = None
         for turn in rehearsal.whole():
             if turn.question is None:

@@ -107,9 +107,7 @@ def lean(truth: Truth, shown: Sequence[str], options: PerceivingOptions, levels:
     if options.capacity is not None and (held := _share_held(truth, options.capacity)) is not None:
         z = NormalDist().inv_cdf(0.5 + 0.5 * min(held, 1 - 1e-9))
         return z if truth.correct_response == shown[1] else -z
-    if truth.correct_response is not None or truth.level is None:
-        return None
-    if levels is None:
+    if truth.correct_response is not None or truth.level is None or levels is None:
         return None
     low, high = levels
     pse = (low + high) / 2 if options.pse is None else options.pse

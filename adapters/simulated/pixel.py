@@ -6,7 +6,6 @@ from itertools import chain
 from statistics import NormalDist, fmean
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from yoked.adapters.base import BlockingAdapter, Setup
@@ -77,12 +76,6 @@ class PixelObserver(BlockingAdapter):
                 f"cannot answer {quote(question)}. sim/sdt takes any protocol."
             )
 
-    @staticmethod
-    def _ink(screen: Choose) -> NDArray[np.bool_]:
-        picture = screen.parts[0]
-        assert isinstance(picture, Picture)
-        return np.asarray(picture.pixels == picture.pixels.max())
-
     def respond(self, turn: Turn) -> Reply:
         question = turn.question
         trial_or_step = turn.trial_or_step
@@ -98,7 +91,8 @@ class PixelObserver(BlockingAdapter):
         assert isinstance(question, Choose)
         if self._block_over:
             self._beliefs, self._block_over = [], False
-        ink, stream, options = self._ink(question), self.setup.stream(turn), self.options
+        picture = next(pictures_in(question.parts))
+        ink, stream, options = picture.pixels == picture.pixels.max(), self.setup.stream(turn), self.options
         left, right = (count_shapes(half) + 0.5 for half in np.hsplit(ink, [ink.shape[1] // 2]))
         evidence = math.log(max(right, 0.5) / max(left, 0.5)) + (options.noise or 1e-9) * stream.normal()
         felt = abs(evidence) + options.meta_noise * stream.normal()

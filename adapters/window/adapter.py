@@ -16,14 +16,16 @@ from yoked.adapters.window.equipment import Equipment, check_equipment
 from yoked.adapters.window.inputs import Inputs
 from yoked.adapters.window.keycaps import read_keycaps
 from yoked.adapters.window.layout import Layout
+from yoked.adapters.window.notices import STOP_KEYS
 from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.pacing import measure_period
 from yoked.adapters.window.stage import Stage
 from yoked.core.columns import Value
 from yoked.core.errors import YokedError
 from yoked.engine.play.rehearsal import Rehearsal
+from yoked.engine.protocol.marking import start_keys
 from yoked.engine.replies import Reply
-from yoked.engine.screens import Choose, Screen
+from yoked.engine.screens import Choose, FormPage, Screen
 from yoked.engine.turn import Turn
 from yoked.engine.words import for_people
 from yoked.stimuli.base import Part
@@ -86,9 +88,11 @@ class Window(BlockingAdapter):
         warnings = list(layout.sizes.misses(self._screens, has_begun=elapsed_s > 0))
         warnings += filter(None, [keycaps.warning(choices)])
         self._equipment = equipment = Equipment(rehearsal.protocol, self.options, display, keycaps, self.setup.notify)
-        for view in map(layout.view, self._screens):
-            equipment.check_patch([view.parts, view.around, view.after])
-        if period := measure_period(display, ()):
+        for screen in self._screens:
+            view = layout.view(screen)
+            if not isinstance(screen, FormPage):  # a form is drawn as the whole window, and makes room for the patch
+                equipment.check_patch([view.parts, view.around, view.after])
+        if period := measure_period(display):
             warnings += speed_warnings(self._screens, period)
         else:
             warnings.append(
@@ -101,7 +105,9 @@ class Window(BlockingAdapter):
         stage.zero = zero
         for screen in self._screens[:50]:  # so that the first trials do not pay for their text
             stage.prepare([screen])
-        uses = (use for screen in choices for use in zip(keycaps.keys_of(screen), screen.shown, strict=True))
+        uses = [use for screen in choices for use in zip(keycaps.keys_of(screen), screen.shown, strict=True)]
+        may_have_box = bool(self.options.buttons or start_keys(rehearsal.protocol))  # many boxes type b, y, g and r
+        stage.notices.stops_by_backspace = may_have_box or any(key in STOP_KEYS for key, _ in uses)
         checked = self.options.key_check and stage.notices.check_keys(keys_to_check(uses))
         stage.notices.wait_for_recorder(equipment.is_heard)
         if elapsed_s:  # a resumed session would otherwise start in the middle of a timed trial

@@ -1,23 +1,17 @@
 """What a button box or a scanner sends, by keys or by a serial port, as the presses that the window knows."""
 
-import string
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
+from yoked.adapters.window.keycaps import US_CHARACTERS
 from yoked.adapters.window.ports import SerialPort
 from yoked.adapters.window.view import ARROWS, ENTER, TYPED, Press
 from yoked.core.errors import YokedError
-from yoked.engine.keys import KEY_SIGNS
 
 PULSE = "pulse"
-_TYPES = {
-    **KEY_SIGNS,
-    "space": " ",
-    "return": ENTER,
-    **{key: key for key in (*ARROWS, *string.digits, *string.ascii_lowercase)},
-}
+_TYPES = {**US_CHARACTERS, "space": " ", "return": ENTER, **{key: key for key in ARROWS}}
 """What each key types."""
 _KEYS = {typed: key for key, typed in _TYPES.items()}
 

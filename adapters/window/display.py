@@ -36,6 +36,7 @@ def check_display() -> None:
 class Display:
     def __init__(self, options: WindowOptions) -> None:
         self._drives = drives(options.gamma or [1], options.gamma_offset or [0])
+        self._has_gamma = bool(options.gamma)
         try:
             ask_for_real_pixels()
             from psychopy import logging
@@ -91,7 +92,9 @@ class Display:
 
     def _place(self, sprite: Sprite, stim: Any = None) -> Any:
         left, top, width, height = sprite.box
-        image = sprite.pixels().convert("RGB").point(self._drives)
+        image = sprite.pixels().convert("RGB")
+        if self._has_gamma:
+            image = image.point(self._drives)
         # The corner must fall on a whole pixel; pos=(0, 0) does not if the sizes differ in parity.
         centre = np.array([left + (width - self.size[0]) / 2, (self.size[1] - height) / 2 - top]) / self.density
         size = np.array([width, height]) / self.density

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
 
-from yoked.adapters.controls import point_keys
 from yoked.adapters.people import NO_MARKERS
 from yoked.adapters.window.buttons import Buttons, SerialBox
 from yoked.adapters.window.display import Display
@@ -14,9 +13,9 @@ from yoked.adapters.window.signals import Markers, Signals, patches
 from yoked.adapters.window.sprites import Frame, Sprite
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, quote
-from yoked.engine.protocol.marking import marker_codes, start_keys
+from yoked.engine.protocol.marking import marker_codes, start_key_clash, start_keys
 from yoked.engine.protocol.outline import Outline
-from yoked.engine.screens import Choose, Dial, Enter, Rate, Screen, Write
+from yoked.engine.screens import Screen
 
 
 def check_equipment(protocol: Outline, screens: Sequence[Screen], options: WindowOptions) -> None:
@@ -35,23 +34,8 @@ def check_equipment(protocol: Outline, screens: Sequence[Screen], options: Windo
             f"The marker {quote(texts[0])} is a text, but a {kind} port carries only 1 to 255. "
             f"For a column of that name, write {quote('{' + texts[0] + '}')}."
         )
-    for key in start_keys(protocol):
-        if screen := next((screen for screen in screens if _needs(screen, key)), None):
-            question = getattr(screen, "question", "")
-            raise InputError(
-                f"The clock's start_key is {quote(key)}, which is also needed to answer "
-                f"{quote(question) if question else 'a question'}. Every pulse would answer it. Choose other keys."
-            )
-
-
-def _needs(screen: Screen, key: str) -> bool:
-    """A bar and a dial can be set by the arrows alone."""
-    if isinstance(screen, Choose):
-        return key in screen.keys
-    if isinstance(screen, Rate):
-        return key in point_keys(screen.scale)
-    is_number = isinstance(screen, Enter) and not isinstance(screen, Dial)
-    return isinstance(screen, Write) or (is_number and (key.isdecimal() or key in ("minus", "period", "comma")))
+    if clash := start_key_clash(protocol, screens):
+        raise InputError(clash)
 
 
 class Equipment:

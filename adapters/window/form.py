@@ -10,7 +10,7 @@ from yoked.adapters.controls import UNSEEN_MS, form_hint, groups_of
 from yoked.adapters.window.form_fields import Field, Numbered, Written, field_for
 from yoked.adapters.window.form_sheet import Sheet, Target
 from yoked.adapters.window.page import Page
-from yoked.adapters.window.sprites import Frame, Sprite, border, grown, inside
+from yoked.adapters.window.sprites import Frame, Sprite, border, grown, inside, paste
 from yoked.adapters.window.view import CLICK, DRAG, ENTER, SCROLL, TAB, TYPED, Press, Responder, View
 from yoked.engine.replies import ItemReply
 from yoked.engine.screens import FormPage
@@ -33,7 +33,8 @@ class FormResponder(Responder):
         self._buttons = ["next", "back"] if screen.has_back else ["next"]
         self._focus = 0
         """Among the fields, and then the buttons."""
-        self._width = min(page.width - 2 * page.em, _WIDEST_EM * page.em)
+        margin = max(page.em, page.patch_px)
+        self._width = min(page.width - 2 * margin, _WIDEST_EM * page.em)
         self._left, self._room = (page.width - self._width) // 2, page.height - _FOOT_EM * page.em
         self._top = 0
         """Of the part of the sheet that is in view."""
@@ -166,13 +167,13 @@ class FormResponder(Responder):
             image.paste(self._part(self._top, self._room), (self._left, self._margin))
             if head_height:
                 image.paste(self._part(head, head_height), (self._left, 0))
-            _paste(image, self._foot(), 0)
+            paste(image, self._foot())
             self._frame = (Sprite(image, 0, 0, slot="form"),)
         return self._frame
 
     def _part(self, top: int, height: int) -> Image.Image:
         image = Image.new("L", (self._width, height), self._page.type.background)
-        _paste(image, [s for s in self._sheet.sprites if s.bottom > top and s.top < top + height], top)
+        paste(image, [s for s in self._sheet.sprites if s.bottom > top and s.top < top + height], top)
         return image
 
     def _foot(self) -> list[Sprite]:
@@ -191,11 +192,6 @@ class FormResponder(Responder):
             has_focus = self._focus == len(self._fields) + place
             sprites += [label, *border(box, 3 if has_focus else 1, page.dot if name == "next" else page.dim_dot)]
         return sprites
-
-
-def _paste(image: Image.Image, sprites: list[Sprite], top: int) -> None:
-    for sprite in sprites:
-        image.paste(sprite.pixels().resize(sprite.box[2:], Image.Resampling.NEAREST), (sprite.left, sprite.top - top))
 
 
 def form_view(page: Page, screen: FormPage) -> View:

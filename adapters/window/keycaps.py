@@ -9,7 +9,7 @@ from typing import Any
 from yoked.engine.keys import KEY_SIGNS, letter_keys
 from yoked.engine.screens import Choose
 
-_CHARACTERS = {**{key: key for key in string.ascii_lowercase + string.digits}, **KEY_SIGNS}
+US_CHARACTERS = {**{key: key for key in string.ascii_lowercase + string.digits}, **KEY_SIGNS}
 _DEAD_KEYSYMS = {0xFE50: "`", 0xFE51: "´", 0xFE52: "^", 0xFE53: "~", 0xFE57: "¨"}
 _MAPVK_VK_TO_CHAR = 2
 
@@ -20,7 +20,7 @@ class Keycaps:
         """The character on each key that does not carry its US one."""
 
     def character(self, key: str) -> str | None:
-        return self.marks.get(key) or _CHARACTERS.get(key)
+        return self.marks.get(key) or US_CHARACTERS.get(key)
 
     def keys_of(self, screen: Choose) -> tuple[str, ...]:
         """The keys that answer a choice. A lettered list goes by its letters, wherever the layout has them."""
@@ -32,7 +32,7 @@ class Keycaps:
     def warning(self, screens: Iterable[Choose]) -> str | None:
         used = {key for screen in screens if not is_by_letter(screen) for key in screen.keys}
         changes = [
-            f"{printed(_CHARACTERS[key])} is the key marked {printed(self.marks[key])}"
+            f"{printed(US_CHARACTERS[key])} is the key marked {printed(self.marks[key])}"
             for key in sorted(used & self.marks.keys())
         ]
         if not changes:
@@ -58,14 +58,14 @@ def read_keycaps(handle: Any) -> Keycaps:
 
     marks = {}
     for code, key in keyNames.items():
-        if key not in _CHARACTERS:
+        if key not in US_CHARACTERS:
             continue
         found = []
         if sys.platform == "linux":
             found = _on_x11(handle, code - 1)  # psychtoolbox counts from 1
         elif sys.platform == "win32" and key in KEY_SIGNS:  # its letters and digits follow the layout already
             found = [chr(ctypes.windll.user32.MapVirtualKeyW(code, _MAPVK_VK_TO_CHAR) & 0xFFFF).lower()]
-        if found and found[0].isprintable() and found[0] and _CHARACTERS[key] not in found:
+        if found and found[0].isprintable() and found[0] and US_CHARACTERS[key] not in found:
             marks[key] = found[0]
     return Keycaps(marks)
 

@@ -17,7 +17,7 @@ from yoked.adapters.window.options import WindowOptions
 from yoked.adapters.window.page import Page, TooLarge
 from yoked.adapters.window.ratings import rating_view
 from yoked.adapters.window.sizes import Sizes
-from yoked.adapters.window.sprites import Frame, Sprite, border, moved
+from yoked.adapters.window.sprites import Frame, Sprite, border, moved, paste
 from yoked.adapters.window.typeset import Typesetter, find_font
 from yoked.adapters.window.view import View
 from yoked.core.errors import InputError, quote
@@ -52,9 +52,11 @@ class Layout:
         self.sizes = Sizes(options, screen_width_px)
         full = options.text_px or max(min(self.height // 32, self.width // 42), 12)
         self._cross = Cross(size, full, options.background)
-        dots = [Image.new("L", (1, 1), self.type.ink(dim)) for dim in (False, True)]
+        dot, dim_dot = (Image.new("L", (1, 1), self.type.ink(dim)) for dim in (False, True))
+        patch_px = options.photodiode_px if options.photodiode else 0
+        shared = self.type, words, self.sizes, self.keycaps, dot, dim_dot, patch_px
         self._pages = [
-            Page(*size, em, min(self.width - 2 * em, 40 * full), self.type, words, self.sizes, self.keycaps, *dots)
+            Page(self.width, self.height, em, min(self.width - 2 * em, 40 * full), *shared)
             for em in (round(full * share) for share in _TEXT_SHARES)
         ]
         self.key_name = self._pages[0].key_name
@@ -114,8 +116,7 @@ class Layout:
     def paint(self, frame: Frame) -> Image.Image:
         """The pixels that a window should show for a frame."""
         canvas = Image.new("RGB", (self.width, self.height), (self.type.background,) * 3)
-        for sprite in frame:
-            canvas.paste(sprite.pixels().resize(sprite.box[2:], Image.Resampling.NEAREST), sprite.box[:2])
+        paste(canvas, frame)
         return canvas
 
 

@@ -1,5 +1,6 @@
 """The window's own screens: the key check, the pause, and the start and end of a sitting."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -10,18 +11,21 @@ from yoked.adapters.window.inputs import Inputs
 from yoked.adapters.window.layout import Layout
 from yoked.adapters.window.pacing import Pacer
 from yoked.adapters.window.presses import Paused, presses
-from yoked.adapters.window.sprites import Frame
 from yoked.adapters.window.view import CLICK, DRAG, SCROLL, TYPED
 from yoked.engine.words import fill
 
 _CLOSING_S = 4
 _LOOK_AGAIN_S = 0.2
+STOP_KEYS = ("y", "z")
+"""Keys go by position, and a German keyboard has its Y where a US one has Z."""
 
 
 class Notices:
-    def __init__(self, display: Display, inputs: Inputs, layout: Layout, pacer: Pacer[Frame]) -> None:
+    def __init__(self, display: Display, inputs: Inputs, layout: Layout, pacer: Pacer) -> None:
         self._display, self._inputs, self._layout, self._pacer = display, inputs, layout, pacer
         self._words = layout.words
+        self.stops_by_backspace = False
+        """For where a participant's own press could be one of `STOP_KEYS`. No protocol or box has Backspace."""
 
     def _keys_at(self, text: str, footer: str, limit_s: float = math.inf) -> Iterator[str]:
         onset = self._pacer.show(self._layout.notice(text, footer)).onset
@@ -34,13 +38,17 @@ class Notices:
         """Return if the session is to go on. `seen` is whether anything of the pending turn was shown."""
         self._pacer.cut_short()
         self._inputs.buttons.is_paused = True
+        if self.stops_by_backspace:
+            footer, keys = self._words["paused_keys_backspace"], ["backspace", "space"]
+        else:
+            footer, keys = self._words["paused_keys"], [*STOP_KEYS, "n", "space"]
         while True:
             self._inputs.escaped = False
             try:
-                key = self._ask(self._words["paused"], self._words["paused_keys"], ("y", "z", "n", "space"))
+                key = self._ask(self._words["paused"], footer, keys)
             except Paused:
                 continue
-            if key in ("y", "z"):  # keys go by position, and a German keyboard has its Y where a US one has Z
+            if key not in ("n", "space"):
                 raise Stopped(seen)
             self._inputs.buttons.is_paused = False
             return
@@ -92,7 +100,5 @@ class Notices:
                 self.pause()
 
     def say_goodbye(self) -> None:
-        try:
+        with contextlib.suppress(Paused):
             self._ask(self._words["closing"], self._words["closing_keys"], ("space", CLICK), _CLOSING_S)
-        except Paused:
-            return

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
-F = TypeVar("F")
-F_contra = TypeVar("F_contra", contravariant=True)
+from yoked.adapters.window.sprites import Frame
+
 _SPIN_S = 0.002
 _DRAW_S = 0.04
 """Without vsync, the end of a timed frame is kept free for drawing the next."""
@@ -17,8 +17,8 @@ _SLACK = 0.6
 """Of a refresh. Rounding to the nearest one is off by up to half, and one that is missed by a whole."""
 
 
-class Surface(Protocol[F_contra]):
-    def draw(self, frame: F_contra, finish: bool = True) -> None:
+class Surface(Protocol):
+    def draw(self, frame: Frame, finish: bool = True) -> None:
         """With `finish` it waits for the renderer, which costs time but leaves the flip nothing to do."""
 
     def flip(self) -> float:
@@ -29,7 +29,7 @@ class Surface(Protocol[F_contra]):
     def sleep(self, seconds: float) -> None: ...
 
 
-def measure_period(surface: Surface[F], blank: F) -> float | None:
+def measure_period(surface: Surface) -> float | None:
     """The seconds between refreshes, or None if flips do not wait for one.
 
     A slow renderer also flips at a steady pace. But only with vsync does added work leave that pace as it is.
@@ -41,7 +41,7 @@ def measure_period(surface: Surface[F], blank: F) -> float | None:
             start = surface.now()
             while surface.now() < start + work_s:
                 surface.sleep(0)
-            surface.draw(blank)
+            surface.draw(())
             times.append(surface.flip())
         return [later - earlier for earlier, later in pairwise(times[4:])]
 
@@ -54,8 +54,8 @@ def measure_period(surface: Surface[F], blank: F) -> float | None:
 
 
 @dataclass
-class Showing(Generic[F]):
-    frame: F
+class Showing:
+    frame: Frame
     onset: float
     offset: float | None = None
     dropped: int | None = None
@@ -69,10 +69,10 @@ def refreshes(seconds: float, period: float) -> int:
     return max(int(seconds / period + 0.5), 1)
 
 
-class Pacer(Generic[F]):
+class Pacer:
     def __init__(
         self,
-        surface: Surface[F],
+        surface: Surface,
         period: float | None,
         poll: Callable[[], object],
         announce: Callable[[Any], None] = lambda onset: None,
@@ -82,7 +82,7 @@ class Pacer(Generic[F]):
         self.refresh_s = period or _USUAL_REFRESH_S
         self._flip_s = math.inf
         """The least time that a flip has taken."""
-        self._current: Showing[F] | None = None
+        self._current: Showing | None = None
         self._hold_s: float | None = None
         self._asked = 0.0
         """When the current frame's flip was called. Flips take about equally long, so the clock spaces their starts."""
@@ -92,7 +92,7 @@ class Pacer(Generic[F]):
         self._passed = 0
         """Refreshes since the current frame's onset."""
 
-    def show(self, frame: F, ms: float | None = None, *, in_step: bool = False, onset: object = None) -> Showing[F]:
+    def show(self, frame: Frame, ms: float | None = None, *, in_step: bool = False, onset: object = None) -> Showing:
         """Wait until the last frame's time is up, and then show this one, for `ms` if given.
 
         With `in_step` it is a clip's next frame: by the clock, later frames then give up to half their time
@@ -121,7 +121,7 @@ class Pacer(Generic[F]):
         return self._current
 
     @property
-    def frame(self) -> F | None:
+    def frame(self) -> Frame | None:
         """What is on view."""
         return self._current.frame if self._current else None
 
@@ -151,7 +151,7 @@ class Pacer(Generic[F]):
         """A delay, or 0 if it is no more than the display's own."""
         return seconds if seconds > _SLACK * self.refresh_s else 0
 
-    def hold(self, frame: F | None = None) -> bool:
+    def hold(self, frame: Frame | None = None) -> bool:
         """Let a moment of a timed frame pass, changed to `frame` if given. False once the next must be drawn."""
         current = self._current
         if current is None or self._hold_s is None:
@@ -173,7 +173,7 @@ class Pacer(Generic[F]):
         self._poll()
         return True
 
-    def redraw(self, frame: F) -> None:
+    def redraw(self, frame: Frame) -> None:
         """Change what is on view, if it differs. It counts as the same showing."""
         if self._current and frame != self._current.frame:
             self._current.frame = frame

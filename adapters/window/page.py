@@ -43,6 +43,8 @@ class Page:
     dot: Image.Image
     """One pixel of ink, which magnifies into any line."""
     dim_dot: Image.Image
+    patch_px: int
+    """The side of a photodiode's patch, or 0."""
 
     def key_name(self, key: str) -> str:
         return self.words.get(f"key_{key}") or printed(self.keycaps.character(key) or "") or key.upper()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageDraw
 
-from yoked.adapters.controls import RATING_OUTLINE_MS, point_keys, ticks
+from yoked.adapters.controls import RATING_OUTLINE_MS, ticks
 from yoked.adapters.window.choices import picking
 from yoked.adapters.window.entry import Entry
 from yoked.adapters.window.page import Page, TooLarge
@@ -13,7 +13,7 @@ from yoked.adapters.window.sprites import Frame, Sprite, grown, inside, moved
 from yoked.adapters.window.view import View
 from yoked.core.columns import number_text
 from yoked.engine.scales import Scale
-from yoked.engine.screens import Rate
+from yoked.engine.screens import Rate, point_keys
 from yoked.stimuli.base import Box
 
 Mark = tuple[Image.Image, int, int]

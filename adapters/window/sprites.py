@@ -1,6 +1,6 @@
 """What a frame is made of: images at whole pixels, magnified a whole number of times."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -53,6 +53,12 @@ Frame = tuple[Sprite, ...]
 
 def moved(sprites: Sequence[Sprite], down: int) -> Frame:
     return tuple(replace(sprite, top=sprite.top + down) for sprite in sprites)
+
+
+def paste(image: Image.Image, sprites: Iterable[Sprite], top: int = 0) -> None:
+    """Draw them on an image that begins at `top`."""
+    for sprite in sprites:
+        image.paste(sprite.pixels().resize(sprite.box[2:], Image.Resampling.NEAREST), (sprite.left, sprite.top - top))
 
 
 def grown(box: Box, by: int, down: int = 0) -> Box:

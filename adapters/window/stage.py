@@ -23,8 +23,6 @@ from yoked.engine.replies import Reply, Sent, Timing
 from yoked.engine.screens import Answer, Screen, Show, withheld_option
 from yoked.engine.turn import Turn
 
-Shown = list[Showing[Frame]]
-"""The frames of one screen's exposure."""
 _STALL_S = 0.05
 """The keys are looked at every frame at least, so a longer gap means that the process stood still."""
 
@@ -35,8 +33,9 @@ class _Played:
 
     view: View
     onset: Onset
-    frames: Shown = field(default_factory=list)
-    outline: Shown = field(default_factory=list)
+    frames: list[Showing] = field(default_factory=list)
+    """Those of its exposure."""
+    outline: list[Showing] = field(default_factory=list)
     """The mark of its answer."""
     patch: bool | None = None
     stalled_s: float = 0
@@ -99,7 +98,7 @@ class Stage:
     ) -> None:
         self._display, self._inputs, self._layout, self._period = display, inputs, layout, period
         self._signals = signals = signals or Signals(display)
-        self._pacer = Pacer[Frame](signals, period, self._poll, signals.announce)
+        self._pacer = Pacer(signals, period, self._poll, signals.announce)
         self._seen = False
         self._response: _Response | None = None
         self._left_on_view: _Played | None = None
@@ -201,7 +200,9 @@ class Stage:
             onset = this.frames[0].onset
             if response and index == turn.response_from:
                 response.opened = onset
-            self._show_rest(this, frames.exposure[1:], interruptible=response is not None)
+            self._show_rest(this, frames.exposure[1:], interruptible=response is not None or not turn.in_trial)
+            if not turn.in_trial:  # such a screen may stay for long, and a pause costs no answer
+                self._hold_or_pause()
             index += 1 if screen.ms else self._page_turn(onset, index > 0 and _are_pages(turn.screens))
         self._response = None
         played[0].of_trial = self._start_of(turn, beginning, played[0].frames[0].onset)
@@ -256,7 +257,7 @@ class Stage:
             **played.of_trial,
         )
 
-    def _put(self, played: _Played, still: Still) -> Showing[Frame]:
+    def _put(self, played: _Played, still: Still) -> Showing:
         """Show a screen's next frame. Its first one sends its marker."""
         played.frames.append(self._pacer.show(*still, in_step=bool(played.frames), onset=played.onset))
         played.patch = self._signals.patch
@@ -268,6 +269,10 @@ class Stage:
             if interruptible:
                 heed_escape(self._inputs)
             self._put(played, still)
+
+    def _hold_or_pause(self) -> None:
+        while self._pacer.hold():
+            heed_escape(self._inputs)
 
     def _page_turn(self, onset: float, back: bool) -> int:
         keys = {"space": 1, CLICK: 1, **({"left": -1, "backspace": -1} if back else {})}
@@ -283,8 +288,7 @@ class Stage:
         """An early key counts, by its own time, but shortens no exposure. A deadline ends the question's own."""
         responder, left_ms = response.responder, response.deadline_ms or math.inf
         if response.is_open:
-            while self._pacer.hold():
-                heed_escape(self._inputs)
+            self._hold_or_pause()
             self._catch_up(response)
             left_ms = (response.due - self._pacer.next_onset()) * 1000
         is_timed = bool(played.view.parts) and frames.exposure[0].ms is not None

@@ -40,18 +40,18 @@ class Beginning:
 
     onset: Onset
     due: float | None = None
-    taken_over: Showing[Frame] | None = None
+    taken_over: Showing | None = None
     """If it is on view already."""
-    wait: Showing[Frame] | None = None
+    wait: Showing | None = None
     """The clock's own screen before it."""
 
 
 class Transitions:
-    def __init__(self, pacer: Pacer[Frame], signals: Signals, inputs: Inputs, layout: Layout, notices: Notices) -> None:
+    def __init__(self, pacer: Pacer, signals: Signals, inputs: Inputs, layout: Layout, notices: Notices) -> None:
         self._pacer, self._signals, self._inputs, self._notices = pacer, signals, inputs, notices
         self.fillings: dict[Filling, Frame] = {"fixation": layout.view(Show(style="fixation")).parts, "blank": ()}
         self._zero: _Zero | None = None
-        self._lead: tuple[Lead, Showing[Frame]] | None = None
+        self._lead: tuple[Lead, Showing] | None = None
         self._ended: float | None = None
         """When the last turn's screens were due to end, if a trial may follow at once."""
 
@@ -75,18 +75,18 @@ class Transitions:
 
     def zero_of(self, start: Start, onset: float) -> float:
         """With no key and no time before the first trial, that trial's `onset` is the zero."""
-        return self._set_zero(start, onset).time if self._needs_zero(start) or not self._zero else self._zero.time
+        return (self._known_zero(start) or self._set_zero(start, onset)).time
 
-    def _needs_zero(self, start: Start) -> bool:
-        return self._zero is None or self._zero.block != start.block
+    def _known_zero(self, start: Start) -> _Zero | None:
+        return self._zero if self._zero and self._zero.block == start.block else None
 
     def _set_zero(self, start: Start, time: float) -> _Zero:
         self._zero = _Zero(start.block, time, (start.at_ms - start.first_ms) / 1000)
         return self._zero
 
-    def _wait_for(self, start: Start, marker: Code, wait: Showing[Frame] | None) -> Beginning:
-        pacer, filling, zero = self._pacer, self.fillings[start.wait], self._zero
-        if zero is None or self._needs_zero(start):
+    def _wait_for(self, start: Start, marker: Code, wait: Showing | None) -> Beginning:
+        pacer, filling, zero = self._pacer, self.fillings[start.wait], self._known_zero(start)
+        if zero is None:
             if start.key:
                 wait, zero = None, self._set_zero(start, self._notices.wait_for_pulse(start.say, start.key))
                 self._signals.send(start.marker, "zero", zero.time)

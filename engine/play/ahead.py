@@ -18,6 +18,7 @@ from yoked.engine.play.schedule import BlockRun, ScheduledTrial
 from yoked.engine.play.timeline import AnyEvents, Ask, Events, SessionEnd, Timeline
 from yoked.engine.replies import Reply
 from yoked.engine.steps.base import BlockStep, Row
+from yoked.engine.steps.control import offers_difficulty
 from yoked.engine.steps.form import Form
 from yoked.engine.steps.tally import NotKnownYet
 
@@ -85,8 +86,8 @@ def _trials(scout: Timeline, run: BlockRun, tasks: Collection[str]) -> Iterator[
 def _is_steered(slot: ScheduledTrial) -> bool:
     """Whether a reply in this trial moves a staircase, or decides which items are left for later trials."""
     task = slot.variant.task
-    chooses_level = any(step.kind == "difficulty" for step in task.steps)
-    return (isinstance(slot.rule, str) and not slot.given) or (chooses_level and task.stimulus.without_replacement)
+    moves_staircase = isinstance(slot.rule, str) and not slot.given
+    return moves_staircase or (offers_difficulty(task.steps) and task.stimulus.without_replacement)
 
 
 def _end_block(scout: Timeline, run: BlockRun, rows: dict[str, Row]) -> None:

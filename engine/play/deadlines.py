@@ -32,7 +32,7 @@ def _limits_ms(protocol: Protocol, block: Block) -> Iterator[float | None]:
     """None stands for one that is set anew on each trial."""
     steps: list[object] = [*block.before, *block.after]
     for task in (protocol.tasks[name] for name in block.tasks):
-        steps += (step for each in task.variants() for step in each.task.steps if step.label not in block.skip)
+        steps += (step for variant in task.variants() for step in block.steps_of(variant.task))
         paths = [path for factor in task.factors.values() if factor.range for path in factor.set]
         paths += task.level_sets.set if task.level_sets else ()
         drawn = {"level", *task.draws, *(name for name, factor in task.factors.items() if factor.range)}

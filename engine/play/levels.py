@@ -9,7 +9,7 @@ from typing import Self
 from yoked.core.streams import SEED_LIMIT, Stream
 from yoked.engine.play.schedule import BlockRun, ScheduledTrial
 from yoked.engine.protocol.definition import Protocol
-from yoked.engine.protocol.ranges import Range
+from yoked.engine.protocol.ranges import LevelSets, Range
 from yoked.engine.protocol.task import Multiple
 from yoked.engine.staircases.base import Following, Threshold
 from yoked.engine.staircases.quest_plus import QuestPlus
@@ -19,6 +19,12 @@ from yoked.stimuli.base import StimulusKind
 _FEW_ITEMS = 16
 Answers = Sequence[tuple[float, bool]]
 """What a staircase has taken in: each level shown, and whether the answer was right."""
+
+
+def level_near(wanted: float, kind: StimulusKind | LevelSets, limits: tuple[float, float]) -> float:
+    """The nearest that can be shown, within the limits."""
+    low, high = limits
+    return float(kind.nearest(min(max(wanted, low), high)))
 
 
 class Levels:
@@ -89,16 +95,14 @@ class Levels:
             return {"level": slot.given.level, "staircase": staircase, "imported_trial": slot.given.trial}
         if isinstance(rule, Range):
             return {"level": float(kind.nearest(rule.draw(stream("level"))))}
-        if isinstance(rule, str):
-            low, high = self._reach[rule]  # a user's track may overshoot
-            return {"level": float(kind.nearest(min(max(self._tracks[rule].next(), low), high))), "staircase": rule}
+        if isinstance(rule, str):  # a user's track may overshoot its reach
+            return {"level": level_near(self._tracks[rule].next(), kind, self._reach[rule]), "staircase": rule}
         if not isinstance(rule, Multiple):
             return {"level": rule}
         threshold = self._thresholds[rule.staircase].level
         assert threshold is not None
-        low, high = self._reach[rule.staircase]
         return {
-            "level": float(kind.nearest(min(max(threshold * rule.times, low), high))),
+            "level": level_near(threshold * rule.times, kind, self._reach[rule.staircase]),
             "staircase": rule.staircase,
             "staircase_threshold": float(f"{threshold:.9g}"),  # later digits differ between machines
             "threshold_times": rule.times,

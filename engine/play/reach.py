@@ -14,6 +14,7 @@ from yoked.engine.play.schedule import BlockRun, Design, make_schedule
 from yoked.engine.play.timeline import Script
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.steps.block import Example
+from yoked.engine.steps.control import offers_difficulty
 from yoked.engine.steps.sample import Sample
 from yoked.stimuli.kinds.items.pool import ItemPool
 
@@ -75,8 +76,7 @@ def _dealt(alike: Sequence[ItemPool], runs: Sequence[BlockRun], seed: int, *, fo
             if slot.given:
                 yield pool.pool(task.stimulus_level(slot.given.level))[slot.given.variant]
                 continue
-            is_offered = follows_choices or any(step.kind == "difficulty" for step in task.steps)
-            is_chosen = is_offered and slot.rule is not None
+            is_chosen = (follows_choices or offers_difficulty(task.steps)) and slot.rule is not None
             if task.level_sets or (isinstance(slot.rule, int | float | None) and not is_chosen):
                 level = task.stimulus_level(slot.rule if isinstance(slot.rule, int | float) else None)
                 is_certain = not (run.extra or run.repeat < 0 or slot.twin or run.block.ends_early)

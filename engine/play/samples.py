@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from yoked.core.errors import YokedError, quote
-from yoked.engine.play.levels import Seeds
+from yoked.engine.play.levels import Seeds, level_near
 from yoked.engine.play.schedule import BlockRun
 from yoked.engine.protocol.task import Task
 from yoked.engine.steps.base import Row
@@ -20,13 +20,12 @@ def deal_samples(seeds: Seeds, run: BlockRun, position: int, task: Task, level: 
     """The trial's own stimulus is dealt first, at `level`."""
     kind, dealt = task.stimulus, []
     latest = seeds.choose(run, position, kind, task.stimulus_level(level))
-    for step in task.steps:
-        if not isinstance(step, Sample) or step.label in run.block.skip:
+    for step in run.block.steps_of(task):
+        if not isinstance(step, Sample):
             continue
         own = level if step.level is None else step.level
         if step.times and level is not None:
-            low, high = kind.limits()
-            own = float(kind.nearest(min(max(level * step.times, low), high)))
+            own = level_near(level * step.times, kind, kind.limits())
         seed = seeds.choose(run, position, kind, task.stimulus_level(own), sample=step.label)
         if step.answer == "same":
             count = kind.variants(task.stimulus_level(own))

@@ -18,6 +18,9 @@ from yoked.engine.protocol.draws import trials_needed
 from yoked.engine.protocol.task import LevelRule, Task, Variant
 from yoked.engine.steps.base import BlockStep
 
+_Decks = dict[tuple[str, bool, bool], list[int]]
+"""The cells that are still to come: by task, by whether it is practice, and by whether the task sets the level."""
+
 
 class Design(Record):
     """What, with the protocol, fixes the schedule."""
@@ -68,9 +71,9 @@ class BlockRun:
     @property
     def planned(self) -> int:
         """The trials that are sure to come."""
-        return (
-            0 if self.extra else len(self.slots) + (len(self.test.slots) // len(self.block.tasks) if self.test else 0)
-        )
+        if self.extra:
+            return 0
+        return len(self.slots) + (len(self.test.slots) // len(self.block.tasks) if self.test else 0)
 
     @property
     def extra(self) -> bool:
@@ -101,33 +104,13 @@ def make_schedule(protocol: Protocol, design: Design, given: Given | None = None
                 yield from itertools.chain.from_iterable(parts[index] for index in order)
 
     schedule: list[BlockRun | BlockStep] = []
-    decks: dict[tuple[str, bool, bool], list[int]] = defaultdict(list)
+    decks: _Decks = defaultdict(list)
     for entry, ordinal in flatten(protocol.timeline):
         if isinstance(entry, BlockStep):
             schedule.append(entry)
             continue
         for repeat in range(min(entry.repeats, 2) if design.pilot else entry.runs):
-            stream = Stream(design.seed, "trial order", ordinal, repeat)
-            slots = []
-            for name in entry.tasks:
-                if shared := entry.same_stimuli:
-                    slots += _slots(
-                        protocol, entry, name, design.pilot, [], Stream(design.seed, "same stimuli", shared)
-                    )
-                    continue
-                deck = [] if entry.until else decks[name, entry.practice, entry.level is None]
-                slots += _slots(protocol, entry, name, design.pilot, deck, stream)
-            for index, slot in enumerate(slots) if entry.same_stimuli else ():
-                slot.twin = (entry.same_stimuli or "", index)
-            test = None
-            if entry.test:
-                keys = {"name": "test", "trials_per_task": entry.test.trials, "before": (), "after": (), "catch": None}
-                block, order = entry.model_copy(update=keys), Stream(design.seed, "test order", ordinal, repeat)
-                options = [
-                    slot for name in block.tasks for slot in _slots(protocol, block, name, design.pilot, [], order)
-                ]
-                test = BlockRun(block, ordinal, -1 - repeat, _mixed(protocol, options, order))
-            schedule.append(BlockRun(entry, ordinal, repeat, _mixed(protocol, slots, stream), test))
+            schedule.append(_run(protocol, design, entry, ordinal, repeat, decks))
     runs = [run for run in schedule if isinstance(run, BlockRun)]
     runs += [run.test for run in runs if run.test]
     _balance(protocol, design.seed, runs)
@@ -135,6 +118,26 @@ def make_schedule(protocol: Protocol, design: Design, given: Given | None = None
     for run in runs:
         _constrain(protocol, design, run, answers)
     return _with_given(protocol, schedule, given) if given else schedule
+
+
+def _run(protocol: Protocol, design: Design, block: Block, ordinal: int, repeat: int, decks: _Decks) -> BlockRun:
+    stream, slots = Stream(design.seed, "trial order", ordinal, repeat), []
+    if shared := block.same_stimuli:
+        for name in block.tasks:
+            slots += _slots(protocol, block, name, design.pilot, [], Stream(design.seed, "same stimuli", shared))
+        for index, slot in enumerate(slots):
+            slot.twin = (shared, index)
+    else:
+        for name in block.tasks:
+            deck = [] if block.until else decks[name, block.practice, block.level is None]
+            slots += _slots(protocol, block, name, design.pilot, deck, stream)
+    test = None
+    if block.test:
+        keys = {"name": "test", "trials_per_task": block.test.trials, "before": (), "after": (), "catch": None}
+        further, order = block.model_copy(update=keys), Stream(design.seed, "test order", ordinal, repeat)
+        options = [slot for name in block.tasks for slot in _slots(protocol, further, name, design.pilot, [], order)]
+        test = BlockRun(further, ordinal, -1 - repeat, _mixed(protocol, options, order))
+    return BlockRun(block, ordinal, repeat, _mixed(protocol, slots, stream), test)
 
 
 def _with_given(protocol: Protocol, schedule: list[BlockRun | BlockStep], given: Given) -> list[BlockRun | BlockStep]:
@@ -210,9 +213,8 @@ def _balance(protocol: Protocol, seed: int, runs: list[BlockRun]) -> None:
         for slot in run.slots:
             balance = run.block.balance or protocol.tasks[slot.task].balance or protocol.balance
             if balance != "none":
-                scope = (
-                    (run.ordinal, run.repeat) if balance == "block" or run.extra or run.repeat < 0 or slot.twin else ()
-                )
+                stands_alone = balance == "block" or run.extra or run.repeat < 0 or slot.twin
+                scope = (run.ordinal, run.repeat) if stands_alone else ()
                 pools[slot.task, *scope].append(((run.block.practice, slot.cell), slot))
     for key, pool in pools.items():
         stream = Stream(seed, "sides", *key)

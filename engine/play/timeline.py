@@ -17,7 +17,7 @@ from yoked.core.streams import Stream
 from yoked.engine.context import Context, History, Kept
 from yoked.engine.play.deadlines import announcement, too_slow
 from yoked.engine.play.given import Given
-from yoked.engine.play.levels import Answers, Levels, Seeds
+from yoked.engine.play.levels import Answers, Levels, Seeds, level_near
 from yoked.engine.play.samples import deal_samples, draw_samples, sample_hashes
 from yoked.engine.play.schedule import BlockRun, Design, ScheduledTrial, make_schedule
 from yoked.engine.play.timing import Times, Wait, times_of, timing_row
@@ -31,6 +31,7 @@ from yoked.engine.replies import Reply
 from yoked.engine.rules import Rules
 from yoked.engine.steps.base import BlockState, BlockStep, Cue, Row, Trial, as_logged
 from yoked.engine.steps.block import Page, Rest, Say
+from yoked.engine.steps.control import offers_difficulty
 from yoked.engine.steps.form import Form
 from yoked.engine.steps.tally import Tally
 from yoked.engine.words import fill
@@ -170,7 +171,6 @@ class Timeline:
         self._rules = rules or Rules()
         self._renamed = {table: self._rules.renamed.get(table, {}) for table in ("trials", "blocks")}
         self._render, self._tasks, self.tally = render, list(protocol.tasks), Tally()
-        self._total_of_source = len(self.script.stimuli) if self.script else None
         self._too_slow = too_slow(protocol) if self._rules.is_for_person else None
         self._announced = ""
         self._is_person = self._rules.participant == "human"
@@ -192,7 +192,7 @@ class Timeline:
     @property
     def total(self) -> int:
         """The number of trials, as far as it is known now."""
-        return self._planned if self._total_of_source is None else self._total_of_source
+        return len(self.script.stimuli) if self.script else self._planned
 
     def _progress(self) -> float:
         script = self.script
@@ -284,7 +284,7 @@ class Timeline:
         after, followed, last_try = block.after, False, run.repeat + 1 == block.runs
         if until := block.criterion:
             own = until.is_met(trials)
-            followed = self.script.passed.get(self.blocks, True) if self.script else last_try if self._longest else own
+            followed = self._passes(met_criterion=own, is_last_try=last_try)
             for row in rows.values():
                 row.update(passed=own, passed_followed=followed)
             if not (followed or last_try or self._design.pilot):
@@ -306,6 +306,13 @@ class Timeline:
             self.failed_criterion = True
             raise SessionEnd
         return followed
+
+    def _passes(self, *, met_criterion: bool, is_last_try: bool) -> bool:
+        if self.script:  # a yoked session repeats a block whenever its source did
+            return self.script.passed.get(self.blocks, True)
+        if self._longest:  # a rehearsal takes the longest way through
+            return is_last_try
+        return met_criterion
 
     def _announce_deadline(self, block: Block) -> Events:
         text = announcement(self.protocol, block) if self._rules.is_for_person else ""
@@ -395,8 +402,8 @@ class Timeline:
             rewrite=self.context.rewrite,
             **self._shared("trials"),
         )
-        steps = [step for step in task.steps if step.label not in run.block.skip]
-        if not any(step.kind == "difficulty" for step in steps):
+        steps = run.block.steps_of(task)
+        if not offers_difficulty(steps):
             dealt = deal_samples(self._seeds, run, position, task, self._level(row))
             trial.dealt = draw_samples(dealt, trial.draw(), partial(self._stimulus, task), row)
             if self.script and sample_hashes(row) != self.script.samples.get(self.trials, ()):
@@ -407,11 +414,9 @@ class Timeline:
         times = self._times[position] if self._is_person else None
         slow = None if run.block.clock else self._too_slow  # that screen would make the next trial late
         played = yield from play_steps(name, steps, trial, self.context, history, self.blocks, factors, slow, times)
-        row.update(
-            as_logged(timing_row(played.shown, trial.drawn or trial.draw()), self._renamed["trials"]),
-            repeated=played.repeated,
-        )
-        row.update(as_logged({"other_cost_usd": total_cost(played.other_costs)}, self._renamed["trials"]))
+        timing = timing_row(played.shown, trial.drawn or trial.draw())
+        row.update(as_logged(timing, trial.renamed), repeated=played.repeated)
+        row.update(as_logged({"other_cost_usd": total_cost(played.other_costs)}, trial.renamed))
         if any(step.pays for step in steps):
             points = trial.points()
             self.tally.points += 0 if run.block.practice else sum(points.values())
@@ -462,8 +467,7 @@ class Timeline:
     def _draw(self, run: BlockRun, position: int, task: Task, row: Row, times: float | None) -> Stimulus:
         kind, level = task.stimulus, self._level(row)
         if times and level is not None and not self.script:
-            low, high = kind.limits()
-            level = float(kind.nearest(min(max(level * times, low), high)))
+            level = level_near(level * times, kind, kind.limits())
         seed = self._seeds.choose(run, position, kind, task.stimulus_level(level))
         stimulus = self._stimulus(task, level, seed)
         sha256 = task.condition_sha256 if isinstance(kind, Nothing) else stimulus.sha256

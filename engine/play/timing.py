@@ -59,7 +59,7 @@ def _lead(protocol: Protocol, run: BlockRun, position: int, start: Start | None)
     if start:
         return Lead(start.wait, until_ms=start.at_ms)
     slot = run.slots[position]
-    first = next((step for step in slot.variant.task.steps if step.label not in run.block.skip), None)
+    first = next(iter(run.block.steps_of(slot.variant.task)), None)
     if not isinstance(first, Fixation | Present) or not first.ms or isinstance(first.marker, dict):
         return None
     may_change = protocol.tasks[slot.task].draws or slot.variant.task.quotes("level") or run.block.ends_early

@@ -68,13 +68,7 @@ def play_steps(
             start, then = None if replies else times.start, _lead(times, turn, step, step is steps[-1], too_slow)
             turn = replace(turn, steps=labels, marks=marks, start=start, then=then)
             marked.clear()
-        truth = Truth(block, state.about, None, None, factors, step.kind, trial.row if trial else {}, state.meanings)
-        if trial and (stimulus := trial.drawn):
-            known = {"correct_response": trial.expected, "typical_d_prime": stimulus.typical_d_prime}
-            truth = replace(truth, level=trial.level, samples=trial.samples, **known)  # type: ignore[arg-type]
-        target = getattr(step, "target", None)
-        truth = replace(truth, step=step.name, target=None if target == "correct_response" else target)
-        reply = yield Ask(turn, truth, bool(replies))
+        reply = yield Ask(turn, _truth(step, state, block, factors), bool(replies))
         assert reply is not None
         if reply.earlier and shown:
             shown[-1] = shown[-1][0], reply.earlier
@@ -114,6 +108,19 @@ def play_steps(
         yield from ask(step)
     context.end_trial()
     return Played(shown, any(reply.repeated for reply in replies), costs)
+
+
+def _truth(step: BaseStep, state: Trial | BlockState, block: int, factors: Mapping[str, Value]) -> Truth:
+    target = getattr(step, "target", None)
+    target = None if target == "correct_response" else target
+    row = state.row if isinstance(state, Trial) else {}
+    truth = Truth(block, state.about, None, None, factors, step.kind, row, state.meanings, None, step.name, target)
+    if not (isinstance(state, Trial) and state.drawn):
+        return truth
+    typical = state.drawn.typical_d_prime
+    return replace(
+        truth, level=state.level, correct_response=state.expected, typical_d_prime=typical, samples=state.samples
+    )
 
 
 def _lead(times: Times, turn: Turn, step: BaseStep, is_last: bool, too_slow: Show | None) -> Lead | None:

@@ -15,7 +15,7 @@ from yoked.core.spec import Name, OneOrMore, Spec, Text, first_problem, unset
 from yoked.engine.context import History
 from yoked.engine.protocol.clock import Clock
 from yoked.engine.protocol.task import Balance, Task
-from yoked.engine.steps.base import AnyBlockStep, BlockStep, Rates, Row
+from yoked.engine.steps.base import AnyBlockStep, BlockStep, Rates, Row, Step
 
 MAX_TRIALS = 100_000
 
@@ -78,8 +78,7 @@ class Until(Spec):
         return bool(self.correct or self.errors or self.reversals)
 
     def _count(self, trials: Sequence[Row], *, right: bool) -> int:
-        scored = [row.get("correct") is True for row in trials if not row["catch"]]
-        return scored[-(self.last or 0) :].count(right)
+        return _scored(trials)[-(self.last or 0) :].count(right)
 
     def has_ended(self, trials: Sequence[Row], staircases: Collection[str]) -> bool:
         """After these trials of a block that has those staircases."""
@@ -94,9 +93,13 @@ class Until(Spec):
 
     def is_met(self, trials: Sequence[Row]) -> bool:
         """By a block that has ended with these trials."""
-        scored = [row.get("correct") is True for row in trials if not row["catch"]]
+        scored = _scored(trials)
         is_accurate = sum(scored) / max(len(scored), 1) >= (self.accuracy or 0) - 1e-9
         return is_accurate and self._count(trials, right=True) >= (self.correct or 0)
+
+
+def _scored(trials: Sequence[Row]) -> list[bool]:
+    return [row.get("correct") is True for row in trials if not row["catch"]]
 
 
 class TestBlock(Spec):
@@ -180,6 +183,16 @@ class Block(Entry):
     def runs(self) -> int:
         """The most times that the block runs."""
         return self.criterion.max_repeats if self.criterion else self.repeats
+
+    def steps_of(self, task: Task) -> list[Step]:
+        """Those that a trial of this block plays."""
+        return [step for step in task.steps if step.label not in self.skip]
+
+    def steps_around(self) -> Iterator[tuple[KeyPath, BlockStep]]:
+        """Those before and after its trials, each with its place, such as `("after", 0)`."""
+        for key, steps in (("before", self.before), ("after", self.after)):
+            for index, step in enumerate(steps):
+                yield (key, index), step
 
     def trials_of(self, task: Task) -> int:
         """In one run, catch trials aside."""

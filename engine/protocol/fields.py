@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from yoked.core.columns import Column, Value, number_text
-from yoked.core.errors import Problem, no_such, quote
+from yoked.core.errors import Problem, at_key, no_such, quote
 from yoked.core.spec import Name, Spec
 from yoked.engine.answers import OLDEST, AnswerSet, eligible_ages
 from yoked.tables.values import read_number
@@ -33,11 +33,9 @@ class ParticipantField(Spec):
             raise Problem("min and max need `type: int` or `type: float`", "type")
         if self.type != "text" and self.options:
             raise Problem("options need `type: text`", "options")
-        try:
-            if self.eligible:
+        if self.eligible:
+            with at_key("eligible"):
                 self.eligible.check(self.options, is_number=self.type != "text")
-        except Problem as problem:
-            raise problem.under("eligible") from None
         return self
 
     def admits(self, name: str, value: Value) -> bool:

@@ -207,9 +207,8 @@ def _block_layout(protocol: Outline) -> TableLayout:
     table = _Table(_BLOCK_CORE, _BLOCK_END, ESTIMATE_COLUMNS)
     for path, block in protocol.blocks():
         table.add_steps(
-            ((*path, key, index), step, [task] if (task := getattr(step, "task", None)) else block.tasks)
-            for key, steps in (("before", block.before), ("after", block.after))
-            for index, step in enumerate(steps)
+            ((*path, *place), step, [task] if (task := getattr(step, "task", None)) else block.tasks)
+            for place, step in block.steps_around()
         )
         if protocol.cued(block):
             table.add(CUE_COLUMN, "Yoked", path)

@@ -1,13 +1,14 @@
-"""The markers of a whole protocol: which it has, and whether each could ever be sent."""
+"""What a whole protocol sends to a recording and takes from it, and whether each marker and start key can work."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from yoked.core.columns import number_text
-from yoked.core.errors import Problem, no_such
+from yoked.core.errors import Problem, no_such, quote
 from yoked.engine.markers import OUTCOMES, Marker, codes_of
 from yoked.engine.protocol.clock import Clock
 from yoked.engine.protocol.outline import Outline
 from yoked.engine.protocol.task import Task
+from yoked.engine.screens import Choose, Dial, Enter, Rate, Screen, Write, point_keys
 from yoked.engine.steps.base import BaseStep, markers_of
 from yoked.engine.steps.rating import Rating
 from yoked.engine.steps.response import Choice, Response
@@ -25,6 +26,29 @@ def marker_codes(protocol: Outline) -> set[int | str]:
 
 def start_keys(protocol: Outline) -> set[str]:
     return {clock.start_key for clock in protocol.find_all(Clock) if clock.start_key}
+
+
+def start_key_clash(protocol: Outline, screens: Iterable[Screen]) -> str | None:
+    """Why a person could not answer these screens beside a scanner. A model presses no key, so it still could."""
+    keys = sorted(start_keys(protocol))
+    for screen in screens if keys else ():
+        if needed := [key for key in keys if _needs(screen, key)]:
+            question = getattr(screen, "question", "")
+            return (
+                f"The clock's start_key is {quote(needed[0])}, which is also needed to answer "
+                f"{quote(question) if question else 'a question'}. Every pulse would answer it. Choose other keys."
+            )
+    return None
+
+
+def _needs(screen: Screen, key: str) -> bool:
+    """A bar and a dial can be set by the arrows alone."""
+    if isinstance(screen, Choose):
+        return key in screen.keys
+    if isinstance(screen, Rate):
+        return key in point_keys(screen.scale)
+    is_number = isinstance(screen, Enter) and not isinstance(screen, Dial)
+    return isinstance(screen, Write) or (is_number and (key.isdecimal() or key in ("minus", "period", "comma")))
 
 
 def check_markers(step: BaseStep, task: Task | None = None, stimulus: Stimulus | None = None) -> None:

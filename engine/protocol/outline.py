@@ -13,7 +13,7 @@ from yoked.engine.protocol.blocks import AnyEntry, Block, walk
 from yoked.engine.protocol.built_in import BLOCK_STEPS, ENTRIES, STAIRCASES, STEPS
 from yoked.engine.protocol.fields import ParticipantField
 from yoked.engine.protocol.ranges import Range
-from yoked.engine.protocol.task import Balance, Multiple, Task
+from yoked.engine.protocol.task import Balance, Multiple, Task, staircase_of
 from yoked.engine.staircases.base import AnyStaircase
 from yoked.engine.steps.base import Tolerance
 from yoked.engine.steps.control import Points
@@ -93,9 +93,7 @@ class Outline(Versioned):
 
     def told(self, block: Block) -> list[str]:
         """The block's tasks in which a participant learns whether it was right."""
-        steps = (
-            (name, step) for name in block.tasks for step in self.tasks[name].steps if step.label not in block.skip
-        )
+        steps = ((name, step) for name in block.tasks for step in block.steps_of(self.tasks[name]))
         telling = (name for name, step in steps if isinstance(step, Feedback | Points) and step.tells_outcome)
         return list(dict.fromkeys(telling))
 
@@ -108,7 +106,7 @@ class Outline(Versioned):
         limits = [
             variant.task.levels.limits()
             for task in self.tasks.values()
-            if any(staircase == (rule.staircase if isinstance(rule, Multiple) else rule) for rule in task.rules())
+            if any(isinstance(rule, str | Multiple) and staircase_of(rule) == staircase for rule in task.rules())
             for variant in task.variants()
         ] or [(-1e300, 1e300)]
         return max(low for low, _ in limits), min(high for _, high in limits)
@@ -117,7 +115,7 @@ class Outline(Versioned):
         """One at which a variant can be drawn."""
         rule = task.rules()[0]
         if isinstance(rule, str | Multiple):
-            name = rule if isinstance(rule, str) else rule.staircase
+            name = staircase_of(rule)
             return task.levels.nearest(self.staircases[name].track(*self.limits(name)).next())
         return task.levels.nearest(rule.min) if isinstance(rule, Range) else rule
 

@@ -60,6 +60,11 @@ LevelRule = float | str | Multiple | Range | None
 """A fixed level, a staircase's name, a multiple of a threshold, a range, or no level."""
 
 
+def staircase_of(rule: str | Multiple) -> str:
+    """The one that sets the level, or whose threshold does."""
+    return rule if isinstance(rule, str) else rule.staircase
+
+
 def _level(value: Any, _: Any) -> Any:
     if isinstance(value, Range) or (isinstance(value, dict) and value.keys() & {"min", "max"}):
         return Range.model_validate(value)
@@ -114,7 +119,7 @@ class Task(Spec):
     images: tuple[ImageFile, ...] = Field((), exclude_if=unset)
     """The files that its conditions and factors name, so that a session can keep them. Yoked fills it in."""
     fills_names: bool = Field(False, exclude_if=unset)
-    """Whether a `{name}` stands in its keys. Release 0.2.0 showed such names as typed. Yoked fills it in."""
+    """Yoked sets this if a `{name}` stands in the task's keys. A stored task without it shows such names as typed."""
     _variants: tuple[Variant, ...] = PrivateAttr(())
     _recipe: Recipe | None = PrivateAttr(None)
     """That of a variant."""
@@ -231,12 +236,9 @@ class Task(Spec):
 
     def with_values(self, level: float | None, drawn: Mapping[str, float | tuple[str, ...]]) -> "Task":
         """This variant as one trial has it. `drawn` has what its ranges and draws gave, by their names."""
-        if self._recipe is None:
-            if not (self.level_sets and level is not None):
-                return self
-            recipe = Recipe({**fields_of(self)})
-        else:
-            recipe = self._recipe
+        if not (self._recipe or self.level_sets):
+            return self
+        recipe = self._recipe or Recipe(fields_of(self))
         level_paths = self.level_sets.set if self.level_sets else ()
         if not (now := recipe.in_trial(level, level_paths, drawn)):
             return self

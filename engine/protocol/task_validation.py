@@ -9,9 +9,10 @@ from yoked.engine.protocol.draws import draw_all, in_turn, logged_draws
 from yoked.engine.protocol.marking import check_markers
 from yoked.engine.protocol.outline import Outline
 from yoked.engine.protocol.ranges import Range
-from yoked.engine.protocol.task import LevelRule, Multiple, Task, Variant
+from yoked.engine.protocol.task import LevelRule, Multiple, Task, Variant, staircase_of
 from yoked.engine.staircases.base import Following
 from yoked.engine.steps.base import Row
+from yoked.engine.steps.control import offers_difficulty
 from yoked.engine.steps.response import Choice, Response
 from yoked.engine.steps.sample import check_samples
 from yoked.engine.steps.trial import Fixation, Present, ShowCue
@@ -67,7 +68,7 @@ def _cases(
         drawn = draw_all(whole.draws, {**variant.factors, **ranges, "level": level}, None, in_turn(turn))
         return task.with_values(level, {**ranges, **drawn}), level, logged_draws(drawn)
 
-    if task.quotes("level") and any(step.kind == "difficulty" for step in task.steps):
+    if task.quotes("level") and offers_difficulty(task.steps):
         raise Problem("`difficulty` changes the level within a trial, so it cannot go with {level}", "steps")
     if sets := task.level_sets:
         with at_key("level_sets"):
@@ -103,8 +104,7 @@ def _levels_shown(protocol: Outline, name: str, task: Task) -> Iterator[float]:
     """Each fixed one, and the ends of any that moves."""
     for rule in task.rules():
         if isinstance(rule, str | Multiple):
-            staircase = rule if isinstance(rule, str) else rule.staircase
-            ends = protocol.staircases[staircase].reach(*task.levels.limits())
+            ends = protocol.staircases[staircase_of(rule)].reach(*task.levels.limits())
             yield from (task.levels.nearest(min(max(end, -_FARTHEST), _FARTHEST)) for end in ends)
         elif rule is not None:
             yield from rule.samples() if isinstance(rule, Range) else [rule]
@@ -168,7 +168,7 @@ def _check_rule(protocol: Outline, task: str, variant: Task, rule: LevelRule) ->
         if not isinstance(rule, str | Multiple):
             kind.check_level(rule)
             return rule
-        name = rule if isinstance(rule, str) else rule.staircase
+        name = staircase_of(rule)
         if name not in protocol.staircases:
             raise Problem(no_such("staircase", name, protocol.staircases))
         if not any(name in other.rules() for other in protocol.tasks.values()):

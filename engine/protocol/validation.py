@@ -17,7 +17,8 @@ from yoked.engine.protocol.task_validation import check_task
 from yoked.engine.protocol.templates import quoted_in, unknown_name
 from yoked.engine.staircases.quest_plus import QuestPlus
 from yoked.engine.steps.base import BaseStep, BlockStep
-from yoked.engine.steps.block import Estimate, Say, TaskChoice
+from yoked.engine.steps.block import Estimate, Example, Say, TaskChoice
+from yoked.engine.steps.control import offers_difficulty
 from yoked.engine.steps.form import FAILED_CHECKS, Form
 from yoked.engine.steps.response import Response
 from yoked.engine.steps.tally import OF_A_TRIAL, PLACEHOLDERS
@@ -53,23 +54,27 @@ def check(protocol: Outline) -> None:
         for name in step.hide:
             if name not in labels:
                 raise Problem(no_such("step", name, sorted(labels)), *path, "hide")
-        for name in placeholders_in(step):
+        for name in (name for text in find_all(step, str) for name in names_in(text)):
             if name.startswith("accuracy.") and (task_name := name.partition(".")[2]) not in protocol.tasks:
                 raise Problem(f"in {{{printable(name)}}}: {no_such('task', task_name, protocol.tasks)}", *path)
         for index, page in enumerate(step.pages if isinstance(step, Say) else ()):
             if example := page.example:
                 with at_key(*path, "pages", index, "example"):
-                    if example.task not in protocol.tasks:
-                        raise Problem(no_such("task", example.task, protocol.tasks), "task")
-                    if isinstance(protocol.tasks[example.task].stimulus, Nothing):
-                        raise Problem("this task has no `stimulus` to show. Give the page an `image`.", "task")
-                    with at_key("level"):
-                        protocol.tasks[example.task].variants()[0].task.levels.check_level(example.level)
-                    protocol.example(example.task, example.level, example.correct_response)
+                    _check_example(protocol, example)
     _check_consent(protocol)
     if not is_recorded():  # a stored session may use a name that Yoked has taken since
         check_names(protocol)
         _check_placeholders(protocol)
+
+
+def _check_example(protocol: Outline, example: Example) -> None:
+    if not (task := protocol.tasks.get(example.task)):
+        raise Problem(no_such("task", example.task, protocol.tasks), "task")
+    if isinstance(task.stimulus, Nothing):
+        raise Problem("this task has no `stimulus` to show. Give the page an `image`.", "task")
+    with at_key("level"):
+        task.variants()[0].task.levels.check_level(example.level)
+    protocol.example(example.task, example.level, example.correct_response)
 
 
 def _check_placeholders(protocol: Outline) -> None:
@@ -126,8 +131,7 @@ def all_steps(protocol: Outline) -> Iterator[tuple[KeyPath, BaseStep]]:
         if isinstance(entry, BlockStep):
             yield path, entry
         elif isinstance(entry, Block):
-            for key, steps in (("before", entry.before), ("after", entry.after)):
-                yield from (((*path, key, index, step.kind), step) for index, step in enumerate(steps))
+            yield from (((*path, *place, step.kind), step) for place, step in entry.steps_around())
 
 
 def _check_entry(protocol: Outline, entry: Entry | BlockStep) -> None:
@@ -182,20 +186,23 @@ def _check_block(protocol: Outline, block: Block) -> None:
     steps_told = (isinstance(step, Feedback) for name in block.tasks for step in protocol.tasks[name].steps)
     if block.feedback and not any(steps_told):
         raise Problem("none of this block's tasks has a `feedback` step", "feedback")
-    for key, steps in (("before", block.before), ("after", block.after)):
-        for index, step in enumerate(steps):
-            if isinstance(step, Form):
-                raise Problem("a form is about the participant, so put it in the timeline itself", key, index)
-            if isinstance(step, Estimate) and step.task not in (None, *block.tasks):
-                raise Problem(no_such("task in this block", step.task, block.tasks), key, index, step.kind, "task")
-            if isinstance(step, Estimate) and "{cue}" in step.question and not (cued and (step.task or step.each_task)):
-                raise Problem("{cue} needs tasks with a `cue` step, and `task` or `each_task`", key, index, step.kind)
-            if isinstance(step, TaskChoice) and not 2 <= len(block.tasks) <= 9:
-                raise Problem("this needs a block of 2 to 9 tasks", key, index, step.kind)
-            if isinstance(step, Estimate) and (step.kind == "prediction") != (key == "before"):
-                raise Problem(
-                    "a `prediction` goes under `before`, and an `estimate` under `after`", key, index, step.kind
-                )
+    for place, step in block.steps_around():
+        if isinstance(step, Form):
+            raise Problem("a form is about the participant, so put it in the timeline itself", *place)
+        if isinstance(step, TaskChoice) and not 2 <= len(block.tasks) <= 9:
+            raise Problem("this needs a block of 2 to 9 tasks", *place, step.kind)
+        if isinstance(step, Estimate):
+            with at_key(*place, step.kind):
+                _check_estimate(step, block, has_cues=bool(cued), is_before=place[0] == "before")
+
+
+def _check_estimate(step: Estimate, block: Block, *, has_cues: bool, is_before: bool) -> None:
+    if step.task not in (None, *block.tasks):
+        raise Problem(no_such("task in this block", step.task, block.tasks), "task")
+    if "{cue}" in step.question and not (has_cues and (step.task or step.each_task)):
+        raise Problem("{cue} needs tasks with a `cue` step, and `task` or `each_task`")
+    if (step.kind == "prediction") != is_before:
+        raise Problem("a `prediction` goes under `before`, and an `estimate` under `after`")
 
 
 def _check_onsets(task: Task, block: Block, column: str) -> None:
@@ -231,7 +238,7 @@ def _is_main(step: BaseStep) -> bool:
 
 def _check_twin(protocol: Outline, block: Block, first_draws: object) -> None:
     tasks = [protocol.tasks[name] for name in block.tasks]
-    if any(step.kind == "difficulty" and step.label not in block.skip for task in tasks for step in task.steps):
+    if any(offers_difficulty(block.steps_of(task)) for task in tasks):
         raise Problem("choosing a difficulty would change the stimuli, so skip that step", "same_stimuli")
     if _draws(protocol, block) != first_draws:
         raise Problem("blocks that share this name need the same stimuli, levels and numbers of trials", "same_stimuli")
@@ -244,10 +251,6 @@ def _draws(protocol: Outline, block: Block) -> object:
     drawn = [([each.task.stimulus.model_dump() for each in task.variants()], task.rules()) for task in tasks]
     tables = [task.model_dump(include={"conditions": {"rows", "weight", "order"}, "draws": True}) for task in tasks]
     return drawn, tables, list(map(block.trials_of, tasks)), block.level, block.catch
-
-
-def placeholders_in(step: BaseStep) -> Iterator[str]:
-    return (name for text in find_all(step, str) for name in names_in(text))
 
 
 def _most_trials(protocol: Outline, entries: Sequence[Entry | BlockStep], group: str | None) -> int:

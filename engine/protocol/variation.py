@@ -18,17 +18,13 @@ from yoked.core.spec import ColumnName, Spec, find_all, first_problem, problems
 from yoked.engine.protocol.conditions import MAX_ROWS, Conditions
 from yoked.engine.protocol.draws import Draw, check_draws, draw_all, in_turn
 from yoked.engine.protocol.factors import Factor, as_cell, as_number
+from yoked.engine.protocol.materials import MATERIAL_KEYS
 from yoked.engine.protocol.templates import Template, Values, fill_node, fill_text, quoted_in, texts_in
 from yoked.stimuli.base import AnyStimulus
 from yoked.stimuli.image_files import ImageFile, KnownImages, by_file
 
 MAX_COMBINATIONS = 256
 _STIMULUS = TypeAdapter[Kind](AnyStimulus)
-_SHOWING = {
-    *("text", "question", "each", "options", "labels", "keys", "image", "colour", "x_px", "y_px"),
-    *("target", "marker", "response_marker"),
-}
-"""A column that stands in one of these keys is a material, and by default no factor of the analysis."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,8 @@ class Recipe:
         paths = {"level": level_paths}
         if varied := self.variation:
             paths |= {name: factor.set for name, factor in varied.factors.items() if factor.range}
-            now = draw_all(varied.draws, self.logged | now, None, in_turn(0)) | now if varied.lacks(now) else now
+            if varied.draws.keys() - now.keys():
+                now = draw_all(varied.draws, self.logged | now, None, in_turn(0)) | now
         sets = [(name, path, now[name]) for name in paths if name in now for path in paths[name]]
         values = {name: as_cell(value) for name, value in now.items() if name in self.quoted}
         if not (sets or values):
@@ -203,11 +200,8 @@ class Variation:
                 fault = f"{{{name}}} is only known in the trial, so it cannot name a file. List files in `conditions`."
                 raise Problem(fault, *path[:2])
 
-    def lacks(self, drawn: Mapping[str, Any]) -> bool:
-        return any(name not in drawn for name in self.draws)
-
     def _materials(self) -> set[str]:
-        shown = {name for path, name in self._uses() if _SHOWING.intersection(path)}
+        shown = {name for path, name in self._uses() if MATERIAL_KEYS.intersection(path)}
         return {*shown, *self._targets(), *(name for _, name in quoted_in(self.level))}
 
     def _keys(self, stimulus: Any, steps: Sequence[Any]) -> dict[str, Any]:
@@ -240,8 +234,7 @@ class Variation:
 
     def images_besides(self, steps: Sequence[Kind]) -> tuple[ImageFile, ...]:
         """Those that the stored steps do not name with their hashes."""
-        plain = [step for place, step in enumerate(steps) if place not in self.templates]
-        named = set() if self.templates else {(image.file, image.sha256) for image in find_all(plain, ImageFile)}
+        named = set() if self.templates else {(image.file, image.sha256) for image in find_all(steps, ImageFile)}
         return tuple(one for images in self.images.values() for one in images if (one.file, one.sha256) not in named)
 
     def recipes(self, stimulus: Kind, steps: Sequence[Kind]) -> Iterator[Recipe]:

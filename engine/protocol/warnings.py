@@ -26,6 +26,7 @@ from yoked.engine.steps.block import Estimate, Say
 from yoked.engine.steps.response import Choice, Response
 from yoked.engine.steps.sample import Sample
 from yoked.engine.steps.showing import Showing
+from yoked.engine.steps.trial import usual_parts
 from yoked.stimuli.base import Stimulus
 from yoked.stimuli.kinds.nothing import Nothing
 from yoked.stimuli.kinds.word_lists import WordLists
@@ -129,7 +130,7 @@ def _of_clock(protocol: Protocol, block: Block, clock: Clock) -> Iterator[str]:
 
 def _time_needed(task: Task, block: Block) -> float:
     """No more than a trial takes if no answer comes. A deadline may run while other screens are up."""
-    steps = [step for step in task.steps if step.label not in block.skip and step.kind != "feedback"]
+    steps = [step for step in block.steps_of(task) if step.kind != "feedback"]
     shown = sum(getattr(step, "ms", None) or 0 for step in steps)
     return max([shown, *(getattr(step, "deadline_ms", None) or 0 for step in steps)])
 
@@ -265,7 +266,7 @@ def _of_unseen_images(name: str, task: Task, stimulus: Stimulus) -> Warnings:
     images = {part for part, content in stimulus.parts.items() if not isinstance(content, str)}
     if not images or (response := task.response) is None:
         return
-    usual = stimulus.parts.keys() - {*stimulus.studied, *stimulus.in_turn}
+    usual = usual_parts(stimulus)
     sent = set(usual if response.parts is None else response.parts)
     for step in task.steps[: task.steps.index(response)]:
         if step.label not in response.hide:

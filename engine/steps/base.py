@@ -105,6 +105,7 @@ class Decision:
     reply: Reply
     expected: str | None
     correct: bool | None
+    signed_error: Value
 
 
 @dataclass(kw_only=True)
@@ -189,6 +190,8 @@ class Trial(Recorder):
     """That step's question."""
     expected: str | None = None
     """The right answer to it, or before it the stimulus's."""
+    signed_error: Value = None
+    """By how much a number or an angle missed that."""
     passive: bool = False
     """Its task takes no response."""
     fixation: bool = False
@@ -223,14 +226,14 @@ class Trial(Recorder):
 
     def forget_response(self) -> None:
         """Until the next response, no later step has one to go by, and a stake is lost."""
-        self.asked = self.choice = self._correct = self._won = None
+        self.asked = self.choice = self.signed_error = self._correct = self._won = None
 
     @property
     def decision(self) -> Decision | None:
         """The latest."""
         if self.asked is None or self.choice is None:
             return None
-        return Decision(self.asked, self.choice, self.expected, self._correct)
+        return Decision(self.asked, self.choice, self.expected, self._correct, self.signed_error)
 
     def draw(self, times: float | None = None) -> Stimulus:
         self.drawn = self.render(times)
@@ -285,15 +288,16 @@ class Trial(Recorder):
         """Whether the latest response was right. None without a valid response or a right answer."""
         return self._correct
 
-    def take(self, question: Question, reply: Reply, correct: bool | None) -> None:
+    def take(self, decision: Decision) -> None:
         """Note a response, for the steps that follow."""
-        self.asked, self.choice, self._correct = question, reply, correct
-        is_unscored = self.expected is None or (self.answered and correct is None)
+        self.asked, self.choice, self.expected = decision.question, decision.reply, decision.expected
+        self._correct, self.signed_error = decision.correct, decision.signed_error
+        is_unscored = self.expected is None or (self.answered and self._correct is None)
         if is_unscored and self.revision > 1:
             return  # the stakes stay with an earlier response
         self._is_staked = not is_unscored
         if self.answered:
-            self._won = correct
+            self._won = self._correct
 
     def as_shown(self, option: Value) -> Value:
         """An option of the latest choice, as the participant read it."""

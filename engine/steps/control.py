@@ -199,6 +199,11 @@ class Difficulty(_Fork):
         trial.pay("difficulty_points", Stake(stakes.correct, stakes.incorrect))
 
 
+def offers_difficulty(steps: Sequence[Step]) -> bool:
+    """Whether the level of a trial with these steps is only known once the participant has chosen it."""
+    return any(step.kind == Difficulty.kind for step in steps)
+
+
 class GoOn(_Fork):
     """Ask whether to stop or to go on, at a cost. Stopping skips all later steps but feedback and points."""
 

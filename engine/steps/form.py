@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from yoked.core.columns import Column
-from yoked.core.errors import InputError, Problem, no_such
+from yoked.core.errors import InputError, Problem, at_key, no_such
 from yoked.core.registry import is_recorded
 from yoked.core.spec import Name
 from yoked.engine.steps.base import BlockState, BlockStep, Play, Row
@@ -79,12 +79,10 @@ class Form(BlockStep):
         earlier: dict[str, FormItem] = {}
         for index, item in enumerate(self.items):
             for name, answers in item.when.items():
-                try:
+                with at_key("items", index, "when", name):
                     if name not in earlier:
                         raise Problem(no_such("earlier item in this form", name, earlier))
                     earlier[name].check_answers(answers)
-                except Problem as problem:
-                    raise problem.under("items", index, "when", name) from None
             if item.name and item.type != "info":
                 earlier[item.name] = item
         return self

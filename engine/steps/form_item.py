@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from yoked.core.columns import number_text
-from yoked.core.errors import Problem, no_repeats, no_such
+from yoked.core.errors import Problem, at_key, no_repeats, no_such
 from yoked.core.spec import ColumnName, Name, Spec, Text, first_problem
 from yoked.engine.answers import OLDEST, AnswerSet, eligible_ages
 from yoked.engine.keys import letter_keys
@@ -110,10 +110,8 @@ class FormItem(Spec):
         if self.expect is not None and self.expected is None:
             raise Problem(no_such("answer", self.expect, self.options), "expect")
         if self.eligible:
-            try:
+            with at_key("eligible"):
                 self.check_answers(self.eligible)
-            except Problem as problem:
-                raise problem.under("eligible") from None
 
     def check_answers(self, answers: AnswerSet) -> None:
         answers.check(self.options, is_number=self.type in _WITH_NUMBER)

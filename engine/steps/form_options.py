@@ -66,7 +66,7 @@ def numbers_of(options: Sequence[str], *, is_needed: bool) -> Sequence[float]:
             "Give `scores`, with `null` for an option that counts for nothing.",
             "options",
         )
-    return places if doubtful else list(own.values())
+    return places if doubtful else [own[option] for option in options]
 
 
 def _gaps(numbers: Sequence[float]) -> set[float]:

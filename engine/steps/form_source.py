@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from yoked.core.errors import InputError, Problem, no_such, quote
+from yoked.core.errors import InputError, Problem, at_key, no_such, quote
 from yoked.core.spec import first_problem
 from yoked.engine.steps.form_item import FormItem
 from yoked.engine.steps.form_options import numbers_of, opting_out, says_none
@@ -31,10 +31,8 @@ def written_out(items: Sequence[Any], form: Mapping[str, Any]) -> list[Any]:
     spellings: dict[str, str] = {}
     whole = []
     for index, item in enumerate(items):
-        try:
+        with at_key("items", index):
             whole.append(_completed(item, form, spellings) if isinstance(item, dict) else item)
-        except Problem as problem:
-            raise problem.under("items", index) from None
     return whole
 
 

@@ -19,7 +19,7 @@ from yoked.engine.replies import Call, Reply
 from yoked.engine.rules import REVISION
 from yoked.engine.scales import Scale
 from yoked.engine.screens import Answer, Choose, Dial, Enter, Question, Write
-from yoked.engine.steps.base import Milliseconds, Play, Row, Trial
+from yoked.engine.steps.base import Decision, Milliseconds, Play, Row, Trial
 from yoked.engine.steps.rating import CONFIDENCE_COLUMNS, point_values
 from yoked.engine.steps.showing import Showing
 from yoked.engine.steps.trial import check_parts, exposure, parts_of
@@ -151,8 +151,8 @@ class Response(Showing):
         if is_aside:
             trial.expected = expected_before
         else:
-            correct = scored.get("correct")
-            trial.take(screen, reply, correct if isinstance(correct, bool) else None)
+            correct = None if scored.get("correct") is None else bool(scored["correct"])
+            trial.take(Decision(screen, reply, right, correct, scored.get("signed_error")))
         trial.record(**_logged(reply), **scored)
         if self.name:
             trial.record(blind=self.kind in self.hide)

@@ -12,9 +12,10 @@ from yoked.core.spec import Name, Text
 from yoked.engine.keys import Key
 from yoked.engine.screens import Choose
 from yoked.engine.steps.base import Milliseconds, Play, Step, Trial
+from yoked.engine.steps.control import offers_difficulty
 from yoked.engine.steps.rating import Confidence
 from yoked.engine.steps.response import Response
-from yoked.engine.steps.trial import asked_columns, asked_values
+from yoked.engine.steps.trial import asked_columns, asked_values, usual_parts
 from yoked.stimuli.base import Stimulus, StimulusKind
 
 HASH = "sample_sha256"
@@ -99,8 +100,7 @@ class Surer(Step):
         which = trial.meanings.get(reply.value)
         if chosen := decisions.get(str(which)):
             trial.record(surer=str(which), surer_correct=chosen.correct)
-            trial.expected = chosen.expected
-            trial.take(chosen.question, chosen.reply, chosen.correct)
+            trial.take(chosen)
         else:
             trial.forget_response()
 
@@ -130,12 +130,12 @@ def _check_place(before: Sequence[Step], after: Sequence[Step], stimulus: Stimul
         raise Problem("this must come after the response that has no name")
     if not stimulus.parts:
         raise Problem("this task has no `stimulus` to draw anew")
-    if any(step.kind == "difficulty" for step in before):
+    if offers_difficulty(before):
         raise Problem("this cannot go with `difficulty`")
     showing = list(takewhile(lambda step: not isinstance(step, Sample), after))
     shown = {part for step in showing for part in step.shown_parts()}
     if any(isinstance(step, Response) and step.parts is None for step in showing):
-        shown |= stimulus.parts.keys() - {*stimulus.studied, *stimulus.in_turn}
+        shown.update(usual_parts(stimulus))
     needed = [*stimulus.studied, *stimulus.in_turn] if shown else list(stimulus.parts)
     for part in (part for part in needed if part not in shown):
         raise Problem(f"no later step shows its part {quote(part)}. Add `- show: {{parts: [{part}], ms: 500}}`.")

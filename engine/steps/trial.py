@@ -28,12 +28,13 @@ def check_parts(names: Sequence[str] | None, stimulus: Stimulus) -> None:
             raise Problem(no_such("part of the stimulus", name, stimulus.parts), "parts")
 
 
+def usual_parts(stimulus: Stimulus) -> list[str]:
+    """Those that a question shows unless it names its own."""
+    return [name for name in stimulus.parts if name not in (*stimulus.studied, *stimulus.in_turn)]
+
+
 def parts_of(names: Sequence[str] | None, stimulus: Stimulus) -> tuple[Part, ...]:
-    if names is None:
-        return tuple(
-            part for name, part in stimulus.parts.items() if name not in (*stimulus.studied, *stimulus.in_turn)
-        )
-    return tuple(stimulus.parts[name] for name in names)
+    return tuple(stimulus.parts[name] for name in (usual_parts(stimulus) if names is None else names))
 
 
 def asked_columns(name: str) -> tuple[Column, ...]:
@@ -193,13 +194,24 @@ class Feedback(Rates, Step):
         rates = trial.feedback or self
         if trial.correct is None and trial.answered and trial.expected is not None:
             trial.record(feedback="answer")
-            error = as_text(trial.row.get(trial.renamed.get("signed_error", "signed_error")))
-            yield Show((trial.fill(self.answer, correct_response=trial.expected, signed_error=error),), self.ms)
+            yield self._screen(trial, self.answer)
         elif trial.correct is None:
             # Where feedback is rare, a word on each miss would stand out as feedback of its own.
             if trial.choice is not None and trial.choice.status != "ok" and rates.after_incorrect == 1:
-                yield Show((self.missed,), self.ms)
+                if trial.revision > 1 and "{correct_response}" in self.missed:
+                    trial.record(feedback="answer")
+                yield self._screen(trial, self.missed)
         elif trial.stream().uniform() < (rates.after_correct if trial.correct else rates.after_incorrect):
             trial.record(feedback="correct" if trial.correct else "incorrect")
-            right = {"correct_response": as_text(trial.as_shown(trial.expected))} if trial.revision > 1 else {}
-            yield Show((trial.fill(self.correct if trial.correct else self.incorrect, **right),), self.ms)
+            yield self._screen(trial, self.correct if trial.correct else self.incorrect)
+
+    def _screen(self, trial: Trial, text: str) -> Show:
+        if trial.revision > 1:
+            right = as_text(trial.as_shown(trial.expected))
+            text = trial.fill(text, correct_response=right, signed_error=as_text(trial.signed_error))
+        elif trial.correct is not None:
+            text = trial.fill(text)
+        elif trial.answered:
+            error = as_text(trial.row.get(trial.renamed.get("signed_error", "signed_error")))
+            text = trial.fill(text, correct_response=as_text(trial.expected), signed_error=error)
+        return Show((text,), self.ms)

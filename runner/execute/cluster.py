@@ -20,7 +20,7 @@ from yoked.core.version import __version__
 from yoked.runner.execute.drivers import Failures, drive_all, portable
 from yoked.runner.messages import log, reason_of
 from yoked.runner.participants import make_adapter, members
-from yoked.runner.progress import Progress, RemoteProgress, SessionProgress
+from yoked.runner.progress import Progress, SessionProgress
 from yoked.storage.folder import Info, Participant
 
 A = TypeVar("A")
@@ -29,13 +29,13 @@ _LOCK_WAIT_S = 60  # a network file system takes a while to free a dead worker's
 _EXCHANGE_EVERY_S = 0.3
 
 
-class _WorkerProgress(RemoteProgress):
+class _WorkerProgress(Progress):
     """A session's progress on a worker, which reaches the command through the scheduler, as a stop comes from it."""
 
     def __init__(self, run: str) -> None:
         import distributed
 
-        super().__init__()
+        super().__init__(is_remote=True)
         self._client, self._run = distributed.get_client(), run
         self._exchanged = 0.0
 

@@ -25,7 +25,7 @@ from yoked.core.registry import own_kinds
 from yoked.runner.execute.drivers import Failures, drive_all, portable
 from yoked.runner.execute.shared_loop import model_of
 from yoked.runner.participants import is_hosted, members
-from yoked.runner.progress import Progress, RemoteProgress
+from yoked.runner.progress import Progress
 from yoked.storage.folder import Participant
 
 SESSIONS_A_CORE = 100
@@ -128,7 +128,7 @@ def _work() -> None:
     gc.set_threshold(50_000, 20, 20)
     sessions, concurrency, spelling = pickle.load(sys.stdin.buffer)
     reports, sys.stdout = sys.stdout.buffer, sys.stderr
-    progress = RemoteProgress()
+    progress = Progress(is_remote=True)
     ended: queue.Queue[Failures] = queue.Queue()
 
     def watch_stdin() -> None:

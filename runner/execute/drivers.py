@@ -28,6 +28,7 @@ Failures = dict[Path, BaseException]
 WOULD_RECUR = (Mismatch, InputError, NeedsOtherOptions, Unpriced)
 """The faults that resuming does not mend."""
 _OPEN_FILES = 10_240
+"""A running session holds five."""
 _LOOK_AGAIN_S = 0.5
 
 
@@ -133,15 +134,18 @@ async def _drive_all_hosted(
         await loop.close()
 
 
-def _allow_open_files() -> None:
-    """A running session holds five, and macOS allows a process only 256 until it asks for more."""
-    if sys.platform != "win32":
-        import resource
+def allow_open_files(wanted: int) -> int:
+    """How many of those the system allows. On macOS a process has only 256 until it asks for more."""
+    if sys.platform == "win32":
+        return wanted
+    import resource
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < _OPEN_FILES:
-            with contextlib.suppress(ValueError, OSError):
-                resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(hard, _OPEN_FILES), hard))
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if not 0 <= soft < wanted:  # a negative limit is none
+        return wanted
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(hard, wanted), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
 def _event_loop() -> asyncio.AbstractEventLoop:
@@ -214,7 +218,7 @@ def _drive_once(
             pass
 
     if hosted:
-        _allow_open_files()
+        allow_open_files(_OPEN_FILES)
         threading.Thread(target=wait_together, daemon=True).start()
     try:
         for folder in sorted(sessions.keys() - hosted.keys(), key=lambda folder: (sessions[folder].adapter, folder)):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoked.core.arguments import argument, check_count
-from yoked.core.errors import InputError, quote
+from yoked.core.arguments import check_count
+from yoked.runner.messages import not_allowed
 from yoked.runner.plan.lay_out import Job
 from yoked.storage.folder import Info
 
@@ -23,9 +23,7 @@ class RunLimits:
 
     def __post_init__(self) -> None:
         if self.max_cost is not None and not (math.isfinite(self.max_cost) and self.max_cost > 0):
-            raise InputError(
-                f"{argument('max_cost')}: found {quote(self.max_cost)}; allowed is an amount of US dollars above 0"
-            )
+            raise not_allowed("max_cost", self.max_cost, "an amount of US dollars above 0")
         check_count("concurrency", self.concurrency, 1, 1000)
 
 

@@ -15,7 +15,8 @@ import uvicorn
 from yoked.core.arguments import argument
 from yoked.core.errors import InputError, YokedError
 from yoked.core.locks import Busy, locked
-from yoked.runner.messages import log
+from yoked.runner.execute.drivers import allow_open_files
+from yoked.runner.messages import log, no_folder
 from yoked.runner.online.plan import Plan
 from yoked.runner.online.refusals import MAX_OPEN_SESSIONS
 from yoked.runner.online.roster import Roster
@@ -28,20 +29,10 @@ _KEEP_ALIVE_S = 130
 
 
 def _most_open() -> int:
-    if sys.platform == "win32":
-        return MAX_OPEN_SESSIONS
-    import resource
-
-    wanted = _FILES_EACH * MAX_OPEN_SESSIONS + _FILES_SPARE
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < wanted:
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(hard, wanted), hard))
-        soft = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    if not 0 <= soft < wanted:
-        return MAX_OPEN_SESSIONS
-    most = max((soft - _FILES_SPARE) // _FILES_EACH, 1)
-    log.warning("This system allows %d open files, so at most %d people can take part at once.", soft, most)
+    allowed = allow_open_files(_FILES_EACH * MAX_OPEN_SESSIONS + _FILES_SPARE)
+    most = max((allowed - _FILES_SPARE) // _FILES_EACH, 1)
+    if most < MAX_OPEN_SESSIONS:
+        log.warning("This system allows %d open files, so at most %d people can take part at once.", allowed, most)
     return most
 
 
@@ -64,7 +55,7 @@ def _own_folder(out: Path) -> Iterator[None]:
         except Busy:
             raise InputError(f"{argument('out', out)}: another process is already serving or writing here") from None
         except OSError as error:
-            raise InputError(f"{argument('out', out)}: no folder can be made here: {error.strerror}") from error
+            raise no_folder(out, error) from error
         yield
 
 

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from urllib.parse import quote as quote_url
@@ -20,14 +20,13 @@ from yoked.adapters.controls import (
     UNSEEN_MS,
     NumberRules,
 )
-from yoked.core.arguments import PathLike, argument, check_count
-from yoked.core.errors import InputError, no_such, quote
+from yoked.core.arguments import argument, check_count
+from yoked.core.errors import InputError, no_such
 from yoked.engine.play.timeline import Timeline
 from yoked.engine.rules import Rules
 from yoked.engine.screens import Enter, Screen
 from yoked.engine.words import for_people
-from yoked.protocols.loader import Overrides
-from yoked.runner.messages import log
+from yoked.runner.messages import log, not_allowed
 from yoked.runner.online.length import Length
 from yoked.runner.online.places import Places
 from yoked.runner.participants import participants
@@ -41,41 +40,36 @@ ENDINGS = ("finished", "screened-out", "declined", "unsuitable")
 _DISTANCE_CM = Enter(question="", min=20, max=200, step=0.1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Terms:
-    """Each is the argument of `serve` of the same name."""
+    """How people come and go. Each is the argument of `serve` of the same name."""
 
-    seed: int | None = None
-    yoke: PathLike | Sequence[PathLike] | None = None
-    set: Overrides = ()
-    options: Mapping[str, object] = field(default_factory=dict)
-    label: str | None = None
     id_param: str = "id"
     return_url: str | None = None
     completion_code: str | None = None
     endings: Mapping[str, str] = field(default_factory=dict)
     max_sessions: int | None = None
     gone_after: float = 30
-    pilot: bool = False
 
     def __post_init__(self) -> None:
         check_count("max_sessions", self.max_sessions, 1, MAX_SESSIONS)
         if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", self.id_param, re.ASCII):
-            _refuse("id_param", self.id_param, "a name of up to 40 letters, digits, _ and -, such as PROLIFIC_PID")
+            allowed = "a name of up to 40 letters, digits, _ and -, such as PROLIFIC_PID"
+            raise not_allowed("id_param", self.id_param, allowed)
         if self.return_url is not None and not _is_web_address(self.return_url):
-            _refuse("return_url", self.return_url, "a whole address that starts with https:// or http://")
+            raise not_allowed("return_url", self.return_url, "a whole address that starts with https:// or http://")
         if self.completion_code is not None and not _is_code(self.completion_code):
-            _refuse("completion_code", self.completion_code, "one line of 1 to 100 characters")
+            raise not_allowed("completion_code", self.completion_code, "one line of 1 to 100 characters")
         for name, text in self.endings.items():
             if name not in ENDINGS:
                 raise InputError(f"{argument('endings')}: {no_such('ending', name, ENDINGS)}")
             if not (_is_web_address(text) or (_is_code(text) and not re.search(r"/|\?\w+=", text))):
-                _refuse("endings", text, "a code, or a whole address that starts with https:// or http://")
+                raise not_allowed("endings", text, "a code, or a whole address that starts with https:// or http://")
         if "finished" in self.endings and (self.return_url or self.completion_code):
             given = argument("return_url" if self.return_url else "completion_code")
             raise InputError(f"{argument('endings')}: {given} already says how those who finish go back; give one")
         if not 0 < self.gone_after <= 10**6:
-            _refuse("gone_after", self.gone_after, "a number of minutes above 0")
+            raise not_allowed("gone_after", self.gone_after, "a number of minutes above 0")
 
     def way_back(self, ending: str) -> Json:
         """Whoever is screened out gets what those who finish get, unless they have an ending of their own."""
@@ -85,10 +79,6 @@ class Terms:
             return self.way_back("finished")
         code, url = (self.completion_code, self.return_url) if ending == "finished" else (None, None)
         return {"code": code, "return_url": url}
-
-
-def _refuse(name: str, found: object, allowed: str) -> None:
-    raise InputError(f"{argument(name)}: found {quote(found, 200)}; allowed is {allowed}")
 
 
 def _is_code(text: str) -> bool:
@@ -103,26 +93,23 @@ def _is_web_address(text: str) -> bool:
 
 
 class Plan:
-    def __init__(self, source: ProtocolLike, terms: Terms, out: PathLike) -> None:
-        self.terms = terms
-        (self._who,) = participants([BROWSER], terms.options, None, None)
+    def __init__(self, source: ProtocolLike, request: Request, terms: Terms) -> None:
+        self.terms, self.is_pilot, self._first_seed = terms, request.pilot, request.seed
+        (self._who,) = participants([BROWSER], request.options, None, None)
         # What a session shows does not depend on who answers, and a person's number and fields are not known yet.
-        request = Request(
-            seed=terms.seed, yoke=terms.yoke, set=terms.set, label=terms.label, pilot=terms.pilot, out=out
-        )
-        self._templates = plan_sessions(source, ["sim/sdt"], request)
+        self._templates = plan_sessions(source, ["sim/sdt"], replace(request, options={}))
         self.protocol = self._templates[0].protocol
         check_needs_no_lab(self.protocol, BrowserOptions.model_validate(self._who.options))
         self.stored_protocol = self._templates[0].info.protocol
-        for bank in self.protocol.find_all(StoredBank) if terms.yoke is None else ():
+        for bank in self.protocol.find_all(StoredBank) if request.yoke is None else ():
             raise InputError(bank.lack())  # each person would get other items
         self._length = Length()
         self.needs = needs_of(self._screens())
         self.minutes = self.protocol.minutes or self._length.minutes
         self.title = self.protocol.title or self.protocol.words["web_title"]
-        cells = len(self._templates) if terms.yoke is not None else len(self.protocol.groups) or 1
+        cells = len(self._templates) if request.yoke is not None else len(self.protocol.groups) or 1
         self.places = Places(cells, terms.max_sessions, recruiter_counts=terms.id_param.upper() == "PROLIFIC_PID")
-        if not terms.pilot and not any(form.asks_consent for form in self.protocol.forms()):
+        if not request.pilot and not any(form.asks_consent for form in self.protocol.forms()):
             log.warning("This protocol asks for no consent. To do so, start its timeline with a `form` that has one.")
 
     def _screens(self) -> Iterator[Screen]:
@@ -170,7 +157,7 @@ class Plan:
         who = self._who.model_copy(update={"id": id, "fields": dict.fromkeys(self.protocol.fields)})
         changes = {"participant": who, "created": datetime.now().astimezone().isoformat(timespec="milliseconds")}
         if not info.yoke:
-            seed = secrets.randbelow(10**9) if self.terms.seed is None else self.terms.seed + arrival
+            seed = secrets.randbelow(10**9) if self._first_seed is None else self._first_seed + arrival
             group = groups[(number - 1) % len(groups)] if groups else None
             design = info.design.model_copy(update={"seed": seed, "number": number, "group": group})
             totals = Totals(planned_trials=Timeline(self.protocol, design).total)

@@ -89,7 +89,7 @@ class Roster:
                 self._set_aside(_id_in_tables(folder), error)
                 continue
             is_ours = folder.parent == self._out or info.protocol.get("name") == self._plan.protocol.name
-            is_alike = info.participant.adapter == BROWSER and (info.design.pilot is not None) == self._plan.terms.pilot
+            is_alike = info.participant.adapter == BROWSER and (info.design.pilot is not None) == self._plan.is_pilot
             is_original = folder == self._out / info.session
             if is_ours and is_alike and (is_original or info.session not in found):
                 found[info.session] = folder, info
@@ -104,7 +104,7 @@ class Roster:
             return False
         ours = {**self._plan.stored_protocol, "description": theirs["description"]}
         for path, old, new in differences(theirs, ours):
-            if self._plan.terms.pilot:
+            if self._plan.is_pilot:
                 return False
             raise InputError(
                 f"{argument('out', self._out)}: the study there began with another protocol: "

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from yoked.adapters.function import FUNCTIONS, version_of
 from yoked.core.errors import YokedError, dotted, printable
@@ -14,8 +13,8 @@ from yoked.runner.plan.session_key import Identity, SessionKey, defining, defini
 from yoked.runner.plan.sessions import PlannedSession
 from yoked.runner.plan.yoke import differences, is_extension
 from yoked.runner.session.reading import Session, neighbours
+from yoked.runner.session.upgrade import CurrentProtocols
 from yoked.storage.folder import Info
-from yoked.storage.restore import stored_protocol
 
 
 @dataclass
@@ -42,12 +41,12 @@ def inventory(planned: Sequence[PlannedSession], out: Path, *, any_server: bool 
     there: dict[Identity, list[Session]] = defaultdict(list)
     for other in neighbours(out):
         there[identity_of(other.info)].append(other)
-    found, protocols = Inventory(), _Protocols()
+    found, protocols = Inventory(), CurrentProtocols()
     for session in planned:
         wanted, namesakes = session.key, there[session.key.identity]
         candidates = [other for other in namesakes if wanted.seed in (None, other.info.seed)]
         for other in sorted(candidates, key=lambda other: other.info.script != session.info.script):
-            key = protocols.key_of(other, wanted)
+            key = _key_of(other, wanted, protocols)
             if not (key and _is_alike(key, wanted, any_server)) or _changed_function(other.info):
                 continue
             # Another command may have seen more of the source than this one has.
@@ -61,7 +60,7 @@ def inventory(planned: Sequence[PlannedSession], out: Path, *, any_server: bool 
             break
         else:
             found.missing.append(session)
-            found.unlike |= {other.path: protocols.difference(session, other) for other in candidates}
+            found.unlike |= {other.path: _difference(session, other, protocols) for other in candidates}
     found.others = [other for namesakes in there.values() for other in namesakes]
     return found
 
@@ -79,37 +78,25 @@ def _changed_function(info: Info) -> bool:
     return any(name in FUNCTIONS and version_of(name) not in ran for name in answered)
 
 
-class _Protocols:
-    """Those of stored sessions, each loaded once. Loading adds the keys of later releases."""
+def _key_of(session: Session, wanted: SessionKey, protocols: CurrentProtocols) -> SessionKey | None:
+    """An option at a former default also stands for today's, so that an upgrade has nothing paid for again."""
+    with contextlib.suppress(YokedError):
+        if protocol := protocols.of(session.path, session.info):
+            definition = definition_of(session.info.participant, protocol)
+            if definition != wanted.definition and session.info.revision == 1:
+                definition = definition_of(with_todays_defaults(session.info), protocol)
+            return session_key(session.info, definition)
+    return None
 
-    def __init__(self) -> None:
-        self._loaded: dict[str, dict[str, Any] | None] = {}
 
-    def of(self, session: Session) -> dict[str, Any] | None:
-        if (key := session.info.protocol_key) not in self._loaded:
-            self._loaded[key] = None
-            with contextlib.suppress(YokedError):
-                self._loaded[key] = stored_protocol(session.path, session.info).model_dump(mode="json")
-        return self._loaded[key]
-
-    def key_of(self, session: Session, wanted: SessionKey) -> SessionKey | None:
-        """An option at a former default also stands for today's, so that an upgrade has nothing paid for again."""
-        with contextlib.suppress(YokedError):
-            if protocol := self.of(session):
-                definition = definition_of(session.info.participant, protocol)
-                if definition != wanted.definition and session.info.revision == 1:
-                    definition = definition_of(with_todays_defaults(session.info), protocol)
-                return session_key(session.info, definition)
-        return None
-
-    def difference(self, wanted: PlannedSession, other: Session) -> str:
-        """Why `other`, which has the same identity, is not the session that is wanted."""
-        if (key := self.key_of(other, wanted.key)) is None:
-            return "its protocol cannot be read"
-        if _changed_function(other.info):
-            return "its function was another"
-        theirs = defining(other.info.participant, self.of(other) or {})
-        changes = differences(theirs, defining(wanted.info.participant, wanted.info.protocol))
-        reasons = [printable(f"{dotted(path)} was {old}") for path, old, _ in changes]
-        reasons += [f"it had another {path[0]}" for path, _, _ in differences(key.particulars, wanted.key.particulars)]
-        return min(reasons, key=lambda reason: "base_url" in reason, default="its source had other trials then")
+def _difference(wanted: PlannedSession, other: Session, protocols: CurrentProtocols) -> str:
+    """Why `other`, which has the same identity, is not the session that is wanted."""
+    if (key := _key_of(other, wanted.key, protocols)) is None:
+        return "its protocol cannot be read"
+    if _changed_function(other.info):
+        return "its function was another"
+    theirs = defining(other.info.participant, protocols.of(other.path, other.info) or {})
+    changes = differences(theirs, defining(wanted.info.participant, wanted.info.protocol))
+    reasons = [printable(f"{dotted(path)} was {old}") for path, old, _ in changes]
+    reasons += [f"it had another {path[0]}" for path, _, _ in differences(key.particulars, wanted.key.particulars)]
+    return min(reasons, key=lambda reason: "base_url" in reason, default="its source had other trials then")

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoked.core.arguments import argument
-from yoked.core.errors import InputError
 from yoked.core.locks import FOREVER, Busy, locked
-from yoked.runner.messages import log
+from yoked.runner.messages import log, no_folder
 from yoked.runner.plan.inventory import Inventory
 from yoked.runner.plan.pending import create_all
 from yoked.runner.plan.sessions import PlannedSession
@@ -42,7 +40,7 @@ def one_at_a_time(folder: Path) -> Iterator[None]:
             log.warning("Waiting for another command that works in %s.", folder)
             stack.enter_context(locked(folder, FOREVER, _LOCK))
         except OSError as error:
-            raise InputError(f"{argument('out', folder)}: no folder can be made here: {error.strerror}") from error
+            raise no_folder(folder, error) from error
         yield
 
 

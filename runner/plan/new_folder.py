@@ -8,12 +8,12 @@ from datetime import datetime
 from pathlib import Path
 
 from yoked.adapters.browser.adapter import BROWSER
-from yoked.core.arguments import argument
-from yoked.core.errors import InputError, YokedError
+from yoked.core.errors import YokedError
 from yoked.core.safe_writes import sync_folder
 from yoked.engine.play.reach import items_in_reach
 from yoked.engine.play.timeline import Carried
 from yoked.engine.protocol.definition import Protocol
+from yoked.runner.messages import no_folder
 from yoked.runner.plan.sessions import PlannedSession
 from yoked.storage.carried import carried_pictures, write_carried
 from yoked.storage.folder import JOURNAL, Info, write_info
@@ -46,7 +46,7 @@ def fill_folder(folder: Path, info: Info, protocol: Protocol, carried: Carried |
     try:
         folder.mkdir(parents=True)
     except OSError as error:
-        raise InputError(f"{argument('out', folder.parent)}: no folder can be made here: {error.strerror}") from error
+        raise no_folder(folder.parent, error) from error
     try:
         materials.save(folder, protocol, items_in_reach(protocol, info.design, info.script))
         if carried:

@@ -12,12 +12,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from yoked.core.arguments import argument
-from yoked.core.errors import InputError, YokedError
+from yoked.core.errors import YokedError
 from yoked.core.locks import locked
 from yoked.core.safe_writes import replace_file, sync_folder
 from yoked.engine.protocol.definition import Protocol
-from yoked.runner.messages import command
+from yoked.runner.messages import command, no_folder
 from yoked.runner.plan.new_folder import create, fill_folder, folder_name
 from yoked.runner.plan.sessions import PlannedSession
 from yoked.runner.session.reading import Interrupted, Unfinished
@@ -47,7 +46,7 @@ def create_all(planned: Sequence[PlannedSession], out: Path) -> list[Path]:
     try:
         record.mkdir(parents=True)
     except OSError as error:
-        raise InputError(f"{argument('out', out)}: no folder can be made here: {error.strerror}") from error
+        raise no_folder(out, error) from error
     materials = Materials()
     with locked(record):
         try:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
 from yoked.core.arguments import PathLike, argument
 from yoked.core.errors import InputError, KeyPath, Problem, dotted, quote
 from yoked.core.locks import Busy, locked
@@ -20,7 +19,7 @@ from yoked.engine.steps.base import BlockStep
 from yoked.runner.messages import command, log
 from yoked.runner.plan.imported import ImportedSession, imported_sessions
 from yoked.runner.plan.meeting import Meeting
-from yoked.runner.session.reading import Session, has_trials
+from yoked.runner.session.reading import Session, check_consent, has_trials
 from yoked.storage.folder import JOURNAL, Yoke, find_sessions, is_session, path_from, read_info, write_info
 from yoked.storage.journal import read_journal
 from yoked.storage.materials import unpack_images
@@ -119,7 +118,7 @@ def _sources_at(path: Path, protocol: Protocol) -> Sequence[Source]:
 
 def _script_of(source: Session, protocol: Protocol) -> Script:
     """What gives `protocol` the source's stimuli. Refuses a protocol that would show others."""
-    _check_consent(source)
+    check_consent(source.path, source.info)
     journal = read_journal(source.path / JOURNAL)
     trials, blocks = journal.rows("trials"), journal.rows("blocks")
     if not trials:
@@ -144,11 +143,6 @@ def _script_of(source: Session, protocol: Protocol) -> Script:
     if not whole:
         log.warning("%s is unfinished, so what is yoked to it has %d trial(s) for now.", source.path, len(trials))
     return script
-
-
-def _check_consent(session: Session) -> None:
-    if refusal_in(session.path, session.info) is Refusal.IGNORED:
-        raise InputError(ignored_refusal(session.path))
 
 
 class Scripts:
@@ -242,7 +236,7 @@ def differences(first: Any, second: Any, path: KeyPath = ()) -> Iterator[tuple[K
 
 def carry_on(earlier: Session, protocol: Protocol) -> Carried:
     """The staircases and the context as an earlier visit left them."""
-    _check_consent(earlier)
+    check_consent(earlier.path, earlier.info)
     if earlier.state != "complete":
         resume = command("yoked", "resume", earlier.path)
         raise InputError(

@@ -10,7 +10,6 @@ from yoked.adapters.cascade import Cascade
 from yoked.adapters.chat import ChatAdapter
 from yoked.adapters.errors import HistoryCut
 from yoked.adapters.simulated.base import InformedAdapter
-from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
 from yoked.core.columns import Value
 from yoked.core.errors import InputError, YokedError
 from yoked.core.locks import locked
@@ -22,6 +21,7 @@ from yoked.runner.participants import make_adapter, reached_as
 from yoked.runner.progress import Halted, Progress, SessionProgress
 from yoked.runner.session.early import EarlyReplies, Hashes
 from yoked.runner.session.first_questions import FirstQuestions
+from yoked.runner.session.reading import check_consent
 from yoked.storage.folder import JOURNAL, Participant, State, Totals, read_info, write_info
 from yoked.storage.journal import Journal, read_journal
 from yoked.storage.replay import Player
@@ -70,8 +70,7 @@ class OpenSession:
     ) -> None:
         self._folder, self._progress, self._notes = folder, progress, notes
         self._info = info = reached_as(read_info(folder), who) if who else read_info(folder)
-        if refusal_in(folder, info) is Refusal.IGNORED:
-            raise InputError(ignored_refusal(folder))
+        check_consent(folder, info)
         self._rehearsal = stored_rehearsal(folder, info)
         self.adapter = adapter or make_adapter(info, self._rehearsal.protocol.words, self._notify)
         self._checked = adapter is not None

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yoked.core.errors import YokedError
+from yoked.analysis.data.consent import Refusal, ignored_refusal, refusal_in
+from yoked.core.errors import InputError, YokedError
 from yoked.engine.protocol.log_columns import Table
 from yoked.engine.steps.base import Row
 from yoked.runner.progress import SessionProgress
@@ -15,7 +16,7 @@ from yoked.storage import tables
 from yoked.storage.calls import CALL_COLUMNS, call_rows
 from yoked.storage.events import EVENT_COLUMNS, event_rows
 from yoked.storage.folder import JOURNAL, Info, State, find_sessions, read_info, session_state
-from yoked.storage.journal import read_journal
+from yoked.storage.journal import Journal, read_journal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,8 +62,7 @@ class Session:
             return []
         if self.state == "complete":
             return tables.read_rows(self.path / f"{table}.csv", columns)
-        head = {**dict.fromkeys(column.name for column in columns), **self.info.identity()}
-        return [{**head, **row} for row in read_journal(self.path / JOURNAL).rows(table)]
+        return whole_rows(self.info, read_journal(self.path / JOURNAL), table)
 
     @property
     def trials(self) -> "pd.DataFrame":
@@ -104,6 +104,18 @@ class Session:
 
     def __repr__(self) -> str:
         return f"<Session {self.path}: {self.info.participant.adapter}, {self.info.totals.trials} trials, {self.state}>"
+
+
+def whole_rows(info: Info, journal: Journal, table: Table) -> list[Row]:
+    """A table as the journal gives it. That leaves out empty cells, and those that are the same in every row."""
+    head = {**dict.fromkeys(column.name for column in info.columns.get(table, ())), **info.identity()}
+    return [{**head, **row} for row in journal.rows(table)]
+
+
+def check_consent(folder: Path, info: Info) -> None:
+    """Refuse a session that went on although its participant had declined."""
+    if refusal_in(folder, info) is Refusal.IGNORED:
+        raise InputError(ignored_refusal(folder))
 
 
 def neighbours(out: Path) -> Iterator[Session]:

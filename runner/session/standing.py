@@ -18,6 +18,7 @@ from yoked.engine.replies import Reply
 from yoked.engine.rules import REVISION
 from yoked.engine.steps.base import Row
 from yoked.engine.steps.form import is_failed_check
+from yoked.runner.session.reading import whole_rows
 from yoked.runner.session.tickets import Ticket, read_ticket
 from yoked.storage.folder import JOURNAL, TABLES, Info, read_info, session_state
 from yoked.storage.journal import Journal, TurnEntry, read_journal
@@ -54,13 +55,7 @@ class Standing:
 def standing_of(folder: Path) -> Standing:
     info = read_info(folder)
     journal = read_journal(folder / JOURNAL)
-    trials, blocks = (
-        [
-            {**dict.fromkeys(c.name for c in info.columns[table]), **info.identity(), **row}
-            for row in journal.rows(table)
-        ]
-        for table in TABLES
-    )
+    trials, blocks = (whole_rows(info, journal, table) for table in TABLES)
     correct = numbers([row for row in trials if not row["practice"] and not row["catch"]], "correct")
     points = numbers(trials, "points_total")
     if points and lost_its_stakes(info):

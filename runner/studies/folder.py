@@ -3,11 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from yoked.core.errors import Problem
 from yoked.runner.plan.lay_out import Job, lay_out, one_at_a_time
 from yoked.runner.plan.pending import create_missing
 from yoked.runner.session.reading import Session
-from yoked.runner.studies.cells import cells_of
 from yoked.runner.studies.people import further_along, keep_copies
 from yoked.runner.studies.planning import StudyFile, StudyPlan, read_study_file
 from yoked.storage.folder import Info
@@ -39,10 +37,7 @@ class StoredStudy:
 
     def _follow(self, file: StudyFile) -> None:
         spec, record = file.spec, self._record
-        try:
-            wanted = {(cell.model, cell.label) for cell in cells_of(spec)}
-        except Problem as problem:
-            raise file.refusal(problem) from None
+        wanted = {(cell.model, cell.label) for cell in file.cells()}
         cells = tuple(cell for cell in record.cells if (cell.model, cell.label) in wanted)
         size = spec.sessions or (spec.yoke and spec.yoke.sample) or record.sample
         self._record = record.model_copy(update={"cells": cells, "sample": min(size, record.sample)})

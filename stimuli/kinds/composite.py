@@ -139,10 +139,7 @@ class Composite(KindWithoutLevel):
             for ordinal, part in zip(_ORDINALS, self.of, strict=True)
             for column in (*part.stimulus.columns(), *_OF_EACH)
         }
-        return [
-            OPTIONS_COLUMN,
-            *(replace(column, name=name) for name, column in columns.items()),
-        ]
+        return [OPTIONS_COLUMN, *(replace(column, name=name) for name, column in columns.items())]
 
     def warnings(self, trials: int) -> Sequence[str]:
         notes = [note for part in self.of for note in part.stimulus.warnings(trials)]

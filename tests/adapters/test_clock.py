@@ -182,7 +182,7 @@ def test_a_resume_waits_for_a_new_zero_and_every_marker_that_went_out_is_an_even
     def person(turn):
         if turn.place == "trial 3/0" and not stops:
             stops.append(True)
-            return [(0.15, "escape"), (0.5, "y")]
+            return [(0.15, "escape"), (0.5, "backspace")]
         return [(0.3, "f")]
 
     stops = []
@@ -235,10 +235,35 @@ def test_a_failure_keeps_the_zero_and_the_markers_of_the_trial_that_it_broke_off
     assert (marked["onset_ms"] - marked["zero_ms"]).tolist()[-3:] == pytest.approx([0, 500, 600], abs=0.1)
 
 
-def test_a_pause_hears_no_box_and_takes_each_key_as_itself(monkeypatch):
-    lab = Lab(monkeypatch, person=lambda turn: [(0.15, "escape"), (0.5, "y")])
+@pytest.mark.parametrize(
+    ("keys", "options", "stopped_s"),
+    [(["f", "j"], {}, 1), (["b", "y"], {}, 3), (["z", "m"], {}, 3), (["f", "j"], {"buttons": "y:f"}, 3)],
+)
+def test_no_key_of_the_participant_stops_a_paused_session(monkeypatch, keys, options, stopped_s):
+    presses = [(0.15, "escape"), (1, "y"), (1.5, "z"), (2, "n"), (3, "backspace")]
+    lab = Lab(monkeypatch, person=lambda turn: presses)
     with pytest.raises(KeyboardInterrupt):
-        lab.run(study(1, [BRIEF]), buttons="y:f")
+        lab.run(study(1, [{"choice": {**BRIEF["choice"], "keys": keys}}]), **options)
+    assert lab.time == pytest.approx(stopped_s, abs=0.4)
+
+
+@pytest.mark.parametrize("hz", [60, None])
+def test_escape_pauses_at_once_in_the_wait_after_the_last_trial(monkeypatch, hz):
+    def poll():
+        if lab.time > 2 and not escapes:
+            escapes.append(lab.time)
+            lab.escaped = True
+
+    escapes = []
+    lab = Lab(monkeypatch, hz)  # its person goes on from the pause after 0.1 s
+    lab.poll = poll
+    session = lab.run(study(1, clock={"every_ms": 1000, "after_ms": 3000}))
+    wait = session.events.iloc[-1]
+    assert (wait["step"], wait["onset_ms"]) == ("wait", pytest.approx(2100, abs=100))
+    assert (wait["duration_ms"], session.trials["repeated"].tolist()) == (pytest.approx(3000, abs=1), [False])
+
+
+def test_a_pause_hears_no_serial_box():
     buttons = Buttons(box=mock.Mock(take=lambda: [(0, ord("y"))]))
     assert buttons.of_box()[0].key == "y"
     buttons.is_paused = True
@@ -301,6 +326,19 @@ def test_markers_go_out_on_the_flip_and_at_the_key_and_the_patch_changes_with_th
     white = [frame[-1].image.getpixel((0, 0)) == 255 for _, frame in lab.flips]
     edges = [round(1000 * lab.flips[flip + 1][0], 2) for flip in np.flatnonzero(np.diff(white))]
     assert set(marked.query("event == 'screen'")["onset_ms"]) <= set(edges)
+
+
+def test_a_form_makes_room_for_the_photodiodes_patch(monkeypatch):
+    plan = study(1, MARKED)
+    item = {"name": "glasses", "question": "Wide words " * 40, "options": ["no", "yes"]}
+    plan["timeline"].insert(0, {"form": {"name": "first", "items": [item]}})
+    lab = Lab(monkeypatch)
+    lab.press(5, "1")
+    lab.press(6, "return")
+    assert lab.run(plan, markers="none", photodiode="top-left", photodiode_px=100).state == "complete"
+    page = next(sprite.image for _, frame in lab.flips for sprite in frame if sprite.slot == "form")
+    left, _, right, _ = page.getbbox()  # of all that is not black
+    assert 100 <= left < right <= 924
 
 
 def test_no_marker_reaches_a_model(server):

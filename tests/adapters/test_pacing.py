@@ -63,9 +63,9 @@ def test_without_vsync_the_clock_times_it():
 
 @pytest.mark.parametrize("hz", [60, 144, 240])
 def test_the_refresh_rate_is_measured(hz):
-    assert 1 / measure_period(Monitor(hz, stalls={20: 0.03}), "blank") == pytest.approx(hz)
+    assert 1 / measure_period(Monitor(hz, stalls={20: 0.03})) == pytest.approx(hz)
 
 
 @pytest.mark.parametrize("flip_s", [0.0001, 1 / 60 - 0.001])
 def test_a_steady_but_free_running_display_is_not_taken_for_vsync(flip_s):
-    assert measure_period(Monitor(None, flip_s), "blank") is None
+    assert measure_period(Monitor(None, flip_s)) is None

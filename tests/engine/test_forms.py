@@ -284,6 +284,11 @@ def test_an_option_whose_score_is_in_doubt_is_asked_about(last):
         scores(["0 = jamais", "1 = parfois", "2 = souvent", last], "0 = jamais")
 
 
+def test_a_numbered_option_that_is_listed_twice_is_named():
+    with pytest.raises(yoked.InputError, match='"0 = never" is listed twice'):
+        scores(["0 = never", "0 = never", "1 = often"], "0 = never")
+
+
 ILLS = {
     "type": "ticks",
     "name": "ills",

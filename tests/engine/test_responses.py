@@ -62,6 +62,21 @@ def test_feedback_after_a_number_gives_the_answer():
     assert (screens[-1].parts, row["feedback"]) == (("It was 30; off by -5.",), "answer")
 
 
+def test_every_text_of_feedback_is_filled_in():
+    step = {"number": {"question": "?", "max": 99, "target": "level", "tolerance": 2}}
+    feedback = {"feedback": {"incorrect": "Off by {signed_error}.", "missed": "It was {correct_response}."}}
+    rows, screens = trials(step, [25.0, None], after=[feedback])
+    assert [row["feedback"] for row in rows] == ["incorrect", "answer"]
+    assert [screens[-3].parts, screens[-1].parts] == [("Off by -5.",), ("It was 30.",)]
+
+
+def test_feedback_after_a_second_number_gives_that_ones_error():
+    number, answers = {"question": "?", "max": 99, "target": "level"}, iter([25.0, 32.0])
+    steps = [{"number": number}, {"number": {**number, "name": "again"}}, {"feedback": {"answer": "{signed_error}"}}]
+    _, screens = play(protocol(1, steps, 30), lambda question, truth: next(answers))
+    assert screens[-1].parts == ("2",)
+
+
 def test_a_task_may_take_no_response_and_still_be_rated():
     rows, _ = play(protocol(2, [{"show": {"parts": ["image"], "ms": 100}}, CONFIDENCE, "feedback"], 30))
     assert [(row.get("status"), row["confidence"]) for row in rows["trials"]] == [(None, 5), (None, 5)]

@@ -296,3 +296,42 @@ def test_a_template_frames_every_reply_alike_on_any_day(models):
     dialogue = Dialogue("m", tokenizer, words()["prompts"], 2)
     one, two = (dialogue.examples([("The cat.", 1)] * count).ids for count in (1, 2))
     assert (two[: len(one) - 1], tokenizer.decode(dialogue.asked([], 1, "").ids)[-11:]) == (one[:-1], "[assistant]")
+
+
+TURNS = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}{% if add_generation_prompt %}[assistant]"
+WRITING = {"reporting.repeats": 0, "control.repeats": 1, "control.examples": 0, "checks.shuffled": False}
+
+
+def with_template(model, folder, new_reply):
+    shutil.copytree(model, folder)
+    (folder / "chat_template.jinja").write_text(TURNS + new_reply + "{% endif %}", encoding="utf-8")
+    return str(folder)
+
+
+@pytest.mark.slow
+def test_a_model_writes_with_its_thinking_off_and_a_thought_gets_no_score(models, tmp_path, monkeypatch):
+    from yoked.neurofeedback.reader import Reader
+
+    switch = "{% if enable_thinking is false %}<think></think>{% endif %}"
+    model, prompts = with_template(models["llama"], tmp_path / "model", switch), []
+    tokenizer = subject(model).dialogue.tokenizer
+
+    def write(reader, passages, *_):
+        prompts.extend(tokenizer.decode(passage.ids) for passage in passages)
+        return [tokenizer.encode(text) for text in ("<think>\n", "It rained.\n")]
+
+    monkeypatch.setattr(Reader, "write", write)
+    monkeypatch.setattr(page, "write", mock.Mock())
+    run(model, **WRITING)
+    assert {prompt.rpartition("[assistant]")[2] for prompt in prompts} == {"<think></think>"}
+    written = {(row["status"], row["sentence"]) for row in table("out") if row["task"] == "explicit"}
+    assert written == {("invalid", ""), ("ok", "It rained.")}
+
+
+def test_a_model_that_always_thinks_is_refused_explicit_control_alone(models, tmp_path):
+    model = with_template(models["llama"], tmp_path / "model", "<think>")
+    with pytest.raises(yoked.InputError, match=r"control\.modes: .* always thinks first"):
+        run(model, **WRITING)
+    assert yoked.run_neurofeedback(
+        "quick", model=model, set={**SMALL, "control.modes": "implicit"}, dry_run=True
+    ).tokens

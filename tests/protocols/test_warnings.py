@@ -20,6 +20,12 @@ def test_a_time_in_seconds_is_warned_of():
     assert "fixation.ms: 0.5 ms is less than a frame" in warning
 
 
+def test_a_start_key_that_also_answers_is_warned_of():
+    clashing, free = (document(2, block={"clock": {"every_ms": 5000, "start_key": key}}) for key in "ft")
+    (warning,) = yoked.check(clashing).warnings
+    assert ('start_key is "f", which is also needed to answer' in warning, yoked.check(free).warnings) == (True, ())
+
+
 def test_gabors_on_black_are_warned_of_and_a_background_reaches_window_and_preview():
     study = document(level=0.1, task={"stimulus": {"kind": "gabor"}})
     assert "background: 128" in yoked.check(study).warnings[0]

@@ -101,7 +101,7 @@ class Visitor:
 
     def play_to_the_end(self, each=lambda seen: None, seconds=600):
         """Give any answer to whatever comes. `each` is told of every screen that is seen."""
-        deadline = time.monotonic() + seconds
+        deadline, before = time.monotonic() + seconds, None
         while "That was the end" not in (seen := self.look())["text"]:
             assert time.monotonic() < deadline, f"stuck at {seen}"
             assert not re.search("went wrong|too small|do not fit|has a problem", seen["text"]), seen
@@ -109,13 +109,15 @@ class Visitor:
             if seen["kind"] in ("blank", "timed", "marked"):
                 time.sleep(0.04)
             else:
-                self.press(*self._any_answer(seen))
+                self.press(*self._any_answer(seen, unlabelled="2" if seen == before else "f"))
                 time.sleep(0.03)
+            before = seen
 
-    def _any_answer(self, seen):
+    def _any_answer(self, seen, unlabelled):
+        """A choice that shows no keys takes F or, where its options are digits, one of those."""
         if seen["kind"] == "choose":
             script = "return document.querySelector('.shown kbd')?.textContent"
-            key = self.browser.execute_script(script) or "f"
+            key = self.browser.execute_script(script) or unlabelled
             return [{"←": "LEFT", "→": "RIGHT", "↑": "UP", "↓": "DOWN", "Space": " "}.get(key, key.lower())]
         if seen["kind"] == "form":
             return ["1", "ENTER"]

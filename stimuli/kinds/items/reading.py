@@ -69,15 +69,14 @@ def _read(settings: Settings, folder: Path, name: str) -> tuple[list[Item], list
 
 def _tables(folder: Path, name: str, place: Path) -> list[Path]:
     if os.path.isdir(place):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-        paths = tables_in(place)[0]
-    elif re.search(r"[*?[]", name) and not os.path.exists(place):  # noqa: PTH110
-        names = glob.glob(name.replace("\\", "/"), root_dir=folder, recursive=True)  # noqa: PTH207 (absolute names)
-        paths = [folder / found for found in sorted(found.replace("\\", "/") for found in names)]
-        paths = [path for path in paths if path.is_file() and not path.name.startswith("~$")]
-        if not paths:
-            raise InputError(f"{place}: no file has such a name")
-    else:
+        return tables_in(place)[0]
+    if not re.search(r"[*?[]", name) or os.path.exists(place):  # noqa: PTH110
         return [place]
+    names = glob.glob(name.replace("\\", "/"), root_dir=folder, recursive=True)  # noqa: PTH207 (absolute names)
+    paths = [folder / found for found in sorted(found.replace("\\", "/") for found in names)]
+    paths = [path for path in paths if path.is_file() and not path.name.startswith("~$")]
+    if not paths:
+        raise InputError(f"{place}: no file has such a name")
     return paths
 
 
@@ -106,8 +105,7 @@ def _settle(settings: Settings, bad_rows: Sequence[BadRow], good: int) -> str:
     table = bad_rows[0].table
     if are_few:
         lines.append(f"That is {share}. Mend them, or leave them out with `skip_bad_rows: true`.")
-    elif len(bad_rows) > 1 and table.has_one_answer_throughout:
-        lines.append(f"That is {share}, so check the keys. {UNSCORED}{table.probable_keys()}")
     else:
-        lines.append(f"That is {share}, so check the keys.{table.probable_keys()}")
+        unscored = f" {UNSCORED}" if len(bad_rows) > 1 and table.has_one_answer_throughout else ""
+        lines.append(f"That is {share}, so check the keys.{unscored}{table.probable_keys()}")
     raise InputError("\n".join(lines))

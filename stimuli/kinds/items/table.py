@@ -149,14 +149,14 @@ class Table:
     def _item(self, row: Row) -> Item:
         roles, images = self._roles, self._images(row)
         text, options = self._text_and_options(row)
+        words = [text, *options.texts]
         if self._how.content:
-            text, *texts = (self._naming_images(words, images) for words in (text, *options.texts))
-            options = options._replace(texts=texts)
+            words = [self._naming_images(one, images) for one in words]
         is_placing = self._settings.images_in_text is not False
         if is_placing:
             places = {number: place for place, number in enumerate(images)}
-            text, *texts = (renumbered(words, places) for words in (text, *options.texts))
-            options = options._replace(texts=texts)
+            words = [renumbered(one, places) for one in words]
+        text, options = words[0], options._replace(texts=words[1:])
         item = Item(
             text=text,
             images=tuple(images.values()),
@@ -286,11 +286,8 @@ class Table:
             if mark := MARK.fullmatch(name):
                 self._files[name] = self._inside.image(int(mark[1]))
             else:
-                keys = {
-                    "file": name,
-                    "background": self._settings.background,
-                    "max_side_px": self._settings.max_side_px,
-                }
+                settings = self._settings
+                keys = {"file": name, "background": settings.background, "max_side_px": settings.max_side_px}
                 self._files[name] = ImageFile.model_validate(keys, context=self.path.parent)
         return self._files[name]
 

@@ -14,13 +14,13 @@ from yoked.core.spec import Byte, Name
 from yoked.core.streams import Stream
 from yoked.stimuli.base import KindWithoutLevel, Stimulus
 from yoked.stimuli.canvas import Canvas
+from yoked.stimuli.image_files import SidePx
 from yoked.stimuli.kinds.columns import ANGLE, PRESENCE, PRESENT, SET_SIZE
 from yoked.stimuli.kinds.shapes.arrays import Array, Mask, Place, placed
 from yoked.stimuli.kinds.shapes.shape import MAX_SHAPES, Feature, Figure, Shape, ShapeList
 from yoked.stimuli.observer import d_prime_for
-from yoked.stimuli.picture import MAX_SIDE_PX, Picture
+from yoked.stimuli.picture import Picture
 
-Side = Annotated[int, Field(ge=16, le=MAX_SIDE_PX)]
 _CHANGE = ("same", "different")
 _SEARCH = Column("search", "bool", "True in a search for a target among other shapes.")
 _SIZE = Column("size_px", "float", "The size of the shape to report.")
@@ -54,7 +54,7 @@ class Shapes(KindWithoutLevel):
         "shapes has no level of its own. Name the key that the level sets in `level_sets`, or leave the level out."
     )
 
-    size_px: tuple[Side, Side] = (400, 400)
+    size_px: tuple[SidePx, SidePx] = (400, 400)
     """The image's width and height."""
     background: Byte = 0
     """A grey level. Give the protocol the same."""
