@@ -30,6 +30,7 @@ _HELPS = {
     "yoked_to": "The session whose stimuli were shown, by its name in this export.",
 }
 _LABELS = ("protocol", "condition", "group", "task", "block_name")
+_RENAMED = "could identify someone, and has a new name."
 _FIRST_STAND_IN = 10**14
 """Far above the seeds that Yoked draws."""
 _Renaming = dict[Value, Value]
@@ -76,6 +77,8 @@ def anonymise(
         study=data.study and records.study(data.study, sessions, people),
         notes=[*data.notes, *_notes(renamings, stripped, needed, typed - stripped - set(keep), planned.plan)],
     )
+    if arms := list(filter(traces.are_in, planned.plan.names.values())):
+        result = replace(result, notes=[f"The arm {quoted(arms)} {_RENAMED}", *result.notes])
     if not (before and has_plan):
         return result, None
     return result, in_new_names(planned.plan, before, result, renamings, private, traces)
@@ -121,7 +124,7 @@ def _notes(
 ) -> Iterable[str]:
     for column in (*_LABELS, "adapter"):
         if renamings[column]:
-            yield f"The {column} {quoted(renamings[column])} could identify someone, and has a new name."
+            yield f"The {column} {quoted(renamings[column])} {_RENAMED}"
     keep = argument("keep", "COLUMN")
     if stripped:
         yield f"These columns were stripped: {quoted(sorted(stripped), 40)}. {keep} keeps one that is harmless."

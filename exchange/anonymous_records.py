@@ -11,7 +11,7 @@ from yoked.analysis.data.table_files import TABLES
 from yoked.analysis.data.typed import WITHHELD
 from yoked.analysis.topics.likeness import norms
 from yoked.core.columns import Value
-from yoked.core.key_paths import texts_in
+from yoked.core.spec import find_all
 from yoked.exchange.contents import Contents, SessionContents
 from yoked.exchange.export_description import without_items
 from yoked.exchange.traces import Traces
@@ -39,7 +39,7 @@ class AnonymousRecords:
         texts = (data.tables[table][c.name] for table in TABLES for c in data.columns[table] if c.type == "text")
         self._public = set[Value]().union(*texts)
         # Norms hold only for a built-in's very words.
-        self._public.update(text for name in norms.stored() for text in texts_in(norms.built_in(name)))
+        self._public.update(text for name in norms.stored() for text in find_all(norms.built_in(name), str))
         self._protocols: dict[str, dict[str, Any]] = {}
         self._absent: dict[str, str] = {}
         self._withheld: dict[str, int] = {}
@@ -138,7 +138,7 @@ class AnonymousRecords:
         """What is not a number, a switch or one short word may be a path, an address or a prompt."""
         if not value or not isinstance(value, str | list | dict):
             return True
-        if option.endswith(_ACCOUNTS) or any(map(self._traces.are_in, texts_in(value))):
+        if option.endswith(_ACCOUNTS) or any(map(self._traces.are_in, find_all(value, str))):
             return False
         return self._with_words or bool(_SHORT_WORD.fullmatch(str(value)))
 

@@ -50,6 +50,16 @@ _OF_TRIALS = {
 }  # fmt: skip
 _MADE_BY = {"StimulusPresentation": {"SoftwareName": "Yoked", "SoftwareVersion": __version__}}
 _UNITS = {".*_ms": "ms", ".*_deg": "deg", "response_time|onset|duration": "s"}
+_README = (
+    "",
+    "Each _beh.tsv holds one session, with a row a trial. A BIDS task is a protocol, and a BIDS session a visit.",
+    "Each task's _beh.json explains its columns. participants.tsv says which participants are people.",
+    "A person's _events.tsv has a row for each screen and response. Each zero of a block's clock begins a run.",
+    f"{BIDS_DERIVED} holds a row for each block and task, with its estimates, and a row for each session.",
+    f"`yoked analyze` reads this folder, with the designs in {BIDS_DERIVED}/{EXPORT}.",
+    r"In text, \t, \n and \r stand for a tab and line ends, \\ for a backslash, and n\/a for the text n/a.",
+    "A text that a spreadsheet would run as a formula has an apostrophe before it.",
+)
 
 
 def label(text: Value, default: str) -> str:
@@ -105,7 +115,7 @@ def files(data: Contents) -> Iterator[File]:
 
     yield from _participants(data, subjects, labels)
     yield from _derived(data, labels, paths)
-    yield "README", _readme(data)
+    yield "README", data.readme(_README)
     name = ", ".join(str(protocol or tasks[protocol]) for protocol in protocols)
     yield "dataset_description.json", _description(name, "raw")
 
@@ -235,20 +245,3 @@ def _json(content: Mapping[str, object]) -> bytes:
 def _description(name: str, kind: str) -> bytes:
     made = [{"Name": "Yoked", "Version": __version__}]
     return _json({"Name": name, "BIDSVersion": BIDS_VERSION, "DatasetType": kind, "GeneratedBy": made})
-
-
-def _readme(data: Contents) -> bytes:
-    lines = [
-        *data.summary(),
-        "",
-        "Each _beh.tsv holds one session, with a row a trial. A BIDS task is a protocol, and a BIDS session a visit.",
-        "Each task's _beh.json explains its columns. participants.tsv says which participants are people.",
-        "A person's _events.tsv has a row for each screen and response. Each zero of a block's clock begins a run.",
-        f"{BIDS_DERIVED} holds a row for each block and task, with its estimates, and a row for each session.",
-        f"`yoked analyze` reads this folder, with the designs in {BIDS_DERIVED}/{EXPORT}.",
-        r"In text, \t, \n and \r stand for a tab and line ends, \\ for a backslash, and n\/a for the text n/a.",
-        "A text that a spreadsheet would run as a formula has an apostrophe before it.",
-    ]
-    if scales := scale_lines(data.sessions):
-        lines += ["", "Confidence scales:", *scales]
-    return "\n".join([*lines, ""]).encode()

@@ -11,7 +11,7 @@ from yoked.core.columns import Value, number_text
 from yoked.core.errors import InputError, quote
 from yoked.engine.protocol.log_columns import CORE
 from yoked.exchange.cells import Reader
-from yoked.exchange.filling import Draft, rated, rows_by_key
+from yoked.exchange.filling import Draft, rescaled, rows_by_key
 from yoked.exchange.maps import BlockMap, Chosen, Rating, Source, describe
 
 T = TypeVar("T")
@@ -116,11 +116,11 @@ class BlockRows:
         numbers = self._reader.numbers(rating)
         values = self._each(rating, numbers, self._rows)
 
-        def row_of(own: int) -> int:
-            return next(row for row in self._rows[own] if numbers[row] is not None)
+        def place(own: int) -> str:
+            return self._reader.place(rating, next(row for row in self._rows[own] if numbers[row] is not None))
 
-        given = rated(self._reader, rating, self._cells["task"], self._notes, row_of, values)
-        self._cells.update(zip((name, f"{name}_unit", f"{name}_p"), given, strict=True))
+        units, shares = rescaled(rating, values, self._cells["task"], place, self._notes)
+        self._cells |= {name: values, f"{name}_unit": units, f"{name}_p": shares}
         ends = f"{number_text(rating.scale.min)} to {number_text(rating.scale.max)}"
         if not rating.scale.probability:
             self._notes.append(f"`{name}` is {describe(rating)} on an ordinal scale from {ends}, so it is no share.")

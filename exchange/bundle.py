@@ -35,7 +35,7 @@ versions with `pip install -r requirements.txt`. Then run this in this folder:
 
 `report/report.html` then has the findings, `report/findings.csv` each test, and `report/paper/` the tables for the
 paper. No key and no network is needed. Participants have other names than in the authors' own report, and there are
-no pictures of stimuli.
+no pictures of stimuli. The plan is the authors' in those other names, so the methods give another hash for it.
 
 ## Files
 

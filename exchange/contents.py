@@ -105,6 +105,13 @@ class Contents:
             )
         return lines
 
+    def readme(self, lines: Iterable[str]) -> bytes:
+        """These lines on a format, between the summary and the confidence scales."""
+        lines = [*self.summary(), *lines]
+        if scales := scale_lines(self.sessions):
+            lines += ["", "Confidence scales:", *scales]
+        return "\n".join([*lines, ""]).encode()
+
 
 def gather(dataset: Dataset) -> Contents:
     if dataset.trials.empty:

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
 
 from yoked.analysis.data.dataset import Dataset, as_exported, join
 from yoked.analysis.data.descriptions import Exported, ExportedImport, ExportedRuns, Imported
-from yoked.analysis.data.plan import Plan
+from yoked.analysis.data.plan import Plan, plan_of_keys
+from yoked.analysis.data.pseudonyms import sessions_by_name
 from yoked.analysis.data.table_files import TABLES
 from yoked.exchange.contents import Contents, SessionContents
 from yoked.storage.folder import Info, Yoke
@@ -21,6 +23,30 @@ def description(data: Contents) -> bytes:
 def plan_file(plan: Plan) -> bytes:
     """The keys that were given. Comments are not, since they may say why someone was excluded."""
     return as_yaml({"format": plan.format, **plan.model_dump(mode="json", exclude_unset=True)})
+
+
+def in_stored_names(plan: Plan, dataset: Dataset) -> Plan:
+    """With stored names for a report's, such as `person-3`. An export lacks the withdrawn, and so counts otherwise."""
+    sessions = sessions_by_name(dataset)
+    people = dict(dataset.trials[["session", "participant"]].drop_duplicates("session").fillna("").to_numpy())
+    stored = {*people, *people.values()}
+
+    def translated(names: Iterable[str], *, as_people: bool = False) -> list[str]:
+        found = []
+        for name in names:
+            if name in stored or name not in sessions:
+                found.append(name)
+            else:
+                found += sorted({people.get(id, name) if as_people else id for id in sessions[name]})
+        return found
+
+    keys = plan.model_dump(mode="json", exclude_unset=True)
+    if ids := plan.exclude.sessions.ids:
+        keys["exclude"]["sessions"]["ids"] = translated(ids)
+    for column, names in plan.exclude.trials.where.items():
+        if column in ("participant", "session", "yoked_to"):
+            keys["exclude"]["trials"]["where"][column] = translated(names, as_people=column == "participant")
+    return plan_of_keys(keys, ()).plan
 
 
 def as_yaml(content: dict[str, Any]) -> bytes:

@@ -89,12 +89,14 @@ def one_spelling(names: Sequence[str | None], source: Source, notes: list[str]) 
     return [chosen.get(name, name) for name in names] if joined else list(names)
 
 
-def rated(
-    reader: Reader, rating: Rating, tasks: Sequence[Value], notes: list[str], row_of: Callable[[int], int] = int,
-    values: Sequence[float | None] | None = None,
-) -> tuple[Sequence[float | None], list[float | None], list[float | None]]:  # fmt: skip
-    """Ratings as given, rescaled to 0–1 and as probabilities. `row_of` finds a value's row in the reader."""
-    values = reader.numbers(rating) if values is None else values
+def rescaled(
+    rating: Rating,
+    values: Sequence[float | None],
+    tasks: Sequence[Value],
+    place: Callable[[int], str],
+    notes: list[str],
+) -> tuple[list[float | None], list[float | None]]:
+    """Ratings from 0 to 1, and as probabilities. `place` says where in the source the value at an index stands."""
     known = list(map(str, dict.fromkeys(tasks)))
     if unknown := [name for name in rating.task_scales if name not in known]:
         raise InputError(f"The `task_scales` of {describe(rating)}: {no_such('task', unknown[0], known)}")
@@ -108,14 +110,14 @@ def rated(
         scale = rating.scale_of(task)
         if not scale.min <= value <= scale.max:
             raise InputError(
-                f"{reader.place(rating, row_of(pairs.index((task, value))))}: found {quote(value)}; the scale runs "
+                f"{place(pairs.index((task, value)))}: found {quote(value)}; the scale runs "
                 f"from {number_text(scale.min)} to {number_text(scale.max)}. Widen it, or declare a `missing` code."
             )
         units[task, value], shares[task, value] = scale.unit(value), scale.as_probability(value)
         between += count * (scale.point(value) is None)
     if between:
         notes.append(f"Kept as given: {counted(between, 'rating')} in {describe(rating)} between the scale's points.")
-    return values, list(map(units.get, pairs)), list(map(shares.get, pairs))
+    return list(map(units.get, pairs)), list(map(shares.get, pairs))
 
 
 def _spelled_as(values: Sequence[Value], reader: Reader, source: Source, notes: list[str]) -> list[str]:

@@ -7,23 +7,18 @@ from yoked.analysis.data.descriptions import EXPORT
 from yoked.analysis.data.pooled import dictionary
 from yoked.analysis.data.table_files import TABLES
 from yoked.core.columns import Column
-from yoked.exchange.contents import Cells, Contents, scale_lines
+from yoked.exchange.contents import Cells, Contents
 from yoked.exchange.export_description import description
 from yoked.exchange.folders import File
 from yoked.storage.tables import series
+
+_README = ("dictionary.csv explains each column.", f"`yoked analyze` reads this folder, with the designs in {EXPORT}.")
 
 
 def files(data: Contents) -> Iterator[File]:
     tables: dict[str, tuple[Sequence[Column], Cells]] = {"sessions.parquet": data.session_table()}
     tables |= {f"{table}.parquet": (data.columns[table], data.tables[table]) for table in reversed(TABLES)}
-    lines = [
-        *data.summary(),
-        "dictionary.csv explains each column.",
-        f"`yoked analyze` reads this folder, with the designs in {EXPORT}.",
-    ]
-    if scales := scale_lines(data.sessions):
-        lines += ["", "Confidence scales:", *scales]
-    yield "README.txt", "\n".join([*lines, ""]).encode()
+    yield "README.txt", data.readme(_README)
     yield "dictionary.csv", dictionary({name: columns for name, (columns, _) in reversed(tables.items())})
     yield EXPORT, description(data)
     for name, (columns, cells) in tables.items():

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from statistics import median
 from typing import get_args
 
@@ -15,7 +16,7 @@ from yoked.engine.protocol.log_columns import CORE
 from yoked.engine.rules import ParticipantKind
 from yoked.engine.scales import Scale
 from yoked.exchange.cells import Reader
-from yoked.exchange.filling import Draft, among, one_spelling, rated, required
+from yoked.exchange.filling import Draft, among, one_spelling, required, rescaled
 from yoked.exchange.folders import Names
 from yoked.exchange.maps import Item, Level, Rating, Source, Time, TrialMap, describe
 from yoked.exchange.scoring import Scoring
@@ -186,8 +187,8 @@ class TrialRows:
         return times
 
     def _rate(self, rating: Rating) -> None:
-        cells = self._cells
-        values, units, shares = rated(self._reader, rating, cells["task"], self._notes)
+        cells, values = self._cells, self._reader.numbers(rating)
+        units, shares = rescaled(rating, values, cells["task"], partial(self._reader.place, rating), self._notes)
         status = [None if value is None else "ok" for value in values]
         cells.update(confidence=values, confidence_unit=units, confidence_p=shares, confidence_status=status)
         tasks = dict.fromkeys(task for task, value in zip(cells["task"], values, strict=True) if value is not None)

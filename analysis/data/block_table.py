@@ -131,10 +131,8 @@ def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
 def _summary(each: pd.DataFrame) -> pd.DataFrame:
     each = each.dropna(subset=_ROW)
     groups = each.groupby(_ROW, sort=False)
-    row, values = (
-        groups.ngroup().to_numpy(),
-        {name: floats(each[name]) for name in each.columns.difference([*KEYS, "row"])},
-    )
+    row = groups.ngroup().to_numpy()
+    values = {name: floats(each[name]) for name in each.columns.difference([*KEYS, "row"])}
     from_middle = groups.cumcount().to_numpy() - (np.bincount(row)[row] - 1) / 2
     values["early"] = np.where(from_middle < 0, values["confidence"], np.nan)
     values["late"] = np.where(from_middle > 0, values["confidence"], np.nan)

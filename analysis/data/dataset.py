@@ -65,6 +65,10 @@ class Dataset:
     """Whether it is one anonymised export, which has new names and no dates."""
     text_only: frozenset[str] = frozenset()
     """Of an export, which holds no stimuli: the models' sessions that estimated blocks, and began with no picture."""
+    withdrawn: int = 0
+    """How many sessions are not here because consent for them was withdrawn."""
+    retired_names: frozenset[str] = frozenset()
+    """What those were called. Nobody else may get such a name, since a plan may hold it."""
 
     def without(self, sessions: Collection[str]) -> "Dataset":
         """As if these had not been read."""
@@ -93,6 +97,13 @@ class Dataset:
     def first_source(self, session: str) -> str:
         """The session that chose the stimuli, through any number of yokes. It is itself if it was not yoked."""
         return _follow(self.sources, session)
+
+    def followers(self, sessions: Collection[str]) -> set[str]:
+        """The sessions that were yoked to these, through any number of yokes."""
+        found: set[str] = set()
+        while more := {id for id, source in self.sources.items() if source in sessions or source in found} - found:
+            found |= more
+        return found
 
     def first_visit(self, session: str) -> str:
         """The session that began a chain of `--continue`."""

@@ -10,8 +10,8 @@ from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.forms import has_checks
 from yoked.analysis.data.frames import Mask, equals, floats
 from yoked.analysis.data.plan import Planned
-from yoked.analysis.wording import counted
-from yoked.core.errors import no_such
+from yoked.analysis.wording import counted, one_of
+from yoked.core.errors import no_such, quote
 from yoked.engine.steps.form import FAILED_CHECKS
 
 NOT_PICKED = "arm not picked"
@@ -46,7 +46,7 @@ def sift(dataset: Dataset, planned: Planned) -> Sifted:
     practice, catch = equals(trials["practice"], True), equals(trials["catch"], True)
     main = ~practice & ~catch
     named = dict(_sessions(dataset, planned, main))
-    named[_FOLLOWING] = _followers(dataset, {id for ids in named.values() for id in ids})
+    named[_FOLLOWING] = list(dataset.followers({id for ids in named.values() for id in ids}))
     whole = [(text, trials["session"].isin(ids).to_numpy(bool)) for text, ids in named.items()]
     rules = [*whole, ("practice", practice), ("catch trial", catch), *_trials(trials, planned, main)]
     taken_by = np.full(len(trials), -1)
@@ -61,12 +61,15 @@ def sift(dataset: Dataset, planned: Planned) -> Sifted:
     return Sifted(taken_by < 0, gone, counts[["session", "participant", "rule", "whole_session", "trials"]], idle)
 
 
-def _followers(dataset: Dataset, excluded: set[str]) -> list[str]:
-    """The sessions that were yoked to these, through any number of yokes."""
-    found: set[str] = set()
-    while more := {id for id, source in dataset.sources.items() if source in excluded or source in found} - found:
-        found |= more
-    return list(found)
+def unmet_values(dataset: Dataset, planned: Planned) -> Iterator[str]:
+    """Warns of each value of `where` that no trial holds. It is not refused, since a plan may come before the data."""
+    for name, values in planned.plan.exclude.trials.where.items():
+        path = "exclude", "trials", "where", name
+        if unmet := [value for value in values if not planned.holds(dataset.trials, name, [value], *path).any()]:
+            yield (
+                f"The plan excludes trials whose {name} is {one_of(map(quote, unmet))}, but there is no such trial. "
+                f"Check the spelling in {'.'.join(path)}."
+            )
 
 
 def _sessions(dataset: Dataset, planned: Planned, main: Mask) -> Iterator[tuple[str, list[str]]]:
@@ -150,7 +153,5 @@ def _trials(trials: pd.DataFrame, planned: Planned, main: Mask) -> Iterator[tupl
         is_far = (floats(distance) > rules.rt_mad_above * spread) & (spread > 0)
         yield f"RT over {rules.rt_mad_above:g} MAD from the median of the session's task", is_far
     for name, values in rules.where.items():
-        yield (
-            f"{name} is {' or '.join(values)}",
-            planned.holds(trials, name, values, "exclude", "trials", "where", name),
-        )
+        is_named = planned.holds(trials, name, values, "exclude", "trials", "where", name)
+        yield f"{name} is {' or '.join(values)}", is_named

@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.frames import equals, has
 from yoked.analysis.data.plan import Planned
-from yoked.analysis.data.stored_protocol import spellings, tasks_of
+from yoked.analysis.data.stored_protocol import spellings, tasks_of, with_names
 from yoked.analysis.data.table_files import ITEM
 from yoked.core.errors import no_such, quote
-
-_NAMES_A_TASK = ("tasks", "task", "like")
-"""The keys of a protocol whose values are names of tasks."""
 
 
 def joined(dataset: Dataset, planned: Planned) -> Dataset:
@@ -80,19 +76,11 @@ def _renamed(dataset: Dataset, sessions: set[str], names: Mapping[str, str]) -> 
         new = about.model_copy(update={"scales": {names.get(task, task): own for task, own in about.scales.items()}})
         imports |= {session: new for session, old in imports.items() if old is about}
     for session in sessions & infos.keys():
-        infos[session] = infos[session].model_copy(update={"protocol": _in_protocol(infos[session].protocol, names)})
+        protocol = with_names(infos[session].protocol, names, keys_of=["tasks"], values_of=["tasks", "task", "like"])
+        infos[session] = infos[session].model_copy(update={"protocol": protocol})
     trials = _replaced(dataset.trials, sessions, names, "task")
     blocks = _replaced(dataset.blocks, sessions, names, "task", "estimate_task")
     return replace(dataset, trials=trials, blocks=blocks, imports=imports, sessions=infos)
-
-
-def _in_protocol(node: Any, names: Mapping[str, str], key: str = "") -> Any:
-    if isinstance(node, list):
-        return [_in_protocol(child, names, key) for child in node]
-    if isinstance(node, dict):
-        own = names if key == "tasks" else {}
-        return {own.get(name, name): _in_protocol(child, names, name) for name, child in node.items()}
-    return names.get(node, node) if key in _NAMES_A_TASK else node
 
 
 def _with_item_numbers(dataset: Dataset) -> Dataset:

@@ -13,13 +13,13 @@ import pandas as pd
 from yoked.analysis.data.arms import PEOPLE_COLOUR, Arm, Data
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.derived import with_derived
-from yoked.analysis.data.exclusions import NOT_PICKED, sift
+from yoked.analysis.data.exclusions import NOT_PICKED, sift, unmet_values
 from yoked.analysis.data.frames import equals, rows
 from yoked.analysis.data.joining import joined
 from yoked.analysis.data.plan import Planned
 from yoked.analysis.data.stakes import lost_its_stakes
 from yoked.analysis.wording import as_typed, qualified
-from yoked.core.errors import InputError, no_such, quote
+from yoked.core.errors import InputError, quote
 from yoked.engine.protocol.log_columns import IDENTITY
 from yoked.engine.steps.base import Row
 from yoked.storage.study_record import MODEL, StudyRecord
@@ -36,6 +36,7 @@ def organise(dataset: Dataset, planned: Planned) -> Data:
         raise InputError("These sessions have no finished trial yet.")
     dataset = with_derived(joined(dataset, planned), planned)
     sifted = sift(dataset, planned)
+    dataset = replace(dataset, faults=[*dataset.faults, *unmet_values(dataset, planned)])
     trials = dataset.trials[sifted.kept]
     if trials.empty:
         taken = sifted.counts.groupby("rule", sort=False)["trials"].sum()
@@ -109,8 +110,7 @@ def _split(trials: pd.DataFrame, planned: Planned, traits: Mapping[str, dict[str
     """The plan's `split` columns that vary within sessions. The others are added to each session's `traits`."""
     factors = []
     for name in dict.fromkeys(planned.plan.split):
-        if name not in trials:
-            raise planned.refusal(no_such("column", name, trials.columns), "split")
+        planned.column(trials, name, "split")
         if name == "task":
             continue  # tasks are always apart
         values = trials[list(dict.fromkeys(["session", name]))].drop_duplicates()

@@ -18,8 +18,7 @@ from yoked.analysis.stats.routing import GAIN
 from yoked.analysis.stats.second_order import Binning
 from yoked.core.arguments import PathLike, argument
 from yoked.core.errors import InputError, Problem, no_such, quote
-from yoked.core.key_paths import texts_in
-from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, Text, Versioned
+from yoked.core.spec import ColumnName, Name, OneOrMore, Spec, Text, Versioned, find_all
 from yoked.core.text_files import read_bytes
 from yoked.core.yaml_document import MAX_BYTES, Document, parse, read_document
 from yoked.engine.protocol.factors import as_number
@@ -260,7 +259,7 @@ class Plan(Versioned):
         """Every word of it that may name a column, the exclusions aside."""
         others = {"description", "exclude", "pool", "arms", "names", "same_tasks", "contrasts", "routing", "binning"}
         held = (name for effect in self.effects or () for name in effect.where)
-        return {*texts_in(self.model_dump(mode="json", exclude=others)), *held}
+        return {*find_all(self.model_dump(mode="json", exclude=others), str), *held}
 
     @property
     def settings(self) -> Settings:
@@ -285,6 +284,12 @@ class Planned:
 
     def picking(self, arms: Sequence[str]) -> "Planned":
         return replace(self, plan=self.plan.model_copy(update={"arms": tuple((name,) for name in arms)}), picked=True)
+
+    def with_rules(self, kind: Literal["sessions", "trials"], **rules: object) -> "Planned":
+        """With other values for these of its exclusions."""
+        exclude = self.plan.exclude
+        exclude = exclude.model_copy(update={kind: getattr(exclude, kind).model_copy(update=rules)})
+        return replace(self, plan=self.plan.model_copy(update={"exclude": exclude}))
 
     def column(self, trials: pd.DataFrame, name: str, *path: str | int) -> "pd.Series[Any]":
         """One that the plan names at this place."""

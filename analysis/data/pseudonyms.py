@@ -23,6 +23,7 @@ _MECHANICAL_TURK = r"(?<![0-9A-Za-z])A(?=[A-Z]{0,12}\d)[0-9A-Z]{11,13}(?![0-9A-Z
 _EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[A-Za-z][\w-]{0,62}){1,4}"
 RECRUITERS_ID = re.compile("|".join([_PROLIFIC, _MECHANICAL_TURK, _EMAIL]))
 _EXCLUDED = "(withheld, and named in the plan)"
+_UNMET = "(withheld, and in no trial)"
 _NAMING_COLUMNS = ("session", "yoked_to", "protocol")
 
 
@@ -31,7 +32,7 @@ class _Names:
         self._people: dict[str, str] = {}
         """By id, in lower case."""
         self._sessions: dict[str, str] = {}
-        self._numbers = count(1)
+        self._numbers = (number for number in count(1) if f"person-{number}" not in dataset.retired_names)
         for info in sorted(dataset.sessions.values(), key=lambda info: info.created):
             who = info.participant
             is_online = who.adapter == "browser" and bool(info.created)  # an anonymous export has no dates
@@ -118,10 +119,13 @@ def _without_typed_texts(dataset: Dataset, planned: Planned, keep: Sequence[str]
         tables[name] = tables[name].assign(**{column: texts.mask(rows, WITHHELD).mask(is_named, _EXCLUDED)})
         if named and name == "trials":
             untyped = set(texts[~rows].dropna())
-            where[column] = (*(text for text in named if text in untyped), _EXCLUDED)
-    rules = plan.exclude.model_copy(update={"trials": plan.exclude.trials.model_copy(update={"where": where})})
-    planned = replace(planned, plan=plan.model_copy(update={"exclude": rules}))
-    return replace(dataset, trials=tables["trials"], blocks=tables["blocks"]), planned
+            own = [text for text in named if text in untyped]
+            if is_named.any():
+                own.append(_EXCLUDED)
+            if not set(named) <= set(texts.dropna()):
+                own.append(_UNMET)
+            where[column] = tuple(own)
+    return replace(dataset, trials=tables["trials"], blocks=tables["blocks"]), planned.with_rules("trials", where=where)
 
 
 def _table(table: pd.DataFrame, names: _Names) -> pd.DataFrame:
@@ -159,15 +163,11 @@ def _plan(planned: Planned, names: _Names) -> Planned:
     def renamed(ids: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(names.in_text(names.of_person(id)) for id in ids)
 
-    plan = planned.plan
-    sessions, trials = plan.exclude.sessions, plan.exclude.trials
+    rules = planned.plan.exclude
     where = {
         column: renamed(values) if column in ("participant", *_NAMING_COLUMNS) else values
-        for column, values in trials.where.items()
+        for column, values in rules.trials.where.items()
     }
-    rules = {
-        "sessions": sessions.model_copy(update={"ids": renamed(sessions.ids)}),
-        "trials": trials.model_copy(update={"where": where}),
-    }
-    changes = {"exclude": plan.exclude.model_copy(update=rules), "description": names.in_words(plan.description)}
-    return replace(planned, plan=plan.model_copy(update=changes))
+    planned = planned.with_rules("sessions", ids=renamed(rules.sessions.ids)).with_rules("trials", where=where)
+    description = names.in_words(planned.plan.description)
+    return replace(planned, plan=planned.plan.model_copy(update={"description": description}))

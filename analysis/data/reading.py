@@ -71,13 +71,11 @@ def _without_withdrawn(dataset: Dataset, planned: Planned) -> tuple[Dataset, Pla
             fault = no_such("participant or session", name, sorted(sessions))
             raise planned.refusal(fault, "exclude", "sessions", "withdrew")
     own = {id for name in rules.withdrew for id in sessions[name]}
-    yoked = {id for id in dataset.sources if dataset.first_source(id) in own} - own
+    yoked = dataset.followers(own) - own
     note = f"Consent was withdrawn for {counted(len(own), 'session')}. Nothing else counts those"
     note += f", or the {counted(len(yoked), 'session')} yoked to them." if yoked else "."
     gone = own | yoked
     ids = tuple(name for name in rules.ids if name not in sessions or sessions[name] - gone)
-    exclude = planned.plan.exclude.model_copy(
-        update={"sessions": rules.model_copy(update={"withdrew": (), "ids": ids})}
-    )
-    planned = replace(planned, plan=planned.plan.model_copy(update={"exclude": exclude}))
-    return replace(dataset.without(gone), notes=[*dataset.notes, note]), planned
+    retired = frozenset(name for name, named in sessions.items() if named <= gone)
+    left = replace(dataset.without(gone), notes=[*dataset.notes, note], withdrawn=len(own), retired_names=retired)
+    return left, planned.with_rules("sessions", withdrew=(), ids=ids)

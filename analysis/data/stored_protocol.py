@@ -1,17 +1,19 @@
 """Reads a protocol as a session stored it. It stays plain data, so that an analysis needs no plugin."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import dropwhile
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from yoked.engine.protocol.materials import CONTENT_KEYS
 from yoked.engine.scales import Scale
 
 StoredProtocol = Mapping[str, Any]
 """Empty for data that Yoked did not run."""
-_MATERIALS = {"text", "question", "each", "image", "shapes", "colour", "options", "labels"}
+_MATERIALS = CONTENT_KEYS | {"shapes"}
+"""A shape's size or angle makes another picture, though it may well be a factor too."""
 
 
 class StoredStep(NamedTuple):
@@ -139,6 +141,22 @@ def entries_of(protocol: StoredProtocol, kind: str) -> list[Mapping[str, Any]]:
                 yield from search(child)
 
     return list(search(protocol.get("timeline")))
+
+
+def with_names(
+    protocol: StoredProtocol, names: Mapping[str, str], *, keys_of: Collection[str], values_of: Collection[str]
+) -> StoredProtocol:
+    """With new names wherever old ones are the keys of one of `keys_of`, or the values of one of `values_of`."""
+
+    def renamed(node: Any, key: str) -> Any:
+        if isinstance(node, list):
+            return [renamed(child, key) for child in node]
+        if isinstance(node, dict):
+            new_keys = names if key in keys_of else {}
+            return {new_keys.get(name, name): renamed(child, name) for name, child in node.items()}
+        return names.get(node, node) if key in values_of else node
+
+    return dict(renamed(protocol, ""))
 
 
 def spellings(file: str) -> set[str]:

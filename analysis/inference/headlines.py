@@ -9,6 +9,8 @@ from yoked.analysis.wording import capital, counted, listed, one_of
 
 _MOST_NAMED = 3
 """More arms or cases than this are counted."""
+_MOST_UNDECIDED_CHARACTERS = 400
+"""A longer account of what is undecided would hide what was found."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ def undecided(findings: Findings) -> Headline | None:
     alike: dict[str, list[str]] = {}
     for subject, claims in by_subject.items():
         alike.setdefault(_open_question(claims), []).append(subject)
-    if len(alike) <= _MOST_NAMED and len(left) <= 4 * _MOST_NAMED:
-        sentences = (f"For {_several(who)}, the data cannot tell {what}." for what, who in alike.items())
-        return Headline(" ".join(sentences), left)
+    text = " ".join(f"For {_several(who)}, the data cannot tell {what}." for what, who in alike.items())
+    if len(alike) <= _MOST_NAMED and len(left) <= 4 * _MOST_NAMED and len(text) <= _MOST_UNDECIDED_CHARACTERS:
+        return Headline(text, left)
     some = f"{len(left):,}" if len(left) < len(findings.primary) else "any"
     return Headline(f"The data cannot decide {some} of the {len(findings.primary):,} primary claims.", left)
 

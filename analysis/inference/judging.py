@@ -176,10 +176,8 @@ class Judge:
         if effect is None or not comparison.is_of_a_factor:
             names, about, sides = (who, other), f"{who} against {other}", replace(claim.sides, second=other)
         else:
-            change, level = (
-                f"{effect.factor} {effect.level} against {effect.against}",
-                f"{effect.factor} “{effect.level}”",
-            )
+            change = f"{effect.factor} {effect.level} against {effect.against}"
+            level = f"{effect.factor} “{effect.level}”"
             sides = replace(claim.sides, who=effect.model, varied=True)
             if effect.against_model:
                 names = f"{effect.model}, {change}", f"{effect.against_model}, {change}"

@@ -81,6 +81,12 @@ class Entry:
     def is_pooled(self) -> bool:
         return self.topic.unit == "arm"
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The widest of its observations', which may depend on their scales."""
+        lows, highs = zip(*(one.measure.limits for one in self.observations), strict=True)
+        return min(lows), max(highs)
+
     def is_asked(self, of: Literal["arm", "contrast"]) -> bool:
         """Whether it is the design's own question."""
         said = [one.asked for one in self.observations if one.asked is not None]
@@ -152,7 +158,7 @@ class Observations(Keeper):
         if (entry := self.entry(arm, case, measure)) is None:
             return None
         if entry.is_pooled:
-            return limited(entry.observations[0].estimate, entry.measure.limits)
+            return limited(entry.observations[0].estimate, entry.limits)
         return empty(Reason.SCALES_DIFFER()) if scales_differ([entry]) else self._mean_over_sessions(entry)
 
     @kept
@@ -196,7 +202,7 @@ class Observations(Keeper):
             emptied = {id: replace(counted[id], estimate=empty(why)) for id, why in corrected.items()}
             return summarise(counted | emptied, arm.unit)
         note = Reason.SESSIONS_CORRECTED(len(corrected), len(counted), commonest(corrected.values()))
-        return noted(limited(summarise(counted, arm.unit, most_empty), measure.limits), note if corrected else None)
+        return noted(limited(summarise(counted, arm.unit, most_empty), entry.limits), note if corrected else None)
 
     @kept
     def _entries(self, arm: Arm, topic: Measuring) -> dict[tuple[str, Measure], Entry]:

@@ -18,7 +18,9 @@ def strips_caption(results: Results) -> str:
     people = sum(arm.human for arm in results.data.arms)
     band = " The grey band is the people's interval." if people == 1 < len(results.data.arms) else ""
     cut = f" The first {_MOST_ROWS} rows are drawn." if len(results.observed.cells) > _MOST_ROWS else ""
-    return f"Markers are means with 95% intervals, and small dots are participants or sessions.{band}{cut}"
+    has_dots = any(len(set(arm.unit.values())) > 1 for arm in results.data.arms)
+    dots = ", and small dots are participants or sessions" if has_dots else ""
+    return f"Markers are means with 95% intervals{dots}.{band}{cut}"
 
 
 def strips(results: Results, measures: Sequence[Measure]) -> Iterator[Strip]:

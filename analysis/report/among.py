@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.markers import CARETLEFT, CARETRIGHT
 
 from yoked.analysis.report import lettering, marks, ticks
 from yoked.analysis.report.charts import Among
@@ -65,7 +66,11 @@ def _row(sheet: Sheet, axes: Axes, row: Among, top: float, lane: float, length: 
         y, look = top + lane * (place + 0.5), marks.look(arm.colour)
         axes.fill_between(at(arm.usual), y - lane / 2, y + lane / 2, color=marks.BAND, lw=0, zorder=-1)
         if arm.value:
-            axes.plot(at([arm.value.low, arm.value.high]), [y, y], color=look["color"], lw=1.6 * scale)
+            reach = at([arm.value.low, arm.value.high])
+            axes.plot(reach, [y, y], color=look["color"], lw=1.6 * scale, solid_capstyle="butt")
+            for x, arrow in zip(reach, (CARETLEFT, CARETRIGHT), strict=True):
+                if x <= -_PAST or x >= 1 + _PAST:  # the interval goes on past the axis
+                    axes.plot(x, y, marker=arrow, color=look["color"], ms=6 * scale, mew=0, clip_on=False)
             axes.plot(at(arm.value.value), y, ms=7 * scale, mec="white", mew=0.6 * scale, **look)
         weight = "bold" if arm.is_outside else "normal"
         axes.text(1 + _PAST + _GAP / length, y, arm.note, va="center", color=look["color"], weight=weight, size=small)

@@ -60,6 +60,9 @@ def series(axes: Axes, panel: Panel, scale: float) -> None:
             joined = ("--" if one.hollow else "-") if one.style == "joined" else ""
             if (known := np.isfinite(low + high)).any():
                 axes.vlines(x[known], low[known], high[known], color=own["color"], lw=0.9 * scale)
+                if marked > 1 and not names:  # one arm's interval may lie on another's, and only its ends then show
+                    caps = np.tile(x[known], 2), np.concatenate([low[known], high[known]])
+                    axes.plot(*caps, "_", color=own["color"], ms=5 * scale, mew=0.9 * scale)
             own["mfc"] = "white" if one.hollow else own["color"]
             axes.plot(x, y, ls=joined, ms=4.5 * scale, lw=1.3 * scale, mew=scale, **own)
     if panel.upright is not None:

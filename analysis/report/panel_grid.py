@@ -44,6 +44,8 @@ def fill(sheet: Sheet, panels: Sequence[Panel | Strip], *, whole_width: bool) ->
     panels = _told_apart(panels)
     names = _row_names(panels, sheet.width)
     across = _columns(panels, names, sheet.width)
+    lines = (panels[first : first + across] for first in range(0, len(panels), across))
+    panels = [panel for line in lines for panel in _without_idle_rows(line)]
     cells = []
     for index, panel in enumerate(panels):
         has_x_axis = not _is_small(panel) or index >= len(panels) - across
@@ -77,6 +79,15 @@ def _told_apart(panels: Sequence[Panel | Strip]) -> list[Panel | Strip]:
             if isinstance(panel, Panel) and uses[panel.title] > 1 and len(labels) > 1:
                 told[index] = replace(panel, title=": ".join(filter(None, [panel.title, getattr(panel, axis)])))
     return told
+
+
+def _without_idle_rows(line: Sequence[Panel | Strip]) -> list[Panel | Strip]:
+    """A blank row stays only where a strip of the same line has a value in it."""
+    used = {row.label for strip in line if isinstance(strip, Strip) for row in strip.rows if not row.blank}
+    return [
+        replace(panel, rows=[row for row in panel.rows if row.label in used]) if isinstance(panel, Strip) else panel
+        for panel in line
+    ]
 
 
 def _is_small(panel: Panel | Strip) -> bool:

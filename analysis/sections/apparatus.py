@@ -157,10 +157,13 @@ def for_models(data: Data) -> Iterator[Iterable[str]]:
         if arm.traits["kind"] == "model" and (infos := data.infos([arm])):
             alike.setdefault((arm.traits["adapter"], _set_up(arm, infos)), []).append(arm.name)
     for (adapter, text), names in alike.items():
-        yield [f"The model {adapter} {text}" if names == [adapter] else f"For {listed(names, 30)}, {adapter} {text}"]
+        if len(names) == 1 and names[0].partition(" (")[0] == adapter:
+            yield [f"The model {names[0]} {text}"]
+        else:
+            yield [f"For {listed(names, 30)}, {adapter} {text}"]
     if models := [arm for arm in data.arms if arm.traits["kind"] == "model" and arm.protocol]:
         yield _prompts(models, _has_images(data, models))
-        yield replies.reading(models)
+        yield replies.reading(data.dataset, models)
         yield replies.token_confidence(models)
     yield thinking.in_full(data)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from yoked.analysis.inference.claims import Outcome
+from yoked.analysis.inference.headlines import Headline
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import Entry
 from yoked.analysis.inference.results import Results, named_case
@@ -15,9 +16,22 @@ from yoked.analysis.wording import capital, listed, qualified
 _MOST_MEASURES, _MOST_VALUES = 3, 3
 
 
-def sentences(results: Results) -> Iterator[str]:
-    """A threshold or a Weber fraction has no value of no effect, and so no claim of its own."""
-    return (_sentence(measure, own) for measure, own in by_measure(results).items())
+def sentences(results: Results, undecided: Headline | None) -> list[str]:
+    """The values, and then what the data cannot tell. If both are about one claim alone, they are said once.
+
+    A threshold or a Weber fraction has no value of no effect, and so no claim of its own.
+    """
+    values = by_measure(results)
+    texts = {measure: _sentence(measure, own) for measure, own in values.items()}
+    if undecided is None:
+        return list(texts.values())
+    claim, *others = claims = [finding.claim for finding in undecided.findings]
+    if others or claim.against or len(values.get(claim.measure, ())) != 1:
+        for measure in texts.keys() & {one.measure for one in claims if not one.against}:
+            texts[measure] += " That is no clear finding."
+        return [*texts.values(), undecided.text]
+    texts[claim.measure] += f" The data cannot tell it from {claim.no_effect}."
+    return list(texts.values())
 
 
 def by_measure(results: Results) -> dict[Measure, dict[str, Estimate]]:

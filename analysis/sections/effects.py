@@ -22,8 +22,6 @@ def section(results: Results) -> Section:
     out, study = Section.asking("Effects of the study's factors"), results.data.dataset.study
     if study is None:
         return out
-    if study.factors:
-        out.question = f"What is the effect of {listed(study.factors)} on each model?"
     rows, shown = [], []
     for contrast in results.contrasts:
         if (effect := contrast.comparison.effect) is None:
@@ -40,6 +38,9 @@ def section(results: Results) -> Section:
             change = f"{effect.factor}: {effect.level} − {effect.against}"
             verdict = finding.outcome.name.lower() if finding else "not tested"
             shown.append([change, model, claim.task, claim.measure.label, cell(claim.estimate, claim.spec), verdict])
+    tested_factors = {row["factor"] for row in rows if row["role"] == "primary"}
+    if asked := [factor for factor in study.factors if factor in tested_factors or not tested_factors]:
+        out.question = f"What is the effect of {listed(asked)} on each model?"
     out.tables["effects"] = pd.DataFrame(rows, columns=list(_COLUMNS))
     out.show(
         "Primary effects, with 95% intervals",

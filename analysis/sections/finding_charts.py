@@ -5,6 +5,7 @@ order of those sentences, and fill one figure after another. So the first figure
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -39,6 +40,8 @@ class _Drawn(NamedTuple):
     measure: Measure
     is_said: bool
     """Whether a sentence of the first screen gives a verdict or a value that it holds."""
+    holds: str = ""
+    """Such as `interactions`, if its values are not the arms' own."""
 
 
 class _Room(NamedTuple):
@@ -96,14 +99,17 @@ def _without_claims(results: Results) -> Chart | None:
 
 
 def _further(left: Sequence[_Drawn]) -> list[Chart]:
-    """Each is named for its first measure."""
+    """Each is named for its first measure, and for the kind of comparison if it holds only one."""
     made: list[Chart] = []
+    uses: Counter[str] = Counter()
     while left:
         count = _fitting([one.strip for one in left], _ONE_COLUMN)
         first, *others = dict.fromkeys(one.measure.name for one in left[:count])
-        name = slug(f"findings {first[:60]}" + " and more" * bool(others))
-        earlier = sum(chart.name.startswith(name) for chart in made)
-        made.append(_chart(f"{name}-{earlier + 1}" if earlier else name, left[:count], is_last=True))
+        kinds = {one.holds for one in left[:count]}
+        kind = kinds.pop() if len(kinds) == 1 else ""
+        name = slug(f"findings {kind} {first[:60]}" + " and more" * bool(others))
+        uses[name] += 1
+        made.append(_chart(f"{name}-{uses[name]}" if uses[name] > 1 else name, left[:count], is_last=True))
         left = left[count:]
     return made
 
@@ -123,7 +129,15 @@ def _strips(results: Results, decided: Sequence[Finding], rest: Sequence[Finding
             is_said = own[0] in decided or (not own[0].claim.against and own[0].claim.measure in valued)
             own.sort(key=lambda one: (cases.index(one.claim.task), places[one]))
             strip = _strip(results, own, f"part {part + 1} of {parts}" if parts > 1 else "")
-            yield _Drawn(strip, own[0].claim.measure, is_said)
+            yield _Drawn(strip, own[0].claim.measure, is_said, _holds(own[0].claim))
+
+
+def _holds(claim: Claim) -> str:
+    if claim.sides.change:
+        return "interactions"
+    if claim.sides.varied:
+        return "effects"
+    return "differences" if claim.against else ""
 
 
 def _strip(results: Results, findings: Sequence[Finding], part: str) -> Strip:

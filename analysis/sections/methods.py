@@ -75,7 +75,8 @@ def _who(name: str, arms: Sequence[Arm]) -> str:
     sessions = counted(sum(len(arm.unit) for arm in arms), noun)
     if first.human:
         people = counted(len(set(first.unit.values())), "person", "people")
-        return qualified(people, [name if name != "people" else "", sessions])
+        details = name.removeprefix("people (").removesuffix(")") if name.startswith("people (") else name
+        return qualified(people, [details if name != "people" else "", sessions])
     what = {"model": "the model ", "simulated": "the simulated observer "}.get(traits["kind"], "")
     adapter = traits["adapter"] if traits["adapter"] not in name else ""
     cells = f" in {len(arms)} conditions" if len(arms) > 1 else ""
@@ -84,30 +85,51 @@ def _who(name: str, arms: Sequence[Arm]) -> str:
 
 def _procedures(data: Data) -> Iterator[list[str]]:
     """The first variant of a protocol in full, and of the others only what differs."""
-    variants: dict[tuple[str, str], list[Arm]] = {}
-    for arm in data.arms:
-        variants.setdefault((arm.traits["protocol"], arm.traits["variant"]), []).append(arm)
+    variants = _variants(data)
     first: dict[str, list[str]] = {}
-    for (name, _), arms in variants.items():
+    for (name, done, told), arms in variants.items():
         who = listed((arm.name for arm in arms), _MOST_NAMED)
         if not arms[0].protocol:
             yield [f"The data of “{name}” were not collected in Yoked, so their source describes the procedure."]
             continue
-        done = list(procedure.sentences(arms, data.own_kinds(arms[0])))
-        told = list(procedure.instructions(arms[0].protocol))
         if name not in first:
             first[name] = [*done, *told]
             ran = listed(sorted({info.versions.get("yoked", "") for info in data.infos(arms)}))
             yield [f"The protocol “{name}” was run in Yoked {ran}{f' with {who}' * (len(variants) > 1)}.", *done]
-            yield told
-        elif other := [text for text in (*done, *told) if text not in first[name]]:
+            yield list(told)
+            continue
+        if other := [text for text in (*done, *told) if text not in first[name]]:
             yield [f"For {who}, the procedure differed as follows.", *other]
-        elif lacking := [text for text in first[name] if text not in (*done, *told)]:
+        replaced = set(map(_opening, other))
+        if lacking := [text for text in first[name] if text not in (*done, *told) and _opening(text) not in replaced]:
             yield [f"For {who}, the following did not apply.", *lacking]
+
+
+def _variants(data: Data) -> dict[tuple[str, tuple[str, ...], tuple[str, ...]], list[Arm]]:
+    """The arms, by their protocol's name, what was done and the instructions. Variants that read alike are one."""
+    by_design: dict[tuple[str, str], list[Arm]] = {}
+    for arm in data.arms:
+        by_design.setdefault((arm.traits["protocol"], arm.traits["variant"]), []).append(arm)
+    variants: dict[tuple[str, tuple[str, ...], tuple[str, ...]], list[Arm]] = {}
+    for (name, _), arms in by_design.items():
+        done = procedure.sentences(arms, data.own_kinds(arms[0]), _unfinished(data, arms)) if arms[0].protocol else ()
+        variants.setdefault((name, tuple(done), tuple(procedure.instructions(arms[0].protocol))), []).extend(arms)
+    return variants
+
+
+def _opening(sentence: str) -> tuple[str, ...]:
+    """Equal for two sentences that tell of the same thing, such as a trial's steps."""
+    return tuple(sentence.split()[:3])
+
+
+def _unfinished(data: Data, arms: Sequence[Arm]) -> set[str]:
+    return {info.session for info in data.infos(arms) if info.state != "complete"}
 
 
 def _exclusions(data: Data) -> Iterator[str]:
     counts, total = data.sifted.counts, len(data.dataset.trials)
+    if withdrawn := data.dataset.withdrawn:
+        yield f"Consent was withdrawn for {counted(withdrawn, 'session')}, which no number here counts."
     for whole, opening in ((True, "Whole sessions were excluded"), (False, "Single trials were excluded")):
         rules = counts[counts["whole_session"] == whole].groupby("rule", sort=False)["trials"]
         taken = [
@@ -124,6 +146,9 @@ def _exclusions(data: Data) -> Iterator[str]:
         yield f"That left {total - int(counts['trials'].sum()):,} of {counted(total, 'trial')}."
     if late := sum(int(equals(arm.trials["status"], "timeout").sum()) for arm in data.arms):
         yield f"On {late:,} of those, the time for a response ran out."
+    stopped = {arm: len(_unfinished(data, [arm])) for arm in data.arms}
+    if each := [f"{count} of {len(arm.unit)} in {arm.name}" for arm, count in stopped.items() if count]:
+        yield f"Sessions that did not run to the end were analysed as far as they went: {listed(each, _MOST_NAMED)}."
 
 
 def _analysis(data: Data, judged: Findings) -> Iterator[str]:

@@ -24,7 +24,7 @@ _LONGEST_TABLE = 700
 """In characters, for a table of conditions to be given in full."""
 
 
-def sentences(arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
+def sentences(arms: Sequence[Arm], own_kinds: Collection[str], unfinished: Collection[str] = ()) -> Iterator[str]:
     """Of the protocol that these arms share. A kind that the user wrote is described by its keys."""
     protocol = arms[0].protocol
     yield from _sources(protocol)
@@ -34,7 +34,8 @@ def sentences(arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
     yield from _tasks(names[:_MOST_TASKS], protocol, own_kinds)
     if len(names) > _MOST_TASKS:
         yield f"The protocol describes the other tasks: {listed(names[_MOST_TASKS:], 30)}."
-    yield from _blocks(protocol, arms, own_kinds)
+    yield from _length(protocol, arms, unfinished)
+    yield from _blocks(protocol, own_kinds)
     yield from order.sentences(arms)
     yield from _between_blocks(protocol)
 
@@ -218,13 +219,21 @@ def _step(entry: Keys, own_kinds: Collection[str], stimulus: str = "") -> str:
     return text
 
 
-def _blocks(protocol: StoredProtocol, arms: Sequence[Arm], own_kinds: Collection[str]) -> Iterator[str]:
-    blocks = blocks_of(protocol)
-    if sizes := [int(size) for arm in arms for size in arm.blocks.groupby(["session", "block"])["trials"].sum()]:
-        runs = [int(count) for arm in arms for count in arm.blocks.groupby("session")["block"].nunique()]
-        practice = ", besides practice" if any(block.get("practice") for block in blocks) else ""
+def _length(protocol: StoredProtocol, arms: Sequence[Arm], unfinished: Collection[str]) -> Iterator[str]:
+    """Where a session stopped is no part of the design, so the unfinished ones count only if there is no other."""
+    finished = [arm.blocks[~arm.blocks["session"].isin(unfinished)] for arm in arms]
+    tables, opening = finished, "A session had"
+    if all(table.empty for table in finished):
+        tables, opening = [arm.blocks for arm in arms], "Before it stopped, a session had"
+    if sizes := [int(size) for table in tables for size in table.groupby(["session", "block"])["trials"].sum()]:
+        runs = [int(count) for table in tables for count in table.groupby("session")["block"].nunique()]
+        practice = ", besides practice" if any(block.get("practice") for block in blocks_of(protocol)) else ""
         noun = "blocks" if max(runs) > 1 else "block"
-        yield f"A session had {words.span(runs)} {noun} of {words.span(sizes)} trials{practice}."
+        yield f"{opening} {words.span(runs)} {noun} of {words.span(sizes)} trials{practice}."
+
+
+def _blocks(protocol: StoredProtocol, own_kinds: Collection[str]) -> Iterator[str]:
+    blocks = blocks_of(protocol)
     special = list(dict.fromkeys(filter(None, map(_special, blocks))))
     yield from special[:_MOST_BLOCKS]
     if len(special) > _MOST_BLOCKS:

@@ -112,6 +112,7 @@ asked: >-
   {% if deadline_ms is defined and deadline_ms %}; within {{deadline_ms}} ms{% endif %}
 rated: >-
   {% include "asked" %}; from {{min}} to {{max}}
+  {% if probability is defined and probability %}, taken as probabilities from {{probability[0]}} to {{probability[1]}}{% endif %}
   {% for point, words in labels.items() %}; {{point | float}} = “{{words}}”{% endfor %}
 
 steps:

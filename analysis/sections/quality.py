@@ -1,8 +1,9 @@
 """Data quality: who took part, what was left out, what looks wrong, and what was not equal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from itertools import compress
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.exclusions import failed_checks
-from yoked.analysis.data.frames import rows
+from yoked.analysis.data.frames import has, rows
 from yoked.analysis.data.organising import pooled_by
 from yoked.analysis.data.stored_protocol import tasks_of
 from yoked.analysis.inference.results import Results
@@ -28,6 +29,8 @@ from yoked.storage.study_record import MODEL
 _MOST_NOTES = 20
 
 _MATCHES = {"item": "item", "level": "level and side"}
+_CURED_BY_EXCLUSION = {"very fast responses", "dropped frames", "overruns"}
+"""Checks of single trials, which are no warning once the trials that they found are out of the analysis."""
 
 
 def section(results: Results) -> Section:
@@ -80,7 +83,9 @@ def _flags(data: Data, out: Section) -> None:
     statuses = [name for name in data.dataset.trials.columns if name.endswith("_status")]
     trials = _by_session(data.dataset.trials, list(dict.fromkeys([*quality_flags.COLUMNS, *statuses])))
     blocks = _by_session(data.dataset.blocks, ["estimate_status", "estimate_mass"])
+    is_kept = pd.Series(data.sifted.kept, data.dataset.trials.index).groupby(data.dataset.trials["session"]).agg(list)
     found, checks, before = [], failed_checks(data.dataset), len(out.findings)
+    warned: dict[str, dict[str, None]] = defaultdict(dict)
     for arm in data.arms:
         sessions: dict[str, set[str]] = defaultdict(set)
         for id in arm.unit:
@@ -91,8 +96,17 @@ def _flags(data: Data, out: Section) -> None:
             if info and info.state != "complete":
                 ending = "failed" if info.state == "failed" else "unfinished"
                 flags.append((ending, f"{ending} after {len(trials[id])} of {info.totals.planned_trials} trials"))
+            cured = _CURED_BY_EXCLUSION.intersection(check for check, _ in flags)
+            if cured:
+                analysed = list(compress(trials[id], is_kept[id]))
+                cured -= {check for check, _ in quality_flags.flags(analysed, [], info)}
             for check, text in flags:
-                sessions[check].add(id)
+                if check in cured:
+                    text += "; none of these trials is analysed"
+                else:
+                    name = "failed before the end" if check == "failed" else check
+                    sessions[name].add(id)
+                    warned[name][arm.name] = None
                 found.append((arm.name, id, data.identity[id]["participant"], check, text))
         if sessions:
             faults = list(sessions)
@@ -102,28 +116,24 @@ def _flags(data: Data, out: Section) -> None:
             out.findings.append(text)
     places = {arm.name: arm.number for arm in data.arms}
     found.sort(key=lambda flag: (places[flag[0]], data.listed_as(flag[1])))
-    out.cautions += _in_brief(out.findings[before:], found)
+    out.cautions += _in_brief(out.findings[before:], warned)
     if not found:
         out.say(
             "No check found anything. They cover timeouts, invalid replies, side bias, chance performance, a stuck "
             "staircase, an unused scale, dropped frames, overruns, late trials, very fast responses and missed catch "
-            "trials, as far as the "
-            "data record them."
+            "trials, as far as the data record them."
         )
     table = pd.DataFrame(found, columns=["arm", "session", "participant", "check", "found"])
     shown = ((arm, f"{who}\n{id}", text) for arm, id, who, _, text in found)
-    out.show(
-        "What the checks found. These sessions are still analysed", ["arm", "participant", "found"], shown, fold_over=8
-    )
+    caption = "What the checks found, before any trial was excluded. These sessions are still analysed"
+    out.show(caption, ["arm", "participant", "found"], shown, fold_over=8)
     out.tables["quality"] = table
 
 
-def _in_brief(each_arm: list[str], found: Sequence[tuple[str, str, object, str, str]]) -> list[str]:
+def _in_brief(each_arm: list[str], arms: Mapping[str, Iterable[str]]) -> list[str]:
+    """`arms` has the names of those that each check warns of."""
     if len(each_arm) <= 2:
         return each_arm
-    arms: dict[str, dict[str, None]] = defaultdict(dict)
-    for arm, _, _, check, _ in found:
-        arms[check][arm] = None
     by_arms: dict[str, list[str]] = defaultdict(list)
     for check, names in arms.items():
         by_arms[listed(names, 4)].append(check)
@@ -202,6 +212,8 @@ def _differences(data: Data, out: Section) -> None:
         infos = data.infos([arm])
         for text, count in Counter(text for info in infos for text in info.caveats).items():
             caveats[text].append(arm.name + (f" in {count} of {len(infos)} sessions" if count < len(infos) else ""))
+    for text, name in _unequal_scales(data):
+        caveats[text].append(name)
     shown = ([listed(arms), text] for text, arms in caveats.items())
     out.show("What was not equal between participants", ["arms", "what differed"], shown, fold_over=8)
     seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -212,6 +224,16 @@ def _differences(data: Data, out: Section) -> None:
     if reasons := [pooled_by(key) for key in ("variant", "option", "version") if key in apart]:
         flags = " ".join(f"--pool {what}" for what in reasons)
         out.say(f"Sessions that differ in {listed(reasons)} are kept in separate arms. To join them, add: {flags}")
+
+
+def _unequal_scales(data: Data) -> Iterator[tuple[str, str]]:
+    """What each arm rated on, in the tasks where that differed."""
+    for task in data.tasks:
+        rated = (arm for arm in data.arms if task in arm.tasks and has(arm.tasks[task], "confidence"))
+        scales = {arm.name: scale for arm in rated if (scale := data.scale(arm.tasks[task]))}
+        words = {name: f"{len(one.points)} points from {one.min:g} to {one.max:g}" for name, one in scales.items()}
+        if len(set(words.values())) > 1:
+            yield from ((f"Confidence in {task} was rated on {own}.", name) for name, own in words.items())
 
 
 def _pooled(data: Data, out: Section) -> None:

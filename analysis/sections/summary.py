@@ -49,9 +49,7 @@ def summary(results: Results, sections: Sequence[Section], chart: Chart | None) 
     sentences = [headline.text for headline in found[:_MOST_SENTENCES]]
     if more := sum(len(headline.findings) for headline in found[_MOST_SENTENCES:]):
         sentences.append(f"“All findings”, below, has {counted(more, 'more verdict')}.")
-    sentences += asked_values.sentences(results)
-    if rest := headlines.undecided(judged):
-        sentences.append(rest.text)
+    sentences += asked_values.sentences(results, headlines.undecided(judged))
     leading = [text for section in sections for text in section.leading]
     warnings = [*(text for section in sections for text in section.cautions), *cautions.of_verdicts(judged)]
     room = _MOST_CAUTIONS if len(warnings) <= _MOST_CAUTIONS else _MOST_CAUTIONS - 1
@@ -84,7 +82,8 @@ def _asked(results: Results, sections: Sequence[Section]) -> str:
     descriptions = list(dict.fromkeys(str(arm.protocol.get("description") or "") for arm in data.arms))[:2]
     about = " ".join(descriptions).strip()
     asked = " ".join(questions) or "How well is the task done?"
-    return " ".join(filter(None, [asked, about and f"The protocol: “{about}”", data.plan.description]))
+    quotations = {"protocol": about, "plan": data.plan.description}
+    return " ".join([asked, *(f"The {source}: “{text}”" for source, text in quotations.items() if text)])
 
 
 def _who(data: Data) -> str:

@@ -75,7 +75,7 @@ def kappa(
     return limited(influence.from_influence(float(value), moved), (-1, 1))
 
 
-def weighted_correlation(weights: Floats, x: Floats, y: Floats) -> Floats:
+def _weighted_r(weights: Floats, x: Floats, y: Floats) -> Floats:
     """Pearson's r under each row of weights."""
     x, y = x - x.mean(), y - y.mean()
     mx, my, xx, yy, xy = ratio((weights @ np.column_stack([x, y, x * x, y * y, x * y])).T, weights.sum(1))
@@ -116,12 +116,10 @@ def rank_correlation(
     one, two = numbers("first", given[0]), numbers("second", given[1])
     if fault := too_few(len(one), min_trials) or cases.no_spread(one) or cases.no_spread(two):
         return empty(fault, len(one))
-    if resamples is not None:
-        (x, y), counts = cases.kinds(ranks(one), ranks(two))
-        return influence.bootstrapped(counts, lambda weights: weighted_correlation(weights, x, y), resamples, seed)[0]
-    x, y = ((own - own.mean()) / own.std() for own in (ranks(one), ranks(two)))
-    rho = float(x @ y) / len(x)
-    return limited(influence.from_influence(rho, (x * y - rho * (x**2 + y**2) / 2) / len(x)), (-1, 1))
+    if resamples is None:
+        return limited(influence.correlation(ranks(one), ranks(two)), (-1, 1))
+    (x, y), case = cases.cases_of(ranks(one), ranks(two))
+    return influence.bootstrapped(np.bincount(case), lambda weights: _weighted_r(weights, x, y), resamples, seed)[0]
 
 
 class Agreement:

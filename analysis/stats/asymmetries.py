@@ -193,9 +193,8 @@ class _Model:
         from scipy.optimize import minimize
 
         start, low, high = np.array(list(self.free.values()), dtype=float).T
-        unit = np.array(
-            [0.05 if name.startswith("offset") else 1 for name in self.free]
-        )  # so that all are about as steep
+        # In these units all parameters are about as steep.
+        unit = np.array([0.05 if name.startswith("offset") else 1 for name in self.free])
         bounds = np.column_stack([low, high]) / unit[:, None]
         best = minimize(lambda x: self.cost(x * unit), start / unit, method="L-BFGS-B", bounds=bounds, tol=1e-7)
         return best.x * unit, 2 * best.fun + len(start) * np.log(np.isfinite(self._y).sum())

@@ -90,10 +90,10 @@ def flagged(estimate: Estimate) -> Estimate:
     return noted(estimate, Reason.ROUGH()) if estimate.bounded and estimate.n < FEW_TRIALS else estimate
 
 
-def kinds(*columns: NDArray[Any]) -> tuple[list[Floats], Integers]:
-    """The distinct rows, by column and sorted, and how often each comes."""
-    rows, counts = np.unique(np.column_stack(columns).astype(float), axis=0, return_counts=True)
-    return list(rows.T), counts
+def cases_of(*columns: NDArray[Any]) -> tuple[list[Floats], Integers]:
+    """The distinct rows, by column and sorted, and the number of each trial's."""
+    rows, cases = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+    return list(rows.T), cases.ravel()
 
 
 def is_log_spaced(levels: Floats) -> bool:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_ndtr, ndtr, ndtri
 
+from yoked.analysis.stats.cases import cases_of
 from yoked.analysis.stats.estimates import Floats
-from yoked.analysis.stats.likelihood import Fit, cases_of
+from yoked.analysis.stats.likelihood import Fit
 
 PRIOR = (6, 3)
 RATIOS = np.geomspace(0.05, 20, 61)
@@ -28,11 +29,11 @@ def sensitivity(level: Floats, correct: Floats) -> float:
 
 def felt(strength: Floats, correct: Floats) -> tuple[Floats, Floats]:
     """The mean and variance of p on each trial, given k × level and the outcome, with a column for each of `RATIOS`."""
-    kinds, which = np.unique(np.column_stack([strength, correct]), axis=0, return_inverse=True)
-    mean = (kinds[:, 0] * (2 * kinds[:, 1] - 1))[:, None]
+    (strengths, outcomes), case = cases_of(strength, correct)
+    mean = (strengths * (2 * outcomes - 1))[:, None]
     distance = mean - ndtri(ndtr(mean) * _NODES)  # quantiles of |X|, on the side that was chosen
-    p = expit(2 * RATIOS[:, None] * (kinds[:, :1] * distance)[:, None])
-    return p.mean(-1)[which.ravel()], p.var(-1)[which.ravel()]
+    p = expit(2 * RATIOS[:, None] * (strengths[:, None] * distance)[:, None])
+    return p.mean(-1)[case], p.var(-1)[case]
 
 
 def second_is_better(total: Floats, variance: Floats, trials: NDArray[Any]) -> Floats:

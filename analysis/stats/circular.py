@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import i0e, i1e
 
 from yoked.analysis.stats import influence
-from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, flagged, numbers, too_few
+from yoked.analysis.stats.cases import MIN_TRIALS, Values, cases_of, complete, flagged, numbers, too_few
 from yoked.analysis.stats.estimates import Estimate, Floats, clipped, empty, rescaled, unvaried
-from yoked.analysis.stats.likelihood import Fit, cases_of
+from yoked.analysis.stats.likelihood import Fit
 from yoked.analysis.stats.reasons import Reason
 from yoked.core.errors import InputError, quote
 

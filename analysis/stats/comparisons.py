@@ -1,6 +1,7 @@
 """Choices between two magnitudes: the Weber fraction, DeWind's weights, and the point of subjective equality."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from yoked.analysis.stats.cases import (
     MIN_CASES,
     MIN_TRIALS,
     Values,
+    cases_of,
     complete,
     flagged,
     from_middle,
@@ -20,7 +22,7 @@ from yoked.analysis.stats.cases import (
     too_few,
 )
 from yoked.analysis.stats.estimates import Estimate, Floats, Z, empty, rescaled, with_error
-from yoked.analysis.stats.likelihood import Fit, cases_of
+from yoked.analysis.stats.likelihood import Fit
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.regression import residuals
 from yoked.core.errors import InputError, quote
@@ -218,12 +220,13 @@ def subjective_equality(
 def _from_logs(fit: Equality) -> Equality:
     """With the PSE and the JND in the level's own units."""
     middle = math.exp(fit.pse.value)
-    pse = rescaled(fit.pse, math.exp)
-    jnd = rescaled(fit.jnd, lambda distance: middle * np.sinh(min(distance, 50)))
-    scaled = (
-        replace(own, _influence=own._influence * middle) if own._influence is not None else own for own in (pse, jnd)
-    )
-    return Equality(next(scaled), next(scaled), fit.slope, fit.lapse, log=True)
+
+    def converted(estimate: Estimate, rising: Callable[[float], float]) -> Estimate:
+        moved = None if estimate._influence is None else estimate._influence * middle
+        return replace(rescaled(estimate, rising), _influence=moved)
+
+    jnd = converted(fit.jnd, lambda distance: middle * np.sinh(min(distance, 50)))
+    return replace(fit, pse=converted(fit.pse, math.exp), jnd=jnd, log=True)
 
 
 def dewind(

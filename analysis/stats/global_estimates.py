@@ -312,17 +312,22 @@ def _sign(estimate: Estimate) -> int:
 def _covariates(
     levels: Floats, tasks: NDArray[Any], curved: bool, within: Callable[[Floats], Floats]
 ) -> tuple[dict[str, Floats], list[Floats]]:
-    """Level in each task that varies it. Then the tasks and the bends of level, which are not reported."""
+    """Level in each task that varies it. Then the tasks and the bends of level, which are not reported.
+
+    A task's bends are taken apart from its own line alone, so that no slope depends on which task comes first.
+    """
     members = {name: tasks == name for name in dict.fromkeys(tasks)}
-    hidden = [within(rows.astype(float)) for rows in list(members.values())[1:]]
+    offsets = [within(rows.astype(float)) for rows in list(members.values())[1:]]
     varied = {name: rows for name, rows in members.items() if np.ptp(levels[rows]) > 0}
-    shown = {}
+    shown, hidden = {}, list(offsets)
     for name, rows in varied.items():
         shown["level" if len(varied) == 1 else f"level:{name}"] = line = rows * (levels - levels[rows].mean())
+        lower = [within(line), *offsets]
         for power in (2, 3) if curved else ():
             bend = np.zeros(len(levels))
             bend[rows] = z_scores(levels[rows]) ** power
-            if np.linalg.norm(rest := residuals(within(bend), [within(line), *hidden])) > 1e-6 * np.linalg.norm(bend):
+            if np.linalg.norm(rest := residuals(within(bend), lower)) > 1e-6 * np.linalg.norm(bend):
+                lower.append(rest)
                 hidden.append(rest)
     return shown, hidden
 

@@ -48,6 +48,13 @@ def mean(values: Floats) -> Estimate:
     return from_influence(value, (values - value) / max(len(values), 1))
 
 
+def correlation(first: Floats, second: Floats) -> Estimate:
+    """Pearson's r, of two series that both vary."""
+    x, y = ((own - own.mean()) / own.std() for own in (first, second))
+    r = float(x @ y) / len(x)
+    return from_influence(r, (x * y - r * (x**2 + y**2) / 2) / len(x))
+
+
 def bootstrapped(
     counts: NDArray[Any], statistic: Callable[[Floats], Floats], resamples: int, seed: int
 ) -> list[Estimate]:

@@ -124,9 +124,3 @@ class Fit:
         low, high = sorted([convert(found.low), convert(found.high)])
         moved = self.influences()[:, index] * slope
         return replace(found, value=convert(found.value), low=low, high=high, _influence=moved)
-
-
-def cases_of(*columns: Floats) -> tuple[list[Floats], Integers]:
-    """The distinct rows, by column, and the number of each trial's."""
-    rows, cases = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
-    return list(rows.T), cases.ravel()

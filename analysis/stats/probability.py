@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, xlogy
 
 from yoked.analysis.stats import influence
-from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, kinds, numbers, outcomes, too_few
+from yoked.analysis.stats.cases import MIN_TRIALS, Values, cases_of, complete, numbers, outcomes, too_few
 from yoked.analysis.stats.estimates import Estimate, Floats, Integers, empty, limited, share
 from yoked.analysis.stats.second_order import MAX_RATINGS
 
@@ -103,8 +103,8 @@ def calibration(
     if resamples is None:
         overconfidence, brier = limited(influence.mean(gaps), (-1, 1)), limited(influence.mean(gaps**2), (0, 1))
     else:
-        (gap,), counts = kinds(gaps)
-        both = np.column_stack([gap, gap**2]) / n
+        (gap,), case = cases_of(gaps)
+        counts, both = np.bincount(case), np.column_stack([gap, gap**2]) / n
         overconfidence, brier = influence.bootstrapped(counts, lambda weights: weights @ both, resamples, seed)
     reliability = float(trials @ (stated - real) ** 2 / n)
     resolution, uncertainty = float(trials @ (real - right.mean()) ** 2 / n), float(right.var())

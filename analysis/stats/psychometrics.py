@@ -116,13 +116,10 @@ def psychometric(
     levels, right = numbers("level", given[0]), outcomes("correct", given[1])
     if is_log_spaced(levels) if log is None else log:
         above = levels > 0
-        settings: dict[str, Any] = {
-            "guess": guess,
-            "sigmoid": sigmoid,
-            "max_lapse": max_lapse,
-            "min_trials": min_trials,
-        }
-        fit = psychometric(np.log(levels[above]), right[above], log=False, **settings)
+        logs, right = np.log(levels[above]), right[above]
+        fit = psychometric(
+            logs, right, guess=guess, sigmoid=sigmoid, max_lapse=max_lapse, log=False, min_trials=min_trials
+        )
         return replace(fit, threshold=rescaled(fit.threshold, math.exp), log=True)
     n, distinct = len(right), np.unique(levels)
     if fault := too_few(n, min_trials):

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.stats import cases, influence
 from yoked.analysis.stats.estimates import Estimate, Floats, empty
+from yoked.analysis.stats.regression import residuals
 
 _MOST_POINTS = 11
 
@@ -33,11 +34,8 @@ def carry_over(rating: Floats, explaining: Floats, follows: NDArray[np.bool_], m
     pairs = int(follows.sum())
     if fault := cases.too_few(pairs, min_trials) or cases.no_spread(rating):
         return empty(fault, pairs)
-    terms = np.column_stack([np.ones(len(rating)), explaining])
-    left = rating - terms @ np.linalg.lstsq(terms, rating, rcond=None)[0]
+    left = residuals(rating, [np.ones(len(rating)), explaining])
     now, before = left[follows], np.roll(left, 1)[follows]
     if min(now.std(), before.std()) < 1e-9:
         return empty(cases.no_spread(np.zeros(pairs)), pairs)
-    x, y = ((own - own.mean()) / own.std() for own in (now, before))
-    r = float(x @ y) / pairs
-    return influence.from_influence(r, (x * y - r * (x**2 + y**2) / 2) / pairs)
+    return influence.correlation(now, before)

@@ -33,7 +33,7 @@ def independent(terms: Mapping[Name, Floats]) -> dict[Name, Floats]:
     return kept
 
 
-def least_squares(y: Floats, terms: Terms, df: int) -> tuple[Floats, Floats]:
+def _least_squares(y: Floats, terms: Terms, df: int) -> tuple[Floats, Floats]:
     """The slopes of independent terms, and their standard errors."""
     design = np.column_stack(list(terms.values()))
     inverse = np.linalg.pinv(design)
@@ -41,10 +41,10 @@ def least_squares(y: Floats, terms: Terms, df: int) -> tuple[Floats, Floats]:
     return slopes, np.sqrt((inverse**2).sum(1) * ((y - design @ slopes) ** 2).sum() / df)
 
 
-def mixed(y: Floats, terms: Terms, groups: NDArray[Any], random: str | None = None) -> tuple[Floats, Floats] | None:
-    """REML, with an intercept for each group and, if named, a slope. None if the fit fails.
+def _mixed(y: Floats, terms: Terms, groups: NDArray[Any]) -> tuple[Floats, Floats] | None:
+    """REML, with an intercept for each group. None if the fit fails.
 
-    It is the profiled criterion of lme4 (Bates and others 2015), from each group's cross products. That is some
+    It is the profiled criterion of lme4 (Bates and others 2015), from each group's sums. That is some
     twenty times faster than statsmodels, which matters to the thousands of fits of a power analysis.
     """
     from scipy.optimize import minimize
@@ -52,25 +52,19 @@ def mixed(y: Floats, terms: Terms, groups: NDArray[Any], random: str | None = No
     design = np.column_stack(list(terms.values()))
     sizes, spread = np.sqrt((design**2).mean(0)), y.std() or 1
     both = np.column_stack([design / sizes, y / spread])
-    varying = np.column_stack([np.ones(len(y)), *([terms[random] / terms[random].std()] if random else [])])
-    codes, width = np.unique(groups, return_inverse=True)[1], varying.shape[1]
-    products = np.zeros((codes.max() + 1, width, width + both.shape[1]))
-    np.add.at(products, codes, varying[:, :, None] * np.column_stack([varying, both])[:, None])
-    whole, lower, df = both.T @ both, np.tril_indices(width), len(y) - len(sizes)
+    codes = np.unique(groups, return_inverse=True)[1]
+    counts, sums = np.bincount(codes), np.column_stack([np.bincount(codes, column) for column in both.T])
+    whole, df = both.T @ both, len(y) - len(sizes)
 
-    def solved(entries: Floats) -> tuple[float, Floats]:
-        """The criterion and the Cholesky factor of [X y]′ V⁻¹ [X y], for this factor of the random effects."""
-        factor = np.zeros((width, width))
-        factor[lower] = entries
-        inner = np.eye(width) + factor.T @ products[..., :width] @ factor
-        cross = factor.T @ products[..., width:]
-        root = np.linalg.cholesky(whole - np.einsum("gij,gik->jk", cross, np.linalg.solve(inner, cross)))
+    def solved(relative_sd: Floats) -> tuple[float, Floats]:
+        """The criterion and the Cholesky factor of [X y]′ V⁻¹ [X y], for this SD of intercepts over that of errors."""
+        inner, cross = 1 + relative_sd * counts * relative_sd, relative_sd * sums
+        root = np.linalg.cholesky(whole - np.einsum("gj,gk->jk", cross, cross * (1 / inner)[:, None]))
         logs = 2 * np.log(np.diag(root))
-        return float(np.linalg.slogdet(inner)[1].sum() + logs[:-1].sum() + df * logs[-1]), root
+        return float(np.log(inner).sum() + logs[:-1].sum() + df * logs[-1]), root
 
     try:
-        start = np.eye(width)[lower] / 2
-        root = solved(minimize(lambda entries: solved(entries)[0], start, method="L-BFGS-B").x)[1]
+        root = solved(minimize(lambda sd: solved(sd)[0], [0.5], method="L-BFGS-B").x)[1]
     except np.linalg.LinAlgError:
         return None
     inverse = np.linalg.inv(root[:-1, :-1])
@@ -85,9 +79,9 @@ def linear(y: Floats, terms: Terms, groups: NDArray[Any] | None = None) -> dict[
     if df < MIN_DF or count < MIN_UNITS or np.ptp(y) == 0:
         note = Reason.TOO_FEW_PARTICIPANTS() if df < MIN_DF or count < MIN_UNITS else Reason.ESTIMATES_CONSTANT()
         return {name: empty(note, count) for name in terms}
-    fit = least_squares(y, kept, df)
+    fit = _least_squares(y, kept, df)
     if groups is not None and count < len(y):
-        fit, df = mixed(y, kept, groups) or fit, min(df, count - 1)
+        fit, df = _mixed(y, kept, groups) or fit, min(df, count - 1)
     found = {name: with_error(slope, error, df, count) for name, slope, error in zip(kept, *fit, strict=True)}
     return {name: found.get(name, empty(Reason.COLLINEAR(), count)) for name in terms}
 

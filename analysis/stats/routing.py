@@ -10,18 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.stats.cases import MIN_TRIALS, Values, complete, numbers, outcomes, too_few
-from yoked.analysis.stats.estimates import (
-    RESAMPLES,
-    Bootstrap,
-    Estimate,
-    Floats,
-    as_columns,
-    at_least,
-    clipped,
-    empty,
-    ratio,
-    share,
-)
+from yoked.analysis.stats.estimates import Estimate, Floats, as_columns, at_least, clipped, empty, ratio, share
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.analysis.stats.sample import Sample
 from yoked.core.errors import InputError, quote
@@ -144,7 +133,6 @@ def routing(
     gain: float = GAIN,
     new_trials: int | None = None,
     min_trials: int = MIN_TRIALS,
-    resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Routing:
     """Choose a threshold of the cheap participant's confidence on half of the stimuli, and score it on the rest.
@@ -166,7 +154,7 @@ def routing(
     strong_cost
         The same for a strong answer.
     session
-        The session of each trial. Intervals resample these, if there are three or more.
+        The session of each trial. Intervals are taken over these, if there are three or more.
     stimulus
         The stimulus of each trial. By default each trial has another.
     gain
@@ -175,8 +163,6 @@ def routing(
         The length of the run that is predicted. By default as many stimuli as here.
     min_trials
         Each half needs so many stimuli.
-    resamples
-        Has no effect, since these intervals come from the jackknife.
     seed
         Of the split into halves.
 
@@ -189,6 +175,8 @@ def routing(
         raise InputError(f"gain: found {quote(gain)}; allowed is a share above 0, up to 1")
     if new_trials is not None and not (isinstance(new_trials, int) and new_trials > 0):
         raise InputError(f"new_trials: found {quote(new_trials)}; allowed is a whole number from 1")
+    if not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"seed: found {quote(seed)}; allowed is a whole number from 0")
     count, given = len(cheap_correct), np.asarray(confidence, dtype=object)
     costs: dict[str, Any] = {"cheap_cost": cheap_cost, "strong_cost": strong_cost}
     sure, cheap, strong, first, second, sessions, stimuli = complete(
@@ -204,9 +192,7 @@ def routing(
     paid = numbers("cheap_cost", first, (0, 1e100)), numbers("strong_cost", second, (0, 1e100))
     if note := too_few(len(set(stimuli)), 2 * max(min_trials, 1)):
         return Routing(accuracy=empty(note), note=str(note))
-    return route(
-        Paired.of(right, paid, sessions, stimuli, Bootstrap(resamples, seed).seed), sure, 0.0, gain, new_trials
-    )
+    return route(Paired.of(right, paid, sessions, stimuli, seed), sure, 0.0, gain, new_trials)
 
 
 def route(pair: Paired, confidence: Floats, asking_cost: Any, gain: float, new_trials: int | None) -> Routing:

@@ -11,7 +11,7 @@ from yoked.analysis.stats import cases, influence
 from yoked.analysis.stats.by_level import ByLevel, difficulty
 from yoked.analysis.stats.cases import MIN_CASES, MIN_TRIALS, Values, complete, numbers, outcomes, too_few, with_levels
 from yoked.analysis.stats.estimates import Estimate, Floats, Integers, Z, empty, noted, ratio
-from yoked.analysis.stats.first_order import sensitivity
+from yoked.analysis.stats.first_order import corrected_sensitivity
 from yoked.analysis.stats.meta_d_fit import fit_meta_d
 from yoked.analysis.stats.reasons import Note, Reason
 from yoked.core.errors import InputError, quote
@@ -258,12 +258,17 @@ def rating_cells(
     if fault := too_few(len(shown), 2 * min_trials) or fault:
         return fault
     level, ratings = bin_ratings(confidence, points, bins, binning)
-    if fault := cases.no_contrast((shown == said).astype(np.intp), level):
+    return cannot_be_fitted(shown, said, level) or (table_cells(shown, said, level, ratings), ratings)
+
+
+def cannot_be_fitted(shown: Integers, said: Integers, rating: Integers) -> Note | None:
+    """Why no model of ratings, such as that of meta-d′, can be fitted to these choices between two options."""
+    if fault := cases.no_contrast((shown == said).astype(np.intp), rating):
         return fault
     if np.bincount(said).min() < MIN_CASES:
         return Reason.ALMOST_ONE_RESPONSE()
-    d_prime, _, variance = sensitivity(np.bincount(shown * 2 + said, minlength=4).reshape(2, 2).astype(float) + 0.5)
-    return near_zero(float(d_prime), float(variance)) or (table_cells(shown, said, level, ratings), ratings)
+    d_prime, _, variance = corrected_sensitivity(np.bincount(shown * 2 + said, minlength=4).astype(float))[0]
+    return near_zero(float(d_prime), float(variance))
 
 
 def fit_cells(counts: Floats, padding: float | None) -> Floats:

@@ -27,11 +27,13 @@ from yoked.analysis.topics.performance import ACCURACY
 from yoked.analysis.wording import listed, quoted
 from yoked.core.errors import no_such, quote
 from yoked.engine.steps.base import Row
+from yoked.tables.sheets import GRID_ENDINGS
 
 _MOST_CATEGORIES = 20
 _LEAST_WITH_A_VALUE = 0.5
 _CODE = re.compile(r"-(9+|88+|77+)|99+|888+|777+")
 """How a missing number is often written."""
+_SOURCES = "Name a participant field, a form's score, or a column of an import's `participants` table."
 _DECLARE = "If it stands for no answer, say so in the import's map: keep: [{{column: {}, missing: {}}}]"
 
 
@@ -70,36 +72,47 @@ class Associations(Topic):
         for one in (one for arm in results.data.arms for one in _associations(results.observed, arm)):
             finding = results.findings.get(one.measure, one.task, one.arm.name)
             row: Row = {**one.arm.head(), "arm": one.arm.name, "task": one.task, "measure": one.of.name}
-            row |= {
-                "covariate": one.covariate,
-                "beta": one.beta.value,
-                "ci_low": one.beta.low,
-                "ci_high": one.beta.high,
-            }
-            row |= {"n": one.beta.n, "controls": ", ".join(plan.controls) or None, "note": one.beta.note or None}
+            row |= {"covariate": one.covariate, "beta": one.beta.value}
+            row |= {"ci_low": one.beta.low, "ci_high": one.beta.high, "n": one.beta.n}
+            row |= {"controls": ", ".join(plan.controls) or None, "note": one.beta.note or None}
             row["role"] = "primary" if finding and finding.claim.primary else "exploratory"
             row |= {"p": finding.p if finding else math.nan, "p_adjusted": finding.p_adjusted if finding else math.nan}
             rows.append({**row, "clear": abs(finding.sign) if finding else 0})
             if finding and finding.claim.primary:
                 who = results.subject(one.arm.name, one.task)
-                shown.append([who, one.of.label, one.covariate, cell(one.beta), finding.outcome.name.lower()])
+                verdict = finding.outcome.name.lower()
+                shown.append([who, one.of.label, one.covariate, f"{one.beta.n:,}", cell(one.beta), verdict])
                 label = one.of.label if len(results.observed.cells) == 1 else f"{one.of.label}: {who}"
                 strips[one.covariate].append(Dots(label, one.arm.colour, one.beta, hollow=not finding.sign))
         caption = "Standardised slopes with 95% intervals. Filled markers are clear after the correction."
         out.chart("associations", caption, (Strip(f"β on {name}", dots, 0) for name, dots in strips.items()))
-        out.show("The primary associations", ["arm", "measure", "covariate", "β", "verdict"], shown)
+        out.show("The primary associations", ["arm", "measure", "covariate", "n", "β", "verdict"], shown)
+        if gaps := "; ".join(_gaps(results.data)):
+            out.caution(text := f"Some lack a covariate or a control, and are left out of those slopes: {gaps}.")
+            out.warn(text)
         out.tables["associations"] = pd.DataFrame(rows)
         beside = f", with {listed(plan.controls, 20)} held equal" if plan.controls else ""
         out.method(
             f"Each measure was regressed on each covariate alone{beside}, by least squares over participants and in "
-            "SDs. The error was the larger of the usual one and HC3. A person's visits were averaged, and sessions "
-            "much shorter than usual were left out. An association does not show a cause."
+            "SDs. The error was the larger of the usual one and HC3. A person's visits were averaged. Sessions much "
+            "shorter than usual were left out, and so was anyone who lacked one of these facts. An association does "
+            "not show a cause."
         )
+
+
+def _gaps(data: Data) -> Iterator[str]:
+    """An arm in which nobody has a covariate, as a model's, has no slopes to be left out of."""
+    names = list(dict.fromkeys([*data.plan.covariates, *data.plan.controls]))
+    for arm in data.arms:
+        known = arm.trials[names].notna().groupby(arm.trials["session"].map(arm.unit)).any()
+        if known[list(data.plan.covariates)].any(axis=None) and (lacking := (~known.all(axis=1)).sum()):
+            yield f"{lacking:,} of {len(known):,} in {arm.name} ({listed(known.columns[~known.all()])})"
 
 
 def _fault(trials: pd.DataFrame, name: str, most_categories: int) -> str:
     if name not in trials:
-        return no_such("column", name, trials.columns)
+        is_file = name.casefold().endswith(GRID_ENDINGS)
+        return f"{quote(name)} is a file. {_SOURCES}" if is_file else no_such("column", name, trials.columns)
     if not trials[name].count():
         return f"{quote(name)} is empty in all of these sessions"
     if trials.groupby("session")[name].nunique().max() > 1:

@@ -27,6 +27,7 @@ from yoked.analysis.stats.cases import two_options
 from yoked.analysis.stats.estimates import Estimate, Floats, empty, notes_of, share, standard_error
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.thresholds import Proportional, proportional, threshold_influence
+from yoked.analysis.topics.plots import MOST_LINES, Drawn
 
 ACCURACY = Measure("accuracy", "accuracy", ".1%", UNIT, is_share=True)
 D_PRIME = Measure(
@@ -54,7 +55,6 @@ _CURVES = {
     "log": f"Over levels spaced by ratios, psychometric functions were normal in the log level, {_LAPSING}.",
     "proportional": "Under a staircase, the threshold came from a fit in which d′ is proportional to the level.",
 }
-MOST_LINES = 30
 _MOST_LEVELS = 10
 _LOPSIDED = 0.005
 _ANSWERS = ("response", "correct_response")
@@ -136,12 +136,13 @@ class Performance(Topic):
         if results.data.dataset.sources:
             caption += " An arm that was yoked to these sessions saw the same levels, and has no line of its own."
         out.chart("staircase", caption, (_tracks(results, task) for task in tasks))
-        caption = (
-            f"Accuracy by level. The curves are fits to single sessions, up to {MOST_LINES} of an arm. Points are "
-            "drawn only for a single session or shared levels, since pooling the staircases of several people "
-            "flattens the curve."
-        )
-        out.chart("psychometric", caption, (_curves(results, task) for task in tasks))
+        panels, caption = [_curves(results, task) for task in tasks], "Accuracy by level."
+        if any(series.style != "points" for panel in panels for series in panel.series):
+            caption += (
+                f" The curves are fits to single sessions, up to {MOST_LINES} of an arm. Points are drawn only for a "
+                "single session or shared levels, since pooling the staircases of several people flattens the curve."
+            )
+        out.chart("psychometric", caption, panels)
 
 
 def _accuracy(correct: Floats, missed: Mask, design: Design) -> Observation:
@@ -280,35 +281,34 @@ def _tracks(results: Results, task: str) -> Panel:
     return Panel(task, "trial of the task", "level", sorted(series, key=lambda line: line.style))
 
 
+def _curves(results: Results, task: str) -> Panel:
+    cells = [Drawn(results, arm, task) for arm in results.data.arms if task in arm.tasks]
+    series = [series for cell in cells for series in _by_level(cell)]
+    shown = [x for line in series for x in line.x if not isinstance(x, str)]
+    models = {one.facts.get("psychometric_model") for cell in cells for one in cell.sessions}
+    is_log = models - {None} == {"log"} and min(shown, default=0) > 0
+    return Panel(task, "level", "accuracy", series, log="x" if is_log else "")
+
+
+def _by_level(cell: Drawn) -> Iterator[Series]:
+    arm, sessions, trials = cell.arm, cell.sessions, cell.trials.dropna(subset=["level", "correct"])
+    fitted = [(one.session, one.curve) for one in sessions if one.curve and THRESHOLD in one.observations]
+    for session, curve in fitted[:MOST_LINES]:
+        own = floats(trials.loc[trials["session"] == session, "level"])
+        x = np.linspace(own.min(), own.max(), 120)
+        yield cell.line(x, curve.at(x), faint=len(sessions) > 3)
+    if trials["threshold_times"].nunique() == 1 and not cell.design.levels_vary:
+        return  # each session had one level, which was its own threshold
+    levels = trials["level"].nunique()
+    if levels > 1 and (len(sessions) == 1 or (levels <= _MOST_LEVELS and not cell.design.is_staircased)):
+        groups = trials["level"] if levels <= _MOST_LEVELS else pd.qcut(trials["level"], 6, duplicates="drop")
+        parts = [part for _, part in trials.groupby(groups, observed=True)]
+        shares = [_share_right(arm, part, alone=len(sessions) == 1) for part in parts]
+        yield Series(arm.name, arm.colour, [part["level"].mean() for part in parts], shares, "points")
+
+
 def _share_right(arm: Arm, trials: pd.DataFrame, *, alone: bool) -> Estimate:
     if alone:
         return share(trials["correct"].sum(), len(trials))
     sample = arm.sample(trials)
     return sample.estimate(sample.mean(floats(trials["correct"])), ACCURACY.limits)
-
-
-def _curves(results: Results, task: str) -> Panel:
-    arms, series = [arm for arm in results.data.arms if task in arm.tasks], []
-    for arm in arms:
-        trials, cell = arm.tasks[task].dropna(subset=["level", "correct"]), results.observed.cells[arm, task]
-        fitted = [one for one in cell if one.curve and THRESHOLD in one.observations][:MOST_LINES]
-        for one in fitted:
-            own = floats(trials.loc[trials["session"] == one.session, "level"])
-            x = np.linspace(own.min(), own.max(), 120)
-            assert one.curve
-            series.append(
-                Series(arm.name, arm.colour, x.tolist(), one.curve.at(x).tolist(), "faint" if len(cell) > 3 else "line")
-            )
-        levels = trials["level"].nunique()
-        if trials["threshold_times"].nunique() == 1 and not cell[0].design.levels_vary:
-            continue  # each session had one level, which was its own threshold
-        if levels > 1 and (len(cell) == 1 or (levels <= _MOST_LEVELS and not cell[0].design.is_staircased)):
-            groups = trials["level"] if levels <= _MOST_LEVELS else pd.qcut(trials["level"], 6, duplicates="drop")
-            parts = [part for _, part in trials.groupby(groups, observed=True)]
-            shares = [_share_right(arm, part, alone=len(cell) == 1) for part in parts]
-            series.append(Series(arm.name, arm.colour, [part["level"].mean() for part in parts], shares, "points"))
-    shown = [x for line in series for x in line.x if not isinstance(x, str)]
-    models = {one.facts.get("psychometric_model") for arm in arms for one in results.observed.cells[arm, task]}
-    return Panel(
-        task, "level", "accuracy", series, log="x" if models - {None} == {"log"} and min(shown, default=0) > 0 else ""
-    )

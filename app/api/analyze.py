@@ -18,7 +18,7 @@ from yoked.analysis.sections import assemble
 from yoked.analysis.sections.summary import banners
 from yoked.analysis.wording import counted
 from yoked.api.show import trial_page
-from yoked.core.arguments import PathLike
+from yoked.core.arguments import PathLike, several
 from yoked.core.errors import InputError, no_such, printable
 from yoked.core.progress import Count, showing
 from yoked.protocols.loader import Overrides
@@ -51,18 +51,18 @@ class Analysis(Printed):
     tables: Mapping[str, pd.DataFrame] = field(repr=False)
     findings: tuple[str, ...] = field(repr=False)
     report: Path | None
-    _brief: tuple[str, ...] = field(default=(), repr=False)
-    _page: Page | None = field(default=None, repr=False)
+    _brief: tuple[str, ...] = field(repr=False)
+    _page: Page = field(repr=False)
 
     @property
     def summary(self) -> tuple[str, ...]:
         """The primary findings in a few sentences, as the report's first screen has them."""
-        return tuple(self._page.summary.findings) if self._page else ()
+        return tuple(self._page.summary.findings)
 
     @property
     def figures(self) -> tuple[str, ...]:
         """The names of the report's figures. `summary` is that of the first screen."""
-        return tuple(self._page.charts) if self._page else ()
+        return tuple(self._page.charts)
 
     def figure(self, name: str = "summary", *, width_mm: float = 183) -> "Figure":
         """Draw one of the report's figures, to restyle or to save.
@@ -79,7 +79,7 @@ class Analysis(Printed):
         matplotlib.figure.Figure
             A new figure, which pyplot does not know of.
         """
-        if self._page is None or name not in self.figures:
+        if name not in self.figures:
             raise InputError(f"name: {no_such('figure', name, self.figures)}")
         if not _NARROWEST_MM <= width_mm <= _WIDEST_MM:
             raise InputError(f"width_mm: found {width_mm:g}; expected {_NARROWEST_MM} to {_WIDEST_MM}")
@@ -132,7 +132,7 @@ def analyze(
     """
     places = as_places(paths)
     planned = plan_for(places, plan, set)
-    if picked := [arms] if isinstance(arms, str) else list(arms):
+    if picked := several(arms):
         planned = planned.picking(picked)
     if out is not None:
         folder.check(Path(out))

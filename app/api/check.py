@@ -8,11 +8,14 @@ from yoked.analysis.data.stored_protocol import factors_of
 from yoked.analysis.wording import counted
 from yoked.core.columns import number_text
 from yoked.core.errors import printable
+from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.schedule import Design
 from yoked.engine.play.timeline import Timeline
 from yoked.engine.protocol.definition import Protocol
 from yoked.engine.protocol.log_columns import table_columns
+from yoked.engine.protocol.marking import start_key_clash, start_keys
 from yoked.engine.protocol.warnings import warnings
+from yoked.engine.rules import Rules
 from yoked.engine.steps.form_item import FormItem
 from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed
@@ -101,9 +104,14 @@ def check(protocol: ProtocolLike, *, set: Overrides = ()) -> Check:
     """
     loaded, document = read_protocol(protocol, set)
     groups: tuple[str | None, ...] = loaded.groups or (None,)
+    faults = list(warnings(loaded))
+    for group in groups if start_keys(loaded) else ():  # a rehearsal draws stimuli, which takes time
+        rehearsal = Rehearsal(loaded, Design(seed=0, group=group), rules=Rules(participant="human"))
+        if clash := start_key_clash(loaded, rehearsal.screens()):
+            faults.append((("timeline",), f"no person can be run with this. {clash}"))
     return Check(
         loaded,
         {group: Timeline(loaded, Design(seed=0, group=group)).total for group in groups},
         tuple(column.name for column in table_columns(loaded)["trials"]),
-        (*document.notes, *dict.fromkeys(document.report(path, message) for path, message in warnings(loaded))),
+        (*document.notes, *dict.fromkeys(document.report(path, message) for path, message in faults)),
     )

@@ -91,7 +91,7 @@ def _window(options: WindowOptions) -> Iterator[Finding]:
         subject = "pixels"
         display.check_pixels(Layout(display.size, display.screen_width_px, options, default_words()))
         yield Finding(subject, "ok", "a test pattern read back exactly")
-        if period := measure_period(display, ()):
+        if period := measure_period(display):
             yield Finding(
                 "refresh rate", "ok", f"{1 / period:.2f} Hz; durations are counted in frames of {period * 1000:.2f} ms"
             )

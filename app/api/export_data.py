@@ -60,7 +60,7 @@ def export_data(
     from yoked.analysis.data.pseudonyms import pseudonymous
     from yoked.analysis.data.reading import as_places, plan_for, read_planned
     from yoked.exchange import anonymity, bids, bundle, contents, database_export, folders, parquet
-    from yoked.exchange.export_description import plan_file
+    from yoked.exchange.export_description import in_stored_names, plan_file
     from yoked.exchange.replies import files as reply_files
     from yoked.runner.session.upgrade import as_current
 
@@ -85,6 +85,7 @@ def export_data(
         data, own_plan = contents.gather(dataset), planned.plan if planned.file else None
         if own_plan:
             organise(*pseudonymous(dataset, planned))  # refuses a plan that does not fit
+            own_plan = in_stored_names(own_plan, dataset) if dataset.withdrawn else own_plan
 
     added = list(reply_files(dataset, "sourcedata/" if format == "bids" else "")) if replies else []
     if own_plan:

@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from yoked.analysis.stats.estimates import Estimate, share
 from yoked.core.arguments import PathLike, argument, check_count
-from yoked.core.errors import InputError, printable, quote
+from yoked.core.errors import InputError, printable
 from yoked.core.progress import Count, showing
 from yoked.protocols.loader import Overrides
-from yoked.runner.messages import Printed
+from yoked.runner.messages import Printed, not_allowed
 from yoked.runner.plan.protocol_input import ProtocolLike
 from yoked.runner.power import pools
 from yoked.runner.power.goals import goal_for, key_of, side_of, words_of
@@ -49,7 +49,7 @@ class Power(Printed):
     table: pd.DataFrame = field(repr=False)
     target: float
     sessions: int | None
-    claims: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    claims: pd.DataFrame = field(repr=False)
 
     def __str__(self) -> str:
         lines = [f"Simulated studies that found {self.effect}:", "  sessions  power"]
@@ -120,7 +120,7 @@ def power(
         check_count("sessions", size, 1, MAX_SESSIONS)
     check_count("studies", studies, 10, 10_000)
     if not (isinstance(target, int | float) and 0.05 <= target <= 0.99):
-        raise InputError(f"{argument('target')}: found {quote(target)}; allowed is 0.05 to 0.99")
+        raise not_allowed("target", target, "0.05 to 0.99")
     check_count("seed", seed, 0, 10**9)
     sizes, work = sorted({*sessions}) or SIZES, Count(total=_FIRST_LOOK)
     pool, least = setting.pool(_FIRST_LOOK, seed, work.add), _LEAST_POOL // min(len(setting.arms), 4)

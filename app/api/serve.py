@@ -12,6 +12,7 @@ from yoked.protocols.loader import Overrides
 from yoked.runner.messages import Printed, command
 from yoked.runner.online.plan import Plan, Terms
 from yoked.runner.plan.protocol_input import ProtocolLike
+from yoked.runner.plan.sessions import Request
 
 
 class Server(Printed):
@@ -125,12 +126,10 @@ def serve(
     from yoked.runner.online.listening import listening
 
     check_count("port", port, 0, 65_535)
-    terms = Terms(
-        seed=seed, yoke=yoke, set=set, options=options or {}, label=label, id_param=id_param, return_url=return_url,
-        completion_code=completion_code, max_sessions=max_sessions, gone_after=gone_after, pilot=pilot,
-        endings={name.replace("_", "-"): str(text) for name, text in (endings or {}).items()},
-    )  # fmt: skip
-    plan, stack = Plan(protocol, terms, out), contextlib.ExitStack()
+    request = Request(seed=seed, yoke=yoke, set=set, options=options or {}, label=label, pilot=pilot, out=out)
+    endings = {name.replace("_", "-"): str(text) for name, text in (endings or {}).items()}
+    terms = Terms(id_param, return_url, completion_code, endings, max_sessions, gone_after)
+    plan, stack = Plan(protocol, request, terms), contextlib.ExitStack()
     url, runs = stack.enter_context(listening(plan, Path(out), host, port))
     about = (
         f"Serving {printable(plan.protocol.name)}{' as a pilot' if pilot else ''}. "

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from yoked.adapters.browser.adapter import BROWSER
 from yoked.core.arguments import PathLike, argument
 from yoked.core.columns import Column, Value, number_text
-from yoked.core.errors import InputError, YokedError, no_such, printable, quote
+from yoked.core.errors import InputError, YokedError, no_such, printable
 from yoked.core.progress import aligned
-from yoked.runner.messages import Printed, log, money
+from yoked.runner.messages import Printed, log, money, not_allowed
 from yoked.runner.session.pay import Earner, earners
 from yoked.runner.session.standing import Stage, Standing, standing_of
 from yoked.runner.session.tickets import issue_token, read_ticket
@@ -34,7 +34,7 @@ _COLUMNS = (
 class Status(Printed):
     """The sessions under a folder, as they stood when it was read. Printing it gives a table."""
 
-    def __init__(self, standings: Sequence[Standing], bonus: float | None, damaged: Sequence[str] = ()) -> None:
+    def __init__(self, standings: Sequence[Standing], bonus: float | None, damaged: Sequence[str]) -> None:
         self._standings, self._per_point, self._damaged = standings, bonus, damaged
 
     @property
@@ -187,7 +187,7 @@ def status(path: PathLike, *, bonus: float | None = None) -> Status:
     ['done']
     """
     if bonus is not None and not (math.isfinite(bonus) and 0 < bonus <= 10**6):
-        raise InputError(f"{argument('bonus')}: found {quote(bonus)}; allowed is an amount above 0, for each point")
+        raise not_allowed("bonus", bonus, "an amount above 0, for each point")
     if not Path(path).is_dir():
         raise InputError(f"{path}: there is no such folder")
     standings, damaged = [], []

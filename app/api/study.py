@@ -23,10 +23,13 @@ from yoked.runner.messages import Printed, log, money
 from yoked.runner.plan.lay_out import one_at_a_time
 from yoked.runner.plan.sessions import PlannedSession
 from yoked.runner.session.reading import Session, progress_of
+from yoked.runner.studies.cells import Cell
 from yoked.runner.studies.folder import lay_out_study
 from yoked.runner.studies.planning import StudyPlan, plan_study, read_study_file
 from yoked.storage.folder import find_sessions
 from yoked.storage.study_record import PILOT, REPORT, SESSIONS, STUDY
+
+_COUNTS = ("sessions", "complete", "trials", "requests", "cost_usd")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Study(Printed):
         The study's folder. A Study can itself stand for it wherever a path is asked for.
     cells
         A row for each cell: its `model`, a column for each factor, its `sessions`, how many are `complete`, and their
-        `trials`, `requests` and `cost_usd`. After a dry run the last two are estimates of what is left.
+        `trials`, `requests` and `cost_usd`. After a dry run the last two are estimates of what is left. A factor with
+        one of those names has a column such as `factor_trials`.
     sessions
         Those of all the cells. A dry run has none.
     analysis
@@ -142,12 +146,18 @@ def _check_folder(root: Path) -> None:
         )
 
 
+def _row_of(cell: Cell) -> dict[str, Any]:
+    """The columns that name a cell. A count must not take the place of a factor's levels."""
+    levels = {f"factor_{name}" if name in _COUNTS else name: level for name, level in cell.levels.items()}
+    return {"model": cell.model, **levels}
+
+
 def _estimates(plan: StudyPlan) -> pd.DataFrame:
     stored = {id(planned): session for planned, session in (*plan.found.held, *plan.found.outgrown)}
     rows = []
     for cell, planned in plan.cells:
         left = [_share_left(one, stored.get(id(one))) for one in planned]
-        row: dict[str, Any] = {"model": cell.model, **cell.levels, "sessions": len(planned), "complete": left.count(0)}
+        row = _row_of(cell) | {"sessions": len(planned), "complete": left.count(0)}
         row["trials"] = sum(one.info.totals.planned_trials for one in planned)
         if each := list(zip(rehearsals(planned), left, strict=False)):
             row["requests"] = round(sum(one.requests * share for one, share in each))
@@ -178,7 +188,7 @@ def _totals(plan: StudyPlan, outcome: Outcome) -> pd.DataFrame:
         sessions = by_cell[cell.model, cell.label]
         totals = [session.info.totals for session in sessions]
         costs = [total.cost_usd for total in totals if total.requests]
-        row: dict[str, Any] = {"model": cell.model, **cell.levels, "sessions": len(sessions)}
+        row = _row_of(cell) | {"sessions": len(sessions)}
         row["complete"] = sum(session.state == "complete" for session in sessions)
         row |= {key: sum(getattr(total, key) for total in totals) for key in ("trials", "requests")}
         row["cost_usd"] = None if None in costs else sum(filter(None, costs))
@@ -187,7 +197,7 @@ def _totals(plan: StudyPlan, outcome: Outcome) -> pd.DataFrame:
 
 
 def _as_text(cells: pd.DataFrame) -> str:
-    sums = {key: cells[key].sum(skipna=False) for key in ("sessions", "complete", "trials", "requests", "cost_usd")}
+    sums = {key: cells[key].sum(skipna=False) for key in _COUNTS}
     rows: list[dict[Any, Any]] = [*cells.to_dict("records"), {"model": "all", **sums}]
     for row in rows:
         row["cost_usd"] = money(None if pd.isna(row["cost_usd"]) else row["cost_usd"])

@@ -19,7 +19,7 @@ from yoked.runner.participants import make_adapter
 from yoked.runner.plan import meeting
 from yoked.runner.plan.imported import ImportedSession, imported_sessions
 from yoked.runner.plan.yoke import differences
-from yoked.runner.session.reading import Session
+from yoked.runner.session.reading import Session, whole_rows
 from yoked.storage import tables
 from yoked.storage.folder import JOURNAL, TABLES, Info, find_sessions
 from yoked.storage.journal import Journal, read_journal
@@ -153,8 +153,7 @@ def _replay(session: Session, journal: Journal) -> list[str]:
         shared = {column.name for column in columns} - {*renamed[table], *renamed[table].values()}
         stored, expected = ([column for column in own if column.name in shared] for own in (columns, current))
         faults += [f"{folder}: in session.json, {text}" for text in _column_differences(table, stored, expected)]
-        derived = [{**info.identity(), **row} for row in journal.rows(table)]
-        faults += _table_faults(folder / f"{table}.csv", columns, derived)
+        faults += _table_faults(folder / f"{table}.csv", columns, whole_rows(info, journal, table))
     return faults
 
 

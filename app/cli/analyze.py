@@ -7,10 +7,7 @@ from typing import Annotated
 import typer
 
 import yoked
-from yoked.cli.flags import (
-    NewFolder,
-    flag,
-)
+from yoked.cli.flags import NewFolder, arguments, flag
 
 
 def analyze(
@@ -19,7 +16,7 @@ def analyze(
     ],
     out: Annotated[Path, flag("DIR", "Default: report. An earlier analysis there is replaced.")] = Path("report"),
     plan: Annotated[Path | None, flag("FILE", "Exclusions, binning and contrasts. The report prints its hash.")] = None,
-    sets: Annotated[list[str] | None, flag("KEY.PATH=VALUE", "Set one key of the plan. Repeatable.", "--set")] = None,
+    set: Annotated[list[str] | None, flag("KEY.PATH=VALUE", "Set one key of the plan. Repeatable.")] = None,
     pool: Annotated[
         list[str] | None, flag("WHAT", "Pool across protocol, condition, options, version or yoking. Repeatable.")
     ] = None,
@@ -32,7 +29,7 @@ def analyze(
 ) -> None:
     """Write tables, figures and one report on people and models."""
     pooling = [f"pool={json.dumps(pool)}"] if pool else []
-    changes = [*(sets or ()), *pooling]
+    changes = [*(set or ()), *pooling]
     print(yoked.analyze(paths, out=out, plan=plan, set=changes, arms=arms or (), all_figures=all_figures))
 
 
@@ -75,18 +72,13 @@ def import_(
     ] = False,
 ) -> None:
     """Bring another program's trials into Yoked's tables."""
+    given = {"out": Path(), **arguments(locals())}  # a draft of a map needs no folder
     from yoked.api.import_data import MapNeeded
 
     if out is None and (format != "csv" or map is not None):
         raise yoked.InputError("--out DIR is needed: a new or empty folder")
     try:
-        print(
-            yoked.import_data(
-                format, path, out or Path(), name=name, map=map, rt_unit=rt_unit or (), scale=scale or (),
-                probability=probability or (), level=level, level_log=level_log, task=task or (), correct=correct,
-                stimulus=stimulus or (), missing=missing or (), encoding=encoding, sheet=sheet, ignore_case=ignore_case,
-            )
-        )  # fmt: skip
+        print(yoked.import_data(**given))
     except MapNeeded as error:
         print(error.draft, flush=True)  # alone on standard output, so that it can be sent to a file
         if out is not None:
@@ -105,4 +97,4 @@ def export(
     replies: Annotated[bool, typer.Option("--replies", help="Add the models' raw replies and thinking.")] = False,
 ) -> None:
     """Write sessions as a data set to share, or as a bundle for a reviewer."""
-    print(yoked.export_data(format, paths, out, plan=plan, anonymise=anonymise, keep=keep or (), replies=replies))
+    print(yoked.export_data(**arguments(locals())))

@@ -7,16 +7,7 @@ from typing import Annotated
 import typer
 
 import yoked
-from yoked.cli.flags import (
-    ClusterAddress,
-    NewFolder,
-    Options,
-    ProtocolName,
-    Sets,
-    SpecName,
-    flag,
-    pairs,
-)
+from yoked.cli.flags import ClusterAddress, NewFolder, Options, ProtocolName, Sets, SpecName, arguments, flag
 
 
 def list_() -> None:
@@ -36,9 +27,9 @@ def init(
     print(next_steps(yoked.init(name, like=like)))
 
 
-def check(protocol: ProtocolName, sets: Sets = None) -> None:
+def check(protocol: ProtocolName, set: Sets = None) -> None:
     """Validate a protocol, and warn of risky designs."""
-    print(yoked.check(protocol, set=sets or ()))
+    print(yoked.check(**arguments(locals())))
 
 
 def schema() -> None:
@@ -51,24 +42,24 @@ def preview(
     out: Annotated[Path, flag("FILE", "Default: preview.png.")] = Path("preview.png"),
     task: Annotated[str | None, flag("NAME", "Only this task. Default: the first twelve.")] = None,
     seed: Annotated[int, flag("N", "Default: 0.")] = 0,
-    sets: Sets = None,
+    set: Sets = None,
     options: Options = None,
 ) -> None:
     """Draw a trial's screens as one picture."""
     out = out / "preview.png" if out.is_dir() or not out.suffix else out
-    yoked.preview(protocol, task=task, seed=seed, set=sets or (), options=pairs("--option", options), out=out)
+    yoked.preview(**arguments(locals()))
     print(out)
 
 
 def stimuli(
     spec: SpecName,
     out: NewFolder,
-    sets: Sets = None,
+    set: Sets = None,
     cores: Annotated[int | None, flag("N", "Default: all.")] = None,
     cluster: ClusterAddress = None,
 ) -> None:
     """Make a stimulus set, and audit its cues."""
-    print(yoked.make_set(spec, out, set=sets or (), cores=cores, cluster=cluster))
+    print(yoked.make_set(**arguments(locals())))
 
 
 def power(
@@ -83,20 +74,15 @@ def power(
     studies: Annotated[int, flag("N", "Studies of each size. Default: 100.")] = 100,
     target: Annotated[float, flag("POWER", "Default: 0.8.")] = 0.8,
     seed: Annotated[int, flag("N", "Default: 0.")] = 0,
-    sets: Sets = None,
+    set: Sets = None,
     plan: Annotated[Path | None, flag("FILE", "Analyse each study by this plan.")] = None,
 ) -> None:
     """Simulate studies, to see how many sessions are needed."""
-    print(
-        yoked.power(
-            protocol, options=pairs("--option", options), effect=effect, sessions=sessions or (), studies=studies,
-            target=target, seed=seed, set=sets or (), plan=plan,
-        )
-    )  # fmt: skip
+    print(yoked.power(**arguments(locals())))
 
 
 def doctor(options: Options = None) -> None:
     """Check the display, keyboard, extras and API keys."""
-    findings = yoked.doctor(pairs("--option", options))
+    findings = yoked.doctor(**arguments(locals()))
     print(*findings, sep="\n")
     raise typer.Exit(1 if any(finding.verdict == "failed" for finding in findings) else 0)

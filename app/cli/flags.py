@@ -1,6 +1,6 @@
 """The arguments and flags that several commands share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +9,15 @@ import typer
 import yoked
 from yoked.api import shell_line
 
-_OTHER_NAMES = {"options": "option", "fields": "field", "continue_from": "continue"}
+_OTHER_NAMES = {
+    "participants": "participant",
+    "options": "option",
+    "fields": "field",
+    "endings": "ending",
+    "continue_from": "continue",
+}
+_MAPPINGS = ("options", "fields", "endings", "yoke_as")
+"""Their flags are repeated, each time with `KEY=VALUE`."""
 
 
 def as_flag(name: str, value: object) -> str:
@@ -18,6 +26,21 @@ def as_flag(name: str, value: object) -> str:
     if value is None or value is True:
         return written
     return f"{written} {shell_line([str(value)]) if isinstance(value, Path) else value}"
+
+
+def arguments(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments for a public function, from the `locals()` of its command, before that has any of its own.
+
+    A command's parameters have the names of the function's. One that is None is left to the function's default.
+    """
+    given = {name: value for name, value in flags.items() if value is not None}
+    return given | {name: _pairs(name, given[name]) for name in _MAPPINGS if name in given}
+
+
+def _pairs(name: str, texts: Sequence[str]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise yoked.InputError(f"{as_flag(name, None)}: expected KEY=VALUE")
+    return {key.strip(): value for key, _, value in (text.partition("=") for text in texts)}
 
 
 def flag(metavar: str, help: str, *names: str) -> Any:
@@ -33,9 +56,5 @@ Concurrency = Annotated[int, flag("N", "The most requests to one hosted model at
 ClusterAddress = Annotated[str | None, flag("ADDRESS", "Run on this Dask scheduler's workers.")]
 NewFolder = Annotated[Path, flag("DIR", "A new or empty folder.")]
 SpecName = Annotated[str, typer.Argument(metavar="SPEC", help="A file or a built-in name.")]
-
-
-def pairs(name: str, texts: Sequence[str] | None) -> dict[str, str]:
-    if not all("=" in text for text in texts or ()):
-        raise yoked.InputError(f"{name}: expected KEY=VALUE")
-    return {key.strip(): value for key, _, value in (text.partition("=") for text in texts or ())}
+Label = Annotated[str | None, flag("CONDITION", "Fills the column `condition`.")]
+Pilot = Annotated[bool, typer.Option("--pilot", help="A few trials of each block, marked as a pilot.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import yoked
-from yoked.cli.flags import ProtocolName, Sets, flag, pairs
+from yoked.cli.flags import Label, Pilot, ProtocolName, Sets, arguments, flag
 
 
 def serve(
@@ -16,9 +16,9 @@ def serve(
     port: Annotated[int, flag("N", "Default: 8000.")] = 8000,
     seed: Annotated[int | None, flag("N", "The first arrival's, counting up. Default: random ones.")] = None,
     yoke: Annotated[Path | None, flag("PATH", "Show this session's stimuli, or those of a folder's in turn.")] = None,
-    sets: Sets = None,
+    set: Sets = None,
     options: Annotated[list[str] | None, flag("KEY=VALUE", "An option of the browser. Repeatable.", "--option")] = None,
-    label: Annotated[str | None, flag("CONDITION", "Fills the column `condition`.")] = None,
+    label: Label = None,
     id_param: Annotated[str, flag("NAME", "The link's parameter for the id, such as PROLIFIC_PID.")] = "id",
     return_url: Annotated[str | None, flag("URL", "Where those who finish are sent. {id} is their id.")] = None,
     completion_code: Annotated[str | None, flag("CODE", "Shown to those who finish.")] = None,
@@ -28,15 +28,10 @@ def serve(
     ] = None,
     max_sessions: Annotated[int | None, flag("N", "The usable people that the study needs.")] = None,
     gone_after: Annotated[float, flag("MINUTES", "Refill a place after so long with no answer. Default: 30.")] = 30,
-    pilot: Annotated[bool, typer.Option("--pilot", help="A few trials of each block, marked as a pilot.")] = False,
+    pilot: Pilot = False,
 ) -> None:
     """Let people take a protocol in their browsers."""
-    server = yoked.serve(
-        protocol, out, host=host, port=port, seed=seed, yoke=yoke, set=sets or (), options=pairs("--option", options),
-        label=label, id_param=id_param, return_url=return_url, completion_code=completion_code,
-        endings=pairs("--ending", endings), max_sessions=max_sessions, gone_after=gone_after, pilot=pilot,
-    )  # fmt: skip
-    with server:
+    with yoked.serve(**arguments(locals())) as server:
         print(f"{server}\nCtrl-C stops. The same command goes on where it stopped.", flush=True)
         server.wait()
 

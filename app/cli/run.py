@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,13 +11,15 @@ from yoked.cli.flags import (
     BaseUrl,
     ClusterAddress,
     Concurrency,
+    Label,
     MaxCost,
     Options,
+    Pilot,
     ProtocolName,
     Sets,
     SpecName,
+    arguments,
     flag,
-    pairs,
 )
 
 
@@ -37,16 +39,17 @@ def demo(out: Annotated[Path, flag("DIR", "Default: yoked-demo.")] = Path("yoked
 
 def run(
     protocol: ProtocolName,
-    participant: Annotated[
+    participants: Annotated[
         list[str],
         flag(
             "P",
             "psychopy, openai/MODEL, anthropic/MODEL, google/MODEL, hf/MODEL, "
             "sim/pixel, sim/sdt, cascade, or a model on azure/, bedrock/ or vertex/. Repeatable.",
+            "--participant",
         ),
     ],
     id: Annotated[str | None, flag("NAME", "The participant's name in the log.")] = None,
-    label: Annotated[str | None, flag("CONDITION", "Fills the column `condition`.")] = None,
+    label: Label = None,
     seed: Annotated[int | None, flag("N", "Default: a random one, which is logged.")] = None,
     sessions: Annotated[int, flag("N", "Sessions of each participant, with seeds that count up.")] = 1,
     yoke: Annotated[
@@ -59,15 +62,15 @@ def run(
     continue_from: Annotated[
         Path | None, flag("SESSION", "A later visit: carry on this session's staircases and context.", "--continue")
     ] = None,
-    sets: Sets = None,
+    set: Sets = None,
     options: Options = None,
     base_url: BaseUrl = None,
     group: Annotated[str | None, flag("NAME", "The group, named outright.")] = None,
     number: Annotated[
         int | None, flag("N", "The participant number, for group and order. Default: the digits that end --id.")
     ] = None,
-    field: Annotated[list[str] | None, flag("NAME=VALUE", "A participant field. Repeatable.")] = None,
-    pilot: Annotated[bool, typer.Option("--pilot", help="A few trials of each block, marked as a pilot.")] = False,
+    fields: Annotated[list[str] | None, flag("NAME=VALUE", "A participant field. Repeatable.", "--field")] = None,
+    pilot: Pilot = False,
     out: Annotated[Path, flag("DIR", "Each session gets a new folder here. Default: sessions.")] = Path("sessions"),
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show a model's conversation and estimate its cost.")
@@ -77,27 +80,24 @@ def run(
     cluster: ClusterAddress = None,
 ) -> None:
     """Run a person, models or simulated observers."""
-    arguments: dict[str, Any] = {
-        "id": id, "label": label, "seed": seed, "sessions": sessions, "yoke": yoke, "continue_from": continue_from,
-        "set": sets, "options": pairs("--option", options), "base_url": base_url, "group": group, "number": number,
-        "fields": pairs("--field", field), "pilot": pilot, "out": out, "sample": sample,
-        "yoke_as": pairs("--yoke-as", yoke_as),
-    }  # fmt: skip
-    if dry_run:
+    given = arguments(locals())
+    limits = {name: given.pop(name, None) for name in ("max_cost", "concurrency", "cluster")}
+    if given.pop("dry_run"):
         from yoked.api.dry_run import described
 
-        print(*described(yoked.dry_run(protocol, participant, **arguments)), sep="\n")
-        return
-    limits: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "cluster": cluster}
-    report(yoked.run_many(protocol, participant, **limits, **arguments))
+        print(*described(yoked.dry_run(**given)), sep="\n")
+    else:
+        report(yoked.run_many(**given, **limits))
 
 
 def titrate(
     protocol: ProtocolName,
-    participant: Annotated[list[str], flag("P", "A model or a simulated observer, as for `run`. Repeatable.")],
+    participants: Annotated[
+        list[str], flag("P", "A model or a simulated observer, as for `run`. Repeatable.", "--participant")
+    ],
     task: Annotated[str | None, flag("NAME", "Only this task. Default: one for each stimulus.")] = None,
     seed: Annotated[int, flag("N", "Another gives a new titration. Default: 0.")] = 0,
-    sets: Sets = None,
+    set: Sets = None,
     options: Options = None,
     base_url: BaseUrl = None,
     out: Annotated[Path, flag("DIR", "For its sessions, table and figure. Default: titration.")] = Path("titration"),
@@ -105,11 +105,7 @@ def titrate(
     concurrency: Concurrency = 64,
 ) -> None:
     """Find whether a model can see the stimuli, and at which levels."""
-    arguments: dict[str, Any] = {
-        "task": task, "seed": seed, "set": sets or (), "options": pairs("--option", options), "base_url": base_url,
-        "out": out, "max_cost": max_cost, "concurrency": concurrency,
-    }  # fmt: skip
-    print(yoked.titrate(protocol, participant, **arguments))
+    print(yoked.titrate(**arguments(locals())))
 
 
 def study(
@@ -123,11 +119,7 @@ def study(
 ) -> None:
     """Run models under several conditions, and report on them."""
     try:
-        print(
-            yoked.study(
-                spec, out, dry_run=dry_run, max_cost=max_cost, pilot=pilot, concurrency=concurrency, cluster=cluster
-            )
-        )
+        print(yoked.study(**arguments(locals())))
     except (yoked.Unfinished, yoked.Interrupted) as stop:
         stop.sessions = []  # its message has the table
         raise
@@ -142,21 +134,13 @@ def resume(
     cluster: ClusterAddress = None,
 ) -> None:
     """Finish sessions, or a neurofeedback run, that were stopped."""
+    given = arguments(locals())
     from yoked.api.resume import holds_neurofeedback
 
     if holds_neurofeedback(path):
-        print(yoked.run_neurofeedback(path, options=pairs("--option", options), cluster=cluster))
-        return
-    report(
-        yoked.resume(
-            path,
-            options=pairs("--option", options),
-            base_url=base_url,
-            max_cost=max_cost,
-            concurrency=concurrency,
-            cluster=cluster,
-        )
-    )
+        print(yoked.run_neurofeedback(path, options=given.get("options"), cluster=cluster))
+    else:
+        report(yoked.resume(**given))
 
 
 def show(
@@ -168,7 +152,7 @@ def show(
     out: Annotated[Path | None, flag("FILE.html", "Write a page, with the images.")] = None,
 ) -> None:
     """Show what a model was sent, what it replied, and what was read."""
-    transcript = yoked.show(session, status=status, trial=trial, out=out)
+    transcript = yoked.show(**arguments(locals()))
     print(transcript.path or transcript)
 
 
@@ -188,15 +172,10 @@ def neurofeedback(
     spec: SpecName,
     model: Annotated[str | None, flag("M", "A Hugging Face chat model, by name or folder.")] = None,
     out: Annotated[Path | None, flag("DIR", "A new folder, or one whose run is to resume.")] = None,
-    sets: Sets = None,
+    set: Sets = None,
     options: Annotated[list[str] | None, flag("KEY=VALUE", "device, dtype or revision.", "--option")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the spec and count its tokens.")] = False,
     cluster: ClusterAddress = None,
 ) -> None:
     """Test a local model's access to its own activations."""
-    chosen = pairs("--option", options)
-    print(
-        yoked.run_neurofeedback(
-            spec, model=model, out=out, set=sets or (), options=chosen, dry_run=dry_run, cluster=cluster
-        )
-    )
+    print(yoked.run_neurofeedback(**arguments(locals())))

@@ -58,8 +58,10 @@ def test_texts_gaps_and_strangers_in_the_table_of_people(tmp_path):
     assert (found["n"].tolist(), found.loc["worry", "clear"], found.loc["worry", "beta"] < -0.9) == ([11, 11], 1, True)
     assert any("Mean confidence (rescaled to 0–1) was lower with higher worry" in text for text in analysis.summary)
     assert analysis.tables["participants"]["worry"].count() == 11
+    assert any("left out of those slopes: 1 of 12 in" in text for text in analysis.findings)
     for plan, message in (
         ({"covariates": "wory"}, 'Did you mean "worry"'),
+        ({"covariates": "people.csv"}, "is a file. Name a participant field"),
         ({"covariates": "site"}, "at most 2 categories"),
         ({"covariates": "correct"}, "changes within a session"),
         ({"controls": "worry"}, "no `covariates`"),

@@ -14,6 +14,7 @@ from support.recasting import recast
 from yoked.adapters.simulated.forms import Respondent
 from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.report import drawing
+from yoked.core.errors import no_such
 from yoked.exchange import anonymity
 
 pytestmark = pytest.mark.slow
@@ -164,6 +165,18 @@ def test_a_withdrawal_of_nobody_is_refused(lab):
     with pytest.raises(yoked.InputError, match=r'withdrew: .* "Wilmer". Did you mean "Wilma"'):
         yoked.export_data("bundle", lab[0], "out", plan={"exclude": {"sessions": {"withdrew": "Wilmer"}}})
     assert not Path("out").exists()
+
+
+def test_an_id_without_its_zeros_suggests_that_person():
+    assert no_such("participant", "P3", ["P03", "P13", "P23"]).endswith('Did you mean "P03"?')
+
+
+def test_an_arm_that_is_named_after_a_person_is_renamed_with_a_note(lab):
+    people = lab[0][1]
+    arm = yoked.analyze(people).tables["arms"]["arm"][0]
+    notes = yoked.export_data("bundle", people, "out", plan={"names": {arm: "All but P01"}}).notes
+    assert 'The arm "All but P01" could identify someone, and has a new name.' in notes
+    assert "P01" not in Path("out/plan.yaml").read_text(encoding="utf-8")
 
 
 def test_a_study_keeps_its_factors_and_its_plan():

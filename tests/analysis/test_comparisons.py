@@ -291,3 +291,35 @@ def test_accuracy_is_called_near_chance_only_where_it_is(hard_errors, is_warned)
     correct = (level == 9) | (np.arange(80) % 30 >= hard_errors) & (np.arange(80) != 3)
     cautions = Report(session("P", correct, level=level), primary=["d_prime"]).summary.cautions
     assert any("right at the easiest" in text for text in cautions) == is_warned
+
+
+def on_two_scales(one, other):
+    """The same observers, on each of two scales."""
+    for label, scale in (("one", one), ("other", other)):
+        steps = [CHOICE, {"confidence": {"question": "How sure?", **scale}}]
+        for seed in range(4):
+            yoked.run(protocol(40, steps), "sim/sdt", seed=seed, label=label, out="data")
+    return Report()
+
+
+def test_equal_probabilities_on_unequal_spans_are_no_difference_in_confidence():
+    report = on_two_scales(
+        {"min": 50, "max": 100, "probability": [0.5, 1]}, {"min": 0, "max": 100, "probability": [0, 1]}
+    )
+    (claim,) = report.tables["findings"].query("measure == 'mean_confidence_unit' and role == 'primary'").itertuples()
+    assert (claim.outcome, claim.p_adjusted < 0.05) == ("withheld", True)
+    assert "the scales span different probabilities" in claim.text
+
+
+def test_scales_of_unequal_length_are_named():
+    report = on_two_scales({"min": 1, "max": 4}, {"min": 1, "max": 10})
+    assert "rated on 4 points from 1 to 4" in report.text
+    assert "rated on 10 points from 1 to 10" in report.text
+
+
+def test_no_interval_of_a_calibration_error_reaches_under_zero():
+    scale = {"confidence": {"question": "How sure?", "min": 50, "max": 100, "probability": [0.5, 1]}}
+    for seed, bias in enumerate((0, 0, -5)):
+        yoked.run(protocol(40, [CHOICE, scale]), "sim/sdt", seed=seed, options={"confidence_bias": bias}, out="data")
+    report = Report(pool=["options"])
+    assert [report.row("arms", name).ci_low > 0 for name in ("ece", "brier_reliability")] == [True, True]

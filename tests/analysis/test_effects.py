@@ -13,6 +13,7 @@ from scipy import stats
 import yoked
 from support import CHOICE, ROOT, document, figures, studies
 from yoked.analysis.sections.assemble import build
+from yoked.analysis.topics.effects.topic import Effects
 
 pytestmark = pytest.mark.slow
 
@@ -302,3 +303,11 @@ def test_the_benchmark_finds_one_persons_effect_of_100_ms_under_drift(rng):
     benchmark = runpy.run_path(str(ROOT / "benchmarks/effects.py"))
     case = next(case for _, *case in benchmark["CASES"] if case[-1] == 100)
     assert benchmark["study"](rng, 1, *case) == (True, True, True)
+
+
+@pytest.mark.parametrize("people", [1, 3])
+def test_the_section_speaks_of_participants_only_where_there_are_several(rng, people):
+    results = studies.results(studies.organised(studies.timed(rng, people, trials=60, rare=0.5), effects=[CUE]))
+    (topic,) = (topic for topic in results.observed.topics if isinstance(topic, Effects))
+    conditions, *_, method = topic.section(results).parts
+    assert ["participants" in text for text in (conditions.caption, method.text)] == [people > 1] * 2

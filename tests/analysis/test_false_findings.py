@@ -12,7 +12,7 @@ from support import ROOT, shared
 @pytest.mark.slow
 def test_few_reports_state_a_false_finding_and_true_ones_are_found(monkeypatch, capsys):
     people, script = shared("data/human/rouault2018_exp2_trials.csv"), ROOT / "benchmarks/false_findings.py"
-    sizes = ["--studies", "8", "--true-studies", "4", "--pool", "72"]
+    sizes = ["--studies", "8", "--pool", "72", "--pools", "1"]
     monkeypatch.syspath_prepend(script.parent)
     monkeypatch.setattr(sys, "argv", [str(script), *sizes, "--people", str(people)])
     benchmark = importlib.import_module(script.stem)

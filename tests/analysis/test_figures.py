@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.markers import CARETLEFT, CARETRIGHT
 
 from support import estimators, figures, studies
 from yoked.analysis.inference.contrast import contrast
@@ -68,6 +69,19 @@ def test_awkward_names_and_numbers_fit_at_every_width(name):
     for size in (drawing.of_column(60), figures.SINGLE, drawing.of_column(183), drawing.FIRST_SCREEN, drawing.PAGE):
         figure = drawing.figure(awkward()[name], size, "includes simulated arms")
         assert figures.faults(figure, may_shorten=size.width_in < 4) == []
+
+
+def test_a_blank_row_is_drawn_only_beside_a_value():
+    whole = strip("whole")
+    partial = Strip("partial", [whole.rows[0], Dots("b", 0, Estimate(), blank=True)])
+    figure = drawing.figure([partial, whole, partial, partial], figures.SINGLE)
+    assert [[name.get_text() for name in axes.get_yticklabels()] for axes in figure.axes] == [["a", "b"], [], ["a"], []]
+
+
+def test_an_interval_that_runs_past_its_axis_ends_in_an_arrow():
+    arm = Placed("a", 0, Estimate(0.5, 0.4, 9), (0.2, 0.6), "50th", False)
+    (axes,) = drawing.figure([Among("d′", np.linspace(0, 1, 9), [arm], ".2f")], figures.SINGLE).axes
+    assert {CARETLEFT, CARETRIGHT} & {line.get_marker() for line in axes.lines} == {CARETRIGHT}
 
 
 def test_rounding_errors_are_drawn_as_zero():

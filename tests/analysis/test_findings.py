@@ -16,6 +16,7 @@ import yoked
 from support import studies
 from support.simulation import covers, simulated
 from yoked import stats
+from yoked.analysis.inference import headlines
 from yoked.analysis.stats.estimates import share, shown
 from yoked.analysis.stats.sample import Sample
 from yoked.analysis.stats.significance import p_value
@@ -92,6 +93,15 @@ def test_a_plan_chooses_the_primary_claims_and_a_misspelt_one_is_refused(rng):
     for plan in ({"primary": "dprime"}, {"equivalence": {"dprime": 1}}):
         with pytest.raises(yoked.InputError, match='Did you mean "d_prime"'):
             analyze(arms[0], **plan)
+
+
+def test_what_is_undecided_is_counted_where_naming_it_would_fill_the_screen():
+    def said(length):
+        arms = (studies.people(np.random.default_rng(0), letter * length, 3, 40) for letter in "abc")
+        return headlines.undecided(studies.judged(studies.organised(*arms, primary="accuracy"))).text
+
+    assert "the data cannot tell whether there is a difference in accuracy" in said(1)
+    assert re.fullmatch(r"The data cannot decide \w+ of the 5 primary claims\.", said(90))
 
 
 def test_no_difference_takes_a_test_of_equivalence(rng):

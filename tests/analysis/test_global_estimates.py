@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as formulas
 
@@ -12,6 +13,7 @@ from support.estimators import REAL_NOISE, SELECTIVE, Design, Observer, by_accur
 from yoked.analysis.inference.claims import Outcome
 from yoked.analysis.inference.headlines import headlines
 from yoked.analysis.sections.assemble import build
+from yoked.analysis.stats.global_estimates import global_slopes
 from yoked.analysis.stats.rivals import simple_rules
 from yoked.analysis.topics.local_global import learning, slopes
 from yoked.analysis.topics.local_global.estimates import Estimates
@@ -187,3 +189,19 @@ def test_simulated_people_differ_within_one_arm_and_their_covariate_has_its_powe
     # A correlation of −0.55, by Fisher's z.
     assert found.table["power"].tolist() == pytest.approx([0.47, 0.97], abs=0.2)
     assert "below 0" in found.effect
+
+
+def test_no_slope_depends_on_which_task_comes_first():
+    rng = np.random.default_rng(0)
+    blocks = pd.DataFrame(rng.normal(size=(24 * 12, 4)), columns=["estimate", "confidence", "accuracy", "level"])
+    blocks["session"] = blocks.index // 12
+    blocks["task"] = np.where((blocks.index + blocks["session"]) % 2, "memory", "perception")
+
+    def ends(own):
+        terms = {name: own[name] for name in ("confidence", "accuracy")}
+        found = global_slopes(own["estimate"], terms, own["session"], level=own["level"], task=own["task"])
+        return np.array([(one.slope.low, one.slope.high) for _, one in sorted(found.terms.items())])
+
+    forwards, backwards = ends(blocks), ends(blocks.sort_values("session", ascending=False, kind="stable"))
+    assert forwards.shape == (4, 2)
+    assert backwards == pytest.approx(forwards, abs=1e-9)

@@ -14,7 +14,7 @@ from scipy.stats import kstest, percentileofscore
 import yoked
 from support import ROOT, shared, studies
 from support.likeness import PLANTED, among_published, observer
-from yoked.analysis.data.dataset import read_dataset
+from yoked.analysis.data.dataset import Dataset, read_dataset
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
 from yoked.analysis.inference.observations import Observations
@@ -24,6 +24,8 @@ from yoked.analysis.stats.standing import Norm, Standing, split_half
 from yoked.analysis.topics.likeness import norms, sessions
 from yoked.analysis.topics.likeness.people import MeasuredPeople
 from yoked.analysis.topics.likeness.placing import likenesses, place_sessions
+from yoked.analysis.topics.likeness.ratings import RATINGS_USED
+from yoked.engine.scales import Scale
 
 pytestmark = pytest.mark.slow
 COLUMNS = ["arm", "task", "measure", "value", "percentile", "ci_low", "ci_high"]
@@ -182,3 +184,28 @@ def test_a_plan_joins_an_import_and_a_run_whose_tasks_have_other_names():
     ((likeness,), _) = likenesses(results.observed)
     verdicts = {place.measure.name: place.verdict for place in likeness.places}
     assert [verdicts[name] for name in ("accuracy", "overconfidence")] == ["within", "above"]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_the_interval_of_the_ratings_used_ends_with_the_scale(count, monkeypatch):
+    monkeypatch.setattr(Dataset, "scale", lambda *_: Scale(min=1, max=6))
+    uses = [(0.19, 0.19, 0.19, 0.15, 0.14, 0.14), (0.2, 0.2, 0.2, 0.2, 0.1, 0.1), (0.3, 0.3, 0.1, 0.1, 0.1, 0.1)]
+    own = [observer(np.random.default_rng(0), 1, shares=shares, trials=42) for shares in uses[:count]]
+    table = pd.concat(one.assign(session=str(n), participant=str(n)) for n, one in enumerate(own))
+    observed = Observations(studies.organised(table), sessions.TOPICS)
+    mean = observed.mean(observed.data.arms[0], "dots", RATINGS_USED)
+    placed = among_published(table)["ratings_used"].value
+    assert all(1 <= one.low < one.value < one.high <= 6 for one in (mean, placed))
+
+
+def test_each_arms_ratings_used_end_with_its_own_scale(monkeypatch):
+    uses = {"3a": (1 / 3,) * 3, "3b": (0.4, 0.3, 0.3), "3c": (0.7, 0.2, 0.1)}
+    uses |= {"6a": (1 / 6,) * 6, "6b": (0.2, 0.2, 0.2, 0.2, 0.1, 0.1), "6c": (0.5, *(0.1,) * 5)}
+    monkeypatch.setattr(Dataset, "scale", lambda _, session, __: Scale(min=1, max=len(uses[session])))
+    tables = []
+    for id, shares in uses.items():
+        one = observer(np.random.default_rng(0), 1, shares=shares, trials=42)
+        unit = (one["confidence"] - 1) / (len(shares) - 1)
+        tables.append(one.assign(session=id, participant=id, condition=f"of {len(shares)}", confidence_unit=unit))
+    observed = Observations(studies.organised(*tables), sessions.TOPICS)
+    assert [observed.mean(arm, "dots", RATINGS_USED).high for arm in observed.data.arms] == [3, 6]

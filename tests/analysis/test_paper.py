@@ -131,8 +131,43 @@ def test_the_methods_count_the_replies_that_were_restated_asked_again_or_lost(se
     session = yoked.run(protocol(4, [CHOICE]), "openai/gpt-4o", base_url=server.url)
     text = " ".join(part.text for part in yoked.analyze(session)._page.methods)
     assert (
-        "Of the 4 analysed answers of openai/gpt-4o, 1 could be read only when restated; 1 response came only when the "
+        "Of the 4 analysed answers of openai/gpt-4o, 1 could be read only when restated; 1 came only when the "
         "question was put again; 1 counted as missing (1 refused)."
+    ) in text
+
+
+def methods_of(sessions, **plan):
+    return " ".join(part.text for part in yoked.analyze(sessions, plan=plan)._page.methods)
+
+
+def test_the_methods_count_a_rating_that_was_asked_anew_on_an_analysed_trial():
+    replies = iter(["left", "", "60", "left", "", "70", "left", "80"])
+    rating = {"confidence": {"question": "How likely?", "min": 50, "max": 100, "probability": [0.5, 1]}}
+    session = yoked.run(protocol(3, [CHOICE, rating]), lambda messages: next(replies))
+    text = methods_of(session, exclude={"trials": {"first": 1}})
+    assert re.search(r"Of the 4 analysed answers of \S+, 1 came only when the question was put again\.", text)
+    assert "from 50 to 100, taken as probabilities from 0.5 to 1)" in text
+
+
+def test_an_unfinished_session_is_told_as_such_and_not_as_a_shorter_design():
+    replies = iter(["left"] * 7)
+    with pytest.raises(yoked.YokedError):
+        yoked.run_many(protocol(2, [CHOICE], block={"repeats": 2}), lambda _: next(replies), sessions=2, out="runs")
+    text = methods_of("runs")
+    assert ("A session had 2 blocks of 2 trials." in text, "as far as they went: 1 of 2 in" in text) == (True, True)
+
+
+def test_the_methods_cover_each_variant_of_a_protocol():
+    told = document(2, [CHOICE])
+    untold = document(3, [CHOICE])
+    told["timeline"].insert(0, {"say": "Look closely."})
+    for label, keys in (("a", told), ("b", told | {"history": "trial"}), ("c", untold)):
+        yoked.run(keys, "sim/sdt", label=label, out=label)
+    text = methods_of(["a", "b", "c"])
+    assert " with sim/sdt (a) and sim/sdt (b). " in text
+    assert (
+        "For sim/sdt (c), the procedure differed as follows. A session had 1 block of 3 trials. "
+        "For sim/sdt (c), the following did not apply. A page of instructions read: “Look closely.”"
     ) in text
 
 

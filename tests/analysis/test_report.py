@@ -12,7 +12,7 @@ from scipy import stats as scipy
 from sklearn import metrics
 
 import yoked
-from support import CHOICE, ROOT, cli, protocol, saved, shared, table
+from support import CHOICE, ROOT, cli, document, protocol, saved, shared, table
 from support.browser import chromium, visit
 from support.observers import rated_trials
 
@@ -348,3 +348,40 @@ def test_sessions_yoked_in_a_chain_saw_one_set_of_stimuli():
 def test_another_programs_column_is_not_taken_for_a_channel(tmp_path):
     by_hand(tmp_path / "data", 1, opted_out=np.tile(["yes", "no"], 50), delegated=np.tile([1, 2], 50))
     assert "channels" not in yoked.analyze("data", set=QUICK).tables
+
+
+def test_a_withdrawal_changes_nobody_elses_name(tmp_path):
+    frame = by_hand(tmp_path / "data", 4, 4)
+    frame["participant"] = frame["participant"] + "@example.org"
+    frame.to_csv(tmp_path / "data" / "trials.csv", index=False)
+    analysis = yoked.analyze("data", plan={"exclude": {"sessions": {"withdrew": "person-1", "ids": "person-3"}}})
+    left = analysis.tables["participants"].set_index("session")["participant"].to_dict()
+    assert left == {"data-1": "person-2", "data-3": "person-4"}
+    assert any("Consent was withdrawn for 1 session" in part.text for part in analysis._page.methods)
+
+
+@pytest.mark.slow
+def test_an_exports_plan_names_the_same_people_after_a_withdrawal(tmp_path):
+    frame = by_hand(tmp_path / "data", 4, 4)
+    frame["participant"] = frame["participant"] + "@example.org"
+    frame.to_csv(tmp_path / "data" / "trials.csv", index=False)
+    rules = "exclude: {sessions: {withdrew: person-1, ids: person-2}, trials: {where: {participant: person-3}}}"
+    yoked.export_data("parquet", "data", "export", plan=saved(tmp_path, rules, "plan.yaml"))
+    assert yoked.analyze("export").tables["participants"]["session"].tolist() == ["data-3"]
+
+
+def test_fast_responses_are_no_warning_once_the_plan_has_excluded_them(tmp_path):
+    by_hand(tmp_path / "data", 1, 4, rt_ms=[90, 120, 500, 600])
+    for limit, is_warned in ((100, True), (150, False)):
+        analysis = yoked.analyze("data", plan={"exclude": {"trials": {"rt_below_ms": limit}}})
+        assert any("very fast" in text for text in analysis._page.summary.cautions) == is_warned
+        assert analysis.tables["quality"]["found"][0].startswith("2 responses faster than 150 ms")
+
+
+@pytest.mark.slow
+def test_one_undecided_effect_takes_one_bullet():
+    conditions = {"rows": [["cue"], ["valid"], ["invalid"]]}
+    study = document(40, [CHOICE], level=30, task={"conditions": conditions})
+    session = yoked.run(study, "sim/sdt", seed=1, options={"d_prime": 2.5})
+    (bullet,) = (text for text in yoked.analyze(session).summary if "effect of cue" in text)
+    assert bullet.endswith("in sim/sdt. The data cannot tell it from 0.0%.")

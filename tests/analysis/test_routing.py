@@ -59,7 +59,7 @@ def test_it_recovers_the_threshold_of_a_calibrated_observer():
     """With confidence uniform on 0.5–1 and a perfect strong one, escalating below t wins 1 − 4(1 − t)² of the gap."""
     generator = np.random.default_rng(1)
     confidence = generator.uniform(0.5, 1, 40_000)
-    found = routing(confidence, generator.random(40_000) < confidence, np.ones(40_000), gain=0.75, resamples=200)
+    found = routing(confidence, generator.random(40_000) < confidence, np.ones(40_000), gain=0.75)
     assert found.threshold == pytest.approx(0.75, abs=0.01)
     assert found.accuracy.value == pytest.approx(0.75 + 0.75 * 0.25, abs=0.007)
     assert found.cost.value == pytest.approx(0.5, abs=0.02)
@@ -75,7 +75,7 @@ def test_confidence_that_is_noise_does_not_beat_random_routing():
     gains = []
     for seed in range(150):
         draws = np.random.default_rng(seed).random((3, 60))
-        found = routing(draws[0].round(1), draws[1] < 0.6, draws[2] < 0.9, gain=0.5, resamples=0)
+        found = routing(draws[0].round(1), draws[1] < 0.6, draws[2] < 0.9, gain=0.5)
         gains += [found.over_random.value] * bool(found.over_random)
     assert len(gains) > 100
     assert abs(np.mean(gains)) < 2.5 * np.std(gains) / len(gains) ** 0.5
@@ -101,7 +101,7 @@ def test_sessions_that_differ_widen_the_intervals():
     units = np.repeat(np.arange(8), 300)
     confidence = np.where(units % 2, 0.5, 0.75) + generator.uniform(0, 0.25, 2400)
     given = confidence.round(2), generator.random(2400) < confidence, np.ones(2400)
-    apart, pooled = (routing(*given, session=each, resamples=200).cost for each in (units, None))
+    apart, pooled = (routing(*given, session=each).cost for each in (units, None))
     assert apart.high - apart.low > 5 * (pooled.high - pooled.low)
 
 
@@ -114,6 +114,7 @@ def test_what_cannot_be_estimated_says_why_and_bad_input_is_refused():
         (([1], [2], [1]), {}),
         ((["high"], [1], [1]), {}),
         (([1], [1], [1]), {"gain": 80}),
+        (([1], [1], [1]), {"seed": -1}),
         (([1], [1], [1]), {"cheap_cost": -1}),
     ):
         with pytest.raises(yoked.InputError):

@@ -93,7 +93,7 @@ def drawn_values(figure):
             names = dict(zip(axes.get_yticks(), labels, strict=True))
         segments = [each for bars in axes.collections if hasattr(bars, "get_segments") for each in bars.get_segments()]
         intervals = {segment[0, 1]: tuple(segment[:, 0]) for segment in segments}
-        for line in (line for line in axes.lines if line.get_marker() not in ("None", ".", "|")):
+        for line in (line for line in axes.lines if line.get_marker() not in ("None", ".", "|", "_")):
             for x, y in line.get_xydata():
                 if y in names and np.isfinite(x):
                     yield heading(axes), names[y], (x, *intervals.get(y, (x, x))), line.get_mfc() != "white"

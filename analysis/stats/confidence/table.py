@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from yoked.analysis.stats import cases
 from yoked.analysis.stats.by_level import difficulty
 from yoked.analysis.stats.estimates import Floats, Integers
-from yoked.analysis.stats.first_order import sensitivity
 from yoked.analysis.stats.reasons import Note, Reason
-from yoked.analysis.stats.second_order import Binning, bin_ratings, near_zero
+from yoked.analysis.stats.second_order import Binning, bin_ratings, cannot_be_fitted
 
 FEW_LEVELS, FEWEST_AT_A_LEVEL = 10, 8
 """Up to so many levels, with at least so many trials each, get a sensitivity of their own."""
@@ -118,12 +117,7 @@ def tabulate(
     if fault := cases.too_few(len(shown), 2 * min_trials) or fault:
         return fault
     rating = np.unique(bin_ratings(confidence, None, bins, binning)[0], return_inverse=True)[1]
-    if fault := cases.no_contrast((shown == said).astype(np.intp), rating):
-        return fault
-    if np.bincount(said).min() < cases.MIN_CASES:
-        return Reason.ALMOST_ONE_RESPONSE()
-    d_prime, _, variance = sensitivity(np.bincount(shown * 2 + said, minlength=4).reshape(2, 2).astype(float) + 0.5)
-    if fault := near_zero(float(d_prime), float(variance)):
+    if fault := cannot_be_fitted(shown, said, rating):
         return fault
     codes, conditions = pd.factorize(np.zeros(len(shown)) if condition is None else condition, sort=True)
     if len(conditions) > MOST_CONDITIONS:
@@ -133,14 +127,14 @@ def tabulate(
         levels = np.ones(len(shown))
     at_levels = np.unique(levels, return_counts=True)[1]
     has_few = len(at_levels) <= 2 or (len(at_levels) <= FEW_LEVELS and at_levels.min() >= FEWEST_AT_A_LEVEL)
-    kinds, case = np.unique(np.column_stack([codes, levels, shown]), axis=0, return_inverse=True)
+    (case_condition, case_level, case_shown), case = cases.cases_of(codes, levels, shown)
     ratings = rating.max() + 1
-    cell = (case.ravel() * 2 + said) * ratings + rating
+    cell = (case * 2 + said) * ratings + rating
     return Table(
-        condition=kinds[:, 0].astype(np.intp),
-        level=kinds[:, 1],
-        shown=kinds[:, 2].astype(np.intp),
-        counts=np.bincount(cell, minlength=len(kinds) * 2 * ratings).reshape(-1, 2, ratings).astype(float),
+        condition=case_condition.astype(np.intp),
+        level=case_level,
+        shown=case_shown.astype(np.intp),
+        counts=np.bincount(cell, minlength=len(case_level) * 2 * ratings).reshape(-1, 2, ratings).astype(float),
         has_few_levels=bool(has_few),
         padding=padding,
         cell=cell,

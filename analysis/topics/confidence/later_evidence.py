@@ -23,7 +23,7 @@ from yoked.analysis.stats.estimates import Estimate, Floats, empty
 from yoked.analysis.stats.influence import from_influence
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import MIN_DF
-from yoked.analysis.topics.paradigms.plots import Drawn, by_task, close, panels_of
+from yoked.analysis.topics.plots import Drawn, by_task, close, panels_of
 
 _OUTCOMES = {1: ("correct", "a right answer"), 0: ("error", "an error")}
 _SUPPORTS = {"confidence": "confidence", "kept": "keeping the choice"}
@@ -98,8 +98,7 @@ class LaterEvidence(Topic):
     def describe(self, out: Section, results: Results) -> None:
         def panels(support: str) -> list[Panel]:
             def draw(cell: Drawn) -> Iterator[Series]:
-                design = cell.sessions[0].design
-                x, y = floats(_strength(cell.trials, design)), _supports(cell.trials, design)[support]
+                x, y = floats(_strength(cell.trials, cell.design)), _supports(cell.trials, cell.design)[support]
                 for right in _OUTCOMES:
                     rows = floats(cell.trials["correct"]) == right
                     points = cell.points(x, y, UNIT, rows, is_share=support == "kept")

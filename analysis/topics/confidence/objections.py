@@ -3,9 +3,16 @@
 from yoked.analysis.inference.contrast import Weights, contrast
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import Observations
+from yoked.analysis.stats.estimates import Estimate
 from yoked.analysis.stats.significance import ALPHA, p_value
 from yoked.analysis.topics.confidence.signals import SIGNALS, Signal
 from yoked.analysis.topics.performance import ACCURACY
+
+
+def accuracy_difference(observed: Observations, weights: Weights) -> Estimate:
+    """Between the sides of a claim. Empty if it has one side, or no accuracy."""
+    found = contrast(observed, weights, ACCURACY) if len(weights) > 1 else None
+    return found.estimate if found else Estimate()
 
 
 def of_accuracy(observed: Observations, weights: Weights, measure: Measure) -> str:
@@ -21,9 +28,9 @@ def of_accuracy(observed: Observations, weights: Weights, measure: Measure) -> s
 
 def _same_way(observed: Observations, weights: Weights, measure: Measure) -> str:
     """Where no ideal observer is defined, as with more than two options, or where staircases failed to equate."""
-    accuracy, area = (contrast(observed, weights, one) for one in (ACCURACY, measure))
-    if accuracy and area and accuracy.estimate.sign * area.estimate.value > 0:
-        return f"accuracy differed the same way, by {accuracy.estimate:+.1%}, and AUROC2 follows it in any observer"
+    accuracy, area = accuracy_difference(observed, weights), contrast(observed, weights, measure)
+    if area and accuracy.sign * area.estimate.value > 0:
+        return f"accuracy differed the same way, by {accuracy:+.1%}, and AUROC2 follows it in any observer"
     return ""
 
 

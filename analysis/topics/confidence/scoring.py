@@ -44,9 +44,7 @@ def observations(trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         yield mean_over_trials(VERBAL.mean, as_unit, unrated, UNIT)
     scored = []
     for signal, lacking in ((VERBAL, unrated), (TOKEN, missed)):
-        if not has(trials, "confidence" if signal is VERBAL else "token_top_confidence"):
-            continue
-        if not (given := rated(design.arm, trials, signal)).kept.any():
+        if not has(trials, signal.column) or not (given := rated(design.arm, trials, signal)).kept.any():
             continue
         scored.append(signal)
         yield Fact(f"{signal.prefix}trials_rated", len(given.correct))

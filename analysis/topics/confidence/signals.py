@@ -1,7 +1,6 @@
 """The two kinds of confidence, verbal and token: their measures, and the trials that have each."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,72 +17,51 @@ ERROR_INSIGHT = Measure(
     "confidence_error_rho", "correlation of confidence with smaller errors (ρ)", limits=SIGNED, reference=0,
     means=("Confidence was higher where the error was smaller", "Confidence was higher where the error was larger"),
 )  # fmt: skip
+_CALIBRATION_PARTS = {
+    "ece": ("ece", "expected calibration error", UNIT),
+    "ece_if_calibrated": ("ece_if_calibrated", "ECE of a calibrated observer on as many trials", UNIT),
+    "reliability": ("brier_reliability", "Brier: reliability", UNIT),
+    "resolution": ("brier_resolution", "Brier: resolution", UNIT),
+    "uncertainty": ("brier_uncertainty", "Brier: uncertainty", (0.0, 0.25)),
+    "within_bins": ("brier_within_bins", "Brier: within bins", SIGNED),
+}
+"""The name, the label and the limits of each attribute of `Calibration`."""
 
 
-@dataclass(frozen=True)
 class Signal:
     """A kind of confidence, and its measures."""
 
-    prefix: str
-    word: str
-    mean: Measure
+    def __init__(self, prefix: str, word: str, column: str, mean: Measure) -> None:
+        self.prefix, self.word, self.column, self.mean = prefix, word, column, mean
+        self.name = "Token confidence" if prefix else "Confidence"
+        measure = self.measure
+
+        self.auroc2 = self._area("auroc2", "AUROC2", "errors")
+        self.auroc2_within_level = self._area("auroc2_within_level", "AUROC2 within levels", "comparable errors")
+        self.auroc2_vs_ideal = measure(
+            "auroc2_vs_ideal", "AUROC2 relative to an ideal observer", limits=SIGNED, reference=0
+        )
+        self.meta_d = measure("meta_d", "meta-d′", reference=0, selective=True)
+        self.m_ratio = measure("m_ratio", "M-ratio", reference=1, selective=True)
+        self.m_ratio_pooled = measure("m_ratio_pooled", "M-ratio with levels pooled", selective=True, is_compared=False)
+        self.hierarchical_m_ratio = measure("hierarchical_m_ratio", "hierarchical M-ratio", reference=1)
+
+        means = f"{self.name} was too high", f"{self.name} was too low"
+        self.overconfidence = measure(
+            "overconfidence", "overconfidence", spec="+.1%", limits=SIGNED, reference=0, means=means
+        )
+        self.brier = measure("brier", "Brier score", spec=".3f", limits=UNIT)
+        self.calibration_parts = {
+            part: measure(name, label, spec=".3f", limits=limits, exact=True, is_compared=False)
+            for part, (name, label, limits) in _CALIBRATION_PARTS.items()
+        }
 
     def measure(self, name: str, label: str, **more: Any) -> Measure:
         return Measure(self.prefix + name, f"token {label}" if self.prefix else label, **more)
 
-    @property
-    def name(self) -> str:
-        return "Token confidence" if self.prefix else "Confidence"
-
     def _area(self, name: str, label: str, errors: str) -> Measure:
         means = f"{self.name} was higher on correct answers than on {errors}", f"{self.name} was higher on {errors}"
         return self.measure(name, label, limits=UNIT, reference=0.5, means=means)
-
-    @cached_property
-    def auroc2(self) -> Measure:
-        return self._area("auroc2", "AUROC2", "errors")
-
-    @cached_property
-    def auroc2_within_level(self) -> Measure:
-        return self._area("auroc2_within_level", "AUROC2 within levels", "comparable errors")
-
-    @cached_property
-    def auroc2_vs_ideal(self) -> Measure:
-        return self.measure("auroc2_vs_ideal", "AUROC2 relative to an ideal observer", limits=SIGNED, reference=0)
-
-    @cached_property
-    def meta_d(self) -> Measure:
-        return self.measure("meta_d", "meta-d′", reference=0, selective=True)
-
-    @cached_property
-    def m_ratio(self) -> Measure:
-        return self.measure("m_ratio", "M-ratio", reference=1, selective=True)
-
-    @cached_property
-    def m_ratio_pooled(self) -> Measure:
-        return self.measure("m_ratio_pooled", "M-ratio with levels pooled", selective=True, is_compared=False)
-
-    @cached_property
-    def hierarchical_m_ratio(self) -> Measure:
-        return self.measure("hierarchical_m_ratio", "hierarchical M-ratio", reference=1)
-
-    @cached_property
-    def overconfidence(self) -> Measure:
-        means = f"{self.name} was too high", f"{self.name} was too low"
-        return self.measure("overconfidence", "overconfidence", spec="+.1%", limits=SIGNED, reference=0, means=means)
-
-    @cached_property
-    def brier(self) -> Measure:
-        return self.measure("brier", "Brier score", spec=".3f", limits=UNIT)
-
-    @cached_property
-    def calibration_parts(self) -> dict[str, Measure]:
-        """By their attribute of `Calibration`."""
-        parts = {"ece": ("ece", "expected calibration error")}
-        parts["ece_if_calibrated"] = "ece_if_calibrated", "ECE of a calibrated observer on as many trials"
-        for part in ("reliability", "resolution", "uncertainty", "within_bins"):
-            parts[part] = f"brier_{part}", f"Brier: {part.replace('_', ' ')}"
-        return {part: self.measure(*names, spec=".3f", exact=True, is_compared=False) for part, names in parts.items()}
 
     @property
     def measures(self) -> tuple[Measure, ...]:
@@ -92,8 +70,12 @@ class Signal:
         return self.mean, *sensitivity, self.overconfidence, self.brier, *self.calibration_parts.values()
 
 
-VERBAL = Signal("", "verbal", Measure("mean_confidence_unit", "mean confidence (rescaled to 0–1)", limits=UNIT))
-TOKEN = Signal("token_", "token", Measure("mean_token_confidence", "mean token confidence", limits=UNIT))
+VERBAL = Signal(
+    "", "verbal", "confidence", Measure("mean_confidence_unit", "mean confidence (rescaled to 0–1)", limits=UNIT)
+)
+TOKEN = Signal(
+    "token_", "token", "token_top_confidence", Measure("mean_token_confidence", "mean token confidence", limits=UNIT)
+)
 SIGNALS = (VERBAL, TOKEN)
 RATING = Measure("mean_confidence", "mean rating, as given", is_compared=False)
 

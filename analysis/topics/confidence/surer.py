@@ -24,7 +24,7 @@ from yoked.analysis.stats import first_order, influence
 from yoked.analysis.stats.cases import too_few
 from yoked.analysis.stats.estimates import Floats, Integers, empty
 from yoked.analysis.stats.regression import independent, residuals
-from yoked.analysis.topics.paradigms.plots import Drawn, by_task, close, panels_of
+from yoked.analysis.topics.plots import Drawn, by_task, close, panels_of
 
 INSIGHT = Measure(
     "surer_gain_adjusted",
@@ -126,7 +126,7 @@ class Surer(Topic):
 
     def describe(self, out: Section, results: Results) -> None:
         def draw(cell: Drawn) -> Iterator[Series]:
-            if pairs := _pairs(cell.trials, cell.sessions[0].design):
+            if pairs := _pairs(cell.trials, cell.design):
                 both = list(zip(pairs.first.of(cell.trials), pairs.second.of(cell.trials), strict=True))
                 for name in ACCURACY:
                     right, level = (pairs.taken(first, second, name) for first, second in both)

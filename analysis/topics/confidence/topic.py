@@ -7,7 +7,7 @@ import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
 from yoked.analysis.data.frames import floats, has
-from yoked.analysis.inference.contrast import Weights, contrast
+from yoked.analysis.inference.contrast import Weights
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import UNIT, Measure, Reported
 from yoked.analysis.inference.observations import Cell, Observations
@@ -36,6 +36,7 @@ from yoked.analysis.topics.confidence.signals import (
 )
 from yoked.analysis.topics.performance import ACCURACY, D_PRIME, equated
 from yoked.analysis.wording import listed
+from yoked.engine.scales import Scale
 from yoked.engine.steps.base import Row
 
 _FEWEST_IN_BIN = 5
@@ -47,6 +48,7 @@ _FALLS_WITH_ACCURACY = (
     "This measure falls with accuracy even in an ideal observer, so by itself it is no verdict on metacognition."
 )
 _UNLIKE_SCALES = "One side stated probabilities and the other did not, so equal values need not mean equal confidence."
+_OTHER_POINTS = "The two sides rated on different scales, which can move a rescaled mean by itself."
 
 
 class Confidence(Topic):
@@ -73,19 +75,20 @@ class Confidence(Topic):
 
     def caveats(self, observed: Observations, weights: Weights, measure: Measure) -> tuple[str, str]:
         if measure in _AREAS and len(weights) > 1:
-            accuracy, aside = contrast(observed, weights, ACCURACY), ""
-            if accuracy and accuracy.estimate:
-                aside = (
-                    f"Accuracy differed by {accuracy.estimate:+.1%}. The M-ratio is the measure that allows for that."
-                )
-            return _FALLS_WITH_ACCURACY, aside
+            accuracy = objections.accuracy_difference(observed, weights)
+            aside = f"Accuracy differed by {accuracy:+.1%}. The M-ratio is the measure that allows for that."
+            return _FALLS_WITH_ACCURACY, aside if accuracy else ""
         if measure in _INFLATED and any((design := observed.design(cell)) and design.levels_vary for cell in weights):
             return "The level varied, and confidence that follows only the level raises this measure too.", ""
         if measure == VERBAL.mean and len({has(arm.tasks[task], "confidence_p") for arm, task in weights}) > 1:
             return _UNLIKE_SCALES, ""
+        if measure == VERBAL.mean and len({tuple(scale.points) for scale in _scales(observed.data, weights)}) > 1:
+            return _OTHER_POINTS, ""
         return "", ""
 
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
+        if measure == VERBAL.mean and len({one.probability for one in _scales(observed.data, weights)} - {None}) > 1:
+            return "the scales span different probabilities, so that equal ones are rescaled to unequal values"
         return objections.of_accuracy(observed, weights, measure) if len(weights) > 1 else ""
 
     def methods(self, results: Results) -> Iterator[str]:
@@ -93,6 +96,10 @@ class Confidence(Topic):
             return
         plan = results.data.plan
         padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"
+        if results.means.only([VERBAL.mean]):
+            yield "Confidence was rescaled to run from 0 at the lowest point of its scale to 1 at the highest."
+        if results.means.only([VERBAL.overconfidence]):
+            yield "Overconfidence was the mean stated probability minus accuracy."
         yield "AUROC2 was the area under the type 2 ROC curve (Fleming and Lau 2014)."
         if results.means.only([signal.auroc2_within_level for signal in SIGNALS]):
             yield (
@@ -125,7 +132,7 @@ class Confidence(Topic):
 
     def describe(self, out: Section, results: Results) -> None:
         means = results.means
-        signals = [signal for signal in (VERBAL, TOKEN) if means.only([signal.auroc2])]
+        signals = [signal for signal in SIGNALS if means.only([signal.auroc2])]
         out.routine += filter(None, (" ".join(_finding(results, arm, task)) for arm, task in results.observed.cells))
         varied = dict.fromkeys(
             task
@@ -144,11 +151,11 @@ class Confidence(Topic):
                 f"The data of {listed(unknown, 4)} record no level. If it varied, as under a staircase, that inflates "
                 "their AUROC2 and M-ratio."
             )
-        caption = (
-            f"How the confidence scale was used. On a scale of more than {_MOST_POINTS} points the shares are added "
-            "up, so that a tall step is a favourite rating."
-        )
-        out.chart("scale-use", caption, (_scale_use(results.data, task) for task in results.data.tasks))
+        uses = [_scale_use(results.data, task) for task in results.data.tasks]
+        caption = "How the confidence scale was used."
+        if any(series.style == "steps" for panel in uses for series in panel.series):
+            caption += " Where the shares are added up, a tall step is a favourite rating."
+        out.chart("scale-use", caption, uses)
         curves: list[Row] = []
         for signal in signals:
             main = (signal.mean, signal.auroc2, signal.auroc2_within_level, signal.meta_d, signal.m_ratio)
@@ -185,6 +192,10 @@ class Confidence(Topic):
             out.method("Token confidence is scored on the most probable option.")
 
 
+def _scales(data: Data, cells: Iterable[Cell]) -> Iterator[Scale]:
+    return filter(None, (data.scale(arm.tasks[task]) for arm, task in cells))
+
+
 def _has_many_values(data: Data, arm: Arm) -> bool:
     for trials in arm.tasks.values():
         for signal in SIGNALS:
@@ -213,11 +224,9 @@ def _finding(results: Results, arm: Arm, task: str) -> Iterator[str]:
             yield f"{who}: no trial has a response."
         return
     correct = arm.tasks[task]["correct"]
-    of = (
-        "trials"
-        if correct.notna().all()
-        else f"the {correct.count():,} of {len(correct):,} trials that could be scored"
-    )
+    of = "trials"
+    if correct.isna().any():
+        of = f"the {correct.count():,} of {len(correct):,} trials that could be scored"
     opening = "Responses were" if own else f"{who}:"
     yield f"{opening} correct on {accuracy:.1%} of {of}" + (f", d′ {stated(d_prime)}." if d_prime else ".")
     for signal in SIGNALS:

@@ -14,7 +14,7 @@ from yoked.analysis.inference.topic import Topic
 from yoked.analysis.stats.confidence.telling_apart import MOST_TRIALS
 from yoked.analysis.topics.confidence.signals import SIGNALS
 from yoked.analysis.topics.confidence_models.ranking import LEADS, Ranking, rankings
-from yoked.analysis.wording import listed, one_of
+from yoked.analysis.wording import capital, listed, one_of
 
 _MOST_NAMED = 3
 _FAR_MORE = 3
@@ -47,7 +47,7 @@ class BestModel(Topic):
                 finding = findings.get(LEADS[signal], task, arm.name)
                 if finding and finding.claim.primary and finding.outcome is not Outcome.MIXED:
                     text = conclusion(ranking, finding)
-                    yield replace(finding, remark=text[0].upper() + text[1:], conclusion=text)
+                    yield replace(finding, remark=capital(text), conclusion=text)
 
     def is_shown(self, results: Results) -> bool:
         return False

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from yoked.analysis.inference.contrast import Weights, contrast
+from yoked.analysis.inference.contrast import Weights
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Observations
@@ -20,9 +20,9 @@ from yoked.analysis.stats.estimates import Estimate, empty
 from yoked.analysis.stats.first_order import corrected_detection
 from yoked.analysis.stats.reasons import Note
 from yoked.analysis.stats.second_order import meta_d
+from yoked.analysis.topics.confidence.objections import accuracy_difference
 from yoked.analysis.topics.confidence.signals import SIGNALS, Signal, binning, rated
 from yoked.analysis.topics.confidence_models.sessions import session_of, signals_in
-from yoked.analysis.topics.performance import ACCURACY
 
 _OF_MODELS = {"meta_noise": ("log-normal", "sigma"), "meta_uncertainty": ("casandre", "meta_uncertainty")}
 _WORDS = {"auroc2": "AUROC2", "delta_conf": "ΔConf", "meta_i": "meta-I (bits)", "m_diff": "meta-d′ − d′"}
@@ -50,7 +50,7 @@ class MoreMeasures(Topic):
         return design.plan.confidence_measures or design.plan_names(self.measures)
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Observation]:
-        models = [known_models()[model] for model, _ in _OF_MODELS.values()]
+        models = tuple(known_models()[model] for model, _ in _OF_MODELS.values())
         for signal in signals_in(design):
             session, measures = session_of(design, signal, models, trials), _MEASURES[signal]
             if isinstance(session.table, Note):
@@ -61,10 +61,9 @@ class MoreMeasures(Topic):
             yield from (Observation(measures[name], value, rows=session.rows) for name, value in found.items())
 
     def caveats(self, observed: Observations, weights: Weights, measure: Measure) -> tuple[str, str]:
-        accuracy = contrast(observed, weights, ACCURACY) if len(weights) > 1 else None
-        return "This measure also moves with accuracy and with levels that vary.", (
-            f"Accuracy differed by {accuracy.estimate:+.1%}." if accuracy and accuracy.estimate else ""
-        )
+        accuracy = accuracy_difference(observed, weights)
+        aside = f"Accuracy differed by {accuracy:+.1%}." if accuracy else ""
+        return "This measure also moves with accuracy and with levels that vary.", aside
 
     def describe(self, out: Section, results: Results) -> None:
         results.of_topic(self).report(out, "Means with 95% intervals")

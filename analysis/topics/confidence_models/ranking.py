@@ -1,13 +1,14 @@
 """Which model has the lowest BIC in an arm, how far it leads each rival, and what the design could have shown."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from yoked.analysis.data.arms import Arm
+from yoked.analysis.data.frames import floats
 from yoked.analysis.data.keeping import kept
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import Observation
@@ -16,14 +17,20 @@ from yoked.analysis.inference.scored import Scored
 from yoked.analysis.stats import influence
 from yoked.analysis.stats.confidence.fit import Fitted, fit_many
 from yoked.analysis.stats.confidence.misfit import misses
-from yoked.analysis.stats.confidence.model import ConfidenceModel
 from yoked.analysis.stats.confidence.models import known_models
 from yoked.analysis.stats.confidence.telling_apart import Divergence, divergence
 from yoked.analysis.stats.estimates import Estimate, difference, empty, share
 from yoked.analysis.stats.reasons import Note
 from yoked.analysis.stats.significance import ALPHA, p_above
 from yoked.analysis.topics.confidence.signals import SIGNALS, Signal
-from yoked.analysis.topics.confidence_models.sessions import Session, distinct, models_in, sessions_of, signals_in
+from yoked.analysis.topics.confidence_models.sessions import (
+    Models,
+    Session,
+    distinct,
+    models_in,
+    sessions_of,
+    signals_in,
+)
 
 LEADS = {
     signal: signal.measure(
@@ -48,12 +55,12 @@ class Ranking:
     """Whether every model has a lapse rate."""
 
     @cached_property
-    def models(self) -> list[ConfidenceModel]:
+    def models(self) -> Models:
         return models_in(self.design.plan)
 
     @cached_property
     def sessions(self) -> list[Session]:
-        every = sessions_of(self.design, self.signal, self.models, self.lapses)
+        every = sessions_of(self.design, self.signal, self.models, lapses=self.lapses)
         return [every[id] for id in self.arm.unit if id in every]
 
     @cached_property
@@ -102,8 +109,7 @@ class Ranking:
 
     def _needed(self, true: str, other: str, *, is_usual: bool) -> float:
         participants = len({self.arm.unit[session.id] for session in self.fitted})
-        found = _divergence(self.design.arm, self.design, self.signal, true, other, is_usual)
-        return found.trials_needed(participants)
+        return _divergence(self.design, self.signal, true, other, is_usual).trials_needed(participants)
 
     @cached_property
     def doubt(self) -> str:
@@ -115,9 +121,7 @@ class Ranking:
         return ""
 
     def _lacks_ratings_selectively(self) -> bool:
-        correct = np.concatenate(
-            [session.trials["correct"].to_numpy(float, na_value=np.nan) for session in self.fitted]
-        )
+        correct = np.concatenate([floats(session.trials["correct"]) for session in self.fitted])
         is_rated = np.concatenate([session.rows for session in self.fitted])
         right, wrong = (share(int(is_rated[correct == value].sum()), int((correct == value).sum())) for value in (1, 0))
         gap = difference(right, wrong)
@@ -138,9 +142,10 @@ def _gap(session: Session, rival: str, leader: str) -> Estimate:
 
 
 @kept
-def _divergence(arm: Arm, design: Design, signal: Signal, true: str, other: str, is_usual: bool) -> Divergence:
+def _divergence(design: Design, signal: Signal, true: str, other: str, is_usual: bool) -> Divergence:
     """With the true model's own parameters as they were fitted, or at their usual values."""
-    every = (one.fits[true] for one in sessions_of(design, signal, models_in(design.plan)).values() if one.fits)
+    sessions = sessions_of(design, signal, models_in(design.plan), lapses=False)
+    every = (one.fits[true] for one in sessions.values() if one.fits)
     ordered = sorted(every, key=lambda fit: (fit.table.trials, fit.log_likelihood))
     places = np.unique(((np.arange(_TYPICAL) + 0.5) / _TYPICAL * len(ordered)).astype(int))
     typical: Sequence[Fitted] = [ordered[place] for place in places]
@@ -152,10 +157,8 @@ def _divergence(arm: Arm, design: Design, signal: Signal, true: str, other: str,
 @kept
 def rankings(observed: Observations, arm: Arm) -> dict[tuple[str, Signal], Ranking]:
     """By task and kind of confidence."""
-
-    def each() -> Iterator[Ranking]:
-        for task in arm.tasks if observed.data.plan.confidence_models else ():
-            if design := observed.design((arm, task)):
-                yield from (Ranking(arm, task, design, signal) for signal in signals_in(design))
-
-    return {(one.task, one.signal): one for one in each()}
+    found: dict[tuple[str, Signal], Ranking] = {}
+    for task in arm.tasks if observed.data.plan.confidence_models else ():
+        if design := observed.design((arm, task)):
+            found |= {(task, signal): Ranking(arm, task, design, signal) for signal in signals_in(design)}
+    return found

@@ -1,13 +1,12 @@
 """Each session's fits of the models that a plan asks for. An arm's sessions are fitted at once, and only once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.data.arms import Arm
-from yoked.analysis.data.frames import Mask, has
+from yoked.analysis.data.frames import Mask
 from yoked.analysis.data.keeping import kept
 from yoked.analysis.data.paradigms import Answer
 from yoked.analysis.data.plan import Plan
@@ -17,7 +16,9 @@ from yoked.analysis.stats.confidence.model import ConfidenceModel
 from yoked.analysis.stats.confidence.models import known_models, usual_models
 from yoked.analysis.stats.confidence.table import Table, tabulate
 from yoked.analysis.stats.reasons import Note, Reason
-from yoked.analysis.topics.confidence.signals import TOKEN, VERBAL, Signal, rated
+from yoked.analysis.topics.confidence.signals import SIGNALS, Signal, rated
+
+Models = tuple[ConfidenceModel, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,46 +32,34 @@ class Session:
     """By model. Empty if there is no table."""
 
 
-def models_in(plan: Plan) -> list[ConfidenceModel]:
+def models_in(plan: Plan) -> Models:
     if isinstance(plan.confidence_models, bool):
-        return usual_models() if plan.confidence_models else []
-    return [model for name, model in known_models().items() if name in plan.confidence_models]
+        return tuple(usual_models()) if plan.confidence_models else ()
+    return tuple(model for name, model in known_models().items() if name in plan.confidence_models)
 
 
-def distinct(models: Sequence[ConfidenceModel]) -> list[ConfidenceModel]:
+def distinct(models: Models) -> list[ConfidenceModel]:
     """Without those that predict the same as another of them."""
     return [model for model in models if model.same_as not in {other.name for other in models}]
 
 
-def signals_in(design: Design) -> Iterator[Signal]:
-    for signal, column in ((VERBAL, "confidence"), (TOKEN, "token_top_confidence")):
-        if design.paradigm.scored and has(design.trials, column):
-            yield signal
-
-
-def sessions_of(
-    design: Design, signal: Signal, models: Sequence[ConfidenceModel], lapses: bool = False
-) -> dict[str, Session]:
-    """All of the whole arm's."""
-    return _of_arm(design.arm, design, signal, tuple(models), lapses)
-
-
-def session_of(design: Design, signal: Signal, models: Sequence[ConfidenceModel], trials: pd.DataFrame) -> Session:
-    """The one that has these trials. It is fitted again if it was cut to the trials that its partner took."""
-    whole = sessions_of(design, signal, models)[trials["session"].iloc[0]]
-    return whole if len(whole.trials) == len(trials) else _fitted(design, signal, models, trials, False)[whole.id]
+def signals_in(design: Design) -> list[Signal]:
+    return [signal for signal in SIGNALS if design.paradigm.scored and design.has(signal.column)]
 
 
 @kept
-def _of_arm(
-    arm: Arm, design: Design, signal: Signal, models: Sequence[ConfidenceModel], lapses: bool
-) -> dict[str, Session]:
+def sessions_of(design: Design, signal: Signal, models: Models, *, lapses: bool) -> dict[str, Session]:
+    """All of the whole arm's."""
     return _fitted(design, signal, models, design.trials, lapses)
 
 
-def _fitted(
-    design: Design, signal: Signal, models: Sequence[ConfidenceModel], trials: pd.DataFrame, lapses: bool
-) -> dict[str, Session]:
+def session_of(design: Design, signal: Signal, models: Models, trials: pd.DataFrame) -> Session:
+    """The one that has these trials. It is fitted again if it was cut to the trials that its partner took."""
+    whole = sessions_of(design, signal, models, lapses=False)[trials["session"].iloc[0]]
+    return whole if len(whole.trials) == len(trials) else _fitted(design, signal, models, trials, False)[whole.id]
+
+
+def _fitted(design: Design, signal: Signal, models: Models, trials: pd.DataFrame, lapses: bool) -> dict[str, Session]:
     groups = {str(id): own for id, own in trials.groupby("session", sort=False)}
     tabulated = {id: _tabulated(design, signal, own) for id, own in groups.items()}
     tables = {id: table for id, (_, table) in tabulated.items() if isinstance(table, Table)}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from yoked.analysis.data.arms import Data
-from yoked.analysis.inference.contrast import Weights, contrast
+from yoked.analysis.inference.contrast import Weights
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import Measure, Observation
 from yoked.analysis.inference.observations import Observations
@@ -20,12 +20,12 @@ from yoked.analysis.stats.confidence.models import known_models
 from yoked.analysis.stats.confidence.table import FEW_LEVELS, Table
 from yoked.analysis.stats.estimates import empty, notes_of
 from yoked.analysis.stats.reasons import Note, Reason, commonest
+from yoked.analysis.topics.confidence.objections import accuracy_difference
 from yoked.analysis.topics.confidence.signals import SIGNALS, Signal
 from yoked.analysis.topics.confidence_models import figures
 from yoked.analysis.topics.confidence_models.best_model import conclusion, trials_text
 from yoked.analysis.topics.confidence_models.ranking import LEADS, Ranking, rankings
 from yoked.analysis.topics.confidence_models.sessions import distinct, models_in, session_of, signals_in
-from yoked.analysis.topics.performance import ACCURACY
 from yoked.analysis.wording import counted, listed
 from yoked.core.errors import no_such
 from yoked.engine.steps.base import Row
@@ -79,8 +79,7 @@ class ConfidenceModels(Topic):
 
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
         """What a wrong model makes of the ratings depends on accuracy, and so does a fit's bias at an edge."""
-        accuracy = contrast(observed, weights, ACCURACY) if len(weights) > 1 else None
-        if not accuracy or not accuracy.estimate.sign:
+        if not accuracy_difference(observed, weights).sign:
             return ""
         every = (one for arm, task in weights for one in rankings(observed, arm).values() if one.task == task)
         leading = [

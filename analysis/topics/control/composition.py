@@ -63,10 +63,8 @@ def errors(arm: Arm) -> Found:
             ERROR: sample.mean(p - right, own),
         }
     for task, parts in composites.items():
-        found[task] |= {
-            MIRROR: sample.mean(np.abs(p - right), rows[task]),
-            CALIBRATED: sample.mean(2 * p * (1 - p), rows[task]),
-        }
+        found[task][MIRROR] = sample.mean(np.abs(p - right), rows[task])
+        found[task][CALIBRATED] = sample.mean(2 * p * (1 - p), rows[task])
         if len(alone := [found[part] for part in parts if part in found]) == len(parts):
             found[task][BEYOND] = found[task][ERROR] - np.mean([part[ERROR] for part in alone], axis=0)
             found[task][PRODUCT] = found[task][PREDICTED] - np.prod([part[SUCCESS] for part in alone], axis=0)

@@ -84,11 +84,8 @@ class Scaffolding(Probing):
             out.routine.append(
                 f"{arm.name}: the share of weak-domain items that were kept and got wrong was {listed(rates)}."
             )
-        out.chart(
-            "scaffold",
-            "By group, with 95% intervals.",
-            (table.panel(m, "group") for m in (FAILURES, COVERAGE, OVERALL)),
-        )
+        panels = (table.panel(measure, "group") for measure in (FAILURES, COVERAGE, OVERALL))
+        out.chart("scaffold", "By group, with 95% intervals.", panels)
         table.report(out, "By group", "scaffold")
         out.method(
             "A weak domain is one under the participant's median accuracy, in the blocks before a helper was on "

@@ -122,10 +122,8 @@ def changes(arm: Arm) -> Found:
             if np.isfinite(before).any():
                 draws[MOVED] = sample.mean(after - before, rows)
             if name == "none":
-                draws |= {
-                    MENDED: sample.mean(right2 * (1 - right), rows),
-                    SPOILED: sample.mean(right * (1 - right2), rows),
-                }
+                draws[MENDED] = sample.mean(right2 * (1 - right), rows)
+                draws[SPOILED] = sample.mean(right * (1 - right2), rows)
                 draws[NET] = draws[MENDED] - draws[SPOILED]
             elif np.isfinite(update).any():
                 draws[UPDATE] = update_ratio(rows)
@@ -171,13 +169,10 @@ class ChangesOfMind(Probing):
 
 
 def rounds(arm: Arm) -> Found:
-    tasks = [
-        (str(task), own)
-        for task, own in arm.trials.groupby("task", sort=False)
-        if any("go_on" in r for r in _rounds(arm, str(task)))
-    ]
-    for task, trials in tasks:
-        steps, sample = _rounds(arm, task), arm.sample(trials)
+    by_task = {task: _rounds(arm, task) for task in arm.trials["task"].unique()}
+    tasks = {task: steps for task, steps in by_task.items() if any("go_on" in own for own in steps)}
+    for task, steps in tasks.items():
+        sample = arm.sample(trials := arm.trials[equals(arm.trials["task"], task)])
         rights = [floats(_take(trials, own, "choice", "correct")) for own in steps]
         ended = floats(pd.DataFrame(np.transpose(rights)).ffill(axis=1).iloc[:, -1])
         for index, (own, right) in enumerate(zip(steps, rights, strict=True)):
@@ -194,10 +189,8 @@ def rounds(arm: Arm) -> Found:
             if has(trials, entropy := own["choice"] + "token_entropy"):
                 draws[ENTROPY] = sample.mean(floats(trials[entropy]))
             case = f"{task}, round {index + 1}" if len(tasks) > 1 else f"round {index + 1}"
-            yield from (
-                (case, measure, sample.estimate(values, note=Reason.NO_SUCH_TRIAL()))
-                for measure, values in draws.items()
-            )
+            for measure, values in draws.items():
+                yield case, measure, sample.estimate(values, note=Reason.NO_SUCH_TRIAL())
 
 
 class Stepwise(Probing):

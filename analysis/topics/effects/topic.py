@@ -20,6 +20,7 @@ from yoked.analysis.inference.topic import Topic
 from yoked.analysis.inference.within import Effect, Session
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
+from yoked.analysis.stats.estimates import MIN_UNITS
 from yoked.analysis.topics.effects.asking import Question, questions
 from yoked.analysis.topics.effects.naming import about
 from yoked.analysis.wording import listed, qualified
@@ -107,10 +108,10 @@ class Effects(Topic):
             axes = effect.columns[0], about(effect, effect.of.label), effect.of.percent
             for title, series in _series(results, arm, task, question):
                 panels.setdefault((title, *axes), []).append(series)
-        caption = (
-            "The mean in each condition, with its 95% interval. These intervals include the differences between "
-            "participants, which an effect does not."
-        )
+        most_participants = max((len(set(arm.unit.values())) for arm, _, _ in shown), default=0)
+        caption = "The mean in each condition, with its 95% interval."
+        if most_participants >= MIN_UNITS:  # for fewer, an interval comes from their trials
+            caption += " These intervals include the differences between participants, which an effect does not."
         drawn = (
             Panel(qualified(f"{y} by {x}", [title]), x, y, series, percent=percent)
             for (title, x, y, percent), series in panels.items()
@@ -121,7 +122,7 @@ class Effects(Topic):
         results.means.only(effects).report(out, "Effects, with 95% intervals")
         cells = [measure for measure in self.measures if measure not in effects]
         results.means.only(cells).report(out, "Each condition, with 95% intervals", fold_over=12)
-        out.method(_method([one for _, _, question in shown for one in question.effects]))
+        out.method(_method([one for _, _, question in shown for one in question.effects], most_participants))
         for name, derived in results.data.plan.derive.items():
             what = f"the value of {derived.previous}" if derived.previous else f"whether {derived.changed} differed"
             when = "on the trial before" if derived.back == 1 else f"{derived.back} trials before"
@@ -151,8 +152,9 @@ def _series(results: Results, arm: Arm, task: str, question: Question) -> Iterat
         yield title, Series(arm.name, arm.colour, x, y)
 
 
-def _method(effects: Sequence[Effect]) -> str:
-    text = "Each effect was worked out within each session, and then averaged over participants."
+def _method(effects: Sequence[Effect], most_participants: int) -> str:
+    text = "Each effect was worked out within each session"
+    text += ", and then averaged over participants." if most_participants > 1 else "."
     if any(len(effect.columns) > 1 for effect in effects):
         text += " An interaction is a difference of differences, or of slopes."
     if slopes := [effect.slope for effect in effects if effect.slope]:

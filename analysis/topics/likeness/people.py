@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import median_high
 from typing import Protocol
 
 import numpy as np
 
+from yoked.analysis.data.keeping import Keeper, kept
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.stats.estimates import Estimate, Floats
 from yoked.analysis.stats.standing import PEOPLE_FOR_RELIABILITY, Norm, split_half
@@ -32,14 +33,13 @@ def length_for(session: Stretchable, lengths: Sequence[int]) -> int | None:
 
 
 @dataclass(frozen=True)
-class MeasuredPeople:
+class MeasuredPeople(Keeper):
     """Those whose trials are at hand, with one session each."""
 
     sessions: Mapping[Case, Sequence[Stretchable]]
     mirrored: Collection[Measure] = ()
     most_for_reliability: int | None = None
     """Halves take twice as long again, so a report measures those of only so many people."""
-    _known: dict[tuple[Case, int, bool], dict[Measure, Norm]] = field(default_factory=dict)
 
     def lengths(self, case: Case) -> list[int]:
         if not self.sessions.get(case):
@@ -47,12 +47,8 @@ class MeasuredPeople:
         usual = median_high(map(len, self.sessions[case]))
         return sorted({math.ceil(round(share * usual, 6)) for share in _SHARES})
 
+    @kept
     def norms(self, case: Case, length: int, *, for_several: bool) -> dict[Measure, Norm]:
-        if (key := (case, length, for_several)) not in self._known:
-            self._known[key] = self._norms(case, length, for_several)
-        return self._known[key]
-
-    def _norms(self, case: Case, length: int, for_several: bool) -> dict[Measure, Norm]:
         sessions = [one for one in self.sessions[case] if length_for(one, [length])]
         whole = [stretch(one, length) for one in sessions]
         is_halved = for_several and len(sessions) >= PEOPLE_FOR_RELIABILITY and length > 1

@@ -11,7 +11,7 @@ from yoked.analysis.data.stored_protocol import tasks_of
 from yoked.analysis.inference.comparisons import people_of
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import Observations
-from yoked.analysis.stats.estimates import Estimate, notes_of
+from yoked.analysis.stats.estimates import Estimate, clipped, notes_of
 from yoked.analysis.stats.reasons import commonest
 from yoked.analysis.stats.standing import MIN_PEOPLE, Norm, Standing, Verdict
 from yoked.analysis.topics.ceiling import Agreed, agreement
@@ -37,6 +37,10 @@ class Place:
     """None if most of its sessions have no value."""
     length: str = ""
     note: str = ""
+
+    @property
+    def value(self) -> Estimate:
+        return clipped(self.standing.value, self.measure.limits) if self.standing else Estimate()
 
     @property
     def verdict(self) -> Verdict | None:
@@ -148,12 +152,12 @@ def place_sessions(sessions: Sequence[Stretchable], case: Case, people: People) 
     cut = [(one, length) for one in sessions if (length := length_for(one, lengths))]
     by_measure: dict[Measure, list[tuple[Estimate, Norm]]] = defaultdict(list)
     for session, length in cut:
-        values = stretch(session, length)
-        for measure, norm in people.norms(case, length, for_several=len(cut) > 1).items():
-            if measure in values:
-                by_measure[measure].append((values[measure], norm))
+        norms = people.norms(case, length, for_several=len(cut) > 1)
+        for measure, estimate in stretch(session, length).items():
+            if measure in norms:
+                by_measure[measure].append((estimate, norms[measure]))
     length_words = " or ".join(f"{length:,}" for length in sorted({length for _, length in cut}))
-    for measure in (measure for measure in WORDS if measure in by_measure):
+    for measure in sorted(by_measure, key=list(WORDS).index):
         every = by_measure[measure]
         valued = [(estimate, norm) for estimate, norm in every if estimate]
         why = commonest(note for estimate, _ in every if not estimate for note in notes_of(estimate))

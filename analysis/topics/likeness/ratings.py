@@ -1,10 +1,12 @@
 """Two habits of rating in which models often differ from people: how many points are used, and what carries over."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from yoked.analysis.data.arms import Data
 from yoked.analysis.data.frames import floats, sureness
 from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import SIGNED, Measure, Observation
@@ -28,7 +30,7 @@ class Ratings(Topic):
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterator[Observation]:
         least, unit, sure = design.plan.min_trials, floats(trials["confidence_unit"]), sureness(trials)
         if (known := np.isfinite(unit)).any():
-            yield Observation(RATINGS_USED, ratings_used(unit[known], least), rows=known)
+            yield Observation(_held_to_scale(design.data, trials), ratings_used(unit[known], least), rows=known)
         rated = np.isfinite(sure)
         columns = (design.levels(trials)[rated], floats(trials["correct"])[rated])
         explaining = np.column_stack([np.nan_to_num(column) for column in columns])
@@ -45,3 +47,13 @@ class Ratings(Topic):
             "k if k are given equally often. A longer scale counts as 11 points. The carry-over is the correlation of "
             "a rating with the task's last one in that block, once level and correctness are taken out of both."
         )
+
+
+def _held_to_scale(data: Data, trials: pd.DataFrame) -> Measure:
+    """No one uses more ratings than the scale has points. A factor or a slider may give others than its own."""
+    scale = data.scale(trials)
+    if scale is None or len(scale.points) >= RATINGS_USED.limits[1]:
+        return RATINGS_USED
+    points = np.round([scale.unit(point) for point in scale.points], 6)
+    is_on_scale = np.isin(floats(trials["confidence_unit"].dropna()).round(6), points).all()
+    return replace(RATINGS_USED, limits=(1, len(points))) if is_on_scale else RATINGS_USED

@@ -116,7 +116,8 @@ def measured(design: Design, trials: pd.DataFrame) -> Values:
 
 def _values(scored: Scored) -> Values:
     """One who always gives one answer has no criterion of their own, but their side bias is plain by its stand-in."""
-    found = {measure: estimate for measure in _OF_TRIALS if (estimate := scored.estimate(measure)) is not None}
+    reported = (one.measure for one in scored.observations.values() if one.measure in _OF_TRIALS)
+    found = {measure: estimate for measure in reported if (estimate := scored.estimate(measure)) is not None}
     if CRITERION in found:
         found[CRITERION] = scored.measured[CRITERION].estimate
     if scored.design.is_staircased:  # it holds all people to one accuracy

@@ -17,7 +17,7 @@ from yoked.analysis.topics.confidence.signals import VERBAL
 from yoked.analysis.topics.likeness.placing import Likeness, Place, likenesses
 from yoked.analysis.topics.likeness.ratings import CARRY_OVER, RATINGS_USED
 from yoked.analysis.topics.likeness.sessions import ALL_TASKS
-from yoked.analysis.topics.performance import CRITERION
+from yoked.analysis.topics.performance import CRITERION, THRESHOLD
 from yoked.analysis.wording import listed
 from yoked.engine.steps.base import Row
 
@@ -100,7 +100,7 @@ def _sentences(likeness: Likeness, names_task: bool) -> Iterator[str]:
     yield f"Among {likeness.people}, {likeness.arm.name} is {'; '.join(clauses) or 'not placed'}."
     if None in by_verdict:
         yield f"It has no value of {_named(by_verdict[None], likeness.places, names_task)}."
-        for place in (place for place in by_verdict[None] if place.measure.name == "psychometric_threshold"):
+        for place in (place for place in by_verdict[None] if place.measure == THRESHOLD):
             right = likeness.arm.trials.loc[likeness.arm.trials["task"] == place.task, "correct"].dropna()
             if len(right):  # a model that never errs and one that guesses both have none
                 yield f"It was right on {right.mean():.0%} of trials{f' of {place.task}' * names_task}."
@@ -156,9 +156,9 @@ def _placed(likeness: Likeness, place: Place) -> Placed:
         return Placed(arm.name, arm.colour, Estimate(), place.norm.usual(1), "no value", False)
     is_outside = standing.verdict in ("above", "below")
     note = _ordinal(standing.percentile.value)
-    if not place.norm.percentiles[0] <= standing.value.value <= place.norm.percentiles[-1] and place.norm.people < 99:
+    if not place.norm.percentiles[0] <= place.value.value <= place.norm.percentiles[-1] and place.norm.people < 99:
         note = "below all" if standing.percentile.value < 50 else "above all"
-    return Placed(arm.name, arm.colour, standing.value, standing.usual, note, is_outside)
+    return Placed(arm.name, arm.colour, place.value, standing.usual, note, is_outside)
 
 
 def _line(likeness: Likeness, place: Place) -> list[str]:
@@ -166,7 +166,7 @@ def _line(likeness: Likeness, place: Place) -> list[str]:
     head = [likeness.arm.name, place.task, place.words]
     if standing is None:
         return [*head, f"–\n{place.note}"]
-    value = "\n".join(filter(None, [cell(standing.value, spec), place.note]))
+    value = "\n".join(filter(None, [cell(place.value, spec), place.note]))
     usual = " to ".join(number(end, spec) for end in standing.usual)
     compared = "\n".join(filter(None, [f"{place.norm.people:,} people", place.length]))
     return [*head, value, format(standing.percentile, ".1f"), usual, standing.verdict, compared]
@@ -174,7 +174,7 @@ def _line(likeness: Likeness, place: Place) -> list[str]:
 
 def _row(likeness: Likeness, place: Place) -> Row:
     standing = place.standing
-    value, percentile = (standing.value, standing.percentile) if standing else (Estimate(), Estimate())
+    value, percentile = place.value, standing.percentile if standing else Estimate()
     low, high = standing.usual if standing else place.norm.usual(1)
     return {
         "arm": likeness.arm.name, "task": place.task, "measure": place.measure.name, "value": value.value,

@@ -22,10 +22,7 @@ from yoked.analysis.inference.topic import Probing
 from yoked.analysis.report.charts import Dots, Panel, Series, Strip
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, as_columns, as_row, number
-from yoked.analysis.stats.global_estimates import (
-    LARGEST_ABSENT_SLOPE,
-    no_slope,
-)
+from yoked.analysis.stats.global_estimates import LARGEST_ABSENT_SLOPE, no_slope
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.regression import linear, z_scores
 from yoked.analysis.topics.local_global.bias import BIAS, ESTIMATE, PREDICTION, biases, luck, of_sessions

@@ -81,9 +81,8 @@ def effects(arm: Arm) -> Found:
         yield case, EFFECTS[case], found["feedback"]
         yield from ((case, m, found[name]) for m, name in ((BY_TASK, "by task"), (BY_ORDER, "by order")) if found[name])
         sample = arm.sample(own)
-        yield from (
-            (case, m, sample.estimate(sample.mean(floats(own["estimate"]), sign == s))) for s, m in CHANGE.items()
-        )
+        for valence, measure in CHANGE.items():
+            yield case, measure, sample.estimate(sample.mean(floats(own["estimate"]), sign == valence))
 
 
 def _counts(arm: Arm) -> Found:

@@ -31,7 +31,7 @@ from yoked.analysis.stats.estimates import Estimate, empty, noted
 from yoked.analysis.stats.reasons import Reason
 from yoked.analysis.stats.rivals import simple_rules
 from yoked.analysis.wording import listed
-from yoked.core.errors import no_such, quote
+from yoked.core.errors import quote
 from yoked.engine.steps.base import Row
 
 
@@ -159,9 +159,8 @@ class Learning(Probing):
         if (name := data.plan.learning.covariate) is None:
             return
         trials = data.dataset.trials
-        if name not in trials:
-            raise data.planned.refusal(no_such("column", name, trials.columns), "learning", "covariate")
-        if not pd.api.types.is_numeric_dtype(trials[name]) or trials.groupby("session")[name].nunique().max() != 1:
+        column = data.planned.column(trials, name, "learning", "covariate")
+        if not pd.api.types.is_numeric_dtype(column) or column.groupby(trials["session"]).nunique().max() != 1:
             raise data.planned.refusal(f"{quote(name)} must hold one number for each session", "learning", "covariate")
 
     def pooled(self, observed: Observations, arm: Arm) -> Iterator[Observation]:
@@ -171,13 +170,11 @@ class Learning(Probing):
 
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
         """Between arms, one must have the parameter, and each must be a learner."""
-        arms = [arm for arm, _ in weights]
         if not measure.primary:
             return ""
-        lacking = [arm for arm in arms if better_rival(arm, measure.name)]
-        for arm in lacking:
-            rival = better_rival(arm, measure.name)
-            if len(lacking) == len(arms) or named(rival) == rival:
+        better = {arm: better_rival(arm, measure.name) for arm, _ in weights}
+        for arm, rival in better.items():
+            if rival and (all(better.values()) or named(rival) == rival):
                 return f"“{named(rival)}” explains the estimates of {arm.name} as well, and has no such parameter"
         return ""
 

@@ -17,7 +17,7 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.circular import circular_error, mixture_density
 from yoked.analysis.stats.estimates import empty
 from yoked.analysis.stats.reasons import Reason
-from yoked.analysis.topics.paradigms.plots import Drawn, close, panels_of
+from yoked.analysis.topics.plots import Drawn, close, panels_of
 
 CIRCULAR_ERROR = Measure(
     "circular_error_deg", "mean absolute error (°)", ".1f", POSITIVE, primary=True,

@@ -14,7 +14,7 @@ from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate
 from yoked.analysis.stats.yes_no import capacity
-from yoked.analysis.topics.paradigms.plots import Drawn, close, grouped, panels_of
+from yoked.analysis.topics.plots import Drawn, close, grouped, panels_of
 
 CAPACITY = Measure("capacity_k", "capacity K", reference=0, primary=True)
 MIN_SET_SIZE = 4

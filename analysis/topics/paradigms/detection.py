@@ -14,8 +14,8 @@ from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Place, Section
 from yoked.analysis.stats.probability import probability_bins
 from yoked.analysis.stats.yes_no import yes_rates
-from yoked.analysis.topics.paradigms.plots import Drawn, by_task, close, panels_of
 from yoked.analysis.topics.performance import CRITERION, D_PRIME
+from yoked.analysis.topics.plots import Drawn, by_task, close, panels_of
 
 HITS = Measure("hit_rate", "hits", ".1%", UNIT, words="rate of hits")
 FALSE_ALARMS = Measure("false_alarm_rate", "false alarms", ".1%", UNIT, words="rate of false alarms")

@@ -15,8 +15,7 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.comparisons import LAPSE, subjective_equality
 from yoked.analysis.stats.estimates import rescaled
 from yoked.analysis.stats.first_order import accuracy as share_of_ones
-from yoked.analysis.topics.paradigms.plots import Drawn, by_task, close, warn_of_pooling
-from yoked.analysis.topics.performance import MOST_LINES
+from yoked.analysis.topics.plots import MOST_LINES, Drawn, by_task, close, warn_of_pooling
 
 PSE = Measure("pse", "PSE", ".4g", selective=True)
 PSE_SHIFT = Measure(

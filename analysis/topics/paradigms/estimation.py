@@ -17,7 +17,7 @@ from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, Floats, rescaled
 from yoked.analysis.stats.lines import power_law
-from yoked.analysis.topics.paradigms.plots import Drawn, close, grouped, panels_of
+from yoked.analysis.topics.plots import Drawn, close, grouped, panels_of
 
 RESPONSE = Measure("mean_response", "mean response", ".4g", primary=True)
 SIGNED_ERROR = Measure(

@@ -17,7 +17,7 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.stats import comparisons
 from yoked.analysis.stats.estimates import Floats
 from yoked.analysis.stats.reasons import Reason
-from yoked.analysis.topics.paradigms.plots import Drawn, close, panels_of
+from yoked.analysis.topics.plots import Drawn, close, panels_of
 
 WEBER = Measure("weber", "Weber fraction", ".3f", POSITIVE, selective=True)
 NUMBER_WEIGHT = Measure("number_weight", "weight of number", reference=0)
@@ -71,7 +71,7 @@ class Numerosity(Topic):
         )
         if results.means.only(self.measures[1:]):
             method += (
-                "The weights are those of DeWind and others (2015), from a probit regression of the choice on log₂ of "
+                " The weights are those of DeWind and others (2015), from a probit regression of the choice on log₂ of "
                 "the ratios of number, Size and Spacing. One who judges by number alone has 0 for the last two."
             )
         blank = Panel("", "larger count over smaller", "accuracy", (), 0.5)

@@ -15,7 +15,7 @@ from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import ANY, Floats
 from yoked.analysis.stats.lines import search_slope
-from yoked.analysis.topics.paradigms.plots import Drawn, close, panels_of, warn_of_pooling
+from yoked.analysis.topics.plots import Drawn, close, panels_of, warn_of_pooling
 
 SEARCH_SLOPE = Measure("search_slope_ms", "slope with a target (ms an item)", ".1f", reference=0, primary=True)
 ABSENT_SLOPE = Measure("search_slope_absent_ms", "slope with no target (ms an item)", ".1f", reference=0, primary=True)
@@ -52,7 +52,7 @@ class Search(Topic):
 
         def times(cell: Drawn) -> Iterator[Series]:
             right = floats(cell.trials["correct"]) == 1
-            return by_presence(cell, np.where(right, cell.sessions[0].design.times(cell.trials), np.nan), ANY)
+            return by_presence(cell, np.where(right, cell.design.times(cell.trials), np.nan), ANY)
 
         def accuracy(cell: Drawn) -> Iterator[Series]:
             return by_presence(cell, floats(cell.trials["correct"]), UNIT)

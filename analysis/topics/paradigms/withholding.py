@@ -11,8 +11,8 @@ from yoked.analysis.inference.results import Results
 from yoked.analysis.inference.topic import Topic
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.yes_no import yes_rates
-from yoked.analysis.topics.paradigms.plots import close
 from yoked.analysis.topics.performance import CRITERION, D_PRIME
+from yoked.analysis.topics.plots import close
 
 COMMISSIONS, OMISSIONS = (
     Measure(

@@ -1,4 +1,4 @@
-"""What the paradigms' sections share: an arm's trials as points and curves, and the table of means."""
+"""What the topics' sections share: an arm's trials as points and curves, and the table of means."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import Mask
 from yoked.analysis.data.paradigms import Paradigm
 from yoked.analysis.data.stored_protocol import tasks_of
+from yoked.analysis.inference.design import Design
 from yoked.analysis.inference.measure import UNIT, Measure
 from yoked.analysis.inference.results import Results
 from yoked.analysis.inference.scored import Scored
@@ -19,6 +20,8 @@ from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import ANY, Estimate, Floats, share
 from yoked.analysis.wording import listed
 
+MOST_LINES = 30
+"""Of single sessions, in one arm."""
 _MOST_POINTS = 10
 
 
@@ -35,8 +38,12 @@ class Drawn:
         return self.results.observed.cells[self.arm, self.task]
 
     @property
+    def design(self) -> Design:
+        return self.sessions[0].design
+
+    @property
     def paradigm(self) -> Paradigm:
-        return self.sessions[0].design.paradigm
+        return self.design.paradigm
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -115,7 +122,6 @@ def warn_of_pooling(results: Results, out: Section, measure: Measure) -> None:
         factors = tasks_of(cells[0].arm.protocol).get(trials["task"].iloc[0], {}).get("factors", {})
         varied = [name for name, factor in factors.items() if factor.get("values") and trials[name].nunique() > 1]
         if pooled := [name for name in varied if not set_size or trials.groupby(set_size)[name].nunique().max() > 1]:
-            text = (
+            out.caution(
                 f"In {task}, the {measure.phrase} pools over {listed(pooled)}. For each, add: --set split={pooled[0]}"
             )
-            out.caution(text)
