@@ -1,8 +1,6 @@
-"""The CPU time of `yoked analyze` against release 0.2.0's, and how it grows with the arms.
+"""The CPU time of `yoked analyze`, and how it grows with the arms.
 
-    python benchmarks/analysis_cost.py [--arms 6] [--sessions 3] [--rounds 5] [--keep DIR]
-
-It needs a clone with its history. The release makes the sessions, so that both can read them.
+The floor is a Python that only imports the libraries of an analysis, and reads the same tables with pandas.
 """
 
 import argparse
@@ -13,8 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-RELEASE = "1b25c89992a0b73e8a6e5db2f04dd2a481d23689"
-ROOT = Path(__file__).resolve().parent.parent
+FLOOR = """
+import pathlib, sys, matplotlib.figure, pandas, scipy.stats, statsmodels.api
+tables = [pandas.read_csv(file) for file in pathlib.Path(sys.argv[1]).rglob("*.csv")]
+"""
 SESSIONS = """
 import sys, yoked
 arms, sessions = map(int, sys.argv[1:])
@@ -26,20 +26,10 @@ for arm in range(1, 10 * arms):
 """
 
 
-def install_release(work):
-    """The environment in which Python imports the release."""
-    if not (work / "release").exists():
-        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, work / "clone"], check=True)
-        subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=work / "clone", check=True)
-        install = ["pip", "install", "--quiet", "--no-deps", "--target", work / "release", work / "clone"]
-        subprocess.run([sys.executable, "-m", *install], check=True)
-    return {**os.environ, "PYTHONPATH": str(work / "release")}
-
-
-def cpu_seconds(arguments, work, environment):
+def cpu_seconds(arguments, work):
     shutil.rmtree(work / "out", ignore_errors=True)
     before = os.times()
-    subprocess.run([sys.executable, *arguments], cwd=work, env=environment, check=True, capture_output=True)
+    subprocess.run([sys.executable, *arguments], cwd=work, check=True, capture_output=True)
     after = os.times()
     return after.children_user + after.children_system - before.children_user - before.children_system
 
@@ -48,23 +38,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for flag, default in (("--arms", 6), ("--sessions", 3), ("--rounds", 5)):
         parser.add_argument(flag, type=int, default=default)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the release and the sessions for another run")
     asked = parser.parse_args()
-    few, many = f"analyze, {asked.arms} arms", f"analyze, {10 * asked.arms} arms"
-    commands = {few: ["analyze", "many/few"], many: ["analyze", "many"]}
+    least = []
     with tempfile.TemporaryDirectory() as temporary:
-        work = (asked.keep or Path(temporary)).resolve()
-        work.mkdir(exist_ok=True)
-        release = install_release(work)
-        if not (work / "many").exists():
-            cpu_seconds(["-c", SESSIONS, str(asked.arms), str(asked.sessions)], work, release)
-        least = {}
-        for name, command in commands.items():
-            arguments = ["-m", "yoked", *command, "--out", "out"]
-            rounds = [[cpu_seconds(arguments, work, own) for own in (release, None)] for _ in range(asked.rounds)]
-            before, least[name] = map(min, zip(*rounds, strict=True))
-            print(f"{name}: {least[name]:.1f} s, {least[name] / before:.2f} of 0.2.0's {before:.1f} s", flush=True)
-    print(f"ten times the arms: {least[many] / least[few]:.1f} times the time")
+        work = Path(temporary)
+        cpu_seconds(["-c", SESSIONS, str(asked.arms), str(asked.sessions)], work)
+        for arms, folder in ((asked.arms, "many/few"), (10 * asked.arms, "many")):
+            commands = ["-m", "yoked", "analyze", folder, "--out", "out"], ["-c", FLOOR, folder]
+            rounds = [[cpu_seconds(command, work) for command in commands] for _ in range(asked.rounds)]
+            ours, floor = map(min, zip(*rounds, strict=True))
+            least.append(ours)
+            print(f"analyze, {arms} arms: {ours:.1f} s, {ours / floor:.1f} times the floor's {floor:.1f} s", flush=True)
+    print(f"ten times the arms: {least[1] / least[0]:.1f} times the time")
 
 
 if __name__ == "__main__":

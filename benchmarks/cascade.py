@@ -57,7 +57,7 @@ def once(study, pairs, seed):
         [row[key] for row in rows]
         for rows, key in ((cheap, "confidence_unit"), (cheap, "correct"), (strong, "correct"))
     ]
-    found = routing(*columns, session=np.repeat(seeds, trials), new_trials=trials, resamples=400)
+    found = routing(*columns, session=np.repeat(seeds, trials), new_trials=trials)
     if found.note:
         return None
     options = {"cheap": "sim/sdt", "strong": "sim/sdt", "threshold": found.threshold, "scale": SCALE}

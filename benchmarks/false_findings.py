@@ -73,10 +73,11 @@ def item_bank(own, kind, size):
     return draw
 
 
-def staircases(count):
+def staircases(rng, count):
     """The built-in `local-global` through the real engine, with its estimates of blocks."""
-    plain = simulated_data("local-global", count, sensitivity=0.025)
-    changed = simulated_data("local-global", count // 2, first_seed=count, sensitivity=0.017)
+    first = int(rng.integers(10**6))
+    plain = simulated_data("local-global", count, first_seed=first, sensitivity=0.025)
+    changed = simulated_data("local-global", count // 2, first_seed=first + count, sensitivity=0.017)
     two = replace(changed.arms[0], traits={**changed.arms[0].traits, "condition": "changed"})
     return from_pool(replace(plain, arms=[*plain.arms, two]), 12)
 
@@ -99,23 +100,23 @@ def real_people(path, count):
     return draw
 
 
-def designs(rng, count, people):
+def designs(count, people):
     """Each one's name, a way to make its draw, the measure with the effect, and others that are null for one arm."""
     calibrated = ("overconfidence",)
-    yield "two equal arms of 12", lambda: equal_arms(rng, count, 2), "accuracy", ()
-    yield "six equal arms of 12", lambda: equal_arms(rng, count, 6), "accuracy", ()
-    yield "12 yoked pairs", lambda: yoked_pairs(rng, count // 2, 12), "accuracy", calibrated
-    yield "one yoked pair", lambda: yoked_pairs(rng, count, 1), "accuracy", calibrated
-    yield "a bank, 2 deterministic models of 6 sessions", lambda: item_bank(0.5, "model", 6), "accuracy", calibrated
-    yield "a bank, 2 groups of 6 people", lambda: item_bank(0.15, "human", 6), "accuracy", calibrated
+    yield "two equal arms of 12", lambda rng: equal_arms(rng, count, 2), "accuracy", ()
+    yield "six equal arms of 12", lambda rng: equal_arms(rng, count, 6), "accuracy", ()
+    yield "12 yoked pairs", lambda rng: yoked_pairs(rng, count // 2, 12), "accuracy", calibrated
+    yield "one yoked pair", lambda rng: yoked_pairs(rng, count, 1), "accuracy", calibrated
+    yield "a bank, 2 deterministic models of 6 sessions", lambda rng: item_bank(0.5, "model", 6), "accuracy", calibrated
+    yield "a bank, 2 groups of 6 people", lambda rng: item_bank(0.15, "human", 6), "accuracy", calibrated
     yield (
         "staircases, 2 arms of 12",
-        lambda: staircases(count),
+        lambda rng: staircases(rng, count),
         "psychometric_threshold",
         (*calibrated, "accuracy_beta"),
     )
     if people:
-        yield "real people, 2 arms of 20", lambda: real_people(people, count), "mean_confidence_unit", ()
+        yield "real people, 2 arms of 20", lambda rng: real_people(people, count), "mean_confidence_unit", ()
 
 
 def clear(trap, *names):
@@ -172,42 +173,50 @@ TRAPS = {
 }
 
 
+def seeded(name):
+    """So that a row gives the same figures alone as among the others."""
+    return np.random.default_rng(list(name.encode()))
+
+
 def rate(hits):
     found = binomtest(int(np.sum(hits)), len(hits))
     low, high = found.proportion_ci(method="wilson")
     return f"{found.statistic:.1%} [{low:.1%}, {high:.1%}]"
 
 
-def measure(draw, rng, effect_on, null, studies_null, studies_true):
-    judge = Judge(draw(rng, False), BUILT_IN)
-    topics = judge.topics_of(finding.claim for finding in judge.results(exploratory=False).findings.primary)
+def measure(make, rng, effect_on, null, count, pools):
+    """The studies of one pool share its luck, which moves power by about 8 points. So they come from several."""
     false, found = [], []
-    for _ in range(studies_null):
-        primary = studies.judged(draw(rng, False), topics).primary
-        nulls = [each for each in primary if each.claim.against or each.claim.measure.name in null]
-        false.append(any(each.sign for each in nulls))
-    for _ in range(studies_true):
-        primary = studies.judged(draw(rng, True), topics).primary
-        contrasts = [each for each in primary if each.claim.against and each.claim.measure.name == effect_on]
-        found.append(bool(contrasts) and contrasts[-1].sign > 0)
+    for share in np.array_split(range(count), min(pools, count)):
+        draw = make(rng)
+        judge = Judge(draw(rng, False), BUILT_IN)
+        topics = judge.topics_of(finding.claim for finding in judge.results(exploratory=False).findings.primary)
+        for _ in share:
+            primary = studies.judged(draw(rng, False), topics).primary
+            nulls = [each for each in primary if each.claim.against or each.claim.measure.name in null]
+            false.append(any(each.sign for each in nulls))
+            changed = studies.judged(draw(rng, True), topics).primary
+            contrasts = [each for each in changed if each.claim.against and each.claim.measure.name == effect_on]
+            found.append(bool(contrasts) and contrasts[-1].sign > 0)
     return f"{len(nulls)} null claims of {len(primary)}; false finding in {rate(false)}; power {rate(found)}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=400, help="with no effect, for each design")
-    parser.add_argument("--true-studies", type=int, default=100, help="with an effect")
-    parser.add_argument("--pool", type=int, default=600, help="sessions to draw from")
+    parser.add_argument("--studies", type=int, default=200, help="with no effect, and as many with one")
+    parser.add_argument("--pool", type=int, default=400, help="sessions to draw from")
+    parser.add_argument("--pools", type=int, default=10, help="for each design")
     parser.add_argument("--people", type=Path, help="rouault2018_exp2_trials.csv")
     parser.add_argument("--only", default="", help="the designs whose name holds this")
-    arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    print(f"{arguments.studies} null studies and {arguments.true_studies} with an effect, for each design")
-    for name, make, effect_on, null in designs(rng, arguments.pool, arguments.people):
+    arguments = parser.parse_args()
+    print(f"{arguments.studies} null studies and as many with an effect, for each design")
+    for name, make, effect_on, null in designs(arguments.pool, arguments.people):
         if arguments.only in name:
-            result = measure(make(), rng, effect_on, null, arguments.studies, arguments.true_studies)
+            result = measure(make, seeded(name), effect_on, null, arguments.studies, arguments.pools)
             print(f"{name}: {result}", flush=True)
     for name, is_false in TRAPS.items():
         if arguments.only in f"trap: {name}":
+            rng = seeded(name)
             print(f"trap: {name}: false in {rate([is_false(rng) for _ in range(arguments.studies)])}", flush=True)
 
 

@@ -90,7 +90,7 @@ def tour(share=None, shares=None):
 
 
 def verify(folder):
-    sessions = sorted(Path(folder).glob("sessions/*/*"))
+    sessions = sorted(file.parent for file in Path(folder).glob("sessions/*/*/session.json"))
     assert sessions, folder
     for session in sessions:
         assert "tables and images agree" in yoked("verify", session)

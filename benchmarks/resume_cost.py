@@ -9,6 +9,7 @@ from yoked.engine.replies import Reply
 from yoked.runner.online.plan import Plan, Terms
 from yoked.runner.online.remote_session import browser_session
 from yoked.runner.plan.new_folder import create
+from yoked.runner.plan.sessions import Request
 from yoked.runner.progress import Halted
 
 
@@ -39,7 +40,7 @@ def main():
         times = []
         for _ in range(args.rounds):
             with tempfile.TemporaryDirectory() as out:
-                plan = Plan(name, Terms(seed=1, set=longer), out)
+                plan = Plan(name, Request(seed=1, set=longer, out=out), Terms())
                 folder = create(plan.session("someone", 1, 0), Path(out))
                 times.append([seconds_until(folder, plan, args.trials) for _ in ("running", "resuming")])
         running, resuming = (min(each) for each in zip(*times, strict=True))

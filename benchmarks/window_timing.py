@@ -60,18 +60,22 @@ def with_psychopy(trials, out):
     cross, dots = visual.TextStim(window, "+"), visual.ImageStim(window, interpolate=False)
     keys, times = keyboard.Keyboard(backend="ptb"), []
     for file in files:
-        dots.image = Image.open(file).convert("RGB")
-        dots.size = dots.image.size
         cross.draw()
         window.flip()
-        core.wait(FIXATION_MS / 1000, 0.002)
+        fixation = core.CountdownTimer(FIXATION_MS / 1000)
+        dots.image = Image.open(file).convert("RGB")  # behind the cross, where Yoked does its work too
+        dots.size = dots.image.size
+        core.wait(max(fixation.getTime(), 0), 0.002)
+        keys.getKeys()  # the last trial's key has been let go by now, and this drops it
         dots.draw()
         window.callOnFlip(keys.clock.reset)
         window.flip()
         core.wait(STIMULUS_MS / 1000, 0.002)
         window.flip()
-        times.append(keys.waitKeys(keyList=["f"], clear=False)[0].rt * 1000)
-        keys.clearEvents()
+        # PsychoPy lists a key that is still down apart from one that was let go. `waitKeys` would wait for the release.
+        while not (pressed := keys.getKeys(waitRelease=False, clear=False) or keys.getKeys(clear=False)):
+            time.sleep(0.0005)
+        times.append(pressed[0].rt * 1000)
     window.close()
     return times
 

@@ -20,10 +20,11 @@ arguments = parser.parse_args()
 pages = {"reference.md": keys.page(), "columns.md": columns.page(), "api.md": api.page()}
 for name, page in pages.items():
     (arguments.out / name).write_text(page.text(), encoding="utf-8", newline="\n")
-names = {line for page in pages.values() for line in page.surface}
+names = {name for page in pages.values() for name in page.surface}
 if not arguments.surface:
     for promised in FIXTURES.glob("*/public.txt"):
         if promised.parent.name != "unreleased":
-            names -= set(promised.read_text(encoding="utf-8").splitlines())
+            lines = set(promised.read_text(encoding="utf-8").splitlines())
+            names = {name for name in names if not lines.issuperset(name.splitlines())}  # a word may have several
 listing = arguments.surface or FIXTURES / "unreleased/public.txt"
 listing.write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8", newline="\n")

@@ -137,7 +137,8 @@ def page():
         "Commands and Python",
         "Everything on this page keeps working in later releases, and nothing else is public.\n\n"
         "Each command calls a Python function, whose arguments are named after its flags. So `--max-cost` is\n"
-        "`max_cost`. Two names differ more: `--option` is `options`, and `--continue` is `continue_from`. In Python,\n"
+        "`max_cost`. A few differ more: `--option` is `options`, `--field` is `fields`, `--ending` is `endings`, and\n"
+        "`--continue` is `continue_from`. In Python, "
         "`progress=False` turns off the line that shows progress.",
     )
     page.add("## Commands", "`yoked --version` prints the version, which in Python is `yoked.__version__`.")

@@ -92,6 +92,8 @@ OTHER_FILES = {
         "`exclude.sessions`": plan.SessionRules,
         "`exclude.trials`": plan.TrialRules,
         "A contrast": plan.Contrast,
+        "An entry of `effects`": plan.PlannedEffect,
+        "A column of `derive`": plan.Derived,
         "`learning`": plan.LearningPlan,
         "`routing`": plan.RoutingPlan,
     },
