@@ -7,14 +7,18 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
+import typer
 from PIL import Image
 
 import yoked
-from support import CHOICE, ROOT, cli, cli_here, folders, protocol, table
+from support import CHOICE, ROOT, cli, cli_here, document, folders, protocol, saved, table
 from support.browser import chromium, extent, visit
 from support.desktop import find
+from yoked.cli import app
+from yoked.cli.flags import as_flag
 
 LAYERS = {folder.name for folder in ROOT.iterdir() if (folder / "__init__.py").exists()} - {"app", "tests"}
 
@@ -148,3 +152,16 @@ def test_the_wheel_holds_every_source_file(tmp_path):
     assert result.returncode == 0, result.stdout + result.stderr
     with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
         assert {name for name in wheel.namelist() if name.startswith("yoked/")} == expected
+
+
+def test_a_message_would_name_each_flag_as_it_is_typed():
+    commands = typer.main.get_command(app).commands.values()
+    flags = [flag for command in commands for flag in command.params if flag.param_type_name == "option"]
+    assert [as_flag(flag.name, None) for flag in flags] == [flag.opts[0] for flag in flags]
+
+
+def test_a_studys_table_keeps_the_levels_of_a_factor_that_is_named_like_one_of_its_counts():
+    levels = {name: {"set": {"timeline.main.trials_per_task": count}} for name, count in (("few", 2), ("many", 6))}
+    keys = {"name": "s", "protocol": str(saved(Path(), document())), "sessions": 1, "models": {"one": "sim/sdt"}}
+    cells = yoked.study({**keys, "cross": {"trials": levels}}, "out", dry_run=True).cells
+    assert cells[["factor_trials", "trials"]].to_numpy().tolist() == [["few", 2], ["many", 6]]

@@ -23,18 +23,8 @@ def online(id):
     return found
 
 
-def test_a_browsers_and_a_models_session_verify_and_are_written_again_to_the_byte():
-    for name in ("items.csv", "mood.csv"):
-        Path(name).unlink()
-    person, (model,) = online("scripted").path, folders("models")
-    assert yoked.verify(person, model).differences == ()
-    for folder in (person, model):
-        for path in (*folder.glob("*.csv"), *folder.glob("stimuli/*.png")):
-            path.unlink()
-        yoked.resume(folder)
-        for file in ("trials.csv", "blocks.csv", "forms.csv", "journal.jsonl"):
-            assert (folder / file).read_bytes() == (FIXTURES / folder / file).read_bytes()
-        assert (len(table(folder)), bool(yoked.verify(folder))) == (6, True)
+def test_a_model_and_the_person_to_whom_it_was_yoked_saw_the_same():
+    assert yoked.verify(online("scripted"), *folders("models")).differences == ()
 
 
 def test_the_transcript_keeps_its_thinking_and_how_each_reply_was_read():

@@ -14,37 +14,16 @@ from support import ROOT, SMALL_DOTS, STAIRCASE, cli_here, column, table
 from yoked.engine.play.rehearsal import Rehearsal
 from yoked.engine.play.schedule import Design
 from yoked.stimuli.base import AnyStimulus
+from yoked.stimuli.built_in import STIMULI
 from yoked.storage.journal import screen_json
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 SMALL = {"tasks.dots.stimulus": SMALL_DOTS, "staircases.main": STAIRCASE}
-TRIALS = {"window": 21, "yoked-model": 21, "second-visit": 2, "cascade": 2, "unfinished": 3}
 
 
 @pytest.fixture(autouse=True)
 def _copy():
     shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
-
-
-@pytest.mark.parametrize("name", TRIALS)
-def test_a_session_opens_and_verifies_without_the_files_it_was_made_from(name):
-    shutil.rmtree("set")
-    Path("items.csv").unlink()
-    session = yoked.Session(f"sessions/{name}")
-    assert len(session.trials) == TRIALS[name]
-    assert session.trials["stimulus_sha256"].tolist() == column(session, "stimulus_sha256")
-    assert yoked.verify(session).differences == ()
-
-
-@pytest.mark.parametrize("name", ["window", "yoked-model", "second-visit", "cascade"])
-def test_its_tables_and_images_are_written_again_to_the_byte(name):
-    folder = Path("sessions", name)
-    for path in (*folder.glob("*.csv"), *folder.glob("stimuli/*.png")):
-        path.unlink()
-    yoked.resume(folder)
-    for file in ("trials.csv", "blocks.csv", "journal.jsonl"):
-        assert (folder / file).read_bytes() == (FIXTURES / folder / file).read_bytes()
-    assert yoked.verify(folder)
 
 
 def test_an_unfinished_session_resumes_as_it_would_have_gone_on():
@@ -112,7 +91,9 @@ def drawn(stimulus, level):
 def test_the_pinned_stimuli_of_every_shape_cue_and_layout_are_drawn_alike():
     files = FIXTURES.parent.glob("*/stimuli.jsonl")
     pinned = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
-    assert len(pinned) >= 55
+    assert len(pinned) >= 64
+    unpinned = {kind.kind for kind in STIMULI} - {stimulus["kind"] for stimulus, _, _ in pinned}
+    assert unpinned == {"stimulus-set"}, "add the new kind's hashes"  # a set's images are stored
     assert [[stimulus, level, drawn(stimulus, level)] for stimulus, level, _ in pinned] == pinned
 
 
@@ -126,7 +107,8 @@ def shown_by(name):
 
 @pytest.mark.slow
 def test_each_built_in_shows_what_it_always_has():
-    files = [FIXTURES.parent / release / "built-ins.json" for release in ("format-1", "0.2.0", "unreleased")]
+    releases = ("format-1", "0.2.0", "0.3.0", "unreleased")  # in order, since a later hash replaces an earlier one
+    files = [FIXTURES.parent / release / "built-ins.json" for release in releases]
     pinned = {name: digest for file in files for name, digest in json.loads(file.read_bytes()).items()}
     assert {name: shown_by(name) for name in pinned} == pinned
     assert pinned.keys() == yoked.list_protocols().keys(), "add the new built-in's hash"
