@@ -19,13 +19,8 @@ _TOO_COMMON = re.compile(r"\D{0,2}|\d{1,4}")
 
 class Traces:
     def __init__(self, dataset: Dataset) -> None:
-        trials = dataset.trials
-        people = trials.loc[~trials["participant_kind"].isin(["model", "simulated"]), ["participant", "adapter"]]
-        ids = {id for id, adapter in people.fillna("").drop_duplicates().to_numpy() if id != adapter}
-        infos = (info.participant for info in dataset.sessions.values())
-        ids |= {who.id for who in infos if who.kind == "human" and who.id != who.adapter}  # some have no trial
         names = []
-        for id in sorted(ids, key=len, reverse=True):
+        for id in sorted(dataset.people() | dataset.absent_people, key=len, reverse=True):
             words = re.findall(r"[^\W_]+", id)
             if not _TOO_COMMON.fullmatch("".join(words)):
                 names.append(r"[\W_]+".join(words))

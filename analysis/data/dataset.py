@@ -69,13 +69,21 @@ class Dataset:
     """How many sessions are not here because consent for them was withdrawn."""
     retired_names: frozenset[str] = frozenset()
     """What those were called. Nobody else may get such a name, since a plan may hold it."""
+    absent_people: frozenset[str] = frozenset()
+    """The ids of those whose sessions were left out, as for want of consent. A label may still hold one."""
+
+    def people(self) -> set[str]:
+        """The ids of the persons who have a session here."""
+        is_person = ~self.trials["participant_kind"].isin(["model", "simulated"])
+        rows = self.trials.loc[is_person, ["participant", "adapter"]].fillna("").drop_duplicates()
+        return {id for id, adapter in rows.to_numpy() if id != adapter} | _people(self.sessions.values())
 
     def without(self, sessions: Collection[str]) -> "Dataset":
         """As if these had not been read."""
         study = self.study
         if study and study.people:
             study = study.model_copy(update={"people": tuple(id for id in study.people if id not in sessions)})
-        return replace(
+        left = replace(
             self,
             trials=self.trials[~self.trials["session"].isin(sessions)].reset_index(drop=True),
             blocks=self.blocks[~self.blocks["session"].isin(sessions)].reset_index(drop=True),
@@ -83,6 +91,7 @@ class Dataset:
             imports={id: about for id, about in self.imports.items() if id not in sessions},
             study=study,
         )
+        return replace(left, absent_people=self.absent_people | (self.people() - left.people()))
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -126,6 +135,12 @@ class Dataset:
         return confidence_scale(self.sessions[session].protocol, task) if session in self.sessions else None
 
 
+def _people(records: Iterable[Info | Imported | None]) -> set[str]:
+    """A session without an id goes by its adapter's name."""
+    everyone = (record.participant for record in records if isinstance(record, Info))
+    return {who.id for who in everyone if who.kind == "human" and who.id != who.adapter}
+
+
 def _follow(links: Mapping[str, str], session: str) -> str:
     seen = {session}
     while session in links and links[session] not in seen:  # an edited table may hold a circle
@@ -167,6 +182,7 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
         notes.append(f"Consent was declined {counted(len(refusals), 'time')}. Nothing else counts those sessions.")
     if Refusal.IGNORED in refusals:
         notes.append("Some of those sessions went on after the refusal. `yoked verify` names them.")
+    declined = _people(folder.about for folder in folders if folder.refusal)
     folders = [folder for folder in folders if not folder.refusal]
     if not folders:
         raise InputError("Consent was declined in each of these sessions, so nothing of them may be used.")
@@ -188,6 +204,7 @@ def read_dataset(paths: _Place | Iterable[_Place]) -> Dataset:
         faults,
         {id: folder.path for folder in folders for id in folder.ids},
         {id: places[folder.path] for folder in folders for id in folder.ids},
+        absent_people=frozenset(declined),
     )
     exported = folders[0].exported if len(found) == 1 else None
     return as_exported(dataset, exported) if exported else dataset

@@ -72,7 +72,7 @@ def lab(tmp_path_factory, undrawn):
         recast(person, "human", "psychopy")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Respondent, "answer", lambda *given: "no")
-        run("people", id="Declan", seed=9)
+        recast(run("people", id="Declan", seed=9), "human", "psychopy")
     rows = [
         f"{who},{n % 2},{n // step % 2},{1 + n % 4},{'I cheated' if n == 5 else 'tired'}"
         for step, who in enumerate(["Max", "Ute", "Jon", "Eva"], 1)
@@ -159,6 +159,13 @@ def test_another_export_brings_its_plan_too(lab, format, anonymise):
 def test_a_plan_in_the_old_names_is_refused_and_excludes_no_stranger(bundle, rules):
     with pytest.raises(yoked.InputError, match=r'"(p003|P02)" is not in this export, which was anonymised. Export'):
         yoked.analyze(bundle, plan={"exclude": rules})
+
+
+@pytest.mark.parametrize("id", ["Wilma", "Declan"])
+def test_no_label_names_a_person_who_withdrew_or_declined(lab, undrawn, id):
+    plan = {"exclude": {"sessions": {"withdrew": "Wilma"}}, "names": {"hf//home/hedwig/net": f"Without {id}"}}
+    yoked.export_data("parquet", lab[0], "out", plan=plan, anonymise=True)
+    assert [path for path, content in everything_under(Path("out")).items() if id.encode() in content] == []
 
 
 def test_a_withdrawal_of_nobody_is_refused(lab):

@@ -13,7 +13,8 @@ def recast(session, kind, adapter):
     info["participant"].update(kind=kind, adapter=adapter, id=info["participant"]["id"].replace("sim/sdt", adapter))
     path.write_text(json.dumps(info), encoding="utf-8")
     for name in ("trials", "blocks"):
-        rows = table(session.path, name)
+        if not (rows := table(session.path, name)):  # as of one who declined
+            continue
         for number, row in enumerate(rows):
             row.update(
                 participant_kind=kind, adapter=adapter, participant=row["participant"].replace("sim/sdt", adapter)
