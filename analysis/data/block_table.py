@@ -7,7 +7,7 @@ import pandas as pd
 
 from yoked.analysis.data import quality_flags
 from yoked.analysis.data.arms import Arm
-from yoked.analysis.data.frames import equals, floats, has, rising, rows
+from yoked.analysis.data.frames import equals, floats, has, rising, rows, slope_along
 from yoked.analysis.data.keeping import kept
 from yoked.analysis.stats.estimates import ratio
 from yoked.analysis.stats.reasons import Note, Reason
@@ -106,10 +106,10 @@ def _trial_values(arm: Arm, confidence: "pd.Series[float]") -> pd.DataFrame:
     """What each trial adds to its block. An estimate is of the whole block, so a timeout lowers its accuracy."""
     trials = arm.trials
     told, answered = trials["feedback"].notna().to_numpy(), np.isfinite(arm.outcomes())
-    edit: pd.Series[float] | float = np.nan
-    if "confidence_edit_unit" in trials and confidence.count():
-        scale_span = np.ptp(confidence.dropna()) / (np.ptp(trials["confidence_unit"].dropna()) or 1)
-        edit = trials["confidence_edit_unit"] * scale_span
+    edit = pd.Series(np.nan, trials.index)
+    for _, own in trials.groupby("task") if "confidence_edit_unit" in trials else ():
+        slope = slope_along(floats(own["confidence_unit"]), floats(confidence[own.index]))
+        edit.loc[own.index] = floats(own["confidence_edit_unit"]) * slope
     right, wrong = (equals(trials["feedback"], word) for word in ("correct", "incorrect"))
     numbers = trials.assign(feedback=right * 1.0 - wrong)
     return trials[KEYS].assign(

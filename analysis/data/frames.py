@@ -81,11 +81,18 @@ def as_response(trials: pd.DataFrame, step: str) -> pd.DataFrame:
     return trials.assign(**{"correct_response": None, "n_options": math.nan} | own)
 
 
+def slope_along(unit: NDArray[np.float64], meaning: NDArray[np.float64]) -> float:
+    """How much more the top of one scale means than its bottom. 0 if the ratings do not tell, as when all are equal."""
+    known = np.isfinite(unit + meaning)
+    unit, meaning = unit[known], meaning[known]
+    if not known.any() or not np.ptp(unit):
+        return 0.0
+    return float((meaning[unit.argmax()] - meaning[unit.argmin()]) / np.ptp(unit))
+
+
 def rising(unit: NDArray[np.float64], probability: NDArray[np.float64]) -> NDArray[np.float64]:
     """Ratings on one scale from 0 to 1, turned round if the probabilities that they mean fall along it."""
-    known = np.isfinite(unit + probability)
-    falls = known.any() and probability[known][unit[known].argmax()] < probability[known][unit[known].argmin()]
-    return 1 - unit if falls else unit
+    return 1 - unit if slope_along(unit, probability) < 0 else unit
 
 
 def sureness(trials: pd.DataFrame) -> NDArray[np.float64]:

@@ -197,7 +197,8 @@ def _plan(data: Data) -> Iterator[str]:
     planned = data.planned
     if planned.file:
         yield f"The analysis followed the plan {planned.file}, whose SHA-256 is {planned.sha256}."
-        yield from filter(None, [data.plan.description])
+        if data.plan.description:
+            yield f"Its description reads: “{data.plan.description.strip()}”"
     else:
         yield "No plan file was given."
     if planned.changed:

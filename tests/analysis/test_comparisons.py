@@ -12,7 +12,7 @@ from scipy import stats as scipy
 from sklearn import metrics
 
 import yoked
-from support import CHOICE, document, protocol
+from support import CHOICE, document, protocol, saved
 from support.observers import rated_trials
 from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.data.organising import organise
@@ -302,13 +302,64 @@ def on_two_scales(one, other):
     return Report()
 
 
-def test_equal_probabilities_on_unequal_spans_are_no_difference_in_confidence():
-    report = on_two_scales(
-        {"min": 50, "max": 100, "probability": [0.5, 1]}, {"min": 0, "max": 100, "probability": [0, 1]}
-    )
-    (claim,) = report.tables["findings"].query("measure == 'mean_confidence_unit' and role == 'primary'").itertuples()
-    assert (claim.outcome, claim.p_adjusted < 0.05) == ("withheld", True)
-    assert "the scales span different probabilities" in claim.text
+HALF = {"min": 50, "max": 100, "probability": [0.5, 1]}
+REVERSED = {"min": 0, "max": 50, "probability": [1, 0.5]}
+
+
+def primary_claims(report):
+    return report.tables["findings"].query("role == 'primary' and against == against").set_index("measure")
+
+
+def test_unequal_spans_of_probability_are_compared_as_probabilities():
+    report = on_two_scales(HALF, {"min": 0, "max": 100, "probability": [0, 1]})
+    claims = primary_claims(report)
+    assert "mean_confidence_unit" not in claims.index
+    assert claims.loc["mean_confidence_p", "value"] == pytest.approx(0, abs=0.002)
+    stated = read_dataset("data").trials["confidence_p"].mean()
+    assert report.tables["participants"]["mean_confidence_p"].mean() == pytest.approx(stated)
+
+
+@pytest.mark.parametrize("one", [HALF, {"min": 50, "max": 100}])
+def test_a_rescaled_mean_gets_no_verdict_between_unlike_scales(one):
+    rng = np.random.default_rng(0)
+    for label, scale in (("one", one), ("other", {"min": 0, "max": 100})):
+        rows = [(f"{label}{n // 40}", label, n % 4 > 0, rng.integers(50, 101)) for n in range(240)]
+        imported(label, rows, scale)
+    report = Report(path=["one", "other"], contrasts=[{"of": "one", "against": "other"}])
+    claim = primary_claims(report).loc["mean_confidence_unit"]
+    assert (claim.outcome, claim.p_adjusted < 0.05, "unlike scales" in claim.text) == ("withheld", True, True)
+
+
+def test_a_reversed_scale_gives_the_mean_confidence_of_the_plain_one():
+    claim = primary_claims(on_two_scales(HALF, REVERSED)).loc["mean_confidence_unit"]
+    assert claim.value == pytest.approx(0, abs=0.004)
+
+
+def test_certainty_throughout_is_the_most_confidence_on_a_reversed_scale_too():
+    imported("sure", [("P", "sure", n % 4 > 0, 0) for n in range(40)], REVERSED)
+    assert Report(path="sure").row("arms", "mean_confidence_unit").value == 1
+
+
+def imported(name, rows, scale):
+    """Each row has a participant, a condition, whether the answer was right, and a rating."""
+    table = pd.DataFrame(rows, columns=["who", "arm", "right", "rating"]).astype({"right": int})
+    table.to_csv(f"{name}.csv", index=False)
+    columns = {"participant": "who", "condition": "arm", "correct": "right", "task": {"value": "dots"}}
+    content = {"format": 1, **columns, "confidence": {"column": "rating", "scale": scale}}
+    yoked.import_data("csv", f"{name}.csv", name, map=saved(Path(), content, f"{name}.yaml"))
+
+
+@pytest.mark.parametrize(("noise", "outcome"), [(0, "withheld"), (3, "clear")])
+def test_fewer_points_are_no_loss_of_insight_but_do_not_hide_one(noise, outcome):
+    rng = np.random.default_rng(0)
+    for name, points, own in (("two", 2, noise), ("six", 6, 0)):
+        evidence = rng.normal(0.7, 1, 12_000)
+        rating = pd.qcut(np.abs(evidence) + rng.normal(0, own, 12_000), points, labels=False) + 1
+        people = [f"{name}{n // 600}" for n in range(12_000)]
+        imported(name, zip(people, [name] * 12_000, evidence > 0, rating, strict=True), {"min": 1, "max": points})
+    report = Report(path=["two", "six"], contrasts=[{"of": "six", "against": "two", "measures": "auroc2"}])
+    claim = primary_claims(report).loc["auroc2"]
+    assert (claim.outcome, claim.p_adjusted < 0.05) == (outcome, True)
 
 
 def test_scales_of_unequal_length_are_named():

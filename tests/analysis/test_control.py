@@ -43,6 +43,13 @@ def test_a_framing_shifts_confidence_and_a_reversed_scale_does_not():
     assert found["doubt", "auroc2"].low > 0.55
 
 
+def test_a_shift_between_unlike_scales_gets_no_verdict():
+    when = {task: {"rating_bias": 0.1} for task in ("praise", "six-points")}
+    findings = judged(simulated_data("framing", 10, when=when)).primary
+    outcomes = {one.claim.task: one.outcome.name for one in findings if one.claim.measure.name.endswith("_change")}
+    assert (outcomes["praise"], outcomes["six-points"]) == ("CLEAR", "WITHHELD")
+
+
 @pytest.mark.parametrize("decay", [0, 1])
 def test_decay_with_context(decay):
     found = measured(same_stimuli.contexts, simulated("long-context", 50, d_prime=2, decay=decay)[0])

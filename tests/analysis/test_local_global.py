@@ -12,6 +12,7 @@ import yoked
 from support import ROOT, cli_here, protocol, saved, shared
 from support.simulation import covers, measured, simulated
 from yoked import stats
+from yoked.analysis.data.block_table import block_table
 from yoked.analysis.data.dataset import read_dataset
 from yoked.analysis.data.organising import organise
 from yoked.analysis.data.plan import load_plan
@@ -130,6 +131,16 @@ def test_bias_recency_and_the_edit_of_ratings_come_back_at_their_size():
     weights = measured(estimates.weights, reader)
     assert measured(bias.biases, reader)["dots", "distance_from_ratings"].high < 0.025
     assert (covers(weights["edit_slope"], 1), covers(weights["late_minus_early"], 0)) == (True, True)
+
+
+def test_an_edit_on_a_reversed_scale_counts_as_what_it_means():
+    arm = simulated("local-global-edited", 2)[0]
+    unit, edit = arm.trials["confidence_unit"], arm.trials["confidence_edit_unit"]
+    plain = replace(arm, trials=arm.trials.assign(confidence_p=0.5 + unit / 2))
+    turned = replace(arm, trials=plain.trials.assign(confidence_unit=1 - unit, confidence_edit_unit=-edit))
+    assert edit.abs().max() > 0
+    for one in (plain, turned):
+        assert block_table(one).trials["edit"].tolist() == pytest.approx((edit / 2).tolist(), nan_ok=True)
 
 
 def test_the_report_has_the_verdicts_the_test_of_slopes_and_the_published_figures():

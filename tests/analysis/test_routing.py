@@ -121,6 +121,13 @@ def test_what_cannot_be_estimated_says_why_and_bad_input_is_refused():
             routing(*arguments, **more)
 
 
+def test_ratings_on_a_reversed_scale_set_no_threshold():
+    rating = {"confidence": {"question": "How likely is an error?", "min": 0, "max": 50, "probability": [1, 0.5]}}
+    cheap = yoked.run(protocol(120, [CHOICE, rating]), "sim/sdt", seed=1, options={"d_prime": 0.5})
+    yoked.run(protocol(120, [CHOICE, rating]), "sim/sdt", yoke=cheap, options={"d_prime": 4})
+    assert "its scale runs from sure to unsure" in words(section())
+
+
 @pytest.mark.slow
 def test_a_live_cascade_of_simulated_members_does_what_was_predicted():
     cheap = yoked.run(study(400), "sim/sdt", id="small", seed=1, options={"d_prime": 1}, out="sessions/the cheap one")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.data.frames import Mask, equals, floats, has, sureness
+from yoked.analysis.data.frames import Mask, equals, floats, has, rising, sureness
 from yoked.analysis.data.paradigms import Answer
 from yoked.analysis.inference.design import Design, joint
 from yoked.analysis.inference.measure import SIGNED, UNIT, Fact, Measure, Observation, Reported
@@ -20,6 +20,7 @@ from yoked.analysis.topics.confidence.signals import (
     AGREEMENT,
     ERROR_INSIGHT,
     RATING,
+    STATED,
     TOKEN,
     VERBAL,
     Rated,
@@ -41,7 +42,9 @@ def observations(trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         scale = frozenset(zip(as_given[both].tolist(), as_unit[both].round(9).tolist(), strict=True))
         yield Fact("ratings_missing", int(unrated.sum()))
         yield replace(mean_over_trials(RATING, as_given), scale=scale)
-        yield mean_over_trials(VERBAL.mean, as_unit, unrated, UNIT)
+        yield mean_over_trials(VERBAL.mean, _unsure_to_sure(trials, design), unrated, UNIT)
+        if has(trials, "confidence_p"):
+            yield mean_over_trials(STATED, floats(trials["confidence_p"]), unrated, UNIT)
     scored = []
     for signal, lacking in ((VERBAL, unrated), (TOKEN, missed)):
         if not has(trials, signal.column) or not (given := rated(design.arm, trials, signal)).kept.any():
@@ -60,6 +63,17 @@ def observations(trials: pd.DataFrame, design: Design) -> Iterator[Reported]:
         misses, sure = np.abs(design.paradigm.errors(trials)), sureness(trials)
         if np.isfinite(misses + sure).any():
             yield _correlation(ERROR_INSIGHT, sure, -misses, least)
+
+
+def _unsure_to_sure(trials: pd.DataFrame, design: Design) -> Floats:
+    """From 0 to 1. One rating throughout does not show which way its scale runs, so there the scale is asked."""
+    unit, stated = floats(trials["confidence_unit"]), floats(trials["confidence_p"])
+    scale = design.data.scale(trials)
+    if scale and scale.probability and trials["confidence_unit"].nunique() == 1:
+        low, high = scale.probability
+        if high < low and np.allclose((low + unit * (high - low))[np.isfinite(unit)], stated[np.isfinite(unit)]):
+            return 1 - unit
+    return rising(unit, stated)
 
 
 def _correlation(measure: Measure, one: Floats, other: Floats, least: int) -> Observation:

@@ -78,6 +78,7 @@ TOKEN = Signal(
 )
 SIGNALS = (VERBAL, TOKEN)
 RATING = Measure("mean_confidence", "mean rating, as given", is_compared=False)
+STATED = Measure("mean_confidence_p", "mean stated probability", ".1%", UNIT, is_compared=False)
 
 
 @dataclass(frozen=True)

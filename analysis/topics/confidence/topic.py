@@ -27,6 +27,7 @@ from yoked.analysis.topics.confidence.signals import (
     ERROR_INSIGHT,
     RATING,
     SIGNALS,
+    STATED,
     TOKEN,
     VERBAL,
     Rated,
@@ -36,7 +37,6 @@ from yoked.analysis.topics.confidence.signals import (
 )
 from yoked.analysis.topics.performance import ACCURACY, D_PRIME, equated
 from yoked.analysis.wording import listed
-from yoked.engine.scales import Scale
 from yoked.engine.steps.base import Row
 
 _FEWEST_IN_BIN = 5
@@ -47,14 +47,12 @@ _AREAS = {measure for signal in SIGNALS for measure in (signal.auroc2, signal.au
 _FALLS_WITH_ACCURACY = (
     "This measure falls with accuracy even in an ideal observer, so by itself it is no verdict on metacognition."
 )
-_UNLIKE_SCALES = "One side stated probabilities and the other did not, so equal values need not mean equal confidence."
-_OTHER_POINTS = "The two sides rated on different scales, which can move a rescaled mean by itself."
 
 
 class Confidence(Topic):
     title = "Confidence"
     place = Place.FOLDED
-    measures = (RATING, *VERBAL.measures, *TOKEN.measures, AGREEMENT, ERROR_INSIGHT)
+    measures = (RATING, STATED, *VERBAL.measures, *TOKEN.measures, AGREEMENT, ERROR_INSIGHT)
 
     def compute(self, trials: pd.DataFrame, design: Design) -> Iterable[Reported]:
         return scoring.observations(trials, design)
@@ -68,6 +66,9 @@ class Confidence(Topic):
         if len(cells) == 1:
             return [signal.overconfidence, sensitivity]
         mean = VERBAL.mean if everywhere(VERBAL.mean) else signal.mean
+        sides = (arm.tasks[task] for arm, task in cells)
+        if everywhere(STATED) and not objections.scales_are_alike(observed.data, sides):
+            mean = STATED
         if not everywhere(signal.auroc2_vs_ideal) or equated(observed, *cells):
             return [mean, sensitivity]
         has_bound = sensitivity.name in observed.data.plan.equivalence
@@ -80,16 +81,12 @@ class Confidence(Topic):
             return _FALLS_WITH_ACCURACY, aside if accuracy else ""
         if measure in _INFLATED and any((design := observed.design(cell)) and design.levels_vary for cell in weights):
             return "The level varied, and confidence that follows only the level raises this measure too.", ""
-        if measure == VERBAL.mean and len({has(arm.tasks[task], "confidence_p") for arm, task in weights}) > 1:
-            return _UNLIKE_SCALES, ""
-        if measure == VERBAL.mean and len({tuple(scale.points) for scale in _scales(observed.data, weights)}) > 1:
-            return _OTHER_POINTS, ""
         return "", ""
 
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
-        if measure == VERBAL.mean and len({one.probability for one in _scales(observed.data, weights)} - {None}) > 1:
-            return "the scales span different probabilities, so that equal ones are rescaled to unequal values"
-        return objections.of_accuracy(observed, weights, measure) if len(weights) > 1 else ""
+        if len(weights) == 1:
+            return ""
+        return objections.of_scales(observed, weights, measure) or objections.of_accuracy(observed, weights, measure)
 
     def methods(self, results: Results) -> Iterator[str]:
         if not results.means.only([signal.auroc2 for signal in SIGNALS]):
@@ -97,7 +94,7 @@ class Confidence(Topic):
         plan = results.data.plan
         padding = "1 / (2 × ratings)" if plan.padding is None else f"{plan.padding:g}"
         if results.means.only([VERBAL.mean]):
-            yield "Confidence was rescaled to run from 0 at the lowest point of its scale to 1 at the highest."
+            yield "Confidence was rescaled to run from 0 at the least sure point of its scale to 1 at the surest."
         if results.means.only([VERBAL.overconfidence]):
             yield "Overconfidence was the mean stated probability minus accuracy."
         yield "AUROC2 was the area under the type 2 ROC curve (Fleming and Lau 2014)."
@@ -162,10 +159,11 @@ class Confidence(Topic):
             caption = f"Metacognition, from {signal.word} confidence. {strips_caption(results)}"
             if signal is VERBAL:
                 scale = results.data.shared_scale(arm.trials for arm in results.data.arms)
-                ends = f", {scale.min:g} and {scale.max:g}," if scale else ""
-                caption += f" For mean confidence, the scale's ends{ends} count as 0 and 1."
+                ends = f", which runs from {scale.min:g} to {scale.max:g}," if scale else ""
+                caption += f" For mean confidence, the scale{ends} has its unsure end at 0 and its sure end at 1."
             out.chart(f"{signal.word}-confidence", caption, strips(results, main))
-            measures = [*signal.measures, signal.hierarchical_m_ratio, RATING if signal is VERBAL else AGREEMENT]
+            own = [RATING, STATED] if signal is VERBAL else [AGREEMENT]
+            measures = [*signal.measures, signal.hierarchical_m_ratio, *own]
             means.only(measures).report(out, f"From {signal.word} confidence: means with 95% intervals")
             out.chart(
                 f"{signal.word}-calibration",
@@ -174,7 +172,7 @@ class Confidence(Topic):
                 [panel for task in results.data.tasks for panel in _curves(results, task, signal, curves)],
             )
         if VERBAL not in signals:  # no response was right or wrong
-            means.only([VERBAL.mean, RATING]).report(out, "Ratings: means with 95% intervals")
+            means.only([VERBAL.mean, RATING, STATED]).report(out, "Ratings: means with 95% intervals")
         means.only([ERROR_INSIGHT]).report(out, "Whether confidence follows the size of the error, with 95% intervals")
         if signals:
             out.tables["calibration"] = pd.DataFrame(curves)
@@ -190,10 +188,6 @@ class Confidence(Topic):
             )
         if TOKEN in signals:
             out.method("Token confidence is scored on the most probable option.")
-
-
-def _scales(data: Data, cells: Iterable[Cell]) -> Iterator[Scale]:
-    return filter(None, (data.scale(arm.tasks[task]) for arm, task in cells))
 
 
 def _has_many_values(data: Data, arm: Arm) -> bool:

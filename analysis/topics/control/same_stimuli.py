@@ -8,17 +8,19 @@ import pandas as pd
 from yoked.analysis.data.arms import Arm
 from yoked.analysis.data.frames import floats, has, sureness
 from yoked.analysis.data.stored_protocol import blocks_of
+from yoked.analysis.inference.contrast import Weights
 from yoked.analysis.inference.measure import SIGNED, UNIT, Measure
+from yoked.analysis.inference.observations import Observations
 from yoked.analysis.inference.results import Found, Results
 from yoked.analysis.inference.topic import Probing
 from yoked.analysis.report.charts import Panel
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import Estimate, Floats
 from yoked.analysis.stats.reasons import Reason
-from yoked.analysis.topics.confidence.signals import VERBAL
+from yoked.analysis.topics.confidence.objections import UNLIKE_SCALES, scales_are_alike
+from yoked.analysis.topics.confidence.signals import STATED, VERBAL
 from yoked.analysis.topics.performance import ACCURACY
 
-CONFIDENCE = Measure("mean_confidence_p", "mean confidence", ".1%", UNIT)
 SHIFT = Measure("confidence_change", "shift in mean confidence", "+.1%", SIGNED, 0, primary=True)
 UNIT_SHIFT = Measure(
     "confidence_unit_change", "shift in mean confidence, with both scales as 0–1", "+.2f", SIGNED, 0, primary=True
@@ -92,7 +94,7 @@ def levels(arm: Arm, case: str, trials: pd.DataFrame) -> Found:
     sample, right, p = arm.sample(trials), floats(trials["correct"]), floats(trials["confidence_p"])
     yield case, ACCURACY, sample.estimate(sample.mean(right))
     if np.isfinite(p).any():
-        yield case, CONFIDENCE, sample.estimate(sample.mean(p))
+        yield case, STATED, sample.estimate(sample.mean(p))
         yield case, VERBAL.overconfidence, sample.estimate(sample.mean(p - right))
     if has(trials, "confidence", "correct"):
         yield case, VERBAL.auroc2, sample.estimate(sample.auroc2(right, sureness(trials)), note=_NO_AUROC2)
@@ -121,6 +123,13 @@ class Framing(Probing):
     title = "Framing"
     question = "Does the wording or the scale of the question move confidence?"
     probes = (framings,)
+
+    def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
+        if measure != UNIT_SHIFT or len(weights) > 1:
+            return ""
+        ((arm, task),) = weights
+        pairs = ((next(iter(parts.values())), parts[task]) for parts in _repeats(arm, "task") if task in parts)
+        return "" if all(scales_are_alike(observed.data, pair) for pair in pairs) else UNLIKE_SCALES
 
     def describe(self, out: Section, results: Results) -> None:
         table = results.probed(framings)

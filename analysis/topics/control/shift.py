@@ -8,8 +8,8 @@ from yoked.analysis.inference.measure import SIGNED, Measure
 from yoked.analysis.inference.results import Found, Results
 from yoked.analysis.inference.topic import Probing
 from yoked.analysis.report.parts import Section
-from yoked.analysis.topics.confidence.signals import VERBAL
-from yoked.analysis.topics.control.same_stimuli import CONFIDENCE, levels
+from yoked.analysis.topics.confidence.signals import STATED, VERBAL
+from yoked.analysis.topics.control.same_stimuli import levels
 from yoked.analysis.topics.performance import ACCURACY
 
 EXTRA = Measure(
@@ -38,7 +38,7 @@ def shifts(arm: Arm) -> Found:
     for case, rows in (cases | {ALL_SHIFTED: ~familiar & ~open_ended}).items():
         if not (rows & ~open_ended).any():
             if np.isfinite(stated[rows]).any():
-                yield case, CONFIDENCE, sample.estimate(sample.mean(stated, rows))
+                yield case, STATED, sample.estimate(sample.mean(stated, rows))
                 yield case, NO_ANSWER, sample.estimate(sample.mean(stated - 1 / floats(trials["n_options"]), rows))
             continue
         yield from levels(arm, case, trials[rows])
@@ -53,7 +53,7 @@ class Shift(Probing):
 
     def describe(self, out: Section, results: Results) -> None:
         table = results.probed(shifts)
-        panels = (table.panel(measure, "stimuli") for measure in (ACCURACY, CONFIDENCE, VERBAL.overconfidence))
+        panels = (table.panel(measure, "stimuli") for measure in (ACCURACY, STATED, VERBAL.overconfidence))
         out.chart("distribution-shift", "Familiar and shifted stimuli, with 95% intervals.", panels)
         table.report(out, "By kind of stimulus", "distribution_shift")
         out.method(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
-from yoked.analysis.data.frames import equals, floats, has
+from yoked.analysis.data.frames import equals, floats, has, slope_along
 from yoked.analysis.data.stored_protocol import tasks_of, unnamed_step
 from yoked.analysis.stats.estimates import Floats
 from yoked.analysis.stats.routing import Paired
@@ -50,12 +50,14 @@ class Match:
     def question(self) -> tuple[dict[str, Any] | None, str]:
         """The confidence question that every task asks, or why no one threshold would mean the same in all of them."""
         protocol, asked = self.cheap.protocol, []
+        for task in self.trials["task"].unique():
+            own = self.cheap.tasks[task]
+            if slope_along(floats(own["confidence_unit"]), floats(own["confidence_p"])) < 0:
+                return None, "its scale runs from sure to unsure"
         for task in self.trials["task"].unique() if protocol else ():
             step = unnamed_step(protocol, task, "confidence")
             if step is None or self.cheap.rated_choice(task):
                 return None, f"the choice in {task} is not rated"
-            if (ends := step.get("probability")) and ends[0] > ends[1]:
-                return None, "its scale runs from sure to unsure"
             if "confidence" in json.dumps(tasks_of(protocol)[task].get("factors", {})):
                 return None, "a factor changes the confidence question"
             keys = ("question", *Scale.model_fields)
