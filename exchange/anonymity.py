@@ -67,6 +67,7 @@ def anonymise(
     taken = {name.casefold() for name in sessions_by_name(original)}
     ids = _numbered("s", (session.row[key] for key in ("session", "yoked_to") for session in sessions), taken)
     renamings = _paths(data) | _labels(data, traces) | _facts(data, dataset, planned.plan, needed, keep, traces)
+    renamings |= {name: _kept(data, name, traces) | renamings.get(name, {}) for name in keep}
     renamings |= {"session": ids, "yoked_to": ids}
     people = _people(data, sessions, renamings["adapter"], traces, taken)
     result = _renamed(replace(data, sessions=sessions), renamings, people, stripped)
@@ -192,6 +193,12 @@ def _paths(data: Contents) -> dict[str, _Renaming]:
     texts = dict.fromkeys(c.name for table in TABLES for c in data.columns[table] if c.type == "text")
     paths = _numbered("path-", (value for value in _values(data, *texts) if PATH.match(str(value))))
     return dict.fromkeys(texts, paths) if paths else {}
+
+
+def _kept(data: Contents, column: str, traces: Traces) -> _Renaming:
+    """A column that the user keeps may still not name a person who declined or withdrew."""
+    texts = (value for value in _values(data, column) if isinstance(value, str))
+    return _numbered(f"withheld-{column}-", (text for text in texts if traces.name_the_absent(text)))
 
 
 def _facts(

@@ -1,6 +1,7 @@
 """What in a text could tell who took part, when, or on whose computer."""
 
 import re
+from collections.abc import Iterable
 
 from yoked.analysis.data.dataset import Dataset
 from yoked.analysis.data.pseudonyms import RECRUITERS_ID
@@ -15,18 +16,28 @@ PATH = re.compile(r"(?<![\w/.<)])(?:(?:~|\.\.?|/[\w.-]+)/\w|[A-Za-z]:[\\/]\w|\\\
 _ADDRESS = re.compile(r"\b[a-z]{2,10}://\S+")
 _TOO_COMMON = re.compile(r"\D{0,2}|\d{1,4}")
 """Initials and small numbers stand in many a label that tells of nobody."""
+_NOTHING = "(?!)"
+
+
+def _finding(ids: Iterable[str]) -> re.Pattern[str]:
+    """It finds each as a whole word, in any letter case and with any separators."""
+    names = []
+    for id in sorted(ids, key=len, reverse=True):
+        words = re.findall(r"[^\W_]+", id)
+        if not _TOO_COMMON.fullmatch("".join(words)):
+            names.append(r"[\W_]+".join(words))
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(names) or _NOTHING})(?![^\W_])", re.IGNORECASE)
 
 
 class Traces:
     def __init__(self, dataset: Dataset) -> None:
-        names = []
-        for id in sorted(dataset.people() | dataset.absent_people, key=len, reverse=True):
-            words = re.findall(r"[^\W_]+", id)
-            if not _TOO_COMMON.fullmatch("".join(words)):
-                names.append(r"[\W_]+".join(words))
-        self._patterns = [RECRUITERS_ID, _ADDRESS, LOCAL_MODEL, PATH]
-        if names:
-            self._patterns.append(re.compile(rf"(?<![^\W_])(?:{'|'.join(names)})(?![^\W_])", re.IGNORECASE))
+        everyone = _finding(dataset.people() | dataset.absent_people)
+        self._patterns = [RECRUITERS_ID, _ADDRESS, LOCAL_MODEL, PATH, everyone]
+        self._absent = _finding(dataset.absent_people)
+
+    def name_the_absent(self, text: str) -> bool:
+        """Whether it holds the id of someone who is not in the data, such as one who withdrew."""
+        return bool(self._absent.search(text))
 
     def removed(self, text: str) -> str:
         """Without people's names and ids, addresses and paths. A date stays, as in a model's version."""

@@ -168,6 +168,16 @@ def test_no_label_names_a_person_who_withdrew_or_declined(lab, undrawn, id):
     assert [path for path, content in everything_under(Path("out")).items() if id.encode() in content] == []
 
 
+def test_a_kept_column_does_not_name_a_person_who_withdrew():
+    rows = [f"{who},{n % 2},{n // 3 % 2},{1 + n % 4},with {other}" for who, other in ["ab", "ba"] for n in range(30)]
+    text = "\n".join(["Subj_idx,Stimulus,Response,Confidence,Partner", *rows])
+    source = saved(Path(), re.sub(r"\b([ab])\b", r"ZQ7\1", text), "data_pairs.csv")
+    yoked.import_data("confidence-database", source, "data")
+    plan = {"exclude": {"sessions": {"withdrew": "ZQ7b"}}}
+    yoked.export_data("parquet", "data", "out", plan=plan, anonymise=True, keep="partner")
+    assert set(pd.read_parquet("out/trials.parquet")["partner"]) == {"withheld-partner-001"}
+
+
 def test_a_withdrawal_of_nobody_is_refused(lab):
     with pytest.raises(yoked.InputError, match=r'withdrew: .* "Wilmer". Did you mean "Wilma"'):
         yoked.export_data("bundle", lab[0], "out", plan={"exclude": {"sessions": {"withdrew": "Wilmer"}}})
