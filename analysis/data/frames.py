@@ -90,8 +90,16 @@ def slope_along(unit: NDArray[np.float64], meaning: NDArray[np.float64]) -> floa
     return float((meaning[unit.argmax()] - meaning[unit.argmin()]) / np.ptp(unit))
 
 
+def on_one_scale(unit: NDArray[np.float64], meaning: NDArray[np.float64]) -> bool:
+    """Whether one straight line leads from each rating to what it means. A factor may change the scale by the trial."""
+    offsets = (meaning - slope_along(unit, meaning) * unit)[np.isfinite(unit + meaning)]
+    return not len(offsets) or bool(np.ptp(offsets) < 1e-3)
+
+
 def rising(unit: NDArray[np.float64], probability: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Ratings on one scale from 0 to 1, turned round if the probabilities that they mean fall along it."""
+    """Ratings from 0 to 1, turned round if their probabilities fall. On several scales, those stand for them."""
+    if np.isfinite(probability[np.isfinite(unit)]).all() and not on_one_scale(unit, probability):
+        return probability
     return 1 - unit if slope_along(unit, probability) < 0 else unit
 
 

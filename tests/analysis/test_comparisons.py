@@ -340,6 +340,38 @@ def test_certainty_throughout_is_the_most_confidence_on_a_reversed_scale_too():
     assert Report(path="sure").row("arms", "mean_confidence_unit").value == 1
 
 
+def test_rounding_to_a_coarse_scale_is_no_difference_in_confidence():
+    for label, step, rating in (("fine", 1, 70), ("coarse", 50, 50), ("sure", 10, 100)):
+        rows = [(f"{label}{n // 40}", label, n % 4 > 0, rating if n % 41 else 150 - rating) for n in range(240)]
+        imported(label, rows, {**HALF, "step": step})
+    contrasts = [{"of": label, "against": "fine", "measures": "mean_confidence_unit"} for label in ("coarse", "sure")]
+    claims = primary_claims(Report(path=["fine", "coarse", "sure"], contrasts=contrasts))
+    assert claims["outcome"].tolist() == ["withheld", "clear"]
+    assert "rounding" in claims["text"].iloc[0]
+
+
+def with_a_factor_on_the_scale(other):
+    factor = {"set": "steps.confidence.probability", "values": {"half": [0.5, 1], "other": other}}
+    steps = [CHOICE, {"confidence": {"question": "How sure?", **HALF}}]
+    for seed in range(4):
+        yoked.run(protocol(80, steps, task={"factors": {"ends": factor}}), "sim/sdt", seed=seed, out="data")
+
+
+def test_ratings_on_scales_that_a_factor_reverses_count_as_their_probabilities():
+    with_a_factor_on_the_scale([1, 0.5])
+    sessions = read_dataset("data").trials.groupby("session")
+    expected = [metrics.roc_auc_score(own["correct"].astype(int), own["confidence_p"]) for _, own in sessions]
+    assert sorted(Report().tables["participants"]["auroc2"]) == pytest.approx(sorted(expected))
+
+
+def test_a_factor_that_changes_the_scale_has_no_effect_on_confidence_by_that_alone():
+    with_a_factor_on_the_scale([0, 1])
+    findings = Report(effects=[{"by": "ends", "of": "mean_confidence_unit"}]).tables["findings"]
+    (effect,) = findings.query("role == 'primary' and measure.str.contains('mean_confidence')").itertuples()
+    assert (effect.outcome, "unlike scales" in effect.text) == ("withheld", True)
+    assert primary_claims(Report(split="ends")).loc["mean_confidence_p", "outcome"] == "undecided"
+
+
 def imported(name, rows, scale):
     """Each row has a participant, a condition, whether the answer was right, and a rating."""
     table = pd.DataFrame(rows, columns=["who", "arm", "right", "rating"]).astype({"right": int})

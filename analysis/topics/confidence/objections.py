@@ -1,47 +1,78 @@
 """Differences in confidence and AUROC2 that unequal accuracy or unlike scales would give by themselves."""
 
+import math
 from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from yoked.analysis.data.arms import Data
-from yoked.analysis.data.frames import floats, has
+from yoked.analysis.data.frames import floats, has, on_one_scale, sureness
 from yoked.analysis.inference.contrast import Weights, contrast
 from yoked.analysis.inference.measure import Measure
 from yoked.analysis.inference.observations import Cell, Observations
 from yoked.analysis.stats.estimates import Estimate
 from yoked.analysis.stats.significance import ALPHA, p_value
-from yoked.analysis.topics.confidence.signals import SIGNALS, VERBAL, Signal
+from yoked.analysis.topics.confidence.signals import RATING, SIGNALS, STATED, VERBAL, Signal
 from yoked.analysis.topics.performance import ACCURACY
+from yoked.engine.scales import Scale
 
 UNLIKE_SCALES = "the ratings were given on unlike scales, on which equal confidence need not give equal values"
+_RATINGS = (VERBAL.mean, RATING)
+_AREAS = (VERBAL.auroc2, VERBAL.auroc2_within_level)
 
 
 def scales_are_alike(data: Data, sides: Iterable[pd.DataFrame]) -> bool:
     """Whether a rescaled rating means the same in each: they span the same probabilities, or have the same points."""
-    sides = list(sides)
-    if len({has(trials, "confidence_p") for trials in sides}) > 1:
-        return False
+    sides = [trials for trials in sides if has(trials, "confidence_unit")]
     scales = filter(None, map(data.scale, sides))
     meanings: set[Hashable] = {frozenset(one.probability) if one.probability else one.points for one in scales}
-    return len(meanings) < 2
+    are_stated = {has(trials, "confidence_p") for trials in sides}
+    if len(meanings) > 1 or len(are_stated) > 1:
+        return False
+    # A factor may have changed the scale that the protocol declares.
+    column = "confidence_p" if True in are_stated else "confidence"
+    pairs = [(sureness(trials), floats(trials[column])) for trials in sides]
+    if not any(on_one_scale(*pair) for pair in pairs):
+        return True  # each side has a mix of them
+    return on_one_scale(*map(np.concatenate, zip(*pairs, strict=True)))
+
+
+def of_conditions(data: Data, sides: Iterable[pd.DataFrame], measure: Measure) -> str:
+    """To an effect within a session, whose conditions have these trials."""
+    return UNLIKE_SCALES if measure in (*_RATINGS, *_AREAS) and not scales_are_alike(data, sides) else ""
 
 
 def of_scales(observed: Observations, weights: Weights, measure: Measure) -> str:
-    sides = [arm.tasks[task] for arm, task in weights if task in arm.tasks]
-    if measure == VERBAL.mean and not scales_are_alike(observed.data, sides):
+    if measure not in (*_RATINGS, STATED, *_AREAS):
+        return ""
+    sides = [arm.tasks[task] for arm, task in weights]
+    scales, are_alike = list(map(observed.data.scale, sides)), scales_are_alike(observed.data, sides)
+    have_the_same_numbers = len({(one.min, one.max, one.probability) for one in scales if one}) < 2
+    if (measure in _RATINGS and not are_alike) or (measure == RATING and not have_the_same_numbers):
         return UNLIKE_SCALES
-    if measure not in (VERBAL.auroc2, VERBAL.auroc2_within_level):
+    have_equal_lengths = len({len(one.points) for one in scales if one}) < 2
+    if (are_alike and have_equal_lengths) or not (found := contrast(observed, weights, measure)):
         return ""
-    lengths = {len(scale.points) for scale in map(observed.data.scale, sides) if scale}
-    if len(lengths) < 2 or not (found := contrast(observed, weights, measure)):
+    if measure in _AREAS:
+        expected = -sum(weight * _lost_to_ties(observed, cell, measure) for cell, weight in weights.items())
+        if found.estimate.value * expected > 0 and not _exceeds(found.estimate, expected):
+            return "one scale gave more ties, which lower AUROC2 by about as much in any observer"
         return ""
-    expected = -sum(weight * _lost_to_ties(observed, cell, measure) for cell, weight in weights.items())
-    is_beyond = abs(found.estimate.value) > abs(expected) and p_value(found.estimate, expected) < ALPHA
-    if is_beyond or found.estimate.value * expected <= 0:
-        return ""
-    return "one scale had fewer points, and fewer points lower AUROC2 by about as much in any observer"
+    steps = {round(_step(scale, measure), 9) for scale in scales if scale}
+    if len(steps) > 1 and not _exceeds(found.estimate, math.copysign(max(steps) / 2, found.estimate.value)):
+        return "rounding to the points of the coarser scale could give as much"
+    return ""
+
+
+def _exceeds(difference: Estimate, expected: float) -> bool:
+    return abs(difference.value) > abs(expected) and p_value(difference, expected) < ALPHA
+
+
+def _step(scale: Scale, measure: Measure) -> float:
+    """The distance between two of its points, in the units of a mean."""
+    ends = {RATING: (scale.min, scale.max), STATED: scale.probability}.get(measure) or (0, 1)
+    return abs(ends[1] - ends[0]) / (len(scale.points) - 1)
 
 
 def _lost_to_ties(observed: Observations, cell: Cell, measure: Measure) -> float:

@@ -8,6 +8,7 @@ from typing import Self
 import pandas as pd
 
 from yoked.analysis.data.arms import Arm, Data
+from yoked.analysis.data.frames import as_response
 from yoked.analysis.inference import rivals
 from yoked.analysis.inference.comparisons import factors_between
 from yoked.analysis.inference.contrast import Weights, value_of
@@ -21,6 +22,7 @@ from yoked.analysis.inference.within import Effect, Session
 from yoked.analysis.report.charts import Panel, Series
 from yoked.analysis.report.parts import Section
 from yoked.analysis.stats.estimates import MIN_UNITS
+from yoked.analysis.topics.confidence import objections
 from yoked.analysis.topics.effects.asking import Question, questions
 from yoked.analysis.topics.effects.naming import about
 from yoked.analysis.wording import listed, qualified
@@ -75,8 +77,15 @@ class Effects(Topic):
     def objection(self, observed: Observations, weights: Weights, measure: Measure) -> str:
         designs = filter(None, map(observed.design, weights))
         effects = [self._effects(design)[measure] for design in designs]
-        side = value_of(observed, weights, measure).sign
-        return rivals.objection(observed, weights, effects, side) if effects[0].columns else ""
+        if not effects[0].columns:
+            return ""
+        for (arm, task), effect in zip(weights, effects, strict=True):
+            trials = as_response(arm.tasks[task], effect.response)
+            for levels in (effect.slope, *effect.differences):
+                sides = (trials[level.holds(trials)] for level in levels)
+                if unlike := objections.of_conditions(observed.data, sides, effect.of):
+                    return unlike
+        return rivals.objection(observed, weights, effects, value_of(observed, weights, measure).sign)
 
     def _shown(self, results: Results) -> Iterator[tuple[Arm, str, Question]]:
         for (arm, task), sessions in results.observed.cells.items():
