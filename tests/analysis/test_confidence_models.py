@@ -196,7 +196,7 @@ def test_a_report_has_the_table_the_verdict_the_contrasts_and_the_figure(rng):
     one, two = (
         raters(rng, "weighted-evidence", 5, 400, name=n, w=w, sigma=0.3)[0] for n, w in (("a", 0.7), ("b", 0.3))
     )
-    two.loc[two["session"] == "b-0", ["confidence", "confidence_unit"]] = [90, 0.8]
+    two.loc[two["session"] == "b-0", ["confidence", "confidence_unit", "confidence_p"]] = [90, 0.8, 0.9]
     tokens = {
         "token_top_confidence": one["confidence_p"] + rng.normal(0, 0.01, len(one)),
         "token_response": one["response"],
