@@ -126,6 +126,7 @@ def test_ratings_on_a_reversed_scale_set_no_threshold():
     cheap = yoked.run(protocol(120, [CHOICE, rating]), "sim/sdt", seed=1, options={"d_prime": 0.5})
     yoked.run(protocol(120, [CHOICE, rating]), "sim/sdt", yoke=cheap, options={"d_prime": 4})
     assert "its scale runs from sure to unsure" in words(section())
+    assert "its scale runs from sure to unsure" in words(section(split="correct_response"))
 
 
 @pytest.mark.slow

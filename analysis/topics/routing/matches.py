@@ -51,7 +51,7 @@ class Match:
         """The confidence question that every task asks, or why no one threshold would mean the same in all of them."""
         protocol, asked = self.cheap.protocol, []
         for task in self.trials["task"].unique():
-            own = self.cheap.tasks[task]
+            own = self.cheap.trials[equals(self.cheap.trials["task"], task)]
             if slope_along(floats(own["confidence_unit"]), floats(own["confidence_p"])) < 0:
                 return None, "its scale runs from sure to unsure"
         for task in self.trials["task"].unique() if protocol else ():
