@@ -169,9 +169,9 @@ def test_no_label_names_a_person_who_withdrew_or_declined(lab, undrawn, id):
 
 
 def test_a_kept_column_does_not_name_a_person_who_withdrew():
-    rows = [f"{who},{n % 2},{n // 3 % 2},{1 + n % 4},with {other}" for who, other in ["ab", "ba"] for n in range(30)]
-    text = "\n".join(["Subj_idx,Stimulus,Response,Confidence,Partner", *rows])
-    source = saved(Path(), re.sub(r"\b([ab])\b", r"ZQ7\1", text), "data_pairs.csv")
+    pairs = [("ZQ7a", "ZQ7b"), ("ZQ7b", "ZQ7a")]
+    rows = [f"{who},{n % 2},{n // 3 % 2},{1 + n % 4},with {other}" for who, other in pairs for n in range(30)]
+    source = saved(Path(), "\n".join(["Subj_idx,Stimulus,Response,Confidence,Partner", *rows]), "data_pairs.csv")
     yoked.import_data("confidence-database", source, "data")
     plan = {"exclude": {"sessions": {"withdrew": "ZQ7b"}}}
     yoked.export_data("parquet", "data", "out", plan=plan, anonymise=True, keep="partner")

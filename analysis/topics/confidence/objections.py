@@ -47,20 +47,29 @@ def of_scales(observed: Observations, weights: Weights, measure: Measure) -> str
     if measure not in (*_RATINGS, STATED, *_AREAS):
         return ""
     sides = [arm.tasks[task] for arm, task in weights]
-    scales, are_alike = list(map(observed.data.scale, sides)), scales_are_alike(observed.data, sides)
-    have_the_same_numbers = len({(one.min, one.max, one.probability) for one in scales if one}) < 2
+    scales = list(filter(None, map(observed.data.scale, sides)))
+    are_alike = scales_are_alike(observed.data, sides)
+    have_the_same_numbers = len({(one.min, one.max, one.probability) for one in scales}) < 2
     if (measure in _RATINGS and not are_alike) or (measure == RATING and not have_the_same_numbers):
         return UNLIKE_SCALES
-    have_equal_lengths = len({len(one.points) for one in scales if one}) < 2
+    have_equal_lengths = len({len(one.points) for one in scales}) < 2
     if (are_alike and have_equal_lengths) or not (found := contrast(observed, weights, measure)):
         return ""
     if measure in _AREAS:
-        expected = -sum(weight * _lost_to_ties(observed, cell, measure) for cell, weight in weights.items())
-        if found.estimate.value * expected > 0 and not _exceeds(found.estimate, expected):
-            return "one scale gave more ties, which lower AUROC2 by about as much in any observer"
-        return ""
-    steps = {round(_step(scale, measure), 9) for scale in scales if scale}
-    if len(steps) > 1 and not _exceeds(found.estimate, math.copysign(max(steps) / 2, found.estimate.value)):
+        return _of_ties(observed, weights, measure, found.estimate)
+    return _of_rounding(scales, measure, found.estimate)
+
+
+def _of_ties(observed: Observations, weights: Weights, measure: Measure, difference: Estimate) -> str:
+    expected = -sum(weight * _lost_to_ties(observed, cell, measure) for cell, weight in weights.items())
+    if difference.value * expected > 0 and not _exceeds(difference, expected):
+        return "one scale gave more ties, which lower AUROC2 by about as much in any observer"
+    return ""
+
+
+def _of_rounding(scales: Iterable[Scale], measure: Measure, difference: Estimate) -> str:
+    steps = {round(_step(scale, measure), 9) for scale in scales}
+    if len(steps) > 1 and not _exceeds(difference, math.copysign(max(steps) / 2, difference.value)):
         return "rounding to the points of the coarser scale could give as much"
     return ""
 
